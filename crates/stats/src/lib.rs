@@ -1,0 +1,1 @@
+//! Distributions, fits and order statistics.

@@ -1,0 +1,3 @@
+from longpole._cli.main import main
+
+main()

@@ -1,0 +1,52 @@
+"""The parts that every command's result is made of."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+
+class Result:
+    """Base of the frozen dataclasses that the library returns."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that ``--json`` prints: plain types only, with None for what is not finite."""
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        return {f.name: _plain(getattr(self, f.name)) for f in fields if not f.name.startswith("_")}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Result):
+        return value.to_dict()
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, PurePath):
+        return str(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
+@dataclass(frozen=True)
+class Estimate(Result):
+    """A value with its 95% confidence interval. An end that is unbounded or unknown is None."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Caveat(Result):
+    """A warning: what was observed and what to try. Scripts match on ``code``; the wording may change."""
+
+    code: str
+    message: str
+    advice: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.advice}" if self.advice else self.message

@@ -1,0 +1,42 @@
+"""Response times in memory, whichever file or array they came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longpole._base.results import Caveat
+
+Floats = NDArray[np.float64]
+Label = str | int | float
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column with few distinct values: row ``i`` holds ``names[codes[i]]``."""
+
+    names: tuple[Label, ...]
+    codes: NDArray[np.unsignedinteger]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Finite values in the order read. Every array has one entry per value."""
+
+    values: Floats
+    unit: str | None = None
+    """A key of ``units.SECONDS_PER``, or another unit as the user spelled it."""
+    labels: Mapping[str, Labels] = field(default_factory=dict)
+    kinds: tuple[str, ...] = ()
+    """The labels that tell unlike things apart, such as operation and size. These are never pooled."""
+    rounds: NDArray[np.int64] | None = None
+    """Rows that started together share a number. Different files never do."""
+    starts: Floats | None = None
+    """When each request began, in seconds. Absent unless all rows count from one origin."""
+    timed_out: NDArray[np.bool_] | None = None
+    """Rows whose value is only a lower bound."""
+    sources: tuple[str, ...] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """How and where the samples were measured, if their file says."""
+    warnings: tuple[Caveat, ...] = ()

@@ -1,0 +1,1 @@
+"""The native core, built from crates/python."""

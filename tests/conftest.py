@@ -1,0 +1,41 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
+
+
+@pytest.fixture
+def reference():
+    """The folder of public data with right answers, which is not part of the project."""
+    if not REFERENCE.is_dir():
+        pytest.skip("the reference data is not beside this checkout")
+    return REFERENCE
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the real command in a scratch folder, and checks its exit code."""
+
+    def run(*arguments, code=0, stdin=None):
+        argv = [sys.executable, "-m", "longpole", *map(str, arguments)]
+        done = subprocess.run(argv, cwd=tmp_path, input=stdin, capture_output=True, text=True, timeout=300)
+        assert done.returncode == code, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def cli_json(cli):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    def run(*arguments, **options):
+        return json.loads(cli(*arguments, "--json", **options).stdout, parse_constant=refuse)
+
+    return run
