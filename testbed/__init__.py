@@ -1,0 +1,1 @@
+"""Real storage, hosts, MPI and Slurm on one machine, for the tests. See docs/testing.md."""

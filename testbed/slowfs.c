@@ -1,0 +1,286 @@
+// slowfs BACKING MOUNT CONTROL: shows the directory BACKING at MOUNT, with known delays and faults.
+//
+// slowfs.py documents the settings and writes them to CONTROL. It renames each new file into place, and
+// every operation first checks for that, so a change holds from the very next operation.
+#define FUSE_USE_VERSION 312
+#define _GNU_SOURCE
+
+#include <dirent.h>
+#include <errno.h>
+#include <fuse.h>
+#include <fuse_lowlevel.h>
+#include <inttypes.h>
+#include <linux/fuse.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "delay_model.h"
+
+#ifndef FOPEN_PARALLEL_DIRECT_WRITES
+#define FOPEN_PARALLEL_DIRECT_WRITES (1 << 6) // since Linux 6.2; older kernels ignore it
+#endif
+
+struct settings {
+    struct service service;
+    uint64_t seed;
+    double quota_bytes, max_transfer_bytes; // infinite when there is no limit
+    int hang, refuse_direct;
+};
+
+static int backing;
+static const char *control_path;
+static struct fuse_session *session;
+
+// The lock guards these three.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static FILE *control;
+static struct settings settings;
+static struct queue queue;
+
+// Settings, delays and faults
+
+static void load_settings(void) {
+    if (control) fclose(control);
+    control = fopen(control_path, "r");
+    uint64_t old_seed = settings.seed;
+    struct service *service = &settings.service;
+    int found = control ? fscanf(control,
+                                 "servers=%u latency_us=%lf megabytes_per_s=%lf jitter_us=%lf pareto_alpha=%lf"
+                                 " seed=%" SCNu64 " quota_bytes=%lf max_transfer_bytes=%lf hang=%d refuse_direct=%d",
+                                 &service->servers, &service->latency_us, &service->megabytes_per_s,
+                                 &service->jitter_us, &service->pareto_alpha, &settings.seed, &settings.quota_bytes,
+                                 &settings.max_transfer_bytes, &settings.hang, &settings.refuse_direct)
+                        : 0;
+    if (found != 10 || service->servers < 1 || service->servers > MAX_SERVERS) {
+        fprintf(stderr, "slowfs: %s does not hold valid settings\n", control_path);
+        _exit(EXIT_FAILURE);
+    }
+    if (settings.seed != old_seed) queue.random_state = settings.seed;
+}
+
+static struct settings current_settings(void) {
+    pthread_mutex_lock(&lock);
+    struct stat status;
+    bool replaced = fstat(fileno(control), &status) != 0 || status.st_nlink == 0;
+    if (replaced) load_settings();
+    struct settings current = settings;
+    pthread_mutex_unlock(&lock);
+    return current;
+}
+
+static void wait_while_hung(void) {
+    while (current_settings().hang && !fuse_session_exited(session)) usleep(10000);
+}
+
+struct transfer {
+    size_t bytes;
+    struct timespec end;
+};
+
+// Decides how many of the bytes will move, and when the caller will hear of it.
+static struct transfer book_transfer(size_t bytes, bool uses_quota) {
+    wait_while_hung();
+    pthread_mutex_lock(&lock);
+    if ((double)bytes > settings.max_transfer_bytes) bytes = (size_t)settings.max_transfer_bytes;
+    if (uses_quota) {
+        if ((double)bytes > settings.quota_bytes) bytes = (size_t)settings.quota_bytes;
+        settings.quota_bytes -= (double)bytes;
+    }
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    double end = queue_book(&queue, &settings.service, (double)now.tv_sec + (double)now.tv_nsec / 1e9, bytes);
+    pthread_mutex_unlock(&lock);
+    time_t seconds = (time_t)end;
+    return (struct transfer){bytes, {seconds, (long)((end - (double)seconds) * 1e9)}};
+}
+
+// The end is an absolute time, so the backing store's own delay hides inside ours instead of adding to it.
+static int finish_transfer(const struct transfer *transfer, int outcome) {
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &transfer->end, NULL) == EINTR) continue;
+    return outcome;
+}
+
+// Parallel writes to one file
+//
+// The kernel serialises writes to a file unless the reply that opened it says otherwise. libfuse 3.14 has no
+// field for that, so the flag is added as the reply goes out. Writes that extend a file are serialised anyway.
+
+static _Thread_local bool replying_to_open;
+
+static ssize_t send_reply(int device, struct iovec *parts, int count, void *) {
+    if (replying_to_open && count == 2) {
+        // Replies to both open and create end with this structure.
+        struct fuse_open_out *end = (void *)((char *)parts[1].iov_base + parts[1].iov_len);
+        end[-1].open_flags |= FOPEN_PARALLEL_DIRECT_WRITES;
+    }
+    replying_to_open = false;
+    return writev(device, parts, count);
+}
+
+static ssize_t receive_request(int device, void *buffer, size_t size, void *) { return read(device, buffer, size); }
+
+// Operations
+
+static int or_errno(ssize_t outcome) { return outcome < 0 ? -errno : (int)outcome; }
+
+// These two lead to the backing store, so they are where an operation hangs.
+static const char *backing_path(const char *path) {
+    wait_while_hung();
+    return path[1] ? path + 1 : ".";
+}
+
+static int backing_file(const struct fuse_file_info *file) {
+    wait_while_hung();
+    return (int)file->fh;
+}
+
+static int on_read(const char *, char *data, size_t size, off_t offset, struct fuse_file_info *file) {
+    struct transfer transfer = book_transfer(size, false);
+    return finish_transfer(&transfer, or_errno(pread(backing_file(file), data, transfer.bytes, offset)));
+}
+
+static int on_write(const char *, const char *data, size_t size, off_t offset, struct fuse_file_info *file) {
+    struct transfer transfer = book_transfer(size, true);
+    if (transfer.bytes == 0) return finish_transfer(&transfer, -EDQUOT);
+    return finish_transfer(&transfer, or_errno(pwrite(backing_file(file), data, transfer.bytes, offset)));
+}
+
+static int on_create(const char *path, mode_t mode, struct fuse_file_info *file) {
+    int descriptor = openat(backing, backing_path(path), file->flags & ~(O_DIRECT | O_SYNC), mode);
+    if (descriptor < 0) return -errno;
+    // As in Linux's own file systems, the refusal comes after the file has been created.
+    if (file->flags & O_DIRECT && current_settings().refuse_direct) {
+        close(descriptor);
+        return -EINVAL;
+    }
+    file->fh = (uint64_t)descriptor;
+    file->direct_io = true;
+    replying_to_open = true;
+    return 0;
+}
+
+static int on_open(const char *path, struct fuse_file_info *file) { return on_create(path, 0, file); }
+static int on_release(const char *, struct fuse_file_info *file) { return or_errno(close(backing_file(file))); }
+static int on_unlink(const char *path) { return or_errno(unlinkat(backing, backing_path(path), 0)); }
+static int on_rmdir(const char *path) { return or_errno(unlinkat(backing, backing_path(path), AT_REMOVEDIR)); }
+static int on_mkdir(const char *path, mode_t mode) { return or_errno(mkdirat(backing, backing_path(path), mode)); }
+
+// Writes have paid their full price already, so syncing and closing cost nothing more.
+static int on_flush(const char *, struct fuse_file_info *) {
+    wait_while_hung();
+    return 0;
+}
+
+static int on_fsync(const char *path, int, struct fuse_file_info *file) { return on_flush(path, file); }
+
+static int on_getattr(const char *path, struct stat *status, struct fuse_file_info *file) {
+    if (file) return or_errno(fstat(backing_file(file), status));
+    return or_errno(fstatat(backing, backing_path(path), status, AT_SYMLINK_NOFOLLOW));
+}
+
+static int on_statfs(const char *, struct statvfs *status) {
+    wait_while_hung();
+    return or_errno(fstatvfs(backing, status));
+}
+
+static int on_rename(const char *from, const char *to, unsigned flags) {
+    return or_errno(renameat2(backing, backing_path(from), backing, backing_path(to), flags));
+}
+
+static int on_chmod(const char *path, mode_t mode, struct fuse_file_info *) {
+    return or_errno(fchmodat(backing, backing_path(path), mode, 0));
+}
+
+static int on_utimens(const char *path, const struct timespec times[2], struct fuse_file_info *) {
+    return or_errno(utimensat(backing, backing_path(path), times, AT_SYMLINK_NOFOLLOW));
+}
+
+static int on_truncate(const char *path, off_t size, struct fuse_file_info *file) {
+    if (file) return or_errno(ftruncate(backing_file(file), size));
+    int descriptor = openat(backing, backing_path(path), O_WRONLY);
+    if (descriptor < 0) return -errno;
+    int outcome = or_errno(ftruncate(descriptor, size));
+    close(descriptor);
+    return outcome;
+}
+
+static int on_readdir(const char *path, void *listing, fuse_fill_dir_t add, off_t, struct fuse_file_info *,
+                      enum fuse_readdir_flags) {
+    struct dirent **entries;
+    int count = scandirat(backing, backing_path(path), &entries, NULL, NULL);
+    if (count < 0) return -errno;
+    for (int index = 0; index < count; index++) {
+        add(listing, entries[index]->d_name, NULL, 0, 0);
+        free(entries[index]);
+    }
+    free(entries);
+    return 0;
+}
+
+static void *on_init(struct fuse_conn_info *, struct fuse_config *config) {
+    config->entry_timeout = config->attr_timeout = 0; // or the kernel would answer for a hung mount
+    config->hard_remove = true;                       // or open files would linger as .fuse_hidden
+    return NULL;
+}
+
+static const struct fuse_operations operations = {
+    .chmod = on_chmod,
+    .create = on_create,
+    .flush = on_flush,
+    .fsync = on_fsync,
+    .getattr = on_getattr,
+    .init = on_init,
+    .mkdir = on_mkdir,
+    .open = on_open,
+    .read = on_read,
+    .readdir = on_readdir,
+    .release = on_release,
+    .rename = on_rename,
+    .rmdir = on_rmdir,
+    .statfs = on_statfs,
+    .truncate = on_truncate,
+    .unlink = on_unlink,
+    .utimens = on_utimens,
+    .write = on_write,
+};
+
+static int serve(struct fuse *fuse) {
+    session = fuse_get_session(fuse);
+    static const struct fuse_custom_io io = {.writev = send_reply, .read = receive_request};
+    if (fuse_session_custom_io(session, &io, fuse_session_fd(session)) || fuse_set_signal_handlers(session))
+        return EXIT_FAILURE;
+    // Each waiting request holds a thread. With too few, requests would queue outside the model.
+    struct fuse_loop_config *loop = fuse_loop_cfg_create();
+    fuse_loop_cfg_set_max_threads(loop, MAX_SERVERS);
+    int outcome = fuse_loop_mt(fuse, loop);
+    fuse_loop_cfg_destroy(loop);
+    return outcome < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    if (argc != 4) {
+        fputs("usage: slowfs BACKING MOUNT CONTROL\n", stderr);
+        return 2;
+    }
+    backing = open(argv[1], O_DIRECTORY);
+    if (backing < 0) {
+        perror(argv[1]);
+        return EXIT_FAILURE;
+    }
+    control_path = argv[3];
+    load_settings();
+    prctl(PR_SET_TIMERSLACK, 1); // by default, a sleep may run 50 µs over
+
+    char *options[] = {argv[0], "-o", "fsname=slowfs,subtype=slowfs"};
+    struct fuse_args arguments = FUSE_ARGS_INIT(3, options);
+    struct fuse *fuse = fuse_new(&arguments, &operations, sizeof operations, NULL);
+    if (!fuse || fuse_mount(fuse, argv[2])) return EXIT_FAILURE;
+    int outcome = serve(fuse);
+    fuse_unmount(fuse);
+    return outcome;
+}

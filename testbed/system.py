@@ -1,0 +1,60 @@
+"""What every part needs of the machine: finding, running and waiting for programs."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+Argument = str | Path | int
+
+# Debian keeps daemons and `ip` in directories that not every PATH has.
+SEARCH_PATH = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
+
+
+class Unavailable(Exception):
+    """This machine lacks a program or a privilege that the part needs."""
+
+
+class Failure(Exception):
+    """A part should have worked, and did not."""
+
+
+def require(*programs: str) -> None:
+    missing = [program for program in programs if not shutil.which(program, path=SEARCH_PATH)]
+    if missing:
+        raise Unavailable(f"{', '.join(missing)} not installed")
+
+
+def run(*arguments: Argument, timeout: float = 120) -> str:
+    """Returns the command's output, or raises Failure with all that it said."""
+    argv = [str(argument) for argument in arguments]
+    done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout)
+    if done.returncode != 0:
+        raise Failure(f"{shlex.join(argv)} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def wait_until(condition: Callable[[], object], what: str, timeout: float = 90) -> None:
+    deadline = time.monotonic() + timeout
+    pause = 0.005
+    while not condition():
+        if time.monotonic() > deadline:
+            raise Failure(f"waited {timeout:g} s in vain for {what}")
+        time.sleep(pause)
+        pause = min(2 * pause, 0.2)
+
+
+def mount_points(process: int | str = "self") -> list[Path]:
+    """Read from the kernel's table, because a stat of a hung or dead mount would hang or fail."""
+    lines = Path(f"/proc/{process}/mounts").read_bytes().splitlines()
+    escaped = (line.split(b" ")[1] for line in lines)
+    return [Path(os.fsdecode(name.decode("unicode_escape").encode("latin-1"))) for name in escaped]
+
+
+def compile_c(output: Path, *arguments: Argument, compiler: str | Path = "cc") -> Path:
+    warnings = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror"]
+    run(compiler, "-std=gnu2x", "-O2", *warnings, "-o", output, *arguments, "-lm")
+    return output
