@@ -2,15 +2,21 @@
 
 import itertools
 import os
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
+from testbed.hosts import Hosts, start_hosts
+from testbed.moosefs import MooseFs, start_moosefs
+from testbed.mpi import Mpi, configure_mpich, configure_open_mpi
+from testbed.sandbox import temporary_sandbox
 from testbed.slowfs import Settings, SlowFs, build, mounted
-from testbed.system import Unavailable
+from testbed.slurm import Slurm, start_slurm
+from testbed.system import Unavailable, require
 
 
 @contextmanager
@@ -42,3 +48,58 @@ def slowfs(slowfs_program: Path, tmp_path_factory: pytest.TempPathFactory) -> It
                 return mounts.enter_context(mounted(slowfs_program, path, Settings(**settings)))
 
         yield mount
+
+
+@pytest.fixture(scope="session")
+def needs() -> Callable[..., None]:
+    """`needs("fio", "strace")` skips the test where a program is missing, by the test bed's rule."""
+    return skipping_if_unavailable()(require)
+
+
+@pytest.fixture(scope="session")
+def hosts() -> Iterator[Hosts]:
+    with skipping_if_unavailable(), temporary_sandbox() as sandbox:
+        yield start_hosts(sandbox)
+
+
+@pytest.fixture
+def shared_path(hosts: Hosts) -> Path:
+    """An empty folder. A slowfs that is mounted below it appears on every host."""
+    return Path(tempfile.mkdtemp(dir=hosts.folder("shared")))
+
+
+@pytest.fixture(scope="session")
+def openmpi(hosts: Hosts) -> Mpi:
+    with skipping_if_unavailable():
+        return configure_open_mpi(hosts)
+
+
+@pytest.fixture(scope="session")
+def mpich(hosts: Hosts) -> Mpi:
+    with skipping_if_unavailable():
+        return configure_mpich(hosts)
+
+
+@pytest.fixture(params=["openmpi", "mpich"])
+def mpi(request: pytest.FixtureRequest) -> Mpi:
+    """Runs the test once with each MPI."""
+    return cast(Mpi, request.getfixturevalue(request.param))
+
+
+@pytest.fixture(scope="session")
+def slurm(hosts: Hosts) -> Slurm:
+    with skipping_if_unavailable():
+        return start_slurm(hosts)
+
+
+@pytest.fixture(scope="session")
+def running_moosefs(hosts: Hosts, slowfs_program: Path) -> MooseFs:
+    with skipping_if_unavailable():
+        return start_moosefs(hosts, slowfs_program)
+
+
+@pytest.fixture
+def moosefs(running_moosefs: MooseFs) -> Iterator[MooseFs]:
+    """Its servers are back at full speed after each test."""
+    yield running_moosefs
+    running_moosefs.reset_speeds()

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from testbed.hosts import Hosts
 from testbed.system import Failure, Unavailable, compile_c, mount_points, require, run, wait_until
 
 SOURCES = Path(__file__).parent
@@ -108,3 +109,18 @@ def mounted(program: Path, path: Path, settings: Settings) -> Iterator[SlowFs]:
             daemon.wait()
             if fs.path in mount_points():
                 run("fusermount3", "-uz", fs.path)
+
+
+def find_on(hosts: Hosts, name: str) -> SlowFs:
+    return SlowFs(hosts.folder(f"disks/{name}/mount"), hosts.folder(f"disks/{name}") / "control")
+
+
+def start_on(hosts: Hosts, host: str, name: str, program: Path) -> SlowFs:
+    """Mounts slowfs on one host, until the test bed stops."""
+    fs = find_on(hosts, name)
+    fs.reset(Settings())
+    hosts.start_daemon(
+        f"slowfs-{name}", program, hosts.folder(f"disks/{name}/data"), fs.path, fs.control, host=host
+    )
+    hosts.wait_for_mount(fs.path, host)
+    return fs

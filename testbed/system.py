@@ -28,13 +28,16 @@ def require(*programs: str) -> None:
         raise Unavailable(f"{', '.join(missing)} not installed")
 
 
+def output_of(done: subprocess.CompletedProcess[str]) -> str:
+    if done.returncode != 0:
+        raise Failure(f"{shlex.join(done.args)} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
 def run(*arguments: Argument, timeout: float = 120) -> str:
     """Returns the command's output, or raises Failure with all that it said."""
     argv = [str(argument) for argument in arguments]
-    done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout)
-    if done.returncode != 0:
-        raise Failure(f"{shlex.join(argv)} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
-    return done.stdout
+    return output_of(subprocess.run(argv, input="", capture_output=True, text=True, timeout=timeout))
 
 
 def wait_until(condition: Callable[[], object], what: str, timeout: float = 90) -> None:
@@ -47,9 +50,9 @@ def wait_until(condition: Callable[[], object], what: str, timeout: float = 90) 
         pause = min(2 * pause, 0.2)
 
 
-def mount_points(process: int | str = "self") -> list[Path]:
+def mount_points() -> list[Path]:
     """Read from the kernel's table, because a stat of a hung or dead mount would hang or fail."""
-    lines = Path(f"/proc/{process}/mounts").read_bytes().splitlines()
+    lines = Path("/proc/self/mounts").read_bytes().splitlines()
     escaped = (line.split(b" ")[1] for line in lines)
     return [Path(os.fsdecode(name.decode("unicode_escape").encode("latin-1"))) for name in escaped]
 
