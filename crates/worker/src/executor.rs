@@ -1,0 +1,129 @@
+//! The system calls of one request, each timed and each checked.
+
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+
+use nix::errno::Errno;
+use nix::fcntl::{OFlag, PosixFadviseAdvice as Advice, posix_fadvise};
+use serde::Deserialize;
+
+use crate::clock::{self, Nanos};
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Op {
+    Write,
+    Read,
+}
+
+impl Op {
+    pub fn name(self) -> &'static str {
+        match self {
+            Op::Write => "write",
+            Op::Read => "read",
+        }
+    }
+}
+
+/// How a request gets past the caches, if it does.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bypass {
+    None,
+    /// O_DIRECT. Writes are synced too, because some file systems accept the flag and cache anyway.
+    Direct,
+    /// O_SYNC, and eviction.
+    Sync,
+    /// fsync, and eviction.
+    Fsync,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Timing {
+    pub open: Nanos,
+    pub transfer: Nanos,
+    pub sync: Nanos,
+    pub close: Nanos,
+}
+
+#[inline]
+pub fn timed<T>(spent: &mut Nanos, call: impl FnOnce() -> T) -> T {
+    let start = clock::now();
+    let result = call();
+    *spent = clock::now() - start;
+    result
+}
+
+pub struct OpenFile {
+    file: File,
+    op: Op,
+    bypass: Bypass,
+}
+
+impl OpenFile {
+    /// Creates a file for writing. It must not exist.
+    pub fn create(path: &Path, bypass: Bypass) -> io::Result<Self> {
+        Self::with(OpenOptions::new().create_new(true).mode(0o600), path, Op::Write, bypass)
+    }
+
+    pub fn open(path: &Path, op: Op, bypass: Bypass) -> io::Result<Self> {
+        Self::with(&mut OpenOptions::new(), path, op, bypass)
+    }
+
+    fn with(options: &mut OpenOptions, path: &Path, op: Op, bypass: Bypass) -> io::Result<Self> {
+        let flags = match (bypass, op) {
+            (Bypass::Direct, _) => OFlag::O_DIRECT,
+            (Bypass::Sync, Op::Write) => OFlag::O_SYNC,
+            _ => OFlag::empty(),
+        };
+        options.read(op == Op::Read).write(op == Op::Write);
+        let file = options.custom_flags((flags | OFlag::O_NOFOLLOW).bits()).open(path)?;
+        let opened = Self { file, op, bypass };
+        if op == Op::Read && opened.evicts() {
+            // Reading ahead would move data that nobody asked for, and cache the next request.
+            posix_fadvise(&opened.file, 0, 0, Advice::POSIX_FADV_RANDOM)?;
+        }
+        Ok(opened)
+    }
+
+    fn evicts(&self) -> bool {
+        matches!(self.bypass, Bypass::Sync | Bypass::Fsync)
+    }
+
+    /// Moves all of `data`, however many calls that takes, and gets it past the cache.
+    #[inline]
+    pub fn transfer(&self, data: &mut [u8], offset: u64, timing: &mut Timing) -> io::Result<()> {
+        timed(&mut timing.transfer, || match self.op {
+            Op::Write => self.file.write_all_at(data, offset),
+            Op::Read => self.file.read_exact_at(data, offset).map_err(name_early_end),
+        })?;
+        match (self.op, self.bypass) {
+            (Op::Write, Bypass::Direct) => timed(&mut timing.sync, || self.file.sync_data())?,
+            (Op::Write, Bypass::Fsync) => timed(&mut timing.sync, || self.sync())?,
+            _ => (),
+        }
+        if self.evicts() {
+            posix_fadvise(&self.file, 0, 0, Advice::POSIX_FADV_DONTNEED)?;
+        }
+        Ok(())
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        self.file.sync_all()
+    }
+
+    pub fn close(self) -> io::Result<()> {
+        close(self.file)
+    }
+}
+
+/// Dropping a file would hide the error, and network file systems report a full disk here.
+pub fn close(file: File) -> io::Result<()> {
+    Ok(nix::unistd::close(file)?)
+}
+
+fn name_early_end(error: io::Error) -> io::Error {
+    if error.kind() == io::ErrorKind::UnexpectedEof { Errno::ENODATA.into() } else { error }
+}

@@ -1,0 +1,56 @@
+//! Every way of being asked to stop: a signal, anything more on stdin, or the parent's death.
+
+use std::io::{self, Read};
+use std::sync::OnceLock;
+use std::thread;
+
+use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
+use nix::unistd::{Pid, getppid};
+
+use crate::clock::{self, Nanos};
+
+static REQUESTED_AT: OnceLock<Nanos> = OnceLock::new();
+static PARENT: OnceLock<Pid> = OnceLock::new();
+
+pub fn requested_at() -> Option<Nanos> {
+    REQUESTED_AT.get().copied()
+}
+
+pub fn requested() -> bool {
+    requested_at().is_some()
+}
+
+fn request() {
+    REQUESTED_AT.get_or_init(clock::now);
+}
+
+/// Must precede every other thread, which inherits the blocked signals and so is never disturbed.
+pub fn listen() -> io::Result<()> {
+    PARENT.get_or_init(getppid);
+    let mut signals = Signal::SIGINT | Signal::SIGTERM;
+    // SAFETY: no handler is installed.
+    let on_hangup = unsafe {
+        // Exceeding `ulimit -f` should be an error like any other.
+        signal(Signal::SIGXFSZ, SigHandler::SigIgn)?;
+        signal(Signal::SIGHUP, SigHandler::SigIgn)?
+    };
+    let under_nohup = matches!(on_hangup, SigHandler::SigIgn);
+    if !under_nohup {
+        // Linux queues a blocked signal even if it is ignored.
+        signals.add(Signal::SIGHUP);
+    }
+    SigSet::thread_block(&signals)?;
+    thread::Builder::new().spawn(move || signals.wait().map(|_| request()))?;
+    thread::Builder::new().spawn(|| {
+        let _ = io::stdin().read(&mut [0]);
+        request();
+    })?;
+    Ok(())
+}
+
+/// Stdin stays open after the parent's death if the parent had forked.
+pub fn check_parent() {
+    if PARENT.get().is_some_and(|&parent| parent != getppid()) {
+        request();
+    }
+}

@@ -1,0 +1,142 @@
+//! The private directory of a run, and those that killed runs left behind.
+//!
+//! Locks cannot be trusted on shared file systems, so the directory's name says who owns it:
+//! `longpole-scratch.HOST.SCOPE.PID.BIRTH`. Within one scope (a boot, a process namespace and a
+//! user) the owner is provably alive or dead. A directory from any other scope is never touched.
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::host;
+use crate::watchdog::Pulse;
+
+const PREFIX: &str = "longpole-scratch.";
+const FILE_SUFFIX: &str = ".longpole";
+
+/// Listing a directory of millions would itself be a load on the metadata server.
+const MOST_ENTRIES: usize = 100_000;
+
+/// None without /proc, when nothing can be proved.
+static SCOPE: LazyLock<Option<String>> = LazyLock::new(|| {
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?.replace('-', "");
+    let namespace = fs::metadata("/proc/self/ns/pid").ok()?.ino();
+    birth("self")?;
+    Some(format!("{}-{namespace:x}-{}", boot.get(..16)?, nix::unistd::geteuid()))
+});
+
+/// The tick at which a living process started, which tells it from a later one with its id.
+fn birth(pid: &str) -> Option<String> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+    let alive = !matches!(fields.next()?, "Z" | "X");
+    fields.nth(18).filter(|_| alive).map(str::to_owned)
+}
+
+pub struct Scratch(PathBuf);
+
+impl Scratch {
+    /// Names this process's directory in `parent`, without creating it.
+    pub fn within(parent: &Path) -> Self {
+        let host = host::name().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let scope = SCOPE.as_deref().unwrap_or("unknown");
+        let pid = fs::read_link("/proc/self").unwrap_or_else(|_| std::process::id().to_string().into());
+        let birth = birth("self").unwrap_or_else(|| fastrand::u32(..).to_string());
+        Self(parent.join(format!("{PREFIX}{host}.{scope}.{}.{birth}", pid.display())))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn create(&self) -> io::Result<()> {
+        DirBuilder::new().mode(0o700).create(&self.0)
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.join(format!("{name}{FILE_SUFFIX}"))
+    }
+
+    /// Removes the files that `file` names, and then the directory unless someone has added to it.
+    pub fn remove(&self, pulse: &Pulse) -> io::Result<()> {
+        let mut pause = Duration::from_millis(1);
+        loop {
+            match self.try_remove(pulse) {
+                // NFS and FUSE keep a hidden name for a removed file until its release gets through.
+                Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty && pause.as_millis() < 500 => {
+                    std::thread::sleep(pause);
+                    pause *= 2;
+                }
+                outcome => return unless_gone(outcome),
+            }
+        }
+    }
+
+    fn try_remove(&self, pulse: &Pulse) -> io::Result<()> {
+        for entry in fs::read_dir(&self.0)? {
+            let entry = entry?;
+            pulse.beat();
+            if entry.file_name().to_string_lossy().ends_with(FILE_SUFFIX) {
+                unless_gone(fs::remove_file(entry.path()))?;
+            }
+        }
+        pulse.beat();
+        fs::remove_dir(&self.0)
+    }
+}
+
+fn unless_gone(outcome: io::Result<()>) -> io::Result<()> {
+    outcome.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Fate {
+    Removed,
+    /// Its owner is dead, but it is still there.
+    Abandoned,
+    /// Its owner may be alive, somewhere that cannot be seen from here.
+    Foreign,
+}
+
+#[derive(Serialize)]
+pub struct Leftover {
+    path: String,
+    host: String,
+    fate: Fate,
+}
+
+/// The directories of other runs in `parent`, except those known to be running.
+pub fn leftovers(parent: &Path, remove: bool, pulse: &Pulse) -> Vec<Leftover> {
+    // A drop box can be written but not listed.
+    let entries = fs::read_dir(parent).into_iter().flatten().take(MOST_ENTRIES).map_while(Result::ok);
+    let judge = |entry: fs::DirEntry| {
+        pulse.beat();
+        let name = entry.file_name().into_string().ok()?;
+        let [host, scope, pid, born] = name.strip_prefix(PREFIX)?.split('.').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let numeric = pid.parse::<u32>().is_ok() && born.parse::<u64>().is_ok();
+        // This does not follow a link.
+        if !numeric || !entry.file_type().ok()?.is_dir() {
+            return None;
+        }
+        let fate = if SCOPE.as_deref() != Some(scope) {
+            Fate::Foreign
+        } else if birth(pid).as_deref() == Some(born) {
+            return None;
+        } else if remove && Scratch(entry.path()).remove(pulse).is_ok() {
+            Fate::Removed
+        } else {
+            Fate::Abandoned
+        };
+        Some(Leftover { path: entry.path().display().to_string(), host: host.to_owned(), fate })
+    };
+    entries.filter_map(judge).collect()
+}

@@ -1,0 +1,153 @@
+//! Looks at the directories before a run is planned, so that the planner never has to touch them.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use nix::errno::Errno;
+use nix::sys::statvfs::statvfs;
+use nix::unistd::{AccessFlags, access};
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Nanos;
+use crate::executor::{Bypass, OpenFile};
+use crate::host::{self, Mount};
+use crate::protocol::{Failure, RawPath};
+use crate::scratch::{self, Leftover, Scratch};
+use crate::watchdog::{Errand, Pulse};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    directories: Vec<RawPath>,
+    /// Directories from this index on will be written to; earlier ones are only described.
+    first_written: usize,
+    out: RawPath,
+    /// Create and remove nothing.
+    dry_run: bool,
+    timeout: Nanos,
+}
+
+#[derive(Serialize)]
+pub struct Survey {
+    version: &'static str,
+    host: String,
+    kernel: String,
+    available_memory: Option<u64>,
+    places: Vec<Place>,
+    out: Option<Occupant>,
+    failure: Option<Failure>,
+}
+
+#[derive(Serialize)]
+struct Place {
+    path: String,
+    device: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mount: Option<Mount>,
+    /// None if the file system does not say.
+    free_bytes: Option<u64>,
+    /// None if it was not tried.
+    accepts_direct: Option<bool>,
+    leftovers: Vec<Leftover>,
+}
+
+/// What is at the path that the samples are to go to.
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Occupant {
+    Nothing,
+    EmptyFile,
+    File,
+    NotAFile,
+}
+
+pub fn run(plan: Plan) -> Survey {
+    let mut survey = Survey {
+        version: env!("CARGO_PKG_VERSION"),
+        host: host::name(),
+        kernel: host::kernel(),
+        available_memory: host::available_memory(),
+        places: Vec::new(),
+        out: None,
+        failure: None,
+    };
+    survey.failure = visit_all(plan, &mut survey).err();
+    survey
+}
+
+fn visit_all(plan: Plan, survey: &mut Survey) -> Result<(), Failure> {
+    for (index, directory) in plan.directories.iter().enumerate() {
+        let written = index >= plan.first_written;
+        let look = move |path: &Path, pulse: &Pulse| visit(path, written, plan.dry_run, pulse);
+        survey.places.push(guarded("use", directory, plan.timeout, look)?);
+    }
+    survey.out = Some(guarded("save samples to", &plan.out, plan.timeout, |path, _| occupant(path))?);
+    Ok(())
+}
+
+fn guarded<T: Send + 'static>(
+    action: &'static str,
+    path: &RawPath,
+    limit: Nanos,
+    look: impl Fn(&Path, &Pulse) -> io::Result<T> + Send + Sync + 'static,
+) -> Result<T, Failure> {
+    let owned = path.clone();
+    let outcome = Errand::start(move |pulse| look(&owned, pulse)).finish(limit);
+    outcome.ok_or_else(|| Failure::hung(action, path))?.map_err(|error| Failure::new(action, path, &error))
+}
+
+fn visit(directory: &Path, written: bool, dry_run: bool, pulse: &Pulse) -> io::Result<Place> {
+    let path = fs::canonicalize(directory)?;
+    let metadata = fs::metadata(&path)?;
+    if !metadata.is_dir() {
+        return Err(Errno::ENOTDIR.into());
+    }
+    // Before the free space is read, which removing them adds to.
+    let leftovers = scratch::leftovers(&path, !dry_run, pulse);
+    pulse.beat();
+    let space = statvfs(&path).ok().filter(|space| space.blocks() > 0);
+    let accepts_direct = match (written, dry_run) {
+        (true, false) => Some(accepts_direct(&path, pulse)?),
+        (true, true) => may_write_in(&path).map(|()| None)?,
+        (false, _) => None,
+    };
+    Ok(Place {
+        path: path.display().to_string(),
+        device: metadata.dev(),
+        mount: host::mount_of(&path, metadata.dev()),
+        free_bytes: space.map(|space| space.blocks_available().saturating_mul(space.fragment_size())),
+        accepts_direct,
+        leftovers,
+    })
+}
+
+fn may_write_in(directory: &Path) -> io::Result<()> {
+    Ok(access(directory, AccessFlags::W_OK | AccessFlags::X_OK)?)
+}
+
+fn accepts_direct(directory: &Path, pulse: &Pulse) -> io::Result<bool> {
+    let scratch = Scratch::within(directory);
+    pulse.beat();
+    scratch.create()?;
+    pulse.beat();
+    let opened = OpenFile::create(&scratch.file("trial"), Bypass::Direct).and_then(OpenFile::close);
+    scratch.remove(pulse)?;
+    match opened {
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => Ok(false),
+        other => other.map(|()| true),
+    }
+}
+
+fn occupant(out: &Path) -> io::Result<Occupant> {
+    match fs::metadata(out) {
+        Ok(found) if !found.is_file() => Ok(Occupant::NotAFile),
+        Ok(found) if found.len() == 0 => Ok(Occupant::EmptyFile),
+        Ok(_) => Ok(Occupant::File),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            may_write_in(out.parent().unwrap_or(out)).map(|()| Occupant::Nothing)
+        }
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,54 @@
+"""What every command that probes shows meanwhile: a progress bar, and the end of a run cut short."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from longpole._base.units import format_size
+from longpole._cli.output import print_warnings
+from longpole._probe import ProbeError, ProbeInterrupted, Progress
+
+
+@contextmanager
+def probe_progress(label: str) -> Iterator[Callable[[Progress], None] | None]:
+    """The ``progress`` argument of a probe: a bar on stderr if that is a terminal, and otherwise None.
+
+    If the probe ends early its warnings are printed, and a signal becomes an ordinary error.
+    """
+    try:
+        if sys.stderr.isatty():
+            with _bar(label) as update:
+                yield update
+        else:
+            yield None
+    except (ProbeError, ProbeInterrupted) as error:
+        print_warnings(error.result.warnings if error.result else ())
+        if isinstance(error, ProbeInterrupted):
+            raise ProbeError(str(error), error.result) from error
+        raise
+
+
+@contextmanager
+def _bar(label: str) -> Iterator[Callable[[Progress], None]]:
+    from rich import progress
+    from rich.console import Console
+
+    # Drawing takes processor time from the requests that are being timed, so it is rare.
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(compact=True),
+        progress.TextColumn("{task.fields[counts]}"),
+        console=Console(stderr=True),
+        refresh_per_second=4,
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task(label, total=1.0, counts="")
+
+        def update(state: Progress) -> None:
+            counts = f"{state.n:,} requests, {format_size(state.bytes_moved)}"
+            bar.update(task, completed=state.fraction, counts=counts)
+
+        yield update

@@ -1,0 +1,99 @@
+"""The public function, which turns sizes, lists and sweeps as people write them into a cycle of steps."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+
+from longpole._base.errors import InputError
+from longpole._base.units import parse_size, parse_time
+from longpole._probe.options import Options, Step
+from longpole._probe.result import Probe, Progress
+from longpole._probe.run import run_cycle
+
+AnyPath = str | os.PathLike[str]
+Several = int | str | Iterable[int | str]
+
+
+def probe(
+    directory: AnyPath,
+    *,
+    out: AnyPath,
+    op: str | Iterable[str] = "write",
+    size: Several = "1MiB",
+    rounds: int | None = None,
+    concurrency: Several | None = None,
+    cache: str = "bypass",
+    api: str = "posix",
+    targets: AnyPath | Iterable[AnyPath] = (),
+    bypass: str = "auto",
+    files: str | None = None,
+    back_to_back: bool = False,
+    interval: float | str = 0,
+    duration: float | str | None = None,
+    max_bytes: int | str | None = None,
+    timeout: float | str | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+    progress: Callable[[Progress], None] | None = None,
+) -> Probe:
+    """Times requests in ``directory``, and saves one row for each in ``out``.
+
+    The arguments are those of ``longpole probe``. ``op``, ``size`` and ``concurrency`` each take one
+    value or several, and the last two also a range that doubles, such as ``"512KiB..1GiB"``. Every
+    combination gets ``rounds`` rounds, and the combinations take turns.
+
+    Raises ``InputError`` if nothing could be started, ``ProbeError`` if the run fails, and a
+    ``KeyboardInterrupt`` after a signal. The samples up to then are in ``out``.
+    """
+    targets = [targets] if isinstance(targets, str | os.PathLike) else targets
+    options = Options(
+        rounds=None if rounds is None else _parse_count(str(rounds)),
+        duration=None if duration is None else parse_time(duration),
+        max_bytes=None if max_bytes is None else parse_size(max_bytes),
+        targets=tuple(os.fspath(target) for target in targets),
+        api=api,
+        cache=cache,
+        bypass=bypass,
+        files=files,
+        back_to_back=back_to_back,
+        interval=parse_time(interval),
+        timeout=None if timeout is None else parse_time(timeout),
+        force=force,
+        dry_run=dry_run,
+    )
+    ops, sizes = _words(op), _numbers(size, parse_size)
+    levels = [len(options.targets) or 1] if concurrency is None else _numbers(concurrency, _parse_count)
+    steps = [Step(name, count, level) for count in sizes for level in levels for name in ops]
+    return run_cycle(directory, list(dict.fromkeys(steps)), out, options, progress)
+
+
+def _words(given: Several) -> list[str]:
+    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    words = []
+    for item in map(str, items):
+        if re.fullmatch(r"\d{1,3}(,\d{3})*,0\d\d\D*", item):
+            raise InputError(f'"{item}" would be read as a list. Write a number without commas.')
+        words += [word.strip() for word in item.split(",")]
+    return words
+
+
+def _numbers(given: Several, parse: Callable[[str], int]) -> list[int]:
+    numbers = []
+    for word in _words(given):
+        first, is_range, last = word.partition("..")
+        numbers += _doubling(parse(first), parse(last), word) if is_range else [parse(word)]
+    return numbers
+
+
+def _doubling(first: int, last: int, word: str) -> list[int]:
+    """Both ends are included, even if doubling does not land on the last."""
+    if not 0 < first <= last:
+        raise InputError(f'The range "{word}" must start above zero and go up.')
+    return [first << power for power in range(last.bit_length()) if first << power < last] + [last]
+
+
+def _parse_count(word: str) -> int:
+    try:
+        return int(word)
+    except ValueError:
+        raise InputError(f'"{word}" is not a whole number.') from None

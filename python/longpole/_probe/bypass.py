@@ -1,0 +1,36 @@
+"""Chooses how to get past the caches. A choice other than O_DIRECT comes with its reason."""
+
+import mmap
+from collections.abc import Sequence
+
+from longpole._base.errors import InputError
+from longpole._base.results import Caveat
+from longpole._probe.options import Options, Step
+from longpole._probe.survey import Survey
+
+_SECTOR = 512
+
+
+def choose_bypass(cycle: Sequence[Step], options: Options, survey: Survey) -> tuple[str, list[Caveat]]:
+    if options.cache == "keep":
+        return "none", []
+    if options.bypass == "direct":
+        # Many devices take any number of sectors, so one who asks may try.
+        if obstacle := _obstacle_to_direct(cycle, survey, _SECTOR):
+            raise InputError(f"--bypass direct cannot work: {obstacle}. Try --bypass fsync.")
+    elif options.bypass == "auto":
+        if obstacle := _obstacle_to_direct(cycle, survey, mmap.PAGESIZE):
+            message = f"Caches are bypassed by fsync and eviction, because {obstacle}."
+            return "fsync", [Caveat("bypass_fallback", message)]
+        return "direct", []
+    return options.bypass, []
+
+
+def _obstacle_to_direct(cycle: Sequence[Step], survey: Survey, alignment: int) -> str | None:
+    for place in survey.targets:
+        if place.accepts_direct is False:
+            return f"{place.path} refuses O_DIRECT"
+    for step in cycle:
+        if step.size % alignment:
+            return f"O_DIRECT needs a multiple of {alignment:,} bytes, and {step.size:,} is not one"
+    return None

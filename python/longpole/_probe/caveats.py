@@ -1,0 +1,76 @@
+"""What the user should know about the place that was probed, and about the run."""
+
+import shlex
+from collections.abc import Iterator
+
+from longpole._base.results import Caveat
+from longpole._base.units import format_size, format_value
+from longpole._probe.outcome import Outcome
+from longpole._probe.plan import Plan
+from longpole._probe.survey import Leftover, Survey
+
+
+def about_places(survey: Survey) -> Iterator[Caveat]:
+    if place := next((place for place in survey.targets if place.is_memory), None):
+        yield Caveat(
+            "memory_filesystem",
+            f"{place.path} is on {place.mount.filesystem}, which is memory: no storage is measured.",
+        )
+    for leftover in dict.fromkeys(found for place in survey.places for found in place.leftovers):
+        yield _about_leftover(leftover)
+
+
+def _about_leftover(leftover: Leftover) -> Caveat:
+    command = f"rm -r {shlex.quote(leftover.path)}"
+    if leftover.fate == "removed":
+        return Caveat("leftovers_removed", f"Removed {leftover.path}, which a killed run had left behind.")
+    if leftover.fate == "abandoned":
+        return Caveat("leftovers", "A killed run left a directory behind.", f"Remove it with: {command}")
+    return Caveat(
+        "leftovers",
+        f"A run on {leftover.host} is under way here, or was killed and left its directory behind.",
+        f"If it has ended: {command}",
+    )
+
+
+def about_run(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
+    if outcome.stopped in ("duration", "max_bytes"):
+        yield from _about_budget(plan, outcome)
+    if plan.options.cache == "bypass":
+        yield from _about_cached_reads(plan, outcome)
+    for path in outcome.left_behind:
+        yield Caveat(
+            "not_removed", f"Could not remove {path}.", "The next run there from this host will try again."
+        )
+
+
+def _about_budget(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
+    options, limits = plan.options, plan.limits
+    if outcome.stopped == "duration":
+        flag, budget, chosen = "--duration", format_value(limits.duration, "s"), options.duration
+    else:
+        flag, budget, chosen = "--max-bytes", format_size(limits.max_bytes), options.max_bytes
+    advice = f"Raise {flag}."
+    asked_for_more = options.rounds or (not chosen and (options.duration or options.max_bytes))
+    if unmeasured := sum(tally.n == 0 for tally in outcome.tallies):
+        message = (
+            f"The budget of {budget} ended before {unmeasured} of the {len(outcome.tallies)} "
+            "combinations of operation, size and concurrency had a turn."
+        )
+        yield Caveat("unmeasured", message, advice)
+    elif asked_for_more and not options.budget_is_goal:
+        message = f"The budget of {budget} ended the run early, after {outcome.n:,} requests."
+        yield Caveat("cut_short", message, advice)
+
+
+def _about_cached_reads(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
+    reads = [pair for pair in zip(plan.steps, outcome.tallies, strict=True) if pair[0].op == "read"]
+    sizes = sorted({step.size for step, tally in reads if tally.at_memory_speed > tally.n / 2})
+    if reads and any(place.is_memory for place in plan.survey.targets):
+        yield Caveat("cached_reads", "Reads are cached: a file system in memory has no cache to bypass.")
+    elif sizes:
+        yield Caveat(
+            "cached_reads",
+            f"Reads of {', '.join(map(format_size, sizes))} look cached: most ran at the speed of memory.",
+            "A server, controller or hypervisor may hold the data, and a client cannot clear those caches.",
+        )

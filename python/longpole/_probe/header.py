@@ -1,0 +1,70 @@
+"""The text in a sample file. Whatever things are named, it stays one table of harmless text."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from urllib.parse import quote_from_bytes
+
+from longpole._base.sample_file import COLUMNS, SIGNATURE, VERSION
+from longpole._probe.options import Options, Step
+from longpole._probe.result import Limits
+from longpole._probe.survey import Survey
+
+# What starts a formula, where a spreadsheet may start a cell: some split at semicolons too.
+_FORMULA = re.compile(r"""((?:^|[,;])[\s"'\\]*)([=+@-])""")
+_UNSAFE_IN_CELL = re.compile("[#%\\\\\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]")
+
+
+def describe_run(
+    cycle: Sequence[Step], options: Options, survey: Survey, limits: Limits, bypass: str
+) -> dict[str, str]:
+    place = survey.targets[0]
+    settings = {
+        "longpole": survey.version,
+        "started": datetime.now().astimezone().isoformat(timespec="seconds"),
+        "host": survey.host,
+        "kernel": survey.kernel,
+        "directory": survey.places[0].path,
+        "filesystem": place.mount.filesystem,
+        "mount_point": place.mount.point,
+        "mount_source": place.mount.source,
+        "mount_options": place.mount.options,
+        "op": ",".join(dict.fromkeys(step.op for step in cycle)),
+        "size": ",".join(dict.fromkeys(str(step.size) for step in cycle)),
+        "concurrency": ",".join(dict.fromkeys(str(step.concurrency) for step in cycle)),
+        "api": options.api,
+        "cache": options.cache,
+        "bypass": bypass,
+        "files": options.file_life,
+        "pattern": "back-to-back" if options.back_to_back else "rounds",
+        "rounds": str(limits.rounds or ""),
+        "interval": f"{options.interval:.9g}",
+        "duration": f"{limits.duration:.9g}",
+        "max_bytes": str(limits.max_bytes),
+        "timeout": f"{limits.timeout:.9g}",
+    }
+    for index, target in enumerate(survey.places[1:]):
+        mount = target.mount
+        settings[f"target_{index}"] = f"{target.path} ({mount.filesystem}, {mount.source}, {mount.options})"
+    return settings
+
+
+def header_text(settings: Mapping[str, str]) -> str:
+    lines = [f"# {key}: {_json_string(value)}" for key, value in settings.items()]
+    return "\n".join([f"{SIGNATURE} {VERSION}", *lines, ",".join(COLUMNS), ""])
+
+
+def _json_string(text: str) -> str:
+    return _FORMULA.sub(lambda match: f"{match[1]}\\u{ord(match[2]):04x}", json.dumps(text))
+
+
+def cell(name: str) -> str:
+    """``name`` as a CSV cell, from which ``urllib.parse.unquote`` gets it back."""
+    text = _UNSAFE_IN_CELL.sub(lambda match: _percent(match[0]), name)
+    text = _FORMULA.sub(lambda match: f"{match[1]}%{ord(match[2]):02X}", text)
+    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
+
+
+def _percent(character: str) -> str:
+    return quote_from_bytes(character.encode(errors="surrogateescape"))

@@ -1,0 +1,74 @@
+"""What a probe returns or raises."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from longpole._base.errors import LongpoleError
+from longpole._base.results import Caveat, Result
+
+
+@dataclass(frozen=True)
+class Progress:
+    fraction: float
+    """Of whichever limit is nearest: rounds, time or bytes."""
+    n: int
+    bytes_moved: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class StepSummary(Result):
+    """The successful requests of one operation, size and concurrency. Times are in seconds."""
+
+    op: str
+    size: int
+    concurrency: int
+    n: int
+    mean: float | None
+    slowest: float | None
+
+
+@dataclass(frozen=True)
+class Limits(Result):
+    """The most that a run may do, and the room that it needs. Times are in seconds."""
+
+    rounds: int | None
+    duration: float
+    max_bytes: int
+    timeout: float
+    disk_bytes: int
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class Probe(Result):
+    n: int
+    """Rows in ``out``."""
+    out: Path
+    stopped: str
+    """Why: rounds, duration, max_bytes or dry_run; or, in an exception, interrupted, timeout or error."""
+    seconds: float
+    bytes_moved: int
+    """Set-up included."""
+    steps: tuple[StepSummary, ...]
+    limits: Limits
+    settings: Mapping[str, str]
+    """The header of ``out``."""
+    warnings: tuple[Caveat, ...]
+
+
+class ProbeError(LongpoleError):
+    """The run ended early. ``result`` has what was measured, unless it never began."""
+
+    def __init__(self, message: str, result: Probe | None = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class ProbeInterrupted(KeyboardInterrupt):
+    """A signal ended the run. This is no ``Exception``, so that it also ends the calling program."""
+
+    def __init__(self, message: str, result: Probe | None = None) -> None:
+        super().__init__(message)
+        self.result = result
