@@ -8,7 +8,7 @@ enum { MAX_SERVERS = 1024 };
 
 // A request occupies a server for: latency + bytes / bandwidth + jitter.
 struct service {
-    unsigned servers;       // 1 to MAX_SERVERS
+    unsigned servers; // 1 to MAX_SERVERS
     double latency_us;
     double megabytes_per_s; // of each server; may be infinite
     double jitter_us;       // the jitter's mean

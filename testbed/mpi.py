@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from testbed.hosts import SUBNET, Hosts
-from testbed.system import Unavailable, require
+from testbed.system import CHECKOUT, Unavailable, require
 
 # scripts/test installs it there, out of the way of the system's Open MPI.
-MPICH_PREFIX = Path(__file__).resolve().parents[1] / ".tools" / "mpich"
+MPICH_PREFIX = CHECKOUT / ".tools" / "mpich"
 
 
 @dataclass(frozen=True)

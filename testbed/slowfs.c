@@ -49,13 +49,14 @@ static void load_settings(void) {
     control = fopen(control_path, "r");
     uint64_t old_seed = settings.seed;
     struct service *service = &settings.service;
-    int found = control ? fscanf(control,
-                                 "servers=%u latency_us=%lf megabytes_per_s=%lf jitter_us=%lf pareto_alpha=%lf"
-                                 " seed=%" SCNu64 " quota_bytes=%lf max_transfer_bytes=%lf hang=%d refuse_direct=%d",
-                                 &service->servers, &service->latency_us, &service->megabytes_per_s,
-                                 &service->jitter_us, &service->pareto_alpha, &settings.seed, &settings.quota_bytes,
-                                 &settings.max_transfer_bytes, &settings.hang, &settings.refuse_direct)
-                        : 0;
+    int found =
+        control ? fscanf(control,
+                         "servers=%u latency_us=%lf megabytes_per_s=%lf jitter_us=%lf pareto_alpha=%lf"
+                         " seed=%" SCNu64 " quota_bytes=%lf max_transfer_bytes=%lf hang=%d refuse_direct=%d",
+                         &service->servers, &service->latency_us, &service->megabytes_per_s,
+                         &service->jitter_us, &service->pareto_alpha, &settings.seed, &settings.quota_bytes,
+                         &settings.max_transfer_bytes, &settings.hang, &settings.refuse_direct)
+                : 0;
     if (found != 10 || service->servers < 1 || service->servers > MAX_SERVERS) {
         fprintf(stderr, "slowfs: %s does not hold valid settings\n", control_path);
         _exit(EXIT_FAILURE);
@@ -108,7 +109,8 @@ static int finish_transfer(const struct transfer *transfer, int outcome) {
 // Parallel writes to one file
 //
 // The kernel serialises writes to a file unless the reply that opened it says otherwise. libfuse 3.14 has no
-// field for that, so the flag is added as the reply goes out. Writes that extend a file are serialised anyway.
+// field for that, so the flag is added as the reply goes out. Writes that extend a file are serialised
+// anyway.
 
 static _Thread_local bool replying_to_open;
 
@@ -122,7 +124,9 @@ static ssize_t send_reply(int device, struct iovec *parts, int count, void *) {
     return writev(device, parts, count);
 }
 
-static ssize_t receive_request(int device, void *buffer, size_t size, void *) { return read(device, buffer, size); }
+static ssize_t receive_request(int device, void *buffer, size_t size, void *) {
+    return read(device, buffer, size);
+}
 
 // Operations
 
@@ -165,10 +169,16 @@ static int on_create(const char *path, mode_t mode, struct fuse_file_info *file)
 }
 
 static int on_open(const char *path, struct fuse_file_info *file) { return on_create(path, 0, file); }
-static int on_release(const char *, struct fuse_file_info *file) { return or_errno(close(backing_file(file))); }
+static int on_release(const char *, struct fuse_file_info *file) {
+    return or_errno(close(backing_file(file)));
+}
 static int on_unlink(const char *path) { return or_errno(unlinkat(backing, backing_path(path), 0)); }
-static int on_rmdir(const char *path) { return or_errno(unlinkat(backing, backing_path(path), AT_REMOVEDIR)); }
-static int on_mkdir(const char *path, mode_t mode) { return or_errno(mkdirat(backing, backing_path(path), mode)); }
+static int on_rmdir(const char *path) {
+    return or_errno(unlinkat(backing, backing_path(path), AT_REMOVEDIR));
+}
+static int on_mkdir(const char *path, mode_t mode) {
+    return or_errno(mkdirat(backing, backing_path(path), mode));
+}
 
 // Writes have paid their full price already, so syncing and closing cost nothing more.
 static int on_flush(const char *, struct fuse_file_info *) {

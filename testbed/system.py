@@ -10,6 +10,8 @@ from pathlib import Path
 
 Argument = str | Path | int
 
+CHECKOUT = Path(__file__).resolve().parents[1]
+
 # Debian keeps daemons and `ip` in directories that not every PATH has.
 SEARCH_PATH = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
 
@@ -58,6 +60,6 @@ def mount_points() -> list[Path]:
 
 
 def compile_c(output: Path, *arguments: Argument, compiler: str | Path = "cc") -> Path:
-    warnings = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror"]
-    run(compiler, "-std=gnu2x", "-O2", *warnings, "-o", output, *arguments, "-lm")
+    flags = (CHECKOUT / "compile_flags.txt").read_text().split()
+    run(compiler, *flags, "-o", output, *arguments, "-lm")
     return output

@@ -56,7 +56,8 @@ static void jitter_is_exponential_by_default(void) {
 }
 
 static void pareto_jitter_follows_its_power_law_up_to_the_cap(void) {
-    for (double means = 0.25; means <= 64; means *= 4) expect_share_above(means, 1.5, pow(1 + means / 0.5, -1.5));
+    for (double means = 0.25; means <= 64; means *= 4)
+        expect_share_above(means, 1.5, pow(1 + means / 0.5, -1.5));
     expect_share_above(200, 1.5, 0);
 }
 

@@ -8,9 +8,7 @@ import pytest
 
 from testbed.hosts import CLOCK_STEP_SECONDS, Hosts, start_hosts
 from testbed.sandbox import Sandbox, temporary_sandbox
-from testbed.system import Failure, mount_points, run, wait_until
-
-CHECKOUT = Path(__file__).parents[2]
+from testbed.system import CHECKOUT, Failure, mount_points, run, wait_until
 
 
 def test_each_host_has_its_own_name_memory_and_clock(hosts):
