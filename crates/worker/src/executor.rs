@@ -48,6 +48,12 @@ pub struct Timing {
     pub close: Nanos,
 }
 
+impl Timing {
+    pub fn total(&self) -> Nanos {
+        self.open + self.transfer + self.sync + self.close
+    }
+}
+
 #[inline]
 pub fn timed<T>(spent: &mut Nanos, call: impl FnOnce() -> T) -> T {
     let start = clock::now();

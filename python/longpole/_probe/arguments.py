@@ -71,7 +71,7 @@ def _words(given: Several) -> list[str]:
     items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     words = []
     for item in map(str, items):
-        if re.fullmatch(r"\d{1,3}(,\d{3})*,0\d\d\D*", item):
+        if re.search(r"\d,0\d\d", item):
             raise InputError(f'"{item}" would be read as a list. Write a number without commas.')
         words += [word.strip() for word in item.split(",")]
     return words

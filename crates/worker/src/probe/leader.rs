@@ -8,14 +8,11 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::Run;
+use super::burst::Burst;
 use super::plan::Step;
 use super::rank::{Rank, Turn};
 use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;
-
-/// Back to back, ranks meet only to hand over records: this many at most, about once a second.
-const MOST_RECORDS: u64 = 1 << 14;
-const FIRST_BURST: u64 = 8;
 
 const NAP: Nanos = SECOND / 20;
 
@@ -53,12 +50,11 @@ impl Leader {
 
     pub fn lead(&mut self) -> Stop {
         let plan = &self.run.plan;
-        let longest_burst = (MOST_RECORDS / plan.ranks() as u64).max(256);
-        let mut burst = if plan.back_to_back { FIRST_BURST } else { 1 };
+        let mut burst = Burst::new(plan);
         let mut cycles_left = plan.cycles.unwrap_or(u64::MAX);
         let mut now = clock::now();
         while cycles_left > 0 {
-            let (rounds, began) = (burst.min(cycles_left), now);
+            let (rounds, began) = (burst.rounds.min(cycles_left), now);
             for &step in &plan.cycle {
                 match self.give_turn(step, rounds, now) {
                     Ok(ended) => now = ended,
@@ -66,9 +62,7 @@ impl Leader {
                 }
             }
             cycles_left -= rounds;
-            if plan.back_to_back && now - began < plan.cycle.len() as u64 * SECOND / 2 {
-                burst = (burst * 2).min(longest_burst);
-            }
+            burst.adapt(now - began);
         }
         Stop::Rounds
     }

@@ -1,5 +1,6 @@
 //! The probe: repeats a cycle of steps, and records every request.
 
+mod burst;
 mod files;
 mod leader;
 mod log;

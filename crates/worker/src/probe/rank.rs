@@ -9,11 +9,12 @@ use super::Run;
 use super::files::Lane;
 use super::plan::FileKind;
 use super::samples::{Fault, Record};
+use crate::clock::Nanos;
 use crate::executor::{Op, Timing};
+use crate::interrupt;
 use crate::payload::Payload;
 use crate::protocol::errno;
 use crate::watchdog::Pulse;
-use crate::{clock, interrupt};
 
 /// One step's turn: a single round, or several with no barrier between them.
 #[derive(Clone, Copy)]
@@ -54,17 +55,18 @@ impl<'a> Rank<'a> {
         let kind = &run.plan.files[step.file];
         let mut lane = run.lanes[step.file][run.plan.lane(step, turn.visit, self.number)].lock();
         self.desk.target.store(lane.target, Relaxed);
+        let mut ended = 0;
         for round in turn.first_round..turn.first_round + turn.rounds {
             self.prepare(kind, &mut lane);
             if round == turn.first_round {
                 run.team.barrier(step.concurrency);
-            } else if interrupt::requested() || clock::now() >= run.deadline {
+            } else if interrupt::requested() || ended >= run.deadline {
                 break;
             }
             if run.has_failed() {
                 break;
             }
-            self.request(kind, &mut lane, turn.step, round);
+            ended = self.request(kind, &mut lane, turn.step, round);
         }
     }
 
@@ -86,7 +88,8 @@ impl<'a> Rank<'a> {
         }
     }
 
-    fn request(&mut self, kind: &FileKind, lane: &mut Lane, step: usize, round: u64) {
+    /// Returns when the request ended, nearly, without another look at the clock.
+    fn request(&mut self, kind: &FileKind, lane: &mut Lane, step: usize, round: u64) -> Nanos {
         let mut record = Record {
             round,
             rank: self.number,
@@ -108,5 +111,6 @@ impl<'a> Rank<'a> {
         if let Err(error) = outcome {
             self.run.fail_in(lane.target, if kind.op == Op::Write { "write in" } else { "read in" }, &error);
         }
+        record.start + record.timing.total()
     }
 }
