@@ -1,1 +1,42 @@
 """The native core, built from crates/python."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+# --- table
+
+_RawLabels = tuple[list[bytes], NDArray[np.unsignedinteger]]
+
+def parse_cell(cell: str, decimal: str | None) -> tuple[float, str] | None:
+    """The number and the unit after it; NaN for a missing value; None for text."""
+
+def split_rows(text: str, separator: str, limit: int) -> list[tuple[int, bool, list[str]]]:
+    """Line (from 0), whether it is a comment, and cells, of the first whole rows that are not blank.
+
+    The separator " " is any run of blanks, and "" is none. Comments do not count toward ``limit``.
+    """
+
+class TableScanner:
+    """Collects columns from text whose lines end in a line feed. See crates/table for the arguments."""
+
+    def __init__(
+        self,
+        separator: str,
+        decimal: str | None,
+        widths: tuple[int, int],
+        numbers: list[int],
+        labels: list[int],
+        summary_words: list[str],
+    ) -> None: ...
+    def feed(self, text: bytes) -> list[tuple[int, int, bytes]]:
+        """Line, number of rows before, and text, of each row that did not fit."""
+    @property
+    def lines(self) -> int: ...
+    @property
+    def pending_bytes(self) -> int: ...
+    def finish(
+        self,
+    ) -> tuple[list[tuple[NDArray[np.float64], _RawLabels]], list[_RawLabels], list[tuple[int, int]]]:
+        """Numbers with their units, labels, and (row, line) wherever lines were skipped."""
+
+# --- stats

@@ -1,0 +1,123 @@
+"""The child process that turns a Darshan log into rows: ``darshan_rows.py LOG FOLDER``.
+
+Only the POSIX layer is read. MPI-IO and HDF5 pass through it, so their records would count requests twice.
+"""
+
+import json
+import sys
+from array import array
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from darshan.backend import cffi_backend as backend
+
+Record = dict[str, Any]
+_NUMBERS = ("rank", "target", "bytes", "offset", "start", "seconds")
+_TEXTS = ("op", "host", "path")
+
+
+class Rows:
+    def __init__(self) -> None:
+        self.columns = {name: array("d") for name in _NUMBERS}
+        self.codes = {name: array("I") for name in _TEXTS}
+        self.names: dict[str, dict[str, int]] = {name: {} for name in _TEXTS}
+
+    def __len__(self) -> int:
+        return len(self.columns["seconds"])
+
+    def add(self, **row: Any) -> None:
+        for name, column in self.columns.items():
+            column.append(row.get(name, np.nan))
+        for name, known in self.names.items():
+            self.codes[name].append(known.setdefault(row.get(name, ""), len(known)))
+
+
+def _records(log: Any, module: str) -> Iterator[Record]:
+    while record := backend.log_get_record(log, module, dtype="dict"):
+        yield record
+
+
+def target_of(layout: list[Record], first: int, last: int) -> float:
+    """The one OST that holds these bytes of a file, or NaN if there are several or the layout is unknown."""
+    targets = set()
+    for component in layout:
+        counters, osts = component["counters"], component["ost_ids"]
+        begin, end, size = (
+            int(counters[f"LUSTRE_COMP_{name}"]) for name in ("EXT_START", "EXT_END", "STRIPE_SIZE")
+        )
+        if last < begin or 0 <= end <= first:
+            continue
+        if not osts or size <= 0 or (len(osts) > 1 and first // size != last // size):
+            return np.nan
+        targets.add(osts[first // size % len(osts)])
+    return float(targets.pop()) if len(targets) == 1 and min(targets) >= 0 else np.nan
+
+
+def _add_requests(rows: Rows, record: Record, path: str, layout: list[Record]) -> None:
+    for op in ("write", "read"):
+        for segment in record[f"{op}_segments"]:
+            offset, length = segment["offset"], segment["length"]
+            rows.add(
+                op=op,
+                rank=record["rank"],
+                host=record["hostname"],
+                path=path,
+                target=target_of(layout, offset, offset + max(length - 1, 0)),
+                bytes=length,
+                offset=offset,
+                start=segment["start_time"],
+                seconds=segment["end_time"] - segment["start_time"],
+            )
+
+
+def _add_totals(rows: Rows, record: Record, path: str, layout: list[Record]) -> None:
+    counters, times = record["counters"], record["fcounters"]
+    for op, done in (("write", "WRITTEN"), ("read", "READ")):
+        if counters[f"POSIX_{op.upper()}S"] > 0:
+            rows.add(
+                op=op,
+                rank=record["rank"],
+                path=path,
+                target=target_of(layout, 0, int(counters[f"POSIX_MAX_BYTE_{done}"])),
+                bytes=counters[f"POSIX_BYTES_{done}"],
+                start=times[f"POSIX_F_{op.upper()}_START_TIMESTAMP"],
+                seconds=times[f"POSIX_F_{op.upper()}_TIME"],
+            )
+
+
+def main(log_path: str, folder: Path) -> None:
+    log = backend.log_open(log_path)
+    if not log["handle"]:
+        sys.exit("Error: the log's header is not valid")
+    modules, paths = backend.log_get_modules(log), backend.log_get_name_records(log)
+    layouts = {record["id"]: record["components"] for record in _records(log, "LUSTRE")}
+    rows, shared_files = Rows(), 0
+    for record in _records(log, "DXT_POSIX"):
+        _add_requests(rows, record, paths.get(record["id"], ""), layouts.get(record["id"], []))
+    traced = len(rows) > 0
+    for record in () if traced else _records(log, "POSIX"):
+        if record["rank"] >= 0:
+            _add_totals(rows, record, paths.get(record["id"], ""), layouts.get(record["id"], []))
+        elif record["counters"]["POSIX_READS"] + record["counters"]["POSIX_WRITES"] > 0:
+            shared_files += 1
+
+    # The log is ordered by file, but dependence between samples shows only in order of time.
+    order = np.argsort(rows.columns["start"], kind="stable") if traced else slice(None)
+    columns: dict[str, Any] = {
+        name: np.array(column)[order] for name, column in (rows.columns | rows.codes).items()
+    }
+    np.savez(folder / "rows.npz", **columns)
+    facts = {
+        "names": {name: list(known) for name, known in rows.names.items()},
+        "traced": traced,
+        "trace_unreadable": "DXT_POSIX" in modules and not traced,
+        "partial": modules.get("DXT_POSIX" if traced else "POSIX", {}).get("partial_flag", False),
+        "shared_files": shared_files,
+    }
+    (folder / "facts.json").write_text(json.dumps(facts))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))
