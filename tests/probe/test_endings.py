@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -97,6 +98,18 @@ def test_a_hang_is_reported_with_the_request_marked(running, slowfs, out, rows):
     last = rows(out)[-2:]
     assert max(float(row["seconds"]) for row in last if row["error"] == "timeout") >= 1
     assert not any(row["error"] for row in rows(out)[:-2])
+
+
+def test_time_spent_suspended_is_no_hang(running, slowfs, out, rows, wait_until):
+    process = running(slowfs(latency_us=200_000).path, out, "--timeout", "2s")
+    os.killpg(process.pid, signal.SIGSTOP)
+    time.sleep(2.2)
+    saved = len(rows(out))
+    os.killpg(process.pid, signal.SIGCONT)
+    wait_until(lambda: len(rows(out)) > saved)
+    process.terminate()
+    assert "Interrupted" in message(process)
+    assert not any(row["error"] for row in rows(out))
 
 
 def test_a_mount_that_hangs_from_the_start_is_reported(cli, slowfs, out):

@@ -83,7 +83,7 @@ def command(directory: str, concurrency: tuple[str, ...], as_json: bool, **argum
     if as_json:
         print_json(result)
     else:
-        click.echo(_plan(result) if result.stopped == "dry_run" else _summary(result))
+        click.echo(describe_plan(result) if result.stopped == "dry_run" else _summary(result))
 
 
 def _place(result: Probe) -> str:
@@ -91,7 +91,7 @@ def _place(result: Probe) -> str:
     return f"{settings['directory']} ({settings['filesystem']}), {_METHODS[settings['bypass']]}"
 
 
-def _plan(result: Probe) -> str:
+def describe_plan(result: Probe) -> str:
     limits = result.limits
     steps = [(step.op, format_size(step.size), str(step.concurrency)) for step in result.steps]
     rounds = f"{limits.rounds:,} rounds of each, " if limits.rounds else ""

@@ -8,8 +8,9 @@
 
 Each entry of the cycle is one round. The cycle repeats ``options.rounds`` times or, without that,
 until a budget ends, which ``budget_is_goal`` makes no cause for a warning. Set-up counts towards both
-budgets: a file is made when it is first needed, so list the cheap steps first. The run overshoots its
-duration by one round at most. Reads have files of their own, and take their blocks oldest first.
+budgets: a file is made when it is first needed, so list the cheap steps first. The run ends within
+about half a round of its duration, or a round and its set-up during the first cycle. Reads have files
+of their own, and take their blocks oldest first.
 ``progress`` is called with a ``Progress`` about twenty times a second.
 
 The result is a ``Probe``. Bad arguments, and too little space or memory, raise ``InputError`` before

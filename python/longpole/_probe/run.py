@@ -49,13 +49,13 @@ def run_cycle(
         settings=plan.settings,
         warnings=(*caveats, *about_run(plan, outcome)),
     )
-    if stop.name or outcome.stopped == "interrupted":
-        error = ProbeInterrupted if stop.name else ProbeError
-        raise error(f"Interrupted by {stop.name or 'a signal'}. {_aftermath(plan, outcome)}", result)
-    if outcome.failure:
+    if outcome.failure and outcome.stopped != "interrupted":
         cause = outcome.failure.describe(plan.limits.timeout, plan.bypass)
-        raise ProbeError(f"{cause} {_aftermath(plan, outcome)}", result)
-    return result
+    elif stop.name or outcome.stopped == "interrupted":
+        cause = f"Interrupted by {stop.name or 'a signal'}."
+    else:
+        return result
+    raise (ProbeInterrupted if stop.name else ProbeError)(f"{cause} {_aftermath(plan, outcome)}", result)
 
 
 def _absolute(path: str | os.PathLike[str]) -> Path:

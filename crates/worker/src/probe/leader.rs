@@ -31,6 +31,8 @@ pub struct Leader {
     run: &'static Run,
     rank: Rank<'static>,
     visits: Vec<u64>,
+    /// For each step, its quickest round so far.
+    quickest: Vec<Option<Nanos>>,
     next_round: u64,
     next_start: Nanos,
     requested_bytes: u64,
@@ -44,8 +46,16 @@ impl Leader {
             let follow = move || run.team.follow(number, |turn| rank.take(turn));
             thread::Builder::new().stack_size(256 << 10).spawn(follow)?;
         }
-        let visits = vec![0; run.plan.steps.len()];
-        Ok(Self { run, rank: Rank::new(run, 0)?, visits, next_round: 0, next_start: 0, requested_bytes: 0 })
+        let (visits, quickest) = (vec![0; run.plan.steps.len()], vec![None; run.plan.steps.len()]);
+        Ok(Self {
+            run,
+            rank: Rank::new(run, 0)?,
+            visits,
+            quickest,
+            next_round: 0,
+            next_start: 0,
+            requested_bytes: 0,
+        })
     }
 
     pub fn lead(&mut self) -> Stop {
@@ -76,7 +86,7 @@ impl Leader {
         if rounds == 0 {
             return Err(Stop::MaxBytes);
         }
-        self.await_start(now)?;
+        let began = self.await_start(now, self.quickest[index].unwrap_or(0))?;
 
         let turn = Turn { step: index, visit, first_round: self.next_round, rounds };
         run.team.broadcast(step.concurrency, turn);
@@ -87,6 +97,8 @@ impl Leader {
         self.next_round += rounds;
         self.requested_bytes += rounds * round_bytes;
         let now = clock::now();
+        let round_time = (now - began) / rounds;
+        self.quickest[index] = Some(round_time.min(self.quickest[index].unwrap_or(round_time)));
         let requests = run.record(step.concurrency, now);
         match () {
             _ if run.has_failed() => Err(Stop::Error),
@@ -109,18 +121,18 @@ impl Leader {
         wanted.min(plan.max_bytes.saturating_sub(committed) / round_bytes)
     }
 
-    /// However short the duration, the first round is made.
-    fn await_start(&mut self, mut now: Nanos) -> Result<(), Stop> {
+    /// Waits for the pace. A round that would lie mostly past the deadline is not made, unless it is the first.
+    fn await_start(&mut self, mut now: Nanos, round_time: Nanos) -> Result<Nanos, Stop> {
         loop {
             if interrupt::requested() {
                 return Err(Stop::Interrupted);
             }
-            if self.next_round > 0 && now.max(self.next_start) >= self.run.deadline {
+            if self.next_round > 0 && now.max(self.next_start) + round_time / 2 >= self.run.deadline {
                 return Err(Stop::Duration);
             }
             if now >= self.next_start {
                 self.next_start = now.saturating_add(self.run.plan.interval);
-                return Ok(());
+                return Ok(now);
             }
             thread::sleep(Duration::from_nanos(NAP.min(self.next_start - now)));
             now = clock::now();
