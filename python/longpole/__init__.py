@@ -1,1 +1,62 @@
 """Measure a file system's response times, model their tail, and predict the slowest of N."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from longpole._base.errors import InputError, LongpoleError
+    from longpole._base.results import Caveat, Estimate
+    from longpole._check import Check, check
+    from longpole._models.distribution import Distribution
+    from longpole._models.fitting import Fit, Model, fit
+    from longpole._models.predicting import Prediction, predict
+    from longpole._models.scoring import Score, score
+    from longpole._probe import Probe, probe
+    from longpole._report import write_report
+
+__all__ = [
+    "Caveat",
+    "Check",
+    "Distribution",
+    "Estimate",
+    "Fit",
+    "InputError",
+    "LongpoleError",
+    "Model",
+    "Prediction",
+    "Probe",
+    "Score",
+    "check",
+    "fit",
+    "predict",
+    "probe",
+    "score",
+    "write_report",
+]
+
+# A name's module is imported on first use, so that the command starts quickly.
+_HOMES = {
+    "_base.errors": ("InputError", "LongpoleError"),
+    "_base.results": ("Caveat", "Estimate"),
+    "_check": ("Check", "check"),
+    "_models.distribution": ("Distribution",),
+    "_models.fitting": ("Fit", "Model", "fit"),
+    "_models.predicting": ("Prediction", "predict"),
+    "_models.scoring": ("Score", "score"),
+    "_probe": ("Probe", "probe"),
+    "_report": ("write_report",),
+}
+
+
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("longpole")
+    for module, names in _HOMES.items():
+        if name in names:
+            value = globals()[name] = getattr(importlib.import_module(f"longpole.{module}"), name)
+            return value
+    raise AttributeError(f"module 'longpole' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 mod stats;
 mod table;
+mod threads;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {

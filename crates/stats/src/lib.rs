@@ -1,1 +1,17 @@
-//! Distributions, fits and order statistics.
+//! The mathematics of longpole, with no I/O and no Python. `docs/methods.md` states each method.
+//!
+//! Each module builds on those before it:
+//!
+//! - [`numeric`]: vectorised sums, Newton's method, special functions;
+//! - [`distribution`]: the families and the splice;
+//! - [`data`]: a sample, its compressed cells, its diagnosis and its bootstrap;
+//! - [`mle`]: maximum likelihood for each model;
+//! - [`inference`]: intervals, goodness of fit and the ranking;
+//! - [`prediction`]: the slowest of N.
+
+pub mod data;
+pub mod distribution;
+pub mod inference;
+pub mod mle;
+pub mod numeric;
+pub mod prediction;

@@ -1,0 +1,75 @@
+"""What the commands that analyse samples share: their options, and how they answer."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from longpole._cli.output import print_json, print_warnings
+from longpole._models.families import PIVOT_RULES
+
+if TYPE_CHECKING:
+    from longpole import Fit, Prediction, Score
+    from longpole._report.blocks import Block
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+input_options = _options(
+    click.option("--column", metavar="C", help="The column of values, by name or by number from 1."),
+    click.option(
+        "--unit", metavar="U", help="The unit of the values, if the file does not say: ns, us, ms, s."
+    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is ambiguous."),
+)
+seed_option = click.option("--seed", default=0, show_default=True, help="Seed of the bootstrap.")
+report_option = click.option("--report", metavar="FILE.html", help="Also write a page with figures.")
+model_options = _options(
+    click.option(
+        "--group-by", metavar="C", multiple=True, help="Keep this column's values apart. Repeatable."
+    ),
+    click.option("--per-round", is_flag=True, help="Use the slowest request of each round."),
+    click.option(
+        "--block-size", type=int, metavar="B", help="Use the slowest of every B consecutive samples."
+    ),
+    click.option(
+        "--pivot",
+        type=click.Choice(PIVOT_RULES),
+        default="bic",
+        show_default=True,
+        help="How head and tail are divided: by BIC with a guard on the tail, or by the least KS distances.",
+    ),
+    click.option("--replicates", default=199, show_default=True, help="Bootstrap replicates; 0 skips them."),
+    seed_option,
+)
+
+
+def refuse_unwritable(paths: Iterable[str | None], inputs: Iterable[str]) -> None:
+    from longpole._base.files import check_destination
+
+    for path in filter(None, paths):
+        check_destination(path, inputs)
+
+
+def answer(
+    result: "Fit | Prediction | Score", summary: "list[Block]", report: str | None, as_json: bool
+) -> None:
+    from longpole._cli.terminal import print_blocks
+    from longpole._report import write_report
+
+    if as_json:
+        print_json(result)
+    else:
+        print_blocks(summary)
+    print_warnings(result.warnings)
+    if report:
+        click.echo(f"Report: {write_report(result, report)}", err=True)

@@ -1,0 +1,28 @@
+from typing import Any
+
+import click
+
+from longpole._cli import analysis
+from longpole._cli.output import output_options
+
+EXAMPLE = """\b
+Example:
+  longpole fit quiet.csv --save quiet.json
+  longpole score quiet.json today.csv"""
+
+
+@click.command("score", epilog=EXAMPLE)
+@click.argument("model", metavar="MODEL.json")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--level", default=0.001, show_default=True, help="A sample rarer than this is unlikely.")
+@analysis.input_options
+@analysis.report_option
+@output_options
+def command(model: str, files: tuple[str, ...], report: str | None, as_json: bool, **options: Any) -> None:
+    """Say which samples in FILE are ordinary under a saved model, and which are unlikely."""
+    from longpole._models.scoring import score
+    from longpole._report.score_text import summary
+
+    analysis.refuse_unwritable([report], (model, *files))
+    result = score(model, files, **options)
+    analysis.answer(result, summary(result), report, as_json)

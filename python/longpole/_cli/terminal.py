@@ -1,0 +1,28 @@
+"""Draws a document's blocks in the terminal."""
+
+from collections.abc import Iterable, Iterator
+
+import click
+
+from longpole._cli.output import table, wrap
+from longpole._report.blocks import Block, Section, Table, Text
+
+
+def print_blocks(blocks: Iterable[Block], spaced: bool = True) -> None:
+    """Unless ``spaced`` is off, a blank line also divides the parts of a section."""
+    click.echo("\n\n".join(_drawn(blocks, 0, "\n\n" if spaced else "\n")))
+
+
+def _drawn(blocks: Iterable[Block], indent: int, gap: str) -> Iterator[str]:
+    for block in blocks:
+        match block:
+            case Text(text):
+                yield wrap(text, indent)
+            case Table(rows, align):
+                yield table(rows, align, indent)
+            case Section(title, inner):
+                yield (
+                    click.style(wrap(title, indent), bold=True)
+                    + "\n"
+                    + gap.join(_drawn(inner, indent + 2, gap))
+                )

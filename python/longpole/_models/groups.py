@@ -1,0 +1,116 @@
+"""Splits samples into groups of like requests, each in time order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longpole._base.errors import InputError
+from longpole._base.samples import Floats, Label, Labels, Samples
+from longpole._base.units import format_size
+from longpole._formats import read_samples
+from longpole._models.method import whole_number
+
+Key = Mapping[str, Label]
+Rows = NDArray[np.intp] | slice
+
+
+@dataclass(frozen=True)
+class Group:
+    key: Key
+    values: Floats
+    starts: Floats | None = None
+    timed_out: int = 0
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which values of an input to take, and how to group them."""
+
+    column: str | None = None
+    unit: str | None = None
+    decimal: str | None = None
+    group_by: tuple[str, ...] = ()
+    per_round: bool = False
+    block_size: int | None = None
+
+    def read(self, data: object) -> Samples:
+        return read_samples(
+            data,
+            column=self.column,
+            unit=self.unit,
+            decimal=self.decimal,
+            labels=self.group_by,
+            rounds=self.per_round,
+        )
+
+    def split(self, samples: Samples) -> list[Group]:
+        columns = {name: samples.labels[name] for name in (*samples.kinds, *self.group_by)}
+        groups = [self._group(samples, key, rows) for key, rows in _partition(columns)]
+        return sorted(
+            groups, key=lambda group: [(isinstance(name, str), name) for name in group.key.values()]
+        )
+
+    def _group(self, samples: Samples, key: Key, rows: Rows) -> Group:
+        timed_out = 0 if samples.timed_out is None else int(samples.timed_out[rows].sum())
+        starts = None if samples.starts is None else samples.starts[rows]
+        group = Group(key, np.ascontiguousarray(samples.values[rows]), starts, timed_out)
+        if self.per_round and samples.rounds is not None:
+            group = _round_maxima(group, samples.rounds[rows])
+        if group.starts is not None and np.any(group.starts[1:] < group.starts[:-1]):
+            order = np.argsort(group.starts, kind="stable")
+            group = replace(group, values=group.values[order], starts=group.starts[order])
+        return group if self.block_size is None else _block_maxima(group, self.block_size)
+
+
+def as_tuple(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names or ()))
+
+
+def _partition(columns: Mapping[str, Labels]) -> list[tuple[Key, Rows]]:
+    def key_of(row: int) -> Key:
+        return {name: column.names[column.codes[row]] for name, column in columns.items()}
+
+    varying = [column.codes for column in columns.values() if len(column.names) > 1]
+    if not varying:
+        return [(key_of(0), slice(None))]
+    order = np.lexsort(varying)
+    differs = np.zeros(len(order) - 1, dtype=bool)
+    for codes in varying:
+        differs |= np.diff(codes[order]) != 0
+    return [(key_of(rows[0]), rows) for rows in np.split(order, np.flatnonzero(differs) + 1)]
+
+
+def _round_maxima(group: Group, rounds: NDArray[Any]) -> Group:
+    order = np.argsort(rounds, kind="stable")
+    firsts = np.flatnonzero(np.diff(rounds[order], prepend=rounds.min() - 1))
+    starts = None if group.starts is None else np.minimum.reduceat(group.starts[order], firsts)
+    return replace(group, values=np.maximum.reduceat(group.values[order], firsts), starts=starts)
+
+
+def _block_maxima(group: Group, size: int) -> Group:
+    """A last block that is not full is left out, since its maximum would run low."""
+    size = whole_number("the block size", size, 1, 10**9)
+    end = len(group.values) // size * size
+    if not end:
+        raise InputError(f"a block of {size:,} is more than the {len(group.values):,} values that there are.")
+    starts = None if group.starts is None else group.starts[:end:size]
+    return replace(group, values=group.values[:end].reshape(-1, size).max(axis=1), starts=starts)
+
+
+def describe(key: Key, among: Sequence[Key] = ()) -> str:
+    """A group's name for people. What it shares with all the keys it stands ``among`` is left out."""
+    shared = {name for name in key if among and all(other.get(name) == key[name] for other in among)}
+    return ", ".join(_phrase(name, value) for name, value in key.items() if name not in shared)
+
+
+def _phrase(name: str, value: Label) -> str:
+    if name == "bytes" and isinstance(value, int):
+        return format_size(value)
+    if name == "concurrency" and isinstance(value, int):
+        return "one at a time" if value == 1 else f"{value} at once"
+    # A label comes from a user's file, and must not steer the terminal.
+    text = "".join(letter if letter.isprintable() else "?" for letter in str(value)) or "(empty)"
+    return text if name in ("op", "api") else f"{name} {text}"

@@ -1,0 +1,138 @@
+"""``score``: whether new samples are ordinary or unlikely under an earlier fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from longpole import _native
+from longpole._base.errors import InputError
+from longpole._base.files import StrPath
+from longpole._base.results import Caveat, Result
+from longpole._base.samples import Floats
+from longpole._models.fitting import Fit
+from longpole._models.groups import Group, Key, Selection, describe
+from longpole._models.matching import conversion, counterpart
+from longpole._models.method import probability
+from longpole._models.saved import SavedGroup, SavedModel
+from longpole._models.summary import merge_warnings
+
+LISTED = 100
+SIGNIFICANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Observation(Result):
+    index: int
+    """Its place in the group, in time order, from 0."""
+    value: float
+    chance: float
+    """The model's chance of a value at least this slow."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupScore(Result):
+    key: Key
+    n: int
+    threshold: float
+    unlikely: int
+    """How many values exceed ``threshold``."""
+    expected: float
+    p_value: float
+    """The chance of at least so many, if the model holds and the samples are independent."""
+    verdict: str
+    """``ordinary`` or ``unlikely``, of the group as a whole."""
+    slowest: tuple[Observation, ...]
+    """The unlikely values, slowest first, up to 100."""
+    _chances: Floats = field(repr=False, compare=False)
+    _data: Group = field(repr=False, compare=False)
+
+    @property
+    def chances(self) -> Floats:
+        """For every value, the model's chance of one at least as slow."""
+        return self._chances
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score(Result):
+    n: int
+    unit: str | None
+    level: float
+    groups: tuple[GroupScore, ...]
+    sources: tuple[str, ...]
+    settings: Mapping[str, str]
+    warnings: tuple[Caveat, ...]
+
+
+def score(
+    model: Fit | StrPath,
+    data: object,
+    *,
+    level: float = 0.001,
+    column: str | None = None,
+    unit: str | None = None,
+    decimal: str | None = None,
+) -> Score:
+    """Judges ``data`` against a fit, or one that was saved. It is grouped as the fit's samples were.
+
+    A value is unlikely if the chance of one at least as slow is below ``level``.
+    """
+    level = probability("the level", level)
+    saved = model._saved() if isinstance(model, Fit) else SavedModel.read(model)
+    selection = Selection(column, unit, decimal, saved.group_by, saved.per_round, saved.block_size)
+    samples = selection.read(data)
+    factor = conversion(saved.unit, samples.unit, "the model")
+    keys = [group.key for group in saved.groups]
+
+    scores, caveats = [], []
+    groups = selection.split(samples)
+    for group in groups:
+        match = counterpart(group.key, keys)
+        if match is None:
+            caveats.append(
+                (group.key, [Caveat("no_model", "not scored, because the model has no such group.")])
+            )
+            continue
+        scores.append(_score_group(group, saved.groups[match], factor, level))
+        if (known := saved.groups[match].n) * level < 1:
+            message = f"the threshold is extrapolated, because the model saw only {known:,} samples."
+            caveats.append((group.key, [Caveat("extrapolated", message, "Fit more, or raise --level.")]))
+    if not scores:
+        raise InputError(
+            f"the model has no group like the samples' ({describe(groups[0].key) or 'ungrouped'}). "
+            f"It has: {'; '.join(describe(key) for key in keys[:5])}."
+        )
+    return Score(
+        n=sum(group.n for group in scores),
+        unit=samples.unit,
+        level=level,
+        groups=tuple(scores),
+        sources=samples.sources,
+        settings=samples.settings,
+        warnings=(*samples.warnings, *merge_warnings(caveats, [group.key for group in groups])),
+    )
+
+
+def _score_group(group: Group, model: SavedGroup, factor: float, level: float) -> GroupScore:
+    values = group.values
+    # Just below each value, so that one which ties with many of the model's is not taken for rare.
+    chances = model.evaluate("sf", (values - np.abs(values) * 1e-12) / factor)
+    chances.flags.writeable = False
+    rows = np.flatnonzero(chances < level)
+    p_value = _native.binomial_sf(len(rows) - 1, len(values), level) if len(rows) else 1.0
+    slowest = rows[np.argsort(-values[rows], kind="stable")[:LISTED]]
+    # The model's own threshold is uncertain too: it rests on about n * level of its samples.
+    allowed = min(level * (1 + 2 / max(model.n * level, 1) ** 0.5), 1.0)
+    surprising = len(rows) > 0 and _native.binomial_sf(len(rows) - 1, len(values), allowed) < SIGNIFICANCE
+    return GroupScore(
+        key=group.key,
+        n=len(values),
+        threshold=float(model.evaluate("isf", np.array([level]))[0]) * factor,
+        unlikely=len(rows),
+        expected=len(values) * level,
+        p_value=p_value,
+        verdict="unlikely" if surprising or len(rows) == len(values) else "ordinary",
+        slowest=tuple(Observation(int(row), float(values[row]), float(chances[row])) for row in slowest),
+        _chances=chances,
+        _data=group,
+    )

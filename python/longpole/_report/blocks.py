@@ -1,0 +1,39 @@
+"""The parts of a document. The terminal and the page each draw them in their own way."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: Sequence[Sequence[str]]
+    """The first is the header."""
+    align: str
+    """One ``<`` or ``>`` for each column."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Only a page shows these."""
+
+    title: str
+    caption: str
+    traces: Sequence[Mapping[str, object]]
+    layout: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    folded: bool = False
+
+
+Block = Text | Table | Figure | Section

@@ -1,0 +1,115 @@
+"""Colours, axes and traces in plotly's JSON, so that every figure looks the same."""
+
+import html
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from longpole._base.samples import Floats
+from longpole._base.units import readable_unit
+
+Trace = dict[str, Any]
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+INK, GREY, RED = "#1f2933", "#9aa5b1", "#d62728"
+BLUE, ORANGE, GREEN, PINK, SKY, RUST = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
+FAMILY_COLOURS = {
+    **{"splice": BLUE, "gev": ORANGE, "powerlaw": GREEN, "lognormal": PINK, "gamma": SKY, "weibull": RUST},
+    **{
+        "gumbel": "#8c6d31",
+        "exponential": "#7b4173",
+        "normal": "#637939",
+        "cauchy": "#393b79",
+        "uniform": GREY,
+    },
+}
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    """Shows values in a readable unit, on a logarithmic scale if they span a wide range."""
+
+    factor: float
+    unit: str
+    logarithmic: bool
+
+    @staticmethod
+    def spanning(low: float, high: float, unit: str | None, widest_linear: float = 8.0) -> "TimeAxis":
+        middle = math.sqrt(low * high) if low > 0 else high
+        return TimeAxis(*readable_unit(middle, unit), low > 0 and high > widest_linear * low)
+
+    def layout(self, what: str = "response time", shown: tuple[float, float] | None = None) -> dict[str, Any]:
+        title = f"{what} ({self.unit})" if self.unit else what
+        ends = None if shown is None else (shown[0] * self.factor, shown[1] * self.factor)
+        return axis(title, self.logarithmic, ends)
+
+    def grid(self, low: float, high: float, points: int = 300) -> Floats:
+        return np.geomspace(low, high, points) if self.logarithmic else np.linspace(low, high, points)
+
+
+def axis(title: str, logarithmic: bool = False, shown: tuple[float, float] | None = None) -> dict[str, Any]:
+    layout: dict[str, Any] = {"title": {"text": label(title), "standoff": 8}, "automargin": True}
+    layout |= {
+        "gridcolor": "#e9edf1",
+        "zeroline": False,
+        "showline": True,
+        "linecolor": GREY,
+        "ticks": "outside",
+    }
+    layout |= {"tickcolor": GREY, "exponentformat": "power", "separatethousands": True}
+    if logarithmic:
+        layout |= {"type": "log", "minorloglabels": "complete"}
+    if shown:
+        layout["range"] = [math.log10(end) if logarithmic else end for end in shown]
+    return layout
+
+
+def label(text: str) -> str:
+    """Plotly reads tags and links in its labels."""
+    return html.escape(text, quote=False)
+
+
+def numbers(values: ArrayLike) -> list[float | None]:
+    return [
+        float(f"{value:.7g}") if math.isfinite(value) else None for value in np.asarray(values, dtype=float)
+    ]
+
+
+def line(name: str, x: ArrayLike, y: ArrayLike, colour: str, width: float = 2, dash: str = "solid") -> Trace:
+    return _trace(name, x, y) | {"mode": "lines", "line": {"color": colour, "width": width, "dash": dash}}
+
+
+def dots(
+    name: str, x: ArrayLike, y: ArrayLike, colour: str, size: float = 4, symbol: str = "circle"
+) -> Trace:
+    return _trace(name, x, y) | {
+        "mode": "markers",
+        "marker": {"color": colour, "size": size, "symbol": symbol},
+    }
+
+
+def band(name: str, x: Floats, low: Floats, high: Floats, colour: str) -> Trace:
+    known = np.isfinite(low) & np.isfinite(high)
+    outline = _trace(name, np.r_[x[known], x[known][::-1]], np.r_[low[known], high[known][::-1]])
+    red, green, blue = bytes.fromhex(colour[1:])
+    fill = {"fill": "toself", "fillcolor": f"rgba({red},{green},{blue},0.15)"}
+    return outline | fill | {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
+
+
+def _trace(name: str, x: ArrayLike, y: ArrayLike) -> Trace:
+    return {
+        "type": "scatter",
+        "name": label(name),
+        "showlegend": bool(name),
+        "x": numbers(x),
+        "y": numbers(y),
+    }
+
+
+def telling_ranks(n: int, middle: int = 300) -> NDArray[np.intp]:
+    """A few hundred ranks of ``n`` that draw the same curve as all: even in the middle, every one at the ends."""
+    from_end = np.geomspace(1, n, 150).astype(np.intp) - 1
+    return np.unique(np.r_[np.linspace(0, n - 1, middle).astype(np.intp), from_end, n - 1 - from_end])

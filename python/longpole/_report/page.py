@@ -1,0 +1,36 @@
+"""One HTML file with everything inside it, plotly's script included."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import metadata, resources
+from pathlib import Path
+
+import jinja2
+
+from longpole._base.files import StrPath, write_whole
+from longpole._base.results import Caveat
+from longpole._report.blocks import Block
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    subtitle: str
+    blocks: Sequence[Block]
+    warnings: Sequence[Caveat]
+    settings: Mapping[str, str]
+
+    def write(self, path: StrPath, inputs: Iterable[StrPath]) -> Path:
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader("longpole._report"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.filters["kind"] = lambda block: type(block).__name__
+        plotly = (resources.files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+        template = environment.get_template("page.html")
+        return write_whole(
+            path, template.render(page=self, plotly=plotly, version=metadata.version("longpole")), inputs
+        )

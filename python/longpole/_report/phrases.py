@@ -1,0 +1,63 @@
+"""How numbers and models are put into words."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from longpole._base.results import Estimate
+from longpole._base.units import format_number, format_value, readable_unit
+from longpole._models.distribution import Distribution
+from longpole._models.families import NAMES
+from longpole._models.fitting import GroupFit, Model
+
+VERDICTS = {"fits": "fits", "close": "close", "rejected": "does not fit", "untested": "untested"}
+
+
+def interval(estimate: Estimate, unit: str | None = None, scale: float = 1.0) -> str:
+    """Such as "1.20 to 1.45", in the unit in which the value itself is shown."""
+    factor = scale * readable_unit(estimate.value, unit)[0]
+    low, high = (
+        None if end is None else format_number(end * factor) for end in (estimate.low, estimate.high)
+    )
+    if low and high:
+        return f"{low} to {high}"
+    return f"at least {low}" if low else f"at most {high}" if high else "no interval"
+
+
+def with_interval(estimate: Estimate, unit: str | None = None) -> str:
+    return f"{format_value(estimate.value, unit)} ({interval(estimate, unit)})"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.0995 else f"{share * 100:.2g}%"
+
+
+def rough_count(count: float) -> str:
+    if not math.isfinite(count):
+        return "any number"
+    for size, name in ((1e12, "trillion"), (1e9, "billion"), (1e6, "million")):
+        if count >= size:
+            return f"{float(f'{count / size:.2g}'):g} {name}"
+    return f"{float(f'{count:.2g}'):,.0f}"
+
+
+def model_name(model: Distribution) -> str:
+    if model.head and model.tail:
+        return f"{NAMES[model.head.family]} + {NAMES[model.tail.family]} tail"
+    return NAMES[model.family]
+
+
+def misfit(model: Model) -> str:
+    return f"{VERDICTS[model.verdict]}, {percent(model.ks)} off"
+
+
+def tail_share(group: GroupFit, unit: str | None) -> str:
+    if "splice" not in group.models:
+        return "-"
+    params = group.models["splice"].params
+    return f"{percent(params['tail_share'])} > {format_value(params['pivot'], unit)}"
+
+
+def source_names(sources: Sequence[str]) -> str:
+    names = [Path(source).name for source in sources] or ["the samples"]
+    return ", ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1:,} more files"

@@ -1,0 +1,63 @@
+"""A prediction in words and tables."""
+
+from collections.abc import Iterator
+
+from longpole._base.units import format_value
+from longpole._models.families import NAMES
+from longpole._models.groups import describe
+from longpole._models.predicting import Deadline, GroupPrediction, Predicted, Prediction, quantile_name
+from longpole._report import phrases
+from longpole._report.blocks import Block, Section, Table, Text
+
+
+def summary(prediction: Prediction) -> list[Block]:
+    return [
+        Section(title(prediction, group), list(details(prediction, group))) for group in prediction.groups
+    ]
+
+
+def title(prediction: Prediction, group: GroupPrediction) -> str:
+    n, kth = prediction.slowest_of, prediction.kth
+    job = f"slowest of {n:,}" if kth == n else f"first {kth:,} of {n:,}"
+    targets = f" over {group.targets:,} targets" if group.targets > 1 else ""
+    return ": ".join(filter(None, [describe(group.key), f"{job}{targets}, from {group.n:,} samples"]))
+
+
+def details(prediction: Prediction, group: GroupPrediction) -> Iterator[Block]:
+    rows = [["", "time", "95% interval", "basis"]]
+    for level, quantile in sorted(group.quantiles.items(), key=lambda item: float(item[0])):
+        time, interval = (
+            format_value(quantile.value, prediction.unit),
+            phrases.interval(quantile, prediction.unit),
+        )
+        rows.append([quantile_name(level), time, interval, basis(quantile, group)])
+    yield Table(rows, "<><<")
+    if group.deadline:
+        yield Text(_deadline(group.deadline, prediction.unit))
+    merge = f", and adds {format_value(prediction.overhead, prediction.unit)} to merge" * (
+        prediction.overhead > 0
+    )
+    yield Text(f"This assumes that the requests do not slow each other down{merge}.")
+
+
+def basis(quantile: Predicted, group: GroupPrediction) -> str:
+    if quantile.basis == "measured":
+        return "measured"
+    tail = f"{NAMES[group.tail_family]} tail" if group.tail_family else "fitted tails"
+    if quantile.basis == "modelled" or quantile.samples_needed is None:
+        return f"{quantile.basis}, {tail}"
+    return f"extrapolated, {tail}; {phrases.rough_count(quantile.samples_needed)} samples would settle it"
+
+
+def _deadline(deadline: Deadline, unit: str | None) -> str:
+    chance, largest = deadline.miss_chance, deadline.largest_n
+    extrapolated = ", extrapolated" * (chance.basis == "extrapolated")
+    low, high = ("unbounded" if end is None else f"{end:,.0f}" for end in (largest.low, largest.high))
+    limit = (
+        f"up to {largest.value:,.0f} requests" if largest.value < float("inf") else "any number of requests"
+    )
+    return (
+        f"The chance of missing {format_value(deadline.time, unit)} is {phrases.percent(chance.value)} "
+        f"({phrases.interval(chance, scale=100)}{extrapolated}). At a risk of {phrases.percent(deadline.risk)}, "
+        f"{limit}{f' ({low} to {high})' * (largest.low is not None)} meet it."
+    )
