@@ -33,7 +33,8 @@ class TableScanner:
     @property
     def lines(self) -> int: ...
     @property
-    def pending_bytes(self) -> int: ...
+    def pending(self) -> bytes:
+        """The start of a row that the text so far has not finished."""
     def finish(
         self,
     ) -> tuple[list[tuple[NDArray[np.float64], _RawLabels]], list[_RawLabels], list[tuple[int, int]]]:

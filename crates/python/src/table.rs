@@ -98,8 +98,8 @@ impl TableScanner {
     }
 
     #[getter]
-    fn pending_bytes(&self) -> usize {
-        self.0.pending.len()
+    fn pending(&self) -> &[u8] {
+        &self.0.pending
     }
 
     fn finish<'py>(&mut self, py: Python<'py>) -> PyColumns<'py> {

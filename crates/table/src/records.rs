@@ -92,19 +92,23 @@ impl<'a> Records<'a> {
         if self.ends.len() <= line.len() {
             self.ends.resize(line.len() + 1, 0);
         }
-        // Always store, and count only at a separator: a branch here would be mispredicted at every cell.
         let (ends, mut last) = (&mut self.ends[..], 0);
         let mut length = line.len();
         match self.separator {
             Separator::Byte(separator) => {
-                for (at, &byte) in line.iter().enumerate() {
-                    ends[last] = at;
-                    last += usize::from(byte == separator);
+                for (start, chunk) in (0..).step_by(64).zip(line.chunks(64)) {
+                    let mut found = positions_of(separator, chunk);
+                    while found != 0 {
+                        ends[last] = start + found.trailing_zeros() as usize;
+                        last += 1;
+                        found &= found - 1;
+                    }
                 }
             }
             Separator::Blanks => {
                 let line = line.trim_ascii_end();
                 length = line.len();
+                // Always store, and count only at a cell's end: a branch would be mispredicted there.
                 for (at, pair) in line.windows(2).enumerate() {
                     ends[last] = at + 1;
                     last += usize::from(!pair[0].is_ascii_whitespace() & pair[1].is_ascii_whitespace());
@@ -157,6 +161,21 @@ impl<'a> Records<'a> {
             gap: 0,
         })
     }
+}
+
+/// Bit `i` is set where `chunk[i]` is `wanted`, for up to 64 bytes, found eight at a time.
+#[inline]
+fn positions_of(wanted: u8, chunk: &[u8]) -> u64 {
+    const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
+    const GATHER_HIGH_BITS: u64 = 0x0002_0408_1020_4081;
+    let (words, tail) = chunk.as_chunks::<8>();
+    let mut found = tail.iter().rev().fold(0, |found, &byte| found << 1 | u64::from(byte == wanted));
+    for word in words.iter().rev() {
+        let differences = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([wanted; 8]);
+        let equal = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
+        found = found << 8 | equal.wrapping_mul(GATHER_HIGH_BITS) >> 56;
+    }
+    found
 }
 
 /// A spreadsheet's error values also begin with `#`, and it quotes a comment that holds a separator.

@@ -1,12 +1,19 @@
 //! Collects the wanted columns from a stream of text, on every core.
 
+use std::sync::OnceLock;
+use std::thread::available_parallelism;
+
 use memchr::memchr;
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{Cell, Decimal, Labels, Record, Records, Separator, parse_cell};
 
 /// Long enough to be worth a task, short enough to stay in a core's cache.
 const PIECE_BYTES: usize = 128 << 10;
+
+/// More would only wait for the caller to read the next block.
+const MAX_THREADS: usize = 8;
 
 pub struct Layout {
     pub separator: Separator,
@@ -140,23 +147,28 @@ pub struct Scanner {
     pub columns: Columns,
     /// The start of a row that the text so far has not finished.
     pub pending: Vec<u8>,
+    /// Not rayon's global pool, which hangs in a forked child. `None` where threads cannot be started.
+    threads: OnceLock<Option<ThreadPool>>,
 }
 
 impl Scanner {
     pub fn new(layout: Layout) -> Self {
-        Self { columns: Columns::new(&layout), layout, pending: Vec::new() }
+        Self { columns: Columns::new(&layout), layout, pending: Vec::new(), threads: OnceLock::new() }
     }
 
     pub fn feed(&mut self, text: &[u8]) {
         let layout = &self.layout;
-        let scanned: Vec<_> = pieces(text)
-            .into_par_iter()
-            .map(|piece| {
-                let mut columns = Columns::new(layout);
-                let rest = columns.scan(piece, layout);
-                (piece, columns, rest)
-            })
-            .collect();
+        let scan = |piece| {
+            let mut columns = Columns::new(layout);
+            let rest = columns.scan(piece, layout);
+            (piece, columns, rest)
+        };
+        let pieces = pieces(text);
+        let threads = if pieces.len() > 1 { self.threads.get_or_init(start_threads).as_ref() } else { None };
+        let scanned: Vec<_> = match threads {
+            Some(threads) => threads.install(|| pieces.into_par_iter().map(scan).collect()),
+            None => pieces.into_iter().map(scan).collect(),
+        };
         // Each piece was read as if it began a row. Where a quoted line break made that false, read it again.
         for (piece, columns, rest) in scanned {
             if self.pending.is_empty() {
@@ -168,6 +180,11 @@ impl Scanner {
             }
         }
     }
+}
+
+fn start_threads() -> Option<ThreadPool> {
+    let cores = available_parallelism().ok()?.get();
+    ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).build().ok()
 }
 
 fn pieces(mut text: &[u8]) -> Vec<&[u8]> {

@@ -1,6 +1,7 @@
 """Follows a recipe: loads the columns, checks the values, and leaves out the rows that have none."""
 
 import re
+import unicodedata
 from itertools import pairwise
 
 import numpy as np
@@ -170,9 +171,9 @@ def _one_spelling(kind: Labels) -> Labels:
     """Read and read are one kind, and so are 4k and 4096."""
 
     def meaning(name: Label) -> Label:
-        text = str(name)
+        text = unicodedata.normalize("NFKC", str(name))
         is_size = _SIZE_WITH_UNIT.fullmatch(text) and not re.fullmatch(r"[\d.]+ ?[bB]", text)
-        return parse_size(text) if is_size else text.lower() if isinstance(name, str) else name
+        return parse_size(text) if is_size else text.lower().rstrip(".") if isinstance(name, str) else name
 
     first: dict[Label, Label] = {}
     return cells.make_labels([first.setdefault(meaning(name), name) for name in kind.names], kind.codes)

@@ -24,7 +24,8 @@ class Role(Enum):
 
 _NAMES = {
     Role.KIND: "op operation op_type optype io_type access rw direction ddir mode pattern workload phase "
-    "metric syscall size bytes nbytes bs blocksize block_size io_size iosize request_size req_size "
+    "metric syscall type kind cache_hit cache_state "
+    "size bytes nbytes bs blocksize block_size io_size iosize request_size req_size "
     "transfer_size xfer xfer_size file_size filesize cache cache_mode cached direct concurrency threads "
     "nthreads num_threads jobs numjobs ranks nprocs procs tasks numtasks clients iodepth io_depth "
     "queue_depth qd api stripe_count stripe_size stripes filesystem file_system fs",
@@ -33,7 +34,7 @@ _NAMES = {
     Role.BOOKKEEPING: "id index idx i n no nr number row seq sample run trial rep repetition iter iteration "
     "step request rank pid tid thread job jobid host hostname node client server target ost offset date "
     "datetime timestamp time_stamp ts epoch start end begin year month day unnamed",
-    Role.VALUE: "value values val x result measurement",
+    Role.VALUE: "value values val result measurement",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 _DURATION_WORDS = {
@@ -50,6 +51,7 @@ _DURATION_WORDS = {
 }
 _TIME_WORDS = {"time", "times", "t", "elapsed", "walltime"}
 _MOMENT_WORDS = {"id", "index", "timestamp", "ts", "epoch", "start", "end", "begin", "date", "at", "unix"}
+_KIND_ENDINGS = {"size", "bytes", "threads", "concurrency", "operation", "cache"}
 _SYNONYMS = {"target": ("ost", "server"), "host": ("hostname", "node", "client")}
 
 _SIZE_UNIT = re.compile(r"[kmgtp]i?b|b|bytes", re.IGNORECASE)
@@ -101,7 +103,7 @@ def unit_in(name: str) -> str | None:
             continue
         names_a_time = before in _DURATION_WORDS | _TIME_WORDS
         is_rate = before == "per" or "/" in name or before in {"ops", "op"} or _SIZE_UNIT.fullmatch(before)
-        if word == "s" and not (before and at == len(parts) - 1):
+        if word == "s" and at < len(parts) - 1:
             continue
         if names_a_time or not is_rate:
             return time_unit(word)
@@ -114,7 +116,9 @@ def role_of(name: str) -> Role | None:
         # "request_ms" and "run (s)" time a request and a run.
         timed = time_unit(unit_in(name) or "") and not parts & _MOMENT_WORDS
         return Role.DURATION if timed else role
-    if parts & _MOMENT_WORDS or name == "#":
+    if stem(name).rpartition("_")[2] in _KIND_ENDINGS or key(name).endswith("_bytes"):
+        return Role.DURATION if time_unit(unit_in(name) or "") else Role.KIND
+    if parts & (_MOMENT_WORDS | {"code", "status"}) or name == "#":
         return Role.BOOKKEEPING
     if parts & _DURATION_WORDS:
         return Role.DURATION

@@ -27,6 +27,7 @@ STATISTICS = (
 
 _RULE = re.compile(r"[-=+|:_*~\s,;─━]{3,}|```\w*")
 _FAILURE = re.compile(r"time[d ]*out|err(or)?|fail(ed|ure)?|#.*[!?]|[<>~].*", re.IGNORECASE)
+_SPOILT_NUMBER = re.compile(r"(?:\S+ )?\W?\d[\d.,:]*(?:\W*| ?[a-zµ]?s)")
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d\S*)?")
 
 
@@ -47,12 +48,18 @@ def is_rule(text: str) -> bool:
     return bool(_RULE.fullmatch(text))
 
 
+def _is_decoration(row: Row) -> bool:
+    return is_rule(" ".join(row.cells)) or (
+        row.line == 0 and "".join(row.cells[:1]).lower().startswith("sep=")
+    )
+
+
 def is_summary(row: Sequence[str]) -> bool:
     return next(filter(None, row), "").lower().removesuffix(":") in TOTALS + STATISTICS
 
 
 def find_layout(name: str, text: str, separator: str) -> Layout:
-    everything = [row for row in split(text, separator) if not is_rule(" ".join(row.cells))]
+    everything = [row for row in split(text, separator) if not _is_decoration(row)]
     rows = [row for row in everything if not row.is_comment]
     if not (with_numbers := rows_with_numbers(rows)):
         raise InputError(_why_no_numbers(name, rows))
@@ -66,7 +73,7 @@ def find_layout(name: str, text: str, separator: str) -> Layout:
     previews = [tuple(row[at] for row in body) for at in range(width)]
 
     above = rows[:start]
-    units = above.pop().cells if len(above) > 1 and _holds_units(above[-1].cells) else []
+    units = above.pop().cells if len(above) > 1 and _is_units_row(above[-1].cells, above[-2].cells) else []
     names = _names(name, text, above[-1], separator, previews) if above else None
     if names is None and (
         comments := [row for row in everything if row.is_comment and row.line < rows[start].line]
@@ -74,7 +81,7 @@ def find_layout(name: str, text: str, separator: str) -> Layout:
         names = _names_in_comment(text.split("\n")[comments[-1].line], separator, previews)
     names = names or [""] * width
     if len(units) != len(names):
-        units = [""] * len(names)
+        units = _spread(units, previews, len(names))
     previews += [()] * (len(names) - width)
     columns = [
         Column(at, title, previews[at], headers.known_unit(units[at]) or headers.unit_in(title))
@@ -85,6 +92,13 @@ def find_layout(name: str, text: str, separator: str) -> Layout:
     filled = max(at for at, title in enumerate(names) if at < width and (title or any(previews[at])))
     heading = tuple(row.cells for row in rows[:start])
     return Layout(separator, tuple(columns), (filled + 1, len(names)), rows[start].line, heading)
+
+
+def _spread(units: list[str], previews: list[tuple[str, ...]], width: int) -> list[str]:
+    """A row of units that skips cells can be placed only if there is one for each column of numbers."""
+    numeric = [at for at, preview in enumerate(previews) if cells.is_numeric(preview)]
+    placed = dict(zip(numeric, units, strict=True)) if len(units) == len(numeric) else {}
+    return [placed.get(at, "") for at in range(width)]
 
 
 def _why_no_numbers(name: str, rows: list[Row]) -> str:
@@ -98,19 +112,21 @@ def _why_no_numbers(name: str, rows: list[Row]) -> str:
 
 
 def _first_data_row(rows: list[Row], full: list[Row], numeric: list[int], width: int) -> int:
-    def names_columns(row: Row) -> bool:
-        return len(row.cells) == width and any(headers.role_of(row.cells[at]) for at in numeric)
+    def is_header(row: Row) -> bool:
+        is_named = len(row.cells) == width and any(headers.role_of(row.cells[at]) for at in numeric)
+        return is_named and not _is_spoilt_data(row, numeric, width, below_text=True)
 
     start = rows.index(full[0])
-    # "Runs,100" above the header has a number too.
-    header = next((at for at, row in enumerate(rows[:-1][:20]) if at >= start and names_columns(row)), None)
-    if header is not None and header - start < len(full) / 2 and not any(map(names_columns, rows[:start])):
-        is_repeat = width == 1 or _is_spoilt_data(rows[header], numeric, width)
-        start = start if is_repeat else header + 1
-    elif len(full) > 1 and _is_numbered_header(full[0].cells, [row.cells for row in full[1:]]):
-        start += 1
-    # A row that is data, but lacks its numbers, must not pass for the header or a title.
-    while start and _is_spoilt_data(rows[start - 1], numeric, width, has_header=start > 1):
+    # A row like "Runs,100" above the header has a number too.
+    header = next(
+        (at for at, row in enumerate(rows[:-1][: start + min(len(full) // 2 + 1, 20)]) if is_header(row)), -1
+    )
+    if header >= start and width > 1:
+        return header + 1
+    if len(full) > 1 and _is_numbered_header(full[0].cells, [row.cells for row in full[1:]]):
+        return start + 1
+    # A row of data that lacks its numbers must not pass for the header or a title.
+    while start and _is_spoilt_data(rows[start - 1], numeric, width, below_text=start > 1):
         start -= 1
     return start
 
@@ -125,22 +141,16 @@ def _is_numbered_header(first: list[str], rest: list[list[str]]) -> bool:
     return all("." in row[-1] and cells.number_in(row[-1]) for row in rest)
 
 
-def _is_spoilt_data(row: Row, numeric: list[int], width: int, has_header: bool = True) -> bool:
+def _is_spoilt_data(row: Row, numeric: list[int], width: int, below_text: bool) -> bool:
     if len(row.cells) != width:
-        # A row with a cell too many or too few, right below the header.
         numbers = sum(map(cells.is_number, row.cells))
-        return has_header and numbers >= max(len(numeric), 1) and abs(len(row.cells) - width) == 1
+        return below_text and numbers >= max(len(numeric), 1) and abs(len(row.cells) - width) == 1
     values = [row.cells[at] for at in numeric]
-    if _holds_units(row.cells) or (width > 1 and not any(values) and not has_header):
+    if _holds_units(row.cells) or (width > 1 and not any(values) and not below_text):
         return False
-    if not any(cells.is_text(value) and not _FAILURE.fullmatch(value) for value in values):
-        return not _is_numbered_header(row.cells, [])
-    is_named = any(headers.role_of(value) or headers.unit_in(value) for value in values)
-    has_number = any(re.search(r"(?<![^\s=])\d", value) for value in values)
-    return (
-        has_number
-        and (not is_named or any(value[:1].isdigit() for value in values))
-        and (has_header or all(value[:1].isdigit() for value in values))
+    texts = [value for value in values if cells.is_text(value) and not _FAILURE.fullmatch(value)]
+    return all(_SPOILT_NUMBER.fullmatch(text) and (below_text or "." in text) for text in texts) and not any(
+        headers.role_of(text) and not headers.unit_in(text) for text in texts
     )
 
 
@@ -149,6 +159,14 @@ def _holds_units(row: list[str]) -> bool:
     return any(map(headers.known_unit, filled)) and all(
         headers.known_unit(cell) or len(cell) < 4 for cell in filled
     )
+
+
+def _is_units_row(row: list[str], above: list[str]) -> bool:
+    """A header like "n,ms" below a title holds units too."""
+    if not _holds_units(row) or len(row) > len(above):
+        return False
+    is_named = all(title or not unit for title, unit in zip(above, row, strict=False))
+    return is_named and (len(row) > 1 or bool(headers.role_of(above[0])))
 
 
 def _names(

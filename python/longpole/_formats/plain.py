@@ -1,5 +1,6 @@
 """Any table that no tool's format explains: which column holds the samples, and which tell kinds apart."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from longpole._formats.recipe import Recipe, Request
 from longpole._formats.table import Column, Loaded, Table, listing, require_column, shorten
 from longpole._native import parse_cell
 
+_UNIX_TIME = re.compile(r"[12]\d{9}(\d{3}){0,3}(\.\d+)?")
 _OPERATIONS = {"read", "write", "randread", "randwrite", "trim", "open", "close", "stat", "create", "fsync"}
 
 
@@ -39,6 +41,7 @@ def _choose_values(table: Table, request: Request) -> Column:
     numeric = [column for column in roles if cells.is_numeric(column.preview)]
     # A column named like a response time is meant even if it is empty: its neighbour must not stand in.
     durations = [column for column, role in roles.items() if role is Role.DURATION]
+    durations = [column for column in durations if not all(map(cells.is_text, column.preview))] or durations
     times = [column for column in numeric if roles[column] is Role.TIME]
     named = [column for column in numeric if roles[column] is Role.VALUE]
     others = [column for column in numeric if roles[column] is None]
@@ -68,7 +71,12 @@ def _role(column: Column) -> Role | None:
     units = [headers.known_unit(parsed[1]) for cell in column.preview if (parsed := parse_cell(cell, None))]
     if role in (None, Role.VALUE) and any(unit in SECONDS_PER for unit in [column.unit, *units]):
         return Role.DURATION
-    return Role.BOOKKEEPING if role is None and cells.counts_rows(column.preview) else role
+    is_counter = cells.counts_rows(column.preview) or _is_unix_time(column)
+    return Role.BOOKKEEPING if role is None and is_counter else role
+
+
+def _is_unix_time(column: Column) -> bool:
+    return all(map(_UNIX_TIME.fullmatch, column.preview)) and cells.only_rises(column.preview)
 
 
 def _warn_of_total(samples: Samples, loaded: Loaded) -> Samples:

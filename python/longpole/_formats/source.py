@@ -55,7 +55,7 @@ class Source:
         self.name = name
         self.warnings: list[Caveat] = []
         self.ends_mid_line = False
-        """Whether the last line has no line end. It is set when ``lines`` yields that line, alone."""
+        """Whether the last line has no line end. It is set when ``lines`` comes to that line."""
         self._path = path
         self._truncated = False
         self._blocks = self._read(stream)

@@ -58,23 +58,7 @@ class TextTable:
         decimal = self._decimal or self._find_decimal(numbers)
         indices = [column.index for column in numbers], [column.index for column in labels]
         scanner = TableScanner(layout.separator, decimal, layout.widths, *indices, self._summary_words())
-        skipped = _Skipped()
-        for block in self._text.blocks(layout.first_line):
-            for line, rows_before, row in scanner.feed(block):
-                is_cut = source.ends_mid_line and line == scanner.lines - 1
-                line += layout.first_line + 1
-                if not self._skip(decode(row), line, rows_before, skipped):
-                    self._refuse(decode(row), line, numbers, decimal, is_cut)
-            if scanner.pending_bytes > MAX_LINE_BYTES:
-                break
-            if scanner.lines > MAX_ROWS:
-                raise InputError(
-                    f"{self.name} has more than the limit of {MAX_ROWS:,} lines. Use a part of it."
-                )
-        if scanner.pending_bytes:
-            line = scanner.lines + layout.first_line + 1
-            raise InputError(f"{self.name}, line {line}: a quote opens here and is never closed.")
-
+        skipped = self._scan(scanner, numbers, decimal)
         scanned_numbers, scanned_labels, jumps = scanner.finish()
 
         def line_of(row: int) -> int:
@@ -106,6 +90,25 @@ class TextTable:
             comments=tuple(skipped.comments),
             warnings=tuple(warnings),
         )
+
+    def _scan(self, scanner: TableScanner, numbers: Sequence[Column], decimal: str | None) -> _Skipped:
+        source, lines_above = self._text.source, self.layout.first_line
+        skipped = _Skipped()
+        for block in self._text.blocks(lines_above):
+            for line, rows_before, row in scanner.feed(block):
+                is_cut = source.ends_mid_line and line == scanner.lines - 1
+                if not self._skip(decode(row), lines_above + line + 1, rows_before, skipped):
+                    self._refuse(decode(row), lines_above + line + 1, numbers, decimal, is_cut)
+            if len(scanner.pending) > MAX_LINE_BYTES:
+                break
+            if scanner.lines > MAX_ROWS:
+                raise InputError(f"{self.name} is past the limit of {MAX_ROWS:,} lines. Use a part of it.")
+        if source.ends_mid_line and scanner.pending.count(b"\n") == 1:
+            source.warn_cut_short()
+        elif scanner.pending:
+            line = lines_above + scanner.lines + 1
+            raise InputError(f"{self.name}, line {line}: a quote opens here and is never closed.")
+        return skipped
 
     def _find_decimal(self, numbers: Sequence[Column]) -> str | None:
         others = [column for column in self.columns if cells.is_numeric(column.preview)]
