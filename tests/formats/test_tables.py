@@ -118,6 +118,7 @@ def test_a_header_gives_the_unit_only_where_it_names_one(read, header, unit):
         ("op,lat,n\nread,1,5\nread,2\nread,3,4\nread,3,4\n", "line 3.*2 cells"),
         ("lat\ntimeout\n1.5\n2.5\n", 'line 2: "timeout" is not a number'),
         ("lat\n1.5\n\n# note\n1m30s\n2.5\n", 'line 5: "1m30s" is not a number'),
+        ("\uff11\uff12\n1.5\n2.5\n", "line 1.*is not a number"),
         ("about 12.5\n1.5\n2.5\n", 'line 1: "about 12.5" is not a number'),
         ("lat\n1.5\n2.5 parsecs\n3\n", 'line 3: "2.5 parsecs"'),
         ("lat\n1.5 ms\n2.5\n", 'line 3: "2.5" has no unit.*--unit'),

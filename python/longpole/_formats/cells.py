@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -24,11 +25,13 @@ def number_in(cell: str) -> float | None:
     return parsed[0] if parsed and (not parsed[1] or known_unit(parsed[1])) else None
 
 
+@lru_cache(maxsize=4096)
 def is_number(cell: str) -> bool:
     number = number_in(cell)
     return number is not None and not math.isnan(number)
 
 
+@lru_cache(maxsize=4096)
 def is_text(cell: str) -> bool:
     return number_in(cell) is None
 

@@ -1,6 +1,7 @@
 """Finds the header and the first row of data among titles, comments and rows of units."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -149,9 +150,15 @@ def _is_spoilt_data(row: Row, numeric: list[int], width: int, below_text: bool) 
     if _holds_units(row.cells) or (width > 1 and not any(values) and not below_text):
         return False
     texts = [value for value in values if cells.is_text(value) and not _FAILURE.fullmatch(value)]
-    return all(_SPOILT_NUMBER.fullmatch(text) and (below_text or "." in text) for text in texts) and not any(
-        headers.role_of(text) and not headers.unit_in(text) for text in texts
-    )
+    return all(_is_spoilt_number(text, below_text) for text in texts)
+
+
+def _is_spoilt_number(text: str, below_text: bool) -> bool:
+    """Like "about 12.5" or "1:30". With nothing above it, "Run 7" is more likely a title."""
+    text = unicodedata.normalize("NFKC", text)
+    if not _SPOILT_NUMBER.fullmatch(text) or (headers.role_of(text) and not headers.unit_in(text)):
+        return False
+    return below_text or "." in text or text[0].isdigit()
 
 
 def _holds_units(row: list[str]) -> bool:
