@@ -1,0 +1,79 @@
+"""Stand-ins for the file systems' own tools, written from their manuals and source."""
+
+import json
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from longpole._launch import StopSignal
+from longpole._probe.layouts.tools import Tools
+
+
+@pytest.fixture
+def tools():
+    return Tools(30, StopSignal())
+
+
+@pytest.fixture
+def install(tmp_path_factory, monkeypatch):
+    """Puts a shell script on the PATH, from which any real tools are taken off."""
+    folder = tmp_path_factory.mktemp("bin")
+    real = ("lfs", "beegfs", "beegfs-ctl")
+    others = [each for each in os.get_exec_path() if not any(Path(each, name).exists() for name in real)]
+    monkeypatch.setenv("PATH", os.pathsep.join([str(folder), *others]))
+
+    def install(name, script):
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+
+    return install
+
+
+class Site:
+    """What the stand-in lfs knows. An OST's state is letters of `lfs df`, a percentage, inactive or dead."""
+
+    def __init__(self, folder):
+        self.file = folder / "site.json"
+        self.configure()
+
+    def configure(self, **settings):
+        usual = {"osts": dict.fromkeys(range(8), ""), "default": {"count": 2, "size": 2**22}}
+        self.file.write_text(json.dumps(usual | settings))
+
+    def calls(self, command):
+        log = self.file.with_name("calls")
+        calls = map(json.loads, log.read_text().splitlines() if log.exists() else [])
+        return [call[1:] for call in calls if call[0] == command]
+
+
+@pytest.fixture
+def site(install, tmp_path_factory, monkeypatch):
+    site = Site(tmp_path_factory.mktemp("site"))
+    monkeypatch.setenv("LFS_SITE", str(site.file))
+    program = shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("stand_in_lfs.py"))])
+    install("lfs", f'exec {program} "$@"')
+    return site
+
+
+@pytest.fixture
+def beegfs_8(install):
+    """Its file wished for four targets and got three."""
+    install(
+        "beegfs",
+        """test "$1 $2 $3 $4" = "entry info --retro --raw" -a -f "$5" || exit 1
+cat <<END
+Entry type: file
+EntryID: 0-6789ABCD-1
+Metadata node: meta_1 [ID: 1]
+Stripe pattern details:
++ Type: RAID0
++ Chunksize: 1048576
++ Number of storage targets: desired: 4; actual: 3
++ Storage targets:
++ 101 @ storage_1 [ID: 1]
++ 202 @ storage_2 [ID: 2]
++ 7 @ <unknown>
+END""",
+    )

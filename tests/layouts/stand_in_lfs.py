@@ -1,0 +1,119 @@
+"""Answers as Lustre's lfs does, for the few commands that the probe uses.
+
+The JSON file named by LFS_SITE describes the site. Layouts are kept beside it, by path, and every call is
+appended to a log there. A file that was not made by setstripe inherits from the nearest directory above.
+"""
+
+import getopt
+import json
+import os
+import sys
+import time
+import zlib
+from pathlib import Path
+
+SITE_FILE = Path(os.environ["LFS_SITE"])
+SITE = json.loads(SITE_FILE.read_text())
+OSTS = {int(index): state for index, state in SITE["osts"].items()}
+
+
+def uuid(index):
+    return f"testfs-OST{index:04x}_UUID"
+
+
+def members(pool):
+    return SITE["pools"][pool] if pool else list(OSTS)
+
+
+def record_of(path):
+    return SITE_FILE.with_name(f"layout-{zlib.crc32(os.fsencode(path))}")
+
+
+def layout_of(path):
+    records = (record_of(each) for each in (path, *path.parents))
+    return next((json.loads(record.read_text()) for record in records if record.exists()), SITE["default"])
+
+
+def osts(_options, _path):
+    print("OBDS:")
+    for index, state in OSTS.items():
+        print(f"{index}: {uuid(index)} {'INACTIVE' if state == 'inactive' else 'ACTIVE'}")
+
+
+def df(options, path):
+    if "dead" in OSTS.values() and "--lazy" not in options:
+        time.sleep(600)
+    print("UUID                   1K-blocks        Used   Available Use% Mounted on")
+    print(f"testfs-MDT0000_UUID      1000000      100000      900000  10% {path}[MDT:0]")
+    for index in members(options.get("--pool")):
+        state = OSTS[index]
+        if state == "dead":
+            print(f"{uuid(index)} : Resource temporarily unavailable")
+        elif state != "inactive":
+            percent, letters = (state, "") if isinstance(state, int) else (40, state)
+            blocks = f"{10**9:11} {percent * 10**7:11} {(100 - percent) * 10**7:11}"
+            print(f"{uuid(index)}  {blocks} {percent:3}% {path}[OST:{index}] {letters}")
+    print(f"\nfilesystem_summary:      9000000     3600000     5400000  40% {path}\n")
+    return 11 if "dead" in OSTS.values() else 0
+
+
+def setstripe(options, path):
+    count, size = int(options["-c"]), int(options.get("-S", 2**20))
+    listed = [int(index) for index in options["-o"].split(",")] if "-o" in options else []
+    if size % 2**16 or (listed and len(listed) != count) or set(listed) & set(SITE.get("refused", ())):
+        return f"lfs setstripe: setstripe error for '{path}': Invalid argument"
+    if not path.is_dir():
+        path.touch(exist_ok=False)
+        if SITE.get("restricted"):
+            reason = "Setstripe is restricted by your administrator, default striping applied"
+            print(f"lfs setstripe: setstripe warning for '{path}': {reason}", file=sys.stderr)
+            return 0
+    listed = [SITE.get("diverted", {}).get(str(index), index) for index in listed]
+    record_of(path).write_text(
+        json.dumps({"count": count, "size": size, "osts": listed, "pool": options.get("-p")})
+    )
+
+
+def getstripe(options, path):
+    layout = layout_of(path)
+    if isinstance(layout, str):
+        print(layout if "-d" in options else f"{path}\n{layout}")
+    elif "-d" in options:
+        pool = f" pool:          {layout['pool']}" if layout.get("pool") else ""
+        print(
+            f"stripe_count:  {layout['count']} stripe_size:   {layout['size']} "
+            f"pattern:       raid0 stripe_offset: -1{pool}\n"
+        )
+    else:
+        print_file(path, layout)
+
+
+def print_file(path, layout):
+    able = [index for index in members(layout.get("pool")) if OSTS[index] in ("", "D")]
+    first = zlib.crc32(os.fsencode(path)) % len(able)
+    count = len(able) if layout["count"] < 0 else min(layout["count"], SITE.get("max_stripecount", 2000))
+    granted = layout.get("osts") or (able[first:] + able[:first])[:count]
+    print(f"{path}\nlmm_stripe_count:  {len(granted)}\nlmm_stripe_size:   {layout['size']}")
+    print(f"lmm_pattern:       raid0\nlmm_layout_gen:    0\nlmm_stripe_offset: {granted[0]}")
+    if layout.get("pool"):
+        print(f"lmm_pool:          {layout['pool']}")
+    print("\tobdidx\t\t objid\t\t objid\t\t group")
+    for index in granted:
+        print(f"\t{index:6}\t{1234:14}\t{1234:#13x}\t{0x240000400 + index:#14x}")
+
+
+def main(command, *arguments):
+    with SITE_FILE.with_name("calls").open("a") as log:
+        print(json.dumps([command, *arguments]), file=log)
+    if command == SITE.get("hangs"):
+        time.sleep(600)
+    if command == "--version":
+        return print("lfs 2.15.4")
+    options, [name] = getopt.getopt(arguments, "c:S:o:p:d", ["lazy", "pool="])
+    path = Path(name)
+    if not (path.parent if command == "setstripe" else path).exists():
+        return f"lfs: {command} for '{path}' failed: No such file or directory"
+    return {each.__name__: each for each in (osts, df, setstripe, getstripe)}[command](dict(options), path)
+
+
+sys.exit(main(*sys.argv[1:]))
