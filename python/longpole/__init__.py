@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from longpole._base.errors import InputError, LongpoleError
     from longpole._base.results import Caveat, Estimate
     from longpole._check import Check, check
+    from longpole._models.advice import Advice, advise
+    from longpole._models.blame import Blame, blame
     from longpole._models.distribution import Distribution
     from longpole._models.fitting import Fit, Model, fit
     from longpole._models.predicting import Prediction, predict
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
     from longpole._report import write_report
 
 __all__ = [
+    "Advice",
+    "Blame",
     "Caveat",
     "Check",
     "Distribution",
@@ -26,6 +30,8 @@ __all__ = [
     "Prediction",
     "Probe",
     "Score",
+    "advise",
+    "blame",
     "check",
     "fit",
     "predict",
@@ -39,6 +45,8 @@ _HOMES = {
     "_base.errors": ("InputError", "LongpoleError"),
     "_base.results": ("Caveat", "Estimate"),
     "_check": ("Check", "check"),
+    "_models.advice": ("Advice", "advise"),
+    "_models.blame": ("Blame", "blame"),
     "_models.distribution": ("Distribution",),
     "_models.fitting": ("Fit", "Model", "fit"),
     "_models.predicting": ("Prediction", "predict"),

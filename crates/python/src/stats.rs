@@ -82,6 +82,10 @@ impl Predictor {
     fn curve(&self) -> String {
         encode(&self.0.curve)
     }
+
+    fn table<'py>(&self, chances: PyReadonlyArray1<'py, f64>) -> PyResult<Array<'py>> {
+        Ok(PyArray1::from_vec(chances.py(), self.0.table(chances.as_slice()?)))
+    }
 }
 
 #[pyfunction]

@@ -40,6 +40,11 @@ class Estimate(Result):
     high: float | None
 
 
+def clearly_below(a: Estimate, b: Estimate) -> bool:
+    """Whether the two intervals are apart, with ``a`` the lower."""
+    return a.high is not None and b.low is not None and a.high < b.low
+
+
 @dataclass(frozen=True)
 class Caveat(Result):
     """A warning: what was observed and what to try. Scripts match on ``code``; the wording may change."""

@@ -13,7 +13,7 @@ from longpole._report.scaling_figure import slowest_of_n
 
 def page(check: Check) -> Page:
     settings = check.settings
-    models = [*across_groups(check.groups), *group_sections(check.groups, check.unit, folded=True)]
+    models = [*across_groups(check.groups), *group_sections(check.groups, check.unit)]
     return Page(
         f"Response times of {settings['directory']}",
         f"Measured from {settings['host']} at {settings['started']}: {text.what_was_measured(check)}",

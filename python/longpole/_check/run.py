@@ -139,14 +139,14 @@ def _group(sample: Prepared, question: Question, method: Method) -> GroupCheck:
     fitted = fit_group(sample, FAMILIES, method)
     predicted = predict_group(sample.group.key, [sample], question, None, method)
     warnings = tuple(dict.fromkeys((*fitted.warnings, *predicted.warnings)))
-    return GroupCheck(**vars(fitted) | vars(predicted) | {"warnings": warnings})
+    return replace(GroupCheck(**vars(fitted) | vars(predicted)), warnings=warnings)
 
 
 def _independence(answers: list[Answer]) -> Iterator[Caveat]:
     if failed := [f"{a.op}s" for a in answers if a.self_test and a.self_test.verdict == "failed"]:
         yield Caveat(
             "not_independent",
-            f"concurrent {' and '.join(failed)} did not behave as independent requests, which the slowest of N "
-            "assumes.",
+            f"concurrent {' and '.join(failed)} did not behave as independent requests, "
+            "which the slowest of N assumes.",
             "A real job can wait far longer if its requests share a bottleneck.",
         )

@@ -1,10 +1,9 @@
 """Tests the assumption of independence: the lower levels of concurrency must predict the highest."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from longpole._base.results import Estimate, Result
+from longpole._base.results import Estimate, Result, clearly_below
 from longpole._models.method import Method
 from longpole._models.predicting import QUANTILES, Predictor, Question
 from longpole._models.summary import Prepared
@@ -52,11 +51,9 @@ def self_test(maxima: Mapping[int, Prepared], method: Method) -> SelfTest | None
         predicted = Estimate(median.value, median.low, median.high)
         trials.append(Trial(level, predicted, 100 * (predicted.value / real.value - 1)))
     misses = [trial for trial in trials if abs(trial.error_percent) > 100 * TOLERANCE]
-    failed = any(_below(trial.predicted, real) or _below(real, trial.predicted) for trial in misses)
+    failed = any(
+        clearly_below(trial.predicted, real) or clearly_below(real, trial.predicted) for trial in misses
+    )
     return SelfTest(
         highest, measured, tuple(trials), "failed" if failed else "inconclusive" if misses else "passed"
     )
-
-
-def _below(a: Estimate, b: Estimate) -> bool:
-    return (math.inf if a.high is None else a.high) < (b.low or 0.0)

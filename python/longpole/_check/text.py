@@ -19,8 +19,9 @@ def what_was_measured(check: Check) -> str:
     probe, settings = check.probe, check.settings
     method = _BYPASSES.get(settings["bypass"], settings["bypass"])
     budget = f" (budget of {format_size(probe.limits.max_bytes)} reached)" * (probe.stopped == "max_bytes")
+    size, seconds = format_size(probe.steps[0].size), format_value(probe.seconds, "s")
     return (
-        f"{check.n:,} requests of {format_size(probe.steps[0].size)} in {format_value(probe.seconds, 's')}{budget} "
+        f"{check.n:,} requests of {size} in {seconds}{budget} "
         f"on {settings['filesystem']}, with {method}. Brackets hold 95% intervals."
     )
 

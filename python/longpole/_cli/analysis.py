@@ -9,7 +9,7 @@ from longpole._cli.output import print_json, print_warnings
 from longpole._models.families import PIVOT_RULES
 
 if TYPE_CHECKING:
-    from longpole import Fit, Prediction, Score
+    from longpole._report import Analysis
     from longpole._report.blocks import Block
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -60,9 +60,7 @@ def refuse_unwritable(paths: Iterable[str | None], inputs: Iterable[str]) -> Non
         check_destination(path, inputs)
 
 
-def answer(
-    result: "Fit | Prediction | Score", summary: "list[Block]", report: str | None, as_json: bool
-) -> None:
+def answer(result: "Analysis", summary: "list[Block]", report: str | None, as_json: bool) -> None:
     from longpole._cli.terminal import print_blocks
     from longpole._report import write_report
 

@@ -14,6 +14,8 @@ COMMANDS = {
     "probe": "Time reads and writes, and save every sample.",
     "fit": "Fit and rank models of response times.",
     "predict": "Predict the slowest of N requests from samples.",
+    "blame": "Name the target or host that is slower than the rest.",
+    "advise": "Rank stripe counts and sizes for a job.",
     "score": "Judge new samples against a saved model.",
 }
 

@@ -32,7 +32,8 @@ _SIZE_WITH_UNIT = re.compile(r"\d{1,12}(\.\d{1,6})? ?([kmgt]i?b?|b)", re.IGNOREC
 
 def extract(table: Table, recipe: Recipe, request: Request) -> Part:
     wanted, constants, kinds = _label_columns(table, recipe, request)
-    round_column = _column_with_role(table, headers.Role.ROUND) if request.rounds else None
+    in_step = request.rounds is not False and recipe.settings.get("pattern") != "back-to-back"
+    round_column = _column_with_role(table, headers.Role.ROUND) if in_step else None
     if request.rounds and not round_column:
         raise InputError(
             f'{table.name} has no column "round", so it does not say which requests began together.'
@@ -84,7 +85,8 @@ def _label_columns(
     """The labels that come from columns, those that are constant, and which of them are kinds."""
     asked: dict[str, Column] = {}
     constants: dict[str, Label] = {}
-    for name in request.labels:
+    present = [name for name in request.optional_labels if find_column(table, name)]
+    for name in (*request.labels, *present):
         if name in recipe.kinds:
             asked[name] = recipe.kinds[name]
         elif name in recipe.constants:

@@ -36,7 +36,7 @@ def _lists_operations(column: Column) -> bool:
 def _choose_values(table: Table, request: Request) -> Column:
     if len(table.columns) == 1:
         return table.columns[0]
-    grouped = {headers.key(name) for name in request.labels}
+    grouped = {headers.key(name) for name in (*request.labels, *request.optional_labels)}
     roles = {column: _role(column) for column in table.columns if headers.key(column.name) not in grouped}
     numeric = [column for column in roles if cells.is_numeric(column.preview)]
     # A column named like a response time is meant even if it is empty: its neighbour must not stand in.

@@ -40,7 +40,7 @@ def pool(parts: Sequence[Part]) -> Samples:
             for name in dict.fromkeys(n for each in inputs for n in each.labels)
         },
         kinds=tuple(dict.fromkeys(kind for each in inputs for kind in each.kinds)),
-        rounds=join_rounds(rounds) if rounds else None,
+        rounds=join_rounds(rounds) if len(rounds) == len(inputs) else None,
         timed_out=np.concatenate(timed_out) if any(marks.any() for marks in timed_out) else None,
         sources=tuple(source for each in inputs for source in each.sources),
         settings={

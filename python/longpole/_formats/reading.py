@@ -29,13 +29,15 @@ def read_samples(
     column: str | None = None,
     unit: str | None = None,
     labels: Sequence[str] = (),
-    rounds: bool = False,
+    optional_labels: Sequence[str] = (),
+    rounds: bool | None = False,
     decimal: str | None = None,
 ) -> Samples:
     """The response times in ``data``. The path "-" is standard input.
 
     ``column`` is a name or a number from 1, and ``unit`` the unit of an input that states none.
-    ``labels`` are columns that must be there, or "file"; ``rounds`` demands a column of rounds.
+    ``labels`` are columns that must be there, or "file"; ``optional_labels`` are loaded if they are there.
+    ``rounds`` demands a column of rounds, and None takes one if it is there.
     ``decimal`` is "." or ",". Whatever is wrong with the input raises InputError.
     """
     if decimal not in (None, ".", ","):
@@ -44,6 +46,7 @@ def read_samples(
         column=None if column is None else str(column),
         unit=time_unit(unit) or unit.strip() or None if unit else None,
         labels=(labels,) if isinstance(labels, str) else tuple(labels),
+        optional_labels=tuple(optional_labels),
         rounds=rounds,
         decimal=decimal,
     )
@@ -93,7 +96,7 @@ def _read_source(source: Source, request: Request) -> Part:
         return extract(*timed_write.read(text, request), request)
     _refuse_reports(source.name, text.head)
     settings = own.read_settings(source.name, text.head)
-    table = TextTable(text, request.decimal, column_chosen=bool(request.column or request.labels))
+    table = TextTable(text, request.decimal, column_chosen=bool(request.column or request.labels or request.optional_labels))
     if fio.recognises(table, text.head):
         return extract(table, fio.recipe(table, request), request)
     return _read_table(table, request, settings)

@@ -15,7 +15,8 @@ class Request:
     column: str | None
     unit: str | None
     labels: tuple[str, ...]
-    rounds: bool
+    optional_labels: tuple[str, ...]
+    rounds: bool | None
     decimal: str | None
 
 

@@ -7,8 +7,8 @@ import msgspec
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat, Estimate, Result
-from longpole._models.groups import Selection, describe
-from longpole._models.matching import conversion, counterpart
+from longpole._models.groups import Selection
+from longpole._models.matching import conversion, counterpart, no_counterpart
 from longpole._models.method import Method
 from longpole._models.summary import Prepared, prepare
 
@@ -24,8 +24,9 @@ class Congestion(Result):
 
 class Baseline:
     def __init__(self, selection: Selection, data: object, unit: str | None) -> None:
-        samples = selection.read(data)
-        factor = conversion(samples.unit, unit, "the baseline")
+        # A declared unit stands in for the baseline's only if that has none.
+        samples = replace(selection, unit=None).read(data)
+        factor = conversion(samples.unit or (unit if selection.unit else None), unit, "the baseline")
         self._groups, _ = prepare(selection.split(replace(samples, values=samples.values * factor)), unit)
         self.warnings = samples.warnings
 
@@ -37,17 +38,12 @@ class Baseline:
         keys = [quiet.group.key for quiet in self._groups]
         matches = [counterpart(run.group.key, keys) for run in runs]
         if all(match is None for match in matches):
-            raise InputError(
-                f"the baseline has no group like the samples' ({describe(runs[0].group.key) or 'ungrouped'}). "
-                f"It has: {'; '.join(describe(key) for key in keys[:5])}."
-            )
+            raise no_counterpart("the baseline", runs[0].group.key, keys)
         for run, match in zip(runs, matches, strict=True):
             if match is None:
                 yield None, [Caveat("no_baseline", "the baseline has no such group.")]
                 continue
             answer = run.native.congestion(self._groups[match].native, method.encode())
             congestion: Congestion | None = msgspec.json.decode(answer, type=Congestion | None)
-            zeros = Caveat(
-                "no_congestion_factor", "over a tenth of the values are zero, so there is no ratio."
-            )
+            zeros = Caveat("no_congestion_factor", "no congestion factor: too many values are zero.")
             yield congestion, [] if congestion else [zeros]

@@ -37,7 +37,8 @@ class Model(Distribution):
     ks: float
     p_value: float | None
     verdict: str
-    """``fits``, ``close`` (rejected, but the CDF is within 0.02), ``rejected`` or ``untested``."""
+    """``fits``, ``close`` (rejected, but the CDF is within 0.02), ``rejected``, ``undecided`` (well off, but
+    the samples are too correlated to tell) or ``untested``."""
     se: Mapping[str, float]
     """From the observed information, as if the samples were independent. ``intervals`` do not assume so."""
     intervals: Mapping[str, Estimate]
@@ -193,11 +194,11 @@ def _caveats(ranking: _Ranking) -> Iterator[Caveat]:
             )
     # A power law that fits its own tail says nothing of the rest.
     whole = [model for model in ranking.models if model.family != "powerlaw"] or ranking.models
-    if whole and all(model.verdict == "rejected" for model in (*whole, ranking.models[0])):
+    if whole and all(model.verdict in ("rejected", "undecided") for model in (*whole, ranking.models[0])):
         closest = min(whole, key=lambda model: model.ks)
         yield Caveat(
             "nothing_fits",
-            f"no model tried fits the samples. The closest, {NAMES[closest.family]}, misplaces up to "
+            f"no model tried fits the samples well. The closest, {NAMES[closest.family]}, misplaces up to "
             f"{closest.ks:.1%} of them.",
             "Quote the measured quantiles; predictions rest on those and on the tail alone.",
         )

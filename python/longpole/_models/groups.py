@@ -36,19 +36,21 @@ class Selection:
     per_round: bool = False
     block_size: int | None = None
 
-    def read(self, data: object) -> Samples:
+    def read(self, data: object, labels: Sequence[str] = (), optional_labels: Sequence[str] = ()) -> Samples:
+        """The further labels are loaded, and not grouped by."""
         return read_samples(
             data,
             column=self.column,
             unit=self.unit,
             decimal=self.decimal,
-            labels=self.group_by,
+            labels=(*self.group_by, *labels),
+            optional_labels=optional_labels,
             rounds=self.per_round,
         )
 
     def split(self, samples: Samples) -> list[Group]:
         columns = {name: samples.labels[name] for name in (*samples.kinds, *self.group_by)}
-        groups = [self._group(samples, key, rows) for key, rows in _partition(columns)]
+        groups = [self._group(samples, key, rows) for key, rows in partition(columns)]
         return sorted(
             groups, key=lambda group: [(isinstance(name, str), name) for name in group.key.values()]
         )
@@ -69,7 +71,7 @@ def as_tuple(names: str | Sequence[str] | None) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names or ()))
 
 
-def _partition(columns: Mapping[str, Labels]) -> list[tuple[Key, Rows]]:
+def partition(columns: Mapping[str, Labels]) -> list[tuple[Key, Rows]]:
     def key_of(row: int) -> Key:
         return {name: column.names[column.codes[row]] for name, column in columns.items()}
 
@@ -111,6 +113,9 @@ def _phrase(name: str, value: Label) -> str:
         return format_size(value)
     if name == "concurrency" and isinstance(value, int):
         return "one at a time" if value == 1 else f"{value} at once"
-    # A label comes from a user's file, and must not steer the terminal.
-    text = "".join(letter if letter.isprintable() else "?" for letter in str(value)) or "(empty)"
-    return text if name in ("op", "api") else f"{name} {text}"
+    return printable(value) if name in ("op", "api") else f"{name} {printable(value)}"
+
+
+def printable(label: Label) -> str:
+    """A label comes from a user's file, and must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in str(label)) or "(empty)"

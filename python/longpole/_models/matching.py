@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from longpole._base.errors import InputError
 from longpole._base.units import SECONDS_PER
-from longpole._models.groups import Key
+from longpole._models.groups import Key, describe
 
 # Samples from another place are what a comparison is for.
 _MAY_DIFFER = {"file", "directory", "filesystem"}
@@ -20,6 +20,13 @@ def counterpart(key: Key, others: Sequence[Key]) -> int | None:
         if all(other[name] == key[name] for name in other.keys() & key.keys() - _MAY_DIFFER)
     ]
     return agreeing[0] if len(agreeing) == 1 else None
+
+
+def no_counterpart(what: str, key: Key, others: Sequence[Key]) -> InputError:
+    return InputError(
+        f"{what} has no one group like the samples' ({describe(key) or 'ungrouped'}). "
+        f"It has: {'; '.join(describe(other) for other in others[:5])}."
+    )
 
 
 def conversion(unit: str | None, wanted: str | None, what: str) -> float:

@@ -1,7 +1,7 @@
 """The choices that every fit and prediction shares."""
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -39,6 +39,10 @@ class Method:
             raise InputError(f'there is no pivot rule "{self.pivot}". Choose {" or ".join(PIVOT_RULES)}.')
         whole_number("the number of replicates", self.replicates, 0, MAX_REPLICATES)
         whole_number("the seed", self.seed, 0, 2**63 - 1)
+
+    def stream(self, index: int) -> "Method":
+        """For the ``index``th of several samples that are resampled independently of each other."""
+        return replace(self, seed=(self.seed + index) % 2**63)
 
     def encode(self, **more: object) -> bytes:
         """The native core's options."""

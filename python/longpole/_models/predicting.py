@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import msgspec
 
 from longpole import _native
-from longpole._base.errors import InputError
 from longpole._base.results import Caveat, Estimate, Result
 from longpole._base.units import split_time
-from longpole._models.families import NAMES, NO_FIT, check_family
-from longpole._models.groups import Key, Selection, as_tuple, describe
+from longpole._models.families import check_family
+from longpole._models.groups import Key, Selection, as_tuple
 from longpole._models.matching import conversion
 from longpole._models.method import REPLICATES, Method, probability, whole_number
 from longpole._models.summary import Prepared, merge_warnings, prepare
@@ -67,18 +66,16 @@ class Predictor:
     """Answers questions about requests spread evenly over one or more targets."""
 
     def __init__(self, targets: Sequence[Prepared], family: str | None, method: Method) -> None:
-        self.groups = [target.group for target in targets]
+        """A target that is listed several times stands for so many alike."""
+        distinct = {id(target): target for target in targets}
+        self.groups = [target.group for target in distinct.values()]
         self.n = sum(len(group.values) for group in self.groups)
         self._family = family
-        self._natives = []
-        for index, target in enumerate(targets):
-            try:
-                # Targets are resampled independently of each other.
-                options = replace(method, seed=(method.seed + index) % 2**63).encode(family=family)
-                self._natives.append(target.native.predictor(options))
-            except _native.NoFit as cause:
-                where = f" for {describe(target.group.key)}" if target.group.key else ""
-                raise InputError(f"no {NAMES[family or 'gev']} fit{where}: {NO_FIT[str(cause)]}.") from None
+        natives = {
+            identity: target.predictor(family, method.stream(index))
+            for index, (identity, target) in enumerate(distinct.items())
+        }
+        self._natives = [natives[id(target)] for target in targets]
 
     def curves(self) -> list[bytes]:
         return [native.curve().encode() for native in self._natives]
@@ -176,9 +173,9 @@ def predict(
     question = Question(
         requests,
         requests - rank,
-        _in_unit(overhead, samples.unit, "the overhead"),
+        in_unit(overhead, samples.unit, "the overhead"),
         tuple(levels),
-        None if deadline is None else _in_unit(deadline, samples.unit, "the deadline"),
+        None if deadline is None else in_unit(deadline, samples.unit, "the deadline"),
         probability("the risk", risk),
     )
     prepared, skipped = prepare(selection.split(samples), samples.unit)
@@ -244,6 +241,6 @@ def quantile_name(level: str) -> str:
     return "median" if percent == "50" else f"{percent}{ending} percentile"
 
 
-def _in_unit(time: float | str, unit: str | None, what: str) -> float:
+def in_unit(time: float | str, unit: str | None, what: str) -> float:
     number, own = split_time(time)
     return number * conversion(own or unit, unit, what)

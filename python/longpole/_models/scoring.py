@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from longpole import _native
-from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.results import Caveat, Result
 from longpole._base.samples import Floats
 from longpole._models.fitting import Fit
-from longpole._models.groups import Group, Key, Selection, describe
-from longpole._models.matching import conversion, counterpart
+from longpole._models.groups import Group, Key, Selection
+from longpole._models.matching import conversion, counterpart, no_counterpart
 from longpole._models.method import probability
 from longpole._models.saved import SavedGroup, SavedModel
 from longpole._models.summary import merge_warnings
@@ -98,10 +97,7 @@ def score(
             message = f"the threshold is extrapolated, because the model saw only {known:,} samples."
             caveats.append((group.key, [Caveat("extrapolated", message, "Fit more, or raise --level.")]))
     if not scores:
-        raise InputError(
-            f"the model has no group like the samples' ({describe(groups[0].key) or 'ungrouped'}). "
-            f"It has: {'; '.join(describe(key) for key in keys[:5])}."
-        )
+        raise no_counterpart("the model", groups[0].key, keys)
     return Score(
         n=sum(group.n for group in scores),
         unit=samples.unit,

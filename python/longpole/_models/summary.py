@@ -9,7 +9,9 @@ from longpole import _native
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat, Estimate, Result
 from longpole._base.units import format_number, format_value
+from longpole._models.families import NAMES, NO_FIT
 from longpole._models.groups import Group, Key, describe
+from longpole._models.method import Method
 
 FEW_SAMPLES = 100
 
@@ -30,6 +32,7 @@ class Summary(Result):
     skewness: float
     kurtosis: float
     quantiles: Mapping[str, Estimate]
+    sorted: bool
     lag1: float
     """The rank correlation of each value with the next."""
     correlation_time: float
@@ -48,6 +51,13 @@ class Prepared:
     native: _native.Sample
     summary: Summary
     warnings: tuple[Caveat, ...]
+
+    def predictor(self, family: str | None, method: Method) -> _native.Predictor:
+        try:
+            return self.native.predictor(method.encode(family=family))
+        except _native.NoFit as cause:
+            where = f" for {describe(self.group.key)}" if self.group.key else ""
+            raise InputError(f"no {NAMES[family or 'gev']} fit{where}: {NO_FIT[str(cause)]}.") from None
 
 
 def prepare(groups: Sequence[Group], unit: str | None) -> tuple[list[Prepared], tuple[Caveat, ...]]:
@@ -105,9 +115,13 @@ def _caveats(group: Group, summary: Summary, unit: str | None) -> Iterator[Cavea
             f"consecutive samples are correlated (lag-1 rank correlation {summary.lag1:.2f}; "
             f"{format_number(summary.correlation_time)} are worth one independent sample), "
             "so the intervals are wider.",
-            "A longer run narrows them."
-            if summary.lag1 < 0.99
-            else "Are the rows sorted, not in time order?",
+            "A longer run narrows them.",
+        )
+    if summary.sorted and n >= 10:
+        yield Caveat(
+            "sorted_rows",
+            "the values are sorted, so dependence and drift cannot be seen, and the intervals assume none.",
+            "Give them in the order in which they were measured.",
         )
     if drift := summary.drift:
         before, after = (format_value(median, unit) for median in (drift.median_before, drift.median_after))

@@ -3,20 +3,17 @@
 from pathlib import Path
 
 from longpole._base.files import StrPath
+from longpole._models.advice import Advice
+from longpole._models.blame import Blame
 from longpole._models.fitting import Fit
 from longpole._models.predicting import Prediction
 from longpole._models.scoring import Score
 
+Analysis = Fit | Prediction | Score | Blame | Advice
 
-def write_report(result: Fit | Prediction | Score, path: StrPath) -> Path:
+
+def write_report(result: Analysis, path: StrPath) -> Path:
     """Writes one HTML file that opens offline. ``check`` writes its own."""
-    from longpole._report import pages
+    from longpole._report.pages import page_of
 
-    match result:
-        case Fit():
-            return pages.of_fit(result).write(path, result.sources)
-        case Prediction():
-            return pages.of_prediction(result).write(path, result.sources)
-        case Score():
-            return pages.of_score(result).write(path, result.sources)
-    raise TypeError(f"a report needs a Fit, a Prediction or a Score, not a {type(result).__name__}")
+    return page_of(result).write(path, result.sources)

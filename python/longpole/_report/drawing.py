@@ -2,7 +2,7 @@
 
 import html
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,10 +28,15 @@ FAMILY_COLOURS = {
 }
 
 
+MAX_TICKS = 9
+
+
 @dataclass(frozen=True)
 class TimeAxis:
     """Shows values in a readable unit, on a logarithmic scale if they span a wide range."""
 
+    low: float
+    high: float
     factor: float
     unit: str
     logarithmic: bool
@@ -39,32 +44,50 @@ class TimeAxis:
     @staticmethod
     def spanning(low: float, high: float, unit: str | None, widest_linear: float = 8.0) -> "TimeAxis":
         middle = math.sqrt(low * high) if low > 0 else high
-        return TimeAxis(*readable_unit(middle, unit), low > 0 and high > widest_linear * low)
+        return TimeAxis(low, high, *readable_unit(middle, unit), low > 0 and high > widest_linear * low)
 
-    def layout(self, what: str = "response time", shown: tuple[float, float] | None = None) -> dict[str, Any]:
+    def padded(self, below: float, above: float) -> "TimeAxis":
+        """With margins that are these shares of its length."""
+        if self.logarithmic:
+            ratio = self.high / self.low
+            return replace(self, low=self.low / ratio**below, high=self.high * ratio**above)
+        length = (self.high - self.low) or abs(self.high) or 1.0
+        return replace(self, low=self.low - below * length, high=self.high + above * length)
+
+    def layout(self, what: str = "response time") -> dict[str, Any]:
         title = f"{what} ({self.unit})" if self.unit else what
-        ends = None if shown is None else (shown[0] * self.factor, shown[1] * self.factor)
-        return axis(title, self.logarithmic, ends)
+        return axis(title, self.logarithmic, (self.low * self.factor, self.high * self.factor))
 
-    def grid(self, low: float, high: float, points: int = 300) -> Floats:
-        return np.geomspace(low, high, points) if self.logarithmic else np.linspace(low, high, points)
+    def grid(self, points: int = 300) -> Floats:
+        return (np.geomspace if self.logarithmic else np.linspace)(self.low, self.high, points)
 
 
 def axis(title: str, logarithmic: bool = False, shown: tuple[float, float] | None = None) -> dict[str, Any]:
+    """A logarithmic axis needs its ``shown`` range, to choose its ticks."""
     layout: dict[str, Any] = {"title": {"text": label(title), "standoff": 8}, "automargin": True}
-    layout |= {
-        "gridcolor": "#e9edf1",
-        "zeroline": False,
-        "showline": True,
-        "linecolor": GREY,
-        "ticks": "outside",
-    }
-    layout |= {"tickcolor": GREY, "exponentformat": "power", "separatethousands": True}
-    if logarithmic:
-        layout |= {"type": "log", "minorloglabels": "complete"}
+    layout |= {"gridcolor": "#e9edf1", "zeroline": False, "showline": True, "linecolor": GREY}
+    layout |= {"ticks": "outside", "tickcolor": GREY, "exponentformat": "SI", "minexponent": 6}
+    if logarithmic and shown:
+        ticks = _logarithmic_ticks(*shown)
+        texts = [
+            f"{tick:,.10g}" if 1e-3 <= tick < 1e7 else f"{tick:.0e}".replace("e-0", "e-") for tick in ticks
+        ]
+        layout |= {"type": "log", "tickvals": ticks, "ticktext": texts}
     if shown:
-        layout["range"] = [math.log10(end) if logarithmic else end for end in shown]
+        layout["range"] = [math.log10(end) if logarithmic else float(end) for end in shown]
     return layout
+
+
+def _logarithmic_ticks(low: float, high: float) -> list[float]:
+    """The finest round numbers that leave room for their labels."""
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    for steps in ((1, 1.5, 2, 3, 4, 5, 7), (1, 2, 5), (1, 3), (1,)):
+        ticks = [
+            tick for power in decades for step in steps if low <= (tick := float(f"{step}e{power}")) <= high
+        ]
+        if len(ticks) <= MAX_TICKS:
+            break
+    return ticks[:: math.ceil(len(ticks) / MAX_TICKS) or 1]
 
 
 def label(text: str) -> str:
@@ -110,6 +133,6 @@ def _trace(name: str, x: ArrayLike, y: ArrayLike) -> Trace:
 
 
 def telling_ranks(n: int, middle: int = 300) -> NDArray[np.intp]:
-    """A few hundred ranks of ``n`` that draw the same curve as all: even in the middle, every one at the ends."""
+    """A few hundred ranks that draw the same curve as all ``n``: even steps, and every one at the ends."""
     from_end = np.geomspace(1, n, 150).astype(np.intp) - 1
     return np.unique(np.r_[np.linspace(0, n - 1, middle).astype(np.intp), from_end, n - 1 - from_end])

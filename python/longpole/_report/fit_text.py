@@ -56,7 +56,7 @@ def details(group: GroupFit, unit: str | None) -> Iterator[Block]:
     if splice := group.models.get("splice"):
         share, pivot = splice.intervals["tail_share"], splice.intervals["pivot"]
         yield Text(
-            f"The tail holds {phrases.percent(share.value)} ({phrases.interval(share, scale=100)}) of the "
+            f"The tail holds {phrases.percent_with_interval(share)} of the "
             f"samples: those above {phrases.with_interval(pivot, unit)}."
         )
     yield from _best(group.model, unit)
@@ -79,21 +79,25 @@ def _ranking(group: GroupFit, unit: str | None) -> Table:
 def _parameters(model: Distribution) -> str:
     if model.head and model.tail:
         return phrases.model_name(model)
-    return ", ".join(f"{name} {value:.5g}" for name, value in model.params.items())
+    return ", ".join(f"{name} {_precise(value)}" for name, value in model.params.items())
+
+
+def _precise(value: float) -> str:
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e10 else f"{value:.5g}"
 
 
 def _best(model: Model, unit: str | None) -> Iterator[Block]:
     rows = [[phrases.model_name(model), "estimate", "95% interval"]]
     for name, estimate in model.intervals.items():
-        ends = ("unbounded" if end is None else f"{end:.5g}" for end in (estimate.low, estimate.high))
-        known = estimate.low is not None or estimate.high is not None
-        rows.append([name, f"{estimate.value:.5g}", " to ".join(ends) if known else "-"])
-    for period, level in sorted((model.return_levels or {}).items(), key=lambda item: float(item[0])):
+        rows.append([name, _precise(estimate.value), phrases.ends(estimate, _precise)])
+    # The return levels of a model that does not fit would mislead.
+    levels = (model.return_levels or {}) if model.verdict != "rejected" else {}
+    for period, level in sorted(levels.items(), key=lambda item: float(item[0])):
         rows.append(
             [f"1 in {period} exceeds", format_value(level.value, unit), phrases.interval(level, unit)]
         )
     yield Table(rows, "<><")
-    if model.outside_band:
+    if levels and model.outside_band:
         yield Text(f"{model.outside_band.count:,} samples lie outside the 95% band of the return levels.")
 
 

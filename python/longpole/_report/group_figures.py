@@ -19,7 +19,7 @@ def across_groups(groups: Sequence[GroupFit]) -> Iterator[Figure]:
         for name, group in zip(names, groups, strict=True)
         if "splice" in group.models
     }
-    if shares:
+    if len(shares) > 1:
         yield _shares(dict(list(shares.items())[:MAX_BARS]), len(shares))
 
 
@@ -34,7 +34,7 @@ def _skewness_and_kurtosis(groups: Sequence[GroupFit], names: Sequence[str]) -> 
         "Skewness against kurtosis",
         "The further a group lies from the normal and the uniform, the less an average says about it.",
         [landmarks | {"text": list(known)}, dots("groups", skewness, kurtosis, BLUE, 9) | {"text": names}],
-        {"xaxis": axis("skewness"), "yaxis": axis("kurtosis", True)},
+        {"xaxis": axis("skewness"), "yaxis": axis("kurtosis", True, (1.0, 1.5 * max(*kurtosis, *y)))},
     )
 
 

@@ -1,12 +1,16 @@
 """What each command's page holds."""
 
 from collections.abc import Iterator, Sequence
+from functools import singledispatch
 
+from longpole._models.advice import Advice
+from longpole._models.blame import Blame
 from longpole._models.fitting import Fit, GroupFit
 from longpole._models.predicting import Prediction
 from longpole._models.scoring import Score
-from longpole._report import fit_text, predict_text, score_text
+from longpole._report import advice_text, blame_text, fit_text, predict_text, score_text
 from longpole._report.blocks import Block, Section, Text
+from longpole._report.decision_figures import heat_map, time_by_stripe_count
 from longpole._report.group_figures import across_groups
 from longpole._report.page import Page
 from longpole._report.phrases import source_names
@@ -14,29 +18,61 @@ from longpole._report.sample_figures import SampleFigures, time_series
 from longpole._report.scaling_figure import slowest_of_n
 
 MAX_DRAWN_GROUPS = 48
+MAX_ROWS = 500
 
 
-def of_fit(fit: Fit) -> Page:
-    folded = len(fit.groups) > fit_text.MAX_DETAILED_GROUPS
-    sections = list(group_sections(fit.groups, fit.unit, folded))
-    overview = Section("All groups", [fit_text.overview(fit.groups, fit.unit), *across_groups(fit.groups)])
-    blocks = (
-        [overview, *sections] if len(fit.groups) > 1 else [*sections, Section("Shape", overview.blocks[1:])]
+@singledispatch
+def page_of(result: object) -> Page:
+    raise TypeError(f"there is no report of a {type(result).__name__}")
+
+
+@page_of.register
+def _of_blame(blame: Blame) -> Page:
+    found = Section(
+        blame_text.title(blame), [*blame_text.findings(blame, MAX_ROWS), *map(heat_map, blame._heat_maps)]
     )
+    blocks = [found, Section("Ranking", [blame_text.ranking(blame, MAX_ROWS)])]
+    return Page(f"Stragglers in {source_names(blame.sources)}", "", blocks, blame.warnings, blame.settings)
+
+
+@page_of.register
+def _of_advice(advice: Advice) -> Page:
+    layouts = Section("Every layout", [time_by_stripe_count(advice), advice_text.table(advice.candidates)])
+    title = f"Striping advice from {source_names(advice.sources)}"
+    return Page(title, "", [*advice_text.summary(advice), layouts], advice.warnings, advice.settings)
+
+
+@page_of.register
+def _of_fit(fit: Fit) -> Page:
+    shapes = list(across_groups(fit.groups))
+    if len(fit.groups) == 1:
+        (group,) = fit.groups
+        blocks = [
+            *fit_text.summary(fit),
+            Section("Samples against models", [*_figures(group, fit.unit), *shapes]),
+        ]
+    else:
+        overview = Section("All groups", [fit_text.overview(fit.groups, fit.unit), *shapes])
+        blocks = [overview, *group_sections(fit.groups, fit.unit)]
     return Page(f"Response times in {source_names(fit.sources)}", "", blocks, fit.warnings, fit.settings)
 
 
-def group_sections(groups: Sequence[GroupFit], unit: str | None, folded: bool) -> Iterator[Block]:
+def group_sections(groups: Sequence[GroupFit], unit: str | None) -> Iterator[Block]:
     for group in groups[:MAX_DRAWN_GROUPS]:
-        figures = SampleFigures(group, unit)
-        caveats = [Text(f"Note: {caveat}") for caveat in group.warnings if len(groups) > 1]
-        blocks = [*fit_text.details(group, unit), *caveats, *figures.main(), *figures.diagnostic()]
-        yield Section(fit_text.title(group), blocks, folded)
+        caveats = [Text(f"Note: {caveat}") for caveat in group.warnings]
+        blocks = [*fit_text.details(group, unit), *caveats, *_figures(group, unit)]
+        yield Section(fit_text.title(group), blocks, folded=len(groups) > fit_text.MAX_DETAILED_GROUPS)
     if len(groups) > MAX_DRAWN_GROUPS:
         yield Text(f"Only the first {MAX_DRAWN_GROUPS} groups are drawn.")
 
 
-def of_prediction(prediction: Prediction) -> Page:
+def _figures(group: GroupFit, unit: str | None) -> list[Block]:
+    figures = SampleFigures(group, unit)
+    return [*figures.main(), *figures.diagnostic()]
+
+
+@page_of.register
+def _of_prediction(prediction: Prediction) -> Page:
     sections = []
     for index, group in enumerate(prediction.groups):
         blocks = list(predict_text.details(prediction, group))
@@ -49,7 +85,8 @@ def of_prediction(prediction: Prediction) -> Page:
     return Page(title, "", sections, prediction.warnings, prediction.settings)
 
 
-def of_score(score: Score) -> Page:
+@page_of.register
+def _of_score(score: Score) -> Page:
     sections = []
     for index, group in enumerate(score.groups):
         blocks = list(score_text.details(score, group))

@@ -1,7 +1,7 @@
 """How numbers and models are put into words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from longpole._base.results import Estimate
@@ -10,15 +10,23 @@ from longpole._models.distribution import Distribution
 from longpole._models.families import NAMES
 from longpole._models.fitting import GroupFit, Model
 
-VERDICTS = {"fits": "fits", "close": "close", "rejected": "does not fit", "untested": "untested"}
+VERDICTS = {
+    "fits": "fits",
+    "close": "close",
+    "undecided": "undecided",
+    "rejected": "does not fit",
+    "untested": "untested",
+}
 
 
-def interval(estimate: Estimate, unit: str | None = None, scale: float = 1.0) -> str:
+def interval(estimate: Estimate, unit: str | None = None) -> str:
     """Such as "1.20 to 1.45", in the unit in which the value itself is shown."""
-    factor = scale * readable_unit(estimate.value, unit)[0]
-    low, high = (
-        None if end is None else format_number(end * factor) for end in (estimate.low, estimate.high)
-    )
+    factor = readable_unit(estimate.value, unit)[0]
+    return ends(estimate, lambda end: format_number(end * factor))
+
+
+def ends(estimate: Estimate, shown: Callable[[float], str]) -> str:
+    low, high = (None if end is None else shown(end) for end in (estimate.low, estimate.high))
     if low and high:
         return f"{low} to {high}"
     return f"at least {low}" if low else f"at most {high}" if high else "no interval"
@@ -29,7 +37,13 @@ def with_interval(estimate: Estimate, unit: str | None = None) -> str:
 
 
 def percent(share: float) -> str:
+    if share < 1e-6:
+        return "about 0%"
     return f"{share:.0%}" if share >= 0.0995 else f"{share * 100:.2g}%"
+
+
+def percent_with_interval(share: Estimate) -> str:
+    return f"{percent(share.value)} ({ends(share, percent)})"
 
 
 def rough_count(count: float) -> str:

@@ -1,5 +1,6 @@
 """A prediction in words and tables."""
 
+import math
 from collections.abc import Iterator
 
 from longpole._base.units import format_value
@@ -51,13 +52,11 @@ def basis(quantile: Predicted, group: GroupPrediction) -> str:
 
 def _deadline(deadline: Deadline, unit: str | None) -> str:
     chance, largest = deadline.miss_chance, deadline.largest_n
-    extrapolated = ", extrapolated" * (chance.basis == "extrapolated")
-    low, high = ("unbounded" if end is None else f"{end:,.0f}" for end in (largest.low, largest.high))
-    limit = (
-        f"up to {largest.value:,.0f} requests" if largest.value < float("inf") else "any number of requests"
-    )
+    risk = phrases.percent(deadline.risk)
+    extrapolated = ", by extrapolation" * (chance.basis == "extrapolated")
+    limit = f"up to {largest.value:,.0f}" if math.isfinite(largest.value) else "any number of"
     return (
-        f"The chance of missing {format_value(deadline.time, unit)} is {phrases.percent(chance.value)} "
-        f"({phrases.interval(chance, scale=100)}{extrapolated}). At a risk of {phrases.percent(deadline.risk)}, "
-        f"{limit}{f' ({low} to {high})' * (largest.low is not None)} meet it."
+        f"The chance of missing {format_value(deadline.time, unit)} is "
+        f"{phrases.percent_with_interval(chance)}{extrapolated}. At a risk of {risk}, "
+        f"{limit} requests meet it ({phrases.ends(largest, '{:,.0f}'.format)})."
     )

@@ -21,7 +21,9 @@ SCATTERED = 1500
 def time_series(group: Group, unit: str | None, limit: tuple[str, float] | None = None) -> Figure:
     values = group.values
     when = np.arange(1.0, len(values) + 1) if group.starts is None else group.starts
-    times = TimeAxis.spanning(values.min(), values.max(), unit)
+    times = TimeAxis.spanning(values.min(), max(values.max(), limit[1] if limit else -np.inf), unit).padded(
+        0.05, 0.05
+    )
     stretches = np.array_split(np.arange(len(values)), min(STRETCHES, len(values)))
     peaks = [rows[values[rows].argmax()] for rows in stretches]
     scattered = np.random.default_rng(0).choice(len(values), min(SCATTERED, len(values)), replace=False)
@@ -74,15 +76,15 @@ class SampleFigures:
         low, high = (low, high) if high > low else (self._sorted[0], self._sorted[-1])
         times = TimeAxis.spanning(low, high, self._unit)
         bins = int(np.clip(np.sqrt(n), 10, 70))
-        edges = times.grid(low, high, bins + 1)
+        edges = times.grid(bins + 1)
         if step := self._group.summary.coarse_step:
             # Bins of whole timer steps, or some would catch two readings and others none.
             step *= np.ceil((high - low) / step / bins)
-            times, edges = replace(times, logarithmic=False), np.arange(low, high + 1.5 * step, step)
-            edges -= self._group.summary.coarse_step / 2
+            edges = np.arange(low, high + 1.5 * step, step) - self._group.summary.coarse_step / 2
+            times = replace(times, low=edges[0], high=edges[-1], logarithmic=False)
         shares = 100 * np.histogram(self._sorted, edges)[0] / n
         bars = line("samples", np.repeat(edges, 2) * times.factor, np.r_[0, np.repeat(shares, 2), 0], GREY, 1)
-        x = times.grid(edges[0], edges[-1], 400)
+        x = times.grid(400)
         width = x * np.log(edges[1] / edges[0]) if times.logarithmic else edges[1] - edges[0]
         curves = [self._curve(model, x * times.factor, 100 * model.pdf(x) * width) for model in self._leading]
         beyond = np.count_nonzero(self._sorted > edges[-1])
@@ -96,20 +98,19 @@ class SampleFigures:
     def _tail(self) -> Figure:
         low, high = self._sorted[self._group.n // 20], self._sorted[-1]
         low = low if high > low else self._sorted[0]
-        times = TimeAxis.spanning(low, high, self._unit, widest_linear=3)
-        high = high * 1.3 if times.logarithmic else high + (high - low) / 10
-        x = times.grid(low, high)
+        times = TimeAxis.spanning(low, high, self._unit, widest_linear=3).padded(0, 0.08)
+        x = times.grid()
         traces = [dots("samples", self._shown * times.factor, 1 - self._levels, INK)]
         for model in self._leading:
             share = np.where(x >= model.params.get("xmin", -np.inf), model.n / self._group.n, np.nan)
             traces.append(self._curve(model, x * times.factor, share * model.sf(x)))
-        chance = axis("share of samples that take longer", True, (0.3 / self._group.n, 1.3)) | {"dtick": 1}
+        chance = axis("share of samples that take longer", True, (0.3 / self._group.n, 1.3))
         caption = (
             "A power law is a straight line here."
             if times.logarithmic
             else "An exponential tail is straight."
         )
-        return Figure("Tail", caption, traces, {"xaxis": times.layout(shown=(low, high)), "yaxis": chance})
+        return Figure("Tail", caption, traces, {"xaxis": times.layout(), "yaxis": chance})
 
     def _probabilities(self) -> Figure:
         traces = [line("", [0, 1], [0, 1], GREY, 1)]
@@ -126,7 +127,7 @@ class SampleFigures:
         observed = -np.log(-np.log(self._levels))
         reach = np.interp(observed, reduced, high - level)
         outside = np.abs(self._shown - model.ppf(self._levels)) > reach
-        times = TimeAxis.spanning(self._sorted[0], self._sorted[-1], self._unit)
+        times = TimeAxis.spanning(self._sorted[0], self._sorted[-1], self._unit).padded(0.05, 0.3)
         period, shown, colour = np.exp(reduced), self._shown * times.factor, drawing.BLUE
         floor = self._sorted[0] / 10 if times.logarithmic else -np.inf
         traces = [
@@ -137,20 +138,14 @@ class SampleFigures:
             dots("samples", np.exp(observed[~outside]), shown[~outside], INK),
             dots("outside the band", np.exp(observed[outside]), shown[outside], RED),
         ]
-        least, most = self._sorted[[0, -1]]
-        limits = (
-            (least / 1.3, most * 3)
-            if times.logarithmic
-            else (1.05 * least - 0.05 * most, 1.4 * most - 0.4 * least)
-        )
         return Figure(
             "Return levels",
-            "The time that one sample in so many exceeds. The band is the uncertainty of the curve, so even a "
-            "true model leaves some samples outside it.",
+            "The time that one sample in so many exceeds. The band is the uncertainty of the curve, "
+            "so even a true model leaves some samples outside it.",
             traces,
             {
-                "xaxis": axis("return period (samples)", True) | {"dtick": 1},
-                "yaxis": times.layout(shown=limits),
+                "xaxis": axis("return period (samples)", True, (period[0], period[-1])),
+                "yaxis": times.layout(),
             },
         )
 
@@ -174,14 +169,12 @@ class SampleFigures:
         low, high = values[0], values[len(values) - 1 - len(values) // 200]
         high = high if high > low else values[-1]
         times = TimeAxis.spanning(low, high, self._unit)
-        x = times.grid(low, high)
+        x = times.grid()
         traces = [dots("samples", values[ranks] * times.factor, (ranks + 1) / len(values), INK, 3.5)]
         for family, model in models:
             share = (model.cdf(x) - start) / (end - start)
             traces.append(line(NAMES[family], x * times.factor, share, FAMILY_COLOURS[family], 1.5))
-        return Figure(
-            title, "", traces, {"xaxis": times.layout(shown=(low, high)), "yaxis": axis("cumulative share")}
-        )
+        return Figure(title, "", traces, {"xaxis": times.layout(), "yaxis": axis("cumulative share")})
 
     @staticmethod
     def _curve(model: Model, x: Floats, y: Floats) -> Trace:

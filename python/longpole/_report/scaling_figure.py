@@ -21,8 +21,7 @@ def slowest_of_n(
     answers = [group._predictor.answer(replace(question, requests=int(n)))[0] for n in counts]
     values = [quantile.value for answer in answers for quantile in answer.values()]
     values += [quantile.value for quantiles in (measured or {}).values() for quantile in quantiles.values()]
-    least, most = min(values), max(values)
-    times = TimeAxis.spanning(least, most, unit)
+    times = TimeAxis.spanning(min(values), max(values), unit).padded(0.08, 0.25)
 
     traces = []
     for level, colour in zip(map(str, QUANTILES), (BLUE, ORANGE), strict=True):
@@ -41,9 +40,6 @@ def slowest_of_n(
                 dots("measured" if colour == BLUE else "", list(measured), real, colour, 10, "diamond")
             )
 
-    shown = (
-        (least / 1.5, most * 2) if times.logarithmic else (1.1 * least - 0.1 * most, 1.3 * most - 0.3 * least)
-    )
     asked = {
         "type": "line",
         "x0": question.requests,
@@ -58,8 +54,8 @@ def slowest_of_n(
         + " Diamonds are rounds that were really run." * bool(measured),
         traces,
         {
-            "xaxis": axis("N, the number of parallel requests", True),
-            "yaxis": times.layout("wait", shown),
+            "xaxis": axis("N, the number of parallel requests", True, (counts[0] / 1.2, counts[-1])),
+            "yaxis": times.layout("wait"),
             "shapes": [asked | {"line": {"color": GREY, "width": 1, "dash": "dot"}}],
         },
     )

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dependence::Series;
 use super::{Cells, Dependence};
-use crate::numeric::special::{Z95, t95};
+use crate::numeric::special::{Z95, normal_sf, t95};
 use crate::numeric::{quantile, sorted};
 
 /// Fewer replicates than this cannot place the ends of a 95% interval.
@@ -30,18 +30,15 @@ impl Estimate {
         Self { low, high: self.high + half, ..self }
     }
 
-    /// The percentile interval, stretched about the value by `stretch`.
+    /// The percentile interval, reaching `stretch` times as many standard errors as usual (Hesterberg, 2015).
     pub fn from_replicates(value: f64, replicates: impl IntoIterator<Item = f64>, stretch: f64) -> Self {
         let replicates = sorted(replicates.into_iter().filter(|x| !x.is_nan()));
         if replicates.len() < MIN_REPLICATES {
             return Self { value, low: f64::NAN, high: f64::NAN };
         }
-        let positive = value > 0.0 && replicates[0] >= 0.0;
-        let end = |p: f64| match quantile(&replicates, p) {
-            end if positive => value * (end / value).powf(stretch),
-            end => value + stretch * (end - value),
-        };
-        Self { value, low: end(0.025).min(value), high: end(0.975).max(value) }
+        let outside = normal_sf(Z95 * stretch);
+        let [low, high] = [outside, 1.0 - outside].map(|p| quantile(&replicates, p));
+        Self { value, low: low.min(value), high: high.max(value) }
     }
 }
 

@@ -36,6 +36,10 @@ impl Series {
         scores.map(|score| score - mean).collect()
     }
 
+    fn is_sorted(&self) -> bool {
+        self.cell_of.is_sorted() || self.cell_of.iter().rev().is_sorted()
+    }
+
     /// The correlation time of "above this level or not".
     pub fn exceedance_time(&self, threshold: f64) -> f64 {
         correlation_time(&self.centred(|level| f64::from(level > threshold)))
@@ -62,6 +66,8 @@ impl Series {
 
 #[derive(Clone, Serialize)]
 pub struct Dependence {
+    /// The values only rise or only fall, so their order says nothing about time.
+    pub sorted: bool,
     pub lag1: f64,
     /// How many consecutive values are worth one independent value. Exactly one unless that is disproved.
     pub correlation_time: f64,
@@ -79,14 +85,17 @@ impl Dependence {
         let body = correlation_time(&ranks);
         drop(ranks);
         let tail = series.exceedance_time(EXTREME);
-        let dependent = lag1 > (3.0 * noise).max(0.1)
+        let sorted = series.is_sorted();
+        let correlated = lag1 > (3.0 * noise).max(0.1)
             || body > 1.0 + (16.0 * noise).max(0.25)
             || tail > 1.0 + (30.0 * noise).max(0.25);
+        let dependent = correlated && !sorted;
         let residual = || correlation_time(&series.centred(|level| (3.0 * PI * level).cos()));
         Self {
+            sorted,
             lag1,
             correlation_time: if dependent { body.max(tail) } else { 1.0 },
-            extremal_index: series.extremal_index(),
+            extremal_index: series.extremal_index().filter(|_| !sorted),
             residual_time: if dependent { residual() } else { 1.0 },
         }
     }

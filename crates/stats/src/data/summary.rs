@@ -53,7 +53,7 @@ impl Summary {
             skewness,
             kurtosis,
             quantiles: LEVELS.map(quantile).into(),
-            drift: Drift::find(values, ordered, series),
+            drift: Drift::find(values, ordered, series).filter(|_| !dependence.sorted),
             modes: modes(ordered, resolution),
             dependence,
             coarse_step,

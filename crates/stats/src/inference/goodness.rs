@@ -7,12 +7,14 @@ use serde::Serialize;
 
 use super::Options;
 use crate::data::{Cell, Cells, Moments, Sample, multinomial};
-use crate::distribution::{Continuous, Distribution, Level, Single};
-use crate::mle::{self, power_law};
+use crate::distribution::{Continuous, Distribution, Family, Level, Single};
+use crate::mle::{self, power_law, splice};
 use crate::numeric::ks::{Step, largest_gap};
 
 /// The largest share of the model that one cell of the grid holds.
 const GRID_SHARE: f64 = 1.0 / 400.0;
+/// The value of `√k KS` that a true power law exceeds once in a hundred samples.
+const STILL_HOLDS: f64 = 1.3;
 const SIGNIFICANCE: f64 = 0.05;
 /// A rejected model whose CDF is never further off than this is still of use.
 const CLOSE: f64 = 0.02;
@@ -22,6 +24,8 @@ const CLOSE: f64 = 0.02;
 pub enum Verdict {
     Fits,
     Close,
+    /// It is well off, but the samples are so correlated that chance could explain that.
+    Undecided,
     Rejected,
     Untested,
 }
@@ -38,7 +42,7 @@ impl Goodness {
         if options.bootstrap.replicates == 0 {
             return untested;
         }
-        let grid = Grid::new(sample, model);
+        let grid = Grid::new(sample, &null_model(&sample.ordered.cells, model));
         let distance = |counts: &[f64], fit: &dyn Fn(&Cells) -> Option<Distribution>| match model {
             // The distance is what chooses xmin, so the sample must go through the very same search.
             Distribution::Single(Single::PowerLaw { .. }) => {
@@ -59,16 +63,30 @@ impl Goodness {
         if (replicates.len() as f64 + 1.0) * SIGNIFICANCE < 1.0 {
             return untested;
         }
-        let if_independent = observed / sample.summary.dependence.residual_time.sqrt();
-        let as_far = replicates.iter().filter(|&&distance| distance >= if_independent).count();
-        let p_value = (as_far + 1) as f64 / (replicates.len() + 1) as f64;
+        let p_of = |observed: f64| {
+            let as_far = replicates.iter().filter(|&&distance| distance >= observed).count();
+            (as_far + 1) as f64 / (replicates.len() + 1) as f64
+        };
+        let p_value = p_of(observed / sample.summary.dependence.residual_time.sqrt());
         let verdict = match (p_value > SIGNIFICANCE, observed <= CLOSE) {
+            (true, false) if p_of(observed) <= SIGNIFICANCE => Verdict::Undecided,
             (true, _) => Verdict::Fits,
             (false, true) => Verdict::Close,
             (false, false) => Verdict::Rejected,
         };
         Self { p_value, verdict }
     }
+}
+
+/// What replicates are drawn from. Where a power law holds throughout, chance still puts its `xmin` higher
+/// up, and replicates of so short a tail would stray further than the sample does.
+fn null_model(cells: &Cells, model: &Distribution) -> Distribution {
+    if model.family() != Family::PowerLaw || cells.min() <= 0.0 {
+        return *model;
+    }
+    let whole = power_law::fit_above(cells.moments(), cells.min()).distribution;
+    let holds = cells.total().sqrt() * splice::tail_distance(cells, 1, &whole) <= STILL_HOLDS;
+    if holds { Distribution::Single(whole) } else { *model }
 }
 
 struct Grid {

@@ -64,7 +64,7 @@ pub fn fit(family: Family, rule: PivotRule, sample: &Ordered) -> Result<Fitted<D
             symmetric::cauchy(values, (location, scale), None)
         }
         Distribution::Single(Single::Weibull { shape, .. }) => {
-            let logs: Vec<f64> = sample.values.iter().map(|&x| simd::ln(x)).collect();
+            let logs = simd::logarithms(&sample.values);
             weibull::fit(Points::each_once(&logs), sample.cells.moments(), shape, None)
         }
         // The other families depend on the data only through its moments, which the cells keep whole.

@@ -3,13 +3,11 @@
 //! Every distinct value is a candidate, yet few are examined in full. Suffix sums give each exponent at
 //! once, and the point where one candidate strayed furthest usually rules out its neighbour too.
 
-use rayon::prelude::*;
-
 use super::{Fitted, NoFit};
 use crate::data::{Cells, Moments};
 use crate::distribution::Single;
 use crate::numeric::ks::{Step, largest_gap};
-use crate::numeric::simd::{CHUNK, exp, ln};
+use crate::numeric::simd::{exp, logarithms};
 
 const MIN_TAIL: f64 = 10.0;
 
@@ -22,7 +20,7 @@ pub fn fit_above(moments: Moments, xmin: f64) -> Fitted {
 
 pub fn fit(sorted: &[f64]) -> Result<Fitted, NoFit> {
     let positive = &sorted[sorted.partition_point(|&x| x <= 0.0)..];
-    let logs: Vec<f64> = positive.par_iter().with_min_len(CHUNK).map(|&x| ln(x)).collect();
+    let logs = logarithms(positive);
     let (start, _) = Search::new(&logs, |i| i as f64).best()?;
     Ok(fit_above(Moments::of(&positive[start..]), positive[start]))
 }

@@ -79,6 +79,9 @@ pub fn tail_distance(cells: &Cells, cut: usize, tail: &Single) -> f64 {
 
 /// Edges lie midway between values, so a coarse timer's steps do not count against the model.
 fn edge_distance(cells: &Cells, from: usize, to: usize, cdf: impl Fn(f64) -> f64) -> f64 {
+    if from + 1 >= to {
+        return f64::INFINITY;
+    }
     let ranks = cells.ranks();
     let step = |i: usize| {
         let share = (ranks[i] - ranks[from]) / (ranks[to] - ranks[from]);
@@ -115,6 +118,9 @@ impl<'a> Search<'a> {
         if lowest >= past_highest {
             return Err(NoFit::TooFewValues);
         }
+        // Every tail family lives above zero.
+        let lowest =
+            (lowest..past_highest).find(|&cut| cells.edge(cut) > 0.0).ok_or(NoFit::NeedsPositiveValues)?;
         let mut tails = running_moments(cells.as_slice().iter().rev());
         tails.reverse();
         let heads = running_moments(cells.as_slice().iter());
@@ -202,13 +208,10 @@ impl<'a> Search<'a> {
 
     fn tail_fits(&self, cut: usize) -> impl Iterator<Item = Fitted> {
         let (moments, pivot) = (self.tails[cut], self.cells.edge(cut));
-        let simple = [
-            Some(gamma::exponential(moments, pivot)),
-            (pivot > 0.0).then(|| power_law::fit_above(moments, pivot)),
-        ];
+        let simple = [gamma::exponential(moments, pivot), power_law::fit_above(moments, pivot)];
         // The other three all bend down from a power law. If the data does not, none of them has a maximum.
         let ln_excess = moments.ln_x.mean - pivot.ln();
-        let curved = (pivot > 0.0 && moments.ln_x.variance < ln_excess * ln_excess).then(|| {
+        let curved = (moments.ln_x.variance < ln_excess * ln_excess).then(|| {
             let logs = self.cells.ln_points(cut..self.cells.all().end);
             [
                 lognormal::fit_above(moments, pivot),
@@ -221,7 +224,7 @@ impl<'a> Search<'a> {
                 gamma::fit_above(moments, pivot),
             ]
         });
-        simple.into_iter().chain(curved.into_iter().flatten()).flatten()
+        simple.into_iter().chain(curved.into_iter().flatten().flatten())
     }
 
     fn best_tail(&self, cut: usize) -> Option<(Fitted, f64)> {

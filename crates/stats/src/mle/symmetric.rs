@@ -80,7 +80,8 @@ pub fn cauchy(points: Points, (centre, unit): (f64, f64), window: Option<[f64; 2
         window.map_or(whole, |window| whole.plus_log(n, mass(window, location, scale, cdf)))
     })?;
     // When half the values tie, the best Cauchy distribution is a spike on them.
-    if minimum.at[1] <= bounds[1][0] {
+    let inside = window.is_none_or(|[low, high]| (low..=high).contains(&minimum.at[0]));
+    if inside && minimum.at[1] <= bounds[1][0] {
         return None;
     }
     let (location, scale) = (centre + unit * minimum.at[0], unit * minimum.at[1].exp());

@@ -109,12 +109,16 @@ pub fn minimise<const N: usize>(
     let mut local = Some(objective(at)).filter(Quadratic::is_finite)?;
     for _ in 0..MAX_STEPS {
         let downhill = local.gradient.map(|g| -g);
-        let leaves = |i: usize, by: f64| if by < 0.0 { at[i] <= bounds[i][0] } else { at[i] >= bounds[i][1] };
+        let leaves =
+            |i: usize, by: f64| (by <= 0.0 && at[i] <= bounds[i][0]) || (by >= 0.0 && at[i] >= bounds[i][1]);
         let damped = |pinned| {
             let mut dampings = [0.0, 1e-3, 1e-2, 0.1, 0.5, 2.0, 10.0, 1e3, 1e6].into_iter();
             dampings.find_map(|damping| Some((local.solve(downhill, pinned, damping)?, damping == 0.0)))
         };
-        let pinned = from_fn(|i| leaves(i, downhill[i]));
+        let pinned: [bool; N] = from_fn(|i| leaves(i, downhill[i]));
+        let (step, _) = damped(pinned)?;
+        // The step may lead out of the box even where the slope does not.
+        let pinned = from_fn(|i| pinned[i] || leaves(i, step[i]));
         let (step, convex) = damped(pinned)?;
         // Twice the gain that the step promises, in units of log-likelihood.
         let decrement: f64 = (0..N).map(|i| step[i] * downhill[i]).sum();

@@ -46,21 +46,51 @@ impl<'a> Points<'a> {
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
+#[allow(clippy::needless_range_loop, reason = "with iterators, the compiler leaves this loop scalar")]
 fn sum_in_lanes<const K: usize, F: Fn(f64) -> [f64; K]>(
     values: &[f64],
     counts: Option<&[f64]>,
     terms: F,
 ) -> [f64; K] {
     let mut lanes = [[0.0; LANES]; K];
-    for (block, values) in values.chunks(LANES).enumerate() {
-        let counts = counts.map_or(&[1.0; LANES][..], |counts| &counts[block * LANES..]);
-        for (lane, (&x, &count)) in values.iter().zip(counts).take(LANES).enumerate() {
-            for (sums, term) in lanes.iter_mut().zip(terms(x)) {
-                sums[lane] += count * term;
+    let mut last = ([0.0; LANES], [0.0; LANES]);
+    for start in (0..values.len()).step_by(LANES) {
+        let counts = counts.map_or(&[1.0; LANES][..], |counts| &counts[start..]);
+        let (values, counts) = match (values[start..].first_chunk::<LANES>(), counts.first_chunk::<LANES>()) {
+            (Some(values), Some(counts)) => (values, counts),
+            // The last block is filled up with a value that counts for nothing.
+            _ => {
+                let rest = values.len() - start;
+                last.0.fill(values[start]);
+                last.0[..rest].copy_from_slice(&values[start..]);
+                last.1[..rest].copy_from_slice(&counts[..rest]);
+                (&last.0, &last.1)
+            }
+        };
+        for lane in 0..LANES {
+            let terms = terms(values[lane]);
+            for k in 0..K {
+                lanes[k][lane] += counts[lane] * terms[k];
             }
         }
     }
-    lanes.map(|sums| sums.iter().sum())
+    let mut sums = [0.0; K];
+    for lane in 0..LANES {
+        for k in 0..K {
+            sums[k] += lanes[k][lane];
+        }
+    }
+    sums
+}
+
+/// The logarithm of each value.
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
+pub fn logarithms(values: &[f64]) -> Vec<f64> {
+    let mut logs = values.to_vec();
+    for x in &mut logs {
+        *x = ln(*x);
+    }
+    logs
 }
 
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -71,13 +101,20 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 /// The natural logarithm of a normal positive number. NaN for zero and below.
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {
+    const ATANH: [f64; 10] = {
+        let (mut terms, mut i) = ([1.0; 10], 1);
+        while i < terms.len() {
+            terms[i] /= (2 * i + 1) as f64;
+            i += 1;
+        }
+        terms
+    };
     // Split x into 2^exponent * m with m within a factor √2 of one; then ln m = 2 atanh((m - 1) / (m + 1)).
     let bits = x.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
     let exponent = f64::from_bits(bits >> 52 | TWO_TO_52.to_bits()) - (TWO_TO_52 + 1023.0);
     let m = f64::from_bits((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
     let s = (m - 1.0) / (m + 1.0);
-    let odd_reciprocals: [f64; 10] = std::array::from_fn(|i| 1.0 / (2 * i + 1) as f64);
-    let result = exponent * LN_2 + 2.0 * s * polynomial(s * s, odd_reciprocals);
+    let result = exponent * LN_2 + 2.0 * s * polynomial(s * s, ATANH);
     if x > 0.0 { result } else { f64::NAN }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::Cells;
 use crate::distribution::{Continuous, Distribution, Family, Single};
-use crate::mle::{self, NoFit, PivotRule, splice};
+use crate::mle::{self, Fitted, NoFit, PivotRule, splice};
 
 /// With this many values beyond a quantile, no model improves on the empirical one.
 pub const TRUSTED_COUNT: f64 = 100.0;
@@ -24,21 +24,22 @@ impl Curve {
         let n = cells.total();
         let fit = |family| mle::fit_cells(family, rule, cells);
         let trusted = (TRUSTED_COUNT / n).min(0.5);
-        let gev = || fit(Family::Gev);
-        let Ok(splice) = fit(Family::Splice) else {
-            let tail = gev().or_else(|_| fit(Family::Gumbel))?.distribution;
-            return Ok(Self::joined(cells, tail, trusted));
+        let Ok(Fitted { distribution: splice @ Distribution::Splice(parts), loglik, .. }) =
+            fit(Family::Splice)
+        else {
+            let tail = fit(Family::Gev).or_else(|_| fit(Family::Gumbel))?.distribution;
+            return Ok(Self::joined(cells, tail, trusted, trusted));
         };
         // Maxima of rounds often follow a GEV, which then learns the tail from every value.
-        let gev = gev().ok().filter(|gev| {
-            let simpler = gev.distribution.bic(gev.loglik, n) < splice.distribution.bic(splice.loglik, n);
-            simpler && fits_top(cells, &gev.distribution, trusted)
+        let gev = fit(Family::Gev).ok().filter(|gev| {
+            gev.distribution.bic(gev.loglik, n) < splice.bic(loglik, n)
+                && fits_top(cells, &gev.distribution, trusted)
         });
-        Ok(match (gev, splice.distribution) {
-            (None, Distribution::Splice(parts)) => {
-                Self::joined(cells, splice.distribution, trusted.min(parts.params.tail_share))
+        Ok(match gev {
+            Some(gev) => Self::joined(cells, gev.distribution, trusted, trusted),
+            None => {
+                Self::joined(cells, splice, parts.params.tail_share, trusted.min(parts.params.tail_share))
             }
-            (gev, _) => Self::joined(cells, gev.unwrap_or(splice).distribution, trusted),
         })
     }
 
@@ -48,21 +49,25 @@ impl Curve {
             return Self { body: vec![], tail: model, tail_weight: 1.0 };
         };
         let below = cells.ranks()[cells.as_slice().partition_point(|cell| cell.max < xmin)];
-        Self::joined(cells, model, 1.0 - (below + 0.5) / cells.total())
+        let share = 1.0 - (below + 0.5) / cells.total();
+        Self::joined(cells, model, 0.0, share)
     }
 
-    /// The data up to its top `share`, and `tail` from there.
-    fn joined(cells: &Cells, tail: Distribution, share: f64) -> Self {
-        let beyond = |rank: f64| 1.0 - rank / cells.total();
+    /// The data, and `tail` alone for its top `modelled` share. Over its top `guided` share the tail smooths
+    /// the data, but never by more than one standard error.
+    fn joined(cells: &Cells, tail: Distribution, guided: f64, modelled: f64) -> Self {
+        let n = cells.total();
         let ends = cells.as_slice().iter().zip(cells.ranks().windows(2));
-        let ends = ends.flat_map(|(cell, ranks)| {
-            [(cell.min, beyond(ranks[0] + 0.5)), (cell.max, beyond(ranks[1] - 0.5))]
-        });
-        let mut body: Vec<(f64, f64)> = ends.take_while(|&(_, survival)| survival > share).collect();
+        let ends = ends.flat_map(|(cell, ranks)| [(cell.min, ranks[0] + 0.5), (cell.max, ranks[1] - 0.5)]);
+        let ends = ends.map(|(x, rank)| (x, 1.0 - rank / n)).take_while(|&(_, survival)| survival > modelled);
+        let mut body: Vec<(f64, f64)> = ends.chain([(cells.quantile(1.0 - modelled), modelled)]).collect();
         body.dedup();
-        let joint = cells.quantile(1.0 - share);
-        body.push((joint, share));
-        Self { body, tail, tail_weight: share / tail.sf(joint).max(f64::MIN_POSITIVE) }
+        for (x, survival) in body.iter_mut().filter(|(_, survival)| *survival < guided) {
+            let error = (*survival * (1.0 - *survival) / n).sqrt();
+            *survival = tail.sf(*x).max(*survival - error).min(*survival + error).min(guided);
+        }
+        let (joint, survival) = body[body.len() - 1];
+        Self { body, tail, tail_weight: survival / tail.sf(joint).max(f64::MIN_POSITIVE) }
     }
 
     pub fn sf(&self, x: f64) -> f64 {
@@ -94,6 +99,5 @@ fn interpolate((x0, y0): (f64, f64), (x1, y1): (f64, f64), x: f64) -> f64 {
 fn fits_top(cells: &Cells, model: &Distribution, share: f64) -> bool {
     let cut = cells.at_rank((1.0 - share) * cells.total());
     let Distribution::Single(model) = model else { return false };
-    let judgeable = cut > 0 && cut + 2 < cells.all().len();
-    judgeable && (cells.total() - cells.ranks()[cut]).sqrt() * splice::tail_distance(cells, cut, model) <= 1.0
+    cut > 0 && (cells.total() - cells.ranks()[cut]).sqrt() * splice::tail_distance(cells, cut, model) <= 1.0
 }

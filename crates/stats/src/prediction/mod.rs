@@ -18,7 +18,6 @@ use crate::mle::{self, NoFit, PivotRule};
 pub struct Predictor {
     pub curve: Curve,
     replicates: Vec<Curve>,
-    n: f64,
     stretch: f64,
     coarse_step: Option<f64>,
 }
@@ -46,10 +45,15 @@ impl Predictor {
         Ok(Self {
             curve,
             replicates: replicates.into_iter().flatten().collect(),
-            n: cells.total(),
             stretch: sample.resampler.stretch(),
             coarse_step: sample.summary.coarse_step,
         })
+    }
+
+    /// The value at each chance of being exceeded: one row for the curve, and one for each replicate.
+    pub fn table(&self, chances: &[f64]) -> Vec<f64> {
+        let curves = std::iter::once(&self.curve).chain(&self.replicates);
+        curves.flat_map(|curve| chances.iter().map(|&s| curve.isf(s))).collect()
     }
 }
 
@@ -73,7 +77,6 @@ pub struct Quantile {
 
 #[derive(Serialize)]
 pub struct Answer {
-    pub n: f64,
     pub quantiles: BTreeMap<String, Quantile>,
     pub miss_chance: Option<Quantile>,
     pub largest_n: Option<Estimate>,
@@ -100,10 +103,7 @@ pub fn predict(targets: &[&Predictor], question: &Question) -> Answer {
         let chance = estimate(&|curves| job.miss_chance(curves, deadline));
         let rarity =
             curves.iter().map(|curve| curve.sf(deadline - job.overhead)).sum::<f64>() / curves.len() as f64;
-        Quantile {
-            estimate: Estimate { high: if chance.high > 1.0 { 1.0 } else { chance.high }, ..chance },
-            rarity,
-        }
+        Quantile { estimate: chance, rarity }
     };
     let largest_n = |deadline: f64| {
         let Estimate { value, low, high } =
@@ -111,7 +111,6 @@ pub fn predict(targets: &[&Predictor], question: &Question) -> Answer {
         Estimate { value, low: low.floor(), high: high.ceil() }
     };
     Answer {
-        n: targets.iter().map(|target| target.n).sum(),
         quantiles: question.probabilities.iter().map(quantile).collect(),
         miss_chance: question.deadline.map(miss_chance),
         largest_n: question.deadline.map(largest_n),

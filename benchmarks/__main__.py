@@ -1,0 +1,24 @@
+"""Runs benchmarks, and prints each figure beside its goal as a Markdown table."""
+
+import importlib
+
+import click
+
+SUITES = {
+    "speed": ("probe_speed", "model_speed"),
+    "accuracy": ("model_accuracy",),
+    "cluster": ("cluster", "decisions"),
+}
+
+
+@click.command(help="Run these suites, by default speed. Use a quiet machine.")
+@click.argument("suites", nargs=-1, type=click.Choice(list(SUITES)))
+def main(suites: tuple[str, ...]) -> None:
+    click.echo("| What | Measured | Goal |\n|---|---|---|")
+    for suite in suites or ["speed"]:
+        for module in SUITES[suite]:
+            for row in importlib.import_module(f"benchmarks.{module}").run():
+                click.echo(f"| {' | '.join(row)} |")
+
+
+main()

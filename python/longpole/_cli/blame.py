@@ -1,0 +1,40 @@
+from typing import Any
+
+import click
+
+from longpole._cli import analysis
+from longpole._cli.output import output_options
+
+EXAMPLES = """\b
+Examples:
+  longpole blame samples.csv --report blame.html
+  longpole blame job.darshan --by target"""
+
+
+@click.command("blame", epilog=EXAMPLES)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--by", metavar="C", help="Judge only target, host, or another column.  [default: both]")
+@click.option(
+    "--slowest-of", type=int, metavar="N", help="The job whose gain to give.  [default: one for each]"
+)
+@click.option(
+    "--alpha", default=0.01, show_default=True, help="The risk of accusing anyone when all are alike."
+)
+@click.option(
+    "--min-slowdown", default=1.25, show_default=True, help="How many times slower a suspect must be."
+)
+@analysis.input_options
+@analysis.seed_option
+@analysis.report_option
+@output_options
+def command(files: tuple[str, ...], report: str | None, as_json: bool, **options: Any) -> None:
+    """Name the targets and hosts in FILE that are slower than their peers, in the median or in the tail.
+
+    FILE holds longpole's samples, a Darshan log, or any table with a column of targets or hosts.
+    """
+    from longpole._models.blame import blame
+    from longpole._report.blame_text import summary
+
+    analysis.refuse_unwritable([report], files)
+    result = blame(files, **options)
+    analysis.answer(result, summary(result), report, as_json)

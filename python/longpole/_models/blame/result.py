@@ -1,0 +1,69 @@
+"""What ``blame`` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from longpole._base.results import Caveat, Estimate, Result
+from longpole._base.samples import Floats
+from longpole._models.groups import Key
+from longpole._models.predicting import Predicted
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing(Result):
+    """One target or host, against its peers that are not suspects."""
+
+    name: str
+    by: str
+    """The column that ``name`` comes from."""
+    n: int
+    slowdown: float
+    """Its ``statistic`` divided by the others'."""
+    statistic: str
+    """``median``, or ``p90`` or ``p99`` where it is the tail that stands out."""
+    interval: Estimate
+    """The slowdown again, with its interval."""
+    ratios: Mapping[str, float]
+    """The slowdown in each statistic that there are samples enough for."""
+    p_value: float
+    """Corrected for the number of comparisons."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gain(Result):
+    """The slowest of N requests spread over all targets, and over all but the suspects."""
+
+    by: str
+    key: Key
+    slowest_of: int
+    now: Mapping[str, Predicted]
+    without_suspects: Mapping[str, Predicted]
+    speedup: float
+    """The ratio of the medians."""
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    by: str
+    across: str
+    rows: tuple[str, ...]
+    columns: tuple[str, ...]
+    ratios: Floats
+    """Each cell's median over that of like requests. NaN where there are no samples."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blame(Result):
+    n: int
+    unit: str | None
+    alpha: float
+    min_slowdown: float
+    suspects: tuple[Standing, ...]
+    """Worst first. Empty when all are alike."""
+    ranking: tuple[Standing, ...]
+    """The suspects, and then everyone else by median."""
+    gains: tuple[Gain, ...]
+    sources: tuple[str, ...]
+    settings: Mapping[str, str]
+    warnings: tuple[Caveat, ...]
+    _heat_maps: tuple[HeatMap, ...] = field(repr=False, compare=False)

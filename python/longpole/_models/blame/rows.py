@@ -1,0 +1,154 @@
+"""Arranges the samples for a comparison, for the gain from it, and for heat maps."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longpole._base.errors import InputError
+from longpole._base.results import Caveat
+from longpole._base.samples import Floats, Samples
+from longpole._models.blame import strata
+from longpole._models.blame.comparison import Contest
+from longpole._models.blame.result import Gain, HeatMap, Standing
+from longpole._models.blame.strata import Codes
+from longpole._models.groups import Group, partition, printable
+from longpole._models.method import Method
+from longpole._models.predicting import Predictor, Question
+from longpole._models.summary import prepare
+
+FACTORS = ("target", "host")
+# A row that names no single target: an unknown one, or a whole request that was split over several.
+NO_ONE = ("", "*")
+MAP_ROWS, MAP_COLUMNS, MAP_STRETCHES = 128, 64, 24
+
+
+class Rows:
+    """The samples in time order, as codes."""
+
+    def __init__(self, samples: Samples) -> None:
+        self._samples = samples
+        self._order = slice(None) if samples.starts is None else np.argsort(samples.starts, kind="stable")
+        self._values = samples.values[self._order]
+
+    def _codes(self, label: str) -> Codes:
+        return self._samples.labels[label].codes[self._order].astype(np.intp)
+
+    def _names(self, label: str) -> tuple[str, ...]:
+        return tuple(map(str, self._samples.labels[label].names))
+
+    def _named(self, label: str, names: Sequence[str]) -> NDArray[np.bool_]:
+        return np.isin(self._names(label), names)[self._codes(label)]
+
+    def _like(self, factor: str) -> Codes:
+        kinds = (self._codes(kind) for kind in self._samples.kinds if kind != factor)
+        return strata.combined(kinds, len(self._values))
+
+    def contest(self, factor: str) -> tuple[Contest | None, Caveat | None]:
+        """Targets are compared from the same host, and hosts on the same target, where the samples allow."""
+        known = ~self._named(factor, NO_ONE)
+        if not known.any():
+            return None, None
+        members, like = self._codes(factor)[known], self._like(factor)[known]
+        others = [name for name in FACTORS if name in self._samples.labels and name != factor]
+        layers = strata.combined([like, *(self._codes(name)[known] for name in others)], len(members))
+        caveat = None
+        if len(np.unique(members[strata.has_peers(members, layers)])) < len(
+            np.unique(members[strata.has_peers(members, like)])
+        ):
+            layers = like
+            caveat = Caveat(
+                "confounded",
+                "hosts and targets were not crossed, so a slow client cannot be told from a slow target.",
+                "Let every host use several targets, and every target serve several hosts.",
+            )
+        usable = strata.has_peers(members, layers)
+        if not usable.any():
+            return None, None
+        contest = Contest(
+            factor, self._names(factor), self._values[known][usable], members[usable], layers[usable]
+        )
+        return contest, caveat if factor in FACTORS else None
+
+    def gain(
+        self, factor: str, suspects: Sequence[Standing], requests: int | None, method: Method
+    ) -> Gain | None:
+        """For the commonest kind of request."""
+        if not suspects:
+            return None
+        members, names = self._codes(factor), self._names(factor)
+        kinds = {kind: self._samples.labels[kind] for kind in self._samples.kinds if kind != factor}
+        known = ~self._named(factor, NO_ONE)
+        timed = {kind: replace(label, codes=label.codes[self._order]) for kind, label in kinds.items()}
+        key, rows = max(partition(timed), key=lambda group: np.count_nonzero(known[group[1]]))
+        values, members, known = self._values[rows], members[rows], known[rows]
+        accused = [names.index(suspect.name) for suspect in suspects]
+        healthy = known & ~np.isin(members, accused)
+        parts = [Group(key, values[healthy]), *(Group(key, values[members == member]) for member in accused)]
+        try:
+            prepared, skipped = prepare(parts, self._samples.unit)
+        except InputError:
+            return None
+        if skipped:
+            return None
+        everyone = [prepared[0]] * len(np.unique(members[healthy])) + prepared[1:]
+        question = Question(requests or len(everyone))
+        now, without = (
+            Predictor(targets, None, method).answer(question)[0] for targets in (everyone, prepared[:1])
+        )
+        speedup = now["0.5"].value / (without["0.5"].value or np.nan)
+        return Gain(
+            by=factor,
+            key=key,
+            slowest_of=question.requests,
+            now=now,
+            without_suspects=without,
+            speedup=speedup,
+        )
+
+    def heat_maps(self, factors: Sequence[str], ranking: Sequence[Standing]) -> Iterator[HeatMap]:
+        """Targets against hosts if both vary, and each against time."""
+        ratios = strata.relative(self._values, self._like(factors[0]), np.ones(len(self._values), bool))
+        worst_first = {factor: [one.name for one in ranking if one.by == factor] for factor in factors}
+
+        def positions(factor: str, most: int) -> tuple[Codes, tuple[str, ...]]:
+            shown = sorted(worst_first[factor][:most], key=_naturally)
+            place: Mapping[str, int] = {name: index for index, name in enumerate(shown)}
+            return np.array([place.get(name, -1) for name in self._names(factor)])[
+                self._codes(factor)
+            ], tuple(shown)
+
+        if len(factors) == 2:
+            yield _heat_map(
+                ratios,
+                (factors[0], *positions(factors[0], MAP_ROWS)),
+                (factors[1], *positions(factors[1], MAP_COLUMNS)),
+            )
+        for factor in factors:
+            stretches = int(np.clip(len(ratios) // (3 * len(worst_first[factor])), 1, MAP_STRETCHES))
+            rows, names = positions(factor, MAP_ROWS)
+            # Each member's own run is cut into stretches, since a log may hold the members one after another.
+            stretch = (strata.levels(np.arange(float(len(rows))), rows + 1) * stretches).astype(np.intp)
+            yield _heat_map(
+                ratios, (factor, rows, names), ("time", stretch, tuple(map(str, range(1, stretches + 1))))
+            )
+
+
+def _heat_map(ratios: Floats, *sides: tuple[str, Codes, tuple[str, ...]]) -> HeatMap:
+    (by, rows, row_names), (across, columns, column_names) = sides
+    shown, shape = (rows >= 0) & (columns >= 0) & np.isfinite(ratios), (len(row_names), len(column_names))
+    cells = strata.medians(ratios[shown], (rows * shape[1] + columns)[shown], shape[0] * shape[1])
+    return HeatMap(
+        by,
+        across,
+        tuple(map(printable, row_names)),
+        tuple(map(printable, column_names)),
+        cells.reshape(shape),
+    )
+
+
+def _naturally(name: str) -> list[str]:
+    """Puts ost2 before ost10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

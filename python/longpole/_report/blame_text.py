@@ -1,0 +1,88 @@
+"""Suspects in words and tables."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from longpole._base.units import format_number
+from longpole._models.blame.result import Blame, Gain, HeatMap, Standing
+from longpole._models.groups import describe, printable
+from longpole._report import phrases
+from longpole._report.blocks import Block, Section, Table, Text
+
+SHOWN = 10
+MAP_COLUMNS = 32
+_STATISTICS = {"median": "median", "p90": "90th percentile", "p99": "99th percentile"}
+_SHADES = ((3.0, "█"), (2.0, "▓"), (1.5, "▒"), (1.25, "░"), (0.0, "·"))
+
+
+def summary(blame: Blame) -> list[Block]:
+    return [
+        Section(
+            title(blame), [*findings(blame), ranking(blame, SHOWN), *_heat_map(blame._heat_maps[0], blame)]
+        )
+    ]
+
+
+def title(blame: Blame) -> str:
+    counts = " and ".join(
+        f"{count:,} {by}s" for by, count in Counter(one.by for one in blame.ranking).items()
+    )
+    found = len(blame.suspects)
+    return f"{found or 'No'} suspect{'s' * (found > 1)} among {counts}, from {blame.n:,} samples"
+
+
+def findings(blame: Blame, most: int = SHOWN) -> Iterator[Block]:
+    if not blame.suspects:
+        yield Text(
+            f"None is {blame.min_slowdown:g} times slower than its peers beyond chance (the risk of a false "
+            f"accusation is held to {phrases.percent(blame.alpha)})."
+        )
+    for suspect in blame.suspects[:most]:
+        fine = " Its median is fine." * (
+            suspect.statistic != "median" and suspect.ratios["median"] < blame.min_slowdown
+        )
+        ratio = f"{format_number(suspect.slowdown)} times the others' ({phrases.interval(suspect.interval)})"
+        yield Text(f"{_name(suspect)}: its {_STATISTICS[suspect.statistic]} is {ratio}.{fine}")
+    yield from (Text(_gain(gain, blame.unit)) for gain in blame.gains)
+
+
+def _name(standing: Standing) -> str:
+    return f"{standing.by} {printable(standing.name)}"
+
+
+def _gain(gain: Gain, unit: str | None) -> str:
+    now, without = (phrases.with_interval(side["0.5"], unit) for side in (gain.now, gain.without_suspects))
+    kind = f" ({describe(gain.key)})" if gain.key else ""
+    return (
+        f"Without the suspect {gain.by}s, the slowest of {gain.slowest_of:,}{kind} would be "
+        f"{format_number(gain.speedup)} times faster: a median of {without} for {now}."
+    )
+
+
+def ranking(blame: Blame, most: int) -> Table:
+    rows = [["against the others", "samples", *_STATISTICS.values(), "p", ""]]
+    for place, one in enumerate(blame.ranking[:most]):
+        ratios = (f"{one.ratios[name]:,.2f}×" if name in one.ratios else "-" for name in _STATISTICS)
+        p_value = f"{one.p_value:.2g}" if one.p_value > 1e-9 else "<1e-9"
+        rows.append([_name(one), f"{one.n:,}", *ratios, p_value, "suspect" * (place < len(blame.suspects))])
+    if len(blame.ranking) > most:
+        rows.append([f"and {len(blame.ranking) - most:,} more", *[""] * 6])
+    return Table(rows, "<>>>>><")
+
+
+def _heat_map(heat: HeatMap, blame: Blame) -> Sequence[Block]:
+    def shade(ratio: float) -> str:
+        return next((shade for least, shade in _SHADES if ratio >= least), " ")
+
+    def worst(by: str, names: Sequence[str], most: int) -> list[int]:
+        chosen = [printable(one.name) for one in blame.ranking if one.by == by][:most] or names
+        return [index for index, name in enumerate(names) if name in chosen]
+
+    columns = worst(heat.across, heat.columns, MAP_COLUMNS)
+    ends = "" if heat.across == "time" else f" {heat.columns[columns[0]]} to {heat.columns[columns[-1]]}"
+    rows = [
+        [heat.rows[row], "".join(shade(ratio) * 2 for ratio in heat.ratios[row, columns])]
+        for row in worst(heat.by, heat.rows, SHOWN)
+    ]
+    legend = ", ".join(f"{shade} {least:g}×" for least, shade in reversed(_SHADES[:-1]))
+    return [Table([[heat.by, f"{heat.across}{ends} →  (· typical, {legend})"], *rows], "<<")]

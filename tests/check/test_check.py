@@ -1,0 +1,77 @@
+import math
+
+import longpole
+import pandas as pd
+import pytest
+from longpole._check.run import _cycle
+
+SMALL = ("--size", "4k")
+
+
+def test_the_command_keeps_its_contract_and_leaves_only_its_two_files(cli_json, tmp_path):
+    (tmp_path / "fs").mkdir()
+    answer = cli_json("check", "fs", "--max-bytes", "16MiB", "--slowest-of", 64, *SMALL)
+    assert {path.name for path in tmp_path.rglob("*")} == {"fs", answer["samples"], answer["report"]}
+    samples = pd.read_csv(tmp_path / answer["samples"], comment="#")
+    assert answer["n"] == len(samples) == sum(group["n"] for group in answer["groups"])
+    kinds = [(group["key"]["op"], group["key"]["concurrency"]) for group in answer["groups"]]
+    assert kinds == [(op, level) for op in ("write", "read") for level in (1, 4, 16)]
+    for group in answer["groups"]:
+        assert {*group["models"], *group["not_fitted"]} == {"gev", "splice"}
+        assert 0 < group["quantiles"]["0.5"]["value"] <= group["quantiles"]["0.99"]["value"]
+        assert group["extrapolated"]
+    again = cli_json("predict", answer["samples"], "--slowest-of", 64)["groups"]
+    assert again[0]["quantiles"] == answer["groups"][3]["quantiles"]
+
+
+def test_independent_requests_pass_the_self_test_and_are_predicted(slowfs, tmp_path):
+    fs = slowfs(servers=16, latency_us=60_000, jitter_us=3000)
+    result = longpole.check(
+        fs.path, size="4k", concurrency=2, slowest_of=8, max_bytes="800k", out=tmp_path / "s.csv"
+    )
+    for answer in result.answers:
+        assert answer.self_test.verdict == "passed"
+        # The servers' own delay is a floor that no load on this machine can lower.
+        assert answer.quantiles["0.5"].value > 0.060 - 0.5 * 0.003 * math.log(1 - 0.5 ** (1 / 8))
+    assert result.report.parent == tmp_path
+
+
+def test_a_shared_bottleneck_is_found_and_the_measurement_leads(slowfs, cli):
+    fs = slowfs(servers=1, latency_us=5000)
+    text = cli("check", fs.path, "--max-bytes", "3MiB", *SMALL).stdout
+    assert "Writes: they share a bottleneck" in text
+    assert text.index("of 16, measured") < text.index("of 512, assuming independence")
+    assert "samples would settle it" in text
+    assert len(text.splitlines()) <= 30
+
+
+def test_too_few_samples_are_kept_and_explained(cli, tmp_path):
+    assert (
+        "too few to model" in cli("check", ".", "--max-bytes", "16k", "--out", "s.csv", *SMALL, code=1).stderr
+    )
+    assert (tmp_path / "s.csv").exists()
+
+
+def test_a_dry_run_writes_nothing(cli, tmp_path):
+    assert "Nothing was written" in cli("check", ".", "--dry-run").stdout
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing"], "missing"),
+        ([".", "--report", "nowhere/r.html"], "no directory nowhere"),
+        ([".", "--report", "x", "--out", "x"], "cannot both"),
+        ([".", "--slowest-of", 0], "slowest of N"),
+        ([".", "--duration", "soon"], "is not a time"),
+    ],
+)
+def test_bad_arguments_are_refused_before_anything_is_measured(cli, tmp_path, arguments, message):
+    assert message in cli("check", *arguments, code=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("highest", "levels"), [(16, {1, 4, 16}), (24, {1, 4, 24}), (7, {1, 7})])
+def test_every_lower_level_divides_the_highest(highest, levels):
+    assert {step.concurrency for step in _cycle(4096, highest)} == levels

@@ -1,0 +1,108 @@
+from pathlib import Path
+
+import longpole
+import numpy as np
+import pandas as pd
+import pytest
+
+
+def crossed(n=12_800, targets=16, hosts=4, seed=1):
+    """Equal heavy-tailed targets, each visited by every host."""
+    rng = np.random.default_rng(seed)
+    names = {
+        "target": [f"ost{i % targets}" for i in range(n)],
+        "host": [f"n{i // targets % hosts}" for i in range(n)],
+    }
+    return pd.DataFrame(names | {"latency_ms": 1 + rng.pareto(2.0, n)})
+
+
+def slowed(table, factor, **which):
+    ((column, name),) = which.items()
+    return table.assign(latency_ms=table.latency_ms * np.where(table[column] == name, factor, 1))
+
+
+def accused(table, **options):
+    return [(one.by, one.name, one.statistic) for one in longpole.blame(table, **options).suspects]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_equal_heavy_tailed_targets_are_not_accused(seed):
+    assert accused(crossed(targets=64, seed=seed)) == []
+
+
+def test_a_slow_target_is_named_with_its_slowdown_and_the_gain():
+    result = longpole.blame(slowed(crossed(), 4, target="ost3"))
+    (suspect,) = result.suspects
+    assert (suspect.name, suspect.slowdown) == ("ost3", pytest.approx(4, rel=0.05))
+    assert suspect.interval.low < 4 < suspect.interval.high
+    draws = 1 + np.random.default_rng(1).pareto(2.0, (100_000, 16))
+    expected = np.median((draws * np.r_[4, np.ones(15)]).max(1)) / np.median(draws.max(1))
+    assert result.gains[0].speedup == pytest.approx(expected, rel=0.06)
+
+
+def test_a_mild_straggler_is_seen_beside_a_gross_one():
+    table = slowed(slowed(crossed(targets=4), 50, target="ost0"), 1.4, target="ost2")
+    assert accused(table) == [("target", "ost0", "median"), ("target", "ost2", "median")]
+
+
+def test_a_bad_tail_under_a_fine_median_is_seen():
+    table = crossed()
+    stalls = np.where(np.random.default_rng(2).random(len(table)) < 0.05, 30, 1)
+    (suspect,) = longpole.blame(slowed(table, stalls, target="ost5")).suspects
+    assert (suspect.name, suspect.statistic) == ("ost5", "p99")
+    assert suspect.ratios["median"] < 1.1 < 3 < suspect.slowdown
+
+
+def test_a_slow_client_is_not_blamed_on_the_target_that_it_favours():
+    table = crossed(n=25_600, targets=4)
+    rarely = np.random.default_rng(2).random(len(table)) < 0.1
+    table = slowed(table[((table.host == "n1") == (table.target == "ost1")) | rarely], 3, host="n1")
+    assert accused(table) == [("host", "n1", "median")]
+    assert accused(table, by="target") == []
+
+
+def test_hosts_that_keep_to_one_target_are_reported_as_confounded():
+    table = crossed(targets=4).assign(host=lambda table: "n" + table.target.str[-1])
+    result = longpole.blame(slowed(table, 3, host="n1"))
+    assert {one.name for one in result.suspects} == {"ost1", "n1"}
+    assert [warning.code for warning in result.warnings] == ["confounded"]
+
+
+def test_a_target_that_only_got_larger_requests_is_not_slow():
+    table = crossed(targets=4, hosts=1)
+    large = np.random.default_rng(2).random(len(table)) < np.where(table.target == "ost0", 0.9, 0.1)
+    assert (
+        accused(
+            table.assign(bytes=np.where(large, 2**24, 2**20), latency_ms=table.latency_ms * (1 + 15 * large))
+        )
+        == []
+    )
+
+
+def test_one_fast_target_does_not_make_the_others_suspects():
+    assert accused(slowed(crossed(targets=4), 0.1, target="ost0")) == []
+
+
+def test_one_target_is_nothing_to_compare():
+    with pytest.raises(longpole.InputError, match="nothing to compare"):
+        longpole.blame(crossed(targets=1, hosts=1))
+
+
+def test_values_that_are_mostly_zero_have_no_slowdown():
+    with pytest.raises(longpole.InputError, match="most values are zero"):
+        longpole.blame(crossed().assign(latency_ms=lambda table: table.latency_ms // 10))
+
+
+def test_darshans_bad_ost_is_found_and_its_good_ones_are_not():
+    logs = Path(pytest.importorskip("darshan").__file__).parent
+    assert accused(next(logs.rglob("sample-badost.darshan"))) == [("target", "14", "median")]
+    assert accused(next(logs.rglob("sample-goodost.darshan"))) == []
+
+
+def test_the_command_keeps_its_contract_and_draws_a_heat_map(cli, cli_json, tmp_path):
+    slowed(crossed(), 4, host="n2").rename(columns={"target": "ost"}).to_csv(
+        tmp_path / "lat.csv", index=False
+    )
+    (suspect,) = cli_json("blame", "lat.csv", "--by", "host")["suspects"]
+    assert (suspect["name"], suspect["statistic"], round(suspect["slowdown"])) == ("n2", "median", 4)
+    assert "····██··" in cli("blame", "lat.csv").stdout

@@ -1,0 +1,58 @@
+import json
+from pathlib import Path
+
+import longpole
+import numpy as np
+import pytest
+
+from benchmarks.truths import SPLICES, draw
+
+TRUTH = SPLICES["exponential"]
+
+
+@pytest.fixture(scope="module")
+def quiet():
+    return longpole.fit(draw(TRUTH, 20_000, 1), unit="ms", replicates=0)
+
+
+def test_more_of_the_same_is_ordinary_and_a_slower_run_is_not(quiet):
+    again = draw(TRUTH, 5000, 2)
+    same, slower = (longpole.score(quiet, values, unit="ms").groups[0] for values in (again, 1.5 * again))
+    assert (same.verdict, slower.verdict) == ("ordinary", "unlikely")
+    assert same.threshold == pytest.approx(TRUTH.isf(0.001), rel=0.05)
+
+
+def test_a_saved_model_judges_single_values_in_another_unit(quiet, tmp_path):
+    quiet.save(tmp_path / "model.json")
+    group = longpole.score(tmp_path / "model.json", [0.001, 0.02, TRUTH.isf(0.1) / 1000], unit="s").groups[0]
+    assert [(slow.index, slow.value) for slow in group.slowest] == [(1, 0.02)]
+    assert group.chances == pytest.approx([0.563, 0, 0.1], abs=0.01)
+
+
+def test_a_model_of_version_1_gives_the_same_chances_for_good():
+    model = Path(__file__).with_name("model-version-1.json")
+    chances = longpole.score(model, [0.5, 1.0, 2.0, 5.0], unit="ms").groups[0].chances
+    assert chances == pytest.approx([1.0, 0.53416667, 0.029530842, 0.0017340569], rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: text[:200], "not a whole saved model"),
+        (lambda text: "seconds\n1\n", "not a whole saved model"),
+        (lambda text: json.dumps(json.loads(text) | {"version": 2}), "Upgrade"),
+        (lambda text: text.replace('"tail_weight"', '"weight"'), "damaged"),
+    ],
+)
+def test_a_bad_model_file_is_explained(quiet, tmp_path, spoil, message):
+    path = quiet.save(tmp_path / "model.json")
+    path.write_text(spoil(path.read_text()))
+    with pytest.raises(longpole.InputError, match=message):
+        longpole.score(path, [1.0], unit="ms")
+
+
+def test_the_commands_save_and_score(cli, cli_json, tmp_path):
+    np.savetxt(tmp_path / "quiet.csv", draw(TRUTH, 3000, 1))
+    cli("fit", "quiet.csv", "--model", "splice", "--save", "model.json")
+    assert cli_json("score", "model.json", "-", stdin="1.1\n")["groups"][0]["verdict"] == "ordinary"
+    assert "unlikely" in cli("score", "model.json", "-", stdin="30\n").stdout

@@ -1,0 +1,49 @@
+"""What scripts may depend on. A name here is never removed or changed, only added."""
+
+import inspect
+import subprocess
+import sys
+
+import longpole
+import pytest
+from longpole._cli.main import COMMANDS
+
+READING = "column unit decimal"
+MODELLING = f"{READING} group_by per_round block_size pivot replicates seed"
+ARGUMENTS = {
+    "check": "directory duration slowest_of size concurrency targets launcher max_bytes timeout out report "
+    "force dry_run seed progress",
+    "fit": f"data model baseline return_periods {MODELLING}",
+    "predict": f"data slowest_of kth across overhead deadline risk quantiles model {MODELLING}",
+    "score": f"model data level {READING}",
+    "blame": f"data by slowest_of alpha min_slowdown seed {READING}",
+    "advise": "data bytes ranks nodes shared_file op rank_by layouts targets client_bandwidth overhead seed "
+    + READING,
+    "write_report": "result path",
+}
+CLASSES = "Advice Blame Check Fit Prediction Probe Score Caveat Distribution Estimate Model"
+ERRORS = "InputError LongpoleError"
+
+
+def test_the_public_names_are_these():
+    assert sorted(longpole.__all__) == sorted([*ARGUMENTS, "probe", *CLASSES.split(), *ERRORS.split()])
+    assert all(getattr(longpole, name).__name__ == name for name in longpole.__all__)
+
+
+@pytest.mark.parametrize("function", ARGUMENTS)
+def test_the_public_functions_take_these_arguments(function):
+    assert set(inspect.signature(getattr(longpole, function)).parameters) == set(ARGUMENTS[function].split())
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_an_example_and_json(cli, command):
+    text = cli(command, "--help").stdout
+    assert f"longpole {command} " in text.partition("Example")[2]
+    assert "--json" in text
+
+
+def test_help_imports_nothing_heavy():
+    argv = [sys.executable, "-X", "importtime", "-m", "longpole", "--help"]
+    imported = subprocess.run(argv, capture_output=True, text=True, check=True).stderr
+    assert "click" in imported
+    assert not [name for name in ("numpy", "rich", "msgspec", "jinja2", "_native") if name in imported]
