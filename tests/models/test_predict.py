@@ -37,6 +37,18 @@ def test_answers_say_how_far_beyond_the_data_they_lie(exponential):
     assert [warning.code for warning in far.warnings] == ["extrapolated"]
 
 
+def test_a_skewed_body_does_not_pass_for_a_heavy_tail():
+    answers = [
+        only(draw(EXPONENTIAL, 400, seed), 256, replicates=0).quantiles["0.99"].value for seed in range(40)
+    ]
+    assert np.quantile(answers, 0.9) < 1.5 * slowest(EXPONENTIAL, 256, 0.99)
+
+
+def test_maxima_that_follow_a_gev_are_predicted_by_it():
+    families = [only(draw(SINGLES["gev"], 2000, seed), 256, replicates=0).tail_family for seed in range(20)]
+    assert families.count("gev") > 10
+
+
 def test_a_named_model_is_used_alone():
     values = draw(SINGLES["gev"], 400, 1)
     expected = longpole.fit(values, model="gev").model.ppf(0.99 ** (1 / 64))

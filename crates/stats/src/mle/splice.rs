@@ -71,6 +71,11 @@ pub fn loglik(splice: &Splice, sorted: &[f64]) -> f64 {
     sum(head, splice.head, head_weight) + sum(tail, splice.tail, tail_weight)
 }
 
+/// The two tails of one parameter.
+pub fn simple_tails(moments: Moments, pivot: f64) -> [Fitted; 2] {
+    [gamma::exponential(moments, pivot), power_law::fit_above(moments, pivot)]
+}
+
 /// The KS distance at the edges of the cells from `cut` upwards, given that a value lies there.
 pub fn tail_distance(cells: &Cells, cut: usize, tail: &Single) -> f64 {
     let at_pivot = tail.ln_sf(cells.edge(cut));
@@ -208,7 +213,7 @@ impl<'a> Search<'a> {
 
     fn tail_fits(&self, cut: usize) -> impl Iterator<Item = Fitted> {
         let (moments, pivot) = (self.tails[cut], self.cells.edge(cut));
-        let simple = [gamma::exponential(moments, pivot), power_law::fit_above(moments, pivot)];
+
         // The other three all bend down from a power law. If the data does not, none of them has a maximum.
         let ln_excess = moments.ln_x.mean - pivot.ln();
         let curved = (moments.ln_x.variance < ln_excess * ln_excess).then(|| {
@@ -224,7 +229,7 @@ impl<'a> Search<'a> {
                 gamma::fit_above(moments, pivot),
             ]
         });
-        simple.into_iter().chain(curved.into_iter().flatten().flatten())
+        simple_tails(moments, pivot).into_iter().chain(curved.into_iter().flatten().flatten())
     }
 
     fn best_tail(&self, cut: usize) -> Option<(Fitted, f64)> {

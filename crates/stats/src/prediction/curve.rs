@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Cells;
+use crate::data::{Cell, Cells, Moments};
 use crate::distribution::{Continuous, Distribution, Family, Single};
 use crate::mle::{self, Fitted, NoFit, PivotRule, splice};
 
@@ -31,7 +31,8 @@ impl Curve {
             return Ok(Self::joined(cells, tail, trusted, trusted));
         };
         // Maxima of rounds often follow a GEV, which then learns the tail from every value.
-        let gev = fit(Family::Gev).ok().filter(|gev| {
+        // In a smaller sample, a skewed body passes for a heavy tail and no check at the top can tell.
+        let gev = (n >= 2.0 * TRUSTED_COUNT).then(|| fit(Family::Gev).ok()).flatten().filter(|gev| {
             gev.distribution.bic(gev.loglik, n) < splice.bic(loglik, n)
                 && fits_top(cells, &gev.distribution, trusted)
         });
@@ -95,9 +96,17 @@ fn interpolate((x0, y0): (f64, f64), (x1, y1): (f64, f64), x: f64) -> f64 {
     y0 + (y1 - y0) * (x - x0) / (x1 - x0)
 }
 
-/// The splice's guard, applied to the top `share` of the data.
+/// Whether a model that was fitted to every value holds at the top too. It must pass the splice's guard there,
+/// and be as likely as a tail fitted there alone, less what that gains by chance.
 fn fits_top(cells: &Cells, model: &Distribution, share: f64) -> bool {
     let cut = cells.at_rank((1.0 - share) * cells.total());
     let Distribution::Single(model) = model else { return false };
-    cut > 0 && (cells.total() - cells.ranks()[cut]).sqrt() * splice::tail_distance(cells, cut, model) <= 1.0
+    let (top, pivot) = (&cells.as_slice()[cut..], cells.edge(cut.max(1)));
+    let moments = top.iter().map(|cell| cell.moments).fold(Moments::default(), Moments::merged);
+    let ln_pdf = |cell: &Cell| cell.moments.count * (model.ln_pdf(cell.moments.x.mean) - model.ln_sf(pivot));
+    let rival =
+        splice::simple_tails(moments, pivot).map(|tail| tail.loglik).into_iter().fold(f64::MIN, f64::max);
+    cut > 0
+        && top.iter().map(ln_pdf).sum::<f64>() >= rival - 1.0
+        && moments.count.sqrt() * splice::tail_distance(cells, cut, model) <= 1.0
 }
