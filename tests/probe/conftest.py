@@ -1,6 +1,3 @@
-import csv
-import gzip
-import json
 import os
 import subprocess
 import sys
@@ -8,6 +5,7 @@ import time
 from contextlib import suppress
 
 import pytest
+from probe.sample_files import header, out, rows  # noqa: F401
 
 
 @pytest.fixture
@@ -15,30 +13,6 @@ def place(tmp_path):
     """An empty directory to probe."""
     (tmp_path / "place").mkdir()
     return tmp_path / "place"
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "samples.csv"
-
-
-def lines_of(path):
-    data = path.read_bytes()
-    return (gzip.decompress(data) if path.suffix == ".gz" else data).decode().splitlines()
-
-
-@pytest.fixture
-def rows():
-    return lambda path: list(csv.DictReader(line for line in lines_of(path) if not line.startswith("#")))
-
-
-@pytest.fixture
-def header():
-    def read(path):
-        pairs = (line[2:].split(": ", 1) for line in lines_of(path)[1:] if line.startswith("#"))
-        return {key: json.loads(value) for key, value in pairs}
-
-    return read
 
 
 @pytest.fixture
@@ -53,11 +27,11 @@ def wait_until():
 
 
 @pytest.fixture
-def running(rows, wait_until):
+def running(rows, wait_until):  # noqa: F811
     """Starts a long probe in a process group of its own, and returns once it has saved a sample."""
     started = []
 
-    def start(directory, out, *arguments):
+    def start(directory, out, *arguments):  # noqa: F811
         argv = [sys.executable, "-m", "longpole", "probe", directory, "--out", out, "--size", "4k"]
         argv += ["--duration", "2m", *(arguments or ("--interval", "2ms"))]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -20,7 +20,7 @@ def calls(needs, place, out, tmp_path):
         command = [sys.executable, "-m", "longpole", "probe", place, "--out", out, *arguments]
         subprocess.run([*strace, *command], check=True, capture_output=True)
         lines = [line for log in tmp_path.glob("trace.*") for line in log.read_text().splitlines()]
-        return [line for line in lines if re.search(r"/(write|read)-\d+-\d+\.longpole", line)]
+        return [line for line in lines if re.search(r"/data(-\d+)+\.longpole", line)]
 
     return trace
 

@@ -1,6 +1,6 @@
-//! Every way of being asked to stop: a signal, anything more on stdin, or the parent's death.
+//! Every way of being asked to stop: a signal, a word on stdin or from another rank, or the parent's death.
 
-use std::io::{self, Read};
+use std::io;
 use std::sync::OnceLock;
 use std::thread;
 
@@ -20,7 +20,7 @@ pub fn requested() -> bool {
     requested_at().is_some()
 }
 
-fn request() {
+pub fn request() {
     REQUESTED_AT.get_or_init(clock::now);
 }
 
@@ -41,16 +41,16 @@ pub fn listen() -> io::Result<()> {
     }
     SigSet::thread_block(&signals)?;
     thread::Builder::new().spawn(move || signals.wait().map(|_| request()))?;
-    thread::Builder::new().spawn(|| {
-        let _ = io::stdin().read(&mut [0]);
-        request();
-    })?;
     Ok(())
+}
+
+pub fn is_orphan() -> bool {
+    PARENT.get().is_some_and(|&parent| parent != getppid())
 }
 
 /// Stdin stays open after the parent's death if the parent had forked.
 pub fn check_parent() {
-    if PARENT.get().is_some_and(|&parent| parent != getppid()) {
+    if is_orphan() {
         request();
     }
 }

@@ -1,8 +1,14 @@
-//! Does one job, given as a line of JSON on stdin, and answers in lines of JSON on stdout.
+//! Does jobs, given as lines of JSON on stdin, and answers in lines of JSON on stdout.
 //!
 //! Two rules hold throughout. The main thread never touches the file system under test, so it can
 //! always report that the file system hangs. And every way of ending, short of SIGKILL, passes
 //! through the same clean-up.
+//!
+//!     longpole-worker                       ranks are threads
+//!     longpole-worker mpi [PATH]...         one rank, under a launcher
+//!     longpole-worker find-mpi [PATH]...    names the MPI library that a rank would load
+//!
+//! A PATH that ends in a slash is a directory to search for the library, and any other is the library.
 
 mod clock;
 mod executor;
@@ -11,14 +17,20 @@ mod interrupt;
 mod payload;
 mod probe;
 mod protocol;
+mod sample_file;
 mod scratch;
+mod session;
 mod survey;
 mod team;
 mod watchdog;
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 
-use protocol::{Event, Job};
+use longpole_mpi::Search;
+
+use protocol::Error;
 
 fn main() -> ExitCode {
     // The other ranks would wait for ever for one that has panicked.
@@ -35,12 +47,22 @@ fn main() -> ExitCode {
     }
 }
 
-fn work() -> Result<(), Box<dyn std::error::Error>> {
-    let job = protocol::receive()?;
+fn work() -> Result<(), Error> {
+    protocol::reserve_stdout()?;
     interrupt::listen()?;
-    match job {
-        Job::Survey(plan) => Event::Finished(survey::run(plan)).send(),
-        Job::Probe(plan) => Event::Finished(probe::run(plan)).send(),
+    let mut arguments = std::env::args_os().skip(1);
+    match arguments.next() {
+        None => session::alone(),
+        Some(mode) if mode == "mpi" => session::as_rank(&search(arguments)),
+        Some(mode) if mode == "find-mpi" => session::name_library(&search(arguments)),
+        Some(mode) => Err(format!("there is no mode {}", mode.display()).into()),
     }
-    Ok(())
+}
+
+fn search(paths: impl Iterator<Item = OsString>) -> Search {
+    let (directories, libraries): (Vec<_>, Vec<_>) = paths.partition(|path| path.as_bytes().ends_with(b"/"));
+    Search {
+        library: libraries.first().map(Into::into),
+        directories: directories.into_iter().map(Into::into).collect(),
+    }
 }

@@ -1,54 +1,110 @@
-//! What passes between the worker and the process that started it.
+//! What passes between the worker and the process that started it: lines of JSON on stdin and stdout.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
 use std::ops::Deref;
+use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::mpsc::{Receiver, channel};
+use std::thread;
 
 use nix::errno::Errno;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::{probe, survey};
+use crate::{host, interrupt, probe, sample_file, scratch, survey};
 
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
+
+/// Tells our lines from those of launchers and libraries.
+const MARK: &str = "@longpole ";
+
+static EVENTS: OnceLock<Mutex<File>> = OnceLock::new();
+
+pub type Error = Box<dyn std::error::Error>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Job {
     Survey(survey::Plan),
-    Probe(probe::Plan),
+    Probe(Box<probe::Plan>),
+    Save(sample_file::Save),
+    Sweep(scratch::Sweep),
+    /// A sweep to make if the session ends before this is revoked.
+    Will(Option<scratch::Sweep>),
 }
 
-/// Reads `{"version": 1, "job": {NAME: PLAN}}`.
-pub fn receive() -> Result<Job, Box<dyn std::error::Error>> {
-    #[derive(Deserialize)]
-    struct Envelope {
-        version: u64,
-        job: serde_json::Value,
+impl Job {
+    /// Reads `{"version": 2, "job": {NAME: PLAN}}`.
+    pub fn parse(text: &[u8]) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Envelope {
+            version: u64,
+            job: serde_json::Value,
+        }
+        let Envelope { version, job } = serde_json::from_slice(text)?;
+        if version != VERSION {
+            return Err(format!("the plan has version {version}, and this worker reads {VERSION}").into());
+        }
+        Ok(serde_json::from_value(job)?)
     }
-    let mut line = String::new();
-    io::stdin().read_line(&mut line)?;
-    let Envelope { version, job } = serde_json::from_str(&line)?;
-    if version != VERSION {
-        return Err(format!("the plan has version {version}, and this worker reads {VERSION}").into());
-    }
-    Ok(serde_json::from_value(job)?)
+}
+
+/// The jobs on stdin, until it ends or says `quit`. The line `stop` interrupts the jobs.
+///
+/// MPICH's launcher gives up if a pipe fills, so a long job comes in lines that end in a backslash,
+/// and each is acknowledged.
+pub fn jobs() -> io::Result<Receiver<String>> {
+    let (sender, jobs) = channel();
+    thread::Builder::new().spawn(move || {
+        let mut job = String::new();
+        for line in io::stdin().lines().map_while(Result::ok).take_while(|line| line != "quit") {
+            if line == "stop" {
+                interrupt::request();
+            } else if let Some(piece) = line.strip_suffix('\\') {
+                job += piece;
+                Event::More(()).send();
+            } else {
+                let _ = sender.send(std::mem::take(&mut job) + &line);
+            }
+        }
+        interrupt::request();
+    })?;
+    Ok(jobs)
+}
+
+/// Keeps stdout for events, and sends whatever a library prints there to stderr.
+pub fn reserve_stdout() -> io::Result<()> {
+    let events = io::stdout().as_fd().try_clone_to_owned()?;
+    EVENTS.get_or_init(|| Mutex::new(events.into()));
+    Ok(nix::unistd::dup2_stdout(io::stderr())?)
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event<T> {
+    /// Rank 0 runs, and is about to look for the others.
+    Starting(T),
+    /// Why the ranks cannot start.
+    Refused(T),
+    /// Who the ranks are.
+    Hello(T),
+    Alive(T),
+    More(T),
     Progress(T),
-    /// Always the last event. A stuck thread may keep stdout open long after it.
+    Rows(T),
+    /// A job's last event.
     Finished(T),
 }
 
 impl<T: Serialize> Event<T> {
     pub fn send(&self) {
-        let line = serde_json::to_string(self).expect("events have only string keys");
+        let line = format!("{MARK}{}\n", serde_json::to_string(self).expect("events have only string keys"));
         // With nobody left to listen, the samples still have to be saved and the files removed.
-        let _ = writeln!(io::stdout(), "{line}");
+        let _ = EVENTS.get().expect("stdout is reserved first").lock().write_all(line.as_bytes());
     }
 }
 
@@ -72,25 +128,37 @@ impl Deref for RawPath {
 }
 
 /// What went wrong, for the other side to put into words.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     /// A verb whose object is `path`.
-    pub action: &'static str,
-    pub path: String,
+    action: String,
+    path: String,
+    host: String,
     /// None if the call never returned.
     pub errno: Option<i32>,
+    /// A library's own words.
+    detail: Option<String>,
 }
 
 impl Failure {
-    pub fn new(action: &'static str, path: &Path, error: &io::Error) -> Self {
-        Self { errno: Some(errno(error) as i32), ..Self::hung(action, path) }
+    pub fn new(action: &str, path: &Path, error: &io::Error) -> Self {
+        let detail = error.get_ref().map(ToString::to_string);
+        Self { errno: Some(errno(error) as i32), detail, ..Self::hung(action, path) }
     }
 
-    pub fn hung(action: &'static str, path: &Path) -> Self {
-        Self { action, path: path.display().to_string(), errno: None }
+    pub fn hung(action: &str, path: &Path) -> Self {
+        let (action, path) = (action.to_owned(), path.display().to_string());
+        Self { action, path, host: host::name(), errno: None, detail: None }
     }
 }
 
 pub fn errno(error: &io::Error) -> Errno {
-    error.raw_os_error().map_or(Errno::EIO, Errno::from_raw)
+    let of_kind = || match error.kind() {
+        ErrorKind::NotFound => Errno::ENOENT,
+        ErrorKind::PermissionDenied => Errno::EACCES,
+        ErrorKind::QuotaExceeded => Errno::EDQUOT,
+        ErrorKind::StorageFull => Errno::ENOSPC,
+        _ => Errno::EIO,
+    };
+    error.raw_os_error().map_or_else(of_kind, Errno::from_raw)
 }

@@ -11,10 +11,12 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::clock::Nanos;
 use crate::host;
-use crate::watchdog::Pulse;
+use crate::protocol::RawPath;
+use crate::watchdog::{Errand, Pulse};
 
 const PREFIX: &str = "longpole-scratch.";
 const FILE_SUFFIX: &str = ".longpole";
@@ -39,16 +41,22 @@ fn birth(pid: &str) -> Option<String> {
     fields.nth(18).filter(|_| alive).map(str::to_owned)
 }
 
+/// The name of this process's directories. Ranks on other hosts use their leader's.
+pub static NAME: LazyLock<String> = LazyLock::new(|| {
+    let host = host::name().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let scope = SCOPE.as_deref().unwrap_or("unknown");
+    let pid = fs::read_link("/proc/self").unwrap_or_else(|_| std::process::id().to_string().into());
+    let birth = birth("self").unwrap_or_else(|| fastrand::u32(..).to_string());
+    format!("{PREFIX}{host}.{scope}.{}.{birth}", pid.display())
+});
+
 pub struct Scratch(PathBuf);
 
 impl Scratch {
-    /// Names this process's directory in `parent`, without creating it.
-    pub fn within(parent: &Path) -> Self {
-        let host = host::name().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let scope = SCOPE.as_deref().unwrap_or("unknown");
-        let pid = fs::read_link("/proc/self").unwrap_or_else(|_| std::process::id().to_string().into());
-        let birth = birth("self").unwrap_or_else(|| fastrand::u32(..).to_string());
-        Self(parent.join(format!("{PREFIX}{host}.{scope}.{}.{birth}", pid.display())))
+    /// Names a directory in `parent`, without creating it.
+    pub fn within(parent: &Path, name: &str) -> Self {
+        assert!(name.starts_with(PREFIX) && !name.contains('/'), "{name} is no scratch directory");
+        Self(parent.join(name))
     }
 
     pub fn path(&self) -> &Path {
@@ -82,7 +90,8 @@ impl Scratch {
         for entry in fs::read_dir(&self.0)? {
             let entry = entry?;
             pulse.beat();
-            if entry.file_name().to_string_lossy().ends_with(FILE_SUFFIX) {
+            // MPI-IO names its lock files after ours.
+            if entry.file_name().to_string_lossy().contains(FILE_SUFFIX) {
                 unless_gone(fs::remove_file(entry.path()))?;
             }
         }
@@ -93,6 +102,30 @@ impl Scratch {
 
 fn unless_gone(outcome: io::Result<()>) -> io::Result<()> {
     outcome.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// The directories of ranks that were killed, for the host that started them to remove.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sweep {
+    parents: Vec<RawPath>,
+    name: String,
+    timeout: Nanos,
+}
+
+impl Sweep {
+    /// Returns those that remain. One that is not found may exist on a file system that this host lacks.
+    pub fn run(self) -> Vec<String> {
+        let start = |parent: &RawPath| {
+            let scratch = Scratch::within(parent, &self.name);
+            let path = scratch.path().display().to_string();
+            (path, Errand::start(move |pulse| scratch.path().is_dir() && scratch.remove(pulse).is_ok()))
+        };
+        let removals: Vec<_> = self.parents.iter().map(start).collect();
+        let remains =
+            |(path, removal): (_, Errand<_>)| (removal.finish(self.timeout) != Some(true)).then_some(path);
+        removals.into_iter().filter_map(remains).collect()
+    }
 }
 
 #[derive(Serialize)]

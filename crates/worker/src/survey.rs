@@ -14,8 +14,9 @@ use crate::clock::Nanos;
 use crate::executor::{Bypass, OpenFile};
 use crate::host::{self, Mount};
 use crate::protocol::{Failure, RawPath};
+use crate::sample_file::SAVE;
 use crate::scratch::{self, Leftover, Scratch};
-use crate::watchdog::{Errand, Pulse};
+use crate::watchdog::{Pulse, guarded};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,7 +24,8 @@ pub struct Plan {
     directories: Vec<RawPath>,
     /// Directories from this index on will be written to; earlier ones are only described.
     first_written: usize,
-    out: RawPath,
+    /// None on a host that will not save the samples.
+    out: Option<RawPath>,
     /// Create and remove nothing.
     dry_run: bool,
     timeout: Nanos,
@@ -83,19 +85,10 @@ fn visit_all(plan: Plan, survey: &mut Survey) -> Result<(), Failure> {
         let look = move |path: &Path, pulse: &Pulse| visit(path, written, plan.dry_run, pulse);
         survey.places.push(guarded("use", directory, plan.timeout, look)?);
     }
-    survey.out = Some(guarded("save samples to", &plan.out, plan.timeout, |path, _| occupant(path))?);
+    if let Some(out) = &plan.out {
+        survey.out = Some(guarded(SAVE, out, plan.timeout, |path, _| occupant(path))?);
+    }
     Ok(())
-}
-
-fn guarded<T: Send + 'static>(
-    action: &'static str,
-    path: &RawPath,
-    limit: Nanos,
-    look: impl Fn(&Path, &Pulse) -> io::Result<T> + Send + Sync + 'static,
-) -> Result<T, Failure> {
-    let owned = path.clone();
-    let outcome = Errand::start(move |pulse| look(&owned, pulse)).finish(limit);
-    outcome.ok_or_else(|| Failure::hung(action, path))?.map_err(|error| Failure::new(action, path, &error))
 }
 
 fn visit(directory: &Path, written: bool, dry_run: bool, pulse: &Pulse) -> io::Result<Place> {
@@ -128,7 +121,7 @@ fn may_write_in(directory: &Path) -> io::Result<()> {
 }
 
 fn accepts_direct(directory: &Path, pulse: &Pulse) -> io::Result<bool> {
-    let scratch = Scratch::within(directory);
+    let scratch = Scratch::within(directory, &scratch::NAME);
     pulse.beat();
     scratch.create()?;
     pulse.beat();

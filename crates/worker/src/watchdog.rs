@@ -1,5 +1,7 @@
 //! Notices work that has stalled. A call into a hung mount cannot be cancelled, only abandoned.
 
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, channel};
@@ -8,11 +10,12 @@ use std::time::Duration;
 
 use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;
+use crate::protocol::Failure;
 
-const TICK: Duration = Duration::from_millis(50);
+pub const TICK: Duration = Duration::from_millis(50);
 
 /// The longest wait for a stalled call once the user has asked to stop.
-const GRACE: Nanos = 5 * SECOND;
+pub const GRACE: Nanos = 5 * SECOND;
 
 /// When a thread began the call that it is in. Zero while it rests.
 #[derive(Default)]
@@ -36,6 +39,36 @@ impl Pulse {
     }
 }
 
+/// Time spent suspended, as by Ctrl-Z or by the scheduler, is nobody's fault.
+pub struct Vigil {
+    awake_since: Nanos,
+    last_look: Nanos,
+}
+
+impl Vigil {
+    pub fn begin() -> Self {
+        Self { awake_since: 0, last_look: clock::now() }
+    }
+
+    /// To be called on every tick, before `is_overdue`.
+    pub fn look(&mut self) -> Nanos {
+        let now = clock::now();
+        if now - self.last_look > SECOND {
+            self.awake_since = now;
+        }
+        self.last_look = now;
+        interrupt::check_parent();
+        now
+    }
+
+    /// Whether `limit` has passed `since` then, or only `grace` once the user has asked to stop.
+    pub fn is_overdue(&self, since: Nanos, limit: Nanos, grace: Nanos) -> bool {
+        let (now, since) = (self.last_look, since.max(self.awake_since));
+        now > since.saturating_add(limit)
+            || interrupt::requested_at().is_some_and(|asked| now > since.max(asked) + grace)
+    }
+}
+
 /// Waits for `done`, calling `tick` now and then. The error is the index of a pulse that stalled.
 pub fn wait<T>(
     done: &Receiver<T>,
@@ -43,23 +76,13 @@ pub fn wait<T>(
     limit: Nanos,
     mut tick: impl FnMut(),
 ) -> Result<T, usize> {
-    let (mut awake_since, mut last_tick) = (0, clock::now());
+    let mut vigil = Vigil::begin();
     loop {
         if let Ok(value) = done.recv_timeout(TICK) {
             return Ok(value);
         }
-        let now = clock::now();
-        // Time spent suspended, as by Ctrl-Z, is not the file system's fault.
-        if now - last_tick > SECOND {
-            awake_since = now;
-        }
-        last_tick = now;
-        interrupt::check_parent();
-        let overdue = |since: Nanos| {
-            let since = since.max(awake_since);
-            now > since.saturating_add(limit)
-                || interrupt::requested_at().is_some_and(|asked| now > since.max(asked) + GRACE)
-        };
+        vigil.look();
+        let overdue = |since| vigil.is_overdue(since, limit, GRACE);
         if let Some(stalled) = pulses.iter().position(|pulse| pulse.busy_since().is_some_and(overdue)) {
             return Err(stalled);
         }
@@ -91,6 +114,18 @@ impl<T: Send + 'static> Errand<T> {
     pub fn finish(self, limit: Nanos) -> Option<T> {
         wait(&self.done, &[&self.pulse], limit, || ()).ok()
     }
+}
+
+/// Does `work` on `path` as an errand. `action` names it if it fails or hangs.
+pub fn guarded<T: Send + 'static>(
+    action: &str,
+    path: &Path,
+    limit: Nanos,
+    work: impl Fn(&Path, &Pulse) -> io::Result<T> + Send + Sync + 'static,
+) -> Result<T, Failure> {
+    let owned = path.to_owned();
+    let outcome = Errand::start(move |pulse| work(&owned, pulse)).finish(limit);
+    outcome.ok_or_else(|| Failure::hung(action, path))?.map_err(|error| Failure::new(action, path, &error))
 }
 
 #[cfg(test)]

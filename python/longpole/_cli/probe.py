@@ -1,15 +1,16 @@
 """longpole probe"""
 
 import shlex
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import click
 
 from longpole._base.units import format_size, format_value
 from longpole._cli.output import output_options, print_json, print_warnings, table, wrap
-from longpole._cli.progress import probe_progress
-from longpole._probe import Probe, probe
-from longpole._probe.options import APIS, BYPASSES, CACHES, FILES
+from longpole._cli.progress import launcher_option, probe_progress
+from longpole._probe import Probe, StepSummary, probe
+from longpole._probe.options import BYPASSES, FILES
 
 _METHODS = {
     "none": "caches kept",
@@ -24,12 +25,17 @@ _METHODS = {
 Examples:
   longpole probe /scratch/me --out lat.csv --size 1MiB --concurrency 8 --rounds 400
   longpole probe /scratch/me --out sweep.csv.gz --op write,read --size 512KiB..1GiB \\
-      --interval 30s --duration 12h"""
+      --interval 30s --duration 12h
+  longpole probe /scratch/me --out mpi.csv --launcher "mpirun -np 64" --api mpiio,mpiio-collective"""
 )
 @click.argument("directory", metavar="DIR")
 @click.option("--out", required=True, metavar="FILE", help="The CSV to write; gzip if it ends in .gz.")
 @click.option(
-    "--op", multiple=True, default=["write"], metavar="OP", help="write (default), read or write,read."
+    "--op",
+    multiple=True,
+    default=["write"],
+    metavar="OP",
+    help="write (default), read, create, stat, open, remove, or a list.",
 )
 @click.option(
     "--size",
@@ -42,12 +48,15 @@ Examples:
     "--concurrency",
     multiple=True,
     metavar="M",
-    help="Requests per round: a number, list or range. Default: 1, or one for each target.",
+    help="Requests per round: a number, list or range. "
+    "Default: all ranks; without a launcher 1, or one for each target.",
 )
 @click.option("--rounds", type=int, metavar="N", help="Rounds of each operation, size and concurrency.")
 @click.option("--duration", metavar="TIME", help="Stop after this long, like 30s or 12h.")
 @click.option("--max-bytes", metavar="SIZE", help="Move no more than this, set-up included.")
-@click.option("--cache", type=click.Choice(CACHES), default="bypass", help="Default: bypass.")
+@click.option(
+    "--cache", multiple=True, default=["bypass"], metavar="HOW", help="bypass (default), keep or bypass,keep."
+)
 @click.option(
     "--bypass",
     type=click.Choice(BYPASSES),
@@ -60,15 +69,31 @@ Examples:
     help="Reopen a kept file for each request (default), hold it open (default with --cache keep), "
     "or create a fresh one for each write.",
 )
-@click.option("--api", type=click.Choice(APIS), default="posix", help="The I/O interface.")
+@launcher_option
+@click.option(
+    "--api",
+    multiple=True,
+    default=["posix"],
+    metavar="API",
+    help="posix (default), mpiio, mpiio-collective, or a list.",
+)
+@click.option("--hint", "hints", multiple=True, metavar="KEY=VALUE", help="A hint for MPI-IO. Repeatable.")
+@click.option("--shared-file", is_flag=True, help="One file for all ranks. Collective MPI-IO implies it.")
 @click.option("--target", "targets", multiple=True, metavar="SUBDIR", help="Send requests here. Repeatable.")
+@click.option(
+    "--stripe-count",
+    multiple=True,
+    metavar="K",
+    help="Split each request over K targets: a number, list or range.",
+)
+@click.option("--stripe-size", multiple=True, metavar="SIZE", help="Bytes in a stripe. Default: size / K.")
 @click.option("--back-to-back", is_flag=True, help="Start each request without waiting for the round.")
 @click.option("--interval", default="0", metavar="TIME", help="Start at most one round in this time.")
 @click.option("--timeout", metavar="TIME", help="Call the mount hung after this long. Default: 60s or more.")
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @click.option("--dry-run", is_flag=True, help="Show the plan and its budgets, and write nothing.")
 @output_options
-def command(directory: str, concurrency: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
+def command(directory: str, as_json: bool, **arguments: Any) -> None:
     """Time reads and writes in DIR, and save every sample.
 
     A round is M requests that start together. With several operations, sizes or levels of
@@ -77,8 +102,9 @@ def command(directory: str, concurrency: tuple[str, ...], as_json: bool, **argum
 
     The probe works in a directory of its own, and removes it afterwards.
     """
+    arguments |= {name: arguments[name] or None for name in ("concurrency", "stripe_count", "stripe_size")}
     with probe_progress("Probing") as progress:
-        result = probe(directory, concurrency=concurrency or None, progress=progress, **arguments)
+        result = probe(directory, progress=progress, **arguments)
     print_warnings(result.warnings)
     if as_json:
         print_json(result)
@@ -88,12 +114,49 @@ def command(directory: str, concurrency: tuple[str, ...], as_json: bool, **argum
 
 def _place(result: Probe) -> str:
     settings = result.settings
-    return f"{settings['directory']} ({settings['filesystem']}), {_METHODS[settings['bypass']]}"
+    place = f"{settings['directory']} ({settings['filesystem']})"
+    if "mpi" in settings:
+        ranks, hosts = (
+            f"{settings[noun + 's']} {noun}{'s' * (settings[noun + 's'] != '1')}" for noun in ("rank", "host")
+        )
+        place += f" from {ranks} on {hosts} ({settings['mpi']})"
+    if not any(step.size for step in result.steps):
+        return place
+    method = _METHODS[settings["bypass"]]
+    return f"{place}, {method}{', or kept' * (',' in settings['cache'])}"
+
+
+def _listing(steps: Sequence[StepSummary], measured: bool) -> str:
+    """A table of the steps, without the columns that have nothing to say."""
+
+    def times(values: Iterable[float | None]) -> list[str]:
+        return ["-" if value is None else format_value(value, "s") for value in values]
+
+    columns = {
+        "op": [step.op for step in steps],
+        "size": [format_size(step.size) if step.size else "-" for step in steps],
+        "concurrency": [str(step.concurrency) for step in steps],
+    }
+    if any(step.api != "posix" for step in steps):
+        columns["api"] = [step.api for step in steps]
+    if len({step.cache for step in steps}) > 1:
+        columns["cache"] = [step.cache for step in steps]
+    if striped := any(step.stripe_count for step in steps):
+        columns["stripes"] = [
+            f"{step.stripe_count} × {format_size(step.stripe_size)}" if step.stripe_size else "-"
+            for step in steps
+        ]
+    if measured:
+        columns["requests"] = [f"{step.n:,}" for step in steps]
+        columns["mean"] = times(step.mean for step in steps)
+        columns["slowest"] = times(step.slowest for step in steps)
+    if measured and striped:
+        columns["merging"] = times(step.merge_overhead for step in steps)
+    return table([tuple(columns), *zip(*columns.values(), strict=True)], "<" + ">" * (len(columns) - 1))
 
 
 def describe_plan(result: Probe) -> str:
     limits = result.limits
-    steps = [(step.op, format_size(step.size), str(step.concurrency)) for step in result.steps]
     rounds = f"{limits.rounds:,} rounds of each, " if limits.rounds else ""
     ending = (
         f"It would stop after {rounds}{format_value(limits.duration, 's')} or "
@@ -101,19 +164,12 @@ def describe_plan(result: Probe) -> str:
         f"{format_size(limits.disk_bytes)} of space and {format_size(limits.memory_bytes)} of memory. "
         "Nothing was written."
     )
-    listing = table([("op", "size", "concurrency"), *steps], "<>>")
+    listing = _listing(result.steps, measured=False)
     return "\n\n".join([wrap(f"Would probe {_place(result)}:"), listing, wrap(ending)])
 
 
 def _summary(result: Probe) -> str:
-    rows = [
-        (
-            *(step.op, format_size(step.size), str(step.concurrency), f"{step.n:,}"),
-            *("-" if time is None else format_value(time, "s") for time in (step.mean, step.slowest)),
-        )
-        for step in result.steps
-    ]
-    listing = table([("op", "size", "concurrency", "requests", "mean", "slowest"), *rows], "<>>>>>")
+    listing = _listing(result.steps, measured=True)
     ending = (
         f"Moved {format_size(result.bytes_moved)} in {format_value(result.seconds, 's')}. "
         f"Samples saved: {result.n:,}. To model them:\n"

@@ -1,12 +1,22 @@
-"""What every command that probes shows meanwhile: a progress bar, and the end of a run cut short."""
+"""What every command that probes shares: its launcher, a progress bar, and the end of a run cut short."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import click
+
 from longpole._base.units import format_size
 from longpole._cli.output import print_warnings
+from longpole._launch import OneOfMany
 from longpole._probe import ProbeError, ProbeInterrupted, Progress
+
+launcher_option = click.option(
+    "--launcher",
+    metavar="COMMAND",
+    help='Starts the ranks, like "mpirun -np 4"; "local" uses threads on this host. '
+    "Default: srun inside a Slurm allocation of several tasks or nodes, and otherwise local.",
+)
 
 
 @contextmanager
@@ -21,6 +31,10 @@ def probe_progress(label: str) -> Iterator[Callable[[Progress], None] | None]:
                 yield update
         else:
             yield None
+    except OneOfMany as error:
+        if error.rank == 0:
+            raise
+        sys.exit(0)  # After a failure here, the launcher would kill rank 0 before it has said why.
     except (ProbeError, ProbeInterrupted) as error:
         print_warnings(error.result.warnings if error.result else ())
         if isinstance(error, ProbeInterrupted):

@@ -16,7 +16,10 @@ from longpole._formats.table import Loaded, Table, find_column, require_column, 
 
 KINDS = ("op", "bytes", "concurrency", "api", "cache", "stripe_count", "stripe_size")
 # The settings that change what a sample means, and that have no column.
-TRAITS = ("filesystem", "directory", "bypass", "files", "pattern", "mount_source", "mount_options")
+TRAITS = (
+    *("filesystem", "directory", "bypass", "files", "pattern", "sharing", "hints", "reads_from"),
+    *("mount_source", "mount_options"),
+)
 
 _SIGNATURE = re.compile(rf'^"?{SIGNATURE} +([^\s,;"]*)', re.MULTILINE)
 _SETTING = re.compile(r'\s*"?# (\w+): (.*?)[,;\s]*')

@@ -1,24 +1,27 @@
-"""One job for the worker: a line of JSON in, and lines of JSON out."""
+"""The worker on this host, which does one job after another."""
 
 import json
 import os
-import selectors
 import signal
-import subprocess
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from longpole._base.errors import LongpoleError
+from longpole._launch.pipes import Event, Pipes
 from longpole._launch.signals import StopSignal
 
 WORKER = Path(__file__).parent.parent / "_bin" / "longpole-worker"
-PLAN_VERSION = 1
+PLAN_VERSION = 2
 
-_POLL_SECONDS = 0.05
+_PIECE_BYTES = 32 * 1024
 _EXIT_SECONDS = 1.0
+
+Listener = Callable[[Any], None]
+
+
+class WorkerDied(LongpoleError):
+    """A job will have no answer."""
 
 
 def raw_path(path: Path) -> list[int]:
@@ -31,87 +34,86 @@ def nanoseconds(seconds: float) -> int:
     return round(min(seconds * 1e9, 2**62))
 
 
-def run_worker(
-    job: str, plan: Mapping[str, Any], stop: StopSignal, on_progress: Callable[[Any], None] | None = None
-) -> Any:
-    """The worker's last word on ``job``. Even on an exception, it has cleaned up when this returns."""
-    worker = _Worker()
-    try:
-        worker.send(json.dumps({"version": PLAN_VERSION, "job": {job: plan}}))
-        for report in worker.progress(stop):
-            if on_progress:
-                on_progress(report)
-    finally:
-        worker.ask_to_stop()
-        for _ in worker.progress(stop):
-            pass
-        worker.release()
-    return worker.answer()
+class Worker:
+    """Close it when its jobs are done."""
 
+    def __init__(self, stop: StopSignal) -> None:
+        self._stop = stop
+        self._stopping = False
+        self._closed = False
+        self._pipes = self._start()
 
-class _Worker:
-    def __init__(self) -> None:
+    def _start(self) -> Pipes:
         try:
-            # It gets none of our streams: stuck in a hung mount, it would hold them open.
-            self._process = subprocess.Popen(
-                [WORKER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, bufsize=0
-            )
+            return Pipes([WORKER])
         except OSError as error:
             raise LongpoleError(f"Cannot start {WORKER}: {error.strerror}. Reinstall longpole.") from error
-        assert self._process.stdin and self._process.stdout
-        self._stdin: IO[bytes] = self._process.stdin
-        self._stdout: IO[bytes] = self._process.stdout
-        self._unread = b""
-        self._complaints: list[str] = []
-        self._finished: Any = None
 
-    def send(self, line: str) -> None:
-        data = f"{line}\n".encode()
-        with suppress(BrokenPipeError):  # answer() says why it died.
-            while data:
-                data = data[self._stdin.write(data) :]
+    def run(
+        self,
+        job: str,
+        plan: Mapping[str, Any] | None,
+        on_progress: Listener | None = None,
+        on_rows: Listener | None = None,
+    ) -> Any:
+        """The answer to ``job``. Even if a listener raises, the job has cleaned up when this returns."""
+        text = json.dumps({"version": PLAN_VERSION, "job": {job: plan}})
+        *pieces, last = (text[at : at + _PIECE_BYTES] for at in range(0, len(text), _PIECE_BYTES))
+        for piece in pieces:
+            self._pipes.send(piece + "\\")
+            self._await("more", {})
+        self._pipes.send(last)
+        try:
+            return self._await("finished", {"progress": on_progress, "rows": on_rows})
+        except WorkerDied:
+            raise
+        except BaseException:
+            self.ask_to_stop()
+            self._await("finished", {"rows": on_rows})
+            raise
 
     def ask_to_stop(self) -> None:
-        if not self._stdin.closed:
-            self.send("stop")  # Closing is not enough if this process has forked.
-            self._stdin.close()
+        if not self._stopping:
+            self._stopping = True
+            self._pipes.send("stop")
 
-    def progress(self, stop: StopSignal) -> Iterator[Any]:
-        """Reports until the worker has finished or died."""
-        with selectors.PollSelector() as selector:
-            selector.register(self._stdout, selectors.EVENT_READ)
-            while self._finished is None:
-                if stop.name:
-                    self.ask_to_stop()
-                if not selector.select(_POLL_SECONDS):
-                    continue
-                if not (data := self._stdout.read(1 << 16)):
-                    return
-                *lines, self._unread = (self._unread + data).split(b"\n")
-                yield from [report for line in lines if (report := self._take(line))]
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._end()
+            self._pipes.close()
 
-    def _take(self, line: bytes) -> Any:
-        if not line.startswith((b'{"progress":', b'{"finished":')):
-            self._complaints.append(line.decode(errors="replace"))
-            return None
-        event = json.loads(line)
-        self._finished = event.get("finished", self._finished)
-        return event.get("progress")
+    def _end(self) -> None:
+        self._pipes.send("quit")  # Closing is not enough if this process has forked.
+        self._pipes.ends_within(_EXIT_SECONDS)
 
-    def release(self) -> None:
-        self._stdout.close()
-        try:
-            self._process.wait(_EXIT_SECONDS)
-        except subprocess.TimeoutExpired:
-            # A process cannot end while one of its threads is stuck in the kernel.
-            threading.Thread(target=self._process.wait, daemon=True).start()
+    def _await(self, wanted: str, listeners: Mapping[str, Listener | None]) -> Any:
+        while True:
+            name, content = self._next_event()
+            if name == wanted:
+                return content
+            if listener := listeners.get(name):
+                listener(content)
 
-    def answer(self) -> Any:
-        if self._finished is not None:
-            return self._finished
-        code = self._process.returncode or 0
-        cause = " ".join(self._complaints) or (signal.strsignal(-code) if code < 0 else f"exit code {code}")
-        raise LongpoleError(
-            f"The worker died ({cause}). The samples that it had saved are kept, "
-            "and the next run on this host removes any files that it left."
+    def _next_event(self) -> Event:
+        while not self._pipes.events:
+            if self._stop.name:
+                self.ask_to_stop()
+            self._while_waiting()
+            if not self._pipes.read() and not self._pipes.events:
+                self._pipes.ends_within(_EXIT_SECONDS)
+                raise self._death()
+        return self._pipes.events.popleft()
+
+    def _while_waiting(self) -> None:
+        """The worker on this host watches itself, so any wait for it is bounded."""
+
+    def _exit_status(self) -> str:
+        code = self._pipes.process.returncode or 0
+        return str(signal.strsignal(-code)) if code < 0 else f"exit code {code}"
+
+    def _death(self) -> LongpoleError:
+        return WorkerDied(
+            f"The worker died ({' '.join(self._pipes.remarks) or self._exit_status()}). The samples that it "
+            "had saved are kept, and the next run on this host removes any files that it left."
         )

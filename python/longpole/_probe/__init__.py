@@ -13,6 +13,11 @@ about half a round of its duration, or a round and its set-up during the first c
 of their own, and take their blocks oldest first.
 ``progress`` is called with a ``Progress`` about twenty times a second.
 
+To suit the cycle to a launcher, give a function in its place. It is called once, with the number of ranks,
+or with None if the requests will come from threads on this host::
+
+    run_cycle(directory, lambda ranks: [Step("write", 2**20, ranks or 16)], out, Options(launcher=launcher))
+
 The result is a ``Probe``. Bad arguments, and too little space or memory, raise ``InputError`` before
 anything is measured. A run that fails raises ``ProbeError``, and one that is stopped by a signal
 ``ProbeInterrupted`` (a ``KeyboardInterrupt``); both hold what was measured in ``result``.

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
 
 from longpole._base.errors import InputError
 from longpole._base.units import parse_size, parse_time
-from longpole._probe.options import Options, Step
+from longpole._probe.options import DATA_OPS, Options, Step
 from longpole._probe.result import Probe, Progress
 from longpole._probe.run import run_cycle
 
@@ -22,9 +23,14 @@ def probe(
     size: Several = "1MiB",
     rounds: int | None = None,
     concurrency: Several | None = None,
-    cache: str = "bypass",
-    api: str = "posix",
+    cache: str | Iterable[str] = "bypass",
+    api: str | Iterable[str] = "posix",
+    launcher: str | Sequence[str] | None = None,
     targets: AnyPath | Iterable[AnyPath] = (),
+    stripe_count: Several | None = None,
+    stripe_size: Several | None = None,
+    shared_file: bool = False,
+    hints: Mapping[str, str | int] | str | Iterable[str] = (),
     bypass: str = "auto",
     files: str | None = None,
     back_to_back: bool = False,
@@ -38,9 +44,9 @@ def probe(
 ) -> Probe:
     """Times requests in ``directory``, and saves one row for each in ``out``.
 
-    The arguments are those of ``longpole probe``. ``op``, ``size`` and ``concurrency`` each take one
-    value or several, and the last two also a range that doubles, such as ``"512KiB..1GiB"``. Every
-    combination gets ``rounds`` rounds, and the combinations take turns.
+    The arguments are those of ``longpole probe``. Those from ``op`` to ``api`` except ``rounds``, and
+    the two for stripes, each take one value or several. Numbers may be a range that doubles, such as
+    ``"512KiB..1GiB"``. Every combination gets ``rounds`` rounds, and the combinations take turns.
 
     Raises ``InputError`` if nothing could be started, ``ProbeError`` if the run fails, and a
     ``KeyboardInterrupt`` after a signal. The samples up to then are in ``out``.
@@ -51,8 +57,9 @@ def probe(
         duration=None if duration is None else parse_time(duration),
         max_bytes=None if max_bytes is None else parse_size(max_bytes),
         targets=tuple(os.fspath(target) for target in targets),
-        api=api,
-        cache=cache,
+        launcher=launcher,
+        shared_file=shared_file,
+        hints=_pairs(hints),
         bypass=bypass,
         files=files,
         back_to_back=back_to_back,
@@ -61,10 +68,31 @@ def probe(
         force=force,
         dry_run=dry_run,
     )
-    ops, sizes = _words(op), _numbers(size, parse_size)
-    levels = [len(options.targets) or 1] if concurrency is None else _numbers(concurrency, _parse_count)
-    steps = [Step(name, count, level) for count in sizes for level in levels for name in ops]
-    return run_cycle(directory, list(dict.fromkeys(steps)), out, options, progress)
+    ops, sizes, caches, apis = _words(op), _numbers(size, parse_size), _words(cache), _words(api)
+    counts = [None] if stripe_count is None else _numbers(stripe_count, _parse_count)
+    widths = [None] if stripe_size is None else _numbers(stripe_size, parse_size)
+
+    def cycle(ranks: int | None) -> list[Step]:
+        usual = ranks or (len(options.targets) if stripe_count is None else 1) or 1
+        levels = [usual] if concurrency is None else _numbers(concurrency, _parse_count)
+        steps = (
+            Step(name, length, level, interface, caching, count, width)
+            if name in DATA_OPS
+            else Step(name, 0, level, cache=caching)
+            for length, level, count, width, interface, caching, name in product(
+                sizes, levels, counts, widths, apis, caches, ops
+            )
+        )
+        return list(dict.fromkeys(steps))
+
+    cycle(None)  # A slip shows now, and not after a wait in the scheduler's queue.
+    return run_cycle(directory, cycle, out, options, progress)
+
+
+def _pairs(hints: Mapping[str, str | int] | str | Iterable[str]) -> tuple[tuple[str, str], ...]:
+    if not isinstance(hints, Mapping):
+        hints = dict(hint.partition("=")[::2] for hint in ([hints] if isinstance(hints, str) else hints))
+    return tuple(sorted((key.strip(), str(value).strip()) for key, value in hints.items()))
 
 
 def _words(given: Several) -> list[str]:

@@ -12,8 +12,11 @@ _SECTOR = 512
 
 
 def choose_bypass(cycle: Sequence[Step], options: Options, survey: Survey) -> tuple[str, list[Caveat]]:
-    if options.cache == "keep":
+    cycle = [step for step in cycle if step.moves_data and step.cache == "bypass"]
+    if not cycle:
         return "none", []
+    if all(step.api != "posix" for step in cycle):
+        return "fsync", []
     if options.bypass == "direct":
         # Many devices take any number of sectors, so one who asks may try.
         if obstacle := _obstacle_to_direct(cycle, survey, _SECTOR):
@@ -30,7 +33,9 @@ def _obstacle_to_direct(cycle: Sequence[Step], survey: Survey, alignment: int) -
     for place in survey.targets:
         if place.accepts_direct is False:
             return f"{place.path} refuses O_DIRECT"
-    for step in cycle:
-        if step.size % alignment:
-            return f"O_DIRECT needs a multiple of {alignment:,} bytes, and {step.size:,} is not one"
+    if any(step.api != "posix" for step in cycle):
+        return "MPI-IO has no portable O_DIRECT, and the interfaces should be treated alike"
+    for size in (share for step in cycle for share in step.shares):
+        if size % alignment:
+            return f"O_DIRECT needs a multiple of {alignment:,} bytes, and {size:,} is not one"
     return None

@@ -36,8 +36,13 @@ def _about_leftover(leftover: Leftover) -> Caveat:
 def about_run(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
     if outcome.stopped in ("duration", "max_bytes"):
         yield from _about_budget(plan, outcome)
-    if plan.options.cache == "bypass":
-        yield from _about_cached_reads(plan, outcome)
+    yield from _about_cached_reads(plan, outcome)
+    if outcome.ignored_hints:
+        yield Caveat(
+            "hints_ignored",
+            f"{plan.settings['mpi']} seems to ignore these hints: {', '.join(outcome.ignored_hints)}.",
+            "They may be misspelt, or belong to another MPI library or file system.",
+        )
     for path in outcome.left_behind:
         yield Caveat(
             "not_removed", f"Could not remove {path}.", "The next run there from this host will try again."
@@ -59,12 +64,14 @@ def _about_budget(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
         )
         yield Caveat("unmeasured", message, advice)
     elif asked_for_more and not options.budget_is_goal:
-        message = f"The budget of {budget} ended the run early, after {outcome.n:,} requests."
+        requests = sum(tally.n for tally in outcome.tallies)
+        message = f"The budget of {budget} ended the run early, after {requests:,} requests."
         yield Caveat("cut_short", message, advice)
 
 
 def _about_cached_reads(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
-    reads = [pair for pair in zip(plan.steps, outcome.tallies, strict=True) if pair[0].op == "read"]
+    pairs = zip(plan.steps, outcome.tallies, strict=True)
+    reads = [(step, tally) for step, tally in pairs if (step.op, step.cache) == ("read", "bypass")]
     sizes = sorted({step.size for step, tally in reads if tally.at_memory_speed > tally.n / 2})
     if reads and any(place.is_memory for place in plan.survey.targets):
         yield Caveat("cached_reads", "Reads are cached: a file system in memory has no cache to bypass.")

@@ -2,14 +2,17 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from urllib.parse import quote_from_bytes
 
 from longpole._base.sample_file import COLUMNS, SIGNATURE, VERSION
+from longpole._launch import Launcher, World
 from longpole._probe.options import Options, Step
 from longpole._probe.result import Limits
 from longpole._probe.survey import Survey
+
+_OF_STEPS = ("op", "size", "concurrency", "api", "cache", "stripe_count", "stripe_size")
 
 # What starts a formula, where a spreadsheet may start a cell: some split at semicolons too.
 _FORMULA = re.compile(r"""((?:^|[,;])[\s"'\\]*)([=+@-])""")
@@ -19,7 +22,7 @@ _UNSAFE_IN_CELL = re.compile("[#%\\\\\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]
 def describe_run(
     cycle: Sequence[Step], options: Options, survey: Survey, limits: Limits, bypass: str
 ) -> dict[str, str]:
-    place = survey.targets[0]
+    place, data = survey.targets[0], [step for step in cycle if step.moves_data]
     settings = {
         "longpole": survey.version,
         "started": datetime.now().astimezone().isoformat(timespec="seconds"),
@@ -30,13 +33,11 @@ def describe_run(
         "mount_point": place.mount.point,
         "mount_source": place.mount.source,
         "mount_options": place.mount.options,
-        "op": ",".join(dict.fromkeys(step.op for step in cycle)),
-        "size": ",".join(dict.fromkeys(str(step.size) for step in cycle)),
-        "concurrency": ",".join(dict.fromkeys(str(step.concurrency) for step in cycle)),
-        "api": options.api,
-        "cache": options.cache,
+        **{name: _listing(getattr(step, name) for step in cycle) for name in _OF_STEPS},
         "bypass": bypass,
-        "files": options.file_life,
+        "files": options.files or _listing(options.file_life(step) for step in data or cycle),
+        "sharing": "shared" if options.shared_file else "per-rank",
+        "hints": " ".join(f"{key}={value}" for key, value in options.hints),
         "pattern": "back-to-back" if options.back_to_back else "rounds",
         "rounds": str(limits.rounds or ""),
         "interval": f"{options.interval:.9g}",
@@ -48,6 +49,23 @@ def describe_run(
         mount = target.mount
         settings[f"target_{index}"] = f"{target.path} ({mount.filesystem}, {mount.source}, {mount.options})"
     return settings
+
+
+def describe_ranks(launcher: Launcher | None, world: World | None) -> dict[str, str]:
+    if not world:
+        return {"launcher": "local", "reads_from": "same host"}
+    return {
+        "launcher": str(launcher),
+        "reads_from": "other host" if len(world.hosts) > 1 else "same host",
+        "mpi": world.library.version,
+        "mpi_library": world.library.path,
+        "ranks": str(len(world.ranks)),
+        "hosts": str(len(world.hosts)),
+    }
+
+
+def _listing(values: Iterable[object]) -> str:
+    return ",".join(dict.fromkeys(str(value) for value in values if value is not None))
 
 
 def header_text(settings: Mapping[str, str]) -> str:
@@ -62,6 +80,7 @@ def _json_string(text: str) -> str:
 def cell(name: str) -> str:
     """``name`` as a CSV cell, from which ``urllib.parse.unquote`` gets it back."""
     text = _UNSAFE_IN_CELL.sub(lambda match: _percent(match[0]), name)
+    text = "%2A" if text == "*" else text  # A bare star is the target of a request that was split.
     text = _FORMULA.sub(lambda match: f"{match[1]}%{ord(match[2]):02X}", text)
     return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
 

@@ -1,36 +1,74 @@
 """What a probe is asked to do, checked for sense before anything is touched."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from longpole._base.errors import InputError
 
-OPS = ("write", "read")
-APIS = ("posix",)
+DATA_OPS = ("write", "read")
+OPS = (*DATA_OPS, "create", "stat", "open", "remove")
+APIS = ("posix", "mpiio", "mpiio-collective")
 CACHES = ("bypass", "keep")
 BYPASSES = ("auto", "direct", "sync", "fsync")
 FILES = ("kept", "open", "fresh")
 
-_MOST_RANKS = 2**14
+_MOST_RANKS = 2**20
+_MOST_STRIPES = 2000
 _LARGEST_COUNT = 2**62
+
+# Open MPI's limits, which are the lower ones.
+_LONGEST_HINT_KEY = 35
+_LONGEST_HINT_VALUE = 255
 
 
 @dataclass(frozen=True)
 class Step:
-    """A round of ``concurrency`` requests of ``size`` bytes."""
+    """A round of ``concurrency`` requests of ``size`` bytes, which is 0 for an operation on metadata."""
 
     op: str
     size: int
     concurrency: int
+    api: str = "posix"
+    cache: str = "bypass"
+    stripe_count: int | None = None
+    stripe_size: int | None = None
+    """By default, one stripe for each target."""
 
     def __post_init__(self) -> None:
         _check_choice("--op", self.op, OPS)
-        _check_count("--size", self.size)
+        _check_choice("--api", self.api, APIS)
+        _check_choice("--cache", self.cache, CACHES)
         _check_count("--concurrency", self.concurrency, _MOST_RANKS)
+        if self.moves_data:
+            _check_count("--size", self.size)
+        elif (self.size, self.api, self.stripe_count) != (0, "posix", None):
+            raise InputError(f"{self.op} moves no data, so it has no size, stripes or MPI-IO.")
+        if self.stripe_count is not None:
+            _check_count("--stripe-count", self.stripe_count, _MOST_STRIPES)
+            if self.stripe_size is None:
+                object.__setattr__(self, "stripe_size", -(-self.size // self.stripe_count))
+        elif self.stripe_size is not None:
+            raise InputError("--stripe-size needs --stripe-count.")
+        if self.stripe_size is not None:
+            _check_count("--stripe-size", self.stripe_size)
+
+    @property
+    def moves_data(self) -> bool:
+        return self.op in DATA_OPS
 
     @property
     def round_bytes(self) -> int:
         return self.size * self.concurrency
+
+    @property
+    def shares(self) -> tuple[int, ...]:
+        """The bytes of a request that go to each of its targets, largest first."""
+        if not (self.stripe_count and self.stripe_size):
+            return (self.size,)
+        width = self.stripe_size
+        laps, rest = divmod(self.size, self.stripe_count * width)
+        shares = (laps * width + min(max(rest - part * width, 0), width) for part in range(self.stripe_count))
+        return tuple(filter(None, shares))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,9 +79,10 @@ class Options:
     duration: float | None = None
     max_bytes: int | None = None
     budget_is_goal: bool = False
+    launcher: str | Sequence[str] | None = None
     targets: tuple[str, ...] = ()
-    api: str = "posix"
-    cache: str = "bypass"
+    shared_file: bool = False
+    hints: tuple[tuple[str, str], ...] = ()
     bypass: str = "auto"
     files: str | None = None
     back_to_back: bool = False
@@ -53,25 +92,37 @@ class Options:
     dry_run: bool = False
 
     def __post_init__(self) -> None:
-        _check_choice("--api", self.api, APIS)
-        _check_choice("--cache", self.cache, CACHES)
         _check_choice("--bypass", self.bypass, BYPASSES)
-        _check_choice("--files", self.file_life, FILES)
+        _check_choice("--files", self.files or "kept", FILES)
         for flag, count in (("--rounds", self.rounds), ("--max-bytes", self.max_bytes)):
             if count is not None:
                 _check_count(flag, count)
         for flag, seconds in (("--duration", self.duration), ("--timeout", self.timeout)):
             if seconds is not None and not seconds > 0:
                 raise InputError(f"{flag} must be longer than zero.")
-        if self.cache == "keep" and self.bypass != "auto":
-            raise InputError(f"--bypass {self.bypass} contradicts --cache keep. Leave one out.")
+        if "" in self.targets:
+            raise InputError("A --target is empty. Is a shell variable unset?")
+        for key, value in self.hints:
+            _check_hint(key, value)
         if self.back_to_back and self.interval:
             raise InputError("--interval contradicts --back-to-back. Leave one out.")
 
-    @property
-    def file_life(self) -> str:
+    def file_life(self, step: Step) -> str:
+        if not step.moves_data:
+            return "fresh"
+        if (step.op, self.files) == ("read", "fresh"):
+            return "kept"
         # Network file systems write a file back when it is closed, which would defeat the cache.
-        return self.files or ("open" if self.cache == "keep" else "kept")
+        return self.files or ("open" if step.cache == "keep" else "kept")
+
+
+def _check_hint(key: str, value: str) -> None:
+    fits = 0 < len(key.encode()) <= _LONGEST_HINT_KEY and 0 < len(value.encode()) <= _LONGEST_HINT_VALUE
+    if not (fits and f"{key}{value}".isprintable()):
+        raise InputError(
+            f'"{key}={value}" is not a hint. Write it like cb_nodes=4, with at most {_LONGEST_HINT_KEY} '
+            f"characters in the key and {_LONGEST_HINT_VALUE} in the value."
+        )
 
 
 def _check_choice(flag: str, value: str, choices: Collection[str]) -> None:

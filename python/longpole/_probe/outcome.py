@@ -1,5 +1,7 @@
 """The worker's account of a run."""
 
+from dataclasses import asdict
+
 import msgspec
 
 from longpole._probe.failure import Failure
@@ -14,10 +16,12 @@ class Tally(msgspec.Struct, frozen=True):
     total: int = 0
     slowest: int = 0
     at_memory_speed: int = 0
+    merge_overhead: int | None = None
 
     def summary(self, step: Step) -> StepSummary:
         mean, slowest = (self.total / self.n / 1e9, self.slowest / 1e9) if self.n else (None, None)
-        return StepSummary(step.op, step.size, step.concurrency, self.n, mean, slowest)
+        overhead = None if self.merge_overhead is None else self.merge_overhead / 1e9
+        return StepSummary(**asdict(step), n=self.n, mean=mean, slowest=slowest, merge_overhead=overhead)
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -26,4 +30,8 @@ class Outcome(msgspec.Struct, frozen=True):
     n: int = 0
     bytes_moved: int = 0
     failure: Failure | None = None
+    lost_ranks: tuple[int, ...] = ()
+    ignored_hints: tuple[str, ...] = ()
     left_behind: tuple[str, ...] = ()
+    death: str | None = None
+    """Why there is no account from rank 0, if there is none. Then only ``n`` is known."""

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from longpole._launch import nanoseconds, raw_path
+from longpole._launch import World, nanoseconds, raw_path
+from longpole._probe.footprint import Footprint, files_of
 from longpole._probe.header import cell, header_text
-from longpole._probe.layout import Layout
 from longpole._probe.options import Options, Step
 from longpole._probe.result import Limits
 from longpole._probe.survey import Survey
@@ -27,8 +27,10 @@ class Plan:
     options: Options
     targets: Sequence[Path]
     out: Path
+    replaces_out: bool
     survey: Survey
-    layout: Layout
+    world: World | None
+    footprint: Footprint
     limits: Limits
     bypass: str
     settings: dict[str, str]
@@ -38,44 +40,65 @@ class Plan:
         """Each once, in the order of the worker's tallies."""
         return list(dict.fromkeys(self.cycle))
 
+    @property
+    def output(self) -> dict[str, Any]:
+        return {
+            "path": raw_path(self.out),
+            "replace": self.replaces_out,
+            "gzip": self.out.suffix.lower() == ".gz",
+            "header": header_text(self.settings),
+        }
+
     def for_worker(self, seconds_spent: float) -> dict[str, Any]:
-        options, limits, steps = self.options, self.limits, self.steps
-        files = list(self.layout.kinds)
+        options, limits = self.options, self.limits
+        steps = {step: number for number, step in enumerate(self.steps)}
+        files = {key: number for number, key in enumerate(self.footprint.kinds)}
         reads = sum(step.op == "read" for step in steps)
         return {
+            **self._ranks(),
             "targets": [
-                {"directory": raw_path(path), "cells": f"{cell(self.survey.host)},{cell(name)}"}
+                {"directory": raw_path(path), "cell": cell(name)}
                 for path, name in zip(self.targets, options.targets or ["."], strict=True)
             ],
-            "files": [asdict(kind) for kind in self.layout.kinds.values()],
-            "steps": [
-                {
-                    "file": files.index((step.op, step.size)),
-                    "concurrency": step.concurrency,
-                    "memory_time": nanoseconds(_MEMORY_LATENCY + step.size / _MEMORY_BYTES_PER_SECOND),
-                    "cells": f"{step.concurrency},{options.api},{options.cache},,",
-                }
-                for step in steps
-            ],
-            "cycle": [steps.index(step) for step in self.cycle],
+            "files": [asdict(kind) for kind in self.footprint.kinds.values()],
+            "steps": [_for_worker(step, files[files_of(step)]) for step in steps],
+            "cycle": [steps[step] for step in self.cycle],
             "cycles": limits.rounds,
-            "bypass": self.bypass,
+            "hints": options.hints,
             "back_to_back": options.back_to_back,
             "interval": nanoseconds(options.interval),
             "duration": nanoseconds(max(limits.duration - seconds_spent, 0)),
             "max_bytes": limits.max_bytes,
             "timeout": nanoseconds(limits.timeout),
             "fill_time": nanoseconds(min(limits.duration * _FILL_SHARE / max(reads, 1), _LONGEST_FILL)),
-            "output": {
-                "path": raw_path(self.out),
-                "replace": self.survey.out != "nothing",
-                "gzip": self.out.suffix.lower() == ".gz",
-                "header": header_text(self.settings),
-            },
+            "output": self.output,
         }
+
+    def _ranks(self) -> dict[str, Any]:
+        if not self.world:
+            threads = max(step.concurrency for step in self.cycle)
+            return {"hosts": [cell(self.survey.host)], "ranks": [0] * threads, "scratch": None}
+        hosts = {host: number for number, host in enumerate(self.world.hosts)}
+        ranks = [hosts[rank.host] for rank in self.world.ranks]
+        return {"hosts": [cell(host) for host in hosts], "ranks": ranks, "scratch": self.world.scratch}
 
     def fraction_done(self, n: int, bytes_moved: int, seconds: float) -> float:
         limits = self.limits
         requests = (limits.rounds or 0) * sum(step.concurrency for step in self.cycle)
-        shares = (n / requests if requests else 0, bytes_moved / limits.max_bytes, seconds / limits.duration)
+        shares = (
+            n / requests if requests else 0,
+            bytes_moved / max(limits.max_bytes, 1),
+            seconds / limits.duration,
+        )
         return min(max(shares), 1.0)
+
+
+def _for_worker(step: Step, file: int) -> dict[str, Any]:
+    cells = (step.concurrency, step.api, step.cache, step.stripe_count or "", step.stripe_size or "")
+    return {
+        "file": file,
+        "concurrency": step.concurrency,
+        "memory_time": nanoseconds(_MEMORY_LATENCY + step.shares[0] / _MEMORY_BYTES_PER_SECOND),
+        "op": step.op,
+        "cells": ",".join(map(str, cells)),
+    }

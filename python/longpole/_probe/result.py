@@ -13,20 +13,27 @@ class Progress:
     fraction: float
     """Of whichever limit is nearest: rounds, time or bytes."""
     n: int
+    """Requests so far."""
     bytes_moved: int
     seconds: float
 
 
 @dataclass(frozen=True)
 class StepSummary(Result):
-    """The successful requests of one operation, size and concurrency. Times are in seconds."""
+    """The successful requests of one kind. Times are in seconds."""
 
     op: str
     size: int
     concurrency: int
+    api: str
+    cache: str
+    stripe_count: int | None
+    stripe_size: int | None
     n: int
     mean: float | None
     slowest: float | None
+    merge_overhead: float | None
+    """For requests that were split: the median of the whole's time less its slowest part's."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,8 @@ class Probe(Result):
     bytes_moved: int
     """Set-up included."""
     steps: tuple[StepSummary, ...]
+    merge_overhead: float | None
+    """The median of the steps' overheads, among those with several stripes."""
     limits: Limits
     settings: Mapping[str, str]
     """The header of ``out``."""

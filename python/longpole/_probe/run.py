@@ -1,61 +1,69 @@
-"""A probe from start to end: survey, plan, measure, report."""
+"""A probe from start to end: launch, survey, plan, measure, report."""
 
 import os
+import statistics
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from longpole._base.errors import InputError
+from longpole._base.errors import InputError, LongpoleError
 from longpole._base.results import Caveat
-from longpole._launch import StopSignal, catch_stop_signals, run_worker
+from longpole._launch import Ranks, Worker, catch_stop_signals, choose_launcher
 from longpole._probe.bypass import choose_bypass
 from longpole._probe.caveats import about_places, about_run
-from longpole._probe.header import describe_run
-from longpole._probe.layout import lay_out
+from longpole._probe.conflicts import refuse_conflicts
+from longpole._probe.footprint import size_up
+from longpole._probe.header import describe_ranks, describe_run
 from longpole._probe.limits import BASE_TIMEOUT, choose_limits
 from longpole._probe.options import Options, Step
 from longpole._probe.outcome import Outcome, Tally
 from longpole._probe.plan import Plan
+from longpole._probe.relay import run_across_hosts
 from longpole._probe.result import Probe, ProbeError, ProbeInterrupted, Progress
-from longpole._probe.survey import take_survey
+from longpole._probe.survey import look_at_out, take_survey
+
+_MPIIO_HANGS = "MPI-IO can also hang on a lost host, a full disk or a quota."
+
+Cycle = Sequence[Step] | Callable[[int | None], Sequence[Step]]
+"""The steps, or a function that makes them from the number of ranks, which is None without a launcher."""
 
 
 def run_cycle(
     directory: str | os.PathLike[str],
-    cycle: Sequence[Step],
+    cycle: Cycle,
     out: str | os.PathLike[str],
     options: Options,
     progress: Callable[[Progress], None] | None = None,
 ) -> Probe:
     """Repeats ``cycle`` in ``directory``, one round for each entry, and saves the samples in ``out``."""
-    began = time.monotonic()
-    with catch_stop_signals() as stop:
-        plan, caveats = _make_plan(_absolute(directory), cycle, _absolute(out), options, stop)
-        if options.dry_run:
-            outcome = Outcome("dry_run", (Tally(),) * len(plan.steps))
-        else:
-            outcome = _measure(plan, began, stop, progress)
-    result = Probe(
-        n=outcome.n,
-        out=plan.out,
-        stopped=outcome.stopped,
-        seconds=time.monotonic() - began,
-        bytes_moved=outcome.bytes_moved,
-        steps=tuple(tally.summary(step) for step, tally in zip(plan.steps, outcome.tallies, strict=True)),
-        limits=plan.limits,
-        settings=plan.settings,
-        warnings=(*caveats, *about_run(plan, outcome)),
-    )
-    if outcome.failure and outcome.stopped != "interrupted":
-        cause = outcome.failure.describe(plan.limits.timeout, plan.bypass)
-    elif stop.name or outcome.stopped == "interrupted":
-        cause = f"Interrupted by {stop.name or 'a signal'}."
-    else:
-        return result
-    raise (ProbeInterrupted if stop.name else ProbeError)(f"{cause} {_aftermath(plan, outcome)}", result)
+    directory, out, timeout = _absolute(directory), _absolute(out), options.timeout or BASE_TIMEOUT
+    launcher, chosen = choose_launcher(options.launcher)
+    with catch_stop_signals() as stop, ExitStack() as workers:
+        try:
+            local = workers.enter_context(closing(Worker(stop)))
+            occupant = look_at_out(local, out, options, timeout)
+            ranks = workers.enter_context(closing(Ranks(launcher, stop, timeout))) if launcher else None
+            if ranks:
+                ranks.meet()
+            began = time.monotonic()  # A wait in the scheduler's queue uses up no budget.
+            plan, caveats = _make_plan(directory, cycle, out, occupant, options, ranks or local)
+        except LongpoleError:
+            if not stop.name:
+                raise
+        if stop.name:
+            raise ProbeInterrupted(f"Stopped by {stop.name} before anything was measured.")
+        outcome = _measure(plan, began, local, ranks, progress)
+        result = _result(plan, outcome, time.monotonic() - began, (*chosen, *caveats))
+    if outcome.failure and outcome.failure.is_unshared:
+        raise InputError(outcome.failure.describe(timeout))
+    if cause := _cause(plan, outcome, stop.name):
+        raise (ProbeInterrupted if stop.name else ProbeError)(f"{cause} {_aftermath(plan, outcome)}", result)
+    return result
 
 
 def _absolute(path: str | os.PathLike[str]) -> Path:
@@ -66,32 +74,86 @@ def _absolute(path: str | os.PathLike[str]) -> Path:
 
 
 def _make_plan(
-    directory: Path, cycle: Sequence[Step], out: Path, options: Options, stop: StopSignal
+    directory: Path, cycle: Cycle, out: Path, occupant: str | None, options: Options, worker: Worker
 ) -> tuple[Plan, list[Caveat]]:
-    if not cycle:
-        raise InputError("There is nothing to measure: give at least one operation, size and concurrency.")
-    if "" in options.targets:
-        raise InputError("A --target is empty. Is a shell variable unset?")
+    launcher, world = (worker.launcher, worker.world) if isinstance(worker, Ranks) else (None, None)
+    steps = list(cycle(len(world.ranks) if world else None) if callable(cycle) else cycle)
+    if any(step.api == "mpiio-collective" for step in steps):
+        options = replace(options, shared_file=True)
+    refuse_conflicts(steps, options, world)
     targets = [directory / name for name in options.targets]
-    survey = take_survey(directory, targets, out, options, options.timeout or BASE_TIMEOUT, stop)
-    bypass, caveats = choose_bypass(cycle, options, survey)
-    layout = lay_out(cycle, options, survey)
-    limits = choose_limits(cycle, options, layout)
-    settings = describe_run(cycle, options, survey, limits, bypass)
-    plan = Plan(cycle, options, targets or [directory], out, survey, layout, limits, bypass, settings)
+    survey = take_survey(worker, directory, targets, options, options.timeout or BASE_TIMEOUT)
+    bypass, caveats = choose_bypass(steps, options, survey)
+    footprint = size_up(steps, options, survey, world, bypass)
+    limits = choose_limits(steps, options, footprint)
+    settings = describe_run(steps, options, survey, limits, bypass) | describe_ranks(launcher, world)
+    replaces = occupant != "nothing"
+    plan = Plan(
+        steps,
+        options,
+        targets or [directory],
+        out,
+        replaces,
+        survey,
+        world,
+        footprint,
+        limits,
+        bypass,
+        settings,
+    )
     return plan, [*about_places(survey), *caveats]
 
 
 def _measure(
-    plan: Plan, began: float, stop: StopSignal, progress: Callable[[Progress], None] | None
+    plan: Plan, began: float, local: Worker, ranks: Ranks | None, progress: Callable[[Progress], None] | None
 ) -> Outcome:
     def relay(report: dict[str, Any]) -> None:
         if progress:
-            state = report["n"], report["bytes_moved"], time.monotonic() - began
+            state = report["requests"], report["bytes_moved"], time.monotonic() - began
             progress(Progress(plan.fraction_done(*state), *state))
 
-    answer = run_worker("probe", plan.for_worker(time.monotonic() - began), stop, relay)
-    return msgspec.convert(answer, Outcome)
+    if plan.options.dry_run:
+        return Outcome("dry_run", (Tally(),) * len(plan.steps))
+    job = plan.for_worker(time.monotonic() - began)
+    if ranks:
+        return run_across_hosts(plan, job, ranks, local, relay)
+    return msgspec.convert(local.run("probe", job, relay), Outcome)
+
+
+def _result(plan: Plan, outcome: Outcome, seconds: float, caveats: tuple[Caveat, ...]) -> Probe:
+    steps = tuple(tally.summary(step) for step, tally in zip(plan.steps, outcome.tallies, strict=True))
+    merges = [
+        step.merge_overhead for step in steps if step.merge_overhead is not None and step.stripe_count != 1
+    ]
+    return Probe(
+        n=outcome.n,
+        out=plan.out,
+        stopped=outcome.stopped,
+        seconds=seconds,
+        bytes_moved=outcome.bytes_moved,
+        steps=steps,
+        merge_overhead=statistics.median(merges) if merges else None,
+        limits=plan.limits,
+        settings=plan.settings,
+        warnings=(*caveats, *about_run(plan, outcome)),
+    )
+
+
+def _cause(plan: Plan, outcome: Outcome, signal: str | None) -> str | None:
+    """Why the run ended early, if it did."""
+    interrupted = outcome.stopped == "interrupted"
+    uses_mpiio = any(step.api != "posix" for step in plan.cycle)
+    if outcome.failure and not interrupted:
+        cause = outcome.failure.describe(plan.limits.timeout, plan.bypass, name_host=plan.world is not None)
+        return f"{cause} {_MPIIO_HANGS}" if uses_mpiio and outcome.failure.errno is None else cause
+    if signal or interrupted:
+        return f"Interrupted by {signal or 'a signal'}."
+    if plan.world and outcome.lost_ranks:
+        return (
+            f"Lost {plan.world.name_ranks(outcome.lost_ranks)}: no sign of life for longer than --timeout. "
+            f"A host may be down or cut off{', or its MPI-IO hung' * uses_mpiio}."
+        )
+    return outcome.death
 
 
 def _aftermath(plan: Plan, outcome: Outcome) -> str:

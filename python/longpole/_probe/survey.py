@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 
 from longpole._base.errors import InputError
-from longpole._launch import StopSignal, nanoseconds, raw_path, run_worker
+from longpole._launch import Ranks, Worker, nanoseconds, raw_path
 from longpole._probe.failure import Failure
 from longpole._probe.options import Options
-from longpole._probe.result import ProbeError, ProbeInterrupted
+from longpole._probe.result import ProbeError
 
 _MISTAKES = {errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.EROFS, errno.ELOOP}
 
@@ -57,27 +57,43 @@ class Survey(msgspec.Struct, frozen=True):
         return self.places[1:] or self.places
 
 
-def take_survey(
-    directory: Path, targets: Sequence[Path], out: Path, options: Options, timeout: float, stop: StopSignal
-) -> Survey:
-    plan = {
-        "directories": [raw_path(path) for path in (directory, *targets)],
-        "first_written": 1 if targets else 0,
-        "out": raw_path(out),
-        "dry_run": options.dry_run,
-        "timeout": nanoseconds(timeout),
-    }
-    survey = msgspec.convert(run_worker("survey", plan, stop), Survey)
-    if stop.name:
-        raise ProbeInterrupted(f"Stopped by {stop.name} before anything was measured.")
-    if survey.failure:
-        error = InputError if survey.failure.errno in _MISTAKES else ProbeError
-        raise error(survey.failure.describe(timeout))
-    if survey.out == "not_a_file":
+def look_at_out(worker: Worker, out: Path, options: Options, timeout: float) -> str | None:
+    """What is there now. Samples are saved on this host, wherever the ranks are."""
+    found = _survey(worker, [], 0, out, options, timeout).out
+    if found == "not_a_file":
         raise InputError(f"{out} is not a file, so the samples cannot be saved there.")
-    if survey.out == "file" and not options.force:
+    if found == "file" and not options.force:
         raise InputError(f"{out} exists. Name another file, or replace it with --force.")
+    return found
+
+
+def take_survey(
+    worker: Worker, directory: Path, targets: Sequence[Path], options: Options, timeout: float
+) -> Survey:
+    survey = _survey(worker, [directory, *targets], 1 if targets else 0, None, options, timeout)
     paths = [place.path for place in survey.targets]
     if repeated := next((path for path in paths if paths.count(path) > 1), None):
         raise InputError(f"Two targets are the same directory, {repeated}. Raise --concurrency instead.")
+    return survey
+
+
+def _survey(
+    worker: Worker,
+    places: Sequence[Path],
+    first_written: int,
+    out: Path | None,
+    options: Options,
+    timeout: float,
+) -> Survey:
+    plan = {
+        "directories": [raw_path(path) for path in places],
+        "first_written": first_written,
+        "out": out and raw_path(out),
+        "dry_run": options.dry_run,
+        "timeout": nanoseconds(timeout),
+    }
+    survey = msgspec.convert(worker.run("survey", plan), Survey)
+    if survey.failure:
+        error = InputError if survey.failure.errno in _MISTAKES else ProbeError
+        raise error(survey.failure.describe(timeout, name_host=isinstance(worker, Ranks)))
     return survey

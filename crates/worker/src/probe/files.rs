@@ -1,100 +1,96 @@
-//! The file that a rank's requests go to.
+//! How a rank names, creates and opens the files of one kind.
 
-use std::fs;
+use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::plan::{FileKind, Life};
-use crate::executor::{Bypass, OpenFile, Timing, timed};
-use crate::payload::Payload;
+use longpole_mpi::{Access, Communicator};
+use parking_lot::Mutex;
 
-pub struct Lane {
-    pub target: usize,
-    path: PathBuf,
-    bypass: Bypass,
-    held: Option<OpenFile>,
-    /// Blocks in the file. Zero until it exists.
-    blocks: usize,
-    next_block: usize,
+use super::Run;
+use super::plan::{Action, Api, FileKind, Life};
+use super::seating::Lane;
+use crate::executor::{Handle, MpiFile, Op, OpenFile};
+
+pub struct Files {
+    run: &'static Run,
+    index: usize,
+    pub kind: &'static FileKind,
+    /// The ranks that open a file together, under MPI-IO.
+    among: Option<Communicator<'static>>,
 }
 
-impl Lane {
-    pub fn new(target: usize, path: PathBuf, bypass: Bypass) -> Self {
-        Self { target, path, bypass, held: None, blocks: 0, next_block: 0 }
+impl Files {
+    /// All `ranks` must call this together, and later `release`.
+    pub fn new(run: &'static Run, index: usize, ranks: &[usize]) -> Self {
+        let kind = &run.plan.files[index];
+        let link = run.link.filter(|_| kind.api != Api::Posix);
+        Self { run, index, kind, among: link.map(|link| Communicator::of(&link.world, ranks)) }
     }
 
-    /// The most that `prepare` will write.
-    pub fn bytes_to_fill(&self, kind: &FileKind) -> u64 {
-        if self.is_ready(kind) || kind.life == Life::Fresh { 0 } else { (kind.blocks * kind.size) as u64 }
+    pub fn release(self) {
+        if let Some(among) = self.among {
+            among.free();
+        }
     }
 
-    #[inline]
-    pub fn is_ready(&self, kind: &FileKind) -> bool {
-        (self.blocks == 0) == (kind.life == Life::Fresh)
+    /// No name is used twice, so no host can have a stale entry for it.
+    pub fn path(&self, lane: Lane, round: u64) -> PathBuf {
+        let number = match self.kind.life {
+            Life::Fresh => format!("-{round}"),
+            Life::Kept | Life::Open => String::new(),
+        };
+        let slot = if self.kind.shared { 0 } else { lane.slot };
+        self.run.scratch[lane.target].file(&format!("data-{}-{slot}{number}", self.index))
     }
 
-    /// The untimed work before a request: removing the last fresh file, or making the kept one.
-    /// `go_on` hears of each write's bytes, and says whether there is time for another.
-    pub fn prepare(
-        &mut self,
-        kind: &FileKind,
-        payload: &mut Payload,
-        mut go_on: impl FnMut(usize) -> bool,
-    ) -> io::Result<()> {
-        if kind.life == Life::Fresh {
-            self.blocks = 0;
-            return fs::remove_file(&self.path);
+    /// Every data file is made here, so this is the place to give it a layout.
+    pub fn create(&self, path: &Path) -> io::Result<Handle> {
+        match &self.among {
+            Some(among) => self.open_by_mpi(among, path, Access::Create),
+            None => OpenFile::create(path, self.kind.bypass).map(Handle::Posix),
         }
-        // Files to be overwritten are filled too, or the first request alone would pay for allocation.
-        let file = OpenFile::create(&self.path, self.bypass)?;
-        while self.blocks < kind.blocks {
-            let blocks = kind.blocks_per_fill.min(kind.blocks - self.blocks);
-            let offset = (self.blocks * kind.size) as u64;
-            file.transfer(payload.fresh(blocks * kind.size), offset, &mut Timing::default())?;
-            self.blocks += blocks;
-            if !go_on(blocks * kind.size) {
-                break;
-            }
+    }
+
+    /// Opens a file for a request, and creates it if that is part of the request.
+    pub fn open(&self, path: &Path) -> io::Result<Handle> {
+        let reads = self.kind.op == Action::Data(Op::Read);
+        match &self.among {
+            _ if self.kind.is_created_by_request() => self.create(path),
+            Some(among) => self.open_by_mpi(among, path, if reads { Access::Read } else { Access::Write }),
+            None => OpenFile::open(path, if reads { Op::Read } else { Op::Write }, self.kind.bypass)
+                .map(Handle::Posix),
         }
-        if self.bypass == Bypass::None {
-            file.sync()?;
-        }
-        file.close()?;
-        if kind.life == Life::Open {
-            self.held = Some(OpenFile::open(&self.path, kind.op, self.bypass)?);
+    }
+
+    fn open_by_mpi(&self, among: &Communicator<'static>, path: &Path, access: Access) -> io::Result<Handle> {
+        let hints = self.run.hints.as_ref().expect("a run with MPI has hints");
+        let collective = self.kind.api == Api::MpiioCollective;
+        MpiFile::open(among, path, access, hints, self.kind.bypass, collective).map(Handle::Mpi)
+    }
+
+    /// The file for a turn in which it stays open.
+    pub fn borrow(&self, lane: Lane, path: &Path) -> io::Result<Handle> {
+        let held = self.run.held.0.lock().remove(&(self.index, lane));
+        held.map_or_else(|| self.open(path), |file| Ok(Handle::Posix(file)))
+    }
+
+    /// Under MPI-IO a file cannot stay open, since the next turn may have other members.
+    pub fn give_back(&self, lane: Lane, handle: Handle) -> io::Result<()> {
+        match handle {
+            Handle::Posix(file) => drop(self.run.held.0.lock().insert((self.index, lane), file)),
+            Handle::Mpi(file) => file.close()?,
         }
         Ok(())
     }
+}
 
-    /// The offset of the block that has been left alone for longest.
-    #[inline]
-    pub fn next_offset(&mut self, kind: &FileKind) -> u64 {
-        let block = self.next_block;
-        self.next_block = if block + 1 < self.blocks { block + 1 } else { 0 };
-        (block * kind.size) as u64
-    }
+/// The files that this process holds open between turns, by kind and lane.
+#[derive(Default)]
+pub struct Held(Mutex<HashMap<(usize, Lane), OpenFile>>);
 
-    #[inline]
-    pub fn request(
-        &mut self,
-        kind: &FileKind,
-        data: &mut [u8],
-        offset: u64,
-        timing: &mut Timing,
-    ) -> io::Result<()> {
-        if let Some(file) = &self.held {
-            return file.transfer(data, offset, timing);
-        }
-        let file = timed(&mut timing.open, || match kind.life {
-            Life::Fresh => OpenFile::create(&self.path, self.bypass),
-            _ => OpenFile::open(&self.path, kind.op, self.bypass),
-        })?;
-        self.blocks = self.blocks.max(1);
-        file.transfer(data, offset, timing)?;
-        timed(&mut timing.close, || file.close())
-    }
-
-    pub fn close(&mut self) -> io::Result<()> {
-        self.held.take().map_or(Ok(()), OpenFile::close)
+impl Held {
+    pub fn take_all(&self, target: usize) -> Vec<OpenFile> {
+        self.0.lock().extract_if(|(_, lane), _| lane.target == target).map(|(_, file)| file).collect()
     }
 }

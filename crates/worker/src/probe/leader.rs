@@ -1,6 +1,7 @@
-//! What rank 0 does between turns: keep to the budgets and the pace, and save the samples.
+//! What rank 0 does between turns: keep to the budgets and the pace, and give the orders.
 
-use std::io;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::Duration;
@@ -9,14 +10,17 @@ use serde::Serialize;
 
 use super::Run;
 use super::burst::Burst;
-use super::plan::Step;
-use super::rank::{Rank, Turn};
+use super::orders::{Chore, Cursor, Order, Turn};
+use super::plan::{FileKind, Life, Step};
+use super::rank::Rank;
+use super::seating::Lane;
 use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;
+use crate::team::LEADER;
 
 const NAP: Nanos = SECOND / 20;
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
     Rounds,
@@ -27,38 +31,58 @@ pub enum Stop {
     Error,
 }
 
+/// A round's ranks, each with the lanes of its request.
+type Seats = Vec<(usize, Vec<Lane>)>;
+
 pub struct Leader {
     run: &'static Run,
-    rank: Rank<'static>,
-    visits: Vec<u64>,
+    rank: Rank,
+    visits: Vec<usize>,
     /// For each step, its quickest round so far.
     quickest: Vec<Option<Nanos>>,
+    /// For each kind of file, the lanes that have been filled.
+    cursors: Vec<HashMap<Lane, Cursor>>,
+    /// The ranks that have fresh files to remove.
+    untidy: Vec<usize>,
     next_round: u64,
     next_start: Nanos,
     requested_bytes: u64,
 }
 
 impl Leader {
-    /// Starts the other ranks.
-    pub fn new(run: &'static Run) -> io::Result<Self> {
-        for number in 1..run.desks.len() {
-            let mut rank = Rank::new(run, number)?;
-            let follow = move || run.team.follow(number, |turn| rank.take(turn));
-            thread::Builder::new().stack_size(256 << 10).spawn(follow)?;
-        }
-        let (visits, quickest) = (vec![0; run.plan.steps.len()], vec![None; run.plan.steps.len()]);
-        Ok(Self {
+    pub fn new(run: &'static Run, rank: Rank) -> Self {
+        Self {
             run,
-            rank: Rank::new(run, 0)?,
-            visits,
-            quickest,
+            rank,
+            visits: vec![0; run.plan.steps.len()],
+            quickest: vec![None; run.plan.steps.len()],
+            cursors: vec![HashMap::new(); run.plan.files.len()],
+            untidy: Vec::new(),
             next_round: 0,
             next_start: 0,
             requested_bytes: 0,
-        })
+        }
     }
 
+    /// The sample file comes last, so that a run that cannot start replaces nothing.
     pub fn lead(&mut self) -> Stop {
+        let run = self.run;
+        for (target, scratch) in run.scratch.iter().enumerate().take_while(|_| !run.has_failed()) {
+            self.rank.attempt(target, "create a directory in", || scratch.create());
+        }
+        let everyone = 0..run.plan.ranks.len();
+        if !run.has_failed() {
+            self.command(everyone.clone().map(|rank| (rank, Order::Begin)));
+        }
+        if !run.has_failed() {
+            run.with_log(|log| log.open(&run.plan));
+        }
+        let stopped = if run.has_failed() { Stop::Error } else { self.repeat_cycle() };
+        self.command(everyone.map(|rank| (rank, Order::End)));
+        stopped
+    }
+
+    fn repeat_cycle(&mut self) -> Stop {
         let plan = &self.run.plan;
         let mut burst = Burst::new(plan);
         let mut cycles_left = plan.cycles.unwrap_or(u64::MAX);
@@ -81,44 +105,120 @@ impl Leader {
     fn give_turn(&mut self, index: usize, wanted: u64, now: Nanos) -> Result<Nanos, Stop> {
         let run = self.run;
         let (step, visit) = (&run.plan.steps[index], self.visits[index]);
-        let round_bytes = (run.plan.files[step.file].size * step.concurrency) as u64;
-        let rounds = self.affordable(step, visit, round_bytes, wanted);
-        if rounds == 0 {
-            return Err(Stop::MaxBytes);
-        }
+        let (kind, members) = (&run.plan.files[step.file], run.seating.members(step.concurrency, visit));
+        let seat = |(seat, &rank)| (rank, run.seating.lanes(kind, &members, visit, seat));
+        let seats: Seats = members.iter().enumerate().map(seat).collect();
+        let round_bytes = (kind.request_bytes() * step.concurrency) as u64;
+        let count = self.affordable(step, &seats, round_bytes, wanted).ok_or(Stop::MaxBytes)?;
         let began = self.await_start(now, self.quickest[index].unwrap_or(0))?;
 
-        let turn = Turn { step: index, visit, first_round: self.next_round, rounds };
-        run.team.broadcast(step.concurrency, turn);
-        self.rank.take(turn);
-        run.team.gather();
+        let rounds = self.next_round..self.next_round + count;
+        self.set_up(step, &seats, &rounds);
+        if run.has_failed() {
+            return Err(Stop::Error);
+        }
+        let order = |(rank, lanes): (usize, Vec<Lane>)| {
+            let cursors = lanes.into_iter().map(|lane| self.advance(step.file, lane, count)).collect();
+            (rank, Order::Turn(Turn { step: index, visit, rounds: rounds.clone(), cursors }))
+        };
+        let orders: Vec<_> = seats.into_iter().map(order).collect();
+        let requests = self.command(orders).0;
+        if kind.life == Life::Fresh {
+            self.untidy = members;
+        }
 
         self.visits[index] += 1;
-        self.next_round += rounds;
-        self.requested_bytes += rounds * round_bytes;
+        self.next_round += count;
+        self.requested_bytes += count * round_bytes;
         let now = clock::now();
-        let round_time = (now - began) / rounds;
+        let round_time = (now - began) / count;
         self.quickest[index] = Some(round_time.min(self.quickest[index].unwrap_or(round_time)));
-        let requests = run.record(step.concurrency, now);
+        if run.log.is_due(&run.plan, now) {
+            run.with_log(|log| log.save());
+        }
         match () {
             _ if run.has_failed() => Err(Stop::Error),
             _ if requests == wanted * step.concurrency as u64 => Ok(now),
             _ if interrupt::requested() => Err(Stop::Interrupted),
-            _ if now >= run.deadline => Err(Stop::Duration),
-            _ => Err(Stop::MaxBytes),
+            _ if requests == count * step.concurrency as u64 => Err(Stop::MaxBytes),
+            _ => Err(Stop::Duration),
         }
     }
 
-    /// How many of the `wanted` rounds the byte budget allows, with the files that they need.
-    fn affordable(&self, step: &Step, visit: u64, round_bytes: u64, wanted: u64) -> u64 {
-        let (run, plan) = (self.run, &self.run.plan);
-        let mut committed = self.requested_bytes + run.set_up_bytes.load(Relaxed);
-        // After a visit for each target, every lane has been used.
-        if visit < plan.targets.len() as u64 {
-            let lanes = (0..step.concurrency).map(|rank| &run.lanes[step.file][plan.lane(step, visit, rank)]);
-            committed += lanes.map(|lane| lane.lock().bytes_to_fill(&plan.files[step.file])).sum::<u64>();
+    /// Has the orders carried out. Returns the number of requests made, and the lanes filled.
+    fn command(&mut self, orders: impl IntoIterator<Item = (usize, Order)>) -> (u64, Vec<Cursor>) {
+        let mut own = None;
+        for (rank, order) in orders {
+            if rank == LEADER { own = Some(order) } else { self.run.team.send(rank, order) }
         }
-        wanted.min(plan.max_bytes.saturating_sub(committed) / round_bytes)
+        if let Some(order) = own {
+            self.rank.obey(order);
+        }
+        self.run.team.gather();
+        self.run.take_in(self.run.team.answers())
+    }
+
+    /// Removes the last turn's fresh files, and makes what this turn needs.
+    fn set_up(&mut self, step: &Step, seats: &Seats, rounds: &Range<u64>) {
+        let (run, kind) = (self.run, &self.run.plan.files[step.file]);
+        let mut chores: Vec<_> = self.untidy.drain(..).map(|rank| (rank, Chore::Tidy)).collect();
+        let fresh = kind.life == Life::Fresh;
+        if !kind.is_created_by_request() && (fresh || (kind.shared && self.cursors[step.file].is_empty())) {
+            let rounds = if fresh { rounds.clone() } else { 0..1 };
+            let users = seats.iter().take(if kind.shared { 1 } else { seats.len() });
+            let create = |(rank, lanes): &(_, Vec<_>)| {
+                (run.seating.maker(kind, *rank), Chore::Create(lanes[0], rounds.clone()))
+            };
+            chores.extend(users.map(create));
+        }
+        self.hand_out(step, chores);
+
+        let time = self.fill_time(kind, step);
+        let fill = |(rank, lane)| (run.seating.maker(kind, rank), Chore::Fill(lane, time));
+        self.hand_out(step, self.unfilled(step, seats).map(fill).collect());
+    }
+
+    fn hand_out(&mut self, step: &Step, chores: Vec<(usize, Chore)>) {
+        if chores.is_empty() {
+            return;
+        }
+        let mut by_rank = BTreeMap::<_, Vec<_>>::new();
+        chores.into_iter().for_each(|(rank, chore)| by_rank.entry(rank).or_default().push(chore));
+        let orders =
+            by_rank.into_iter().map(|(rank, chores)| (rank, Order::SetUp { file: step.file, chores }));
+        let filled = self.command(orders).1;
+        self.cursors[step.file].extend(filled.into_iter().map(|cursor| (cursor.lane, cursor)));
+    }
+
+    /// The lanes that have yet to be filled, each with its rank.
+    fn unfilled(&self, step: &Step, seats: &Seats) -> impl Iterator<Item = (usize, Lane)> {
+        let needs_filling = self.run.plan.files[step.file].life != Life::Fresh;
+        let lanes = seats.iter().flat_map(|(rank, lanes)| lanes.iter().map(|&lane| (*rank, lane)));
+        lanes.filter(move |(_, lane)| needs_filling && !self.cursors[step.file].contains_key(lane))
+    }
+
+    /// Files that are filled one after another share the time.
+    fn fill_time(&self, kind: &FileKind, step: &Step) -> Nanos {
+        let turns = if self.run.seating.ranks_rotate { kind.slots.div_ceil(step.concurrency) } else { 1 };
+        self.run.plan.fill_time / (turns * kind.shares.len()) as Nanos
+    }
+
+    /// Where a lane's next requests go.
+    fn advance(&mut self, file: usize, lane: Lane, requests: u64) -> Cursor {
+        let Some(cursor) = self.cursors[file].get_mut(&lane) else {
+            return Cursor { lane, blocks: 1, next: 0 };
+        };
+        let next = (cursor.next + requests as usize) % cursor.blocks;
+        std::mem::replace(cursor, Cursor { next, ..*cursor })
+    }
+
+    /// How many of the `wanted` rounds the byte budget allows, with the files that they need.
+    fn affordable(&self, step: &Step, seats: &Seats, round_bytes: u64, wanted: u64) -> Option<u64> {
+        let (run, kind) = (self.run, &self.run.plan.files[step.file]);
+        let to_fill = (self.unfilled(step, seats).count() * kind.blocks * kind.block_bytes()) as u64;
+        let committed = self.requested_bytes + run.set_up_bytes.load(Relaxed) + to_fill;
+        let most = run.plan.max_bytes.saturating_sub(committed).checked_div(round_bytes);
+        Some(wanted.min(most.unwrap_or(wanted))).filter(|&rounds| rounds > 0)
     }
 
     /// Waits for the pace. A round that would lie mostly past the deadline is not made, unless it is the first.

@@ -1,26 +1,33 @@
-//! Carries records from the ranks' desks to the sample file, in constant memory.
+//! Carries records to the sample file, in constant memory.
 
 use std::io;
 
 use parking_lot::Mutex;
 
-use super::output::SampleFile;
 use super::plan::Plan;
-use super::rank::Desk;
-use super::samples::{Record, Rows, Tally};
+use super::samples::{Record, Rows};
+use super::tally::Summary;
 use crate::clock::{Nanos, SECOND};
+use crate::protocol::Event;
+use crate::sample_file::SampleFile;
 
 const SAVE_BYTES: usize = 256 << 10;
 
 /// The two halves have a lock each, so that the counts can be read while a write hangs.
 pub struct Log {
     ledger: Mutex<Ledger>,
-    file: Mutex<Option<SampleFile>>,
+    /// Rows go to the process that started the launcher, whose files rank 0 may not see.
+    streams: bool,
+    sink: Mutex<Option<Sink>>,
+}
+
+enum Sink {
+    File(SampleFile),
+    Stream,
 }
 
 struct Ledger {
     rows: Rows,
-    records: Vec<Record>,
     unsaved: Vec<u8>,
     saved_at: Nanos,
     counts: Counts,
@@ -29,51 +36,53 @@ struct Ledger {
 
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
+    pub requests: u64,
     pub recorded: u64,
     pub saved: u64,
     pub bytes_moved: u64,
 }
 
 impl Log {
-    pub fn new(plan: &Plan) -> Self {
+    /// Ranks that stream their rows have their own clocks, and have counted from a barrier.
+    pub fn new(plan: &Plan, streams: bool) -> Self {
         let ledger = Ledger {
-            rows: Rows::new(plan),
-            records: Vec::new(),
+            rows: Rows::new(plan, streams.then_some(0)),
             unsaved: Vec::new(),
             saved_at: 0,
             counts: Counts::default(),
             sealed: false,
         };
-        Self { ledger: Mutex::new(ledger), file: Mutex::new(None) }
+        Self { ledger: Mutex::new(ledger), streams, sink: Mutex::new(None) }
     }
 
     pub fn open(&self, plan: &Plan) -> io::Result<()> {
-        let file = SampleFile::create(&plan.output)?;
-        *self.file.lock() = Some(file);
+        let sink = if self.streams { Sink::Stream } else { Sink::File(SampleFile::create(&plan.output)?) };
+        *self.sink.lock() = Some(sink);
         Ok(())
     }
 
-    /// Takes the records from `desks`. Returns their number, and whether it is time to save.
-    #[inline]
-    pub fn collect(&self, plan: &Plan, desks: &[Desk], now: Nanos) -> (u64, bool) {
+    /// Returns the number of requests among the records.
+    pub fn add(&self, plan: &Plan, records: &mut [Record]) -> u64 {
         let ledger = &mut *self.ledger.lock();
         if ledger.sealed {
-            return (0, false);
+            return 0;
         }
-        for desk in desks {
-            ledger.records.append(&mut desk.records.lock());
-        }
-        let count = ledger.records.len() as u64;
-        ledger.rows.append(plan, &mut ledger.records, now, &mut ledger.unsaved);
-        ledger.records.clear();
-        ledger.counts.recorded += count;
+        let requests = ledger.rows.append(plan, records, &mut ledger.unsaved);
+        ledger.counts.requests += requests;
+        ledger.counts.recorded += records.len() as u64;
         ledger.counts.bytes_moved = ledger.rows.bytes_moved;
+        requests
+    }
+
+    /// Whether it is time to save. A launcher kills every rank when one dies, so streams cannot wait as long.
+    pub fn is_due(&self, plan: &Plan, now: Nanos) -> bool {
+        let (ledger, period) = (&mut *self.ledger.lock(), if self.streams { SECOND / 4 } else { SECOND });
         let due = ledger.unsaved.len() >= SAVE_BYTES
-            || now.saturating_add(plan.interval) >= ledger.saved_at + SECOND;
+            || now.saturating_add(plan.interval) >= ledger.saved_at + period;
         if due {
             ledger.saved_at = now;
         }
-        (count, due)
+        due
     }
 
     /// From here on, a rank that comes back to life adds nothing.
@@ -83,30 +92,35 @@ impl Log {
 
     /// Rows that cannot be written are kept for the next call.
     pub fn save(&self) -> io::Result<()> {
-        let mut file = self.file.lock();
+        let mut sink = self.sink.lock();
         let (text, recorded) = {
             let ledger = self.ledger.lock();
             (ledger.unsaved.clone(), ledger.counts.recorded)
         };
-        if let Some(file) = file.as_mut().filter(|_| !text.is_empty()) {
-            file.append(&text)?;
-            let mut ledger = self.ledger.lock();
-            ledger.unsaved.drain(..text.len());
-            ledger.counts.saved = recorded;
+        match sink.as_mut().filter(|_| !text.is_empty()) {
+            Some(Sink::File(file)) => file.append(&text)?,
+            Some(Sink::Stream) => Event::Rows(String::from_utf8_lossy(&text)).send(),
+            None => return Ok(()),
         }
+        let mut ledger = self.ledger.lock();
+        ledger.unsaved.drain(..text.len());
+        ledger.counts.saved = recorded;
         Ok(())
     }
 
     pub fn close(&self) -> io::Result<()> {
         self.save()?;
-        self.file.lock().take().map_or(Ok(()), SampleFile::close)
+        match self.sink.lock().take() {
+            Some(Sink::File(file)) => file.close(),
+            _ => Ok(()),
+        }
     }
 
     pub fn counts(&self) -> Counts {
         self.ledger.lock().counts
     }
 
-    pub fn tallies(&self) -> Vec<Tally> {
-        self.ledger.lock().rows.tallies.clone()
+    pub fn summaries(&self) -> Vec<Summary> {
+        self.ledger.lock().rows.tallies.iter().map(|tally| tally.summary()).collect()
     }
 }

@@ -1,14 +1,23 @@
 //! What a probe is to do. Every choice has been made by the time a plan gets here.
 
+use std::ffi::CString;
+
 use serde::Deserialize;
 
 use crate::clock::Nanos;
-use crate::executor::{Bypass, Op};
+use crate::executor::{Bypass, MetadataOp, Op};
 use crate::protocol::RawPath;
+use crate::sample_file::Output;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
+    /// The `host` cells, ready to write.
+    pub hosts: Vec<String>,
+    /// For each rank, the index of its host.
+    pub ranks: Vec<usize>,
+    /// The name of the private directories, if another process than this may have chosen it.
+    pub scratch: Option<String>,
     pub targets: Vec<Target>,
     pub files: Vec<FileKind>,
     pub steps: Vec<Step>,
@@ -16,7 +25,7 @@ pub struct Plan {
     pub cycle: Vec<usize>,
     /// None repeats the cycle until a budget ends.
     pub cycles: Option<u64>,
-    pub bypass: Bypass,
+    pub hints: Vec<(CString, CString)>,
     pub back_to_back: bool,
     /// The least time from one round's start to the next one's.
     pub interval: Nanos,
@@ -32,18 +41,27 @@ pub struct Plan {
 #[serde(deny_unknown_fields)]
 pub struct Target {
     pub directory: RawPath,
-    /// The `host` and `target` cells, ready to write.
-    pub cells: String,
+    /// The `target` cell, ready to write.
+    pub cell: String,
 }
 
-/// The files for one operation and size. There is one in each lane, and a lane serves one rank at a time.
+/// The files for one kind of request. Each target has `slots` of them, and each serves one rank at a time.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FileKind {
-    pub op: Op,
-    pub size: usize,
-    pub lanes: usize,
+    pub op: Action,
+    pub api: Api,
+    pub bypass: Bypass,
+    /// The bytes that a request sends to each of its targets, largest first.
+    pub shares: Vec<usize>,
+    /// Whether a request is recorded as a whole and its parts.
+    pub split: bool,
     pub life: Life,
+    /// The slots are regions of one file.
+    pub shared: bool,
+    /// A file is made on another host than the one that uses it.
+    pub made_elsewhere: bool,
+    pub slots: usize,
     /// Requests take this many offsets in turn.
     pub blocks: usize,
     /// How many blocks one call writes while the file is filled.
@@ -51,13 +69,28 @@ pub struct FileKind {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(untagged)]
+pub enum Action {
+    Data(Op),
+    Metadata(MetadataOp),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Api {
+    Posix,
+    Mpiio,
+    MpiioCollective,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Life {
-    /// Created by each request.
+    /// It serves one round.
     Fresh,
     /// Opened and closed by each request.
     Kept,
-    /// Open from first to last.
+    /// Opened and closed outside the requests.
     Open,
 }
 
@@ -68,38 +101,49 @@ pub struct Step {
     pub concurrency: usize,
     /// Requests quicker than this are counted, as having the speed of memory.
     pub memory_time: Nanos,
+    /// The `op` cell.
+    pub op: String,
     /// The cells from `concurrency` to `stripe_size`, ready to write.
     pub cells: String,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Output {
-    pub path: RawPath,
-    pub replace: bool,
-    pub gzip: bool,
-    /// Everything above the first row.
-    pub header: String,
+impl FileKind {
+    pub fn request_bytes(&self) -> usize {
+        self.shares.iter().sum()
+    }
+
+    #[inline]
+    pub fn block_bytes(&self) -> usize {
+        self.shares[0]
+    }
+
+    /// In a shared file, the slots' blocks lie side by side.
+    #[inline]
+    pub fn offset(&self, slot: usize, block: usize) -> u64 {
+        let place = if self.shared { block * self.slots + slot } else { block };
+        place as u64 * self.block_bytes() as u64
+    }
+
+    /// Whether the timed request makes its own file.
+    pub fn is_created_by_request(&self) -> bool {
+        match self.op {
+            Action::Data(_) => self.life == Life::Fresh && !self.shared,
+            Action::Metadata(op) => op == MetadataOp::Create,
+        }
+    }
 }
 
 impl Plan {
-    pub fn ranks(&self) -> usize {
-        self.steps.iter().map(|step| step.concurrency).max().unwrap_or(1)
-    }
-
-    /// The memory that `rank` needs for the largest call that it makes.
-    pub fn payload_bytes(&self, rank: usize) -> usize {
-        let kinds =
-            self.steps.iter().filter(|step| rank < step.concurrency).map(|step| &self.files[step.file]);
-        kinds.map(|kind| kind.size * kind.blocks_per_fill).max().unwrap_or(0)
-    }
-
-    /// The lane of `rank` on a step's `visit`. Fewer ranks than targets take the targets in turn.
-    #[inline]
-    pub fn lane(&self, step: &Step, visit: u64, rank: usize) -> usize {
-        if step.concurrency >= self.targets.len() {
-            return rank;
+    /// The buffers of a rank that sits in `seat` or a later one: one for each part of a request.
+    pub fn buffer_bytes(&self, seat: usize) -> Vec<usize> {
+        let mut buffers = vec![0];
+        for kind in
+            self.steps.iter().filter(|step| seat < step.concurrency).map(|step| &self.files[step.file])
+        {
+            buffers.resize(buffers.len().max(kind.shares.len()), 0);
+            buffers.iter_mut().zip(&kind.shares).for_each(|(buffer, &share)| *buffer = share.max(*buffer));
+            buffers[0] = buffers[0].max(kind.block_bytes() * kind.blocks_per_fill);
         }
-        (visit as usize * step.concurrency + rank) % self.targets.len()
+        buffers
     }
 }

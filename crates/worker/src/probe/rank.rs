@@ -1,116 +1,199 @@
 //! What every rank does: get ready, wait for the others, and make its requests.
 
 use std::io;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-use parking_lot::Mutex;
+use std::path::PathBuf;
 
 use super::Run;
-use super::files::Lane;
-use super::plan::FileKind;
-use super::samples::{Fault, Record};
+use super::desk::Desk;
+use super::files::Files;
+use super::orders::{Cursor, Order, Report, Turn};
+use super::plan::{Action, FileKind, Life};
+use super::samples::{Record, Role};
+use super::stripes::Crew;
 use crate::clock::Nanos;
-use crate::executor::{Op, Timing};
+use crate::executor::{Handle, MetadataOp, Op, Timing, timed};
 use crate::interrupt;
 use crate::payload::Payload;
-use crate::protocol::errno;
-use crate::watchdog::Pulse;
 
-/// One step's turn: a single round, or several with no barrier between them.
-#[derive(Clone, Copy)]
-pub struct Turn {
-    pub step: usize,
-    /// How many turns this step has had.
-    pub visit: u64,
-    pub first_round: u64,
-    pub rounds: u64,
+pub struct Rank {
+    pub run: &'static Run,
+    pub number: usize,
+    pub desk: &'static Desk,
+    /// One for each part of a request.
+    pub payloads: Vec<Payload>,
+    pub crew: &'static Crew,
+    /// Fresh files that have served, with their targets.
+    pub litter: Vec<(usize, PathBuf)>,
+    pub report: Report,
 }
 
-/// Where a rank leaves its work, so that none is lost if the rank gets stuck.
-#[derive(Default)]
-#[repr(align(128))] // No cache line is shared between ranks.
-pub struct Desk {
-    pub pulse: Pulse,
-    pub target: AtomicUsize,
-    /// A request is entered as timed out before it starts, and corrected when it returns.
-    pub records: Mutex<Vec<Record>>,
+/// A request's share of one target.
+pub struct Piece {
+    pub cursor: Cursor,
+    pub bytes: usize,
+    pub path: PathBuf,
+    pub handle: Option<Handle>,
 }
 
-pub struct Rank<'a> {
-    run: &'a Run,
-    number: usize,
-    desk: &'a Desk,
-    payload: Payload,
+impl Piece {
+    /// The record of the next request here, which is `like` in all else.
+    #[inline]
+    pub fn next_record(&mut self, kind: &FileKind, like: Record) -> Record {
+        let Cursor { lane, blocks, next } = self.cursor;
+        self.cursor.next = if next + 1 < blocks { next + 1 } else { 0 };
+        Record { target: lane.target, bytes: self.bytes, offset: kind.offset(lane.slot, next), ..like }
+    }
 }
 
-impl<'a> Rank<'a> {
-    pub fn new(run: &'a Run, number: usize) -> io::Result<Self> {
-        let payload = Payload::new(run.plan.payload_bytes(number))?;
-        Ok(Self { run, number, desk: &run.desks[number], payload })
+impl Rank {
+    pub fn new(run: &'static Run, number: usize, desk: &'static Desk) -> io::Result<Self> {
+        let buffers = run.plan.buffer_bytes(if run.seating.ranks_rotate { 0 } else { number });
+        let crew = Crew::start(buffers.len(), run, desk)?;
+        let payloads = buffers.into_iter().map(Payload::new).collect::<Result<_, _>>()?;
+        Ok(Self { run, number, desk, payloads, crew, litter: Vec::new(), report: Report::default() })
     }
 
-    pub fn take(&mut self, turn: Turn) {
-        let run = self.run;
+    /// The life of every rank but the leader.
+    pub fn follow(&mut self) {
+        loop {
+            let order = self.run.team.next_order(self.number);
+            let is_last = matches!(order, Order::End);
+            self.obey(order);
+            if is_last {
+                return;
+            }
+        }
+    }
+
+    pub fn obey(&mut self, order: Order) {
+        match order {
+            Order::Begin => self.begin(),
+            Order::SetUp { file, chores } => self.set_up(file, chores),
+            Order::Turn(turn) => self.take(turn),
+            Order::End => self.end(),
+        }
+        self.desk.pulse.rest();
+        let (records, failure) = (self.desk.take_records(), self.run.failure.get().cloned());
+        self.run.team.answer(self.number, Report { records, failure, ..std::mem::take(&mut self.report) });
+    }
+
+    fn take(&mut self, turn: Turn) {
+        let (run, rank) = (self.run, self.number);
         let step = &run.plan.steps[turn.step];
-        let kind = &run.plan.files[step.file];
-        let mut lane = run.lanes[step.file][run.plan.lane(step, turn.visit, self.number)].lock();
-        self.desk.target.store(lane.target, Relaxed);
+        let (kind, members) = (&run.plan.files[step.file], run.seating.members(step.concurrency, turn.visit));
+        // Making a communicator waits for the other members.
+        self.desk.turn_to(turn.cursors[0].lane.target);
+        let files =
+            Files::new(run, step.file, if kind.shared { &members } else { std::slice::from_ref(&rank) });
+        self.desk.pulse.rest();
+        let mut pieces = self.take_up(&files, &turn);
+        let tidies = kind.life == Life::Fresh
+            && kind.op != Action::Metadata(MetadataOp::Remove)
+            && (!kind.shared || rank == members[0]);
         let mut ended = 0;
-        for round in turn.first_round..turn.first_round + turn.rounds {
-            self.prepare(kind, &mut lane);
-            if round == turn.first_round {
-                run.team.barrier(step.concurrency);
-            } else if interrupt::requested() || ended >= run.deadline {
+        for round in turn.rounds.clone() {
+            let is_first = round == turn.rounds.start;
+            if !is_first && (interrupt::requested() || ended >= run.deadline) {
                 break;
             }
-            if run.has_failed() {
+            self.prepare(&files, &mut pieces, round);
+            let well = !run.has_failed();
+            if !(if is_first { run.team.barrier(&members, rank, well) } else { well }) {
                 break;
             }
-            ended = self.request(kind, &mut lane, turn.step, round);
+            let record = Record { round, rank, step: turn.step, ..Record::default() };
+            ended = match kind.split {
+                true => self.request_in_parts(&files, &mut pieces, record),
+                false => self.request(&files, &mut pieces[0], record),
+            };
+            if tidies {
+                self.litter.extend(pieces.iter().map(|piece| (piece.cursor.lane.target, piece.path.clone())));
+            }
         }
+        for Piece { cursor: Cursor { lane, .. }, handle, .. } in pieces {
+            handle
+                .map(|handle| self.attempt(lane.target, "close a file in", || files.give_back(lane, handle)));
+        }
+        self.desk.pulse.beat();
+        files.release();
     }
 
-    fn prepare(&mut self, kind: &FileKind, lane: &mut Lane) {
-        let (run, pulse) = (self.run, &self.desk.pulse);
-        if !lane.is_ready(kind) {
-            let fill_until = pulse.beat().saturating_add(run.plan.fill_time).min(run.deadline);
-            let prepared = lane.prepare(kind, &mut self.payload, |bytes| {
-                run.set_up_bytes.fetch_add(bytes as u64, Relaxed);
-                pulse.beat() < fill_until && !interrupt::requested() && !run.has_failed()
-            });
-            pulse.rest();
-            if let Err(error) = prepared {
-                run.fail_in(lane.target, "prepare a file in", &error);
+    fn take_up(&self, files: &Files, turn: &Turn) -> Vec<Piece> {
+        let piece = |(&cursor, &bytes): (&Cursor, &usize)| {
+            let (lane, path) = (cursor.lane, files.path(cursor.lane, turn.rounds.start));
+            let borrow = || self.attempt(lane.target, "open a file in", || files.borrow(lane, &path));
+            let handle = if files.kind.life == Life::Open { borrow() } else { None };
+            Piece { cursor, bytes, path, handle }
+        };
+        turn.cursors.iter().zip(&files.kind.shares).map(piece).collect()
+    }
+
+    #[inline]
+    fn prepare(&mut self, files: &Files, pieces: &mut [Piece], round: u64) {
+        if files.kind.life == Life::Fresh {
+            // Empty files can wait for the end of the turn.
+            if files.kind.block_bytes() > 0 {
+                self.tidy();
             }
+            pieces.iter_mut().for_each(|piece| piece.path = files.path(piece.cursor.lane, round));
         }
-        if kind.op == Op::Write {
-            self.payload.fresh(kind.size);
+        if files.kind.op == Action::Data(Op::Write) {
+            for (payload, piece) in self.payloads.iter_mut().zip(pieces) {
+                payload.fresh(piece.bytes);
+            }
         }
     }
 
     /// Returns when the request ended, nearly, without another look at the clock.
-    fn request(&mut self, kind: &FileKind, lane: &mut Lane, step: usize, round: u64) -> Nanos {
-        let mut record = Record {
-            round,
-            rank: self.number,
-            step,
-            target: lane.target,
-            offset: lane.next_offset(kind),
-            start: self.desk.pulse.beat(),
-            timing: Timing::default(),
-            fault: Some(Fault::TimedOut),
+    #[inline]
+    fn request(&mut self, files: &Files, piece: &mut Piece, like: Record) -> Nanos {
+        let mut record = piece.next_record(files.kind, Record { role: Role::Plain, ..like });
+        let began = self.desk.turn_to(record.target);
+        record.start = self.run.since_origin(began);
+        let entry = self.desk.enter(record);
+        let (data, timing) = (self.payloads[0].room(piece.bytes), &mut record.timing);
+        let outcome = match (files.kind.op, &piece.handle) {
+            (Action::Metadata(op), _) => op.make(&piece.path, timing),
+            (_, Some(handle)) => handle.transfer(data, record.offset, timing),
+            (_, None) => open_and_transfer(files, piece, data, record.offset, timing),
         };
-        self.desk.records.lock().push(record);
-        let outcome = lane.request(kind, self.payload.room(kind.size), record.offset, &mut record.timing);
         self.desk.pulse.rest();
-        record.fault = outcome.as_ref().err().map(|error| Fault::Failed(errno(error)));
-        // The entry is gone if the watchdog has given this request up.
-        if let Some(entry) = self.desk.records.lock().last_mut() {
-            *entry = record;
-        }
+        self.desk.correct(entry, record, &outcome);
         if let Err(error) = outcome {
-            self.run.fail_in(lane.target, if kind.op == Op::Write { "write in" } else { "read in" }, &error);
+            self.run.fail_in(record.target, verb(files.kind.op), &error);
         }
-        record.start + record.timing.total()
+        began + record.timing.total()
+    }
+
+    /// Makes a call that is no request, under the watchdog. Its error ends the run.
+    pub fn attempt<T>(&self, target: usize, action: &str, call: impl FnOnce() -> io::Result<T>) -> Option<T> {
+        self.desk.turn_to(target);
+        let outcome = call();
+        self.desk.pulse.rest();
+        outcome.map_err(|error| self.run.fail_in(target, action, &error)).ok()
+    }
+}
+
+fn open_and_transfer(
+    files: &Files,
+    piece: &Piece,
+    data: &mut [u8],
+    offset: u64,
+    timing: &mut Timing,
+) -> io::Result<()> {
+    let handle = timed(&mut timing.open, || files.open(&piece.path))?;
+    let moved = handle.transfer(data, offset, timing);
+    // Under MPI-IO closing is collective, so a rank that has failed takes part too.
+    moved.and(timed(&mut timing.close, || handle.close()))
+}
+
+pub fn verb(action: Action) -> &'static str {
+    match action {
+        Action::Data(Op::Write) => "write in",
+        Action::Data(Op::Read) => "read in",
+        Action::Metadata(MetadataOp::Create) => "create a file in",
+        Action::Metadata(MetadataOp::Stat) => "stat a file in",
+        Action::Metadata(MetadataOp::Open) => "open a file in",
+        Action::Metadata(MetadataOp::Remove) => "remove a file in",
     }
 }

@@ -1,100 +1,118 @@
 //! Records, and the rows of CSV that they become.
 
 use nix::errno::Errno;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::plan::Plan;
+use super::tally::Tally;
 use crate::clock::{Nanos, SECOND};
 use crate::executor::Timing;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fault {
-    Failed(Errno),
+    Failed(i32),
     TimedOut,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    #[default]
+    Plain,
+    /// A request that was split. Its parts follow it.
+    Whole,
+    Part,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Record {
     pub round: u64,
     pub rank: usize,
     pub step: usize,
+    pub role: Role,
     pub target: usize,
+    pub bytes: usize,
     pub offset: u64,
     pub start: Nanos,
     pub timing: Timing,
     pub fault: Option<Fault>,
 }
 
-/// A step's successful requests.
-#[derive(Clone, Default, Serialize)]
-pub struct Tally {
-    n: u64,
-    total: Nanos,
-    slowest: Nanos,
-    at_memory_speed: u64,
+impl Record {
+    #[inline]
+    pub fn response(&self) -> Nanos {
+        self.timing.transfer + self.timing.sync
+    }
 }
 
 pub struct Rows {
-    /// For each step, its cells before and after `offset`.
-    cells: Vec<(String, String)>,
-    /// When the first request began.
+    /// What `start` counts from. Unless it is given, that is the first request.
     origin: Option<Nanos>,
     pub tallies: Vec<Tally>,
     pub bytes_moved: u64,
 }
 
 impl Rows {
-    pub fn new(plan: &Plan) -> Self {
-        let cells = plan.steps.iter().map(|step| {
-            let kind = &plan.files[step.file];
-            (format!(",{},{},", kind.op.name(), kind.size), format!(",{},", step.cells))
-        });
-        let tallies = vec![Tally::default(); plan.steps.len()];
-        Self { cells: cells.collect(), origin: None, tallies, bytes_moved: 0 }
+    pub fn new(plan: &Plan, origin: Option<Nanos>) -> Self {
+        Self { origin, tallies: vec![Tally::default(); plan.steps.len()], bytes_moved: 0 }
     }
 
-    /// Appends a turn's records to `text`, round by round. Those still under way end at `now`.
-    pub fn append(&mut self, plan: &Plan, records: &mut [Record], now: Nanos, text: &mut Vec<u8>) {
-        records.sort_unstable_by_key(|record| (record.round, record.rank));
+    /// Appends a turn's records to `text`, round by round, and returns the number of requests.
+    pub fn append(&mut self, plan: &Plan, records: &mut [Record], text: &mut Vec<u8>) -> u64 {
+        records.sort_by_key(|record| (record.round, record.rank));
         self.origin = self.origin.or_else(|| records.iter().map(|record| record.start).min());
-        for record in records {
-            let response = match record.fault {
-                Some(Fault::TimedOut) => now.saturating_sub(record.start),
-                _ => record.timing.transfer + record.timing.sync,
-            };
-            self.format(plan, record, response, text);
-            if record.fault.is_none() {
-                let (step, tally) = (&plan.steps[record.step], &mut self.tallies[record.step]);
-                tally.n += 1;
-                tally.total += response;
-                tally.slowest = tally.slowest.max(response);
-                tally.at_memory_speed += u64::from(response < step.memory_time);
-                self.bytes_moved += plan.files[step.file].size as u64;
+        records.iter().for_each(|record| self.format(plan, record, text));
+        let requests = records.chunk_by(|_, next| next.role == Role::Part);
+        requests.inspect(|request| self.count(plan, &request[0], &request[1..])).count() as u64
+    }
+
+    #[inline]
+    fn count(&mut self, plan: &Plan, request: &Record, parts: &[Record]) {
+        if request.fault.is_none() {
+            let tally = &mut self.tallies[request.step];
+            tally.add(request.response(), plan.steps[request.step].memory_time);
+            if let Some(slowest) = parts.iter().map(Record::response).max() {
+                tally.add_overhead(request.response() - slowest);
             }
+            self.bytes_moved += request.bytes as u64;
         }
     }
 
-    fn format(&self, plan: &Plan, record: &Record, response: Nanos, text: &mut Vec<u8>) {
-        let (before_offset, after_offset) = &self.cells[record.step];
-        for number in [record.round, record.rank as u64] {
-            push_integer(text, number);
-            text.push(b',');
-        }
-        text.extend_from_slice(plan.targets[record.target].cells.as_bytes());
-        text.extend_from_slice(before_offset.as_bytes());
-        push_integer(text, record.offset);
-        text.extend_from_slice(after_offset.as_bytes());
+    #[inline]
+    fn format(&self, plan: &Plan, record: &Record, text: &mut Vec<u8>) {
+        let step = &plan.steps[record.step];
+        let target = if record.role == Role::Whole { "*" } else { &plan.targets[record.target].cell };
+        push_numbers(text, [record.round, record.rank as u64]);
+        push_cell(text, &plan.hosts[plan.ranks[record.rank]]);
+        push_cell(text, target);
+        text.extend_from_slice(step.op.as_bytes());
+        push_cell(text, if record.role == Role::Part { "-part" } else { "" });
+        push_numbers(text, [record.bytes as u64, record.offset]);
+        push_cell(text, &step.cells);
         let Timing { open, sync, close, .. } = record.timing;
-        for time in [record.start - self.origin.unwrap_or(0), response, open, sync, close] {
+        for time in [record.start - self.origin.unwrap_or(0), record.response(), open, sync, close] {
             push_seconds(text, time);
             text.push(b',');
         }
         match record.fault {
-            Some(Fault::Failed(errno)) => text.extend_from_slice(format!("{errno:?}").as_bytes()),
+            Some(Fault::Failed(errno)) => text.extend(format!("{:?}", Errno::from_raw(errno)).bytes()),
             Some(Fault::TimedOut) => text.extend_from_slice(b"timeout"),
             None => (),
         }
         text.push(b'\n');
+    }
+}
+
+#[inline]
+fn push_cell(text: &mut Vec<u8>, cell: &str) {
+    text.extend_from_slice(cell.as_bytes());
+    text.push(b',');
+}
+
+#[inline]
+fn push_numbers(text: &mut Vec<u8>, numbers: [u64; 2]) {
+    for number in numbers {
+        push_integer(text, number);
+        text.push(b',');
     }
 }
 

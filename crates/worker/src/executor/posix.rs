@@ -1,4 +1,4 @@
-//! The system calls of one request, each timed and each checked.
+//! Reads and writes by system calls.
 
 use std::fs::{File, OpenOptions};
 use std::io;
@@ -7,60 +7,8 @@ use std::path::Path;
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, PosixFadviseAdvice as Advice, posix_fadvise};
-use serde::Deserialize;
 
-use crate::clock::{self, Nanos};
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Op {
-    Write,
-    Read,
-}
-
-impl Op {
-    pub fn name(self) -> &'static str {
-        match self {
-            Op::Write => "write",
-            Op::Read => "read",
-        }
-    }
-}
-
-/// How a request gets past the caches, if it does.
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Bypass {
-    None,
-    /// O_DIRECT. Writes are synced too, because some file systems accept the flag and cache anyway.
-    Direct,
-    /// O_SYNC, and eviction.
-    Sync,
-    /// fsync, and eviction.
-    Fsync,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Timing {
-    pub open: Nanos,
-    pub transfer: Nanos,
-    pub sync: Nanos,
-    pub close: Nanos,
-}
-
-impl Timing {
-    pub fn total(&self) -> Nanos {
-        self.open + self.transfer + self.sync + self.close
-    }
-}
-
-#[inline]
-pub fn timed<T>(spent: &mut Nanos, call: impl FnOnce() -> T) -> T {
-    let start = clock::now();
-    let result = call();
-    *spent = clock::now() - start;
-    result
-}
+use super::{Bypass, Op, Timing, timed};
 
 pub struct OpenFile {
     file: File,
@@ -111,7 +59,7 @@ impl OpenFile {
             _ => (),
         }
         if self.evicts() {
-            posix_fadvise(&self.file, 0, 0, Advice::POSIX_FADV_DONTNEED)?;
+            evict(&self.file)?;
         }
         Ok(())
     }
@@ -123,6 +71,10 @@ impl OpenFile {
     pub fn close(self) -> io::Result<()> {
         close(self.file)
     }
+}
+
+pub fn evict(file: &File) -> io::Result<()> {
+    Ok(posix_fadvise(file, 0, 0, Advice::POSIX_FADV_DONTNEED)?)
 }
 
 /// Dropping a file would hide the error, and network file systems report a full disk here.

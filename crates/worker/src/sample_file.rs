@@ -6,9 +6,46 @@ use std::os::unix::fs::FileExt;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use serde::Deserialize;
 
-use super::plan::Output;
+use crate::clock::Nanos;
 use crate::executor;
+use crate::protocol::{Failure, RawPath};
+use crate::watchdog::guarded;
+
+pub const SAVE: &str = "save samples to";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Output {
+    pub path: RawPath,
+    replace: bool,
+    gzip: bool,
+    /// Everything above the first row.
+    header: String,
+}
+
+/// Rows from ranks on other hosts, which may not see the sample file.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Save {
+    output: Output,
+    first: bool,
+    rows: String,
+    timeout: Nanos,
+}
+
+impl Save {
+    pub fn run(self) -> Option<Failure> {
+        let (path, timeout) = (self.output.path.clone(), self.timeout);
+        let save = move |_: &_, _: &_| {
+            let mut file = if self.first { SampleFile::create } else { SampleFile::reopen }(&self.output)?;
+            file.append(self.rows.as_bytes())?;
+            file.close()
+        };
+        guarded(SAVE, &path, timeout, save).err()
+    }
+}
 
 pub struct SampleFile {
     file: File,
@@ -23,6 +60,11 @@ impl SampleFile {
         let mut created = Self { file: options.open(&*output.path)?, gzip: output.gzip, length: 0 };
         created.append(output.header.as_bytes())?;
         Ok(created)
+    }
+
+    fn reopen(output: &Output) -> io::Result<Self> {
+        let file = OpenOptions::new().write(true).open(&*output.path)?;
+        Ok(Self { length: file.metadata()?.len(), file, gzip: output.gzip })
     }
 
     /// Writes all of `text` or none, so a failed call can be repeated.

@@ -1,0 +1,100 @@
+//! Finds and loads the library that belongs to the launcher.
+
+use std::path::{Path, PathBuf};
+
+use libloading::os::unix::{self, RTLD_GLOBAL, RTLD_LAZY};
+
+use crate::abi::{self, Constants, Functions};
+use crate::{Family, Launch};
+
+/// Other libraries share MPICH's file names, but not its interface.
+const MPICH_RELATIVES: [&str; 4] = ["MPICH", "Intel(R) MPI", "MVAPICH", "ParaStation"];
+
+impl Family {
+    fn file_names(self) -> &'static [&'static str] {
+        match self {
+            Family::OpenMpi => &["libmpi.so.40", "libmpi.so.20"],
+            Family::Mpich => &["libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12"],
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Search {
+    /// The user's choice, which ends the search.
+    pub library: Option<PathBuf>,
+    /// Where to look before the loader's own path.
+    pub directories: Vec<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("found no MPI library named {0}")]
+    NotFound(String),
+    #[error("cannot load the MPI library: {0}")]
+    Unloadable(#[from] libloading::Error),
+    #[error("{0} has the binary interface of neither Open MPI nor MPICH")]
+    Unknown(String),
+}
+
+pub struct Library {
+    pub path: PathBuf,
+    pub family: Family,
+    /// The first line of what it says of itself.
+    pub version: String,
+    pub(crate) constants: Constants,
+    pub(crate) functions: Functions,
+}
+
+impl Library {
+    pub fn find(search: &Search, launch: &Launch) -> Result<Self, LoadError> {
+        if let Some(path) = &search.library {
+            return Self::adopt(path, open(path)?);
+        }
+        let mut families = vec![Family::OpenMpi, Family::Mpich];
+        families.retain(|&family| launch.family.is_none_or(|wanted| wanted == family));
+        families.sort_by_key(|&family| family != launch.likely_family());
+        let anywhere = PathBuf::new();
+        let places = || search.directories.iter().chain([&anywhere]);
+        let in_place = |place: &PathBuf, family: Family| {
+            family.file_names().iter().map(|name| place.join(name)).collect::<Vec<_>>()
+        };
+        // PMIx serves both families, so there the user's path decides. PMI serves MPICH best.
+        let candidates: Vec<_> = if families[0] == Family::Mpich {
+            families.iter().flat_map(|&family| places().flat_map(move |at| in_place(at, family))).collect()
+        } else {
+            places().flat_map(|at| families.iter().flat_map(move |&family| in_place(at, family))).collect()
+        };
+        for path in candidates {
+            match open(&path) {
+                Ok(library) => return Self::adopt(&path, library),
+                Err(error) if path.is_absolute() && path.exists() => return Err(error.into()),
+                Err(_) => (),
+            }
+        }
+        let names: Vec<_> = families.iter().flat_map(|family| family.file_names()).copied().collect();
+        Err(LoadError::NotFound(names.join(" or ")))
+    }
+
+    fn adopt(path: &Path, library: unix::Library) -> Result<Self, LoadError> {
+        let is_open_mpi = abi::address(&library, "ompi_mpi_comm_world").is_ok();
+        let family = if is_open_mpi { Family::OpenMpi } else { Family::Mpich };
+        let (constants, functions) = (Constants::of(&library, family)?, Functions::of(&library)?);
+        library.into_raw(); // It stays loaded for good.
+        // SAFETY: the buffer has the room that MPI asks for, and this call may precede MPI_Init.
+        let about = abi::text(constants.MPI_MAX_LIBRARY_VERSION_STRING, |text, length| unsafe {
+            (functions.MPI_Get_library_version)(text, length)
+        });
+        if !is_open_mpi && !MPICH_RELATIVES.iter().any(|name| about.contains(name)) {
+            return Err(LoadError::Unknown(path.display().to_string()));
+        }
+        let first_line = about.split(['\n', ',']).next().unwrap_or_default();
+        let version = first_line.split_whitespace().collect::<Vec<_>>().join(" ");
+        Ok(Self { path: path.to_owned(), family, version, constants, functions })
+    }
+}
+
+fn open(path: &Path) -> Result<unix::Library, libloading::Error> {
+    // SAFETY: an MPI library's initialisers are harmless. Open MPI's plug-ins need its symbols to be global.
+    unsafe { unix::Library::open(Some(path), RTLD_LAZY | RTLD_GLOBAL) }
+}

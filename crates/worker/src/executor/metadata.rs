@@ -1,0 +1,32 @@
+//! Requests that move no data.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::{Bypass, Op, OpenFile, Timing, timed};
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MetadataOp {
+    Create,
+    Stat,
+    Open,
+    Remove,
+}
+
+impl MetadataOp {
+    /// The call itself is timed as the transfer, since it is what was asked for.
+    pub fn make(self, path: &Path, timing: &mut Timing) -> io::Result<()> {
+        let spent = &mut timing.transfer;
+        let file = match self {
+            Self::Create => timed(spent, || OpenFile::create(path, Bypass::None))?,
+            Self::Open => timed(spent, || OpenFile::open(path, Op::Read, Bypass::None))?,
+            Self::Stat => return timed(spent, || fs::symlink_metadata(path)).map(drop),
+            Self::Remove => return timed(spent, || fs::remove_file(path)),
+        };
+        timed(&mut timing.close, || file.close())
+    }
+}

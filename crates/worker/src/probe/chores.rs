@@ -1,0 +1,127 @@
+//! A rank's untimed work, which is never under way during a round.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::thread;
+use std::time::Duration;
+
+use longpole_mpi::{Access, Communicator, Hints, World};
+
+use super::files::Files;
+use super::orders::{Chore, Cursor};
+use super::rank::Rank;
+use super::seating::Lane;
+use crate::clock::{self, Nanos};
+use crate::executor::{Bypass, Handle, MpiFile, Op, OpenFile, Timing};
+use crate::interrupt;
+use crate::team::LEADER;
+
+/// The action of the failure that shows a directory not to be shared.
+const SEE: &str = "see the other hosts' files in";
+
+/// How often a host looks for a new directory, a tenth of a second apart. Its cache may lag.
+const LOOKS: usize = 10;
+
+impl Rank {
+    pub fn begin(&mut self) {
+        let run = self.run;
+        let Some(link) = run.link else { return };
+        if run.seating.is_first_on_host(self.number) {
+            for (target, scratch) in run.scratch.iter().enumerate().take_while(|_| !run.has_failed()) {
+                self.attempt(target, SEE, || look_for(scratch.path()));
+            }
+        }
+        if let Some(hints) =
+            run.hints.as_ref().filter(|_| self.number == LEADER && !run.plan.hints.is_empty())
+        {
+            let trial = || ignored_hints(&link.world, &run.scratch[0].file("hints"), hints);
+            self.report.ignored_hints = self.attempt(0, "try the hints in", trial).unwrap_or_default();
+        }
+        run.team.barrier(&(0..link.world.size).collect::<Vec<_>>(), self.number, true);
+        run.origin.get_or_init(clock::now);
+    }
+
+    pub fn set_up(&mut self, file: usize, chores: Vec<Chore>) {
+        let run = self.run;
+        let files = Files::new(run, file, &[self.number]);
+        for chore in chores.into_iter().take_while(|_| !run.has_failed()) {
+            match chore {
+                Chore::Tidy => self.tidy(),
+                Chore::Create(lane, rounds) => {
+                    for path in rounds.map(|round| files.path(lane, round)).take_while(|_| !run.has_failed())
+                    {
+                        self.attempt(lane.target, "prepare a file in", || files.create(&path)?.close());
+                    }
+                }
+                Chore::Fill(lane, time) => match self.fill(&files, lane, time) {
+                    Ok(blocks) => self.report.filled.push(Cursor { lane, blocks, next: 0 }),
+                    Err(error) => run.fail_in(lane.target, "prepare a file in", &error),
+                },
+            }
+        }
+        files.release();
+    }
+
+    pub fn tidy(&mut self) {
+        while let Some((target, path)) = self.litter.pop() {
+            self.attempt(target, "remove a file in", || fs::remove_file(path));
+        }
+    }
+
+    /// Files to be overwritten are filled too, or the first request alone would pay for allocation.
+    fn fill(&mut self, files: &Files, lane: Lane, time: Nanos) -> io::Result<usize> {
+        let (run, kind, path) = (self.run, files.kind, files.path(lane, 0));
+        let until = self.desk.turn_to(lane.target).saturating_add(time).min(run.deadline);
+        let file = match (!kind.shared).then(|| files.create(&path)).transpose()? {
+            Some(Handle::Posix(file)) => file,
+            created => {
+                created.map(Handle::close).transpose()?;
+                OpenFile::open(&path, Op::Write, kind.bypass)?
+            }
+        };
+        let mut filled = 0;
+        while filled < kind.blocks {
+            let blocks = kind.blocks_per_fill.min(kind.blocks - filled);
+            let data = self.payloads[0].fresh(blocks * kind.block_bytes());
+            file.transfer(data, kind.offset(lane.slot, filled), &mut Timing::default())?;
+            self.report.set_up_bytes += data.len() as u64;
+            filled += blocks;
+            if self.desk.pulse.beat() >= until || interrupt::requested() || run.has_failed() {
+                break;
+            }
+        }
+        if kind.bypass == Bypass::None {
+            file.sync()?;
+        }
+        file.close().map(|()| filled)
+    }
+
+    /// The leader removes the files, and NFS cannot remove one that another host holds open.
+    pub fn end(&mut self) {
+        for target in 0..self.run.scratch.len() {
+            for file in self.run.held.take_all(target) {
+                self.attempt(target, "close a file in", || file.close());
+            }
+        }
+    }
+}
+
+fn look_for(directory: &Path) -> io::Result<()> {
+    for _ in 1..LOOKS {
+        match fs::metadata(directory) {
+            Err(error) if error.kind() == ErrorKind::NotFound => thread::sleep(Duration::from_millis(100)),
+            found => return found.map(drop),
+        }
+    }
+    fs::metadata(directory).map(drop)
+}
+
+fn ignored_hints(world: &'static World, trial: &Path, hints: &Hints) -> io::Result<Vec<String>> {
+    let alone = Communicator::of(world, &[LEADER]);
+    let file = MpiFile::open(&alone, trial, Access::Create, hints, Bypass::None, false)?;
+    let ignored = file.ignored(hints);
+    file.close()?;
+    alone.free();
+    ignored
+}

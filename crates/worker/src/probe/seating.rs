@@ -1,0 +1,134 @@
+//! Which ranks make a round, and where each sends its request.
+//!
+//! Ranks and targets both take turns. Left at that, a host would meet the same targets for ever, and
+//! a slow host could not be told from a slow target. So the targets shift by one after every lap.
+
+use serde::{Deserialize, Serialize};
+
+use super::plan::{FileKind, Life};
+
+/// A file, or a region of a shared one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Lane {
+    pub target: usize,
+    pub slot: usize,
+}
+
+pub struct Seating {
+    /// The ranks, with the hosts taking turns, so that neighbours are on different hosts.
+    queue: Vec<usize>,
+    host_of: Vec<usize>,
+    ranks_on: Vec<Vec<usize>>,
+    targets: usize,
+    /// Threads are all alike, so the first few make every round.
+    pub ranks_rotate: bool,
+}
+
+impl Seating {
+    pub fn new(host_of: &[usize], targets: usize, ranks_rotate: bool) -> Self {
+        let mut ranks_on = vec![Vec::new(); host_of.iter().max().map_or(0, |last| last + 1)];
+        let mut queue = Vec::new();
+        for (rank, &host) in host_of.iter().enumerate() {
+            queue.push((ranks_on[host].len(), host, rank));
+            ranks_on[host].push(rank);
+        }
+        queue.sort_unstable();
+        let queue = queue.into_iter().map(|(.., rank)| rank).collect();
+        Self { queue, host_of: host_of.to_vec(), ranks_on, targets, ranks_rotate }
+    }
+
+    /// The ranks of a step's `visit`, by seat.
+    pub fn members(&self, concurrency: usize, visit: usize) -> Vec<usize> {
+        let first = if self.ranks_rotate { visit * concurrency } else { 0 };
+        (first..first + concurrency).map(|place| self.queue[place % self.queue.len()]).collect()
+    }
+
+    pub fn is_first_on_host(&self, rank: usize) -> bool {
+        self.ranks_on[self.host_of[rank]][0] == rank
+    }
+
+    /// The target of a request's `part`, which is one of `parts`.
+    fn target(&self, concurrency: usize, visit: usize, seat: usize, (part, parts): (usize, usize)) -> usize {
+        let visits_to_cover = |places: usize| places / gcd(places, concurrency);
+        let lap = visits_to_cover(lcm(self.ranks_on.len(), self.targets));
+        // If hosts have unequal numbers of ranks, even the laps can fall into step with the queue.
+        let season = lcm(lap * self.targets, visits_to_cover(self.queue.len()));
+        ((visit * concurrency + seat) * parts + part + visit / lap + visit / season) % self.targets
+    }
+
+    /// The lanes of the request from `seat`, one for each part.
+    pub fn lanes(&self, kind: &FileKind, members: &[usize], visit: usize, seat: usize) -> Vec<Lane> {
+        let (rank, parts) = (members[seat], kind.shares.len());
+        let lane = |part| {
+            let turn = (seat * parts + part) / self.targets;
+            let slot = match () {
+                _ if self.targets == 1 => rank,
+                // Files pass from host to host, so even and odd hosts each read what the others wrote.
+                _ if kind.made_elsewhere && kind.life != Life::Fresh => 2 * turn + self.host_of[rank] % 2,
+                _ => turn,
+            };
+            Lane { target: self.target(members.len(), visit, seat, (part, parts)), slot }
+        };
+        (0..parts).map(lane).collect()
+    }
+
+    /// The rank that makes the files of `rank`. If that is another, one's host is even and the other's odd.
+    pub fn maker(&self, kind: &FileKind, rank: usize) -> usize {
+        if !kind.made_elsewhere {
+            return rank;
+        }
+        let host = self.host_of[rank];
+        let neighbours = self.ranks_on.get(host ^ 1).unwrap_or_else(|| &self.ranks_on[host - 1]);
+        neighbours[self.ranks_on[host].partition_point(|&other| other < rank) % neighbours.len()]
+    }
+}
+
+fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+fn lcm(a: usize, b: usize) -> usize {
+    a / gcd(a, b) * b
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Requests by host and target.
+    fn counts(host_of: &[usize], targets: usize, concurrency: usize, visits: usize) -> Vec<Vec<usize>> {
+        let seating = Seating::new(host_of, targets, true);
+        let mut counts = vec![vec![0; targets]; seating.ranks_on.len()];
+        for visit in 0..visits {
+            for (seat, rank) in seating.members(concurrency, visit).into_iter().enumerate() {
+                counts[host_of[rank]][seating.target(concurrency, visit, seat, (0, 1))] += 1;
+            }
+        }
+        counts
+    }
+
+    #[test]
+    fn equal_hosts_meet_every_target_equally_within_as_many_rounds_as_there_are_pairs() {
+        for (hosts, each, targets) in [(2, 2, 4), (4, 32, 4), (3, 2, 6), (4, 1, 6), (1, 1, 4), (6, 4, 2)] {
+            let host_of: Vec<_> = (0..hosts * each).map(|rank| rank / each).collect();
+            for concurrency in [1, hosts * each] {
+                let expected = vec![vec![concurrency; targets]; hosts];
+                assert_eq!(counts(&host_of, targets, concurrency, hosts * targets), expected);
+            }
+        }
+    }
+
+    #[test]
+    fn unequal_hosts_meet_every_target_alike_at_any_level() {
+        for host_of in [&[0, 0, 0, 1][..], &[0, 1, 1, 2, 2, 2], &[0, 1, 0, 1, 0, 0, 0, 0]] {
+            for (targets, concurrency) in (2..=4).flat_map(|t| (1..=host_of.len()).map(move |m| (t, m))) {
+                for by_target in counts(host_of, targets, concurrency, 20_736) {
+                    assert!(
+                        by_target.iter().all(|&count| count == by_target[0]),
+                        "{host_of:?}: {by_target:?}"
+                    );
+                }
+            }
+        }
+    }
+}

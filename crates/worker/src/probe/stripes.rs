@@ -1,0 +1,122 @@
+//! A request that is split over several targets, whose parts are under way at once.
+
+use std::io;
+use std::thread;
+
+use super::Run;
+use super::desk::Desk;
+use super::files::Files;
+use super::rank::{Piece, Rank, verb};
+use super::samples::{Record, Role};
+use crate::clock::{self, Nanos};
+use crate::executor::{Handle, timed};
+use crate::payload::Payload;
+use crate::team::{LEADER, Team, Threads};
+
+pub struct Part {
+    index: usize,
+    handle: Handle,
+    payload: Payload,
+    record: Record,
+    /// The record's place on the desk.
+    entry: usize,
+    outcome: io::Result<()>,
+}
+
+/// A rank's threads: itself for the first part, and one more for each other part.
+pub struct Crew {
+    threads: Threads<Part, Part>,
+    run: &'static Run,
+    desk: &'static Desk,
+}
+
+impl Crew {
+    pub fn start(size: usize, run: &'static Run, desk: &'static Desk) -> io::Result<&'static Self> {
+        let crew: &Self = Box::leak(Box::new(Self { threads: Threads::new(size), run, desk }));
+        for index in 1..size {
+            thread::Builder::new().stack_size(super::STACK_BYTES).spawn(move || {
+                loop {
+                    crew.transfer(crew.threads.next_order(index));
+                }
+            })?;
+        }
+        Ok(crew)
+    }
+
+    fn transfer(&self, mut part: Part) {
+        let Part { handle, payload, record, .. } = &mut part;
+        record.start = self.run.since_origin(clock::now());
+        part.outcome = handle.transfer(payload.room(record.bytes), record.offset, &mut record.timing);
+        self.desk.correct(part.entry, part.record, &part.outcome);
+        self.threads.answer(part.index, part);
+    }
+
+    fn transfer_all(&self, parts: Vec<Part>) -> Vec<Part> {
+        // The rank's own part comes last, since it cannot hand out others while it waits for that.
+        for part in parts.into_iter().rev() {
+            match part.index {
+                LEADER => self.transfer(part),
+                index => self.threads.send(index, part),
+            }
+        }
+        self.threads.gather();
+        let mut parts = self.threads.answers();
+        parts.sort_unstable_by_key(|part| part.index);
+        parts
+    }
+}
+
+impl Rank {
+    /// All files are opened first and closed last, so that the whole spans only the transfers.
+    pub fn request_in_parts(&mut self, files: &Files, pieces: &mut [Piece], like: Record) -> Nanos {
+        let start = self.run.since_origin(clock::now());
+        let mut whole = Record { role: Role::Whole, bytes: files.kind.request_bytes(), start, ..like };
+        let entry = self.desk.enter(whole);
+        let outcome = self.transfer_parts(files, pieces, &mut whole);
+        self.desk.pulse.rest();
+        self.desk.correct(entry, whole, &outcome);
+        clock::now()
+    }
+
+    fn transfer_parts(&mut self, files: &Files, pieces: &mut [Piece], whole: &mut Record) -> io::Result<()> {
+        let (run, desk, stays_open) = (self.run, self.desk, pieces[0].handle.is_some());
+        let blame = |target, error: &io::Error| run.fail_in(target, verb(files.kind.op), error);
+        let mut opened = Vec::new();
+        for piece in pieces.iter_mut() {
+            let mut record = piece.next_record(files.kind, Record { role: Role::Part, ..*whole });
+            desk.turn_to(record.target);
+            let open = || timed(&mut record.timing.open, || files.open(&piece.path));
+            let handle =
+                piece.handle.take().map_or_else(open, Ok).inspect_err(|e| blame(record.target, e))?;
+            opened.push((handle, record));
+        }
+
+        let issued = run.since_origin(desk.pulse.beat());
+        let loaded = opened.into_iter().zip(self.payloads.drain(..pieces.len())).enumerate();
+        let parts = loaded.map(|(index, ((handle, record), payload))| {
+            let entry = desk.enter(Record { start: issued, ..record });
+            Part { index, handle, payload, record, entry, outcome: Ok(()) }
+        });
+        let parts = self.crew.transfer_all(parts.collect());
+        let first_issue = parts.iter().map(|part| part.record.start).min().unwrap_or(issued);
+
+        let mut of_all = Ok(());
+        for (Part { index, handle, payload, mut record, entry, mut outcome }, piece) in
+            parts.into_iter().zip(pieces)
+        {
+            self.payloads.insert(index, payload);
+            if stays_open {
+                piece.handle = Some(handle);
+            } else {
+                desk.turn_to(record.target);
+                outcome = outcome.and(timed(&mut record.timing.close, || handle.close()));
+                desk.correct(entry, record, &outcome);
+            }
+            whole.timing.open += record.timing.open;
+            whole.timing.close += record.timing.close;
+            whole.timing.transfer = whole.timing.transfer.max(record.start + record.response() - first_issue);
+            of_all = of_all.and(outcome.inspect_err(|error| blame(record.target, error)));
+        }
+        of_all
+    }
+}

@@ -1,0 +1,157 @@
+//! The main thread's part: start the ranks, watch them, and clean up however they end.
+
+use std::io;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::channel;
+use std::thread;
+
+use serde::Serialize;
+
+use super::leader::{Leader, Stop};
+use super::log::Log;
+use super::orders::Report;
+use super::rank::Rank;
+use super::tally::Summary;
+use super::{Plan, Run, STACK_BYTES};
+use crate::clock::{self, Nanos, SECOND};
+use crate::interrupt;
+use crate::protocol::{Event, Failure};
+use crate::sample_file::SAVE;
+use crate::team::{LEADER, Link, Tag};
+use crate::watchdog::{self, Errand, Pulse, TICK};
+
+/// How long clean-up waits for a file system that has hung once already.
+const SECOND_CHANCE: Nanos = 2 * SECOND;
+
+/// Ranks that hang together give up within a few ticks of each other.
+const TICKS_FOR_LAST_WORDS: u32 = 10;
+
+#[derive(Serialize)]
+struct Progress {
+    requests: u64,
+    bytes_moved: u64,
+}
+
+#[derive(Serialize)]
+pub struct Outcome {
+    /// Rows in the file.
+    n: u64,
+    bytes_moved: u64,
+    tallies: Vec<Summary>,
+    stopped: Stop,
+    failure: Option<Failure>,
+    lost_ranks: Vec<usize>,
+    ignored_hints: Vec<String>,
+    /// Directories that could not be removed.
+    left_behind: Vec<String>,
+}
+
+/// The whole probe if ranks are threads, and otherwise rank 0's part in it.
+pub fn lead(plan: Plan, link: Option<&'static Link>) -> Outcome {
+    let run = Run::start(plan, link);
+    let lead = move || {
+        for (number, desk) in run.desks.iter().enumerate().skip(1) {
+            let mut rank = Rank::new(run, number, desk)?;
+            thread::Builder::new().stack_size(STACK_BYTES).spawn(move || rank.follow())?;
+        }
+        Ok(Leader::new(run, Rank::new(run, LEADER, &run.desks[0])?).lead())
+    };
+    let stopped = run.supervise(lead, || Event::Progress(run.progress()).send());
+    let own = run.salvage();
+    if let Some(link) = link.filter(|_| stopped.is_none()) {
+        link.abandon();
+        thread::sleep(TICK * TICKS_FOR_LAST_WORDS);
+    }
+    run.take_in(run.team.answers().into_iter().chain([own]).collect());
+    run.log.seal();
+    let lost_ranks = link.map(Link::lost_ranks).unwrap_or_default();
+    let hung = stopped.is_none() && lost_ranks.is_empty();
+    let left_behind = run.finish(if hung { run.plan.timeout.min(SECOND_CHANCE) } else { run.plan.timeout });
+
+    let failure = run.failure.get().cloned();
+    let stopped = match (&failure, stopped) {
+        (Some(Failure { errno: Some(_), .. }), _) => Stop::Error,
+        (None, Some(stopped)) => stopped,
+        _ if interrupt::requested() => Stop::Interrupted,
+        _ => Stop::Timeout,
+    };
+    let (n, bytes_moved, tallies) = (run.log.counts().saved, run.progress().bytes_moved, run.log.summaries());
+    let ignored_hints = run.ignored_hints.lock().clone();
+    Outcome { n, bytes_moved, tallies, stopped, failure, lost_ranks, ignored_hints, left_behind }
+}
+
+/// The part of any other MPI process.
+pub fn follow(plan: Plan, link: &'static Link) {
+    let run = Run::start(plan, Some(link));
+    let follow = move || Rank::new(run, link.world.rank, &run.desks[0]).map(|mut rank| rank.follow());
+    if run.supervise(follow, || ()).is_none() {
+        link.send(Tag::LastWord, LEADER, &run.salvage());
+    }
+}
+
+impl Run {
+    /// Does `work` on a thread of its own. None if that could not start, or was given up.
+    fn supervise<T: Send + 'static>(
+        &'static self,
+        work: impl FnOnce() -> io::Result<T> + Send + 'static,
+        tick: impl Fn(),
+    ) -> Option<T> {
+        let (sender, done) = channel();
+        let give_up = sender.clone();
+        let cannot_start = |error| self.fail_in(0, "start the ranks for", &error);
+        thread::Builder::new()
+            .spawn(move || sender.send(work().map_err(cannot_start).ok()))
+            .map_err(cannot_start)
+            .ok()?;
+        let pulses: Vec<_> = self.desks.iter().map(|desk| &desk.pulse).chain([&self.log_pulse]).collect();
+        let tick = || if self.team.is_broken() { drop(give_up.send(None)) } else { tick() };
+        watchdog::wait(&done, &pulses, self.plan.timeout, tick).unwrap_or_else(|stalled| {
+            self.fail(match self.desks.get(stalled) {
+                Some(desk) => Failure::hung("use", &self.plan.targets[desk.awaited_target()].directory),
+                None => Failure::hung(SAVE, &self.plan.output.path),
+            });
+            None
+        })
+    }
+
+    /// What this process's ranks have done and not reported.
+    fn salvage(&self) -> Report {
+        let now = self.since_origin(clock::now());
+        let records = self.desks.iter().flat_map(|desk| desk.salvage(now)).collect();
+        Report { records, failure: self.failure.get().cloned(), ..Report::default() }
+    }
+
+    /// Saves the samples and removes the files. Returns the directories that remain.
+    fn finish(&'static self, patience: Nanos) -> Vec<String> {
+        // Saving comes first, in case SIGKILL is on its way. If the disk is full it is tried again below.
+        let saving = Errand::start(|_| self.log.save());
+        let removals: Vec<_> = (0..self.scratch.len())
+            .map(|target| Errand::start(move |pulse| self.clear(target, pulse)))
+            .collect();
+        let removed = removals.into_iter().map(|removal| matches!(removal.finish(patience), Some(Ok(()))));
+        let remaining = self.scratch.iter().zip(removed).filter(|(_, removed)| !removed);
+        let left_behind = remaining.map(|(scratch, _)| scratch.path().display().to_string()).collect();
+        let close = |_| Errand::start(|_| self.with_log(Log::close)).finish(patience);
+        if saving.finish(patience).and_then(close).is_none() {
+            self.fail(Failure::hung(SAVE, &self.plan.output.path));
+        }
+        left_behind
+    }
+
+    /// Files are still held only if the run was given up, so an error in closing them is no news.
+    fn clear(&self, target: usize, pulse: &Pulse) -> io::Result<()> {
+        for file in self.held.take_all(target) {
+            pulse.beat();
+            drop(file);
+        }
+        self.scratch[target].remove(pulse)
+    }
+
+    fn progress(&self) -> Progress {
+        let counts = self.log.counts();
+        Progress {
+            requests: counts.requests,
+            bytes_moved: counts.bytes_moved + self.set_up_bytes.load(Relaxed),
+        }
+    }
+}

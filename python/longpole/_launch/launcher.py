@@ -1,0 +1,50 @@
+"""A command that starts ranks, and where its MPI library is likely to be."""
+
+import os
+import platform
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+LIBRARY_VARIABLE = "LONGPOLE_MPI_LIBRARY"
+
+_MPI_LAUNCHERS = ("mpirun", "mpiexec", "orterun", "prterun")
+_LIBRARY_FOLDERS = ("lib", "lib64", "lib/release", f"lib/{platform.machine()}-linux-gnu")
+
+
+class Library(msgspec.Struct, frozen=True):
+    path: str
+    version: str
+    open_mpi: bool
+
+
+@dataclass(frozen=True)
+class Launcher:
+    argv: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return shlex.join(self.argv)
+
+    @property
+    def queues(self) -> bool:
+        """Whether it may first wait for the scheduler, however long that takes."""
+        programs = {Path(word).name for word in self.argv}
+        return "salloc" in programs or ("srun" in programs and "SLURM_JOB_ID" not in os.environ)
+
+    def library_search(self) -> list[str]:
+        """The worker's arguments for finding MPI. They are not left to variables, which ssh would drop."""
+        if library := os.environ.get(LIBRARY_VARIABLE):
+            return [str(Path(library).expanduser().absolute()) if "/" in library else library]
+        # srun belongs to no MPI, so there the user's modules decide.
+        own = [word for word in self.argv if Path(word).name.startswith(_MPI_LAUNCHERS)][:1]
+        loader_path = [Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
+        folders = [*_folders_of(own), *loader_path, *_folders_of([] if own else ["mpicc", "mpiexec"])]
+        return [f"{folder.absolute()}/" for folder in dict.fromkeys(folders)]
+
+
+def _folders_of(programs: list[str]) -> list[Path]:
+    prefixes = [Path(path).resolve().parent.parent for path in map(shutil.which, programs) if path]
+    return [prefix / name for prefix in prefixes for name in _LIBRARY_FOLDERS if (prefix / name).is_dir()]

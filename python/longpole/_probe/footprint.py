@@ -1,0 +1,183 @@
+"""The files that a cycle needs, and whether they and the buffers fit."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise, zip_longest
+
+from longpole._base.errors import InputError
+from longpole._base.units import format_size
+from longpole._launch import World
+from longpole._probe.options import Options, Step
+from longpole._probe.survey import Survey
+
+# A read moves on through a file this long, so that it does not ask for what was just written or read.
+_READ_SPAN = 16 * 2**20
+_FILL_BYTES = 2**20
+
+# Longer read files are a luxury, and get only this share of the space and of the byte budget.
+_SPARE_SHARE = 0.1
+_MOST_SPARE_BYTES = 2**30
+
+# Other people need the rest.
+_SAFE_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class FileKind:
+    """The files for one kind of request. Each target has ``slots`` of them, or of regions in a shared one."""
+
+    op: str
+    api: str
+    bypass: str
+    shares: tuple[int, ...]
+    split: bool
+    life: str
+    shared: bool
+    made_elsewhere: bool
+    slots: int
+    blocks: int = 1
+    blocks_per_fill: int = 1
+
+    @property
+    def file_bytes(self) -> int:
+        return self.blocks * self.shares[0]
+
+
+@dataclass(frozen=True)
+class Footprint:
+    kinds: dict[Step, FileKind]
+    """By ``files_of``."""
+    targets: int
+    buffer_bytes: int = 0
+    """On the host that needs most."""
+
+    @property
+    def bytes_per_target(self) -> int:
+        return sum(kind.slots * kind.file_bytes for kind in self.kinds.values())
+
+    @property
+    def disk_bytes(self) -> int:
+        return self.targets * self.bytes_per_target
+
+    @property
+    def set_up_bytes(self) -> int:
+        filled = [kind for kind in self.kinds.values() if kind.life != "fresh"]
+        return self.targets * sum(kind.slots * kind.file_bytes for kind in filled)
+
+    def first_round_bytes(self, step: Step) -> int:
+        """What the step's first round moves, with the filling of its files."""
+        kind = self.kinds[files_of(step)]
+        files = 0 if kind.life == "fresh" else step.concurrency * len(kind.shares)
+        return step.round_bytes + files * kind.file_bytes
+
+
+def files_of(step: Step) -> Step:
+    """Steps that differ only in concurrency use the same files."""
+    return replace(step, concurrency=1)
+
+
+def size_up(
+    cycle: Sequence[Step], options: Options, survey: Survey, world: World | None, bypass: str
+) -> Footprint:
+    targets = len(survey.targets)
+    rising = sorted(cycle, key=lambda step: step.concurrency)  # The highest level has the last word.
+    kinds = {files_of(step): _kind(step, options, targets, world, bypass) for step in rising}
+    spare = _spare_bytes(cycle, options, survey, Footprint(kinds, targets))
+    kinds |= _lengthen_read_files(kinds, spare / targets, options.rounds)
+    footprint = Footprint(kinds, targets)
+    _check_space(footprint, survey)
+    buffers = _buffers_by_host(cycle, kinds, survey, world)
+    _check_memory(footprint, survey, buffers)
+    return replace(footprint, buffer_bytes=max(needed for _, needed, _ in buffers))
+
+
+def _kind(step: Step, options: Options, targets: int, world: World | None, bypass: str) -> FileKind:
+    life, shared = options.file_life(step), options.shared_file and step.moves_data
+    should_be_cold = step.op == "read" or (step.op in ("stat", "open", "remove") and step.cache == "bypass")
+    made_elsewhere = should_be_cold and world is not None and len(world.hosts) > 1
+    if targets > 1:
+        # A host reads from the half that other hosts have written.
+        halves = 2 if made_elsewhere and life != "fresh" else 1
+        slots = halves * -(-step.concurrency * len(step.shares) // targets)
+    else:
+        slots = len(world.ranks) if world and (shared or life != "fresh") else step.concurrency
+    return FileKind(
+        op=step.op,
+        api=step.api,
+        bypass=bypass if step.moves_data and step.cache == "bypass" else "none",
+        shares=step.shares,
+        split=step.stripe_count is not None,
+        life=life,
+        shared=shared,
+        made_elsewhere=made_elsewhere,
+        slots=slots,
+    )
+
+
+def _spare_bytes(cycle: Sequence[Step], options: Options, survey: Survey, least: Footprint) -> float:
+    rooms = [place.free_bytes - least.disk_bytes for place in survey.targets if place.free_bytes is not None]
+    if options.max_bytes is not None:
+        requested = (options.rounds or 1) * sum(step.round_bytes for step in cycle)
+        rooms.append(options.max_bytes - least.set_up_bytes - requested)
+    return min([_MOST_SPARE_BYTES, *(room * _SPARE_SHARE for room in rooms)])
+
+
+def _lengthen_read_files(
+    kinds: dict[Step, FileKind], spare_per_target: float, rounds: int | None
+) -> dict[Step, FileKind]:
+    reads = {key: kind for key, kind in kinds.items() if (key.op, key.cache) == ("read", "bypass")}
+    lengthened = {}
+    for key, kind in reads.items():
+        span = min(_READ_SPAN, spare_per_target / sum(kind.slots for kind in reads.values()))
+        blocks = max(1, min(int(span // kind.shares[0]), rounds or _READ_SPAN))
+        # In a shared file, one rank's blocks are not adjacent.
+        per_fill = 1 if kind.shared else max(1, min(blocks, _FILL_BYTES // kind.shares[0]))
+        lengthened[key] = replace(kind, blocks=blocks, blocks_per_fill=per_fill)
+    return lengthened
+
+
+def _rank_bytes(kinds: Iterable[FileKind]) -> int:
+    """A rank has a buffer for each part of a request. The first also serves to fill files."""
+    calls = [(kind.shares[0] * kind.blocks_per_fill, *kind.shares[1:]) for kind in kinds]
+    return sum(map(max, zip_longest(*calls, fillvalue=0)))
+
+
+def _buffers_by_host(
+    cycle: Sequence[Step], kinds: dict[Step, FileKind], survey: Survey, world: World | None
+) -> list[tuple[str, int, int | None]]:
+    """Each host's name, the bytes that its ranks need, and the bytes that it has."""
+    if world:
+        available, each = (
+            {rank.host: rank.available_memory for rank in world.ranks},
+            _rank_bytes(kinds.values()),
+        )
+        return [(host, ranks * each, available[host]) for host, ranks in world.hosts.items()]
+    # A thread serves only the levels above its number.
+    needed = sum(
+        (level - lower) * _rank_bytes(kinds[files_of(step)] for step in cycle if step.concurrency >= level)
+        for lower, level in pairwise(sorted({0, *(step.concurrency for step in cycle)}))
+    )
+    return [(survey.host, needed, survey.available_memory)]
+
+
+def _check_space(footprint: Footprint, survey: Survey) -> None:
+    targets_on = Counter(place.device for place in survey.targets)
+    for place in survey.targets:
+        needed = targets_on[place.device] * footprint.bytes_per_target
+        if place.free_bytes is not None and needed > place.free_bytes * _SAFE_SHARE:
+            _refuse(f"free space in {place.path}", needed, place.free_bytes)
+
+
+def _check_memory(footprint: Footprint, survey: Survey, buffers: list[tuple[str, int, int | None]]) -> None:
+    files = footprint.bytes_per_target * sum(place.is_memory for place in survey.targets)
+    for host, needed, available in buffers:
+        if available is not None and needed + files > available * _SAFE_SHARE:
+            _refuse(f"memory on {host}", needed + files, available)
+
+
+def _refuse(what: str, needed: int, available: int) -> None:
+    raise InputError(
+        f"Not enough {what}: the probe needs {format_size(needed)}, and takes at most {_SAFE_SHARE:.0%} "
+        f"of the {format_size(available)} available. Try a smaller size or a lower concurrency."
+    )
