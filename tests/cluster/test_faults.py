@@ -30,6 +30,12 @@ def test_a_dead_rank_is_reported(running, mpi, shared_path, out, rows):
     assert not any(shared_path.iterdir())
 
 
+def test_srun_does_not_leave_the_others_waiting_for_a_dead_rank(running, slurm, openmpi, shared_path):
+    run = running(shared_path, ["srun", "-N2", "-n4", "--mpi=pmix"], "--interval", "5ms")
+    run.kill(is_rank)
+    assert "A rank died" in run.message() and not any(shared_path.iterdir())
+
+
 def test_the_files_go_when_the_command_is_killed(running, hosts, mpi, shared_path):
     run = running(shared_path, mpi.launcher(), "--interval", "5ms")
     run.kill(lambda argv: argv[0] == sys.executable)

@@ -1,7 +1,6 @@
 """A command that starts ranks, and where its MPI library is likely to be."""
 
 import os
-import platform
 import shlex
 import shutil
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import msgspec
 LIBRARY_VARIABLE = "LONGPOLE_MPI_LIBRARY"
 
 _MPI_LAUNCHERS = ("mpirun", "mpiexec", "orterun", "prterun")
-_LIBRARY_FOLDERS = ("lib", "lib64", "lib/release", f"lib/{platform.machine()}-linux-gnu")
+_LIBRARY_FOLDERS = ("lib", "lib64", "lib/release", f"lib/{os.uname().machine}-linux-gnu")
 
 
 class Library(msgspec.Struct, frozen=True):

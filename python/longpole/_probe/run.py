@@ -1,7 +1,6 @@
 """A probe from start to end: launch, survey, plan, measure, report."""
 
 import os
-import statistics
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -132,7 +131,7 @@ def _result(plan: Plan, outcome: Outcome, seconds: float, caveats: tuple[Caveat,
         seconds=seconds,
         bytes_moved=outcome.bytes_moved,
         steps=steps,
-        merge_overhead=statistics.median(merges) if merges else None,
+        merge_overhead=sorted(merges)[len(merges) // 2] if merges else None,
         limits=plan.limits,
         settings=plan.settings,
         warnings=(*caveats, *about_run(plan, outcome)),

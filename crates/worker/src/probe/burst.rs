@@ -21,7 +21,7 @@ impl Burst {
             (8, (MOST_RECORDS / (plan.ranks.len() * plan.buffer_bytes(0).len()) as u64).max(256), SECOND)
         } else if alone && plan.interval == 0 {
             // A lone rank waits for nobody, so this only spares it the book-keeping.
-            (1, 64, SECOND / 1000)
+            (1, 256, SECOND / 1000)
         } else {
             (1, 1, 0)
         };

@@ -23,6 +23,9 @@ const SEE: &str = "see the other hosts' files in";
 /// How often a host looks for a new directory, a tenth of a second apart. Its cache may lag.
 const LOOKS: usize = 10;
 
+/// Ranks leave the earliest barriers far apart, while MPI is still making its connections.
+const FIRST_BARRIERS: usize = 4;
+
 impl Rank {
     pub fn begin(&mut self) {
         let run = self.run;
@@ -38,7 +41,10 @@ impl Rank {
             let trial = || ignored_hints(&link.world, &run.scratch[0].file("hints"), hints);
             self.report.ignored_hints = self.attempt(0, "try the hints in", trial).unwrap_or_default();
         }
-        run.team.barrier(&(0..link.world.size).collect::<Vec<_>>(), self.number, true);
+        let everyone = run.seating.members(link.world.size, 0);
+        for _ in 0..FIRST_BARRIERS {
+            run.team.barrier(&everyone, self.number, true);
+        }
         run.origin.get_or_init(clock::now);
     }
 

@@ -44,7 +44,8 @@ impl Desk {
     }
 
     pub fn take_records(&self) -> Vec<Record> {
-        std::mem::take(&mut self.records.lock())
+        // The desk keeps its memory for the next turn.
+        self.records.lock().drain(..).collect()
     }
 
     /// The records of a rank that is given up `now`, which ends those that are still under way.

@@ -101,7 +101,11 @@ impl Run {
     fn take_in(&self, reports: Vec<Report>) -> (u64, Vec<Cursor>) {
         let (mut records, mut filled) = (Vec::new(), Vec::new());
         for report in reports {
-            records.extend(report.records);
+            if records.is_empty() {
+                records = report.records
+            } else {
+                records.extend(report.records)
+            }
             filled.extend(report.filled);
             self.set_up_bytes.fetch_add(report.set_up_bytes, Relaxed);
             self.ignored_hints.lock().extend(report.ignored_hints);

@@ -58,7 +58,10 @@ impl Rows {
 
     /// Appends a turn's records to `text`, round by round, and returns the number of requests.
     pub fn append(&mut self, plan: &Plan, records: &mut [Record], text: &mut Vec<u8>) -> u64 {
-        records.sort_by_key(|record| (record.round, record.rank));
+        let place = |record: &Record| (record.round, record.rank);
+        if !records.is_sorted_by_key(place) {
+            records.sort_by_key(place);
+        }
         self.origin = self.origin.or_else(|| records.iter().map(|record| record.start).min());
         records.iter().for_each(|record| self.format(plan, record, text));
         let requests = records.chunk_by(|_, next| next.role == Role::Part);

@@ -43,7 +43,7 @@ pub enum Tag {
 #[repr(u64)]
 pub enum Pace {
     Restful = 50_000,
-    Alert = 4 * LONGEST_NAP,
+    Alert = SECOND / 2,
 }
 
 struct Inbox {
