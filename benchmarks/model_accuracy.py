@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.timing import Row
-from benchmarks.truths import SINGLES, SPLICES, draw, slowest
+from benchmarks.truths import SINGLES, SPLICES, STALLS, draw, slowest
 
 # The median and 90th percentile of the error, in percent, that a prototype attained on SPLICES.
 ATTAINABLE = {
@@ -77,6 +77,7 @@ def prediction_accuracy() -> Iterator[Row]:
         "the splices, n=10,000": outcomes,
         "the splices, n=10,000, AR(0.6)": predictions(SPLICES.values(), 10_000, 20, 0.6),
         "five other shapes, n=10,000": predictions(others, 10_000, 20),
+        "rare stalls, n=2,000": predictions(STALLS, 2000, 20),
         "all ten, n=400": predictions([*SPLICES.values(), *others], 400, 20),
     }.items():
         shares = [outcome[..., 1].mean() for outcome in study.values()]

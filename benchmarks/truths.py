@@ -33,6 +33,9 @@ SPLICES = {
     "log-normal": Spliced(1.2, 0.146, stats.lognorm(0.8, scale=1.2)),
 }
 
+# One request in 300, 100 or 30 takes about a hundred times as long.
+STALLS = [Spliced(1.5, share, stats.lognorm(0.2, scale=100)) for share in (0.003, 0.01, 0.03)]
+
 SINGLES = {
     "gev": stats.genextreme(-0.2, 11, 0.2),
     "gumbel": stats.gumbel_r(11, 0.2),

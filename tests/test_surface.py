@@ -9,14 +9,14 @@ import pytest
 from longpole._cli.main import COMMANDS
 
 READING = "column unit decimal"
-MODELLING = f"{READING} group_by per_round block_size pivot replicates seed"
+MODELLING = f"{READING} group_by pool per_round block_size pivot replicates seed"
 ARGUMENTS = {
     "check": "directory duration slowest_of size concurrency targets launcher max_bytes timeout out report "
     "force dry_run seed progress",
     "fit": f"data model baseline return_periods {MODELLING}",
     "predict": f"data slowest_of kth across overhead deadline risk quantiles model {MODELLING}",
     "score": f"model data level {READING}",
-    "blame": f"data by slowest_of alpha min_slowdown seed {READING}",
+    "blame": f"data by slowest_of alpha min_slowdown pool seed {READING}",
     "advise": "data bytes ranks nodes shared_file op rank_by layouts targets client_bandwidth overhead seed "
     + READING,
     "write_report": "result path",

@@ -1,10 +1,18 @@
+import json
 import math
+import shlex
+import sys
 
 import longpole
+import numpy as np
 import pandas as pd
 import pytest
+from longpole import Estimate
+from longpole._base.samples import Labels, Samples
 from longpole._check.run import _cycle
+from longpole._check.self_test import SelfTest, Trial, if_shared, overlapped
 
+KEY = {"op": "write", "concurrency": 4, "host": "n1"}
 SMALL = ("--size", "4k")
 
 
@@ -41,8 +49,39 @@ def test_a_shared_bottleneck_is_found_and_the_measurement_leads(slowfs, cli):
     text = cli("check", fs.path, "--max-bytes", "3MiB", *SMALL).stdout
     assert "Writes: they share a bottleneck" in text
     assert text.index("of 16, measured") < text.index("of 512, assuming independence")
+    assert "of 512, if all share it" in text
     assert "samples would settle it" in text
-    assert len(text.splitlines()) <= 30
+    assert len(text.splitlines()) <= 26
+
+
+def test_a_slow_target_is_named(slowfs, cli, tmp_path):
+    for name, latency in (("a", 2000), ("b", 30_000), ("c", 2000)):
+        slowfs(tmp_path / "fs" / name, latency_us=latency)
+    targets = [f"--target={name}" for name in "abc"]
+    text = cli("check", "fs", *targets, "--concurrency", 3, "--max-bytes", "1MiB", *SMALL).stdout
+    assert "The median of target b is" in text
+
+
+def test_it_runs_across_hosts_with_every_rank(hosts, openmpi, tmp_path):
+    launcher = shlex.join(map(str, openmpi.launcher(["n1", "n2"], ranks_per_host=2)))
+    command = [sys.executable, "-m", "longpole", "check", ".", "--launcher", launcher, "--max-bytes", "2MiB"]
+    answer = json.loads(hosts.run(*command, *SMALL, "--json", cwd=tmp_path))
+    assert {group["key"]["concurrency"] for group in answer["groups"]} == {1, 2, 4}
+    assert {host["name"] for host in answer["blame"]["ranking"]} == {"n1", "n2"}
+
+
+@pytest.mark.parametrize(("gap", "expected"), [(0.1, True), (1.0, False)])
+def test_requests_that_took_turns_did_not_overlap(gap, expected):
+    labels = {name: Labels((value,), np.zeros(40, np.uint8)) for name, value in KEY.items()}
+    samples = Samples(np.ones(40), labels=labels, rounds=np.arange(40) // 4, starts=np.arange(40) * gap)
+    assert overlapped(samples, "write", 4) is expected
+
+
+def test_a_queue_is_extended_to_all_the_requests():
+    measured = {"4": {"0.5": Estimate(4.0, 3.0, 5.0)}, "16": {"0.5": Estimate(16.0, 15.0, 17.0)}}
+    test = SelfTest(16, measured, (Trial(4, Estimate(5.0, 4.0, 6.0), -69.0),), "failed")
+    assert if_shared(test, 40) == Estimate(40.0, 35.0, 45.0)
+    assert if_shared(test, 8) is None
 
 
 def test_too_few_samples_are_kept_and_explained(cli, tmp_path):

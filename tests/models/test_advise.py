@@ -87,6 +87,13 @@ def test_collective_io_is_advised_where_it_measured_faster():
     assert advice.hints["romio_cb_write"] == "enable"
 
 
+def test_a_straggler_in_the_sweep_is_named():
+    table = sweep(SLOW_AND_STEADY).assign(
+        seconds=lambda table: table.seconds * np.where(table.target == 5, 4, 1)
+    )
+    assert any("target 5 is" in warning.message for warning in longpole.advise(table, "1GiB").warnings)
+
+
 def test_a_sweep_of_one_size_is_said_to_be_too_narrow():
     table = sweep(SLOW_AND_STEADY)
     advice = longpole.advise(table[table.bytes == MIB].drop(columns="target"), "1MiB")

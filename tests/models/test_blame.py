@@ -88,9 +88,37 @@ def test_one_target_is_nothing_to_compare():
         longpole.blame(crossed(targets=1, hosts=1))
 
 
-def test_values_that_are_mostly_zero_have_no_slowdown():
-    with pytest.raises(longpole.InputError, match="most values are zero"):
-        longpole.blame(crossed().assign(latency_ms=lambda table: table.latency_ms // 10))
+@pytest.mark.parametrize(("typical", "factor", "expected"), [(1.49, 1.04, []), (0.3, 10, ["ost1"])])
+def test_a_coarse_timer_neither_makes_nor_hides_a_straggler(typical, factor, expected):
+    table = crossed(targets=4).assign(
+        latency_ms=np.random.default_rng(1).lognormal(np.log(typical), 0.3, 12_800)
+    )
+    result = longpole.blame(slowed(table, factor, target="ost1").round())
+    assert [suspect.name for suspect in result.suspects] == expected
+    assert [warning.code for warning in result.warnings] == ["coarse_timer"]
+
+
+def test_bursts_that_every_target_has_accuse_no_one():
+    def trial(seed):
+        rng = np.random.default_rng(seed)
+        times = rng.lognormal(0, 0.2, (1000, 16))
+        for target, start in zip(rng.integers(0, 16, 16), rng.integers(0, 990, 16), strict=True):
+            times[start : start + 10, target] *= 20
+        return accused(pd.DataFrame({"target": np.tile(range(16), 1000), "ms": times.ravel()}))
+
+    assert sum(bool(trial(seed)) for seed in range(20)) <= 1
+
+
+def test_a_stray_row_does_not_uncross_the_others():
+    table = crossed(hosts=8, targets=8)
+    own = (table.target.str[3:].astype(int) - table.host.str[1:].astype(int)) % 8 < 2
+    stray = pd.DataFrame({"target": ["ost9"], "host": ["login"], "latency_ms": [1.0]})
+    assert accused(pd.concat([slowed(table[own], 3, host="n2"), stray])) == [("host", "n2", "median")]
+
+
+def test_the_only_peer_of_a_suspect_is_the_yardstick():
+    ranking = longpole.blame(slowed(crossed(targets=2, hosts=1), 3, target="ost0")).ranking
+    assert [one.slowdown for one in ranking] == [pytest.approx(3, rel=0.03), 1]
 
 
 def test_darshans_bad_ost_is_found_and_its_good_ones_are_not():

@@ -42,6 +42,13 @@ def test_every_function_agrees_with_scipy(ours, theirs):
     assert stats.kstest(ours.rvs(2000, random_state=1), theirs.cdf).pvalue > 0.01
 
 
+@pytest.mark.parametrize("params", [{"loc": 1}, {"loc": 1, "scale": -1}, {"loc": np.nan, "scale": 1}])
+def test_parameters_without_sense_are_refused(params):
+    assert Distribution("gumbel", {"loc": np.float64(1), "scale": np.int64(2)}).cdf(1) == np.exp(-1)
+    with pytest.raises(longpole.InputError, match="not the parameters of a Gumbel"):
+        Distribution("gumbel", params).cdf(1)
+
+
 def test_functions_keep_the_shape_of_their_argument():
     gumbel = TWINS[2][0]
     assert isinstance(gumbel.cdf(1), float)

@@ -1,3 +1,5 @@
+import pickle
+
 import longpole
 import numpy as np
 import pandas as pd
@@ -47,6 +49,46 @@ def test_a_skewed_body_does_not_pass_for_a_heavy_tail():
 def test_maxima_that_follow_a_gev_are_predicted_by_it():
     families = [only(draw(SINGLES["gev"], 2000, seed), 256, replicates=0).tail_family for seed in range(20)]
     assert families.count("gev") > 10
+
+
+def test_rare_stalls_are_predicted_as_they_were_seen():
+    values = np.random.default_rng(1).lognormal(0, 0.2, 2000)
+    values[::200] *= 100
+    group = only(values, 512)
+    assert 90 < group.quantiles["0.5"].value < values.max() < group.quantiles["0.99"].value < 1000
+    assert "tail_misfit" in [warning.code for warning in group.warnings]
+
+
+def test_a_tail_that_a_time_out_cuts_off_is_not_continued_past_it():
+    values = np.minimum(draw(stats.pareto(1.2), 5000, 1), 30)
+    median, slow = (quantile.value for quantile in only(values, 512).quantiles.values())
+    assert 30 <= median <= slow < 40  # uncut, they would be 250 and 8,300
+
+
+def test_the_fastest_of_many_is_extrapolated_too(exponential):
+    assert only(exponential[:500], 1000, kth=1).quantiles["0.5"].basis == "extrapolated"
+
+
+def test_a_rejected_model_is_used_with_a_warning(exponential):
+    assert "model_rejected" in [
+        warning.code for warning in only(exponential[:999], 4, model="normal").warnings
+    ]
+
+
+def test_no_target_is_left_out_of_the_slowest(exponential):
+    table = pd.DataFrame({"target": ["a"] * 96 + ["hung"] * 4, "ms": exponential[:100]})
+    with pytest.raises(longpole.InputError, match="target hung"):
+        longpole.predict(table, 8, across="target")
+
+
+def test_sizes_are_pooled_only_when_asked(exponential):
+    table = pd.DataFrame({"bytes": np.arange(300), "ms": exponential[:300]})
+    with pytest.raises(longpole.InputError, match="--pool bytes"):
+        longpole.predict(table, 8)
+    result = longpole.predict(table, 8, pool="bytes", quantiles=0.9)
+    assert (
+        pickle.loads(pickle.dumps(result)).quantiles == only(exponential[:300], 8, quantiles=[0.9]).quantiles
+    )
 
 
 def test_a_named_model_is_used_alone():

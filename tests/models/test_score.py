@@ -22,6 +22,17 @@ def test_more_of_the_same_is_ordinary_and_a_slower_run_is_not(quiet):
     assert same.threshold == pytest.approx(TRUTH.isf(0.001), rel=0.05)
 
 
+def test_a_slower_middle_or_one_absurd_value_makes_a_group_unlikely(quiet):
+    again = draw(TRUTH, 200, 2)
+    for values in (1.1 * again, np.r_[again, 30]):
+        assert longpole.score(quiet, values, unit="ms").groups[0].verdict == "unlikely"
+
+
+def test_correlation_alone_does_not_make_a_group_unlikely(quiet):
+    runs = (draw(TRUTH, 5000, seed, correlation=0.95) for seed in range(40))
+    assert sum(longpole.score(quiet, run, unit="ms").groups[0].verdict == "unlikely" for run in runs) <= 2
+
+
 def test_a_saved_model_judges_single_values_in_another_unit(quiet, tmp_path):
     quiet.save(tmp_path / "model.json")
     group = longpole.score(tmp_path / "model.json", [0.001, 0.02, TRUTH.isf(0.1) / 1000], unit="s").groups[0]

@@ -118,6 +118,10 @@ fn evaluate<'py>(
     points: PyReadonlyArray1<'py, f64>,
 ) -> PyResult<Array<'py>> {
     let distribution: Distribution = decode(distribution)?;
+    let [low, high] = [0.25, 0.75].map(|p| distribution.ppf(p));
+    if !(low.is_finite() && low <= high) {
+        return Err(PyValueError::new_err("the parameters are out of range"));
+    }
     let probability = |p: f64, quantile: fn(&Distribution, f64) -> f64| {
         if (0.0..=1.0).contains(&p) { quantile(&distribution, p) } else { f64::NAN }
     };

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from longpole._base.results import Caveat, Result
+from longpole._base.results import Caveat, Estimate, Result
 from longpole._check.self_test import SelfTest
+from longpole._models.blame import Blame
 from longpole._models.fitting import GroupFit
-from longpole._models.predicting import GroupPrediction, Predicted
+from longpole._models.predicting import GroupPrediction
+from longpole._models.predictor import Predicted
 from longpole._probe import Probe
 
 
@@ -26,6 +28,8 @@ class Answer(Result):
     quantiles: Mapping[str, Predicted]
     extrapolated: bool
     self_test: SelfTest | None
+    if_shared: Estimate | None
+    """The median if all N queue at the bottleneck that the self-test found."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +39,8 @@ class Check(Result):
     slowest_of: int
     answers: tuple[Answer, ...] = ()
     groups: tuple[GroupCheck, ...] = ()
+    blame: Blame | None = None
+    """None with one target and one host."""
     samples: Path
     report: Path
     probe: Probe

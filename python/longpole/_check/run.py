@@ -1,29 +1,23 @@
 """``check``: from a directory to an answer."""
 
-import contextlib
 import itertools
 import math
+import os
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from longpole._base.errors import InputError, LongpoleError
+from longpole._base.errors import InputError
 from longpole._base.files import StrPath, check_destination
-from longpole._base.results import Caveat
 from longpole._base.units import parse_size, parse_time
+from longpole._check.analysis import OPS, analysed
 from longpole._check.page import page
-from longpole._check.result import Answer, Check, GroupCheck
-from longpole._check.self_test import self_test
-from longpole._models.fitting import fit_group
-from longpole._models.groups import Selection
+from longpole._check.result import Check
 from longpole._models.method import Method, whole_number
-from longpole._models.predicting import MAX_REQUESTS, Question, predict_group
-from longpole._models.summary import Prepared, merge_warnings, prepare
+from longpole._models.predictor import MAX_REQUESTS
 from longpole._probe import Options, Progress, Step, run_cycle
 
-OPS = ("write", "read")
-FAMILIES = ("gev", "splice")
+THREADS = 16
 BYTES_PER_SECOND = 2**30
 
 
@@ -33,7 +27,9 @@ def check(
     duration: float | str = 30,
     slowest_of: int = 512,
     size: int | str = "1MiB",
-    concurrency: int = 16,
+    concurrency: int | None = None,
+    targets: StrPath | Sequence[StrPath] = (),
+    launcher: str | Sequence[str] | None = None,
     max_bytes: int | str | None = None,
     timeout: float | str | None = None,
     out: StrPath | None = None,
@@ -45,9 +41,10 @@ def check(
 ) -> Check:
     """Measures the file system that holds ``directory``, and predicts the slowest of ``slowest_of`` requests.
 
-    It writes and reads past the caches, at up to ``concurrency`` requests at once, for ``duration`` or until
-    it has moved ``max_bytes`` (by default 1 GiB for each second). The samples go to ``out`` and the page to
-    ``report``; both default to new names in the current directory.
+    It writes and reads past the caches for ``duration``, or until it has moved ``max_bytes`` (by default
+    1 GiB for each second). The highest ``concurrency`` is 16, or all ranks under a ``launcher``; that and
+    ``targets`` are as for ``probe``. The samples go to ``out`` and the page to ``report``. Both default to
+    new names in the current directory.
     """
     requests = whole_number("the N of slowest of N", slowest_of, 1, MAX_REQUESTS)
     method, seconds = Method(seed=seed), parse_time(duration)
@@ -58,17 +55,26 @@ def check(
         else parse_size(max_bytes),
         timeout=None if timeout is None else parse_time(timeout),
         budget_is_goal=True,
+        targets=tuple(
+            str(name) for name in ([targets] if isinstance(targets, str | os.PathLike) else targets)
+        ),
+        launcher=launcher,
         force=force,
         dry_run=dry_run,
     )
-    cycle = list(_cycle(parse_size(size), whole_number("the concurrency", concurrency, 2, 4096)))
+    request_bytes = parse_size(size)
+    highest = None if concurrency is None else whole_number("the concurrency", concurrency, 2, 2**20)
+
+    def cycle(ranks: int | None) -> list[Step]:
+        return list(_cycle(request_bytes, highest or ranks or THREADS))
+
     out, report = _destinations(out, report)
     probe = run_cycle(directory, cycle, out, options, progress=progress)
     result = Check(
         n=probe.n, slowest_of=requests, samples=out, report=report, probe=probe, warnings=probe.warnings
     )
     if not dry_run:
-        result = _analysed(result, method)
+        result = analysed(result, method)
         page(result).write(report, [out])
     return result
 
@@ -90,63 +96,3 @@ def _destinations(out: StrPath | None, report: StrPath | None) -> tuple[Path, Pa
     if out.resolve() == report.resolve():
         raise InputError(f"the samples and the report cannot both be {out}.")
     return out, report
-
-
-def _analysed(result: Check, method: Method) -> Check:
-    try:
-        samples = Selection(per_round=True).read(result.samples)
-        requests, skipped = prepare(Selection().split(samples), result.unit)
-    except InputError as cause:
-        raise LongpoleError(
-            f"only {result.n} requests finished in time, which is too few to model. They are in "
-            f"{result.samples}. Try a longer --duration, a larger --max-bytes or a smaller --size."
-        ) from cause
-    requests.sort(key=lambda sample: OPS.index(str(sample.group.key["op"])))
-    groups = [_group(sample, Question(result.slowest_of), method) for sample in requests]
-    maxima: list[Prepared] = []
-    # With too few rounds there is no self-test, and the answer says so.
-    with contextlib.suppress(InputError):
-        maxima, _ = prepare(Selection(per_round=True).split(samples), result.unit)
-
-    answers, leading = [], []
-    for op in OPS:
-        if by_level := {int(group.key["concurrency"]): group for group in groups if group.key["op"] == op}:
-            level = max((level for level in by_level if level <= result.slowest_of), default=min(by_level))
-            rounds = {
-                int(sample.group.key["concurrency"]): sample
-                for sample in maxima
-                if sample.group.key["op"] == op
-            }
-            leading.append(group := by_level[level])
-            test = self_test(rounds, method)
-            answers.append(
-                Answer(
-                    op=op,
-                    concurrency=level,
-                    quantiles=group.quantiles,
-                    extrapolated=group.extrapolated,
-                    self_test=test,
-                )
-            )
-    of_groups = merge_warnings(
-        [(group.key, group.warnings) for group in leading], [group.key for group in groups]
-    )
-    warnings = (*result.warnings, *_independence(answers), *samples.warnings, *skipped, *of_groups)
-    return replace(result, answers=tuple(answers), groups=tuple(groups), warnings=warnings)
-
-
-def _group(sample: Prepared, question: Question, method: Method) -> GroupCheck:
-    fitted = fit_group(sample, FAMILIES, method)
-    predicted = predict_group(sample.group.key, [sample], question, None, method)
-    warnings = tuple(dict.fromkeys((*fitted.warnings, *predicted.warnings)))
-    return replace(GroupCheck(**vars(fitted) | vars(predicted)), warnings=warnings)
-
-
-def _independence(answers: list[Answer]) -> Iterator[Caveat]:
-    if failed := [f"{a.op}s" for a in answers if a.self_test and a.self_test.verdict == "failed"]:
-        yield Caveat(
-            "not_independent",
-            f"concurrent {' and '.join(failed)} did not behave as independent requests, "
-            "which the slowest of N assumes.",
-            "A real job can wait far longer if its requests share a bottleneck.",
-        )

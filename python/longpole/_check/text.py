@@ -1,12 +1,13 @@
 """A check in words, short enough for one screen."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
 from longpole._base.units import format_size, format_value
 from longpole._check.result import Answer, Check
 from longpole._check.self_test import SelfTest
 from longpole._models.predicting import quantile_name
-from longpole._report import fit_text, phrases, predict_text
+from longpole._report import blame_text, fit_text, phrases
 from longpole._report.blocks import Block, Section, Table, Text
 
 SAID_IN_THE_ANSWER = ("extrapolated", "not_independent", "nothing_fits")
@@ -27,8 +28,11 @@ def what_was_measured(check: Check) -> str:
 
 
 def summary(check: Check) -> list[Block]:
-    answers = [Section(_title(answer), list(_answer(check, answer))) for answer in check.answers]
-    return [*answers, fit_text.overview(check.groups, check.unit)]
+    blocks: list[Block] = [Section(_title(answer), list(_answer(check, answer))) for answer in check.answers]
+    blocks += _footnote(check.answers)
+    if check.blame:
+        blocks.append(Section(blame_text.title(check.blame), list(blame_text.findings(check.blame, 3))))
+    return [*blocks, _requests(check)]
 
 
 def _title(answer: Answer) -> str:
@@ -37,9 +41,11 @@ def _title(answer: Answer) -> str:
         finding = "too few rounds for the self-test"
     elif test.verdict == "passed":
         finding = f"independent of each other, up to {test.concurrency} at once"
+    elif not test.overlapped:
+        finding = f"too quick for this machine's processors to keep {test.concurrency} under way at once"
     elif test.verdict == "inconclusive":
-        finding = "too few rounds to tell whether they are independent"
-    elif test.worst.error_percent < 0:
+        finding = "the rounds vary too much to tell whether they are independent"
+    elif test.found_bottleneck:
         finding = "they share a bottleneck"
     else:
         finding = "they are not independent, and do better together than alone"
@@ -47,7 +53,7 @@ def _title(answer: Answer) -> str:
 
 
 def _answer(check: Check, answer: Answer) -> Iterator[Block]:
-    test, group = answer.self_test, check._group_of(answer)
+    test = answer.self_test
     holds = test is not None and test.verdict == "passed"
     predicted = f"of {check.slowest_of:,}, " + ("predicted" if holds else "assuming independence")
     rows = [
@@ -63,16 +69,32 @@ def _answer(check: Check, answer: Answer) -> Iterator[Block]:
         real = test.measured[str(test.concurrency)].values()
         measured = [f"of {test.concurrency}, measured", *(phrases.with_interval(q, check.unit) for q in real)]
         rows.insert(1 if holds else 0, measured)
+    if answer.if_shared:
+        rows.append(
+            [
+                f"of {check.slowest_of:,}, if all share it",
+                phrases.with_interval(answer.if_shared, check.unit),
+                "",
+            ]
+        )
     yield Table([["slowest", *map(quantile_name, answer.quantiles)], *rows], "<<<")
-    if answer.extrapolated:
-        yield Text(f"* {predict_text.basis(answer.quantiles['0.99'], group)}.")
     if test:
-        yield Text(_self_test(test, check.unit))
+        yield Text(_self_test(test))
 
 
-def _self_test(test: SelfTest, unit: str) -> str:
-    trials = (
-        f"{format_value(trial.predicted.value, unit)} ({trial.error_percent:+.0f}%) from {trial.concurrency}"
-        for trial in test.trials
-    )
-    return f"Self-test: the median of {test.concurrency} was predicted as {' and '.join(trials)} at once."
+def _self_test(test: SelfTest) -> str:
+    errors = ", ".join(f"{trial.error_percent:+.0f}% from {trial.concurrency}" for trial in test.trials)
+    return f"Self-test, the error in predicting {test.concurrency} at once: {errors}."
+
+
+def _footnote(answers: Sequence[Answer]) -> list[Block]:
+    beyond = [q for answer in answers for q in answer.quantiles.values() if q.basis == "extrapolated"]
+    needed = phrases.rough_count(max((quantile.samples_needed or math.inf for quantile in beyond), default=0))
+    return [Text(f"* Extrapolated beyond the data: {needed} samples would settle it.")] if beyond else []
+
+
+def _requests(check: Check) -> Table:
+    rows = [["", "at once", "median", "99th pct", "in the tail", "best model"]]
+    for group in check.groups:
+        rows.append([str(group.key["op"]), str(group.key["concurrency"]), *fit_text.brief(group, check.unit)])
+    return Table(rows, "<>>>><")

@@ -31,12 +31,16 @@ input_options = _options(
     ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is ambiguous."),
 )
+pool_option = click.option(
+    "--pool", metavar="C", multiple=True, help="Do not keep this column's values apart."
+)
 seed_option = click.option("--seed", default=0, show_default=True, help="Seed of the bootstrap.")
 report_option = click.option("--report", metavar="FILE.html", help="Also write a page with figures.")
 model_options = _options(
     click.option(
         "--group-by", metavar="C", multiple=True, help="Keep this column's values apart. Repeatable."
     ),
+    pool_option,
     click.option("--per-round", is_flag=True, help="Use the slowest request of each round."),
     click.option(
         "--block-size", type=int, metavar="B", help="Use the slowest of every B consecutive samples."

@@ -23,6 +23,7 @@ Examples:
 @click.option(
     "--min-slowdown", default=1.25, show_default=True, help="How many times slower a suspect must be."
 )
+@analysis.pool_option
 @analysis.input_options
 @analysis.seed_option
 @analysis.report_option

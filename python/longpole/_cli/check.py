@@ -18,7 +18,9 @@ Examples:
     "--slowest-of", default=512, show_default=True, metavar="N", help="Parallel requests to predict."
 )
 @click.option("--size", default="1MiB", show_default=True, metavar="S", help="Bytes per request.")
-@click.option("--concurrency", default=16, show_default=True, metavar="M", help="The most requests at once.")
+@click.option("--concurrency", type=int, metavar="M", help="The most at once.  [default: 16, or all ranks]")
+@click.option("--target", "targets", multiple=True, metavar="SUBDIR", help="Compare these. Repeatable.")
+@click.option("--launcher", metavar="ARGV", help='Like "mpirun -np 64", or local.  [default: srun in a job]')
 @click.option("--max-bytes", metavar="S", help="Move no more than this.  [default: 1GiB for each second]")
 @click.option("--timeout", metavar="T", help="Call the mount hung after this long.  [default: 60s or more]")
 @click.option("--out", metavar="FILE.csv", help="Where the samples go.  [default: longpole-DATE-TIME.csv]")
@@ -48,8 +50,11 @@ def command(directory: str, as_json: bool, **options: Any) -> None:
     elif options["dry_run"]:
         click.echo(describe_plan(result.probe))
     else:
-        click.echo(wrap(f"{result.settings['directory']}: {text.what_was_measured(result)}") + "\n")
-        print_blocks(text.summary(result), spaced=False)
-        click.echo(f"\nSamples: {click.format_filename(result.samples)}")
+        click.echo(wrap(f"{result.settings['directory']}: {text.what_was_measured(result)}"))
+        *answers, requests = text.summary(result)
+        print_blocks(answers, spaced=False)
+        click.echo()
+        print_blocks([requests])
+        click.echo(f"Samples: {click.format_filename(result.samples)}")
         click.echo(f"Report:  {click.format_filename(result.report)}")
     print_warnings(w for w in result.warnings if as_json or w.code not in text.SAID_IN_THE_ANSWER)

@@ -9,8 +9,9 @@ from longpole._report.blocks import Block, Section, Table, Text
 
 
 def print_blocks(blocks: Iterable[Block], spaced: bool = True) -> None:
-    """Unless ``spaced`` is off, a blank line also divides the parts of a section."""
-    click.echo("\n\n".join(_drawn(blocks, 0, "\n\n" if spaced else "\n")))
+    """Unless ``spaced`` is off, blank lines divide them."""
+    gap = "\n\n" if spaced else "\n"
+    click.echo(gap.join(_drawn(blocks, 0, gap)))
 
 
 def _drawn(blocks: Iterable[Block], indent: int, gap: str) -> Iterator[str]:

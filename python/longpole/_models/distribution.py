@@ -75,10 +75,15 @@ class Distribution(Result):
 
     def _evaluate(self, function: str, points: ArrayLike) -> Any:
         array = np.asarray(points, dtype=float)
-        described = msgspec.json.encode(
-            Distribution(self.family, self.params, self.head, self.tail).to_dict()
-        )
-        return _native.evaluate(described, function, array.ravel()).reshape(array.shape)[()]
+        described = Distribution(self.family, self.params, self.head, self.tail).to_dict()
+        try:
+            values = _native.evaluate(msgspec.json.encode(described, enc_hook=float), function, array.ravel())
+        except ValueError:
+            name = NAMES[check_family(self.family)]
+            raise InputError(
+                f"{dict(self.params)} are not the parameters of a {name} distribution."
+            ) from None
+        return values.reshape(array.shape)[()]
 
 
 _DECODER = msgspec.json.Decoder(Distribution)

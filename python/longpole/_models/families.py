@@ -5,7 +5,7 @@ from longpole._base.errors import InputError
 NAMES = {
     "gev": "GEV",
     "gumbel": "Gumbel",
-    "splice": "head-and-tail",
+    "splice": "head+tail",
     "powerlaw": "power law",
     "lognormal": "log-normal",
     "gamma": "gamma",

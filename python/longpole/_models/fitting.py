@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
@@ -12,7 +13,7 @@ from longpole._base.results import Caveat, Estimate, Result
 from longpole._models.congestion import Baseline, Congestion
 from longpole._models.distribution import Distribution
 from longpole._models.families import NAMES, NO_FIT, check_family
-from longpole._models.groups import Group, Key, Selection, as_tuple
+from longpole._models.groups import Group, Key, Selection, as_tuple, only
 from longpole._models.method import REPLICATES, Method
 from longpole._models.saved import SavedModel
 from longpole._models.summary import Prepared, Summary, merge_warnings, prepare
@@ -86,12 +87,12 @@ class Fit(Result):
     @property
     def models(self) -> Mapping[str, Model]:
         """The models of the only group, best first."""
-        return self._only_group().models
+        return only(self.groups).models
 
     @property
     def model(self) -> Model:
         """The best model of the only group."""
-        return self._only_group().model
+        return only(self.groups).model
 
     def save(self, path: StrPath) -> Path:
         """Saves what ``score`` needs to judge new samples."""
@@ -104,11 +105,6 @@ class Fit(Result):
         groups = [(group._data, chosen(group)) for group in self.groups]
         return SavedModel.of(groups, self.unit, self._selection, self._method)
 
-    def _only_group(self) -> GroupFit:
-        if len(self.groups) > 1:
-            raise InputError(f"there are {len(self.groups)} groups of unlike samples. Pick one from .groups.")
-        return self.groups[0]
-
 
 def fit(
     data: object,
@@ -118,10 +114,11 @@ def fit(
     unit: str | None = None,
     decimal: str | None = None,
     group_by: str | Sequence[str] | None = None,
+    pool: str | Sequence[str] | None = None,
     per_round: bool = False,
     block_size: int | None = None,
     baseline: object = None,
-    return_periods: Sequence[float] = RETURN_PERIODS,
+    return_periods: float | Sequence[float] = RETURN_PERIODS,
     pivot: str = "bic",
     replicates: int = REPLICATES,
     seed: int = 0,
@@ -129,20 +126,22 @@ def fit(
     """Fits and ranks models of response times, for each group of like samples.
 
     ``data`` is a file, several files, a list of numbers, an array, or a pandas series or data frame.
-    ``model`` names the models to fit; the default is all. ``per_round`` fits the slowest of each round,
+    ``model`` names the models to fit; the default is all. ``group_by`` names further columns to keep
+    apart, and ``pool`` those not to. ``per_round`` fits the slowest of each round,
     and ``block_size`` the slowest of each run of that many samples. With a quiet ``baseline``, given like
     ``data``, each group also gets its congestion factor. ``replicates=0`` skips the bootstrap.
     """
     families = [check_family(name) for name in as_tuple(model) or NAMES]
-    if not all(1 < period < 1e15 for period in return_periods):
+    periods = np.ravel(return_periods).tolist()
+    if not all(1 < period < 1e15 for period in periods):
         raise InputError("a return period is a number of samples above 1, such as 100.")
     method = Method(pivot, replicates, seed)
-    selection = Selection(column, unit, decimal, as_tuple(group_by), per_round, block_size)
+    selection = Selection(column, unit, decimal, as_tuple(group_by), per_round, block_size, as_tuple(pool))
     samples = selection.read(data)
     quiet = None if baseline is None else Baseline(selection, baseline, samples.unit)
     prepared, skipped = prepare(selection.split(samples), samples.unit)
 
-    groups = [fit_group(group, families, method, return_periods) for group in prepared]
+    groups = [fit_group(group, families, method, periods) for group in prepared]
     if quiet:
         for i, (congestion, caveats) in enumerate(quiet.compare(prepared, method)):
             groups[i] = replace(groups[i], congestion=congestion, warnings=(*groups[i].warnings, *caveats))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from longpole._formats import read_samples
 from longpole._models.method import whole_number
 
 Key = Mapping[str, Label]
+Item = TypeVar("Item")
 Rows = NDArray[np.intp] | slice
 
 
@@ -35,10 +36,11 @@ class Selection:
     group_by: tuple[str, ...] = ()
     per_round: bool = False
     block_size: int | None = None
+    pool: tuple[str, ...] = ()
 
     def read(self, data: object, labels: Sequence[str] = (), optional_labels: Sequence[str] = ()) -> Samples:
         """The further labels are loaded, and not grouped by."""
-        return read_samples(
+        samples = read_samples(
             data,
             column=self.column,
             unit=self.unit,
@@ -47,6 +49,8 @@ class Selection:
             optional_labels=optional_labels,
             rounds=self.per_round,
         )
+        pooled = {name.lower() for name in self.pool}
+        return replace(samples, kinds=tuple(kind for kind in samples.kinds if kind.lower() not in pooled))
 
     def split(self, samples: Samples) -> list[Group]:
         columns = {name: samples.labels[name] for name in (*samples.kinds, *self.group_by)}
@@ -65,6 +69,12 @@ class Selection:
             order = np.argsort(group.starts, kind="stable")
             group = replace(group, values=group.values[order], starts=group.starts[order])
         return group if self.block_size is None else _block_maxima(group, self.block_size)
+
+
+def only(groups: Sequence[Item]) -> Item:
+    if len(groups) > 1:
+        raise InputError(f"there are {len(groups)} groups of unlike samples. Pick one from .groups.")
+    return groups[0]
 
 
 def as_tuple(names: str | Sequence[str] | None) -> tuple[str, ...]:

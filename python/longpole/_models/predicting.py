@@ -1,109 +1,28 @@
 """``predict``: how long a job waits for the slowest of N requests."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-import msgspec
+import numpy as np
 
-from longpole import _native
-from longpole._base.results import Caveat, Estimate, Result
+from longpole._base.errors import InputError
+from longpole._base.results import Caveat, Result
 from longpole._base.units import split_time
-from longpole._models.families import check_family
-from longpole._models.groups import Key, Selection, as_tuple
+from longpole._models.families import NAMES, check_family
+from longpole._models.fitting import fit_group
+from longpole._models.groups import Key, Selection, as_tuple, only
 from longpole._models.matching import conversion
 from longpole._models.method import REPLICATES, Method, probability, whole_number
+from longpole._models.predictor import (
+    MAX_REQUESTS,
+    QUANTILES,
+    Answer,
+    Deadline,
+    Predicted,
+    Predictor,
+    Question,
+)
 from longpole._models.summary import Prepared, merge_warnings, prepare
-
-QUANTILES = (0.5, 0.99)
-MAX_REQUESTS = 10**12
-
-
-@dataclass(frozen=True)
-class Predicted(Estimate):
-    basis: str
-    """``measured`` with 100 samples beyond it, ``extrapolated`` with less than one, else ``modelled``."""
-    samples_needed: int | None
-    """How many samples would make it ``measured``."""
-
-
-@dataclass(frozen=True)
-class Deadline(Result):
-    time: float
-    miss_chance: Predicted
-    risk: float
-    largest_n: Estimate
-    """The most requests that miss with a chance of at most ``risk``. Infinite if there is no such limit."""
-
-
-@dataclass(frozen=True)
-class Question:
-    requests: int
-    stragglers: int = 0
-    overhead: float = 0.0
-    probabilities: tuple[float, ...] = QUANTILES
-    deadline: float | None = None
-    risk: float = 0.01
-
-
-class _Answered(msgspec.Struct):
-    value: float | None
-    low: float | None
-    high: float | None
-    rarity: float = 0.0
-
-    def estimate(self) -> Estimate:
-        return Estimate(math.inf if self.value is None else self.value, self.low, self.high)
-
-
-class _Answer(msgspec.Struct):
-    quantiles: dict[str, _Answered]
-    miss_chance: _Answered | None
-    largest_n: _Answered | None
-
-
-class Predictor:
-    """Answers questions about requests spread evenly over one or more targets."""
-
-    def __init__(self, targets: Sequence[Prepared], family: str | None, method: Method) -> None:
-        """A target that is listed several times stands for so many alike."""
-        distinct = {id(target): target for target in targets}
-        self.groups = [target.group for target in distinct.values()]
-        self.n = sum(len(group.values) for group in self.groups)
-        self._family = family
-        natives = {
-            identity: target.predictor(family, method.stream(index))
-            for index, (identity, target) in enumerate(distinct.items())
-        }
-        self._natives = [natives[id(target)] for target in targets]
-
-    def curves(self) -> list[bytes]:
-        return [native.curve().encode() for native in self._natives]
-
-    def tail_family(self) -> str | None:
-        """The family that continues the data, if all targets agree on it."""
-        tails = [msgspec.json.decode(curve)["tail"] for curve in self.curves()]
-        families = {tail.get("tail", tail)["family"] for tail in tails}
-        return families.pop() if len(families) == 1 else None
-
-    def answer(self, question: Question) -> tuple[dict[str, Predicted], Deadline | None]:
-        encoded = _native.predict(self._natives, msgspec.json.encode(question))
-        answer = msgspec.json.decode(encoded, type=_Answer)
-        quantiles = {level: self._with_basis(quantile) for level, quantile in answer.quantiles.items()}
-        if question.deadline is None or answer.miss_chance is None or answer.largest_n is None:
-            return quantiles, None
-        chance = self._with_basis(answer.miss_chance)
-        return quantiles, Deadline(question.deadline, chance, question.risk, answer.largest_n.estimate())
-
-    def _with_basis(self, answered: _Answered) -> Predicted:
-        beyond = self.n * answered.rarity
-        # Each target's own samples must reach that far for no model to be involved.
-        enough = _native.TRUSTED_COUNT * len(self.groups)
-        basis = (
-            "extrapolated" if beyond < 1 else "modelled" if beyond < enough or self._family else "measured"
-        )
-        needed = math.ceil(enough / answered.rarity) if answered.rarity > 1e-16 else None
-        return Predicted(answered.estimate().value, answered.low, answered.high, basis, needed)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,6 +52,11 @@ class Prediction(Result):
     settings: Mapping[str, str]
     warnings: tuple[Caveat, ...]
 
+    @property
+    def quantiles(self) -> Mapping[str, Predicted]:
+        """Those of the only group."""
+        return only(self.groups).quantiles
+
 
 def predict(
     data: object,
@@ -143,12 +67,13 @@ def predict(
     overhead: float | str = 0.0,
     deadline: float | str | None = None,
     risk: float = 0.01,
-    quantiles: Sequence[float] = (),
+    quantiles: float | Sequence[float] = (),
     model: str | None = None,
     column: str | None = None,
     unit: str | None = None,
     decimal: str | None = None,
     group_by: str | Sequence[str] | None = None,
+    pool: str | Sequence[str] | None = None,
     per_round: bool = False,
     block_size: int | None = None,
     pivot: str = "bic",
@@ -164,11 +89,11 @@ def predict(
     """
     requests = whole_number("the N of slowest of N", slowest_of, 1, MAX_REQUESTS)
     rank = requests if kth is None else whole_number("k, in the k-th fastest of N,", kth, 1, requests)
-    levels = sorted({*QUANTILES, *(probability("a quantile", level) for level in quantiles)})
+    levels = sorted({*QUANTILES, *(probability("a quantile", level) for level in np.ravel(quantiles))})
     family = None if model is None else check_family(model)
     method = Method(pivot, replicates, seed)
     labels = as_tuple((*as_tuple(group_by), *as_tuple(across)))
-    selection = Selection(column, unit, decimal, labels, per_round, block_size)
+    selection = Selection(column, unit, decimal, labels, per_round, block_size, as_tuple(pool))
     samples = selection.read(data)
     question = Question(
         requests,
@@ -180,6 +105,8 @@ def predict(
     )
     prepared, skipped = prepare(selection.split(samples), samples.unit)
 
+    if across and skipped:
+        raise InputError(f"every {across} counts towards the slowest, so none may be missing. {skipped[0]}")
     jobs: dict[tuple[tuple[str, str | float], ...], list[Prepared]] = {}
     for target in prepared:
         jobs.setdefault(tuple(item for item in target.group.key.items() if item[0] != across), []).append(
@@ -207,24 +134,44 @@ def predict_group(
     key: Key, targets: Sequence[Prepared], question: Question, family: str | None, method: Method
 ) -> GroupPrediction:
     predictor = Predictor(targets, family, method)
-    quantiles, deadline = predictor.answer(question)
-    of_targets = merge_warnings([(target.group.key, target.warnings) for target in targets])
+    answer = predictor.answer(question)
+    of_targets = [
+        (target.group.key, (*target.warnings, *_rejection(target, family, method))) for target in targets
+    ]
     return GroupPrediction(
         key=key,
         n=predictor.n,
-        quantiles=quantiles,
-        extrapolated=any(quantile.basis == "extrapolated" for quantile in quantiles.values()),
-        tail_family=predictor.tail_family(),
+        quantiles=answer.quantiles,
+        extrapolated=any(quantile.basis == "extrapolated" for quantile in answer.quantiles.values()),
+        tail_family=answer.tail_family,
         targets=len(targets),
-        deadline=deadline,
-        warnings=(*of_targets, *_caveats(quantiles, predictor.n)),
+        deadline=answer.deadline,
+        warnings=(*merge_warnings(of_targets), *_caveats(answer, predictor.n)),
         _predictor=predictor,
         _question=question,
     )
 
 
-def _caveats(quantiles: Mapping[str, Predicted], n: int) -> Iterator[Caveat]:
-    beyond = {level: quantile for level, quantile in quantiles.items() if quantile.basis == "extrapolated"}
+def _rejection(target: Prepared, family: str | None, method: Method) -> Iterator[Caveat]:
+    if family and (model := fit_group(target, [family], method).model).verdict in ("rejected", "undecided"):
+        yield Caveat(
+            "model_rejected",
+            f"the {NAMES[family]} model does not fit: it misplaces up to {model.ks:.1%} of the samples.",
+            "Leave out --model to predict from the samples themselves.",
+        )
+
+
+def _caveats(answer: Answer, n: int) -> Iterator[Caveat]:
+    if answer.makeshift_tail and any(quantile.basis != "measured" for quantile in answer.quantiles.values()):
+        yield Caveat(
+            "tail_misfit",
+            "no tail fits the slowest samples, as when rare stalls stand apart. They are used as they "
+            "are, and what lies beyond them is a guess.",
+            "A longer run would meet more of them.",
+        )
+    beyond = {
+        level: quantile for level, quantile in answer.quantiles.items() if quantile.basis == "extrapolated"
+    }
     if beyond:
         names = " and the ".join(map(quantile_name, beyond))
         needed = max(quantile.samples_needed or 0 for quantile in beyond.values())

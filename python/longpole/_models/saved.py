@@ -41,6 +41,7 @@ class SavedModel(_Signature, frozen=True):
     group_by: tuple[str, ...]
     per_round: bool
     block_size: int | None
+    pool: tuple[str, ...]
     groups: list[SavedGroup]
 
     @staticmethod
@@ -57,7 +58,14 @@ class SavedModel(_Signature, frozen=True):
                 SavedGroup(dict(group.key), len(group.values), msgspec.json.decode(predictor.curve()))
             )
         return SavedModel(
-            FORMAT, VERSION, unit, selection.group_by, selection.per_round, selection.block_size, saved
+            FORMAT,
+            VERSION,
+            unit,
+            selection.group_by,
+            bool(selection.per_round),
+            selection.block_size and int(selection.block_size),
+            selection.pool,
+            saved,
         )
 
     @staticmethod

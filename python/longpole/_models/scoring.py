@@ -1,5 +1,6 @@
 """``score``: whether new samples are ordinary or unlikely under an earlier fit."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -14,7 +15,7 @@ from longpole._models.groups import Group, Key, Selection
 from longpole._models.matching import conversion, counterpart, no_counterpart
 from longpole._models.method import probability
 from longpole._models.saved import SavedGroup, SavedModel
-from longpole._models.summary import merge_warnings
+from longpole._models.summary import correlation_time, merge_warnings
 
 LISTED = 100
 SIGNIFICANCE = 0.01
@@ -38,7 +39,7 @@ class GroupScore(Result):
     """How many values exceed ``threshold``."""
     expected: float
     p_value: float
-    """The chance of at least so many, if the model holds and the samples are independent."""
+    """The chance of a group as slow, in its middle, its tail or its slowest value, if the model holds."""
     verdict: str
     """``ordinary`` or ``unlikely``, of the group as a whole."""
     slowest: tuple[Observation, ...]
@@ -78,7 +79,9 @@ def score(
     """
     level = probability("the level", level)
     saved = model._saved() if isinstance(model, Fit) else SavedModel.read(model)
-    selection = Selection(column, unit, decimal, saved.group_by, saved.per_round, saved.block_size)
+    selection = Selection(
+        column, unit, decimal, saved.group_by, saved.per_round, saved.block_size, saved.pool
+    )
     samples = selection.read(data)
     factor = conversion(saved.unit, samples.unit, "the model")
     keys = [group.key for group in saved.groups]
@@ -115,11 +118,8 @@ def _score_group(group: Group, model: SavedGroup, factor: float, level: float) -
     chances = model.evaluate("sf", (values - np.abs(values) * 1e-12) / factor)
     chances.flags.writeable = False
     rows = np.flatnonzero(chances < level)
-    p_value = _native.binomial_sf(len(rows) - 1, len(values), level) if len(rows) else 1.0
     slowest = rows[np.argsort(-values[rows], kind="stable")[:LISTED]]
-    # The model's own threshold is uncertain too: it rests on about n * level of its samples.
-    allowed = min(level * (1 + 2 / max(model.n * level, 1) ** 0.5), 1.0)
-    surprising = len(rows) > 0 and _native.binomial_sf(len(rows) - 1, len(values), allowed) < SIGNIFICANCE
+    p_value = _p_value(values, chances, model.n, level)
     return GroupScore(
         key=group.key,
         n=len(values),
@@ -127,8 +127,25 @@ def _score_group(group: Group, model: SavedGroup, factor: float, level: float) -
         unlikely=len(rows),
         expected=len(values) * level,
         p_value=p_value,
-        verdict="unlikely" if surprising or len(rows) == len(values) else "ordinary",
+        verdict="unlikely" if p_value < SIGNIFICANCE or len(rows) == len(values) else "ordinary",
         slowest=tuple(Observation(int(row), float(values[row]), float(chances[row])) for row in slowest),
         _chances=chances,
         _data=group,
     )
+
+
+def _p_value(values: Floats, chances: Floats, known: int, level: float) -> float:
+    """The model's own quantiles are uncertain too, having been learnt from ``known`` samples."""
+    time = correlation_time(values)
+
+    def too_many(share: float) -> float:
+        count = int(np.count_nonzero(chances < share) / time)
+        allowed = share + 2 * math.sqrt(max(share * (1 - share) * time, 1 / known) / known)
+        return (
+            _native.binomial_sf(count - 1, math.ceil(len(values) / time), min(allowed, 1.0)) if count else 1.0
+        )
+
+    # Beyond the model's own samples its chances are a guess, so they count for only their square root.
+    rarest = float(chances.min())
+    tests = [*map(too_many, (0.5, 0.1, level)), len(values) * max(rarest, math.sqrt(rarest / known))]
+    return min(1.0, len(tests) * min(tests))

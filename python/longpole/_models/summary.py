@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
+import numpy as np
 
 from longpole import _native
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat, Estimate, Result
+from longpole._base.samples import Floats
 from longpole._base.units import format_number, format_value
 from longpole._models.families import NAMES, NO_FIT
 from longpole._models.groups import Group, Key, describe
@@ -70,11 +72,25 @@ def prepare(groups: Sequence[Group], unit: str | None) -> tuple[list[Prepared], 
             refused.append((group.key, [Caveat("group_skipped", f"left out, because {cause}.")]))
             if len(refused) == len(groups):
                 where = f"none of the {len(groups):,} groups can be modelled. In {describe(group.key)}, "
-                raise InputError(f"{where if len(groups) > 1 else ''}{cause}.") from None
+                varying = [name for name in group.key if groups[0].key[name] != group.key[name]]
+                pooling = f" To take them together, use --pool {varying[0]}." if varying else ""
+                raise InputError(f"{where if len(groups) > 1 else ''}{cause}.{pooling}") from None
         else:
             summary = msgspec.json.decode(native.summary(), type=Summary)
             prepared.append(Prepared(group, native, summary, tuple(_caveats(group, summary, unit))))
     return prepared, merge_warnings(refused, [group.key for group in groups])
+
+
+def summarise(values: Floats) -> Summary | None:
+    try:
+        return msgspec.json.decode(_native.Sample(np.ascontiguousarray(values)).summary(), type=Summary)
+    except _native.Unusable:
+        return None
+
+
+def correlation_time(values: Floats) -> float:
+    summary = summarise(values)
+    return summary.correlation_time if summary else 1.0
 
 
 def merge_warnings(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from longpole._base.units import format_number
+from longpole._base.units import format_number, format_value
 from longpole._models.blame.result import Blame, Gain, HeatMap, Standing
 from longpole._models.groups import describe, printable
 from longpole._report import phrases
@@ -11,7 +11,12 @@ from longpole._report.blocks import Block, Section, Table, Text
 
 SHOWN = 10
 MAP_COLUMNS = 32
-_STATISTICS = {"median": "median", "p90": "90th percentile", "p99": "99th percentile"}
+_STATISTICS = {
+    "median": "median",
+    "p90": "90th percentile",
+    "p99": "99th percentile",
+    "p99.9": "99.9th percentile",
+}
 _SHADES = ((3.0, "█"), (2.0, "▓"), (1.5, "▒"), (1.25, "░"), (0.0, "·"))
 
 
@@ -37,13 +42,17 @@ def findings(blame: Blame, most: int = SHOWN) -> Iterator[Block]:
             f"None is {blame.min_slowdown:g} times slower than its peers beyond chance (the risk of a false "
             f"accusation is held to {phrases.percent(blame.alpha)})."
         )
-    for suspect in blame.suspects[:most]:
-        fine = " Its median is fine." * (
-            suspect.statistic != "median" and suspect.ratios["median"] < blame.min_slowdown
-        )
-        ratio = f"{format_number(suspect.slowdown)} times the others' ({phrases.interval(suspect.interval)})"
-        yield Text(f"{_name(suspect)}: its {_STATISTICS[suspect.statistic]} is {ratio}.{fine}")
+    yield from (Text(_suspect(suspect, blame.min_slowdown)) for suspect in blame.suspects[:most])
     yield from (Text(_gain(gain, blame.unit)) for gain in blame.gains)
+
+
+def _suspect(suspect: Standing, least: float) -> str:
+    ratio = f"{format_number(suspect.slowdown)} times the others' ({phrases.interval(suspect.interval)})"
+    text = f"The {_STATISTICS[suspect.statistic]} of {_name(suspect)} is {ratio}."
+    worst = max(suspect.ratios, key=suspect.ratios.__getitem__)
+    if suspect.ratios[worst] > 2 * suspect.slowdown:
+        text += f" Its {_STATISTICS[worst]} is {format_number(suspect.ratios[worst])} times theirs."
+    return text + " Its median is fine." * (suspect.ratios["median"] < least)
 
 
 def _name(standing: Standing) -> str:
@@ -51,23 +60,31 @@ def _name(standing: Standing) -> str:
 
 
 def _gain(gain: Gain, unit: str | None) -> str:
-    now, without = (phrases.with_interval(side["0.5"], unit) for side in (gain.now, gain.without_suspects))
+    def change(level: str) -> str:
+        now, without = gain.now[level].value, gain.without_suspects[level].value
+        times = f"{format_value(without, unit)} instead of {format_value(now, unit)}"
+        return (
+            f"{format_number(now / without)} times faster ({times})"
+            if now > 1.02 * without > 0
+            else "no faster"
+        )
+
     kind = f" ({describe(gain.key)})" if gain.key else ""
     return (
-        f"Without the suspect {gain.by}s, the slowest of {gain.slowest_of:,}{kind} would be "
-        f"{format_number(gain.speedup)} times faster: a median of {without} for {now}."
+        f"Without the suspect {gain.by}s, the slowest of {gain.slowest_of:,}{kind} would be {change('0.5')} "
+        f"in the median, and {change('0.99')} at the 99th percentile."
     )
 
 
 def ranking(blame: Blame, most: int) -> Table:
-    rows = [["against the others", "samples", *_STATISTICS.values(), "p", ""]]
+    rows = [["against the others", "samples", *_STATISTICS, "p", ""]]
     for place, one in enumerate(blame.ranking[:most]):
         ratios = (f"{one.ratios[name]:,.2f}×" if name in one.ratios else "-" for name in _STATISTICS)
         p_value = f"{one.p_value:.2g}" if one.p_value > 1e-9 else "<1e-9"
         rows.append([_name(one), f"{one.n:,}", *ratios, p_value, "suspect" * (place < len(blame.suspects))])
     if len(blame.ranking) > most:
-        rows.append([f"and {len(blame.ranking) - most:,} more", *[""] * 6])
-    return Table(rows, "<>>>>><")
+        rows.append([f"and {len(blame.ranking) - most:,} more", *[""] * 7])
+    return Table(rows, "<>>>>>><")
 
 
 def _heat_map(heat: HeatMap, blame: Blame) -> Sequence[Block]:

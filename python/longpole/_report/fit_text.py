@@ -34,14 +34,21 @@ def overview(groups: Sequence[GroupFit], unit: str | None) -> Table:
     congested = any(group.congestion for group in groups)
     rows = [["", "samples", "median", "99th pct", "in the tail", "best model", *["congestion"] * congested]]
     for group in groups:
-        median, slow = (format_value(group.summary.quantiles[level].value, unit) for level in ("0.5", "0.99"))
-        best = f"{NAMES[group.best]}: {phrases.misfit(group.model)}" if group.best else "none"
-        rows.append(
-            [describe(group.key, keys), f"{group.n:,}", median, slow, phrases.tail_share(group, unit), best]
-        )
+        rows.append([describe(group.key, keys), f"{group.n:,}", *brief(group, unit)])
         if congested:
             rows[-1].append(phrases.with_interval(group.congestion.factor) if group.congestion else "-")
     return Table(rows, "<>>>><<"[: len(rows[0])])
+
+
+def brief(group: GroupFit, unit: str | None) -> list[str]:
+    """The median, the 99th percentile, the tail's share, and the best model with how well it fits."""
+    median, slow = (format_value(group.summary.quantiles[level].value, unit) for level in ("0.5", "0.99"))
+    return [
+        median,
+        slow,
+        phrases.tail_share(group, unit),
+        phrases.misfit(group.model) if group.best else "none",
+    ]
 
 
 def details(group: GroupFit, unit: str | None) -> Iterator[Block]:
@@ -55,10 +62,10 @@ def details(group: GroupFit, unit: str | None) -> Iterator[Block]:
     yield _ranking(group, unit)
     if splice := group.models.get("splice"):
         share, pivot = splice.intervals["tail_share"], splice.intervals["pivot"]
-        yield Text(
-            f"The tail holds {phrases.percent_with_interval(share)} of the "
-            f"samples: those above {phrases.with_interval(pivot, unit)}."
-        )
+        # The search for the pivot ends at a least tail, and there its interval means nothing.
+        at_limit = share.low is not None and share.value <= 1.001 * share.low
+        held = f"at most {phrases.percent(share.value)}" if at_limit else phrases.percent_with_interval(share)
+        yield Text(f"The tail holds {held} of the samples: those above {phrases.with_interval(pivot, unit)}.")
     yield from _best(group.model, unit)
 
 
@@ -70,9 +77,7 @@ def _ranking(group: GroupFit, unit: str | None) -> Table:
         name = NAMES[model.family] + (
             f" (top {phrases.percent(model.n / group.n)})" if model.n < group.n else ""
         )
-        rows.append(
-            [name, gap, f"{model.ks:.4f}", p_value, phrases.VERDICTS[model.verdict], _parameters(model)]
-        )
+        rows.append([name, gap, f"{model.ks:.4f}", p_value, phrases.verdict(model), _parameters(model)])
     return Table(rows, "<>>><<")
 
 

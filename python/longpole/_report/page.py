@@ -19,6 +19,7 @@ class Page:
     blocks: Sequence[Block]
     warnings: Sequence[Caveat]
     settings: Mapping[str, str]
+    explains_models: bool = True
 
     def write(self, path: StrPath, inputs: Iterable[StrPath]) -> Path:
         environment = jinja2.Environment(

@@ -32,14 +32,28 @@ def _of_blame(blame: Blame) -> Page:
         blame_text.title(blame), [*blame_text.findings(blame, MAX_ROWS), *map(heat_map, blame._heat_maps)]
     )
     blocks = [found, Section("Ranking", [blame_text.ranking(blame, MAX_ROWS)])]
-    return Page(f"Stragglers in {source_names(blame.sources)}", "", blocks, blame.warnings, blame.settings)
+    return Page(
+        f"Stragglers in {source_names(blame.sources)}",
+        "",
+        blocks,
+        blame.warnings,
+        blame.settings,
+        explains_models=False,
+    )
 
 
 @page_of.register
 def _of_advice(advice: Advice) -> Page:
     layouts = Section("Every layout", [time_by_stripe_count(advice), advice_text.table(advice.candidates)])
     title = f"Striping advice from {source_names(advice.sources)}"
-    return Page(title, "", [*advice_text.summary(advice), layouts], advice.warnings, advice.settings)
+    return Page(
+        title,
+        "",
+        [*advice_text.summary(advice), layouts],
+        advice.warnings,
+        advice.settings,
+        explains_models=False,
+    )
 
 
 @page_of.register
@@ -94,5 +108,10 @@ def _of_score(score: Score) -> Page:
             blocks.append(time_series(group._data, score.unit, ("unlikely above", group.threshold)))
         sections.append(Section(score_text.title(group), blocks))
     return Page(
-        f"Unlikely samples in {source_names(score.sources)}", "", sections, score.warnings, score.settings
+        f"Unlikely samples in {source_names(score.sources)}",
+        "",
+        sections,
+        score.warnings,
+        score.settings,
+        explains_models=False,
     )

@@ -9,20 +9,23 @@ from longpole._base.units import format_number, format_value, readable_unit
 from longpole._models.distribution import Distribution
 from longpole._models.families import NAMES
 from longpole._models.fitting import GroupFit, Model
+from longpole._models.summary import FEW_SAMPLES
 
 VERDICTS = {
     "fits": "fits",
     "close": "close",
     "undecided": "undecided",
-    "rejected": "does not fit",
+    "rejected": "poor fit",
     "untested": "untested",
 }
 
 
 def interval(estimate: Estimate, unit: str | None = None) -> str:
-    """Such as "1.20 to 1.45", in the unit in which the value itself is shown."""
+    """Such as "1.20 to 1.45", in the unit in which the value itself is shown, unless an end is far off."""
     factor = readable_unit(estimate.value, unit)[0]
-    return ends(estimate, lambda end: format_number(end * factor))
+    if all(end is None or 0.01 <= abs(end * factor) < 10_000 for end in (estimate.low, estimate.high)):
+        return ends(estimate, lambda end: format_number(end * factor))
+    return ends(estimate, lambda end: format_value(end, unit))
 
 
 def ends(estimate: Estimate, shown: Callable[[float], str]) -> str:
@@ -61,8 +64,13 @@ def model_name(model: Distribution) -> str:
     return NAMES[model.family]
 
 
+def verdict(model: Model) -> str:
+    """A small sample rejects little, which is no evidence of a fit."""
+    return "not rejected" if model.verdict == "fits" and model.n < FEW_SAMPLES else VERDICTS[model.verdict]
+
+
 def misfit(model: Model) -> str:
-    return f"{VERDICTS[model.verdict]}, {percent(model.ks)} off"
+    return f"{NAMES[model.family]} {percent(model.ks)} off, {verdict(model)}"
 
 
 def tail_share(group: GroupFit, unit: str | None) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from longpole._base.units import format_value
 from longpole._models.families import NAMES
 from longpole._models.groups import describe
-from longpole._models.predicting import Deadline, GroupPrediction, Predicted, Prediction, quantile_name
+from longpole._models.predicting import GroupPrediction, Prediction, quantile_name
+from longpole._models.predictor import Deadline, Predicted
 from longpole._report import phrases
 from longpole._report.blocks import Block, Section, Table, Text
 

@@ -6,19 +6,24 @@ from dataclasses import replace
 import numpy as np
 
 from longpole._base.results import Estimate
-from longpole._models.predicting import QUANTILES, GroupPrediction, quantile_name
+from longpole._models.predicting import GroupPrediction, quantile_name
+from longpole._models.predictor import QUANTILES
 from longpole._report.blocks import Figure
 from longpole._report.drawing import BLUE, GREY, ORANGE, TimeAxis, axis, band, dots, line
 
 
 def slowest_of_n(
-    group: GroupPrediction, unit: str | None, measured: Mapping[int, Mapping[str, Estimate]] | None = None
+    group: GroupPrediction,
+    unit: str | None,
+    measured: Mapping[int, Mapping[str, Estimate]] | None = None,
+    fewest: int = 1,
 ) -> Figure:
-    """``measured`` holds the quantiles of the slowest of each N that was really run."""
+    """``measured`` holds the quantiles of the slowest of each N that was really run. The curves start at
+    ``fewest``."""
     question = replace(group._question, probabilities=QUANTILES, deadline=None)
-    counts = np.geomspace(question.stragglers + 1, 4 * max(question.requests, 16), 30).round()
+    counts = np.geomspace(max(question.stragglers + 1, fewest), 4 * max(question.requests, 16), 30).round()
     counts = np.union1d(counts, [question.requests])
-    answers = [group._predictor.answer(replace(question, requests=int(n)))[0] for n in counts]
+    answers = [group._predictor.answer(replace(question, requests=int(n))).quantiles for n in counts]
     values = [quantile.value for answer in answers for quantile in answer.values()]
     values += [quantile.value for quantiles in (measured or {}).values() for quantile in quantiles.values()]
     times = TimeAxis.spanning(min(values), max(values), unit).padded(0.08, 0.25)
@@ -54,7 +59,11 @@ def slowest_of_n(
         + " Diamonds are rounds that were really run." * bool(measured),
         traces,
         {
-            "xaxis": axis("N, the number of parallel requests", True, (counts[0] / 1.2, counts[-1])),
+            "xaxis": axis(
+                "N, the number of parallel requests",
+                True,
+                (min([counts[0], *(measured or ())]) / 1.2, counts[-1]),
+            ),
             "yaxis": times.layout("wait"),
             "shapes": [asked | {"line": {"color": GREY, "width": 1, "dash": "dot"}}],
         },

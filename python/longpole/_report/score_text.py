@@ -24,6 +24,7 @@ def details(score: Score, group: GroupScore) -> Iterator[Block]:
         f"{group.unlikely:,} took longer than {format_value(group.threshold, score.unit)}, which the model "
         f"expects of {phrases.percent(score.level)}, or {group.expected:.3g} of these."
     )
+    yield Text(f"{phrases.percent(float((group.chances < 0.5).mean()))} took longer than the model's median.")
     if group.slowest:
         rows = [
             [f"{slow.index:,}", format_value(slow.value, score.unit), f"{slow.chance:.2g}"]

@@ -113,7 +113,11 @@ impl Cells {
     }
 
     pub fn moments(&self) -> Moments {
-        self.cells.iter().fold(Moments::default(), |all, cell| all.merged(cell.moments))
+        self.moments_from(0)
+    }
+
+    pub fn moments_from(&self, cut: usize) -> Moments {
+        self.cells[cut..].iter().fold(Moments::default(), |all, cell| all.merged(cell.moments))
     }
 
     /// The point midway between cell `i` and the one before, which is where a timer would round.

@@ -85,7 +85,7 @@ fn null_model(cells: &Cells, model: &Distribution) -> Distribution {
         return *model;
     }
     let whole = power_law::fit_above(cells.moments(), cells.min()).distribution;
-    let holds = cells.total().sqrt() * splice::tail_distance(cells, 1, &whole) <= STILL_HOLDS;
+    let holds = splice::tail_misfit(cells, 1, &whole) <= STILL_HOLDS;
     if holds { Distribution::Single(whole) } else { *model }
 }
 

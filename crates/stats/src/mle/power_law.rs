@@ -30,8 +30,7 @@ pub fn fit_cells(cells: &Cells) -> Result<(Fitted, f64), NoFit> {
     let first = cells.as_slice().partition_point(|cell| cell.min <= 0.0);
     let logs = cells.ln_points(first..cells.all().end).values;
     let (start, distance) = Search::new(logs, |i| cells.ranks()[first + i]).best()?;
-    let tail = cells.as_slice()[first + start..].iter().map(|cell| cell.moments);
-    Ok((fit_above(tail.fold(Moments::default(), Moments::merged), logs[start].exp()), distance))
+    Ok((fit_above(cells.moments_from(first + start), logs[start].exp()), distance))
 }
 
 struct Search<'a, R> {

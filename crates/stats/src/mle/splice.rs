@@ -11,8 +11,10 @@ use crate::distribution::{Continuous, Distribution, Joint, Single, Splice};
 use crate::numeric::ks::{Step, largest_gap};
 use crate::numeric::simd::CHUNK;
 
-/// Distinct values that a head or a tail needs before two parameters mean anything.
+/// Distinct values that a head or a tail needs.
 const MIN_CELLS: usize = 3;
+/// On a few steps of a coarse timer, a tail of two parameters would close in on the steps themselves.
+const MIN_CURVED_CELLS: usize = 8;
 const FIRST_SWEEP: usize = 16;
 /// Each pivot that the guard tries keeps this share of the previous one's tail.
 const GUARD_STEP: f64 = 0.85;
@@ -76,8 +78,13 @@ pub fn simple_tails(moments: Moments, pivot: f64) -> [Fitted; 2] {
     [gamma::exponential(moments, pivot), power_law::fit_above(moments, pivot)]
 }
 
+/// `√k KS` for the `k` values from `cut` upwards. A true tail seldom exceeds one.
+pub fn tail_misfit(cells: &Cells, cut: usize, tail: &Single) -> f64 {
+    (cells.total() - cells.ranks()[cut]).sqrt() * tail_distance(cells, cut, tail)
+}
+
 /// The KS distance at the edges of the cells from `cut` upwards, given that a value lies there.
-pub fn tail_distance(cells: &Cells, cut: usize, tail: &Single) -> f64 {
+fn tail_distance(cells: &Cells, cut: usize, tail: &Single) -> f64 {
     let at_pivot = tail.ln_sf(cells.edge(cut));
     edge_distance(cells, cut, cells.all().end, |x| -(tail.ln_sf(x) - at_pivot).exp_m1())
 }
@@ -158,7 +165,7 @@ impl<'a> Search<'a> {
         let mut closest = (start, f64::INFINITY);
         for cut in std::iter::successors(Some(start), next) {
             let Some((tail, _)) = self.best_tail(cut) else { continue };
-            let misfit = self.tails[cut].count.sqrt() * tail_distance(self.cells, cut, &tail.distribution);
+            let misfit = tail_misfit(self.cells, cut, &tail.distribution);
             if misfit < closest.1 {
                 closest = (cut, misfit);
             }
@@ -216,7 +223,8 @@ impl<'a> Search<'a> {
 
         // The other three all bend down from a power law. If the data does not, none of them has a maximum.
         let ln_excess = moments.ln_x.mean - pivot.ln();
-        let curved = (moments.ln_x.variance < ln_excess * ln_excess).then(|| {
+        let bends = moments.ln_x.variance < ln_excess * ln_excess;
+        let curved = (bends && self.cells.all().end - cut >= MIN_CURVED_CELLS).then(|| {
             let logs = self.cells.ln_points(cut..self.cells.all().end);
             [
                 lognormal::fit_above(moments, pivot),

@@ -77,6 +77,9 @@ pub struct Quantile {
 
 #[derive(Serialize)]
 pub struct Answer {
+    /// `None` if the targets differ in it.
+    pub tail_family: Option<Family>,
+    pub makeshift_tail: bool,
     pub quantiles: BTreeMap<String, Quantile>,
     pub miss_chance: Option<Quantile>,
     pub largest_n: Option<Estimate>,
@@ -111,6 +114,9 @@ pub fn predict(targets: &[&Predictor], question: &Question) -> Answer {
         Estimate { value, low: low.floor(), high: high.ceil() }
     };
     Answer {
+        tail_family: Some(curves[0].tail_family())
+            .filter(|&first| curves.iter().all(|curve| curve.tail_family() == first)),
+        makeshift_tail: curves.iter().any(|curve| curve.makeshift),
         quantiles: question.probabilities.iter().map(quantile).collect(),
         miss_chance: question.deadline.map(miss_chance),
         largest_n: question.deadline.map(largest_n),

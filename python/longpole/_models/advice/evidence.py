@@ -19,7 +19,18 @@ from longpole._models.summary import Prepared, merge_warnings, prepare
 _SPELLINGS = {
     "op": ("op", "operation", "access", "direction", "rw"),
     "concurrency": ("concurrency", "threads"),
-    "bytes": ("bytes", "size", "bs", "block_size", "blocksize", "request_size", "size_bytes", "length"),
+    "bytes": (
+        "bytes",
+        "size",
+        "bs",
+        "block_size",
+        "blocksize",
+        "request_size",
+        "transfer_size",
+        "xfer",
+        "size_bytes",
+        "length",
+    ),
 }
 _SIZE_UNITS = ("kib", "mib", "gib", "kb", "mb", "gb")
 # Rounds this much slower than independent requests would be have met a limit that they share.
@@ -97,7 +108,7 @@ class Evidence:
                 size=_take_size(key),
                 other=describe(key),
             )
-            if kind.size and op.removesuffix("-part").removeprefix("rand") == self._op:
+            if kind.size and op.removesuffix("-part").removeprefix("rand") in (self._op, self._op[0]):
                 yield kind, group
 
     def _alike(self, kind: Kind) -> bool:
@@ -138,8 +149,11 @@ class Evidence:
                 gaps.append(group.values - parts[0])
         return max(float(np.median(np.concatenate(gaps))), 0.0) if gaps else 0.0
 
-    def client_bandwidth(self) -> float | None:
-        """The best throughput of one host, if rounds over separate targets were held back to it."""
+    def plateau(self) -> float | None:
+        """The best throughput of one host, if concurrent requests were held back to it.
+
+        That is the client's limit if they went to separate targets, and may be anyone's if none are named.
+        """
         rates, saturated = [], False
         for kind, group in self._rounds().items():
             streams = kind.concurrency * kind.stripe_count
@@ -150,7 +164,11 @@ class Evidence:
             rates.append(
                 kind.size * kind.concurrency / taken / min(max(self.count("host"), 1), kind.concurrency)
             )
-            if lone and self._basis.concurrency < streams <= self.count("target"):
+            if (
+                lone
+                and self._basis.concurrency < streams
+                and (streams <= self.count("target") or self.count("target") < 2)
+            ):
                 saturated |= taken > SATURATED * np.quantile(lone.group.values, 0.5 ** (1 / streams))
         return max(rates) if saturated else None
 

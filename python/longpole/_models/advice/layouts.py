@@ -17,6 +17,8 @@ STRIPE_UNIT = 2**16
 MAX_STRIPE_SIZE = 2**31
 MAX_STRIPE_COUNT = 2000
 
+SMALL_SHARE = 2**22
+
 
 @dataclass(frozen=True, order=True)
 class Layout:
@@ -48,7 +50,8 @@ class Job:
         for count in sorted({2**power for power in range(most.bit_length())} | {most}):
             even = math.ceil(self.file_bytes / count / STRIPE_UNIT) * STRIPE_UNIT
             sizes = {size for size in sweep.sizes if size < even and size % STRIPE_UNIT == 0}
-            if even <= sweep.sizes[-1] or not sizes:
+            # An odd size is worth having only where a round one would load the targets unevenly.
+            if even <= min(sweep.sizes[-1], SMALL_SHARE) or even in sweep.sizes or not sizes:
                 sizes.add(min(even, math.ceil(sweep.sizes[-1] / STRIPE_UNIT) * STRIPE_UNIT))
             layouts = (Layout(count, size) for size in sorted(sizes) if size <= MAX_STRIPE_SIZE)
             yield from (layout for layout in layouts if self._stripes_used(layout) == count)

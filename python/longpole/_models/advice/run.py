@@ -1,23 +1,25 @@
 """Ranks the layouts, and says what to type."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from longpole._base.errors import InputError
-from longpole._base.results import Caveat, Estimate
+from longpole._base.results import Estimate
 from longpole._base.samples import Floats
-from longpole._base.units import format_size, parse_size, parse_time
+from longpole._base.units import parse_size, parse_time
 from longpole._formats import read_samples
+from longpole._models.advice import caveats
 from longpole._models.advice.evidence import Evidence
 from longpole._models.advice.layouts import STRIPE_UNIT, Job, Layout
 from longpole._models.advice.result import Advice, Candidate, Collective
 from longpole._models.advice.sweep import Sweep
 from longpole._models.method import Method, whole_number
-from longpole._models.predicting import QUANTILES
+from longpole._models.predictor import QUANTILES
 
 RANKINGS = {"median": 0, "p99": 1}
 ASSUMED_TARGETS = 8
+NEGLIGIBLE = 1.02
 
 
 def advise(
@@ -70,7 +72,10 @@ def advise(
             f"a layout has more stripes than the {targets} targets. If there are more, use --targets."
         )
     files = 1 if shared_file else ranks
-    bandwidth = evidence.client_bandwidth() if client_bandwidth is None else _bandwidth(client_bandwidth)
+    plateau = evidence.plateau()
+    bandwidth = (
+        _bandwidth(client_bandwidth) if client_bandwidth is not None else plateau if seen > 1 else None
+    )
     merge = evidence.overhead() if overhead is None else parse_time(overhead)
     job = Job(
         total / files,
@@ -108,11 +113,17 @@ def advise(
         client_bandwidth=bandwidth,
         overhead=merge,
         collective=collective,
-        command=f"lfs setstripe -c {best.stripe_count} -S {_lfs_size(best.stripe_size)} DIR",
+        command=f"lfs setstripe -c {best.stripe_count} -S {_lfs_size(_settable(best))} DIR",
         hints=_hints(best, collective, op),
         sources=samples.sources,
         settings=samples.settings,
-        warnings=(*samples.warnings, *_caveats(best, rivals, sweep, assumed, job), *evidence.warnings),
+        warnings=(
+            *samples.warnings,
+            *caveats.of_ranking(best, rivals, sweep, assumed, job),
+            *caveats.of_client_limit(best, job, plateau),
+            *caveats.of_stragglers(samples, method),
+            *evidence.warnings,
+        ),
     )
 
 
@@ -142,14 +153,17 @@ def _ranked(
             basis="measured" if layout in measured else "predicted" if inside else "extrapolated",
             client_limited=layout not in measured
             and quantiles["0.5"].value <= job.client_seconds() + job.overhead,
-            tied=bool(np.mean(times[layout][criterion] <= best) > 0.025),
+            tied=bool(np.mean(times[layout][criterion] <= NEGLIGIBLE * best) > 0.025),
         )
 
     return tuple(map(candidate, order))
 
 
+def _settable(best: Candidate) -> int:
+    return -(-best.stripe_size // STRIPE_UNIT) * STRIPE_UNIT
+
+
 def _lfs_size(size: int) -> str:
-    size = -(-size // STRIPE_UNIT) * STRIPE_UNIT
     return next(
         f"{size >> shift}{suffix}"
         for shift, suffix in ((30, "G"), (20, "M"), (10, "K"))
@@ -158,34 +172,7 @@ def _lfs_size(size: int) -> str:
 
 
 def _hints(best: Candidate, collective: Collective | None, op: str) -> dict[str, str]:
-    hints = {"striping_factor": str(best.stripe_count), "striping_unit": str(best.stripe_size)}
+    hints = {"striping_factor": str(best.stripe_count), "striping_unit": str(_settable(best))}
     if collective and collective.faster:
         hints[f"romio_cb_{op}"] = "enable" if collective.faster == "collective" else "disable"
     return hints
-
-
-def _caveats(
-    best: Candidate, rivals: Sequence[int], sweep: Sweep, assumed: bool, job: Job
-) -> Iterator[Caveat]:
-    if len(rivals) > 1:
-        cause = (
-            "The client's limit holds them all to one speed." if best.client_limited else "More rounds may."
-        )
-        counts = f"{', '.join(map(str, rivals[:-1]))} and {rivals[-1]}"
-        yield Caveat("undecided", f"the samples cannot decide between {counts} stripes.", cause)
-    if len(sweep.sizes) == 1 or best.basis == "extrapolated":
-        measured = " to ".join(dict.fromkeys(map(format_size, (sweep.sizes[0], sweep.sizes[-1]))))
-        yield Caveat(
-            "narrow_sweep",
-            f"only requests of {measured} were measured, so other stripe sizes are a guess.",
-            "Probe a wider range, as with --size 128KiB..64MiB.",
-        )
-    if assumed:
-        message = f"the samples name no targets, so {job.targets} alike were assumed."
-        yield Caveat("targets_assumed", message, "Give their number with --targets.")
-    if job.client_bandwidth is None and best.stripe_count > 1:
-        yield Caveat(
-            "client_limit_unknown",
-            "the samples did not reach a limit of the client, so none was applied.",
-            "Give one with --client-bandwidth, or probe one request on each target at once.",
-        )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from longpole._base.results import Caveat, Estimate, Result
 from longpole._base.samples import Floats
 from longpole._models.groups import Key
-from longpole._models.predicting import Predicted
+from longpole._models.predictor import Predicted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +20,7 @@ class Standing(Result):
     slowdown: float
     """Its ``statistic`` divided by the others'."""
     statistic: str
-    """``median``, or ``p90`` or ``p99`` where it is the tail that stands out."""
+    """``median``, or ``p90``, ``p99`` or ``p99.9`` where it is the tail that stands out."""
     interval: Estimate
     """The slowdown again, with its interval."""
     ratios: Mapping[str, float]

@@ -11,17 +11,18 @@ from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.samples import Floats, Samples
 from longpole._models.blame import strata
-from longpole._models.blame.comparison import Contest
 from longpole._models.blame.result import Gain, HeatMap, Standing
+from longpole._models.blame.slowdown import Contest
 from longpole._models.blame.strata import Codes
 from longpole._models.groups import Group, partition, printable
 from longpole._models.method import Method
-from longpole._models.predicting import Predictor, Question
-from longpole._models.summary import prepare
+from longpole._models.predictor import Predictor, Question
+from longpole._models.summary import prepare, summarise
 
 FACTORS = ("target", "host")
 # A row that names no single target: an unknown one, or a whole request that was split over several.
 NO_ONE = ("", "*")
+_GOLDEN_RATIO = (5**0.5 + 1) / 2
 MAP_ROWS, MAP_COLUMNS, MAP_STRETCHES = 128, 64, 24
 
 
@@ -32,6 +33,12 @@ class Rows:
         self._samples = samples
         self._order = slice(None) if samples.starts is None else np.argsort(samples.starts, kind="stable")
         self._values = samples.values[self._order]
+        summary = summarise(self._values)
+        self.coarse_step = summary.coarse_step if summary else None
+        if self.coarse_step and self._values.min() >= 0:
+            # Spread evenly over the step that they were rounded to, or a slight shift could double a median.
+            offsets = np.arange(len(self._values)) * _GOLDEN_RATIO % 1 - 0.5
+            self._values = np.abs(self._values + self.coarse_step * offsets)
 
     def _codes(self, label: str) -> Codes:
         return self._samples.labels[label].codes[self._order].astype(np.intp)
@@ -54,10 +61,13 @@ class Rows:
         members, like = self._codes(factor)[known], self._like(factor)[known]
         others = [name for name in FACTORS if name in self._samples.labels and name != factor]
         layers = strata.combined([like, *(self._codes(name)[known] for name in others)], len(members))
-        caveat = None
-        if len(np.unique(members[strata.has_peers(members, layers)])) < len(
-            np.unique(members[strata.has_peers(members, like)])
-        ):
+        comparable, caveat = strata.has_peers(members, like), None
+        lost = comparable & ~np.isin(members, members[strata.has_peers(members, layers)])
+        if 0 < lost.sum() <= comparable.sum() / 10:
+            names = [printable(self._names(factor)[member]) for member in np.unique(members[lost])]
+            message = f"no like requests of others compare with those of {factor} {', '.join(names[:5])}."
+            caveat = Caveat("not_compared", message)
+        elif lost.any():
             layers = like
             caveat = Caveat(
                 "confounded",
@@ -96,7 +106,8 @@ class Rows:
         everyone = [prepared[0]] * len(np.unique(members[healthy])) + prepared[1:]
         question = Question(requests or len(everyone))
         now, without = (
-            Predictor(targets, None, method).answer(question)[0] for targets in (everyone, prepared[:1])
+            Predictor(targets, None, method).answer(question).quantiles
+            for targets in (everyone, prepared[:1])
         )
         speedup = now["0.5"].value / (without["0.5"].value or np.nan)
         return Gain(

@@ -7,12 +7,14 @@ import numpy as np
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.samples import Samples
-from longpole._models.blame.comparison import STATISTICS, judge
+from longpole._base.units import format_value
+from longpole._models.blame.comparison import STATISTICS, judge, take_turns
 from longpole._models.blame.result import Blame, Standing
 from longpole._models.blame.rows import FACTORS, Rows
-from longpole._models.groups import Selection
+from longpole._models.blame.slowdown import Contest
+from longpole._models.groups import Selection, as_tuple
 from longpole._models.method import Method, probability, whole_number
-from longpole._models.predicting import MAX_REQUESTS
+from longpole._models.predictor import MAX_REQUESTS
 
 FEW_SAMPLES = 10
 
@@ -24,6 +26,7 @@ def blame(
     slowest_of: int | None = None,
     alpha: float = 0.01,
     min_slowdown: float = 1.25,
+    pool: str | Sequence[str] | None = None,
     column: str | None = None,
     unit: str | None = None,
     decimal: str | None = None,
@@ -36,12 +39,13 @@ def blame(
     times slower. The gain is given for the slowest of ``slowest_of``, by default one request for each.
     """
     optional = [name for name in FACTORS if name != by]
-    samples = Selection(column, unit, decimal).read(data, [by] if by else [], optional)
+    samples = Selection(column, unit, decimal, pool=as_tuple(pool)).read(data, [by] if by else [], optional)
     result = blame_samples(samples, Method(seed=seed), by, slowest_of, alpha, min_slowdown)
     if result is None:
         raise InputError(
             f"there is nothing to compare: no like requests went to more than one {by or 'target or host'}. "
-            "Probe with several --target, or name the column that holds them with --by."
+            "Probe with several --target, name their column with --by, or take all sizes together with "
+            "--pool bytes."
         )
     return result
 
@@ -92,12 +96,30 @@ def blame_samples(
         gains=tuple(filter(None, gains)),
         sources=samples.sources,
         settings=samples.settings,
-        warnings=(*samples.warnings, *caveats, *_few_samples(ranking)),
+        warnings=(*samples.warnings, *caveats, *_limits(ranking, suspects, contests, rows, samples.unit)),
         _heat_maps=tuple(rows.heat_maps([contest.by for contest in contests], ranking)),
     )
 
 
-def _few_samples(ranking: Sequence[Standing]) -> Iterator[Caveat]:
+def _limits(
+    ranking: Sequence[Standing],
+    suspects: Sequence[Standing],
+    contests: Sequence[Contest],
+    rows: Rows,
+    unit: str | None,
+) -> Iterator[Caveat]:
+    for contest in contests:
+        if any(suspect.by == contest.by for suspect in suspects) and not take_turns(contest.members):
+            yield Caveat(
+                "one_after_another",
+                f"the rows hold one {contest.by} after another. If they were measured so, a change of load "
+                "can pass for a straggler.",
+            )
+    if rows.coarse_step:
+        step = format_value(rows.coarse_step, unit)
+        yield Caveat(
+            "coarse_timer", f"the values are rounded to steps of {step}, so the slowdowns are rough."
+        )
     if few := sum(standing.n < FEW_SAMPLES for standing in ranking):
         yield Caveat(
             "few_samples",
