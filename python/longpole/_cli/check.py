@@ -4,6 +4,7 @@ import click
 
 from longpole._cli.analysis import seed_option
 from longpole._cli.output import output_options, print_json, print_warnings, wrap
+from longpole._cli.progress import launcher_option, probe_progress
 
 EXAMPLES = """\b
 Examples:
@@ -20,8 +21,7 @@ Examples:
 @click.option("--size", default="1MiB", show_default=True, metavar="S", help="Bytes per request.")
 @click.option("--concurrency", type=int, metavar="M", help="The most at once.  [default: 16, or all ranks]")
 @click.option("--target", "targets", multiple=True, metavar="SUBDIR", help="Compare these. Repeatable.")
-@click.option("--launcher", metavar="ARGV", help='Like "mpirun -np 64", or local.  [default: srun in a job]')
-@click.option("--max-bytes", metavar="S", help="Move no more than this.  [default: 1GiB for each second]")
+@launcher_option
 @click.option("--timeout", metavar="T", help="Call the mount hung after this long.  [default: 60s or more]")
 @click.option("--out", metavar="FILE.csv", help="Where the samples go.  [default: longpole-DATE-TIME.csv]")
 @click.option(
@@ -40,7 +40,6 @@ def command(directory: str, as_json: bool, **options: Any) -> None:
     """
     from longpole._check import check, text
     from longpole._cli.probe import describe_plan
-    from longpole._cli.progress import probe_progress
     from longpole._cli.terminal import print_blocks
 
     with probe_progress("Checking") as progress:
