@@ -19,7 +19,7 @@ def across_groups(groups: Sequence[GroupFit]) -> Iterator[Figure]:
         for name, group in zip(names, groups, strict=True)
         if "splice" in group.models
     }
-    if len(shares) > 1:
+    if shares:
         yield _shares(dict(list(shares.items())[:MAX_BARS]), len(shares))
 
 
@@ -50,6 +50,7 @@ def _shares(tails: dict[str, float], total: int) -> Figure:
         traces,
         {
             "barmode": "stack",
+            "bargap": 0.2 if len(tails) > 3 else 0.7,
             "xaxis": axis("% of samples", shown=(0, 100)),
             "yaxis": axis("") | {"type": "category", "autorange": "reversed", "ticks": ""},
         },

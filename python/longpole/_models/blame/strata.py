@@ -20,9 +20,16 @@ def combined(columns: Iterable[NDArray[Any]], length: int) -> Codes:
     return codes
 
 
+def _by_code_and_value(values: Floats, codes: Codes) -> Codes:
+    """As ``np.lexsort``, but several times quicker: numpy has a radix sort for small integers."""
+    order = np.argsort(values)
+    small = codes[order].astype(np.min_scalar_type(codes.max(initial=0)))
+    return order[np.argsort(small, kind="stable")]
+
+
 def levels(values: Floats, strata: Codes) -> Floats:
     """Each value's middle rank within its stratum, between zero and one. Ties share theirs."""
-    order = np.lexsort((values, strata))
+    order = _by_code_and_value(values, strata)
     sorted_strata, sorted_values = strata[order], values[order]
     new_run = np.r_[True, (np.diff(sorted_strata) != 0) | (np.diff(sorted_values) != 0)]
     firsts = np.flatnonzero(new_run)
@@ -37,7 +44,7 @@ def levels(values: Floats, strata: Codes) -> Floats:
 
 def medians(values: Floats, codes: Codes, count: int) -> Floats:
     """The median for each of ``count`` codes, or NaN where it has no values."""
-    ordered = np.r_[values[np.lexsort((values, codes))], np.nan]
+    ordered = np.r_[values[_by_code_and_value(values, codes)], np.nan]
     sizes = np.bincount(codes, minlength=count)
     firsts = np.cumsum(sizes) - sizes
     return np.where(
