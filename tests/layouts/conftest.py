@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from longpole._launch import StopSignal
 from longpole._probe.layouts.tools import Tools
+from probe.sample_files import header, out, rows  # noqa: F401
 
 
 @pytest.fixture
@@ -31,6 +32,14 @@ def install(tmp_path_factory, monkeypatch):
     return install
 
 
+@pytest.fixture
+def place(tmp_path):
+    """A directory to probe, which must be left empty."""
+    (tmp_path / "place").mkdir()
+    yield tmp_path / "place"
+    assert not list((tmp_path / "place").iterdir())
+
+
 class Site:
     """What the stand-in lfs knows. An OST's state is letters of `lfs df`, a percentage, inactive or dead."""
 
@@ -51,6 +60,7 @@ class Site:
 @pytest.fixture
 def site(install, tmp_path_factory, monkeypatch):
     site = Site(tmp_path_factory.mktemp("site"))
+    monkeypatch.setenv("LONGPOLE_LAYOUTS", "lustre")
     monkeypatch.setenv("LFS_SITE", str(site.file))
     program = shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("stand_in_lfs.py"))])
     install("lfs", f'exec {program} "$@"')

@@ -124,5 +124,6 @@ def test_a_ban_on_choosing_layouts_is_noticed_although_lfs_succeeds(site, tools,
 
 
 def test_a_refusal_is_passed_on_in_the_words_of_lfs(site, tools, tmp_path):
+    site.configure(refused=[3])
     with pytest.raises(ToolError, match=r"`lfs setstripe` failed: .*Invalid argument"):
-        lustre.set_default(tools, tmp_path, Wish(1, 1000))
+        lustre.set_default(tools, tmp_path, Wish(1, osts=(3,)))

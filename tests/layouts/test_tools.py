@@ -23,5 +23,5 @@ def test_a_tool_that_hangs_is_ended_with_what_it_started(install, tmp_path):
 
 def test_a_stop_signal_does_not_wait_for_the_time_limit(install):
     install("lfs", "exec sleep 600")
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(ToolHung, match="after SIGTERM"):
         Tools(600, StopSignal("SIGTERM")).run("lfs", "df")

@@ -22,6 +22,7 @@ mod scratch;
 mod session;
 mod survey;
 mod team;
+mod trials;
 mod watchdog;
 
 use std::ffi::OsString;

@@ -15,7 +15,8 @@ use nix::errno::Errno;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::{host, interrupt, probe, sample_file, scratch, survey};
+use crate::clock::Nanos;
+use crate::{host, interrupt, probe, sample_file, scratch, survey, trials};
 
 const VERSION: u64 = 2;
 
@@ -30,6 +31,10 @@ pub type Error = Box<dyn std::error::Error>;
 #[serde(rename_all = "snake_case")]
 pub enum Job {
     Survey(survey::Plan),
+    Trial(trials::Trial),
+    RemoveTrials {
+        timeout: Nanos,
+    },
     Probe(Box<probe::Plan>),
     Save(sample_file::Save),
     Sweep(scratch::Sweep),

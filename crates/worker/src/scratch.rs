@@ -90,9 +90,14 @@ impl Scratch {
         for entry in fs::read_dir(&self.0)? {
             let entry = entry?;
             pulse.beat();
+            let name = entry.file_name().to_string_lossy().into_owned();
             // MPI-IO names its lock files after ours.
-            if entry.file_name().to_string_lossy().contains(FILE_SUFFIX) {
-                unless_gone(fs::remove_file(entry.path()))?;
+            if name.contains(FILE_SUFFIX) || name.starts_with(PREFIX) {
+                // This does not follow a link. A directory is one with a layout, or a run's within that.
+                unless_gone(match entry.file_type() {
+                    Ok(kind) if kind.is_dir() => Self(entry.path()).try_remove(pulse),
+                    _ => fs::remove_file(entry.path()),
+                })?;
             }
         }
         pulse.beat();
@@ -108,9 +113,9 @@ fn unless_gone(outcome: io::Result<()>) -> io::Result<()> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sweep {
-    parents: Vec<RawPath>,
-    name: String,
-    timeout: Nanos,
+    pub parents: Vec<RawPath>,
+    pub name: String,
+    pub timeout: Nanos,
 }
 
 impl Sweep {

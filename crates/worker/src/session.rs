@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::protocol::{self, Error, Event, Job};
 use crate::team::{LEADER, Link, Pace, Tag};
+use crate::trials::Trials;
 use crate::watchdog::{GRACE, TICK};
 use crate::{host, interrupt, probe, scratch, survey};
 
@@ -108,7 +109,7 @@ fn lead(link: &'static Link, me: Member) -> Result<(), Error> {
 }
 
 fn serve(jobs: &Receiver<String>, link: Option<&'static Link>) -> Result<(), Error> {
-    let mut will = None;
+    let (mut will, mut trials) = (None, Trials::default());
     loop {
         let text = match jobs.recv_timeout(TICK) {
             Err(RecvTimeoutError::Timeout) if !interrupt::is_orphan() => continue,
@@ -117,6 +118,8 @@ fn serve(jobs: &Receiver<String>, link: Option<&'static Link>) -> Result<(), Err
         };
         match Job::parse(text.as_bytes())? {
             Job::Survey(plan) => Event::Finished(survey::run(plan)).send(),
+            Job::Trial(trial) => Event::Finished(trials.make(trial)).send(),
+            Job::RemoveTrials { timeout } => Event::Finished(trials.remove(timeout)).send(),
             Job::Save(save) => Event::Finished(save.run()).send(),
             Job::Sweep(sweep) => Event::Finished(sweep.run()).send(),
             Job::Will(sweep) => {
@@ -133,6 +136,7 @@ fn serve(jobs: &Receiver<String>, link: Option<&'static Link>) -> Result<(), Err
         thread::sleep(TIME_TO_DIE);
         sweep.run();
     }
+    trials.remove(GRACE);
     Ok(())
 }
 

@@ -55,6 +55,7 @@ def check(
         else parse_size(max_bytes),
         timeout=None if timeout is None else parse_time(timeout),
         budget_is_goal=True,
+        pins_if_possible=True,
         targets=tuple(
             str(name) for name in ([targets] if isinstance(targets, str | os.PathLike) else targets)
         ),

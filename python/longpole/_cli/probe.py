@@ -81,12 +81,20 @@ Examples:
 @click.option("--shared-file", is_flag=True, help="One file for all ranks. Collective MPI-IO implies it.")
 @click.option("--target", "targets", multiple=True, metavar="SUBDIR", help="Send requests here. Repeatable.")
 @click.option(
+    "--osts", multiple=True, metavar="OSTS", help="On Lustre, pin files to these: all, any:16 or 0,3,7-9."
+)
+@click.option(
     "--stripe-count",
     multiple=True,
     metavar="K",
-    help="Split each request over K targets: a number, list or range.",
+    help="Stripes of a file on Lustre; with --target, parts of a request. A number, list or range.",
 )
-@click.option("--stripe-size", multiple=True, metavar="SIZE", help="Bytes in a stripe. Default: size / K.")
+@click.option(
+    "--stripe-size",
+    multiple=True,
+    metavar="SIZE",
+    help="Bytes in a stripe. Default: Lustre's, or with --target size / K.",
+)
 @click.option("--back-to-back", is_flag=True, help="Start each request without waiting for the round.")
 @click.option("--interval", default="0", metavar="TIME", help="Start at most one round in this time.")
 @click.option("--timeout", metavar="TIME", help="Call the mount hung after this long. Default: 60s or more.")
@@ -102,7 +110,9 @@ def command(directory: str, as_json: bool, **arguments: Any) -> None:
 
     The probe works in a directory of its own, and removes it afterwards.
     """
-    arguments |= {name: arguments[name] or None for name in ("concurrency", "stripe_count", "stripe_size")}
+    arguments |= {
+        name: arguments[name] or None for name in ("concurrency", "osts", "stripe_count", "stripe_size")
+    }
     with probe_progress("Probing") as progress:
         result = probe(directory, progress=progress, **arguments)
     print_warnings(result.warnings)
@@ -115,6 +125,8 @@ def command(directory: str, as_json: bool, **arguments: Any) -> None:
 def _place(result: Probe) -> str:
     settings = result.settings
     place = f"{settings['directory']} ({settings['filesystem']})"
+    if settings.get("osts"):
+        place += f" on OSTs {settings['osts']}"
     if "mpi" in settings:
         ranks, hosts = (
             f"{settings[noun + 's']} {noun}{'s' * (settings[noun + 's'] != '1')}" for noun in ("rank", "host")
@@ -141,16 +153,18 @@ def _listing(steps: Sequence[StepSummary], measured: bool) -> str:
         columns["api"] = [step.api for step in steps]
     if len({step.cache for step in steps}) > 1:
         columns["cache"] = [step.cache for step in steps]
-    if striped := any(step.stripe_count for step in steps):
+    if any(step.stripe_count for step in steps):
         columns["stripes"] = [
-            f"{step.stripe_count} × {format_size(step.stripe_size)}" if step.stripe_size else "-"
+            f"{step.stripe_count} × {format_size(step.stripe_size)}"
+            if step.stripe_size
+            else str(step.stripe_count or "-")
             for step in steps
         ]
     if measured:
         columns["requests"] = [f"{step.n:,}" for step in steps]
         columns["mean"] = times(step.mean for step in steps)
         columns["slowest"] = times(step.slowest for step in steps)
-    if measured and striped:
+    if any(step.merge_overhead is not None for step in steps):
         columns["merging"] = times(step.merge_overhead for step in steps)
     return table([tuple(columns), *zip(*columns.values(), strict=True)], "<" + ">" * (len(columns) - 1))
 

@@ -7,6 +7,7 @@ from itertools import product
 
 from longpole._base.errors import InputError
 from longpole._base.units import parse_size, parse_time
+from longpole._probe.layouts.osts import OstChoice
 from longpole._probe.options import DATA_OPS, Options, Step
 from longpole._probe.result import Probe, Progress
 from longpole._probe.run import run_cycle
@@ -27,6 +28,7 @@ def probe(
     api: str | Iterable[str] = "posix",
     launcher: str | Sequence[str] | None = None,
     targets: AnyPath | Iterable[AnyPath] = (),
+    osts: Several | None = None,
     stripe_count: Several | None = None,
     stripe_size: Several | None = None,
     shared_file: bool = False,
@@ -57,6 +59,7 @@ def probe(
         duration=None if duration is None else parse_time(duration),
         max_bytes=None if max_bytes is None else parse_size(max_bytes),
         targets=tuple(os.fspath(target) for target in targets),
+        osts=None if osts is None else OstChoice.parse(osts),
         launcher=launcher,
         shared_file=shared_file,
         hints=_pairs(hints),
@@ -69,14 +72,14 @@ def probe(
         dry_run=dry_run,
     )
     ops, sizes, caches, apis = _words(op), _numbers(size, parse_size), _words(cache), _words(api)
-    counts = [None] if stripe_count is None else _numbers(stripe_count, _parse_count)
+    counts = [1 if options.osts else None] if stripe_count is None else _numbers(stripe_count, _parse_count)
     widths = [None] if stripe_size is None else _numbers(stripe_size, parse_size)
 
     def cycle(ranks: int | None) -> list[Step]:
         usual = ranks or (len(options.targets) if stripe_count is None else 1) or 1
         levels = [usual] if concurrency is None else _numbers(concurrency, _parse_count)
         steps = (
-            Step(name, length, level, interface, caching, count, width)
+            Step(name, length, level, interface, caching, count, width, bool(count) and not options.targets)
             if name in DATA_OPS
             else Step(name, 0, level, cache=caching)
             for length, level, count, width, interface, caching, name in product(

@@ -18,6 +18,7 @@ def refuse_conflicts(cycle: Sequence[Step], options: Options, world: World | Non
         _with_files(data, options),
         _with_mpiio(data, options, world),
         _with_stripes(data, options),
+        _with_layouts(data, options),
     ):
         if conflict := next(conflicts, None):
             raise InputError(conflict)
@@ -58,8 +59,15 @@ def _with_mpiio(data: Sequence[Step], options: Options, world: World | None) -> 
         yield "Under MPI-IO the ranks open and sync a shared file together, so leave out --back-to-back."
 
 
+def _with_layouts(data: Sequence[Step], options: Options) -> Iterator[str]:
+    if options.hints_set_layout and any(step.native_stripes for step in data):
+        yield "A --hint sets the layout, and so would --osts or --stripe-count. Leave one out."
+
+
 def _with_stripes(data: Sequence[Step], options: Options) -> Iterator[str]:
-    if not (most := max((step.stripe_count or 0 for step in data), default=0)):
+    if options.osts and not data:
+        yield "--osts is for write and read. Other operations go to the metadata servers."
+    if not (most := max((step.stripe_count or 0 for step in data if step.is_split), default=0)):
         return
     if most > len(options.targets):
         yield (

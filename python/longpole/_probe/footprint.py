@@ -8,6 +8,7 @@ from itertools import pairwise, zip_longest
 from longpole._base.errors import InputError
 from longpole._base.units import format_size
 from longpole._launch import World
+from longpole._probe.layouts.placement import Placement
 from longpole._probe.options import Options, Step
 from longpole._probe.survey import Survey
 
@@ -25,7 +26,7 @@ _SAFE_SHARE = 0.9
 
 @dataclass(frozen=True)
 class FileKind:
-    """The files for one kind of request. Each target has ``slots`` of them, or of regions in a shared one."""
+    """The files for one kind of request. Its targets each have ``slots``, or regions of a shared one."""
 
     op: str
     api: str
@@ -35,6 +36,7 @@ class FileKind:
     life: str
     shared: bool
     made_elsewhere: bool
+    targets: range
     slots: int
     blocks: int = 1
     blocks_per_fill: int = 1
@@ -43,27 +45,25 @@ class FileKind:
     def file_bytes(self) -> int:
         return self.blocks * self.shares[0]
 
+    @property
+    def files(self) -> int:
+        return len(self.targets) * self.slots
+
 
 @dataclass(frozen=True)
 class Footprint:
     kinds: dict[Step, FileKind]
     """By ``files_of``."""
-    targets: int
     buffer_bytes: int = 0
     """On the host that needs most."""
 
     @property
-    def bytes_per_target(self) -> int:
-        return sum(kind.slots * kind.file_bytes for kind in self.kinds.values())
-
-    @property
     def disk_bytes(self) -> int:
-        return self.targets * self.bytes_per_target
+        return sum(kind.files * kind.file_bytes for kind in self.kinds.values())
 
     @property
     def set_up_bytes(self) -> int:
-        filled = [kind for kind in self.kinds.values() if kind.life != "fresh"]
-        return self.targets * sum(kind.slots * kind.file_bytes for kind in filled)
+        return sum(kind.files * kind.file_bytes for kind in self.kinds.values() if kind.life != "fresh")
 
     def first_round_bytes(self, step: Step) -> int:
         """What the step's first round moves, with the filling of its files."""
@@ -77,29 +77,35 @@ def files_of(step: Step) -> Step:
     return replace(step, concurrency=1)
 
 
+def longest_file(step: Step, options: Options, ranks: int) -> int:
+    """No file of the step gets longer than this, however much room there is."""
+    span = _READ_SPAN if (step.op, step.cache) == ("read", "bypass") else 0
+    return max(step.size, span) * (ranks if options.shared_file else 1)
+
+
 def size_up(
-    cycle: Sequence[Step], options: Options, survey: Survey, world: World | None, bypass: str
+    placement: Placement, options: Options, survey: Survey, world: World | None, bypass: str
 ) -> Footprint:
-    targets = len(survey.targets)
+    cycle = placement.cycle
     rising = sorted(cycle, key=lambda step: step.concurrency)  # The highest level has the last word.
-    kinds = {files_of(step): _kind(step, options, targets, world, bypass) for step in rising}
-    spare = _spare_bytes(cycle, options, survey, Footprint(kinds, targets))
-    kinds |= _lengthen_read_files(kinds, spare / targets, options.rounds)
-    footprint = Footprint(kinds, targets)
+    kinds = {files_of(step): _kind(step, options, placement.span(step), world, bypass) for step in rising}
+    spare = _spare_bytes(cycle, options, survey, Footprint(kinds))
+    kinds |= _lengthen_read_files(kinds, spare, options.rounds)
+    footprint = Footprint(kinds)
     _check_space(footprint, survey)
     buffers = _buffers_by_host(cycle, kinds, survey, world)
     _check_memory(footprint, survey, buffers)
     return replace(footprint, buffer_bytes=max(needed for _, needed, _ in buffers))
 
 
-def _kind(step: Step, options: Options, targets: int, world: World | None, bypass: str) -> FileKind:
+def _kind(step: Step, options: Options, targets: range, world: World | None, bypass: str) -> FileKind:
     life, shared = options.file_life(step), options.shared_file and step.moves_data
     should_be_cold = step.op == "read" or (step.op in ("stat", "open", "remove") and step.cache == "bypass")
     made_elsewhere = should_be_cold and world is not None and len(world.hosts) > 1
-    if targets > 1:
+    if len(targets) > 1:
         # A host reads from the half that other hosts have written.
         halves = 2 if made_elsewhere and life != "fresh" else 1
-        slots = halves * -(-step.concurrency * len(step.shares) // targets)
+        slots = halves * -(-step.concurrency * len(step.shares) // len(targets))
     else:
         slots = len(world.ranks) if world and (shared or life != "fresh") else step.concurrency
     return FileKind(
@@ -107,10 +113,11 @@ def _kind(step: Step, options: Options, targets: int, world: World | None, bypas
         api=step.api,
         bypass=bypass if step.moves_data and step.cache == "bypass" else "none",
         shares=step.shares,
-        split=step.stripe_count is not None,
+        split=step.is_split,
         life=life,
         shared=shared,
         made_elsewhere=made_elsewhere,
+        targets=targets,
         slots=slots,
     )
 
@@ -124,12 +131,12 @@ def _spare_bytes(cycle: Sequence[Step], options: Options, survey: Survey, least:
 
 
 def _lengthen_read_files(
-    kinds: dict[Step, FileKind], spare_per_target: float, rounds: int | None
+    kinds: dict[Step, FileKind], spare: float, rounds: int | None
 ) -> dict[Step, FileKind]:
     reads = {key: kind for key, kind in kinds.items() if (key.op, key.cache) == ("read", "bypass")}
     lengthened = {}
     for key, kind in reads.items():
-        span = min(_READ_SPAN, spare_per_target / sum(kind.slots for kind in reads.values()))
+        span = min(_READ_SPAN, spare / sum(kind.files for kind in reads.values()))
         blocks = max(1, min(int(span // kind.shares[0]), rounds or _READ_SPAN))
         # In a shared file, one rank's blocks are not adjacent.
         per_fill = 1 if kind.shared else max(1, min(blocks, _FILL_BYTES // kind.shares[0]))
@@ -164,13 +171,13 @@ def _buffers_by_host(
 def _check_space(footprint: Footprint, survey: Survey) -> None:
     targets_on = Counter(place.device for place in survey.targets)
     for place in survey.targets:
-        needed = targets_on[place.device] * footprint.bytes_per_target
+        needed = footprint.disk_bytes * targets_on[place.device] // len(survey.targets)
         if place.free_bytes is not None and needed > place.free_bytes * _SAFE_SHARE:
             _refuse(f"free space in {place.path}", needed, place.free_bytes)
 
 
 def _check_memory(footprint: Footprint, survey: Survey, buffers: list[tuple[str, int, int | None]]) -> None:
-    files = footprint.bytes_per_target * sum(place.is_memory for place in survey.targets)
+    files = footprint.disk_bytes * sum(place.is_memory for place in survey.targets) // len(survey.targets)
     for host, needed, available in buffers:
         if available is not None and needed + files > available * _SAFE_SHARE:
             _refuse(f"memory on {host}", needed + files, available)

@@ -80,7 +80,7 @@ def _json_string(text: str) -> str:
 def cell(name: str) -> str:
     """``name`` as a CSV cell, from which ``urllib.parse.unquote`` gets it back."""
     text = _UNSAFE_IN_CELL.sub(lambda match: _percent(match[0]), name)
-    text = "%2A" if text == "*" else text  # A bare star is the target of a request that was split.
+    text = "%2A" if text == "*" else text  # A bare star is the target of a request that went to several.
     text = _FORMULA.sub(lambda match: f"{match[1]}%{ord(match[2]):02X}", text)
     return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
 

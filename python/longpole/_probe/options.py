@@ -1,9 +1,10 @@
 """What a probe is asked to do, checked for sense before anything is touched."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from longpole._base.errors import InputError
+from longpole._probe.layouts.osts import OstChoice
 
 DATA_OPS = ("write", "read")
 OPS = (*DATA_OPS, "create", "stat", "open", "remove")
@@ -19,6 +20,13 @@ _LARGEST_COUNT = 2**62
 # Open MPI's limits, which are the lower ones.
 _LONGEST_HINT_KEY = 35
 _LONGEST_HINT_VALUE = 255
+_LAYOUT_HINTS = (
+    "striping_factor",
+    "striping_unit",
+    "stripe_width",
+    "stripe_size",
+    "romio_lustre_start_iodevice",
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,9 @@ class Step:
     cache: str = "bypass"
     stripe_count: int | None = None
     stripe_size: int | None = None
-    """By default, one stripe for each target."""
+    """If the request is split, by default one stripe for each target."""
+    native_stripes: bool = False
+    """Whether the file system deals out the stripes, and not the worker."""
 
     def __post_init__(self) -> None:
         _check_choice("--op", self.op, OPS)
@@ -45,7 +55,7 @@ class Step:
             raise InputError(f"{self.op} moves no data, so it has no size, stripes or MPI-IO.")
         if self.stripe_count is not None:
             _check_count("--stripe-count", self.stripe_count, _MOST_STRIPES)
-            if self.stripe_size is None:
+            if self.stripe_size is None and self.is_split:
                 object.__setattr__(self, "stripe_size", -(-self.size // self.stripe_count))
         elif self.stripe_size is not None:
             raise InputError("--stripe-size needs --stripe-count.")
@@ -57,13 +67,21 @@ class Step:
         return self.op in DATA_OPS
 
     @property
+    def is_split(self) -> bool:
+        return self.stripe_count is not None and not self.native_stripes
+
+    def striped(self, count: int | None, size: int | None) -> "Step":
+        """The same step, on files that the file system has given this layout."""
+        return replace(self, stripe_count=count, stripe_size=size, native_stripes=count is not None)
+
+    @property
     def round_bytes(self) -> int:
         return self.size * self.concurrency
 
     @property
     def shares(self) -> tuple[int, ...]:
         """The bytes of a request that go to each of its targets, largest first."""
-        if not (self.stripe_count and self.stripe_size):
+        if not (self.is_split and self.stripe_count and self.stripe_size):
             return (self.size,)
         width = self.stripe_size
         laps, rest = divmod(self.size, self.stripe_count * width)
@@ -81,6 +99,9 @@ class Options:
     budget_is_goal: bool = False
     launcher: str | Sequence[str] | None = None
     targets: tuple[str, ...] = ()
+    osts: OstChoice | None = None
+    pins_if_possible: bool = False
+    """On Lustre, use files of one stripe on a few OSTs. If that cannot be done, carry on without."""
     shared_file: bool = False
     hints: tuple[tuple[str, str], ...] = ()
     bypass: str = "auto"
@@ -102,10 +123,16 @@ class Options:
                 raise InputError(f"{flag} must be longer than zero.")
         if "" in self.targets:
             raise InputError("A --target is empty. Is a shell variable unset?")
+        if self.osts and self.targets:
+            raise InputError("--osts and --target both say where the files go. Leave one out.")
         for key, value in self.hints:
             _check_hint(key, value)
         if self.back_to_back and self.interval:
             raise InputError("--interval contradicts --back-to-back. Leave one out.")
+
+    @property
+    def hints_set_layout(self) -> bool:
+        return any(key in _LAYOUT_HINTS for key, _ in self.hints)
 
     def file_life(self, step: Step) -> str:
         if not step.moves_data:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from longpole._launch import World, nanoseconds, raw_path
-from longpole._probe.footprint import Footprint, files_of
+from longpole._probe.footprint import FileKind, Footprint, files_of
 from longpole._probe.header import cell, header_text
+from longpole._probe.layouts.placement import SEVERAL, Target
 from longpole._probe.options import Options, Step
 from longpole._probe.result import Limits
 from longpole._probe.survey import Survey
@@ -25,7 +26,7 @@ _MEMORY_BYTES_PER_SECOND = 5e9
 class Plan:
     cycle: Sequence[Step]
     options: Options
-    targets: Sequence[Path]
+    targets: Sequence[Target]
     out: Path
     replaces_out: bool
     survey: Survey
@@ -57,10 +58,13 @@ class Plan:
         return {
             **self._ranks(),
             "targets": [
-                {"directory": raw_path(path), "cell": cell(name)}
-                for path, name in zip(self.targets, options.targets or ["."], strict=True)
+                {
+                    "directory": raw_path(each.directory),
+                    "cell": "*" if each.name is SEVERAL else cell(each.name),
+                }
+                for each in self.targets
             ],
-            "files": [asdict(kind) for kind in self.footprint.kinds.values()],
+            "files": [_files_for_worker(kind) for kind in self.footprint.kinds.values()],
             "steps": [_for_worker(step, files[files_of(step)]) for step in steps],
             "cycle": [steps[step] for step in self.cycle],
             "cycles": limits.rounds,
@@ -91,6 +95,10 @@ class Plan:
             seconds / limits.duration,
         )
         return min(max(shares), 1.0)
+
+
+def _files_for_worker(kind: FileKind) -> dict[str, Any]:
+    return asdict(kind) | {"targets": {"start": kind.targets.start, "end": kind.targets.stop}}
 
 
 def _for_worker(step: Step, file: int) -> dict[str, Any]:

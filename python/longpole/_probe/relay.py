@@ -48,7 +48,7 @@ def run_across_hosts(
 ) -> Outcome:
     scribe = _Scribe(plan, local, ranks.ask_to_stop)
     sweep = {
-        "parents": [raw_path(path) for path in plan.targets],
+        "parents": [raw_path(target.directory) for target in plan.targets],
         "name": job["scratch"],
         "timeout": nanoseconds(min(plan.limits.timeout, _SWEEP_SECONDS)),
     }

@@ -12,12 +12,14 @@ import msgspec
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.results import Caveat
-from longpole._launch import Ranks, Worker, catch_stop_signals, choose_launcher
+from longpole._launch import Ranks, StopSignal, Worker, catch_stop_signals, choose_launcher
 from longpole._probe.bypass import choose_bypass
 from longpole._probe.caveats import about_places, about_run
 from longpole._probe.conflicts import refuse_conflicts
 from longpole._probe.footprint import size_up
 from longpole._probe.header import describe_ranks, describe_run
+from longpole._probe.layouts.placing import place_files
+from longpole._probe.layouts.trials import Trials
 from longpole._probe.limits import BASE_TIMEOUT, choose_limits
 from longpole._probe.options import Options, Step
 from longpole._probe.outcome import Outcome, Tally
@@ -45,18 +47,21 @@ def run_cycle(
     with catch_stop_signals() as stop, ExitStack() as workers:
         try:
             local = workers.enter_context(closing(Worker(stop)))
+            trials = Trials(local, timeout)
+            workers.callback(trials.remove)
             occupant = look_at_out(local, out, options, timeout)
             ranks = workers.enter_context(closing(Ranks(launcher, stop, timeout))) if launcher else None
             if ranks:
                 ranks.meet()
             began = time.monotonic()  # A wait in the scheduler's queue uses up no budget.
-            plan, caveats = _make_plan(directory, cycle, out, occupant, options, ranks or local)
+            plan, caveats = _make_plan(directory, cycle, out, occupant, options, ranks or local, trials, stop)
         except LongpoleError:
             if not stop.name:
                 raise
         if stop.name:
             raise ProbeInterrupted(f"Stopped by {stop.name} before anything was measured.")
         outcome = _measure(plan, began, local, ranks, progress)
+        outcome = _without_trials(outcome, trials)
         result = _result(plan, outcome, time.monotonic() - began, (*chosen, *caveats))
     if outcome.failure and outcome.failure.is_unshared:
         raise InputError(outcome.failure.describe(timeout))
@@ -73,7 +78,14 @@ def _absolute(path: str | os.PathLike[str]) -> Path:
 
 
 def _make_plan(
-    directory: Path, cycle: Cycle, out: Path, occupant: str | None, options: Options, worker: Worker
+    directory: Path,
+    cycle: Cycle,
+    out: Path,
+    occupant: str | None,
+    options: Options,
+    worker: Worker,
+    trials: Trials,
+    stop: StopSignal,
 ) -> tuple[Plan, list[Caveat]]:
     launcher, world = (worker.launcher, worker.world) if isinstance(worker, Ranks) else (None, None)
     steps = list(cycle(len(world.ranks) if world else None) if callable(cycle) else cycle)
@@ -82,15 +94,17 @@ def _make_plan(
     refuse_conflicts(steps, options, world)
     targets = [directory / name for name in options.targets]
     survey = take_survey(worker, directory, targets, options, options.timeout or BASE_TIMEOUT)
+    placement = place_files(directory, steps, options, survey, world, trials, stop)
+    steps = placement.cycle
     bypass, caveats = choose_bypass(steps, options, survey)
-    footprint = size_up(steps, options, survey, world, bypass)
+    footprint = size_up(placement, options, survey, world, bypass)
     limits = choose_limits(steps, options, footprint)
     settings = describe_run(steps, options, survey, limits, bypass) | describe_ranks(launcher, world)
     replaces = occupant != "nothing"
     plan = Plan(
         steps,
         options,
-        targets or [directory],
+        placement.targets,
         out,
         replaces,
         survey,
@@ -98,9 +112,9 @@ def _make_plan(
         footprint,
         limits,
         bypass,
-        settings,
+        settings | placement.settings,
     )
-    return plan, [*about_places(survey), *caveats]
+    return plan, [*about_places(survey), *placement.caveats, *caveats]
 
 
 def _measure(
@@ -117,6 +131,12 @@ def _measure(
     if ranks:
         return run_across_hosts(plan, job, ranks, local, relay)
     return msgspec.convert(local.run("probe", job, relay), Outcome)
+
+
+def _without_trials(outcome: Outcome, trials: Trials) -> Outcome:
+    """A run with layouts has its directories within those of the trials."""
+    remaining = trials.remove()
+    return outcome if remaining is None else msgspec.structs.replace(outcome, left_behind=remaining)
 
 
 def _result(plan: Plan, outcome: Outcome, seconds: float, caveats: tuple[Caveat, ...]) -> Probe:

@@ -44,7 +44,6 @@ impl Files {
         self.run.scratch[lane.target].file(&format!("data-{}-{slot}{number}", self.index))
     }
 
-    /// Every data file is made here, so this is the place to give it a layout.
     pub fn create(&self, path: &Path) -> io::Result<Handle> {
         match &self.among {
             Some(among) => self.open_by_mpi(among, path, Access::Create),

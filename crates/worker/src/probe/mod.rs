@@ -78,7 +78,7 @@ impl Run {
             origin: OnceLock::new(),
             link,
             team,
-            seating: Seating::new(&plan.ranks, plan.targets.len(), link.is_some()),
+            seating: Seating::new(&plan.ranks, link.is_some()),
             hints: link.map(|link| Hints::new(&link.world, &plan.hints)),
             desks: (0..threads).map(|_| Desk::default()).collect(),
             scratch: plan.targets.iter().map(|target| Scratch::within(&target.directory, name)).collect(),

@@ -1,6 +1,7 @@
 //! What a probe is to do. Every choice has been made by the time a plan gets here.
 
 use std::ffi::CString;
+use std::ops::Range;
 
 use serde::Deserialize;
 
@@ -45,7 +46,7 @@ pub struct Target {
     pub cell: String,
 }
 
-/// The files for one kind of request. Each target has `slots` of them, and each serves one rank at a time.
+/// The files for one kind of request. Each of its targets has `slots` of them, and each serves one rank at a time.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FileKind {
@@ -61,6 +62,7 @@ pub struct FileKind {
     pub shared: bool,
     /// A file is made on another host than the one that uses it.
     pub made_elsewhere: bool,
+    pub targets: Range<usize>,
     pub slots: usize,
     /// Requests take this many offsets in turn.
     pub blocks: usize,

@@ -19,13 +19,12 @@ pub struct Seating {
     queue: Vec<usize>,
     host_of: Vec<usize>,
     ranks_on: Vec<Vec<usize>>,
-    targets: usize,
     /// Threads are all alike, so the first few make every round.
     pub ranks_rotate: bool,
 }
 
 impl Seating {
-    pub fn new(host_of: &[usize], targets: usize, ranks_rotate: bool) -> Self {
+    pub fn new(host_of: &[usize], ranks_rotate: bool) -> Self {
         let mut ranks_on = vec![Vec::new(); host_of.iter().max().map_or(0, |last| last + 1)];
         let mut queue = Vec::new();
         for (rank, &host) in host_of.iter().enumerate() {
@@ -34,7 +33,7 @@ impl Seating {
         }
         queue.sort_unstable();
         let queue = queue.into_iter().map(|(.., rank)| rank).collect();
-        Self { queue, host_of: host_of.to_vec(), ranks_on, targets, ranks_rotate }
+        Self { queue, host_of: host_of.to_vec(), ranks_on, ranks_rotate }
     }
 
     /// The ranks of a step's `visit`, by seat.
@@ -47,27 +46,35 @@ impl Seating {
         self.ranks_on[self.host_of[rank]][0] == rank
     }
 
-    /// The target of a request's `part`, which is one of `parts`.
-    fn target(&self, concurrency: usize, visit: usize, seat: usize, (part, parts): (usize, usize)) -> usize {
+    /// Which of `targets` gets a request's `part`, which is one of `parts`.
+    fn target(
+        &self,
+        targets: usize,
+        concurrency: usize,
+        visit: usize,
+        seat: usize,
+        (part, parts): (usize, usize),
+    ) -> usize {
         let visits_to_cover = |places: usize| places / gcd(places, concurrency);
-        let lap = visits_to_cover(lcm(self.ranks_on.len(), self.targets));
+        let lap = visits_to_cover(lcm(self.ranks_on.len(), targets));
         // If hosts have unequal numbers of ranks, even the laps can fall into step with the queue.
-        let season = lcm(lap * self.targets, visits_to_cover(self.queue.len()));
-        ((visit * concurrency + seat) * parts + part + visit / lap + visit / season) % self.targets
+        let season = lcm(lap * targets, visits_to_cover(self.queue.len()));
+        ((visit * concurrency + seat) * parts + part + visit / lap + visit / season) % targets
     }
 
     /// The lanes of the request from `seat`, one for each part.
     pub fn lanes(&self, kind: &FileKind, members: &[usize], visit: usize, seat: usize) -> Vec<Lane> {
-        let (rank, parts) = (members[seat], kind.shares.len());
+        let (rank, parts, targets) = (members[seat], kind.shares.len(), kind.targets.len());
         let lane = |part| {
-            let turn = (seat * parts + part) / self.targets;
+            let turn = (seat * parts + part) / targets;
             let slot = match () {
-                _ if self.targets == 1 => rank,
+                _ if targets == 1 => rank,
                 // Files pass from host to host, so even and odd hosts each read what the others wrote.
                 _ if kind.made_elsewhere && kind.life != Life::Fresh => 2 * turn + self.host_of[rank] % 2,
                 _ => turn,
             };
-            Lane { target: self.target(members.len(), visit, seat, (part, parts)), slot }
+            let target = self.target(targets, members.len(), visit, seat, (part, parts));
+            Lane { target: kind.targets.start + target, slot }
         };
         (0..parts).map(lane).collect()
     }
@@ -97,11 +104,11 @@ mod tests {
 
     /// Requests by host and target.
     fn counts(host_of: &[usize], targets: usize, concurrency: usize, visits: usize) -> Vec<Vec<usize>> {
-        let seating = Seating::new(host_of, targets, true);
+        let seating = Seating::new(host_of, true);
         let mut counts = vec![vec![0; targets]; seating.ranks_on.len()];
         for visit in 0..visits {
             for (seat, rank) in seating.members(concurrency, visit).into_iter().enumerate() {
-                counts[host_of[rank]][seating.target(concurrency, visit, seat, (0, 1))] += 1;
+                counts[host_of[rank]][seating.target(targets, concurrency, visit, seat, (0, 1))] += 1;
             }
         }
         counts

@@ -5,13 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from longpole._base.errors import InputError
 from longpole._probe.layouts.striping import Extent, Striping
 from longpole._probe.layouts.tools import ToolError, Tools
 
-STRIPE_UNIT = 2**16
-LARGEST_STRIPE = 2**32 - STRIPE_UNIT
-MOST_STRIPES = 2000
-
+_STRIPE_UNIT = 2**16
+_STRIPE_LIMIT = 2**32
 _FULL_PERCENT = 99
 # A degraded OST ("D") stays: it takes files, and is just what a probe should find.
 _UNUSABLE_STATES = {"R": "read-only", "N": "no-create", "S": "full", "I": "out of inodes"}
@@ -19,6 +18,10 @@ _LISTED_OST = re.compile(r"^(\d+): (\S+) (ACTIVE|INACTIVE)", re.MULTILINE)
 _DF_ROW = re.compile(r"^(\S+)(?: +\d+){3} +(\d+)% .*\[OST:\d+\](.*)", re.MULTILINE)
 _FIELD = re.compile(r"(?:lmm_|lcme_extent\.|\b)(\w+):[ \t]*([^\s:]+)(?!\S)")
 _OBJECT = re.compile(r"l_ost_idx:\s*(\d+)|^\s*(\d+)\s+\d+\s+(?:0x[0-9a-f]+|0)\s", re.MULTILINE)
+
+
+class Forbidden(ToolError):
+    """The site does not let this user set layouts."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,12 @@ class Wish:
     size: int | None = None
     osts: tuple[int, ...] = ()
     pool: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.size and (self.size % _STRIPE_UNIT or self.size >= _STRIPE_LIMIT):
+            raise InputError(
+                f"Lustre's stripe size is a multiple of 64 KiB, under 4 GiB. {self.size:,} is not."
+            )
 
     def arguments(self) -> list[str]:
         # With -i the server would quietly take another OST if this one is busy or full. With -o it cannot.
@@ -76,7 +85,7 @@ def check_allowed(tools: Tools, new_file: Path) -> None:
     """A site's ban on choosing layouts shows only on files, but is meant for directories too."""
     answer = tools.run("lfs", "setstripe", "-c", "1", new_file)
     if "restricted" in answer.complaint:
-        raise ToolError("This site does not let users choose layouts.")
+        raise Forbidden("This site does not let users choose layouts.")
     answer.checked()
 
 

@@ -45,7 +45,6 @@ class Tools:
     stop: StopSignal
 
     def run(self, *argv: str | os.PathLike[str], name: str | None = None) -> Answer:
-        """Raises KeyboardInterrupt after a stop signal."""
         name = name or " ".join(map(str, argv[:2]))
         try:
             process = subprocess.Popen(
@@ -75,7 +74,7 @@ class Tools:
             if time.monotonic() > deadline:
                 limit = format_value(self.timeout, "s")
                 raise ToolHung(f"`{name}` did not answer in {limit}. The mount or a server may be hung.")
-        raise KeyboardInterrupt
+        raise ToolHung(f"`{name}` was given up after {self.stop.name}.")
 
 
 def _abandon(process: subprocess.Popen[bytes]) -> None:

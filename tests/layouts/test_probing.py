@@ -1,0 +1,186 @@
+"""The real probe and worker, on a local disk that a stand-in lfs describes."""
+
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import longpole
+import pytest
+
+MIB = 2**20
+CEPH_ATTRIBUTE = """
+#include <stdio.h>
+#include <string.h>
+long getxattr(const char *path, const char *name, char *value, size_t size) {
+    if (strcmp(name, "ceph.file.layout")) return -1;
+    return snprintf(value, size, "stripe_unit=4194304 stripe_count=1 object_size=4194304 pool=data");
+}
+"""
+
+
+@pytest.fixture
+def probe(place, out):
+    return lambda **options: longpole.probe(place, out=out, **{"size": "4k", "rounds": 2} | options)
+
+
+@pytest.fixture
+def layouts(rows, out):
+    return lambda: Counter((row["target"], row["stripe_count"], row["stripe_size"]) for row in rows(out))
+
+
+def warning(result, code):
+    [message] = [each.message for each in result.warnings if each.code == code]
+    return message
+
+
+def test_all_usable_osts_take_turns_and_blame_knows_them(site, cli, cli_json, place, out, layouts, header):
+    site.configure(osts={2: "", 3: "inactive", 4: "N", 10: "D", 11: "dead", 26: ""})
+    done = cli("probe", place, "--out", out, "--osts", "all", "--size", "4k", "--rounds", 90)
+    assert layouts() == {(index, "1", str(MIB)): 30 for index in ("2", "10", "26")}
+    assert "3 (inactive); 4 (no-create); 11 (not answering)" in " ".join(done.stderr.split())
+    assert (header(out)["osts"], header(out)["layout"]) == ("2,10,26", "raid0 2 x 4 MiB")
+    assert header(out)["lustre"] == "2.15.4" or Path("/sys/fs/lustre").exists()
+    assert {each["name"] for each in cli_json("blame", out)["ranking"]} == {"2", "10", "26"}
+    assert all(
+        Path(call[-1]).relative_to(place).parts[0].startswith("longpole-scratch.")
+        for call in site.calls("setstripe")
+    )
+
+
+def test_each_row_names_the_layout_of_the_directory_that_its_file_is_in(site, probe, out, rows, place):
+    found = set()
+
+    def look(progress):
+        if progress.n >= 4:
+            asked = {Path(call[-1]): " ".join(call[:-1]) for call in site.calls("setstripe")}
+            found.update(
+                (file.name.split("-")[1], asked[file.parent.parent]) for file in place.glob("*/*/*/data-*")
+            )
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        probe(osts="5,7", stripe_count="1,2", rounds=10_000, interval="10ms", progress=look)
+    assert found == {("0", "-c 1 -o 5"), ("0", "-c 1 -o 7"), ("1", "-c 2 -o 5,7")}
+    cells = [(row["target"], row["stripe_count"]) for row in rows(out)]
+    assert cells[:4] == [("5", "1"), ("*", "2"), ("7", "1"), ("*", "2")]
+
+
+def test_a_sweep_of_layouts_records_what_was_granted(site, probe, layouts):
+    site.configure(max_stripecount=4)
+    result = probe(stripe_count="2,4,8", stripe_size="64k", op="write,stat", files="fresh")
+    assert layouts() == {("*", "2", "65536"): 2, ("*", "4", "65536"): 2, (".", "", ""): 2}
+    assert "granted 4 for --stripe-count 8" in warning(result, "layout_differs")
+    assert result.merge_overhead is None
+
+
+def test_single_stripes_are_pinned_so_that_their_osts_are_known(site, probe, layouts):
+    result = probe(stripe_count=1, concurrency=2)
+    low, high = map(int, result.settings["osts"].split(","))
+    assert high - low == 4
+    assert layouts() == {(str(low), "1", str(MIB)): 2, (str(high), "1", str(MIB)): 2}
+
+
+def test_an_ost_that_refuses_or_diverts_a_file_is_left_out(site, probe, layouts):
+    site.configure(refused=[1], diverted={2: 3})
+    message = warning(probe(osts=range(3)), "osts_left_out")
+    assert "1 (`lfs setstripe` failed" in message and "2 (Lustre put a new file elsewhere)" in message
+    assert layouts() == {("0", "1", str(MIB)): 2}
+
+
+@pytest.mark.parametrize(("osts", "used"), [("all", "4-5"), ("any:9", "4-5"), ("3-4", "3-4")])
+def test_only_indices_leave_the_directorys_pool(site, probe, osts, used):
+    site.configure(pools={"disk": [4, 5]}, default={"count": 1, "size": MIB, "pool": "disk"})
+    assert probe(osts=osts).settings["osts"] == used
+
+
+def test_where_layouts_are_forbidden_none_is_set_and_the_default_is_measured(site, probe, layouts):
+    site.configure(restricted=True)
+    assert "does not let users" in warning(probe(stripe_count="1,4"), "layout_not_set")
+    assert layouts() == {(".", "2", str(4 * MIB)): 2}
+    assert len(site.calls("setstripe")) == 1
+
+
+def test_without_flags_the_default_layout_is_only_read(site, probe, layouts):
+    site.configure(default={"count": -1, "size": MIB})
+    assert probe().settings["layout"] == "raid0 8 x 1 MiB"
+    assert layouts() == {(".", "8", str(MIB)): 2}
+    assert not site.calls("setstripe")
+
+
+def test_a_layout_that_varies_along_the_file_is_only_in_the_header(site, probe, layouts, reference):
+    site.configure(default=(reference / "layouts/lfs-getstripe-dom-uninstantiated.txt").read_text())
+    assert probe().settings["layout"] == "mdt up to 1 MiB; then raid0 all x 4 MiB"
+    assert layouts() == {(".", "", ""): 2}
+
+
+def test_beegfs_has_its_layout_recorded(beegfs_8, probe, layouts, monkeypatch):
+    monkeypatch.setenv("LONGPOLE_LAYOUTS", "beegfs")
+    assert probe().settings["layout"] == "raid0 3 x 1 MiB"
+    assert layouts() == {(".", "3", str(MIB)): 2}
+
+
+def test_cephfs_has_its_layout_recorded(probe, layouts, monkeypatch, tmp_path):
+    library = tmp_path / "ceph.so"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-o", library, "-"], input=CEPH_ATTRIBUTE, text=True, check=True
+    )
+    monkeypatch.setenv("LD_PRELOAD", str(library))
+    monkeypatch.setenv("LONGPOLE_LAYOUTS", "cephfs")
+    assert probe().settings["layout"] == "raid0 1 x 4 MiB in pool data"
+    assert layouts() == {(".", "1", str(4 * MIB)): 2}
+
+
+def test_a_missing_lfs_is_an_error_only_if_a_layout_was_asked_for(install, probe, layouts, monkeypatch):
+    monkeypatch.setenv("LONGPOLE_LAYOUTS", "lustre")
+    with pytest.raises(longpole.LongpoleError, match="`lfs` is not on the PATH"):
+        probe(osts="all")
+    assert "`lfs` is not on the PATH" in warning(probe(), "layout_unknown")
+    assert layouts() == {(".", "", ""): 2}
+
+
+def test_a_dry_run_shows_the_osts_and_sets_nothing(site, cli, place, out):
+    shown = cli("probe", place, "--out", out, "--osts", "any:4", "--stripe-count", "1,2", "--dry-run").stdout
+    assert "on OSTs 0,2,4,6" in " ".join(shown.split()) and "6 MiB of space" in " ".join(shown.split())
+    assert not site.calls("setstripe") and not out.exists()
+
+
+@pytest.fixture
+def check(place, out):
+    return lambda: longpole.check(place, out=out, size="4k", duration="1m", max_bytes="16MiB")
+
+
+def test_check_compares_a_few_of_many_osts(site, check, layouts):
+    site.configure(osts=dict.fromkeys(range(400), ""))
+    check()
+    osts = sorted(int(target) for target, _, _ in layouts())
+    assert osts == list(range(osts[0], 400, 25)) and len(osts) == 16
+
+
+def test_check_carries_on_where_layouts_are_forbidden(site, check, layouts):
+    site.configure(restricted=True)
+    assert "does not let users" in warning(check(), "layout_not_set")
+    assert list(layouts()) == [(".", "2", str(4 * MIB))]
+
+
+@pytest.mark.parametrize("options", [{"osts": "all"}, {"stripe_count": 4}])
+def test_other_file_systems_point_to_targets(probe, options):
+    with pytest.raises(longpole.InputError, match=r"only on Lustre.*--target"):
+        probe(**options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        *[({"osts": text}, "Write all, any:16") for text in ("", "7-3", "any:0", "1,,2", "0-99999", "-1")],
+        ({"osts": "6-9"}, "no OST 8-9. This file system has 0-7"),
+        ({"osts": "0,1", "stripe_count": 4}, "needs as many OSTs"),
+        ({"osts": "0,1", "shared_file": True}, "exactly --stripe-count"),
+        ({"osts": 0, "targets": "."}, "Leave one out"),
+        ({"osts": 0, "op": "stat"}, "for write and read"),
+        ({"stripe_count": 2, "stripe_size": "1MB"}, "multiple of 64 KiB"),
+    ],
+)
+def test_a_layout_that_cannot_be_is_refused(site, probe, out, options, message):
+    with pytest.raises(longpole.InputError, match=message):
+        probe(**options)
+    assert not out.exists()
