@@ -84,9 +84,9 @@ def prediction_accuracy() -> Iterator[Row]:
         yield f"slowest-of-N intervals cover, {name}", span(shares), "at least 85%"
 
 
-def rejections(seeds: int = 300) -> Iterator[Row]:
+def rejections() -> Iterator[Row]:
     def rate(family: str, truth: Any, n: int, step: float = 0.0) -> float:
-        samples = (draw(truth, n, seed) for seed in range(seeds))
+        samples = (draw(truth, n, seed) for seed in range(1000 if n < 1000 else 300))
         rounded = (np.round(values / step) * step if step else values for values in samples)
         return float(
             np.mean([longpole.fit(values, model=family).model.verdict != "fits" for values in rounded])

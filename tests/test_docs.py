@@ -1,7 +1,9 @@
+import importlib
 import re
 from pathlib import Path
 
 import pytest
+from longpole._cli.main import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,3 +25,17 @@ def test_every_link_leads_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
+
+
+def test_every_flag_in_the_docs_exists():
+    commands = {name: importlib.import_module(f"longpole._cli.{name}").command for name in COMMANDS}
+    flags = {
+        name: {flag for option in command.params for flag in option.opts + option.secondary_opts}
+        for name, command in commands.items()
+    }
+    for page in PAGES:
+        text = page.read_text().replace("\\\n", " ")
+        for name, line in re.findall(rf"longpole ({'|'.join(COMMANDS)}) ([^`\n]*)", text):
+            assert set(re.findall(r"--[a-z-]+", re.sub(r'"[^"]*"', "", line))) <= flags[name], line
+        if page.stem in COMMANDS:
+            assert set(re.findall(r"^\| `(--[a-z-]+)", text, re.MULTILINE)) <= flags[page.stem], page.name

@@ -10,7 +10,9 @@ import pytest
 from longpole import Estimate
 from longpole._base.samples import Labels, Samples
 from longpole._check.run import _cycle
-from longpole._check.self_test import SelfTest, Trial, if_shared, overlapped
+from longpole._check.self_test import SelfTest, Trial, if_shared, overlapped, self_test
+from longpole._models.groups import Group
+from longpole._models.method import Method
 
 KEY = {"op": "write", "concurrency": 4, "host": "n1"}
 SMALL = ("--size", "4k")
@@ -54,6 +56,34 @@ def test_a_shared_bottleneck_is_found_and_the_measurement_leads(slowfs, cli):
     assert len(text.splitlines()) <= 26
 
 
+def test_one_round_at_the_highest_level_can_show_a_bottleneck():
+    lone = Group({}, np.array([0.51, 0.53, 0.52, 0.55, 0.52, 0.54]))
+    test = self_test({1: lone, 16: Group({}, np.array([8.4]))}, True, Method())
+    assert (test.verdict, test.concurrency) == ("failed", 16)
+    assert if_shared(test, 512).value == pytest.approx(268, rel=0.02)
+
+
+def test_only_an_earlier_report_is_replaced_without_force(cli, tmp_path):
+    quick = ("check", ".", "--max-bytes", "1MiB", "--concurrency", 2, *SMALL)
+    cli(*quick, "--out", "first.csv")
+    before = (tmp_path / "first.csv").read_bytes()
+    assert "is no report" in cli(*quick, "--report", "first.csv", code=2).stderr
+    assert (tmp_path / "first.csv").read_bytes() == before
+    assert "first.html" in cli(*quick, "--report", "first.html").stdout
+
+
+def test_the_answer_survives_a_report_that_cannot_be_written(cli):
+    done = cli("check", ".", "--max-bytes", "1MiB", "--out", "s.csv", "--report", "/dev/full", *SMALL, code=1)
+    assert "Samples: s.csv" in done.stdout
+    assert "No space left" in " ".join(done.stderr.split())
+
+
+def test_a_hung_mount_that_would_hold_the_report_is_reported(slowfs, cli):
+    fs = slowfs()
+    fs.configure(hang=True)
+    assert "hung" in cli("check", fs.path, "--timeout", "1s", "--report", fs.path / "r.html", code=1).stderr
+
+
 def test_a_slow_target_is_named(slowfs, cli, tmp_path):
     for name, latency in (("a", 2000), ("b", 30_000), ("c", 2000)):
         slowfs(tmp_path / "fs" / name, latency_us=latency)
@@ -81,7 +111,8 @@ def test_a_queue_is_extended_to_all_the_requests():
     measured = {"4": {"0.5": Estimate(4.0, 3.0, 5.0)}, "16": {"0.5": Estimate(16.0, 15.0, 17.0)}}
     test = SelfTest(16, measured, (Trial(4, Estimate(5.0, 4.0, 6.0), -69.0),), "failed")
     assert if_shared(test, 40) == Estimate(40.0, 35.0, 45.0)
-    assert if_shared(test, 8) is None
+    assert if_shared(test, 10) == Estimate(10.0, 9.0, 11.0)
+    assert if_shared(test, 16) is None
 
 
 def test_too_few_samples_are_kept_and_explained(cli, tmp_path):
@@ -100,7 +131,7 @@ def test_a_dry_run_writes_nothing(cli, tmp_path):
     ("arguments", "message"),
     [
         (["missing"], "missing"),
-        ([".", "--report", "nowhere/r.html"], "no directory nowhere"),
+        ([".", "--report", "nowhere/r.html"], "nowhere"),
         ([".", "--report", "x", "--out", "x"], "cannot both"),
         ([".", "--slowest-of", 0], "slowest of N"),
         ([".", "--duration", "soon"], "is not a time"),

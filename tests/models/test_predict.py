@@ -65,6 +65,11 @@ def test_a_tail_that_a_time_out_cuts_off_is_not_continued_past_it():
     assert 30 <= median <= slow < 40  # uncut, they would be 250 and 8,300
 
 
+def test_a_handful_of_samples_gives_a_tame_answer_with_no_upper_bound():
+    slow = only(1 + draw(stats.pareto(1.0), 16, 1) / 1000, 512).quantiles["0.99"]
+    assert (slow.value, slow.high) == (pytest.approx(1.1, abs=0.1), None)
+
+
 def test_the_fastest_of_many_is_extrapolated_too(exponential):
     assert only(exponential[:500], 1000, kth=1).quantiles["0.5"].basis == "extrapolated"
 

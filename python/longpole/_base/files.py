@@ -27,14 +27,14 @@ def check_destination(path: StrPath, inputs: Iterable[StrPath] = ()) -> Path:
 def write_whole(path: StrPath, text: str, inputs: Iterable[StrPath] = ()) -> Path:
     path = check_destination(path, inputs)
     content = text.encode(errors="replace")
-    if path.exists() and not path.is_file():
-        path.write_bytes(content)
-        return path
     final = path.resolve()
     partial = final.with_name(f".longpole-{secrets.token_hex(6)}.part")
     try:
-        partial.write_bytes(content)
-        partial.replace(final)
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)  # a device or a pipe cannot be replaced
+        else:
+            partial.write_bytes(content)
+            partial.replace(final)
     except OSError as error:
         raise LongpoleError(f"cannot write {path}: {error.strerror}.") from error
     finally:

@@ -1,7 +1,6 @@
 """From a check's samples to its answers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -58,16 +57,13 @@ def _group(sample: Prepared, question: Question, method: Method) -> GroupCheck:
 def _answers(
     samples: Samples, groups: Sequence[GroupCheck], requests: int, method: Method
 ) -> Iterator[Answer]:
-    maxima: list[Prepared] = []
-    # With too few rounds there is no self-test, and the answer says so.
-    with suppress(InputError):
-        maxima, _ = prepare(Selection(per_round=True).split(samples), samples.unit)
+    maxima = Selection(per_round=True).split(samples)
     for op in OPS:
         if not (by_level := _by_level(op, [(group.key, group) for group in groups])):
             continue
         level = max((level for level in by_level if level <= requests), default=min(by_level))
-        rounds = _by_level(op, [(sample.group.key, sample) for sample in maxima])
-        test = self_test(rounds, overlapped(samples, op, max(rounds, default=1)), method)
+        rounds = _by_level(op, [(group.key, group) for group in maxima])
+        test = self_test(rounds, overlapped(samples, op, max(rounds)), method)
         yield Answer(
             op=op,
             concurrency=level,

@@ -42,7 +42,8 @@ class Check(Result):
     blame: Blame | None = None
     """None with one target and one host."""
     samples: Path
-    report: Path
+    report: Path | None
+    """None if it could not be written. A warning says why."""
     probe: Probe
     warnings: tuple[Caveat, ...]
 

@@ -1,14 +1,16 @@
 """``check``: from a directory to an answer."""
 
-import itertools
 import math
 import os
+import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from longpole._base.errors import InputError
+from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath, check_destination
+from longpole._base.results import Caveat
 from longpole._base.units import parse_size, parse_time
 from longpole._check.analysis import OPS, analysed
 from longpole._check.page import page
@@ -16,6 +18,7 @@ from longpole._check.result import Check
 from longpole._models.method import Method, whole_number
 from longpole._models.predictor import MAX_REQUESTS
 from longpole._probe import Options, Progress, Step, run_cycle
+from longpole._report.page import GENERATOR
 
 THREADS = 16
 BYTES_PER_SECOND = 2**30
@@ -43,8 +46,8 @@ def check(
 
     It writes and reads past the caches for ``duration``, or until it has moved ``max_bytes`` (by default
     1 GiB for each second). The highest ``concurrency`` is 16, or all ranks under a ``launcher``; that and
-    ``targets`` are as for ``probe``. The samples go to ``out`` and the page to ``report``. Both default to
-    new names in the current directory.
+    ``targets`` are as for ``probe``. The samples go to ``out`` and the page to ``report``. By default
+    the samples get a new name in the current directory, and the page goes beside them.
     """
     requests = whole_number("the N of slowest of N", slowest_of, 1, MAX_REQUESTS)
     method, seconds = Method(seed=seed), parse_time(duration)
@@ -66,17 +69,29 @@ def check(
     request_bytes = parse_size(size)
     highest = None if concurrency is None else whole_number("the concurrency", concurrency, 2, 2**20)
 
+    samples, page_path = _names(out, report)
+
     def cycle(ranks: int | None) -> list[Step]:
+        # Only by now has the probe made sure that the folder is not on a hung mount.
+        _check_report(page_path, samples, force)
         return list(_cycle(request_bytes, highest or ranks or THREADS))
 
-    out, report = _destinations(out, report)
-    probe = run_cycle(directory, cycle, out, options, progress=progress)
+    probe = run_cycle(directory, cycle, samples, options, progress=progress)
     result = Check(
-        n=probe.n, slowest_of=requests, samples=out, report=report, probe=probe, warnings=probe.warnings
+        n=probe.n,
+        slowest_of=requests,
+        samples=samples,
+        report=page_path,
+        probe=probe,
+        warnings=probe.warnings,
     )
-    if not dry_run:
-        result = analysed(result, method)
-        page(result).write(report, [out])
+    if dry_run:
+        return result
+    result = analysed(result, method)
+    try:
+        page(result).write(page_path, [samples])
+    except LongpoleError as error:
+        return replace(result, report=None, warnings=(*result.warnings, Caveat("no_report", str(error))))
     return result
 
 
@@ -88,12 +103,21 @@ def _cycle(size: int, highest: int) -> Iterator[Step]:
             yield from [Step(op, size, level)] * rounds
 
 
-def _destinations(out: StrPath | None, report: StrPath | None) -> tuple[Path, Path]:
-    folder, stamp = Path(out or report or "").parent, time.strftime("longpole-%Y%m%d-%H%M%S")
-    stems = (folder / (f"{stamp}-{attempt}" if attempt else stamp) for attempt in itertools.count())
-    pairs = ((stem.with_suffix(".csv"), stem.with_suffix(".html")) for stem in stems)
-    free_out, free_report = next(pair for pair in pairs if not any(path.exists() for path in pair))
-    out, report = Path(out or free_out), check_destination(report or free_report)
-    if out.resolve() == report.resolve():
-        raise InputError(f"the samples and the report cannot both be {out}.")
-    return out, report
+def _names(out: StrPath | None, report: StrPath | None) -> tuple[Path, Path]:
+    """The random part keeps apart the runs of a job array, which start in the same second."""
+    new_name = f"longpole-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.csv"
+    samples = Path(out or Path(report or "").parent / new_name).expanduser()
+    beside = samples.parent / f"{samples.name.removesuffix('.gz').removesuffix('.csv')}.html"
+    return samples, Path(report or beside).expanduser()
+
+
+def _check_report(report: Path, samples: Path, force: bool) -> None:
+    if check_destination(report).resolve() == samples.resolve():
+        raise InputError(f"the samples and the report cannot both be {samples}.")
+    if report.is_file() and not force:
+        with report.open("rb") as file:
+            start = file.read(1024)
+        if start and GENERATOR.encode() not in start:
+            raise InputError(
+                f"{report} exists, and is no report. Name another file, or replace it with --force."
+            )

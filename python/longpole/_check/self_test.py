@@ -1,15 +1,17 @@
 """Tests the assumption of independence: the lower levels of concurrency must predict the highest."""
 
+import bisect
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from longpole._base.results import Estimate, Result, clearly_below
-from longpole._base.samples import Samples
+from longpole._base.samples import Floats, Samples
+from longpole._models.groups import Group
 from longpole._models.method import Method
 from longpole._models.predictor import QUANTILES, Predictor, Question
-from longpole._models.summary import Prepared
+from longpole._models.summary import prepare, summarise
 
 TOLERANCE = 0.2
 
@@ -44,18 +46,22 @@ class SelfTest(Result):
 
 def if_shared(test: SelfTest | None, requests: int) -> Estimate | None:
     """The median wait if a bottleneck was found and all ``requests`` queue at it: linear in their number."""
-    if test is None or not test.found_bottleneck or requests <= test.concurrency:
+    if test is None or not test.found_bottleneck or str(requests) in test.measured:
         return None
-    level = test.trials[-1].concurrency
-    lower, upper = (test.measured[str(measured)]["0.5"] for measured in (level, test.concurrency))
-    steps = (requests - test.concurrency) / (test.concurrency - level)
+    levels = sorted(map(int, test.measured))
+    above = min(max(bisect.bisect(levels, requests), 1), len(levels) - 1)
+    fewer, more = levels[above - 1 : above + 1]
+    lower, upper = (test.measured[str(level)]["0.5"] for level in (fewer, more))
+    share = (requests - fewer) / (more - fewer)
 
-    def extended(start: float, end: float) -> float:
-        return end + steps * max(end - start, 0.0)
+    def along(start: float | None, end: float | None) -> float | None:
+        return None if start is None or end is None else min(start, end) + share * max(end - start, 0.0)
 
-    low = None if lower.high is None or upper.low is None else extended(lower.high, upper.low)
-    high = None if lower.low is None or upper.high is None else extended(lower.low, upper.high)
-    return Estimate(extended(lower.value, upper.value), low, high)
+    # Beyond the measured levels, the steepest line starts low.
+    starts = (lower.high, lower.low) if share > 1 else (lower.low, lower.high)
+    return Estimate(
+        along(lower.value, upper.value) or 0.0, along(starts[0], upper.low), along(starts[1], upper.high)
+    )
 
 
 def overlapped(samples: Samples, op: str, level: int) -> bool:
@@ -75,25 +81,29 @@ def overlapped(samples: Samples, op: str, level: int) -> bool:
     return bool(np.median(stagger) < np.median(np.maximum.reduceat(samples.values[rows], firsts)))
 
 
-def self_test(maxima: Mapping[int, Prepared], together: bool, method: Method) -> SelfTest | None:
+def self_test(maxima: Mapping[int, Group], together: bool, method: Method) -> SelfTest | None:
     """``maxima`` holds the slowest request of each round, by level of concurrency."""
-    highest = max(maxima, default=0)
-    lower = [level for level in sorted(maxima) if level < highest and highest % level == 0]
-    if not lower:
-        return None
-    measured = {
-        str(level): {str(p): rounds.summary.quantiles[str(p)] for p in QUANTILES}
-        for level, rounds in maxima.items()
-    }
-    real = measured[str(highest)]["0.5"]
-    trials = []
-    for level in lower:
-        median = Predictor([maxima[level]], None, method).answer(Question(highest // level)).quantiles["0.5"]
+    highest = max(maxima)
+    measured = {str(level): _quantiles(rounds.values) for level, rounds in maxima.items()}
+    real, quickest = measured[str(highest)]["0.5"], maxima[highest].values.min()
+    trials, verdicts = [], {"passed" if together else "inconclusive"}
+    for level, rounds in sorted(maxima.items()):
+        if level == highest or highest % level or not summarise(rounds.values):
+            continue
+        answer = Predictor(prepare([rounds], None)[0], None, method).answer(Question(highest // level))
+        median, slow = answer.quantiles.values()
         predicted = Estimate(median.value, median.low, median.high)
         trials.append(Trial(level, predicted, 100 * (predicted.value / real.value - 1)))
-    misses = [trial for trial in trials if abs(trial.error_percent) > 100 * TOLERANCE]
-    failed = any(
-        clearly_below(trial.predicted, real) or clearly_below(real, trial.predicted) for trial in misses
-    )
-    verdict = "failed" if failed else "inconclusive" if misses or not together else "passed"
-    return SelfTest(highest, measured, tuple(trials), verdict, together)
+        if abs(trials[-1].error_percent) > 100 * TOLERANCE:
+            # Slow storage finishes too few rounds for an interval, but all may exceed the predicted tail.
+            beyond = quickest > (1 + TOLERANCE) * slow.value
+            sure = beyond or clearly_below(predicted, real) or clearly_below(real, predicted)
+            verdicts.add("failed" if sure else "inconclusive")
+    verdict = next(verdict for verdict in ("failed", "inconclusive", "passed") if verdict in verdicts)
+    return SelfTest(highest, measured, tuple(trials), verdict, together) if trials else None
+
+
+def _quantiles(values: Floats) -> Mapping[str, Estimate]:
+    if summary := summarise(values):
+        return {str(p): summary.quantiles[str(p)] for p in QUANTILES}
+    return {str(p): Estimate(float(np.quantile(values, p, method="hazen")), None, None) for p in QUANTILES}

@@ -38,7 +38,7 @@ def summary(check: Check) -> list[Block]:
 def _title(answer: Answer) -> str:
     test = answer.self_test
     if test is None:
-        finding = "too few rounds for the self-test"
+        finding = "no self-test, for want of rounds at two levels of concurrency"
     elif test.verdict == "passed":
         finding = f"independent of each other, up to {test.concurrency} at once"
     elif not test.overlapped:

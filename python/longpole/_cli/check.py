@@ -1,3 +1,4 @@
+import sys
 from typing import Any
 
 import click
@@ -22,12 +23,11 @@ Examples:
 @click.option("--concurrency", type=int, metavar="M", help="The most at once.  [default: 16, or all ranks]")
 @click.option("--target", "targets", multiple=True, metavar="SUBDIR", help="Compare these. Repeatable.")
 @launcher_option
+@click.option("--max-bytes", metavar="S", help="Move no more than this.  [default: 1GiB for each second]")
 @click.option("--timeout", metavar="T", help="Call the mount hung after this long.  [default: 60s or more]")
-@click.option("--out", metavar="FILE.csv", help="Where the samples go.  [default: longpole-DATE-TIME.csv]")
-@click.option(
-    "--report", metavar="FILE.html", help="Where the page goes.  [default: longpole-DATE-TIME.html]"
-)
-@click.option("--force", is_flag=True, help="Replace the samples file if it exists.")
+@click.option("--out", metavar="FILE.csv", help="Where the samples go.  [default: a new name]")
+@click.option("--report", metavar="FILE.html", help="Where the page goes.  [default: beside them]")
+@click.option("--force", is_flag=True, help="Replace those two files whatever they hold.")
 @click.option("--dry-run", is_flag=True, help="Show the plan and its budgets, and write nothing.")
 @seed_option
 @output_options
@@ -55,5 +55,8 @@ def command(directory: str, as_json: bool, **options: Any) -> None:
         click.echo()
         print_blocks([requests])
         click.echo(f"Samples: {click.format_filename(result.samples)}")
-        click.echo(f"Report:  {click.format_filename(result.report)}")
+        if result.report:
+            click.echo(f"Report:  {click.format_filename(result.report)}")
     print_warnings(w for w in result.warnings if as_json or w.code not in text.SAID_IN_THE_ANSWER)
+    if not result.report:
+        sys.exit(1)

@@ -165,8 +165,8 @@ def _caveats(answer: Answer, n: int) -> Iterator[Caveat]:
     if answer.makeshift_tail and any(quantile.basis != "measured" for quantile in answer.quantiles.values()):
         yield Caveat(
             "tail_misfit",
-            "no tail fits the slowest samples, as when rare stalls stand apart. They are used as they "
-            "are, and what lies beyond them is a guess.",
+            "no tail fits the slowest samples, as when they are few or rare stalls stand apart. They are "
+            "used as they are, and what lies beyond them is a guess.",
             "A longer run would meet more of them.",
         )
     beyond = {

@@ -13,6 +13,7 @@ from longpole._models.method import Method
 from longpole._models.summary import Prepared, prepare
 
 QUANTILES = (0.5, 0.99)
+TOO_FEW_FOR_A_TAIL = 40
 MAX_REQUESTS = 10**12
 
 
@@ -106,7 +107,12 @@ class Predictor:
             "extrapolated" if beyond < 1 else "modelled" if beyond < enough or self._family else "measured"
         )
         needed = math.ceil(enough / rarity) if rarity > 1e-16 else None
-        return Predicted(answered.estimate().value, answered.low, answered.high, basis, needed)
+        high = (
+            None
+            if basis == "extrapolated" and self.n < TOO_FEW_FOR_A_TAIL and not self._family
+            else answered.high
+        )
+        return Predicted(answered.estimate().value, answered.low, high, basis, needed)
 
 
 def _rebuilt(groups: Sequence[Group], family: str | None, method: Method) -> Predictor:

@@ -11,6 +11,9 @@ from longpole._base.files import StrPath, write_whole
 from longpole._base.results import Caveat
 from longpole._report.blocks import Block
 
+GENERATOR = '<meta name="generator" content="longpole">'
+"""Near the top of every page."""
+
 
 @dataclass(frozen=True)
 class Page:
@@ -33,5 +36,9 @@ class Page:
         plotly = (resources.files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
         template = environment.get_template("page.html")
         return write_whole(
-            path, template.render(page=self, plotly=plotly, version=metadata.version("longpole")), inputs
+            path,
+            template.render(
+                page=self, plotly=plotly, generator=GENERATOR, version=metadata.version("longpole")
+            ),
+            inputs,
         )

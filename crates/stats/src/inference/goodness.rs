@@ -13,8 +13,8 @@ use crate::numeric::ks::{Step, largest_gap};
 
 /// The largest share of the model that one cell of the grid holds.
 const GRID_SHARE: f64 = 1.0 / 400.0;
-/// The value of `√k KS` that a true power law exceeds once in a hundred samples.
-const STILL_HOLDS: f64 = 1.3;
+/// The value of `√k KS` that a true power law exceeds less than once in a thousand samples.
+const STILL_HOLDS: f64 = 1.7;
 const SIGNIFICANCE: f64 = 0.05;
 /// A rejected model whose CDF is never further off than this is still of use.
 const CLOSE: f64 = 0.02;

@@ -20,7 +20,7 @@ pub struct Curve {
     /// Continues from the body's last point, scaled to meet it.
     tail: Distribution,
     tail_weight: f64,
-    /// No tail fitted, as when a few stalls stand far apart from the rest.
+    /// No tail fitted: there are too few values, or a few stalls stand far apart from the rest.
     #[serde(skip)]
     pub makeshift: bool,
 }
@@ -34,8 +34,7 @@ impl Curve {
         let Ok(Fitted { distribution: splice @ Distribution::Splice(parts), loglik, .. }) =
             fit(Family::Splice)
         else {
-            let tail = fit(Family::Gev).or_else(|_| fit(Family::Gumbel))?.distribution;
-            return Ok(Self::joined(cells, tail, 0.0, trusted).held_to(cells, trusted));
+            return if trusted > 0 { Ok(Self::makeshift(cells, trusted)) } else { Err(NoFit::TooFewValues) };
         };
         // Maxima of rounds often follow a GEV, which then learns the tail from every value. In a smaller
         // sample, a skewed body passes for a heavy tail and no check at the top can tell.

@@ -122,7 +122,7 @@ class Evidence:
         """The layouts that were measured as such with lone requests of this size."""
         for kind, group in self._groups.items():
             lone = (kind.is_part, kind.api, kind.concurrency, kind.size) == (False, self._basis.api, 1, size)
-            if lone and kind.stripe_count > 1 and self._alike(kind):
+            if lone and 0 < (kind.stripe_count - 1) * kind.stripe_size < size and self._alike(kind):
                 with suppress(InputError):
                     yield (kind.stripe_count, kind.stripe_size), prepare([group], "s")[0][0]
 
