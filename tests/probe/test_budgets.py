@@ -31,6 +31,23 @@ def test_steps_that_never_had_a_turn_are_counted(slowfs, out):
     assert [warning.code for warning in result.warnings] == ["unmeasured"]
 
 
+def test_an_untried_step_that_cannot_fit_the_duration_is_not_even_set_up(slowfs, out):
+    result = probe(slowfs(servers=1, latency_us=200_000).path, out=out, size="4k,32MiB", duration="3s")
+    assert (result.stopped, result.bytes_moved) == ("duration", 2 * 4096)
+    assert "unmeasured" in [warning.code for warning in result.warnings]
+
+
+def test_no_round_follows_a_set_up_that_used_up_the_duration(slowfs, out):
+    fs = slowfs(servers=1, latency_us=100_000)
+    result = probe(fs.path, out=out, size="4k", concurrency="1,16", duration="1500ms")
+    assert (result.stopped, [step.n for step in result.steps]) == ("duration", [1, 0])
+
+
+def test_a_first_round_that_outlasts_the_duration_is_made_with_a_warning(slowfs, out):
+    result = probe(slowfs(latency_us=1_100_000).path, out=out, size="4k", duration="100ms")
+    assert result.n == 1 and [warning.code for warning in result.warnings] == ["overran"]
+
+
 def test_default_budgets_give_way_to_explicit_rounds(place, out):
     limits = probe(place, out=out, size="64MiB", rounds=4000, interval="1m", dry_run=True).limits
     assert limits.max_bytes >= 250 * GIB and limits.duration > 4000 * 60

@@ -9,6 +9,10 @@ from longpole._probe.outcome import Outcome
 from longpole._probe.plan import Plan
 from longpole._probe.survey import Leftover, Survey
 
+# A run has overrun if it outlasts its duration by more than both of these.
+_OVERRUN_SHARE = 0.5
+_OVERRUN_SECONDS = 2.0
+
 
 def about_places(survey: Survey) -> Iterator[Caveat]:
     if place := next((place for place in survey.targets if place.is_memory), None):
@@ -33,9 +37,11 @@ def _about_leftover(leftover: Leftover) -> Caveat:
     )
 
 
-def about_run(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
+def about_run(plan: Plan, outcome: Outcome, seconds: float) -> Iterator[Caveat]:
     if outcome.stopped in ("duration", "max_bytes"):
         yield from _about_budget(plan, outcome)
+    if outcome.stopped in ("rounds", "duration", "max_bytes"):
+        yield from _about_overrun(plan.limits.duration, seconds)
     yield from _about_cached_reads(plan, outcome)
     if outcome.ignored_hints:
         yield Caveat(
@@ -59,14 +65,24 @@ def _about_budget(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
     asked_for_more = options.rounds or (not chosen and (options.duration or options.max_bytes))
     if unmeasured := sum(tally.n == 0 for tally in outcome.tallies):
         message = (
-            f"The budget of {budget} ended before {unmeasured} of the {len(outcome.tallies)} "
-            "combinations of operation, size and concurrency had a turn."
+            f"The budget of {budget} left no turn for {unmeasured} of the {len(outcome.tallies)} "
+            "combinations of operation, size and concurrency."
         )
         yield Caveat("unmeasured", message, advice)
     elif asked_for_more and not options.budget_is_goal:
         requests = sum(tally.n for tally in outcome.tallies)
         message = f"The budget of {budget} ended the run early, after {requests:,} requests."
         yield Caveat("cut_short", message, advice)
+
+
+def _about_overrun(duration: float, seconds: float) -> Iterator[Caveat]:
+    if seconds - duration > max(duration * _OVERRUN_SHARE, _OVERRUN_SECONDS):
+        yield Caveat(
+            "overran",
+            f"The run took {format_value(seconds, 's')}, though its budget was "
+            f"{format_value(duration, 's')}: a round, its set-up and the clean-up cannot be cut short.",
+            "Try a smaller --size or a lower --concurrency, or raise --duration.",
+        )
 
 
 def _about_cached_reads(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:

@@ -154,7 +154,7 @@ def _result(plan: Plan, outcome: Outcome, seconds: float, caveats: tuple[Caveat,
         merge_overhead=sorted(merges)[len(merges) // 2] if merges else None,
         limits=plan.limits,
         settings=plan.settings,
-        warnings=(*caveats, *about_run(plan, outcome)),
+        warnings=(*caveats, *about_run(plan, outcome, seconds)),
     )
 
 

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::Run;
 use super::burst::Burst;
+use super::forecast::{Forecast, scale};
 use super::orders::{Chore, Cursor, Order, Turn};
 use super::plan::{FileKind, Life, Step};
 use super::rank::Rank;
@@ -38,8 +39,7 @@ pub struct Leader {
     run: &'static Run,
     rank: Rank,
     visits: Vec<usize>,
-    /// For each step, its quickest round so far.
-    quickest: Vec<Option<Nanos>>,
+    forecast: Forecast,
     /// For each kind of file, the lanes that have been filled.
     cursors: Vec<HashMap<Lane, Cursor>>,
     /// The ranks that have fresh files to remove.
@@ -55,7 +55,7 @@ impl Leader {
             run,
             rank,
             visits: vec![0; run.plan.steps.len()],
-            quickest: vec![None; run.plan.steps.len()],
+            forecast: Forecast::new(&run.plan),
             cursors: vec![HashMap::new(); run.plan.files.len()],
             untidy: Vec::new(),
             next_round: 0,
@@ -110,13 +110,9 @@ impl Leader {
         let seats: Seats = members.iter().enumerate().map(seat).collect();
         let round_bytes = (kind.request_bytes() * step.concurrency) as u64;
         let count = self.affordable(step, &seats, round_bytes, wanted).ok_or(Stop::MaxBytes)?;
-        let began = self.await_start(now, self.quickest[index].unwrap_or(0))?;
-
         let rounds = self.next_round..self.next_round + count;
-        self.set_up(step, &seats, &rounds);
-        if run.has_failed() {
-            return Err(Stop::Error);
-        }
+        let began = self.get_ready(index, &seats, &rounds, round_bytes, now)?;
+
         let order = |(rank, lanes): (usize, Vec<Lane>)| {
             let cursors = lanes.into_iter().map(|lane| self.advance(step.file, lane, count)).collect();
             (rank, Order::Turn(Turn { step: index, visit, rounds: rounds.clone(), cursors }))
@@ -131,8 +127,7 @@ impl Leader {
         self.next_round += count;
         self.requested_bytes += count * round_bytes;
         let now = clock::now();
-        let round_time = (now - began) / count;
-        self.quickest[index] = Some(round_time.min(self.quickest[index].unwrap_or(round_time)));
+        self.forecast.note(index, (now - began) / count);
         if run.log.is_due(&run.plan, now) {
             run.with_log(|log| log.save());
         }
@@ -143,6 +138,37 @@ impl Leader {
             _ if requests == count * step.concurrency as u64 => Err(Stop::MaxBytes),
             _ => Err(Stop::Duration),
         }
+    }
+
+    /// Waits for the pace and sets up, if there is time. Returns when the turn began, not counting any filling.
+    fn get_ready(
+        &mut self,
+        index: usize,
+        seats: &Seats,
+        rounds: &Range<u64>,
+        round_bytes: u64,
+        now: Nanos,
+    ) -> Result<Nanos, Stop> {
+        let (run, step) = (self.run, &self.run.plan.steps[index]);
+        let (round_time, fills) =
+            (self.forecast.round_time(index), self.unfilled(step, seats).next().is_some());
+        // Filling takes about as long as a round.
+        let began = self.await_start(now, if fills { round_time } else { 0 }, round_time)?;
+        let filled_before = run.set_up_bytes.load(Relaxed);
+        self.set_up(step, seats, rounds);
+        if run.has_failed() {
+            return Err(Stop::Error);
+        }
+        if !fills && run.plan.files[step.file].life != Life::Fresh {
+            return Ok(began);
+        }
+        let (ready, filled) = (clock::now(), run.set_up_bytes.load(Relaxed) - filled_before);
+        let round_time = match self.forecast.measured(index) {
+            None if filled > 0 => scale(ready - began, round_bytes, filled),
+            _ => round_time,
+        };
+        self.allow_round(ready, round_time)?;
+        Ok(if fills { ready } else { began })
     }
 
     /// Has the orders carried out. Returns the number of requests made, and the lanes filled.
@@ -221,15 +247,21 @@ impl Leader {
         Some(wanted.min(most.unwrap_or(wanted))).filter(|&rounds| rounds > 0)
     }
 
-    /// Waits for the pace. A round that would lie mostly past the deadline is not made, unless it is the first.
-    fn await_start(&mut self, mut now: Nanos, round_time: Nanos) -> Result<Nanos, Stop> {
+    /// A round that would lie mostly past the deadline is not made, unless it is the first.
+    fn allow_round(&self, start: Nanos, round_time: Nanos) -> Result<(), Stop> {
+        if interrupt::requested() {
+            return Err(Stop::Interrupted);
+        }
+        if self.next_round > 0 && start.saturating_add(round_time / 2) >= self.run.deadline {
+            return Err(Stop::Duration);
+        }
+        Ok(())
+    }
+
+    /// Waits for the pace, unless the round after the set-up would come too late.
+    fn await_start(&mut self, mut now: Nanos, set_up_time: Nanos, round_time: Nanos) -> Result<Nanos, Stop> {
         loop {
-            if interrupt::requested() {
-                return Err(Stop::Interrupted);
-            }
-            if self.next_round > 0 && now.max(self.next_start) + round_time / 2 >= self.run.deadline {
-                return Err(Stop::Duration);
-            }
+            self.allow_round(now.max(self.next_start).saturating_add(set_up_time), round_time)?;
             if now >= self.next_start {
                 self.next_start = now.saturating_add(self.run.plan.interval);
                 return Ok(now);

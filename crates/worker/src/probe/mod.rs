@@ -4,6 +4,7 @@ mod burst;
 mod chores;
 mod desk;
 mod files;
+mod forecast;
 mod leader;
 mod log;
 mod orders;
