@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 from longpole._base.errors import InputError
@@ -45,6 +46,17 @@ def count(calls, pattern):
 def test_each_method_makes_its_calls(calls, arguments, expected):
     made = calls("--size", "4k", "--rounds", "5", *arguments)
     assert {pattern: count(made, pattern) for pattern in expected} == expected
+
+
+@pytest.mark.parametrize("targets", ["", "ab"])
+def test_a_lower_level_takes_turns_over_the_files_of_the_highest(calls, place, targets):
+    for name in targets:
+        (place / name).mkdir()
+    options = [f"--target={name}" for name in targets]
+    made = calls("--size", "4k", "--concurrency", "1,4", "--rounds", "4", *options)
+    writes = Counter(re.search("<(.*?)>", line)[1] for line in made if line.startswith("pwrite64"))
+    # Each file is filled, and then written in one round of 1 and in four rounds of 4.
+    assert list(writes.values()) == [6] * 4
 
 
 def test_a_request_above_2_gib_is_continued(calls, place, out, rows):

@@ -65,9 +65,12 @@ impl Seating {
     /// The lanes of the request from `seat`, one for each part.
     pub fn lanes(&self, kind: &FileKind, members: &[usize], visit: usize, seat: usize) -> Vec<Lane> {
         let (rank, parts, targets) = (members[seat], kind.shares.len(), kind.targets.len());
+        let slots_in_use = (members.len() * parts).div_ceil(targets);
         let lane = |part| {
             let turn = (seat * parts + part) / targets;
             let slot = match () {
+                // Threads stay put, so a lower level moves on through the files of the highest.
+                _ if !self.ranks_rotate => (turn + visit / targets * slots_in_use) % kind.slots,
                 _ if targets == 1 => rank,
                 // Files pass from host to host, so even and odd hosts each read what the others wrote.
                 _ if kind.made_elsewhere && kind.life != Life::Fresh => 2 * turn + self.host_of[rank] % 2,
