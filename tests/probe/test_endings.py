@@ -20,13 +20,16 @@ def worker_of(process):
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU]
+)
 def test_a_signal_keeps_the_samples_and_removes_the_files(running, place, out, rows, send, number):
     process = running(place, out, "--concurrency", "3", "--interval", "2ms")
     send(process.pid, number)
     errors = message(process)
     assert f"Interrupted by {number.name}" in errors
     assert f"{out}: {len(rows(out)):,}." in errors
+    assert errors.endswith(f"longpole fit {out}\n")
     assert len(rows(out)) % 3 == 0
     assert not any(place.iterdir())
 

@@ -4,7 +4,8 @@ use std::io;
 use std::sync::OnceLock;
 use std::thread;
 
-use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
+use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
+use nix::sys::signal::{SigHandler, SigSet, signal};
 use nix::unistd::{Pid, getppid};
 
 use crate::clock::{self, Nanos};
@@ -27,17 +28,18 @@ pub fn request() {
 /// Must precede every other thread, which inherits the blocked signals and so is never disturbed.
 pub fn listen() -> io::Result<()> {
     PARENT.get_or_init(getppid);
-    let mut signals = Signal::SIGINT | Signal::SIGTERM;
+    // Schedulers send the last three to warn that a job's time is nearly up.
+    let mut signals = SigSet::from_iter([SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU]);
     // SAFETY: no handler is installed.
     let on_hangup = unsafe {
         // Exceeding `ulimit -f` should be an error like any other.
-        signal(Signal::SIGXFSZ, SigHandler::SigIgn)?;
-        signal(Signal::SIGHUP, SigHandler::SigIgn)?
+        signal(SIGXFSZ, SigHandler::SigIgn)?;
+        signal(SIGHUP, SigHandler::SigIgn)?
     };
     let under_nohup = matches!(on_hangup, SigHandler::SigIgn);
     if !under_nohup {
         // Linux queues a blocked signal even if it is ignored.
-        signals.add(Signal::SIGHUP);
+        signals.add(SIGHUP);
     }
     SigSet::thread_block(&signals)?;
     thread::Builder::new().spawn(move || signals.wait().map(|_| request()))?;

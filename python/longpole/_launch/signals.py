@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+_WARNINGS = (signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU)
+
 
 @dataclass
 class StopSignal:
@@ -15,7 +17,7 @@ class StopSignal:
 
 @contextmanager
 def catch_stop_signals() -> Iterator[StopSignal]:
-    """Notes SIGINT, SIGTERM and SIGHUP instead of dying of them.
+    """Notes requests to stop, and schedulers' warnings, instead of dying of them.
 
     A program's own handlers stay, and so does nohup. Off the main thread nothing can be caught, but
     the worker still cleans up when this process dies.
@@ -27,9 +29,9 @@ def catch_stop_signals() -> Iterator[StopSignal]:
 
     unhandled = (signal.SIG_DFL, signal.default_int_handler)
     replaceable = {
-        signal.SIGINT: (*unhandled, signal.SIG_IGN),  # A shell script's background jobs ignore it.
-        signal.SIGTERM: unhandled,
-        signal.SIGHUP: unhandled,
+        # A shell script's background jobs ignore these two.
+        **dict.fromkeys((signal.SIGINT, signal.SIGQUIT), (*unhandled, signal.SIG_IGN)),
+        **dict.fromkeys((signal.SIGTERM, signal.SIGHUP, *_WARNINGS), unhandled),
     }
     previous = {}
     if threading.current_thread() is threading.main_thread():

@@ -1,6 +1,7 @@
 """A probe from start to end: launch, survey, plan, measure, report."""
 
 import os
+import shlex
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -178,4 +179,7 @@ def _cause(plan: Plan, outcome: Outcome, signal: str | None) -> str | None:
 def _aftermath(plan: Plan, outcome: Outcome) -> str:
     samples = f"Samples kept in {plan.out}: {outcome.n:,}." if outcome.n else "No sample was saved."
     files = "Some of the probe's files remain." if outcome.left_behind else "The probe's files are removed."
+    # After a death there are no tallies to tell whether any request succeeded.
+    if outcome.n and (outcome.death or any(tally.n for tally in outcome.tallies)):
+        return f"{samples} {files} To model the samples:\n  longpole fit {shlex.quote(str(plan.out))}"
     return f"{samples} {files}"
