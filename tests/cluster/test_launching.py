@@ -74,6 +74,12 @@ def test_labelled_output_is_refused(refusal, command, openmpi, shared_path):
     assert "labels each line" in refusal(*command(shared_path, [*openmpi.launcher(), "--tag-output"]))
 
 
+def test_a_launcher_that_withholds_stdin_is_told_apart_from_a_death(refusal, command, openmpi, shared_path):
+    launcher = [*openmpi.launcher(), "--stdin", "none"]
+    assert "rank 0 needs the launcher's stdin" in refusal(*command(shared_path, launcher))
+    assert not any(shared_path.iterdir())
+
+
 def test_more_concurrency_than_ranks_is_refused(refusal, command, mpich, shared_path):
     assert "started 4" in refusal(*command(shared_path, mpich.launcher(), "--concurrency", 5))
 
@@ -89,7 +95,9 @@ def test_a_directory_that_is_local_to_each_node_is_refused(refusal, hosts, comma
         ("no-such-mpirun -np 2", "Is its module loaded"),
         ("", "empty"),
         ("mpirun 'oops", "No closing quotation"),
-        ("sh -c 'echo out of slots >&2; exit 7'", "exit code 7 before any rank.*out of slots"),
+        ("sh -c 'echo out of slots >&2; exit 7'", "exit code 7 before any rank.*out of slots.$"),
+        ("sh -c 'exec /no/such/mount$0'", "It said.*not found.*Every host must see"),
+        ("sh -c 'exit 127'", "Every host must see"),
     ],
 )
 def test_a_launcher_that_starts_nothing_is_quoted(tmp_path, out, launcher, cause):

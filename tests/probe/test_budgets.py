@@ -66,7 +66,7 @@ def test_a_dry_run_writes_nothing(cli, place, out):
 
 
 def test_too_little_space_is_found_beforehand(small_disk, out):
-    with pytest.raises(InputError, match="Not enough free space"):
+    with pytest.raises(InputError, match=r"Not enough free space.*--size.*--concurrency"):
         probe(small_disk, out=out, size="1MiB", concurrency=2)
     assert not any(small_disk.iterdir()) and not out.exists()
 

@@ -66,7 +66,11 @@ pub fn jobs() -> io::Result<Receiver<String>> {
     let (sender, jobs) = channel();
     thread::Builder::new().spawn(move || {
         let mut job = String::new();
-        for line in io::stdin().lines().map_while(Result::ok).take_while(|line| line != "quit") {
+        let mut lines = io::stdin().lines().map_while(Result::ok).peekable();
+        if lines.peek().is_none() {
+            Event::Deaf(()).send();
+        }
+        for line in lines.take_while(|line| line != "quit") {
             if line == "stop" {
                 interrupt::request();
             } else if let Some(piece) = line.strip_suffix('\\') {
@@ -97,6 +101,8 @@ pub enum Event<T> {
     Refused(T),
     /// Who the ranks are.
     Hello(T),
+    /// Stdin ended before its first line.
+    Deaf(T),
     Alive(T),
     More(T),
     Progress(T),

@@ -26,6 +26,13 @@ _MISMATCH = (
     "The launcher and the MPI library must belong together: load the site's MPI module, give srun the right "
     f"--mpi (pmix for Open MPI, pmi2 for MPICH), or name the library in {LIBRARY_VARIABLE}."
 )
+_NO_STDIN = (
+    "rank 0 needs the launcher's stdin, and did not get it. "
+    "Leave out any option that redirects it, such as --stdin none or --input none."
+)
+# How shells, Open MPI, MPICH and Slurm say that they could not run a program.
+_EXEC_FAILURE = re.compile(r"execv|executable|no such file|not found|permission denied", re.IGNORECASE)
+_EXEC_FAILURE_CODES = (126, 127)
 
 
 class Rank(msgspec.Struct, frozen=True):
@@ -58,6 +65,7 @@ class Ranks(Worker):
         self.world: World | None = None
         self._timeout = max(timeout, _LEAST_SILENCE)
         self._library: str | None = None
+        self._is_deaf = False
         self._silence, self._looked_at = 0.0, time.monotonic()
         super().__init__(stop)
 
@@ -90,6 +98,7 @@ class Ranks(Worker):
             raise self._mistake(f"its processes did not join in one world of {self._library}. {_MISMATCH}")
         if name == "starting":
             self._library = content
+        self._is_deaf |= name == "deaf"
         return name, content
 
     def _mistake(self, cause: str) -> InputError:
@@ -117,16 +126,24 @@ class Ranks(Worker):
             )
 
     def _death(self) -> LongpoleError:
+        if self._is_deaf:
+            return self._mistake(_NO_STDIN)
         if self.world:
             return WorkerDied(
                 f'A rank died, and "{self.launcher}" ended with {self._exit_status()}.{self._quote()}'
             )
         if self._library:
-            return self._mistake(f"{self._library} did not start under it. {_MISMATCH}{self._quote()}")
+            return self._mistake(f"{self._library} did not start under it.{self._quote()} {_MISMATCH}")
+        advice = f" Every host must see {WORKER}." if self._could_not_run_worker() else ""
         return self._mistake(
-            f"it ended with {self._exit_status()} before any rank had started. "
-            f"Every host must see {WORKER}.{self._quote()}"
+            f"it ended with {self._exit_status()} before any rank had started.{self._quote()}{advice}"
         )
+
+    def _could_not_run_worker(self) -> bool:
+        said = " ".join(self._pipes.remarks)
+        if not said.strip():
+            return self._pipes.process.returncode in _EXEC_FAILURE_CODES
+        return WORKER.name in said and bool(_EXEC_FAILURE.search(said))
 
     def _quote(self) -> str:
         """The first of what the launcher printed, without its rulers and repeats."""

@@ -9,7 +9,7 @@ from longpole._base.units import format_value
 
 _ADVICE = {
     errno.ENOSPC: "The file system is full.",
-    errno.EDQUOT: "Free some of your quota, or probe with a smaller size or concurrency.",
+    errno.EDQUOT: "Free some of your quota, or try a smaller --size or a lower --concurrency.",
     errno.EFBIG: "Try a smaller --size, or raise ulimit -f.",
     errno.EMFILE: "Try a lower --concurrency, or raise ulimit -n.",
     errno.EAGAIN: "Try a lower --concurrency, or raise ulimit -u.",

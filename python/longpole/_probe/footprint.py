@@ -186,5 +186,5 @@ def _check_memory(footprint: Footprint, survey: Survey, buffers: list[tuple[str,
 def _refuse(what: str, needed: int, available: int) -> None:
     raise InputError(
         f"Not enough {what}: the probe needs {format_size(needed)}, and takes at most {_SAFE_SHARE:.0%} "
-        f"of the {format_size(available)} available. Try a smaller size or a lower concurrency."
+        f"of the {format_size(available)} available. Try a smaller --size or a lower --concurrency."
     )
