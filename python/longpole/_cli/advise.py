@@ -7,7 +7,7 @@ from longpole._cli.output import output_options
 
 EXAMPLES = """\b
 Examples:
-  longpole probe /scratch/me --size 128KiB..64MiB --stripe-count 1 --rounds 400 --out sweep.csv
+  longpole probe /scratch/me --size 128KiB..64MiB --osts any:8 --rounds 400 --out sweep.csv
   longpole advise sweep.csv --bytes 2GiB --ranks 64 --nodes 2
   longpole advise sweep.csv --bytes 2GiB --layout 4x1MiB --layout 16x4MiB --rank-by p99"""
 

@@ -66,7 +66,7 @@ class Evidence:
         if not single:
             raise InputError(
                 f"there are no {op}s to single targets. Make a size sweep, as with: "
-                f"longpole probe DIR --op {op} --size 128KiB..64MiB --stripe-count 1 --out sweep.csv"
+                f"longpole probe DIR --op {op} --size 128KiB..64MiB --osts any:8 --out sweep.csv"
             )
         sizes = defaultdict(set)
         for kind in single:
