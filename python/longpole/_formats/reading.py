@@ -96,7 +96,9 @@ def _read_source(source: Source, request: Request) -> Part:
         return extract(*timed_write.read(text, request), request)
     _refuse_reports(source.name, text.head)
     settings = own.read_settings(source.name, text.head)
-    table = TextTable(text, request.decimal, column_chosen=bool(request.column or request.labels or request.optional_labels))
+    table = TextTable(
+        text, request.decimal, column_chosen=bool(request.column or request.labels or request.optional_labels)
+    )
     if fio.recognises(table, text.head):
         return extract(table, fio.recipe(table, request), request)
     return _read_table(table, request, settings)
