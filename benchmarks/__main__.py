@@ -8,6 +8,10 @@ SUITES = {
     "speed": ("probe_speed", "model_speed"),
     "accuracy": ("model_accuracy",),
     "cluster": ("cluster", "decisions"),
+    "watch": ("watch_accuracy", "watch_speed"),
+    "dashboard": ("dashboard_speed",),
+    "trace": ("trace_cost",),
+    "replay": ("replay_accuracy", "replay_speed"),
 }
 
 

@@ -2,12 +2,16 @@
 
 use pyo3::prelude::*;
 
+mod changes;
 mod stats;
 mod table;
 mod threads;
+mod trace;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     stats::register(module)?;
-    table::register(module)
+    changes::register(module)?;
+    table::register(module)?;
+    trace::register(module)
 }

@@ -17,6 +17,18 @@ COMMANDS = {
     "blame": "Name the target or host that is slower than the rest.",
     "advise": "Rank stripe counts and sizes for a job.",
     "score": "Judge new samples against a saved model.",
+    "import": "Read other benchmarks' output into the store.",
+    "runs": "List, show, annotate and export stored runs.",
+    "compare": "Test what changed between before and after.",
+    "watch": "Find when performance changed, and what changed with it.",
+    "kernel": "List application kernels, or run one.",
+    "init": "Write a configuration for scheduled kernels.",
+    "tick": "Submit what is due, collect what has ended, and judge it.",
+    "report": "Write the dashboard as a static site.",
+    "serve": "Serve the dashboard on this machine.",
+    "trace": "Record a program's I/O and its dependencies.",
+    "show": "Summarise a trace.",
+    "replay": "Repeat a trace's I/O on other storage.",
 }
 
 
