@@ -1,0 +1,1 @@
+"""``watch``: when each series changed, and what changed with it."""

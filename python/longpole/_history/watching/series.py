@@ -1,0 +1,178 @@
+"""What is known of one subject, from its own runs alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+import numpy as np
+from longpole._base.results import Estimate, Result
+from longpole._base.runs import Better, Subject
+from longpole._base.samples import Floats
+from numpy.typing import NDArray
+
+Kind = Literal["step", "drift", "tail", "failures"]
+Verdict = Literal["worse", "better", "changed"]
+"""``changed`` is for a metric that does not say which way is better."""
+State = Literal["open", "unconfirmed", "recovered", "accepted", "noted"]
+"""A regression is ``open`` until it has ``recovered`` or is ``accepted``, but ``unconfirmed`` while chance
+could explain it among so many series. What is no regression is ``noted``."""
+RunState = Literal[
+    "in_control", "under_performing", "over_performing", "out_of_control", "failed", "unjudged"
+]
+"""``out_of_control`` is for a metric that does not say which way is better."""
+RUN_STATES: tuple[RunState, ...] = (
+    "in_control",
+    "under_performing",
+    "over_performing",
+    "out_of_control",
+    "failed",
+    "unjudged",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AtRun(Result):
+    index: int
+    """Among the subject's runs, failed ones included, in time order from 0."""
+    time: datetime | None
+    run: str | None
+    """Its id in the store."""
+
+
+@dataclass(frozen=True)
+class Difference(Result):
+    """One item of the environment. None is absent."""
+
+    name: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvironmentChange(AtRun):
+    """At the first run in the new environment."""
+
+    differences: tuple[Difference, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(AtRun):
+    """Something that began at one run, and lasted."""
+
+    kind: Kind
+    verdict: Verdict
+    state: State
+    earliest: int
+    latest: int
+    """It may have begun at any run from ``earliest`` to ``latest``."""
+    recovered: AtRun | None
+    environment: tuple[Difference, ...]
+    """What changed in the environment at the same time."""
+    node: str | None
+    """The node that the bad runs have in common."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change(Finding):
+    """A ``step`` or a ``drift`` of the median, or the growth of a ``tail``."""
+
+    before: float
+    after: float
+    change_percent: float | None
+    """Relative to the size of ``before``, and None if that is zero."""
+    interval: Estimate | None
+    """The percentage again, with its interval."""
+    until: AtRun | None
+    """The last run of a drift."""
+    p_value: float
+    """Roughly the chance of so clear a change anywhere in one steady series."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failures(Finding):
+    """Runs that failed, with too few good ones between them to call it over."""
+
+    count: int
+    last: AtRun
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extreme(AtRun):
+    """A single run far from its neighbours."""
+
+    value: float
+    change_percent: float | None
+    verdict: Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Region(Result):
+    """Runs ``first`` to ``last``, inclusive, are in control between ``low`` and ``high``."""
+
+    first: int
+    last: int
+    center: float
+    low: float
+    high: float
+    origin: Literal["automatic", "user"]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A subject's runs, by index."""
+
+    ids: tuple[str | None, ...]
+    times: Floats
+    """Seconds since 1970, or NaN."""
+    failed: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Series(Result):
+    name: str
+    """The metric's."""
+    subject: Subject
+    unit: str | None
+    better: Better | None
+    n: int
+    """The runs that have a value and did not fail."""
+    latest: RunState
+    counts: Mapping[RunState, int]
+    regions: tuple[Region, ...]
+    changes: tuple[Change, ...]
+    """Steps and drifts."""
+    tails: tuple[Change, ...]
+    extremes: tuple[Extreme, ...]
+    _timeline: Timeline = field(repr=False, compare=False)
+    _values: Floats = field(repr=False, compare=False)
+    """One for each run, with NaN where there is none."""
+    _states: NDArray[np.uint8] = field(repr=False, compare=False)
+    """For each run, a position in ``RUN_STATES``."""
+
+    def states(self) -> list[RunState]:
+        """The state of each of the subject's runs, in time order."""
+        return [RUN_STATES[code] for code in self._states]
+
+
+@dataclass(frozen=True)
+class SlowNode(Result):
+    """A node that the under-performing runs share, beyond chance."""
+
+    name: str
+    runs: int
+    slow_runs: int
+    other_runs: int
+    other_slow_runs: int
+    p_value: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judgement(Result):
+    subject: Subject
+    runs: int
+    failures: tuple[Failures, ...]
+    environment_changes: tuple[EnvironmentChange, ...]
+    slow_node: SlowNode | None
+    _series: tuple[Series, ...] = field(repr=False)
+    _timeline: Timeline = field(repr=False, compare=False)
