@@ -15,16 +15,16 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def options(*each: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def apply(command: Command) -> Command:
-        for option in reversed(options):
+        for option in reversed(each):
             command = option(command)
         return command
 
     return apply
 
 
-input_options = _options(
+input_options = options(
     click.option("--column", metavar="C", help="The column of values, by name or by number from 1."),
     click.option(
         "--unit", metavar="U", help="The unit of the values, if the file does not say: ns, us, ms, s."
@@ -36,7 +36,7 @@ pool_option = click.option(
 )
 seed_option = click.option("--seed", default=0, show_default=True, help="Seed of the bootstrap.")
 report_option = click.option("--report", metavar="FILE.html", help="Also write a page with figures.")
-model_options = _options(
+model_options = options(
     click.option(
         "--group-by", metavar="C", multiple=True, help="Keep this column's values apart. Repeatable."
     ),

@@ -1,0 +1,1 @@
+"""Runs over time: the store, importing, comparing and watching."""

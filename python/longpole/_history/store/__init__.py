@@ -1,0 +1,9 @@
+"""The store: a folder of immutable archives that many hosts share with no locks. See docs/store.md."""
+
+from longpole._history.store.archive import Record
+from longpole._history.store.history import Column, History
+from longpole._history.store.queries import Listing, subject_key
+from longpole._history.store.selection import Selection
+from longpole._history.store.store import Recorded, Store
+
+__all__ = ["Column", "History", "Listing", "Record", "Recorded", "Selection", "Store", "subject_key"]

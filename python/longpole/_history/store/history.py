@@ -1,0 +1,87 @@
+"""One subject's runs as columns, which is how they are judged and drawn."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from longpole._base.runs import Better, Run, Status, Subject
+
+if TYPE_CHECKING:
+    from longpole._base.samples import Floats
+
+Layout = tuple[tuple[str, str | None, Better | None], ...]
+"""The name, unit and direction of each of a run's metrics."""
+
+
+def layout_of(run: Run) -> Layout:
+    return tuple((metric.name, metric.unit, metric.better) for metric in run.metrics)
+
+
+@dataclass(frozen=True)
+class Column:
+    unit: str | None
+    better: Better | None
+    values: "Floats"
+    """NaN where a run lacks the metric. A failed run may have a value."""
+
+
+@dataclass(frozen=True)
+class History:
+    """Every sequence has one item per run, in time order."""
+
+    subject: Subject
+    ids: tuple[str | None, ...]
+    times: "Floats"
+    """Seconds since 1970, or NaN."""
+    statuses: tuple[Status, ...]
+    node_lists: tuple[tuple[str, ...], ...]
+    environments: tuple[Mapping[str, str], ...]
+    metrics: Mapping[str, Column]
+
+    @classmethod
+    def of(cls, runs: Iterable[Run]) -> list["History"]:
+        """One history for each subject. Unless all its runs have a time, they keep their order."""
+        by_subject: dict[Subject, list[Run]] = {}
+        for run in runs:
+            by_subject.setdefault(run.subject, []).append(run)
+        return [_history(subject, its_runs) for subject, its_runs in by_subject.items()]
+
+
+def _seconds(run: Run) -> float:
+    return run.time.timestamp() if run.time else math.nan
+
+
+def _history(subject: Subject, runs: list[Run]) -> History:
+    import numpy as np
+
+    if all(run.time for run in runs):
+        runs = sorted(runs, key=_seconds)
+    return History(
+        subject,
+        tuple(run.id for run in runs),
+        np.array([_seconds(run) for run in runs]),
+        tuple(run.status for run in runs),
+        tuple(run.node_list for run in runs),
+        tuple(run.environment for run in runs),
+        columns([layout_of(run) for run in runs], [[m.value for m in run.metrics] for run in runs]),
+    )
+
+
+def columns(layouts: Sequence[Layout], rows: Sequence[Sequence[float]]) -> dict[str, Column]:
+    """A metric whose unit changed becomes two. The newest run's direction holds."""
+    import numpy as np
+
+    positions: dict[Layout, list[int]] = {}
+    for position, layout in enumerate(layouts):
+        positions.setdefault(layout, []).append(position)
+    found: dict[str, Column] = {}
+    for layout, where in sorted(positions.items(), key=lambda item: -item[1][-1]):
+        block = np.array([rows[position] for position in where], dtype=float)
+        for (name, unit, better), values in zip(layout, block.T, strict=True):
+            if name in found and found[name].unit != unit:
+                name = f"{name} ({unit or 'no unit'})"
+            if name not in found:
+                found[name] = Column(unit, better, np.full(len(layouts), np.nan))
+            found[name].values[where] = values
+    return found

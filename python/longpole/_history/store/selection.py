@@ -1,0 +1,65 @@
+"""Which runs a question is about."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from fnmatch import fnmatchcase
+
+from longpole._base.runs import Status, Subject
+from longpole._base.times import parse_moment
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Chooses runs in the store. A run must meet all that is given.
+
+    Names and values may be patterns, such as ``ior*``. A time may be text, such as ``2026-03-01`` or ``30d``.
+    """
+
+    kernel: str | None = None
+    resource: str | None = None
+    file_system: str | None = None
+    nodes: int | None = None
+    ranks: int | None = None
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    environment: Mapping[str, str] = field(default_factory=dict)
+    status: Status | None = None
+    since: datetime | str | None = None
+    until: datetime | str | None = None
+    """Exclusive."""
+
+    def __post_init__(self) -> None:
+        for name in ("since", "until"):
+            if (moment := getattr(self, name)) is not None:
+                object.__setattr__(self, name, parse_moment(moment))
+
+    def takes_subject(self, subject: Subject) -> bool:
+        texts = [
+            (self.kernel, subject.kernel),
+            (self.resource, subject.resource),
+            (self.file_system, subject.file_system),
+        ]
+        return (
+            all(pattern is None or _matches(text, pattern) for pattern, text in texts)
+            and self.nodes in (None, subject.nodes)
+            and self.ranks in (None, subject.ranks)
+            and _holds(subject.parameters, self.parameters)
+        )
+
+    def takes_environment(self, environment: Mapping[str, str]) -> bool:
+        return _holds(environment, self.environment)
+
+    @property
+    def takes_whole_subjects(self) -> bool:
+        return not (self.environment or self.status or self.since or self.until)
+
+
+EVERYTHING = Selection()
+
+
+def _matches(text: str, pattern: str) -> bool:
+    return text == pattern or fnmatchcase(text, pattern)
+
+
+def _holds(items: Mapping[str, str], patterns: Mapping[str, str]) -> bool:
+    return all(name in items and _matches(items[name], pattern) for name, pattern in patterns.items())
