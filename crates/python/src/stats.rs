@@ -154,6 +154,16 @@ fn binomial_sf(allowed: u64, trials: u64, chance: f64) -> f64 {
     longpole_stats::numeric::special::binomial_sf(allowed, trials, chance)
 }
 
+#[pyfunction]
+fn student_sf(t: f64, freedom: f64) -> f64 {
+    inference::comparison::student_sf(t, freedom)
+}
+
+#[pyfunction]
+fn student_isf(chance: f64, freedom: f64) -> f64 {
+    inference::comparison::student_isf(chance, freedom)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("Unusable", module.py().get_type::<Unusable>())?;
     module.add("NoFit", module.py().get_type::<NoFit>())?;
@@ -164,5 +174,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(estimate, module)?)?;
     module.add_function(wrap_pyfunction!(evaluate, module)?)?;
     module.add_function(wrap_pyfunction!(evaluate_curve, module)?)?;
+    module.add_function(wrap_pyfunction!(student_sf, module)?)?;
+    module.add_function(wrap_pyfunction!(student_isf, module)?)?;
     module.add_function(wrap_pyfunction!(binomial_sf, module)?)
 }

@@ -10,6 +10,7 @@ from longpole._base.results import Caveat
 
 Floats = NDArray[np.float64]
 Label = str | int | float
+Rows = NDArray[np.intp] | slice
 
 
 @dataclass(frozen=True)
@@ -40,3 +41,19 @@ class Samples:
     settings: Mapping[str, str] = field(default_factory=dict)
     """How and where the samples were measured, if their file says."""
     warnings: tuple[Caveat, ...] = ()
+
+
+def partition(columns: Mapping[str, Labels]) -> list[tuple[Mapping[str, Label], Rows]]:
+    """The rows that share each combination of labels, in their order."""
+
+    def key_of(row: int) -> Mapping[str, Label]:
+        return {name: column.names[column.codes[row]] for name, column in columns.items()}
+
+    varying = [column.codes for column in columns.values() if len(column.names) > 1]
+    if not varying:
+        return [(key_of(0), slice(None))]
+    order = np.lexsort(varying)
+    differs = np.zeros(len(order) - 1, dtype=bool)
+    for codes in varying:
+        differs |= np.diff(codes[order]) != 0
+    return [(key_of(rows[0]), rows) for rows in np.split(order, np.flatnonzero(differs) + 1)]

@@ -18,6 +18,8 @@ _TIME_SPELLINGS = {
     "d": "day days",
 }
 _TIME_UNITS = {word: unit for unit, words in _TIME_SPELLINGS.items() for word in [unit, *words.split()]}
+_BINARY, _DECIMAL = (1024.0, ("", "Ki", "Mi", "Gi", "Ti", "Pi")), (1000.0, ("", "k", "M", "G", "T", "P"))
+_PREFIXED = {"B": _BINARY, "B/s": _BINARY, "op/s": _DECIMAL, "flop/s": _DECIMAL}
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
 _SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmgtp])(ib|i|b)?|b)?", re.IGNORECASE)
 _TIME = re.compile(rf"({_NUMBER}(?:e[+-]?\d+)?)\s*([^\W\d]*)", re.IGNORECASE)
@@ -83,4 +85,19 @@ def readable_unit(value: float, unit: str | None) -> tuple[float, str]:
 def format_value(value: float, unit: str | None) -> str:
     """``value``, given in ``unit``, for people: 0.00123 in "s" is "1.23 ms"."""
     factor, name = readable_unit(value, unit)
+    return f"{format_number(value * factor)} {name}".rstrip()
+
+
+def metric_unit(value: float, unit: str | None) -> tuple[float, str]:
+    """As ``readable_unit``, but also with a prefix for bytes and rates."""
+    if unit not in _PREFIXED:
+        return readable_unit(value, unit)
+    base, prefixes = _PREFIXED[unit]
+    power = sum(abs(value) >= base**step for step in range(1, len(prefixes)))
+    return base**-power, prefixes[power] + unit
+
+
+def format_metric(value: float, unit: str | None) -> str:
+    """``value`` for people: 3e9 in "B/s" is "2.79 GiB/s"."""
+    factor, name = metric_unit(value, unit)
     return f"{format_number(value * factor)} {name}".rstrip()

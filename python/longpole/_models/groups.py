@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longpole._base.errors import InputError
-from longpole._base.samples import Floats, Label, Labels, Samples
+from longpole._base.samples import Floats, Label, Rows, Samples, partition
 from longpole._base.units import format_size
 from longpole._formats import read_samples
 from longpole._models.method import whole_number
 
 Key = Mapping[str, Label]
 Item = TypeVar("Item")
-Rows = NDArray[np.intp] | slice
 
 
 @dataclass(frozen=True)
@@ -79,20 +78,6 @@ def only(groups: Sequence[Item]) -> Item:
 
 def as_tuple(names: str | Sequence[str] | None) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names or ()))
-
-
-def partition(columns: Mapping[str, Labels]) -> list[tuple[Key, Rows]]:
-    def key_of(row: int) -> Key:
-        return {name: column.names[column.codes[row]] for name, column in columns.items()}
-
-    varying = [column.codes for column in columns.values() if len(column.names) > 1]
-    if not varying:
-        return [(key_of(0), slice(None))]
-    order = np.lexsort(varying)
-    differs = np.zeros(len(order) - 1, dtype=bool)
-    for codes in varying:
-        differs |= np.diff(codes[order]) != 0
-    return [(key_of(rows[0]), rows) for rows in np.split(order, np.flatnonzero(differs) + 1)]
 
 
 def _round_maxima(group: Group, rounds: NDArray[Any]) -> Group:

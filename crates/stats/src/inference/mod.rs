@@ -1,5 +1,6 @@
 //! From point estimates to models that can be quoted: intervals, goodness of fit and a ranking.
 
+pub mod comparison;
 pub mod congestion;
 mod extremes;
 mod goodness;

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._base.samples import Floats, Samples
+from longpole._base.samples import Floats, Samples, partition
 from longpole._models.blame import strata
 from longpole._models.blame.result import Gain, HeatMap, Standing
 from longpole._models.blame.slowdown import Contest
 from longpole._models.blame.strata import Codes
-from longpole._models.groups import Group, partition, printable
+from longpole._models.groups import Group, printable
 from longpole._models.method import Method
 from longpole._models.predictor import Predictor, Question
 from longpole._models.summary import prepare, summarise
