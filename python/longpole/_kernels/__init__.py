@@ -1,0 +1,22 @@
+"""Runs one benchmark inside an allocation, and returns it as an entry for the store.
+
+A ``Request`` says what to run. ``catalogue`` turns it into a ``Job`` for one ``Kernel``, and ``execute``
+runs that. Each file in ``benchmarks`` holds one program's input, command and check; ``benchmark`` is what
+they share.
+"""
+
+from longpole._kernels.catalogue import KernelInfo, catalogue, find_program, subject_of, time_limit_of
+from longpole._kernels.execution import execute
+from longpole._kernels.request import Custom, Pattern, Request
+
+__all__ = [
+    "Custom",
+    "KernelInfo",
+    "Pattern",
+    "Request",
+    "catalogue",
+    "execute",
+    "find_program",
+    "subject_of",
+    "time_limit_of",
+]

@@ -1,0 +1,102 @@
+"""A kernel that is an outside program. A subclass gives its input, its command and its check."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from longpole._base.runs import OUTPUT, Entry, Run
+from longpole._formats.outputs import parse_output
+from longpole._kernels.causes import misfortune, misplacement, wrong_mpi
+from longpole._kernels.kernel import Job, Kernel, time_metrics
+from longpole._kernels.process import Finished
+from longpole._kernels.session import Session
+
+
+@dataclass(frozen=True)
+class Recipe:
+    command: Sequence[str | int | Path]
+    """What is timed. Paths are relative to the private directory."""
+    inputs: Mapping[str, str | Path] = field(default_factory=dict)
+    preparation: Sequence[str | int | Path] = ()
+    """Runs first, on one rank."""
+    report: str | None = None
+    """The file that holds the results, if they are not printed."""
+    disk_bytes: int | None = 2**20
+    """The most that it writes. If that is unknown, the directory is watched while it runs."""
+
+
+class Benchmark(Kernel):
+    executables: tuple[str, ...] = ()
+    world: str | None = None
+    """A pattern whose group is the size of MPI_COMM_WORLD, as the program prints it."""
+    single_threaded = True
+
+    def programs(self, job: Job) -> tuple[str, ...]:
+        return self.executables
+
+    def is_launched(self, job: Job) -> bool:
+        """Whether the launcher starts it on every rank. If not, it is started once, on this host."""
+        return True
+
+    @abstractmethod
+    def recipe(self, job: Job) -> Recipe: ...
+
+    @abstractmethod
+    def flaw(self, job: Job, output: str) -> str | None:
+        """What is wrong with the answer of a run that came to its end."""
+
+    def tidy(self, stdout: str) -> str:
+        """What it printed, as it is to be kept."""
+        return stdout
+
+    def parse(self, job: Job, output: str) -> Run | None:
+        return next(iter(parse_output(output, self.name)), None)
+
+    def run(self, job: Job) -> Entry:
+        with Session(job, self.is_launched(job), self.single_threaded) as session:
+            job = session.open(ask_ranks=self.storage)
+            recipe = self.recipe(job)
+            session.prepare(recipe.inputs, recipe.disk_bytes)
+            if recipe.preparation:
+                prepared = session.run(recipe.preparation, alone=True)
+                if cause := misfortune(prepared, f"Preparing the input of {self.name}"):
+                    output = _joined(prepared.stdout, prepared.stderr)
+                    return Entry(self._failure(job, cause), {OUTPUT: output.encode()})
+            finished = session.run(recipe.command)
+            report = session.report(recipe.report) if recipe.report else ""
+        output = _joined(report, self.tidy(finished.stdout), finished.stderr)
+        run = self.judge(job, finished, output, str(session.launcher or "no launcher"))
+        if session.left_behind:
+            cause = f"{run.cause or ''} Could not remove {session.left_behind}.".lstrip()
+            run = replace(run, status="suspect" if run.status == "ok" else run.status, cause=cause)
+        return Entry(run, {OUTPUT: output.encode()})
+
+    def judge(self, job: Job, finished: Finished, output: str, launcher: str) -> Run:
+        """The causes are tried from the most basic on, since each brings the later ones with it."""
+        parsed = self.parse(job, output)
+        sizes = re.findall(self.world, output, re.MULTILINE) if self.world else []
+        cause = (
+            wrong_mpi({int(size) for size in sizes if size.isdecimal()}, output, job, launcher)
+            or misfortune(finished, job.program.name or self.name, parsed and parsed.cause)
+            or (misplacement(finished, job, launcher) if self.is_launched(job) else None)
+            or (parsed.cause if parsed and parsed.status == "failed" else None)
+            or self.flaw(job, output)
+            or (None if parsed else f"The output of {self.name} holds no results.")
+        )
+        if cause or not parsed:
+            return replace(self._failure(job, cause), node_list=finished.hosts)
+        cpu = finished.cpu_seconds if self.is_launched(job) or job.nodes == 1 else None
+        times = time_metrics(finished.seconds, cpu)
+        taken = {metric.name for metric in times}
+        own = [replace(m, name=f"own_{m.name}") if m.name in taken else m for m in parsed.metrics]
+        hosts = finished.hosts if cpu else ()
+        return replace(parsed, metrics=(*times, *own), subject=job.subject, node_list=hosts)
+
+    def _failure(self, job: Job, cause: str | None) -> Run:
+        return Run(self.name, "failed", (), job.subject, cause=cause)
+
+
+def _joined(*outputs: str) -> str:
+    return "\n".join(filter(None, outputs))

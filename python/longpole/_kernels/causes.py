@@ -1,0 +1,58 @@
+"""Why a command failed, in words for the stored run. Each function gives None if that is not why."""
+
+import re
+import signal
+
+from longpole._kernels.kernel import Job
+from longpole._kernels.process import Finished
+
+_QUOTED_CHARACTERS = 300
+_COMPLAINT = re.compile(r"error|fatal|fail|abort|cannot|unable|not enough|denied|not found", re.IGNORECASE)
+# How Open MPI says that srun gave it no PMI, and OSU that it found itself alone.
+_ALONE = re.compile(r"appears to have been direct launched|This test requires (exactly|at least) two proc")
+_MATCH = "Use the launcher of the MPI that the program was built with, or give srun the right --mpi."
+
+
+def wrong_mpi(world_sizes: set[int], output: str, job: Job, launcher: str) -> str | None:
+    """Another MPI's launcher starts the program without complaint, as separate runs of one rank."""
+    if job.ranks > 1 and (world_sizes == {1} or _ALONE.search(output)):
+        return f'"{launcher}" started {job.ranks} worlds of one rank, and not one of {job.ranks}. {_MATCH}'
+    if others := world_sizes - {job.ranks}:
+        return f'Under "{launcher}" the size of its world was {min(others)}, and not {job.ranks}.'
+    return None
+
+
+def misfortune(finished: Finished, what: str, known_cause: str | None = None) -> str | None:
+    if finished.stopped or not finished.code:
+        return finished.stopped
+    said = _complaint(finished.stderr) or known_cause or _complaint(finished.stdout, or_any=False)
+    return f"{what} {_ending(finished.code)}" + (f": {said}" if said else ".")
+
+
+def _ending(code: int) -> str:
+    # A shell reports its child's signal as 128 more than the number.
+    number = -code if code < 0 else code - 128
+    if 0 < number < signal.SIGRTMIN and number in set(signal.Signals):
+        return f"was ended by {signal.Signals(number).name}"
+    return f"ended with exit code {code}"
+
+
+def _complaint(text: str, or_any: bool = True) -> str:
+    """The lines from the first that sounds like an error, without rulers and repeats."""
+    lines = list(
+        dict.fromkeys(filter(None, (" ".join(line.strip(" =*-").split()) for line in text.split("\n"))))
+    )
+    first = next(
+        (at for at, line in enumerate(lines) if _COMPLAINT.search(line)), 0 if or_any else len(lines)
+    )
+    quoted = re.sub(r"[\x00-\x1f\x7f]", "", " ".join(lines[first : first + 4]))
+    return quoted[:_QUOTED_CHARACTERS] + "..." * (len(quoted) > _QUOTED_CHARACTERS)
+
+
+def misplacement(finished: Finished, job: Job, launcher: str) -> str | None:
+    """A run of another shape than was asked for does not belong in the series."""
+    if len(finished.ranks) != job.ranks:
+        return f'"{launcher}" was to start {job.ranks} ranks, and started {len(finished.ranks)}.'
+    if len(finished.hosts) != job.nodes:
+        return f'"{launcher}" put the ranks on {", ".join(finished.hosts)}, but --nodes is {job.nodes}.'
+    return None

@@ -1,0 +1,140 @@
+"""One command on the ranks of a launcher: what it printed, where it ran, and how long it took."""
+
+import os
+import re
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from longpole._base.errors import InputError
+from longpole._base.units import format_size
+from longpole._kernels.workspace import Workspace
+from longpole._launch import Launcher
+
+_RANK = Path(__file__).with_name("rank.sh")
+_RANK_REPORT = re.compile(r"@longpole-rank (\S+) (shared|local) (?:\S+ ){13}(\d+) (\d+) .*\n?")
+_MOST_OUTPUT = 16 * 2**20
+_POLL_SECONDS = 0.05
+# Short, since Slurm may follow its SIGTERM with SIGKILL within seconds.
+_GRACE_SECONDS = 1.5
+
+Objection = Callable[[], str | None]
+"""Asked often. Gives the reason to stop the command, if there is one."""
+
+
+@dataclass(frozen=True)
+class Rank:
+    host: str
+    sees_directory: bool
+    user_seconds: float
+    system_seconds: float
+
+
+@dataclass(frozen=True)
+class Finished:
+    stdout: str
+    stderr: str
+    code: int | None
+    """None if not even SIGKILL ended it."""
+    seconds: float
+    ranks: tuple[Rank, ...]
+    """Those that came to an end of their own."""
+    stopped: str | None
+    """Why it was cut short."""
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        return tuple(sorted({rank.host for rank in self.ranks}))
+
+    @property
+    def cpu_seconds(self) -> tuple[float, float]:
+        return sum(rank.user_seconds for rank in self.ranks), sum(rank.system_seconds for rank in self.ranks)
+
+
+def run_ranks(
+    launcher: Launcher | None, argv: Sequence[str], threads: str, workspace: Workspace, objection: Objection
+) -> Finished:
+    """Runs ``argv`` in the workspace. ``threads`` is for OMP_NUM_THREADS, which "-" leaves as it is."""
+    began = time.monotonic()
+    wrapped = ["/bin/sh", str(_RANK), str(workspace.path), threads, *argv]
+    with _Child([*(launcher.argv if launcher else ()), *wrapped]) as child:
+        workspace.occupy(child.process.pid)
+        stopped = None
+        while child.read() and not (stopped := objection() or child.flooding()):
+            pass
+        seconds = time.monotonic() - began
+    workspace.occupy(None)
+    stdout, stderr = (text.decode(errors="replace") for text in child.output)
+    ticks = os.sysconf("SC_CLK_TCK")
+    # Some launchers merge the two streams.
+    ranks = tuple(
+        Rank(host, sight == "shared", int(user) / ticks, int(system) / ticks)
+        for host, sight, user, system in _RANK_REPORT.findall(f"{stdout}\n{stderr}")
+    )
+    stdout, stderr = _RANK_REPORT.sub("", stdout), _RANK_REPORT.sub("", stderr)
+    return Finished(stdout, stderr, child.process.returncode, seconds, ranks, stopped)
+
+
+class _Child:
+    """A process group of its own, of which nothing outlives the ``with`` block."""
+
+    def __init__(self, argv: Sequence[str]) -> None:
+        # Left to itself, srun may label the lines, and lets the other ranks wait for a dead one.
+        environment = {name: value for name, value in os.environ.items() if name != "SLURM_LABELIO"}
+        environment.setdefault("SLURM_KILL_BAD_EXIT", "1")
+        try:
+            self.process = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=environment,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise InputError(f'cannot start "{argv[0]}": {error.strerror}. Is its module loaded?') from error
+        assert self.process.stdout and self.process.stderr
+        self._streams = self.process.stdout, self.process.stderr
+        self.output = bytearray(), bytearray()
+        self._selector = selectors.PollSelector()
+        for stream, text in zip(self._streams, self.output, strict=True):
+            self._selector.register(stream, selectors.EVENT_READ, text)
+
+    def __enter__(self) -> "_Child":
+        return self
+
+    def read(self) -> bool:
+        """Waits a moment for output. False once it has ended."""
+        if not self._selector.get_map():
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(_POLL_SECONDS)
+            return self.process.returncode is None
+        # A process that it started may hold the pipes open long after its own end.
+        has_ended = self.process.poll() is not None
+        ready = self._selector.select(0 if has_ended else _POLL_SECONDS)
+        for key, _ in ready:
+            if not (data := os.read(key.fd, 1 << 16)):
+                self._selector.unregister(key.fileobj)
+            elif len(key.data) <= _MOST_OUTPUT:
+                key.data.extend(data)
+        return bool(ready) or not has_ended
+
+    def flooding(self) -> str | None:
+        too_much = any(len(text) > _MOST_OUTPUT for text in self.output)
+        return f"Stopped after it had printed {format_size(_MOST_OUTPUT)}." if too_much else None
+
+    def __exit__(self, *_: object) -> None:
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, number)
+            end = time.monotonic() + _GRACE_SECONDS
+            while self.read() and time.monotonic() < end:
+                pass
+        self._selector.close()
+        for stream in self._streams:
+            stream.close()
