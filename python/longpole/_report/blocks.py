@@ -27,6 +27,7 @@ class Figure:
     caption: str
     traces: Sequence[Mapping[str, object]]
     layout: Mapping[str, object]
+    wide: bool = False
 
 
 @dataclass(frozen=True)

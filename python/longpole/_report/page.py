@@ -25,16 +25,7 @@ class Page:
     explains_models: bool = True
 
     def write(self, path: StrPath, inputs: Iterable[StrPath]) -> Path:
-        environment = jinja2.Environment(
-            loader=jinja2.PackageLoader("longpole._report"),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        environment.filters["kind"] = lambda block: type(block).__name__
-        plotly = (resources.files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
-        template = environment.get_template("page.html")
+        template, plotly = templates().get_template("page.html"), plotly_script()
         return write_whole(
             path,
             template.render(
@@ -42,3 +33,20 @@ class Page:
             ),
             inputs,
         )
+
+
+def templates(*packages: str) -> jinja2.Environment:
+    """This package's, and those of the further ``packages``."""
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (*packages, "longpole._report")]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment
+
+
+def plotly_script() -> str:
+    return (resources.files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
