@@ -16,10 +16,10 @@ from longpole._kernels.session import Session
 
 @dataclass(frozen=True)
 class Recipe:
-    command: Sequence[str | int | Path]
+    command: Sequence[object]
     """What is timed. Paths are relative to the private directory."""
     inputs: Mapping[str, str | Path] = field(default_factory=dict)
-    preparation: Sequence[str | int | Path] = ()
+    preparation: Sequence[object] = ()
     """Runs first, on one rank."""
     report: str | None = None
     """The file that holds the results, if they are not printed."""
@@ -31,6 +31,8 @@ class Benchmark(Kernel):
     executables: tuple[str, ...] = ()
     world: str | None = None
     """A pattern whose group is the size of MPI_COMM_WORLD, as the program prints it."""
+    watched = ".*"
+    """A pattern for the metrics that are worth a series each. The others stay in the output."""
     single_threaded = True
 
     def programs(self, job: Job) -> tuple[str, ...]:
@@ -52,7 +54,11 @@ class Benchmark(Kernel):
         return stdout
 
     def parse(self, job: Job, output: str) -> Run | None:
-        return next(iter(parse_output(output, self.name)), None)
+        """The program's own wall time gives way to ours, which is finer and alike for all kernels."""
+        for run in parse_output(output, self.name):
+            kept = (m for m in run.metrics if m.name != "wall_time" and re.fullmatch(self.watched, m.name))
+            return replace(run, metrics=tuple(kept))
+        return None
 
     def run(self, job: Job) -> Entry:
         with Session(job, self.is_launched(job), self.single_threaded) as session:
@@ -79,7 +85,7 @@ class Benchmark(Kernel):
         sizes = re.findall(self.world, output, re.MULTILINE) if self.world else []
         cause = (
             wrong_mpi({int(size) for size in sizes if size.isdecimal()}, output, job, launcher)
-            or misfortune(finished, job.program.name or self.name, parsed and parsed.cause)
+            or misfortune(finished, job.program.name or self.name, parsed.cause if parsed else None)
             or (misplacement(finished, job, launcher) if self.is_launched(job) else None)
             or (parsed.cause if parsed and parsed.status == "failed" else None)
             or self.flaw(job, output)
@@ -88,11 +94,9 @@ class Benchmark(Kernel):
         if cause or not parsed:
             return replace(self._failure(job, cause), node_list=finished.hosts)
         cpu = finished.cpu_seconds if self.is_launched(job) or job.nodes == 1 else None
-        times = time_metrics(finished.seconds, cpu)
-        taken = {metric.name for metric in times}
-        own = [replace(m, name=f"own_{m.name}") if m.name in taken else m for m in parsed.metrics]
+        metrics = {metric.name: metric for metric in (*time_metrics(finished.seconds, cpu), *parsed.metrics)}
         hosts = finished.hosts if cpu else ()
-        return replace(parsed, metrics=(*times, *own), subject=job.subject, node_list=hosts)
+        return replace(parsed, metrics=tuple(metrics.values()), subject=job.subject, node_list=hosts)
 
     def _failure(self, job: Job, cause: str | None) -> Run:
         return Run(self.name, "failed", (), job.subject, cause=cause)

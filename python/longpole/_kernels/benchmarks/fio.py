@@ -63,8 +63,8 @@ class Fio(Benchmark):
 
     def parse(self, job: Job, output: str) -> Run | None:
         runs = [run for report in _reports(output) for run in parse_output(report, self.name)]
-        if not runs or (bad := next((run for run in runs if run.status != "ok"), None)):
-            return bad if runs else None
+        if not runs or any(run.status != "ok" for run in runs):
+            return next((run for run in runs if run.status != "ok"), None)
         alike: dict[str, list[Metric]] = {}
         for metric in (metric for run in runs for metric in run.metrics if metric.name in _WATCHED):
             alike.setdefault(metric.name, []).append(metric)

@@ -1,9 +1,7 @@
 """The Intel MPI Benchmarks. Across nodes there is one rank on each, so that every message is on the wire."""
 
 import re
-from dataclasses import replace
 
-from longpole._base.runs import Run
 from longpole._kernels.benchmark import Benchmark, Recipe
 from longpole._kernels.kernel import Job
 
@@ -26,6 +24,7 @@ class Imb(Benchmark):
     source = "It comes with Intel MPI, or is built from github.com/intel/mpi-benchmarks."
     executables = ("IMB-MPI1",)
     least_ranks = 2
+    watched = r".*_(min_time|max_bandwidth)|barrier_time"
     world = r"#processes = (1)\b"
 
     def ranks_for(self, nodes: int, offered: int) -> int:
@@ -35,13 +34,6 @@ class Imb(Benchmark):
         largest_power, iterations = (12, 20) if job.quick else (22, 1000)
         limits = ["-msglog", f"2:{largest_power}", "-iter", iterations, "-time", 2]
         return Recipe([job.program, "-npmin", job.ranks, *limits, *_TESTS])
-
-    def parse(self, job: Job, output: str) -> Run | None:
-        """Keeps each test's least time and greatest bandwidth. A series for every size would bury them."""
-        run = super().parse(job, output)
-        return run and replace(
-            run, metrics=tuple(m for m in run.metrics if not re.search(r"_\d+\w?i?B$", m.name))
-        )
 
     def flaw(self, job: Job, output: str) -> str | None:
         done = re.findall(r"^# Benchmarking (\w+)", output, re.MULTILINE)

@@ -23,6 +23,7 @@ class Ior(Benchmark):
     variants = tuple(
         {"api": api, "files": files} for api in ("posix", "mpiio", "hdf5") for files in ("per-rank", "shared")
     )
+    watched = r"(write|read)_(bandwidth|time|open_time|close_time)"
     world = r"^\s*(?:tasks\s+:|clients\s+=) (\d+)"
 
     def check_request(self, job: Job) -> None:

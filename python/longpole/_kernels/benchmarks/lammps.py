@@ -37,6 +37,7 @@ class Lammps(Benchmark):
     source = "Debian's package is lammps."
     executables = ("lmp", "lmp_mpi", "lmp_openmpi", "lmp_mpich", "lammps")
     parameters = takes(atoms=count(32_000, quick=500, least=256), steps=count(2000, quick=100))
+    watched = r"timesteps_per_second|(loop|pair|neigh|comm)_time"
     world = r"with (\d+) MPI tasks"
 
     def recipe(self, job: Job) -> Recipe:

@@ -25,8 +25,8 @@ task direct_mp2 energy
 """
 _SPACING = 6.0
 # The basis, and one molecule's energy in it, in hartree.
-_FULL = "cc-pvtz", -76.0
-_QUICK = "6-31g", -76.0
+_FULL = "cc-pvtz", -76.33224
+_QUICK = "6-31g", -76.11279
 # For each molecule. Their dipoles account for less than this.
 _TOLERANCE = 1e-3
 
@@ -58,5 +58,5 @@ class NwChem(Benchmark):
 
 
 def _molecules(job: Job) -> int:
-    """The work grows about as their cube."""
-    return job.nodes if job.quick else round(4 * math.pow(job.ranks, 1 / 3))
+    """The work grows about as their fourth power."""
+    return min(job.nodes, 4) if job.quick else round(4 * math.pow(job.ranks, 1 / 4))

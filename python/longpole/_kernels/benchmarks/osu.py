@@ -20,6 +20,7 @@ class Osu(Benchmark):
     parameters = takes(test=choice(*_PAIRS, *_COLLECTIVES))
     variants = ({"test": "latency"}, {"test": "bw"})
     least_ranks = 2
+    watched = r".*_(8B|1KiB|64KiB|1MiB)"
 
     def programs(self, job: Job) -> tuple[str, ...]:
         return (f"osu_{job.settings['test']}",)
