@@ -1,9 +1,10 @@
 """The way in: recognises each input, and hands it to its format."""
 
+import io
 import os
 from collections.abc import Iterator, Sequence, Set, ValuesView
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
@@ -21,6 +22,14 @@ from longpole._formats.text_table import Text, TextTable
 
 Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Sequence[float] | Any
 """A path, several paths, or numbers: a list, a NumPy array, or a pandas Series or DataFrame."""
+
+
+@runtime_checkable
+class Stored(Protocol):
+    """Runs from the store."""
+
+    def _sample_files(self) -> Iterator[tuple[str, bytes] | Caveat]:
+        """Each file's name and content, or why it is missing."""
 
 
 def read_samples(
@@ -52,6 +61,8 @@ def read_samples(
     )
     if isinstance(data, Iterator | Set | ValuesView):
         data = list(data)
+    if isinstance(data, Stored):
+        return _read_stored(data, request)
     paths = _paths_in(data)
     if paths is None:
         return _read_table(table_of(data, decimal), request).samples
@@ -62,7 +73,7 @@ def read_samples(
             if not source.start and len(paths) > 1:
                 empty.append(source.name)
             else:
-                parts.append(_read_source(source, request))
+                parts.append(read_source(source, request))
     if not parts:
         raise InputError(f"all the files are empty: {listing(empty, 5)}.")
     samples = pool(parts)
@@ -70,6 +81,19 @@ def read_samples(
         warning = Caveat("empty_files", f"left out {counted(len(empty), 'empty file')}: {listing(empty, 5)}.")
         return replace(samples, warnings=(*samples.warnings, warning))
     return samples
+
+
+def _read_stored(runs: Stored, request: Request) -> Samples:
+    parts, warnings = [], []
+    for item in runs._sample_files():
+        if isinstance(item, Caveat):
+            warnings.append(item)
+        else:
+            parts.append(read_source(Source(item[0], io.BytesIO(item[1]), None), request))
+    if not parts:
+        raise InputError(warnings[-1].message)
+    samples = pool(parts)
+    return replace(samples, warnings=(*warnings, *samples.warnings))
 
 
 def _paths_in(data: Any) -> list[str] | None:
@@ -85,7 +109,7 @@ def _paths_in(data: Any) -> list[str] | None:
     return paths
 
 
-def _read_source(source: Source, request: Request) -> Part:
+def read_source(source: Source, request: Request) -> Part:
     if darshan_log.recognises(source.start):
         return extract(*darshan_log.read(source, request), request)
     if parquet.recognises(source.start):

@@ -1,0 +1,37 @@
+"""One module for each tool, with a ``Reader`` for each of its formats."""
+
+from longpole._formats.outputs.tools import (
+    fio_json,
+    fio_text,
+    gromacs,
+    hpcc,
+    imb,
+    io500,
+    ior_json,
+    ior_text,
+    lammps,
+    mdtest,
+    namd,
+    npb,
+    nwchem,
+    osu,
+)
+
+READERS = (
+    ior_text.READER,
+    ior_text.CSV_READER,
+    ior_json.READER,
+    mdtest.READER,
+    io500.READER,
+    fio_json.READER,
+    fio_text.READER,
+    hpcc.READER,
+    npb.READER,
+    imb.READER,
+    osu.READER,
+    namd.READER,
+    nwchem.READER,
+    lammps.READER,
+    gromacs.READER,
+)
+TOOLS = tuple(dict.fromkeys(reader.tool for reader in READERS))

@@ -1,0 +1,110 @@
+"""IOR's report as text, from version 2.10 on, and as CSV."""
+
+import re
+from collections.abc import Iterator
+
+from longpole._formats.outputs.draft import Draft, Reader
+from longpole._formats.outputs.measures import size_name
+from longpole._formats.outputs.printout import Printout, number, whole
+from longpole._formats.outputs.tools import ior
+
+_KEYS = {
+    "bw(MiB/s)": "bwMiB",
+    "IOPS": "iops",
+    "Latency": "latency",
+    "Latency(s)": "latency",
+    "open(s)": "openTime",
+    "wr/rd(s)": "wrRdTime",
+    "close(s)": "closeTime",
+    "total(s)": "totalTime",
+    "Operation": "operation",
+    "Mean(MiB)": "bwMeanMIB",
+    "Mean(OPs)": "OPsMean",
+    "Mean(s)": "MeanTime",
+    "Stonewall(MiB)": "StoneWallbwMeanMIB",
+}
+_HEADER = {
+    "Version": r"IOR-(\S+):",
+    "Began": r"(?:Run b|B)egan ?: (.*)",
+    "Command line": r"Command line(?: used)? ?: (.*)",
+    "Machine": r"Machine ?: (.*)",
+    "Finished": r"(?:Run f|F)inished ?: (.*\d{4})$",
+}
+_CSV_HEADING = r'"?access"?[,;]"?bw\(MiB/s\)'
+
+
+def _read(printout: Printout) -> Iterator[Draft]:
+    header = {key: value for key, pattern in _HEADER.items() if (value := printout.first(pattern))}
+    rows, summary = _tables(printout)
+    sections = printout.sections(r"TestID ?:|Test \d+ started") or printout.sections("Summary:$")
+    tests = []
+    for position, section in enumerate(sections):
+        own_rows, own_summary = _tables(section)
+        if any("Test#" in row for row in summary):
+            own_summary = [row for row in summary if row.get("Test#") == str(position)]
+        tests.append(ior.Test(_settings(section), own_rows, own_summary))
+    return ior.drafts(printout, header, tests or [ior.Test({}, rows, summary)])
+
+
+def _settings(section: Printout) -> dict[str, str]:
+    settings = dict(reversed(re.findall(r"^([A-Za-z][A-Za-z ]*?) ?[:=] (.*)", section.text, re.MULTILINE)))
+    if clients := section.match(r"clients = (\d+) \((\d+) per node"):
+        settings["tasks"], settings["clients per node"] = clients.groups()
+    if started := section.first(r"Test \d+ started: (.*)"):
+        settings["StartTime"] = started
+    return settings
+
+
+def _tables(section: Printout) -> tuple[list[ior.Row], list[ior.Row]]:
+    """The rows of results and of the summary, each read by the heading above it."""
+    rows: list[ior.Row] = []
+    summary: list[ior.Row] = []
+    keys: list[str] = []
+    for line in section.all(r"((?:access bw|Operation Max|(?:write|read|remove) [-\di]).*)"):
+        cells = line.replace(" (", "(").replace("Std Dev", "StdDev").replace("Op grep ", "").split()
+        if cells[0] in ("access", "Operation"):
+            keys = [_KEYS.get(cell, cell) for cell in cells]
+        elif cells[0] == "remove" and len(cells) > 2:
+            # Some versions print too few dashes before the time.
+            rows.append({"access": "remove", "totalTime": cells[-2]})
+        elif keys and len(cells) >= len(keys):
+            (rows if keys[0] == "access" else summary).append(dict(zip(keys, cells, strict=False)))
+    return rows, summary
+
+
+def _read_csv(printout: Printout) -> Iterator[Draft]:
+    """It has no time, no API and no end."""
+    heading, *lines = (
+        re.split(r" ?[,;] ?", (line.replace(",", ".") if ";" in line else line).replace('"', ""))
+        for line in printout.all(rf'({_CSV_HEADING}.*|"?(?:write|read)"?[,;].*)')
+    )
+    keys = [_KEYS.get(cell, cell) for cell in heading]
+    is_cut = any(len(cells) < len(keys) or not cells[len(keys) - 1] for cells in lines)
+    tests: dict[tuple[str | None, ...], ior.Test] = {}
+    for cells in lines:
+        if len(cells) >= len(keys):
+            row = dict(zip(keys, cells, strict=False))
+            setting = row.get("xfer(KiB)"), row.get("block(KiB)"), row.get("numTasks")
+            tests.setdefault(setting, ior.Test()).rows.append(row)
+    for (transfer, block, ranks), test in (tests or {(None, None, None): ior.Test()}).items():
+        draft = Draft(ranks=whole(ranks))
+        draft.describe(transfer_size=_size(transfer), block_size=_size(block))
+        ior.add_results(draft, test)
+        if is_cut or not test.rows or printout.death():
+            draft.failure = printout.why_unfinished("ERROR.*")
+        yield draft
+
+
+def _size(kibibytes: str | None) -> str | None:
+    count = number(kibibytes)
+    return size_name(round(count * 1024)) if count else None
+
+
+READER = Reader(
+    "ior",
+    _read,
+    begin=r"IOR-\S+: MPI Coordinated Test",
+    end=r"(?:Run f|F)inished ?:|(?:write|read) \d",
+    sign=r"access bw\(MiB/s\) |Operation Max ?\(MiB\)",
+)
+CSV_READER = Reader("ior", _read_csv, begin=_CSV_HEADING, end=r'"?(?:write|read)"?[,;]')
