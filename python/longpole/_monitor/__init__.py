@@ -1,0 +1,1 @@
+"""Runs kernels on a schedule, collects them, and raises alerts."""

@@ -1,0 +1,23 @@
+"""Arguments that ``init``, ``tick`` and ``run_kernel`` have in common."""
+
+from collections.abc import Sequence
+from typing import cast, get_args
+
+from longpole._base.errors import InputError
+from longpole._base.files import StrPath
+from longpole._monitor.config.mistakes import suggest
+from longpole._monitor.config.resource import SchedulerName
+
+
+def several(given: StrPath | Sequence[StrPath]) -> tuple[str, ...]:
+    """One name or path stands for a list of one."""
+    is_list = isinstance(given, Sequence) and not isinstance(given, str)
+    return tuple(map(str, cast(Sequence[StrPath], given) if is_list else [given]))
+
+
+def check_scheduler(name: str | None, partition: str | None, account: str | None) -> SchedulerName | None:
+    if name is not None and name not in get_args(SchedulerName):
+        raise InputError(f'there is no scheduler "{name}". {suggest(name, get_args(SchedulerName))}')
+    if name == "local" and (partition or account):
+        raise InputError("--partition and --account need --scheduler slurm.")
+    return cast(SchedulerName | None, name)

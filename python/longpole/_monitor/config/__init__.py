@@ -1,0 +1,1 @@
+"""The configuration file: its keys, its mistakes, and what it asks for."""

@@ -1,0 +1,101 @@
+"""Hands the queue what is due, as far as the caps allow."""
+
+import socket
+import time
+from collections.abc import Sequence
+
+from longpole._base.results import Caveat
+from longpole._monitor.config.duties import Duty
+from longpole._monitor.config.reading import Settings
+from longpole._monitor.config.resource import Resource
+from longpole._monitor.jobs.job import Job
+from longpole._monitor.jobs.ledger import WEEK, Ended, ended_jobs
+from longpole._monitor.jobs.queue import Queue
+from longpole._monitor.planning import Allowance, due_jobs, job_for, last_slots, resource_name
+from longpole._monitor.schedule import Appointment, ResourceSchedule, moment, publish
+
+
+class Dispatcher:
+    def __init__(
+        self, queue: Queue, settings: Settings, duties: Sequence[Duty], only: Sequence[str], dry_run: bool
+    ) -> None:
+        self.queue = queue
+        self._settings = settings
+        self._resources = {r.name: r for r in settings.config.resource if not only or r.name in only}
+        self._owed = list(duties)
+        """Shrinks to those that were due and did not fit, so that a tick which waits comes to an end."""
+        self._dry_run = dry_run
+        self._obstacles: list[Caveat] = []
+
+    def dispatch(self, burst: int = 0, note: str | None = None) -> None:
+        """In the queue's turn, unless it is a dry run."""
+        queue, ended = self.queue, self._ended()
+        for duty in self._owed * burst:
+            self._add(job_for(duty, queue.store.path, "burst", note=note))
+        due = due_jobs(self._owed, last_slots(ended, queue.jobs), queue.jobs, queue.store.path)
+        waiting = [job for job in queue.jobs if not job.progress.site]
+        allowances: dict[str, Allowance] = {}
+        for obstacle in self._obstacles:
+            queue.warnings.pop(obstacle, None)
+        self._obstacles, held = [], set()
+        for job in (*waiting, *due):
+            if not (resource := self._resource_of(job)) or resource.scheduler in queue.silent:
+                continue
+            if resource.name not in allowances:
+                allowances[resource.name] = Allowance(resource, ended, queue.jobs)
+            if obstacle := allowances[resource.name].obstacle(job):
+                self._obstacles.append(obstacle)
+                held.add(job.plan.subject)
+            elif job in waiting or self._add(job):
+                self._submit(job)
+                if job in queue.jobs:
+                    allowances[resource.name].spend(job)
+        queue.warnings |= dict.fromkeys(self._obstacles)
+        held &= {job.plan.subject for job in due}
+        self._owed = [duty for duty in self._owed if duty.subject in held]
+
+    def publish(self, warnings: tuple[Caveat, ...]) -> None:
+        """Leaves the schedule in the store, since the dashboard has no configuration."""
+        ended, now = self._ended(), time.time()
+        last = last_slots(ended, self.queue.jobs)
+
+        def appointment(duty: Duty) -> Appointment:
+            slot = last.get(duty.subject)
+            before, after = (None, now) if slot is None else (moment(slot), slot + duty.period)
+            return Appointment(subject=duty.subject, period=duty.period, last=before, next=moment(after))
+
+        for name, resource in self._resources.items():
+            schedule = ResourceSchedule(
+                name=name,
+                scheduler=resource.scheduler,
+                ticked=moment(now),
+                host=socket.gethostname(),
+                node_hours=Allowance(resource, ended, []).used,
+                max_node_hours_per_week=resource.max_node_hours_per_week,
+                max_queued=resource.max_queued,
+                appointments=tuple(appointment(d) for d in self._settings.duties if d.resource.name == name),
+                warnings=warnings,
+            )
+            publish(self.queue.store, schedule)
+
+    def _ended(self) -> list[Ended]:
+        """Far enough back for the weekly cap, and for the last run of the rarest duty."""
+        reach = max([WEEK, *(duty.period for duty in self._settings.duties)])
+        return ended_jobs(self.queue.store, since=time.time() - reach)
+
+    def _resource_of(self, job: Job) -> Resource | None:
+        """Today's caps for it, or None if it is for a tick somewhere else to submit."""
+        own = job.plan.resource
+        by_hand_here = job.plan.origin == "manual" and own.name == resource_name(own.scheduler)
+        return self._resources.get(own.name) or (own if by_hand_here else None)
+
+    def _add(self, job: Job) -> bool:
+        if self._dry_run:
+            self.queue.jobs.append(job)
+        return self._dry_run or self.queue.add(job)
+
+    def _submit(self, job: Job) -> None:
+        if self._dry_run:
+            self.queue.submitted.append(job)
+        else:
+            self.queue.submit(job)

@@ -1,0 +1,183 @@
+"""Moves the store's unfinished jobs along: submits them, follows them, and collects them."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import cast, get_args
+
+from msgspec.structs import replace
+
+from longpole._base.results import Caveat
+from longpole._base.units import format_value
+from longpole._history.store import Store
+from longpole._monitor.config.resource import SchedulerName
+from longpole._monitor.jobs import collecting
+from longpole._monitor.jobs.job import Job, save, sweep, unfinished_jobs
+from longpole._monitor.jobs.ledger import Ended
+from longpole._monitor.schedulers.interface import Outcome, Refused, Scheduler, Status, Unreachable
+from longpole._monitor.schedulers.local import Local
+from longpole._monitor.schedulers.slurm import Slurm
+
+_LEASE_SECONDS = 900.0
+_SHORTEST_PAUSE = 0.2
+
+
+class Queue:
+    """Changes nothing except in its ``turn``."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.jobs: list[Job] = []
+        self.submitted: list[Job] = []
+        self.ended: list[Ended] = []
+        self.warnings: dict[Caveat, None] = {}
+        self.silent: dict[SchedulerName, Unreachable] = {}
+        """The schedulers that did not answer in this turn, and are not asked again in it."""
+        self._schedulers: dict[SchedulerName, Scheduler] = {"local": Local(), "slurm": Slurm()}
+
+    def warn(self, code: str, message: str, advice: str | None = None) -> None:
+        self.warnings[Caveat(code, message, advice)] = None
+
+    def read(self) -> None:
+        self.store.refresh()
+        self.jobs, warnings = unfinished_jobs(self.store.path)
+        self.warnings |= dict.fromkeys(warnings)
+
+    @contextmanager
+    def turn(self, wait: bool = True) -> Iterator[bool]:
+        """Gives False if another process is at work and ``wait`` is off."""
+        while True:
+            with self.store.lease("jobs", _LEASE_SECONDS) as held:
+                if held:
+                    self.silent.clear()
+                    sweep(self.store.path)
+                    self.read()
+                if held or not wait:
+                    yield held
+                    return
+            time.sleep(_SHORTEST_PAUSE)
+
+    def add(self, job: Job) -> bool:
+        if saved := save(job):
+            self.jobs.append(job)
+        return saved
+
+    def submit(self, job: Job) -> None:
+        """A job that could not be delivered stays, for the next turn."""
+        with self._asking(job.plan.resource.scheduler) as scheduler:
+            site = scheduler.site
+            job.update(state="queued", reason=None, site=site, submitted=time.time())
+            try:
+                job.update(number=scheduler.submit(job, [other for other in self.jobs if other is not job]))
+                self.submitted.append(job)
+            except Refused as refusal:
+                self._collect(job, "refused", Status("refused", reason=str(refusal), seconds=0.0))
+
+    def follow(self) -> None:
+        """Asks about every submitted job, and collects those that have ended."""
+        for job in [job for job in self.jobs if not job.progress.site and _has_waited_too_long(job)]:
+            cause = f"It could not be submitted within max_wait, {job.plan.resource.max_wait}."
+            self._drop(job, "expired", cause)
+        for job, status in self._statuses(self.jobs):
+            if status.state in get_args(Outcome):
+                self._conclude(job, status)
+            elif status.state == "absent":
+                job.update(state="waiting", site=None, submitted=None)
+            elif status.state == "elsewhere":
+                self._check_age(job)
+            else:
+                job.update(state=status.state, reason=status.reason, number=status.number, missed=None)
+                self._check_patience(job)
+
+    def cancel(self, job: Job) -> None:
+        if job.progress.site is None:
+            self._drop(job, "cancelled", "It was cancelled before it was submitted.")
+            return
+        with self._asking(job.plan.resource.scheduler) as scheduler:
+            scheduler.cancel(job)
+
+    def forget(self, job: Job) -> None:
+        job.remove()
+        self.jobs.remove(job)
+
+    def _drop(self, job: Job, outcome: Outcome, cause: str) -> None:
+        """For a job that was never submitted, and so is no run."""
+        self.ended.append(collecting.close(self.store, job, outcome, cause))
+        self.jobs.remove(job)
+
+    def wait_for_any(self, jobs: Sequence[Job], seen: Callable[[Job], None] | None = None) -> bool:
+        """Outside a turn. Returns when one may have ended, or False if none can be followed from here."""
+        began = time.monotonic()
+        longest = min(self._schedulers[job.plan.resource.scheduler].longest_pause for job in jobs)
+        while True:
+            asked = time.monotonic()
+            pause = max(_SHORTEST_PAUSE, min(longest, (asked - began) / 5))
+            # Looking at files costs the scheduler nothing, and a job that has saved its result will end soon.
+            while time.monotonic() < asked + pause / (5 if any(job.has_result for job in jobs) else 1):
+                time.sleep(_SHORTEST_PAUSE)
+            self.silent.clear()
+            statuses = [(job, status) for job, status in self._statuses(jobs) if status.state != "elsewhere"]
+            for job, status in statuses:
+                if status.state not in ("queued", "running") or _is_overdue(job, status):
+                    time.sleep(longest / 5 if job.progress.missed else 0)
+                    return True
+                if seen:
+                    progress = replace(job.progress, state=status.state, reason=status.reason)
+                    seen(Job(job.folder, job.plan, progress))
+            if not statuses and not self.silent:
+                return False
+
+    def _statuses(self, jobs: Sequence[Job]) -> list[tuple[Job, Status]]:
+        found: list[tuple[Job, Status]] = []
+        for name in self._schedulers:
+            if own := [job for job in jobs if job.progress.site and job.plan.resource.scheduler == name]:
+                with self._asking(name) as scheduler:
+                    found += zip(own, scheduler.statuses(own), strict=True)
+        return found
+
+    @contextmanager
+    def _asking(self, name: SchedulerName) -> Iterator[Scheduler]:
+        try:
+            yield self._schedulers[name]
+        except Unreachable as error:
+            self.silent[name] = error
+            advice = "No job is lost: the next tick carries on."
+            self.warn("scheduler_unreachable", f"Slurm cannot be reached: {error}", advice)
+
+    def _conclude(self, job: Job, status: Status) -> None:
+        outcome = cast(Outcome, status.state)
+        if outcome in ("completed", "lost") and not job.has_result:
+            job.update(missed=job.progress.missed or time.time())
+            settling_time = self._schedulers[job.plan.resource.scheduler].settling_time
+            if time.time() < (job.progress.missed or 0) + settling_time:
+                return
+        if job.progress.given_up and not job.has_started:
+            outcome, status = "expired", Status("expired", status.number, job.progress.given_up, seconds=0.0)
+        self._collect(job, outcome, status)
+
+    def _collect(self, job: Job, outcome: Outcome, status: Status) -> None:
+        self.ended.append(collecting.collect(self.store, job, outcome, status))
+        self.jobs.remove(job)
+
+    def _check_patience(self, job: Job) -> None:
+        if job.progress.state == "queued" and _has_waited_too_long(job):
+            reason = f" ({job.progress.reason})" if job.progress.reason else ""
+            waited = job.plan.resource.max_wait
+            job.update(given_up=f"The job was cancelled after max_wait, {waited}, in the queue{reason}.")
+            with self._asking(job.plan.resource.scheduler) as scheduler:
+                scheduler.cancel(job, only_if_queued=True)
+
+    def _check_age(self, job: Job) -> None:
+        """A job that nobody follows any more must not hold up its series for ever."""
+        longest = job.plan.resource.patience + job.plan.time_limit
+        if time.time() > (job.progress.submitted or 0) + longest:
+            reason = f"The job was submitted at {job.progress.site} over {format_value(longest, 's')} ago."
+            self._collect(job, "lost", Status("lost", job.number, reason))
+
+
+def _has_waited_too_long(job: Job) -> bool:
+    return time.time() > (job.progress.submitted or job.plan.created) + job.plan.resource.patience
+
+
+def _is_overdue(job: Job, status: Status) -> bool:
+    return status.state == "queued" and _has_waited_too_long(job)

@@ -1,0 +1,133 @@
+"""``tick``: collect what has ended, submit what is due, judge, and alert."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from longpole._base.errors import InputError
+from longpole._base.files import StrPath
+from longpole._base.results import Caveat, Result
+from longpole._base.runs import Run
+from longpole._history.store import Store
+from longpole._history.watching.result import Event
+from longpole._history.watching.run import watch_store
+from longpole._monitor.alerts import Delivery, send_alerts, send_test
+from longpole._monitor.arguments import several
+from longpole._monitor.config.duties import Duty
+from longpole._monitor.config.mistakes import suggest
+from longpole._monitor.config.reading import Settings, read_settings
+from longpole._monitor.dispatch import Dispatcher
+from longpole._monitor.jobs.queue import Queue
+from longpole._monitor.schedule import JobSummary, summary_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tick(Result):
+    submitted: tuple[JobSummary, ...]
+    """In a dry run, those that would be."""
+    collected: tuple[JobSummary, ...]
+    unfinished: tuple[JobSummary, ...]
+    runs: tuple[Run, ...]
+    """Of the collected jobs."""
+    events: tuple[Event, ...]
+    """The regressions that are open in the store."""
+    alerts: tuple[Delivery, ...]
+    store: Path
+    warnings: tuple[Caveat, ...]
+
+
+def tick(
+    *,
+    config: StrPath | None = None,
+    store: StrPath | None = None,
+    kernels: Sequence[str] = (),
+    resources: Sequence[str] = (),
+    burst: int | None = None,
+    note: str | None = None,
+    wait: bool = False,
+    dry_run: bool = False,
+    test_alerts: bool = False,
+) -> Tick:
+    """Does what is due now. Any number may run at once, on any hosts, and one may be killed at any time.
+
+    ``kernels`` and ``resources`` narrow what is submitted. ``burst`` adds that many runs of each, due or not,
+    with the ``note``. ``wait`` stays until the jobs have ended. ``test_alerts`` only sends a test message.
+    """
+    if burst is not None and burst < 1:
+        raise InputError(f"--burst must be at least 1, not {burst}.")
+    if note and not burst:
+        raise InputError("--note is for the runs of a --burst.")
+    settings = read_settings(config)
+    duties = _chosen(settings, several(kernels), several(resources))
+    if burst and not duties:
+        raise InputError(f"there is no kernel to repeat in {settings.path}. Write one with: longpole init")
+    queue = Queue(settings.store(store))
+    if not settings.exists:
+        message = f"Nothing is scheduled, since there is no {settings.path}."
+        queue.warn("no_configuration", message, "Write one with: longpole init")
+    if test_alerts:
+        if not settings.config.alert:
+            raise InputError(f"there is no [[alert]] table in {settings.path}.")
+        return _result(queue, alerts=[] if dry_run else send_test(settings.config.alert))
+    dispatcher = Dispatcher(queue, settings, duties, several(resources), dry_run)
+    if dry_run:
+        queue.read()
+        dispatcher.dispatch(burst or 0, note)
+        return _result(queue)
+    if not settings.exists and not queue.store.path.exists():
+        return _result(queue)
+    if not _advance(dispatcher, burst or 0, note, wait):
+        queue.warn("busy", "Another tick is at work on this store, so this one did nothing.")
+        return _result(queue)
+    watch = watch_store(queue.store)
+    queue.warnings |= dict.fromkeys([*queue.store.warnings, *_pack_daily(queue.store)])
+    result = _result(queue, watch.events, send_alerts(queue.store, watch.events, settings.config.alert))
+    dispatcher.publish(result.warnings)
+    return result
+
+
+def _advance(dispatcher: Dispatcher, burst: int, note: str | None, wait: bool) -> bool:
+    queue = dispatcher.queue
+    with queue.turn(wait=wait or burst > 0) as held:
+        if not held:
+            return False
+        queue.follow()
+        dispatcher.dispatch(burst, note)
+    while wait and (jobs := [job for job in queue.jobs if job.progress.site]) and queue.wait_for_any(jobs):
+        with queue.turn():
+            queue.follow()
+            dispatcher.dispatch()
+    return True
+
+
+def _chosen(settings: Settings, kernels: Sequence[str], resources: Sequence[str]) -> list[Duty]:
+    config = settings.config
+    for kind, names, tables in (("kernel", kernels, config.kernel), ("resource", resources, config.resource)):
+        known = dict.fromkeys(table.name for table in tables)
+        for name in names:
+            if name not in known:
+                raise InputError(f'{settings.path} has no {kind} "{name}". {suggest(name, known)}')
+    return [
+        duty
+        for duty in settings.duties
+        if (not kernels or duty.request.kernel in kernels)
+        and (not resources or duty.resource.name in resources)
+    ]
+
+
+def _pack_daily(store: Store) -> list[Caveat]:
+    return store.pack()[1] if store.claim(time.strftime("pack on %Y-%m-%d", time.gmtime())) else []
+
+
+def _result(queue: Queue, events: Sequence[Event] = (), alerts: Sequence[Delivery] = ()) -> Tick:
+    return Tick(
+        submitted=tuple(map(summary_of, queue.submitted)),
+        collected=tuple(map(summary_of, queue.ended)),
+        unfinished=tuple(map(summary_of, queue.jobs)),
+        runs=tuple(queue.store.run(job.run) for job in queue.ended if job.run),
+        events=tuple(event for event in events if event.state == "open"),
+        alerts=tuple(alerts),
+        store=queue.store.path,
+        warnings=(*queue.warnings, *(warning for alert in alerts for warning in alert.warnings)),
+    )
