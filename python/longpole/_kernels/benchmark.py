@@ -12,6 +12,7 @@ from longpole._kernels.causes import misfortune, misplacement, wrong_mpi
 from longpole._kernels.kernel import Job, Kernel, time_metrics
 from longpole._kernels.process import Finished
 from longpole._kernels.session import Session
+from longpole._launch import Launcher
 
 
 @dataclass(frozen=True)
@@ -70,25 +71,27 @@ class Benchmark(Kernel):
                 if cause := misfortune(prepared, f"Preparing the input of {self.name}"):
                     output = _joined(prepared.stdout, prepared.stderr)
                     return Entry(self._failure(job, cause), {OUTPUT: output.encode()})
-            finished = session.run(recipe.command)
+            finished = session.run(
+                recipe.command, proofread=lambda head: wrong_mpi(self.world, head, job, session.launcher)
+            )
             report = session.report(recipe.report) if recipe.report else ""
         output = _joined(report, self.tidy(finished.stdout), finished.stderr)
-        run = self.judge(job, finished, output, str(session.launcher or "no launcher"))
+        run = self._judge(job, finished, output, session.launcher)
         if session.left_behind:
             cause = f"{run.cause or ''} Could not remove {session.left_behind}.".lstrip()
             run = replace(run, status="suspect" if run.status == "ok" else run.status, cause=cause)
         return Entry(run, {OUTPUT: output.encode()})
 
-    def judge(self, job: Job, finished: Finished, output: str, launcher: str) -> Run:
+    def _judge(self, job: Job, finished: Finished, output: str, launcher: Launcher | None) -> Run:
         """The causes are tried from the most basic on, since each brings the later ones with it."""
         parsed = self.parse(job, output)
-        sizes = re.findall(self.world, output, re.MULTILINE) if self.world else []
+        what = (job.program.name or self.name) + (f' under "{launcher}"' if launcher else "")
         cause = (
-            wrong_mpi({int(size) for size in sizes if size.isdecimal()}, output, job, launcher)
-            or misfortune(finished, job.program.name or self.name, parsed.cause if parsed else None)
-            or (misplacement(finished, job, launcher) if self.is_launched(job) else None)
+            wrong_mpi(self.world, output, job, launcher)
+            or misfortune(finished, what, parsed.cause if parsed else None)
+            or (misplacement(finished, job, launcher) if launcher else None)
             or (parsed.cause if parsed and parsed.status == "failed" else None)
-            or self.flaw(job, output)
+            or self._flaw(job, output)
             or (None if parsed else f"The output of {self.name} holds no results.")
         )
         if cause or not parsed:
@@ -97,6 +100,12 @@ class Benchmark(Kernel):
         metrics = {metric.name: metric for metric in (*time_metrics(finished.seconds, cpu), *parsed.metrics)}
         hosts = finished.hosts if cpu else ()
         return replace(parsed, metrics=tuple(metrics.values()), subject=job.subject, node_list=hosts)
+
+    def _flaw(self, job: Job, output: str) -> str | None:
+        try:
+            return self.flaw(job, output)
+        except (ValueError, LookupError) as error:
+            return f"The answer of {self.name} is garbled: {error}."
 
     def _failure(self, job: Job, cause: str | None) -> Run:
         return Run(self.name, "failed", (), job.subject, cause=cause)

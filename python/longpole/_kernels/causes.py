@@ -5,20 +5,28 @@ import signal
 
 from longpole._kernels.kernel import Job
 from longpole._kernels.process import Finished
+from longpole._launch import Launcher
 
 _QUOTED_CHARACTERS = 300
 _COMPLAINT = re.compile(r"error|fatal|fail|abort|cannot|unable|not enough|denied|not found", re.IGNORECASE)
-# How Open MPI says that srun gave it no PMI, and OSU that it found itself alone.
-_ALONE = re.compile(r"appears to have been direct launched|This test requires (exactly|at least) two proc")
+# How Open MPI says that srun gave it no PMI, and OSU and HPCC that they find themselves alone.
+_ALONE = re.compile(
+    r"appears to have been direct launched|This test requires (exactly|at least) two processes"
+    r"|Need at least \d+ processes for these tests"
+)
 _MATCH = "Use the launcher of the MPI that the program was built with, or give srun the right --mpi."
 
 
-def wrong_mpi(world_sizes: set[int], output: str, job: Job, launcher: str) -> str | None:
+def wrong_mpi(world: str | None, output: str, job: Job, launcher: Launcher | None) -> str | None:
     """Another MPI's launcher starts the program without complaint, as separate runs of one rank."""
+    if not launcher:
+        return None
+    found = re.findall(world, output, re.MULTILINE) if world else []
+    world_sizes = {int(size) for size in found if size.isdecimal()}
     if job.ranks > 1 and (world_sizes == {1} or _ALONE.search(output)):
         return f'"{launcher}" started {job.ranks} worlds of one rank, and not one of {job.ranks}. {_MATCH}'
     if others := world_sizes - {job.ranks}:
-        return f'Under "{launcher}" the size of its world was {min(others)}, and not {job.ranks}.'
+        return f'Under "{launcher}" the size of its world was {min(others)}, and not {job.ranks}. {_MATCH}'
     return None
 
 
@@ -49,7 +57,7 @@ def _complaint(text: str, or_any: bool = True) -> str:
     return quoted[:_QUOTED_CHARACTERS] + "..." * (len(quoted) > _QUOTED_CHARACTERS)
 
 
-def misplacement(finished: Finished, job: Job, launcher: str) -> str | None:
+def misplacement(finished: Finished, job: Job, launcher: Launcher) -> str | None:
     """A run of another shape than was asked for does not belong in the series."""
     if len(finished.ranks) != job.ranks:
         return f'"{launcher}" was to start {job.ranks} ranks, and started {len(finished.ranks)}.'

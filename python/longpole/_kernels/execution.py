@@ -24,12 +24,12 @@ def execute(request: Request) -> Entry:
     began = datetime.now(timezone.utc)
     environment: dict[str, str] = {}
     try:
-        program, directory = find_program(request), _directory(request.directory)
-        environment = patiently(lambda: capture(program, directory), program or directory)
+        program, directory = find_program(request), _directory(request.directory, job.patience)
+        environment = patiently(lambda: capture(program, directory), directory, job.patience)
         entry = kernel.run(replace(job, program=program or Path(), directory=directory))
     except (LongpoleError, OSError, KeyboardInterrupt) as error:
         cause = str(error) or "Stopped by SIGINT."
-        entry = Entry(Run(kernel.name, "failed", (), job.subject, cause=cause))
+        entry = Entry(Run(kernel.name, "failed", (), job.subject, cause=cause[0].upper() + cause[1:]))
     run = replace(
         entry.run,
         subject=job.subject,
@@ -41,10 +41,10 @@ def execute(request: Request) -> Entry:
     return Entry(run, entry.files)
 
 
-def _directory(given: str | None) -> Path:
+def _directory(given: str | None, patience: float) -> Path:
     """A dollar sign stands for a variable only if no directory has it in its name."""
     if given is None:
         return Path(tempfile.gettempdir())
-    if "$" in given and not patiently(Path(given).exists, given):
+    if "$" in given and not patiently(Path(given).exists, given, patience):
         given = os.path.expandvars(given)
     return Path(given).expanduser().absolute()

@@ -32,6 +32,11 @@ class Job:
     def quick(self) -> bool:
         return self.request.quick
 
+    @property
+    def patience(self) -> float:
+        """Seconds after which a file system that does not answer counts as hung."""
+        return min(max(self.time_limit, 5.0), 60.0)
+
     def number(self, name: str) -> int:
         """The setting of a count or a size."""
         return parse_size(self.settings[name])

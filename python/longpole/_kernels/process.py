@@ -19,12 +19,15 @@ from longpole._launch import Launcher
 _RANK = Path(__file__).with_name("rank.sh")
 _RANK_REPORT = re.compile(r"@longpole-rank (\S+) (shared|local) (?:\S+ ){13}(\d+) (\d+) .*\n?")
 _MOST_OUTPUT = 16 * 2**20
+_HEAD_BYTES = 32 * 1024
 _POLL_SECONDS = 0.05
 # Short, since Slurm may follow its SIGTERM with SIGKILL within seconds.
 _GRACE_SECONDS = 1.5
 
 Objection = Callable[[], str | None]
 """Asked often. Gives the reason to stop the command, if there is one."""
+Proofreader = Callable[[str], str | None]
+"""The same, from the first lines that the command has printed."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,12 @@ class Finished:
 
 
 def run_ranks(
-    launcher: Launcher | None, argv: Sequence[str], threads: str, workspace: Workspace, objection: Objection
+    launcher: Launcher | None,
+    argv: Sequence[str],
+    threads: str,
+    workspace: Workspace,
+    objection: Objection,
+    proofread: Proofreader | None = None,
 ) -> Finished:
     """Runs ``argv`` in the workspace. ``threads`` is for OMP_NUM_THREADS, which "-" leaves as it is."""
     began = time.monotonic()
@@ -65,8 +73,10 @@ def run_ranks(
     with _Child([*(launcher.argv if launcher else ()), *wrapped]) as child:
         workspace.occupy(child.process.pid)
         stopped = None
-        while child.read() and not (stopped := objection() or child.flooding()):
-            pass
+        while not stopped and child.read():
+            stopped = objection() or child.flooding()
+            if proofread and (head := child.new_head()):
+                stopped = stopped or proofread(head)
         seconds = time.monotonic() - began
     workspace.occupy(None)
     stdout, stderr = (text.decode(errors="replace") for text in child.output)
@@ -101,6 +111,7 @@ class _Child:
         assert self.process.stdout and self.process.stderr
         self._streams = self.process.stdout, self.process.stderr
         self.output = bytearray(), bytearray()
+        self._head_length = 0
         self._selector = selectors.PollSelector()
         for stream, text in zip(self._streams, self.output, strict=True):
             self._selector.register(stream, selectors.EVENT_READ, text)
@@ -123,6 +134,16 @@ class _Child:
             elif len(key.data) <= _MOST_OUTPUT:
                 key.data.extend(data)
         return bool(ready) or not has_ended
+
+    def new_head(self) -> str | None:
+        """The first whole lines of both streams, if there are more of them than last time."""
+        ends = [text.rfind(b"\n", 0, _HEAD_BYTES) + 1 for text in self.output]
+        if sum(ends) == self._head_length:
+            return None
+        self._head_length = sum(ends)
+        return "".join(
+            text[:end].decode(errors="replace") for text, end in zip(self.output, ends, strict=True)
+        )
 
     def flooding(self) -> str | None:
         too_much = any(len(text) > _MOST_OUTPUT for text in self.output)

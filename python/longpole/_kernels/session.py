@@ -13,15 +13,16 @@ from longpole._base.units import format_size, format_value
 from longpole._kernels.causes import misfortune, misplacement
 from longpole._kernels.kernel import Job
 from longpole._kernels.launchers import launcher_for
-from longpole._kernels.process import Finished, run_ranks
-from longpole._kernels.workspace import PATIENCE, Workspace, in_background
-from longpole._launch import Worker, catch_stop_signals
+from longpole._kernels.process import Finished, Proofreader, run_ranks
+from longpole._kernels.workspace import Workspace, in_background
+from longpole._launch import Launcher, Worker, catch_stop_signals
 from longpole._probe import Options
 from longpole._probe.survey import take_survey
 
 _UNKNOWN_NEED = 10 * 2**30
 _WATCH_SECONDS = 1.0
-_HASTE_SECONDS = 10.0
+_HASTE_SECONDS = 5.0
+_REMOVAL_SECONDS = 300.0
 
 
 class Session:
@@ -35,38 +36,39 @@ class Session:
         self._budget: int | None = None
         self._usage: Future[int] | None = None
         self._watched_at = time.monotonic()
-        self._cut_short = self._strays = False
+        self._cut_short = self._strays = self._is_seen_by_all = False
 
     def __enter__(self) -> "Session":
         self._exits = ExitStack()
         self._stop = self._exits.enter_context(catch_stop_signals())
-        self._workspace = Workspace(self._job.directory)
+        self._workspace = Workspace(self._job.directory, self._job.patience)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
         with self._exits:
-            gone = self._workspace.remove(_HASTE_SECONDS if self._cut_short else 5 * PATIENCE)
+            gone = self._workspace.remove(_HASTE_SECONDS if error or self._cut_short else _REMOVAL_SECONDS)
             self.left_behind = None if gone else self._workspace.path
-            if self._strays:
+            if self._strays and not self._is_seen_by_all:
                 self._sweep_other_nodes()
 
     def open(self, ask_ranks: bool) -> Job:
         """Makes the directory, and returns the job with what is now known about it."""
         job = self._job
         with closing(Worker(self._stop)) as worker:
-            place = take_survey(worker, job.directory, [], Options(), min(PATIENCE, job.time_limit)).places[0]
+            place = take_survey(worker, job.directory, [], Options(), job.patience).places[0]
         if place.free_bytes is not None:
             self._room = place.free_bytes // 2
         self._workspace.create()
-        shared = self._is_shared() if ask_ranks and self.launcher and job.nodes > 1 else True
+        shared = self._is_shared(self.launcher) if ask_ranks and self.launcher and job.nodes > 1 else True
         self._job = replace(job, direct=bool(place.accepts_direct), shared=shared)
         return self._job
 
-    def _is_shared(self) -> bool:
-        called, launcher = self.run(["true"]), str(self.launcher)
+    def _is_shared(self, launcher: Launcher) -> bool:
+        called = self.run(["true"])
         if cause := misfortune(called, f'"{launcher}"') or misplacement(called, self._job, launcher):
             raise LongpoleError(cause)
-        return all(rank.sees_directory for rank in called.ranks)
+        self._is_seen_by_all = all(rank.sees_directory for rank in called.ranks)
+        return self._is_seen_by_all
 
     def prepare(self, inputs: Mapping[str, str | Path], need: int | None) -> None:
         job, most = self._job, self._job.request.max_bytes
@@ -80,12 +82,14 @@ class Session:
             )
         self._workspace.fill(inputs)
 
-    def run(self, command: Sequence[object], alone: bool = False) -> Finished:
+    def run(
+        self, command: Sequence[object], alone: bool = False, proofread: Proofreader | None = None
+    ) -> Finished:
         if reason := self._objection():
             raise LongpoleError(reason)
         launcher = None if alone else self.launcher
         argv = [str(word) for word in command]
-        finished = run_ranks(launcher, argv, self._threads, self._workspace, self._objection)
+        finished = run_ranks(launcher, argv, self._threads, self._workspace, self._objection, proofread)
         self._cut_short |= bool(finished.stopped)
         if launcher and self._job.nodes > 1 and finished.code != 0:
             self._strays = True

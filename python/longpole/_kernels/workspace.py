@@ -13,9 +13,6 @@ from typing import TypeVar
 
 from longpole._base.errors import LongpoleError
 
-PATIENCE = 60.0
-"""Seconds after which a file system counts as hung."""
-
 _JANITOR = Path(__file__).with_name("janitor.sh")
 
 
@@ -36,10 +33,10 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-def patiently(work: Callable[[], T], place: str | Path) -> T:
+def patiently(work: Callable[[], T], place: str | Path, seconds: float) -> T:
     future = in_background(work)
-    if not wait([future], PATIENCE).done:
-        raise LongpoleError(f"{place} did not answer within {PATIENCE:.0f} s. Is its mount hung?")
+    if not wait([future], seconds).done:
+        raise LongpoleError(f"{place} did not answer within {seconds:.0f} s. Is its mount hung?")
     try:
         return future.result()
     except OSError as error:
@@ -49,7 +46,8 @@ def patiently(work: Callable[[], T], place: str | Path) -> T:
 class Workspace:
     """It is removed by a process of its own, so even if this one is killed."""
 
-    def __init__(self, parent: Path) -> None:
+    def __init__(self, parent: Path, patience: float) -> None:
+        self._patience = patience
         self.path = parent / f"longpole-kernel.{secrets.token_hex(8)}"
         self._janitor = subprocess.Popen(
             ["/bin/sh", _JANITOR, self.path],
@@ -61,7 +59,7 @@ class Workspace:
         )
 
     def create(self) -> None:
-        patiently(lambda: self.path.mkdir(mode=0o700), self.path.parent)
+        patiently(lambda: self.path.mkdir(mode=0o700), self.path.parent, self._patience)
 
     def fill(self, inputs: Mapping[str, str | Path]) -> None:
         """Writes each text, and copies each file, under its name."""
@@ -73,12 +71,14 @@ class Workspace:
                 else:
                     (self.path / name).write_text(content)
 
-        patiently(write, self.path.parent)
+        patiently(write, self.path.parent, self._patience)
 
     def read(self, name: str) -> str:
         """Empty if the program did not get as far as writing it."""
         file = self.path / name
-        return patiently(lambda: file.read_text(errors="replace") if file.exists() else "", file)
+        return patiently(
+            lambda: file.read_text(errors="replace") if file.exists() else "", file, self._patience
+        )
 
     def bytes_used(self) -> int:
         total = 0

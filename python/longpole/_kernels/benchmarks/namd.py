@@ -65,7 +65,7 @@ class Namd(Benchmark):
         molecules=count(4000, quick=1000, least=1000),
         steps=count(2000, quick=200, least=200),
     )
-    world = r"^Info: Running on \d+ processors, (1) nodes"
+    world = r"^Info: Running on (\d+) processors"
 
     def check_request(self, job: Job) -> None:
         if job.nodes > 1 and not self.is_launched(job):
