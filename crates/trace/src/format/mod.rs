@@ -1,0 +1,38 @@
+//! A trace is a folder: a manifest, and for each host a file of compressed blocks with an index at its end.
+
+mod block;
+mod host_file;
+mod manifest;
+mod reader;
+mod words;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use host_file::HostWriter;
+pub use manifest::Manifest;
+pub use reader::{Events, Trace};
+
+pub const VERSION: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{path}: {source}")]
+    Io { path: PathBuf, source: io::Error },
+    #[error("{0} is not a trace: a trace is the folder that `longpole trace --out` names")]
+    NotATrace(PathBuf),
+    #[error("{path} has version {version} of the trace format. Upgrade longpole to read it")]
+    TooNew { path: PathBuf, version: u32 },
+    #[error("{path} is damaged: {fault}")]
+    Damaged { path: PathBuf, fault: String },
+}
+
+impl Error {
+    fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { path: path.to_owned(), source }
+    }
+
+    fn damaged(path: &Path, fault: impl ToString) -> Self {
+        Self::Damaged { path: path.to_owned(), fault: fault.to_string() }
+    }
+}

@@ -1,0 +1,16 @@
+//! What a traced program did, and the files that hold it. `docs/trace-format.md` describes the bytes.
+//!
+//! A [`Trace`] has [`Node`]s, one per thread, and each has a sequence of [`Event`]s. Whatever time lies
+//! between a node's events is computation.
+
+mod draft;
+mod event;
+mod format;
+mod name;
+mod tables;
+
+pub use draft::Draft;
+pub use event::*;
+pub use format::{Error, Events, HostWriter, Manifest, Trace, VERSION};
+pub use name::NodeName;
+pub use tables::*;

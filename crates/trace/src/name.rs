@@ -1,0 +1,36 @@
+//! A node's identity, which is the same in every run of a deterministic program.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct NodeName {
+    /// Counts the launchers that the command started, from 1. Outside any, it and the rank are 0.
+    pub job: u32,
+    pub rank: u32,
+    /// The way down from the rank's first thread: which of its parent's spawns each node is, from 1.
+    pub spawns: Vec<u32>,
+}
+
+impl NodeName {
+    pub fn of_rank(job: u32, rank: u32) -> Self {
+        Self { job, rank, spawns: Vec::new() }
+    }
+
+    pub fn child(&self, ordinal: u32) -> Self {
+        Self { spawns: [&self.spawns[..], &[ordinal]].concat(), ..*self }
+    }
+}
+
+/// `main`, `main.2`, `rank3`, `rank3.1`, and in later jobs `job2.rank3`.
+impl fmt::Display for NodeName {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self.job {
+            0 => write!(out, "main")?,
+            1 => write!(out, "rank{}", self.rank)?,
+            job => write!(out, "job{job}.rank{}", self.rank)?,
+        }
+        self.spawns.iter().try_for_each(|ordinal| write!(out, ".{ordinal}"))
+    }
+}

@@ -1,0 +1,61 @@
+//! What events refer to, and what is known of the run as a whole.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Nanos, NodeId, NodeName};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub command: Vec<String>,
+    /// As a shell gives it: 128 plus the number of a fatal signal.
+    pub exit_code: Option<i32>,
+    /// Seconds since 1970.
+    pub started: Option<f64>,
+    pub anonymised: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Host {
+    pub name: String,
+    /// What its clock read at the start of the trace. The reader has subtracted it from all times.
+    pub zero: i64,
+    /// How far `zero` may be out, either way. The order of two hosts' events is known only beyond the sum of
+    /// theirs.
+    pub uncertainty: Nanos,
+}
+
+/// A thread. It stays the same node across `exec`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Node {
+    pub name: NodeName,
+    /// An index into the trace's hosts.
+    #[serde(skip)]
+    pub host: u32,
+    /// The main thread of its process, which may be itself.
+    pub process: NodeId,
+    /// The last program that it ran, without the directory.
+    pub program: String,
+    pub start: Nanos,
+    pub end: Nanos,
+    /// How many it has. The writer counts them.
+    pub events: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct File {
+    /// Absolute, as recorded; a backslash and bytes that are not UTF-8 are written `\xNN`. A trace may come
+    /// from anywhere, so it may hold anything.
+    pub path: String,
+    pub directory: bool,
+    /// It is on storage that only one host sees, so another host's file of the same path is another file.
+    pub local: bool,
+}
+
+/// Something that the trace lacks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gap {
+    /// A warning's code, such as `static_program`.
+    pub code: String,
+    /// The programs, files or hosts concerned.
+    pub subjects: Vec<String>,
+}
