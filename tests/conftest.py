@@ -1,4 +1,5 @@
 import json
+import secrets
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,15 @@ import pytest
 pytest_plugins = ["testbed.fixtures"]
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
+
+
+@pytest.fixture(autouse=True)
+def private_store(tmp_path_factory, monkeypatch):
+    """No test touches the user's store, or leaves an index behind."""
+    base = tmp_path_factory.getbasetemp()
+    monkeypatch.delenv("LONGPOLE_STORE", raising=False)
+    monkeypatch.setenv("XDG_DATA_HOME", str(base / "data-homes" / secrets.token_hex(4)))
+    monkeypatch.setenv("LONGPOLE_CACHE", str(base / "indexes"))
 
 
 @pytest.fixture

@@ -12,16 +12,22 @@ READING = "column unit decimal"
 MODELLING = f"{READING} group_by pool per_round block_size pivot replicates seed"
 ARGUMENTS = {
     "check": "directory duration slowest_of size concurrency targets launcher max_bytes timeout out report "
-    "force dry_run seed progress",
+    "record store resource force dry_run seed progress",
     "fit": f"data model baseline return_periods {MODELLING}",
     "predict": f"data slowest_of kth across overhead deadline risk quantiles model {MODELLING}",
     "score": f"model data level {READING}",
     "blame": f"data by slowest_of alpha min_slowdown pool seed {READING}",
     "advise": "data bytes ranks nodes shared_file op rank_by layouts targets client_bandwidth overhead seed "
     + READING,
+    "compare": "before after store split_at before_runs after_runs selection metrics alpha min_change "
+    "percent_of tool time_zone date_order columns time_column unit better decimal",
+    "runs": "ids store last selection",
+    "annotate": "ids note store",
+    "exclude": "ids reason undo store",
     "write_report": "result path",
 }
-CLASSES = "Advice Blame Check Fit Prediction Probe Score Caveat Distribution Estimate Model"
+CLASSES = "Advice Blame Check Fit Prediction Probe Run Runs Score Caveat Distribution Estimate Model"
+CLASSES += " Comparison"
 ERRORS = "InputError LongpoleError"
 
 

@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from longpole._base.errors import InputError, LongpoleError
     from longpole._base.results import Caveat, Estimate
+    from longpole._base.runs import Run
     from longpole._check import Check, check
+    from longpole._history.comparing.result import Comparison
+    from longpole._history.comparing.run import compare
+    from longpole._history.listing import Runs, annotate, exclude, runs
     from longpole._models.advice import Advice, advise
     from longpole._models.blame import Blame, blame
     from longpole._models.distribution import Distribution
@@ -21,6 +25,7 @@ __all__ = [
     "Blame",
     "Caveat",
     "Check",
+    "Comparison",
     "Distribution",
     "Estimate",
     "Fit",
@@ -29,13 +34,19 @@ __all__ = [
     "Model",
     "Prediction",
     "Probe",
+    "Run",
+    "Runs",
     "Score",
     "advise",
+    "annotate",
     "blame",
     "check",
+    "compare",
+    "exclude",
     "fit",
     "predict",
     "probe",
+    "runs",
     "score",
     "write_report",
 ]
@@ -44,7 +55,11 @@ __all__ = [
 _HOMES = {
     "_base.errors": ("InputError", "LongpoleError"),
     "_base.results": ("Caveat", "Estimate"),
+    "_base.runs": ("Run",),
+    "_history.listing": ("Runs", "annotate", "exclude", "runs"),
     "_check": ("Check", "check"),
+    "_history.comparing.result": ("Comparison",),
+    "_history.comparing.run": ("compare",),
     "_models.advice": ("Advice", "advise"),
     "_models.blame": ("Blame", "blame"),
     "_models.distribution": ("Distribution",),

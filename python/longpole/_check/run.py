@@ -17,7 +17,7 @@ from longpole._check.page import page
 from longpole._check.result import Check
 from longpole._models.method import Method, whole_number
 from longpole._models.predictor import MAX_REQUESTS
-from longpole._probe import Options, Progress, Step, run_cycle
+from longpole._probe import Options, Progress, Recording, Step, run_cycle
 from longpole._report.page import GENERATOR
 
 THREADS = 16
@@ -37,6 +37,9 @@ def check(
     timeout: float | str | None = None,
     out: StrPath | None = None,
     report: StrPath | None = None,
+    record: bool = False,
+    store: StrPath | None = None,
+    resource: str | None = None,
     force: bool = False,
     dry_run: bool = False,
     seed: int = 0,
@@ -63,6 +66,7 @@ def check(
             str(name) for name in ([targets] if isinstance(targets, str | os.PathLike) else targets)
         ),
         launcher=launcher,
+        recording=Recording.if_wanted("check", record, store, resource),
         force=force,
         dry_run=dry_run,
     )

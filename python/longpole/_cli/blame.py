@@ -4,6 +4,7 @@ import click
 
 from longpole._cli import analysis
 from longpole._cli.output import output_options
+from longpole._cli.store_options import samples_of, selection_options, store_option
 
 EXAMPLES = """\b
 Examples:
@@ -12,7 +13,7 @@ Examples:
 
 
 @click.command("blame", epilog=EXAMPLES)
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", metavar="[FILE]...", nargs=-1)
 @click.option("--by", metavar="C", help="Judge only target, host, or another column.  [default: both]")
 @click.option(
     "--slowest-of", type=int, metavar="N", help="The job whose gain to give.  [default: one for each]"
@@ -26,6 +27,8 @@ Examples:
 @analysis.pool_option
 @analysis.input_options
 @analysis.seed_option
+@store_option
+@selection_options
 @analysis.report_option
 @output_options
 def command(files: tuple[str, ...], report: str | None, as_json: bool, **options: Any) -> None:
@@ -37,5 +40,6 @@ def command(files: tuple[str, ...], report: str | None, as_json: bool, **options
     from longpole._report.blame_text import summary
 
     analysis.refuse_unwritable([report], files)
-    result = blame(files, **options)
+    data = samples_of(files, options.pop("store"), options.pop("selection"))
+    result = blame(data, **options)
     analysis.answer(result, summary(result), report, as_json)

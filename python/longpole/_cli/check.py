@@ -6,6 +6,7 @@ import click
 from longpole._cli.analysis import seed_option
 from longpole._cli.output import output_options, print_json, print_warnings, wrap
 from longpole._cli.progress import launcher_option, probe_progress
+from longpole._cli.store_options import record_options
 
 EXAMPLES = """\b
 Examples:
@@ -27,6 +28,7 @@ Examples:
 @click.option("--timeout", metavar="T", help="Call the mount hung after this long.  [default: 60s or more]")
 @click.option("--out", metavar="FILE.csv", help="Where the samples go.  [default: a new name]")
 @click.option("--report", metavar="FILE.html", help="Where the page goes.  [default: beside them]")
+@record_options
 @click.option("--force", is_flag=True, help="Replace those two files whatever they hold.")
 @click.option("--dry-run", is_flag=True, help="Show the plan and its budgets, and write nothing.")
 @seed_option
@@ -57,6 +59,8 @@ def command(directory: str, as_json: bool, **options: Any) -> None:
         click.echo(f"Samples: {click.format_filename(result.samples)}")
         if result.report:
             click.echo(f"Report:  {click.format_filename(result.report)}")
+        if result.probe.run:
+            click.echo(f"Run:     {result.probe.run}")
     print_warnings(w for w in result.warnings if as_json or w.code not in text.SAID_IN_THE_ANSWER)
     if not result.report:
         sys.exit(1)

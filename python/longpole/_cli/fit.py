@@ -4,17 +4,19 @@ import click
 
 from longpole._cli import analysis
 from longpole._cli.output import output_options
+from longpole._cli.store_options import samples_of, selection_options, store_option
 from longpole._models.families import NAMES
 
 EXAMPLES = """\b
 Examples:
   longpole fit samples.csv --report fit.html
   longpole fit job_clat.*.log --model splice
-  longpole fit busy.csv --per-round --baseline quiet.csv"""
+  longpole fit busy.csv --per-round --baseline quiet.csv
+  longpole fit --file-system /scratch/me --since 30d"""
 
 
 @click.command("fit", epilog=EXAMPLES)
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", metavar="[FILE]...", nargs=-1)
 @click.option("--model", type=click.Choice(list(NAMES)), multiple=True, help="Fit only this one. Repeatable.")
 @analysis.input_options
 @analysis.model_options
@@ -29,6 +31,8 @@ Examples:
 )
 @click.option("--baseline", metavar="FILE", multiple=True, help="A quiet run, for the congestion factor.")
 @click.option("--save", metavar="MODEL.json", help="Save the model, for longpole score.")
+@store_option
+@selection_options
 @analysis.report_option
 @output_options
 def command(
@@ -42,13 +46,15 @@ def command(
     """Fit and rank models of the response times in FILE.
 
     FILE holds longpole's samples, an fio, IOR or Darshan log, or any table; - is standard input. Unlike
-    requests, such as reads and writes, are fitted apart.
+    requests, such as reads and writes, are fitted apart. Without FILE, the options from --store on choose
+    recorded probes, whose samples are fitted together.
     """
     from longpole._models.fitting import fit
     from longpole._report.fit_text import summary
 
     analysis.refuse_unwritable([save, report], files + baseline)
-    result = fit(files, baseline=baseline or None, **options)
+    data = samples_of(files, options.pop("store"), options.pop("selection"))
+    result = fit(data, baseline=baseline or None, **options)
     analysis.answer(result, summary(result), report, as_json)
     if save:
         click.echo(f"Model: {result.save(save)}", err=True)

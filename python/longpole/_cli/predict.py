@@ -4,6 +4,7 @@ import click
 
 from longpole._cli import analysis
 from longpole._cli.output import output_options
+from longpole._cli.store_options import samples_of, selection_options, store_option
 from longpole._models.families import NAMES
 
 EXAMPLES = """\b
@@ -13,7 +14,7 @@ Examples:
 
 
 @click.command("predict", epilog=EXAMPLES)
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", metavar="[FILE]...", nargs=-1)
 @click.option("--slowest-of", type=int, required=True, metavar="N", help="How many requests run in parallel.")
 @click.option("--kth", type=int, metavar="K", help="Wait only for the K-th fastest of them.")
 @click.option("--across", metavar="C", help="Spread them evenly over this column's unequal targets.")
@@ -32,6 +33,8 @@ Examples:
 )
 @analysis.input_options
 @analysis.model_options
+@store_option
+@selection_options
 @analysis.report_option
 @output_options
 def command(files: tuple[str, ...], report: str | None, as_json: bool, **options: Any) -> None:
@@ -43,5 +46,6 @@ def command(files: tuple[str, ...], report: str | None, as_json: bool, **options
     from longpole._report.predict_text import summary
 
     analysis.refuse_unwritable([report], files)
-    result = predict(files, **options)
+    data = samples_of(files, options.pop("store"), options.pop("selection"))
+    result = predict(data, **options)
     analysis.answer(result, summary(result), report, as_json)

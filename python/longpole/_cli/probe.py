@@ -9,6 +9,7 @@ import click
 from longpole._base.units import format_size, format_value
 from longpole._cli.output import output_options, print_json, print_warnings, table, wrap
 from longpole._cli.progress import launcher_option, probe_progress
+from longpole._cli.store_options import record_options
 from longpole._probe import Probe, StepSummary, probe
 from longpole._probe.options import BYPASSES, FILES
 
@@ -98,6 +99,7 @@ Examples:
 @click.option("--back-to-back", is_flag=True, help="Start each request without waiting for the round.")
 @click.option("--interval", default="0", metavar="TIME", help="Start at most one round in this time.")
 @click.option("--timeout", metavar="TIME", help="Call the mount hung after this long. Default: 60s or more.")
+@record_options
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @click.option("--dry-run", is_flag=True, help="Show the plan and its budgets, and write nothing.")
 @output_options
@@ -120,6 +122,8 @@ def command(directory: str, as_json: bool, **arguments: Any) -> None:
         print_json(result)
     else:
         click.echo(describe_plan(result) if result.stopped == "dry_run" else _summary(result))
+        if result.run:
+            click.echo(f"Recorded as run {result.run}.")
 
 
 def _place(result: Probe) -> str:

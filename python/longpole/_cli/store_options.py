@@ -2,11 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from longpole._cli.analysis import options
+
+if TYPE_CHECKING:
+    from longpole._history.store import Selection
 
 store_option = click.option(
     "--store", metavar="DIR", help="The store.  [default: LONGPOLE_STORE, or ~/.local/share/longpole/store]"
@@ -46,3 +49,23 @@ def selection_options(command: Callable[..., None]) -> Callable[..., None]:
         command(*args, selection=selection, **given)
 
     return _selecting(with_selection)
+
+
+record_options = options(
+    click.option("--record", is_flag=True, help="Also keep the run and its samples in the store."),
+    click.option("--store", metavar="DIR", help="Record into this store."),
+    click.option(
+        "--resource", metavar="NAME", help="Record under this cluster.  [default: Slurm's, or the host]"
+    ),
+)
+
+
+def samples_of(files: tuple[str, ...], store: str | None, selection: "Selection") -> object:
+    """What a command that takes ``[FILE]...`` is to analyse: the files, or the chosen runs' samples."""
+    from longpole._history.listing import runs
+    from longpole._history.store import Selection, Store
+
+    if bool(files) == bool(store or selection != Selection()):
+        either = "Name a FILE, or choose stored probes with --store, --since, --file-system or the like"
+        raise click.UsageError(f"{either}{', but not both' if files else ''}.")
+    return files or runs(store=Store.existing(store).path, **vars(selection))

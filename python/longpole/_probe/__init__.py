@@ -24,7 +24,7 @@ anything is measured. A run that fails raises ``ProbeError``, and one that is st
 """
 
 from longpole._probe.arguments import probe
-from longpole._probe.options import Options, Step
+from longpole._probe.options import Options, Recording, Step
 from longpole._probe.result import Probe, ProbeError, ProbeInterrupted, Progress, StepSummary
 from longpole._probe.run import run_cycle
 
@@ -34,6 +34,7 @@ __all__ = [
     "ProbeError",
     "ProbeInterrupted",
     "Progress",
+    "Recording",
     "Step",
     "StepSummary",
     "probe",

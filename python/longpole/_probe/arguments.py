@@ -8,7 +8,7 @@ from itertools import product
 from longpole._base.errors import InputError
 from longpole._base.units import parse_size, parse_time
 from longpole._probe.layouts.osts import OstChoice
-from longpole._probe.options import DATA_OPS, Options, Step
+from longpole._probe.options import DATA_OPS, Options, Recording, Step
 from longpole._probe.result import Probe, Progress
 from longpole._probe.run import run_cycle
 
@@ -40,6 +40,9 @@ def probe(
     duration: float | str | None = None,
     max_bytes: int | str | None = None,
     timeout: float | str | None = None,
+    record: bool = False,
+    store: AnyPath | None = None,
+    resource: str | None = None,
     force: bool = False,
     dry_run: bool = False,
     progress: Callable[[Progress], None] | None = None,
@@ -68,6 +71,7 @@ def probe(
         back_to_back=back_to_back,
         interval=parse_time(interval),
         timeout=None if timeout is None else parse_time(timeout),
+        recording=Recording.if_wanted("probe", record, store, resource),
         force=force,
         dry_run=dry_run,
     )

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from longpole._base.errors import InputError
+from longpole._base.files import StrPath
 from longpole._probe.layouts.osts import OstChoice
 
 DATA_OPS = ("write", "read")
@@ -27,6 +28,21 @@ _LAYOUT_HINTS = (
     "stripe_size",
     "romio_lustre_start_iodevice",
 )
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Where and as what a run is stored. None is the default."""
+
+    kernel: str
+    store: StrPath | None
+    resource: str | None
+
+    @classmethod
+    def if_wanted(
+        cls, kernel: str, record: bool, store: StrPath | None, resource: str | None
+    ) -> "Recording | None":
+        return cls(kernel, store, resource) if record or store or resource else None
 
 
 @dataclass(frozen=True)
@@ -109,6 +125,7 @@ class Options:
     back_to_back: bool = False
     interval: float = 0.0
     timeout: float | None = None
+    recording: Recording | None = None
     force: bool = False
     dry_run: bool = False
 

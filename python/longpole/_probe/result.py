@@ -65,6 +65,8 @@ class Probe(Result):
     settings: Mapping[str, str]
     """The header of ``out``."""
     warnings: tuple[Caveat, ...]
+    run: str | None = None
+    """Its id in the store, if it was recorded."""
 
 
 class ProbeError(LongpoleError):

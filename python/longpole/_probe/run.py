@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,18 @@ def run_cycle(
     progress: Callable[[Progress], None] | None = None,
 ) -> Probe:
     """Repeats ``cycle`` in ``directory``, one round for each entry, and saves the samples in ``out``."""
-    directory, out, timeout = _absolute(directory), _absolute(out), options.timeout or BASE_TIMEOUT
+    measure = partial(_run, _absolute(directory), cycle, _absolute(out), options, progress)
+    if options.recording is None or options.dry_run:
+        return measure()
+    from longpole._probe.recording import recorded  # it needs numpy, which a plain probe does without
+
+    return recorded(measure, options.recording)
+
+
+def _run(
+    directory: Path, cycle: Cycle, out: Path, options: Options, progress: Callable[[Progress], None] | None
+) -> Probe:
+    timeout = options.timeout or BASE_TIMEOUT
     launcher, chosen = choose_launcher(options.launcher)
     with catch_stop_signals() as stop, ExitStack() as workers:
         try:

@@ -148,7 +148,8 @@ class Store:
 
     def record(self, entries: Iterable[Entry]) -> list[Recorded]:
         """Writes those whose identity the store lacks."""
-        outcome, new, order = [], {}, time.time_ns()
+        new: dict[str | None, tuple[Filed, Mapping[str, bytes | Path]]] = {}
+        outcome, order = [], time.time_ns()
         for position, entry in enumerate(entries):
             run = _stamped(entry)
             known = new[run.id][0].run if run.id in new else entry.identity and self.find(entry.identity)

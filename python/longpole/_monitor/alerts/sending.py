@@ -1,0 +1,99 @@
+"""Which alerts are due, and the records that keep each from going twice."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from longpole._base.errors import LongpoleError
+from longpole._base.results import Caveat, Result
+from longpole._history.store import Record, Store
+from longpole._history.watching.marks import Mark
+from longpole._monitor.alerts.channels import Channel
+from longpole._monitor.alerts.message import Message, message_of
+
+if TYPE_CHECKING:
+    from longpole._history.watching.result import Event
+
+ALERT, DELIVERY = "alert", "delivery"
+RETRY_FOR = timedelta(days=7)
+"""After its event has closed, an undelivered alert is tried until it is this old."""
+
+
+@dataclass(frozen=True)
+class Delivery(Result):
+    channel: str
+    subject: str
+    error: str | None = None
+
+    @property
+    def warnings(self) -> list[Caveat]:
+        message = f"an alert was not delivered by {self.channel}: {self.error}."
+        return [Caveat("alert_failed", message, "The next tick tries again.")] if self.error else []
+
+
+def send_alerts(store: Store, events: Iterable["Event"], channels: Sequence[Channel]) -> list[Delivery]:
+    """Sends each open event through each channel that has not had it, and gives what was attempted.
+
+    A delivery is recorded after it succeeds, so a crash in between repeats an alert and never loses one.
+    """
+    if not channels:
+        return []
+    with store.lease("alerts", 900) as held:
+        if not held:
+            return []
+        store.refresh()
+        still_open = _file_alerts(store, events, channels)
+        deliveries = []
+        for channel in {_key(channel): channel for channel in channels}.values():
+            for alert, message in _due(store, channel, still_open):
+                deliveries.append(_deliver(channel, message))
+                if deliveries[-1].error:
+                    break  # the rest would each wait for the same fault
+                store.append(DELIVERY, {"alert": alert.id, "channel": _key(channel), "by": str(channel)})
+        return deliveries
+
+
+def send_test(channels: Sequence[Channel]) -> list[Delivery]:
+    message = Message("longpole: a test of alerts", "Alerts of regressions will arrive here.\n")
+    return [_deliver(channel, message) for channel in channels]
+
+
+def _key(channel: Channel) -> str:
+    """Where it leads, so that mending a port or a password sends nothing again."""
+    return hashlib.sha256(f"{type(channel).__name__} {channel.address}".encode()).hexdigest()[:16]
+
+
+def _file_alerts(store: Store, events: Iterable["Event"], channels: Sequence[Channel]) -> dict[str, Message]:
+    """Records an alert for each open event that has none. Gives today's message for each, by its id."""
+    known = [(alert.id, Mark.from_data(alert.data["mark"])) for alert in store.records(ALERT)]
+    messages: dict[str, Message] = {}
+    for event in events:
+        if event.state == "open":
+            message = message_of(event, store.path)
+            id = next((id for id, mark in known if mark.matches(event._mark)), None)
+            data = {"mark": event._mark.to_data(), "message": message, "channels": [*map(_key, channels)]}
+            messages.setdefault(id or store.append(ALERT, data).id, message)
+    return messages
+
+
+def _due(store: Store, channel: Channel, still_open: dict[str, Message]) -> list[tuple[Record, Message]]:
+    key, oldest = _key(channel), datetime.now(timezone.utc) - RETRY_FOR
+    sent = {record.data["alert"] for record in store.records(DELIVERY) if record.data["channel"] == key}
+    return [
+        (alert, still_open.get(alert.id) or msgspec.convert(alert.data["message"], Message))
+        for alert in store.records(ALERT)
+        if alert.id not in sent
+        and (alert.id in still_open or (key in alert.data["channels"] and alert.time > oldest))
+    ]
+
+
+def _deliver(channel: Channel, message: Message) -> Delivery:
+    try:
+        channel.deliver(message)
+    except (OSError, ValueError, LongpoleError) as error:
+        return Delivery(str(channel), message.subject, str(getattr(error, "reason", error)).rstrip("."))
+    return Delivery(str(channel), message.subject)
