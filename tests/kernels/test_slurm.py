@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +20,16 @@ def submit(hosts, slurm, openmpi, work, tmp_path):
     def run(kernel, *options, directory=work):
         places = ["--dir", directory, "--store", tmp_path / "store"]
         argv = ["kernel", "run", kernel, "--scheduler", "slurm", "--quick", "--wait", "--json"]
-        done = hosts.attempt(*LONGPOLE, *argv, *places, *options, cwd=tmp_path, timeout=300)
+        done = hosts.attempt(
+            "env",
+            f"XDG_CONFIG_HOME={tmp_path}",
+            *LONGPOLE,
+            *argv,
+            *places,
+            *options,
+            cwd=tmp_path,
+            timeout=300,
+        )
         assert done.stdout, done.stderr
         (run,) = json.loads(done.stdout)["runs"]
         assert done.returncode == (run["status"] == "failed")
@@ -54,7 +64,7 @@ def test_a_disk_on_each_node_is_used_and_cleaned(submit, needs, hosts):
     run = submit("fio", "--nodes", "2", directory="/dev/shm")
     assert values(run)["write_bandwidth"] > 0
     for node in run["node_list"]:
-        assert not list(hosts.seen_from(node, "/dev/shm").glob("longpole-kernel*"))
+        assert not list(hosts.seen_from(node, Path("/dev/shm")).glob("longpole-kernel*"))
 
 
 def test_srun_with_the_wrong_plugin_is_named(submit, needs):

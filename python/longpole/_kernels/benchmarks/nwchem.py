@@ -1,6 +1,7 @@
 """NWChem: the MP2 energy of a few water molecules, far enough apart that the answer is known."""
 
 import math
+import os
 import re
 
 from longpole._kernels.benchmark import Benchmark, Recipe
@@ -45,7 +46,10 @@ class NwChem(Benchmark):
             for element, (x, y, z) in zip("OHH", molecule, strict=True)
         ]
         text = _INPUT.format(atoms="\n".join(atoms), basis=(_QUICK if job.quick else _FULL)[0])
-        return Recipe([job.program, "water.nw"], {"water.nw": text}, disk_bytes=None)
+        # Debian's Open MPI turns off pt2pt, without which NWChem's one-sided messages cannot cross TCP.
+        is_debian = job.program.name == "nwchem.openmpi" and "OMPI_MCA_osc" not in os.environ
+        setting = ["env", "OMPI_MCA_osc=^ucx"] if is_debian and job.nodes > 1 else []
+        return Recipe([*setting, job.program, "water.nw"], {"water.nw": text}, disk_bytes=None)
 
     def flaw(self, job: Job, output: str) -> str | None:
         found = re.search(r"Total MP2 energy:? +(-?\d+\.\d+)", output)
