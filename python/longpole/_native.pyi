@@ -65,3 +65,10 @@ def evaluate_curve(curve: bytes, function: str, points: NDArray[np.float64]) -> 
 def student_sf(t: float, freedom: float) -> float: ...
 def student_isf(chance: float, freedom: float) -> float: ...
 def binomial_sf(allowed: int, trials: int, chance: float) -> float: ...
+
+# --- changes
+
+LEAST_SHIFT: float
+
+def detect_changes(values: NDArray[np.float64], worse: int) -> str:
+    """``values`` are finite. ``worse`` is 1 if larger is worse, -1 if smaller is, or else 0."""

@@ -21,7 +21,7 @@ fn decode<T: DeserializeOwned>(json: &[u8]) -> PyResult<T> {
     serde_json::from_slice(json).map_err(|error| PyValueError::new_err(error.to_string()))
 }
 
-fn encode(value: &impl Serialize) -> String {
+pub fn encode(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("every key is a string")
 }
 

@@ -7,8 +7,10 @@
 //! - [`data`]: a sample, its compressed cells, its diagnosis and its bootstrap;
 //! - [`mle`]: maximum likelihood for each model;
 //! - [`inference`]: intervals, goodness of fit and the ranking;
-//! - [`prediction`]: the slowest of N.
+//! - [`prediction`]: the slowest of N;
+//! - [`changes`]: when a series of benchmark results changed.
 
+pub mod changes;
 pub mod data;
 pub mod distribution;
 pub mod inference;
