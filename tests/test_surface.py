@@ -24,10 +24,15 @@ ARGUMENTS = {
     "runs": "ids store last selection",
     "annotate": "ids note store",
     "exclude": "ids reason undo store",
+    "watch": "files store selection metrics better rule min_change region tool time_zone date_order columns "
+    "time_column unit decimal",
+    "accept": "event store note undo better",
+    "set_region": "since until store selection metrics",
     "write_report": "result path",
 }
 CLASSES = "Advice Blame Check Fit Prediction Probe Run Runs Score Caveat Distribution Estimate Model"
 CLASSES += " Comparison"
+CLASSES += " Watch"
 ERRORS = "InputError LongpoleError"
 
 

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from longpole._history.comparing.result import Comparison
     from longpole._history.comparing.run import compare
     from longpole._history.listing import Runs, annotate, exclude, runs
+    from longpole._history.watching.deciding import accept, set_region
+    from longpole._history.watching.result import Watch
+    from longpole._history.watching.run import watch
     from longpole._models.advice import Advice, advise
     from longpole._models.blame import Blame, blame
     from longpole._models.distribution import Distribution
@@ -37,6 +40,8 @@ __all__ = [
     "Run",
     "Runs",
     "Score",
+    "Watch",
+    "accept",
     "advise",
     "annotate",
     "blame",
@@ -48,6 +53,8 @@ __all__ = [
     "probe",
     "runs",
     "score",
+    "set_region",
+    "watch",
     "write_report",
 ]
 
@@ -60,6 +67,9 @@ _HOMES = {
     "_check": ("Check", "check"),
     "_history.comparing.result": ("Comparison",),
     "_history.comparing.run": ("compare",),
+    "_history.watching.deciding": ("accept", "set_region"),
+    "_history.watching.result": ("Watch",),
+    "_history.watching.run": ("watch",),
     "_models.advice": ("Advice", "advise"),
     "_models.blame": ("Blame", "blame"),
     "_models.distribution": ("Distribution",),

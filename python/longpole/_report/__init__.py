@@ -3,13 +3,15 @@
 from pathlib import Path
 
 from longpole._base.files import StrPath
+from longpole._history.comparing.result import Comparison
+from longpole._history.watching.result import Watch
 from longpole._models.advice import Advice
 from longpole._models.blame import Blame
 from longpole._models.fitting import Fit
 from longpole._models.predicting import Prediction
 from longpole._models.scoring import Score
 
-Analysis = Fit | Prediction | Score | Blame | Advice
+Analysis = Fit | Prediction | Score | Blame | Advice | Comparison | Watch
 
 
 def write_report(result: Analysis, path: StrPath) -> Path:

@@ -10,12 +10,14 @@ from longpole._models.predicting import Prediction
 from longpole._models.scoring import Score
 from longpole._report import advice_text, blame_text, fit_text, predict_text, score_text
 from longpole._report.blocks import Block, Section, Text
+from longpole._report.compare_page import comparison_page
 from longpole._report.decision_figures import heat_map, time_by_stripe_count
 from longpole._report.group_figures import across_groups
 from longpole._report.page import Page
 from longpole._report.phrases import source_names
 from longpole._report.sample_figures import SampleFigures, time_series
 from longpole._report.scaling_figure import slowest_of_n
+from longpole._report.watch_page import watch_page
 
 MAX_DRAWN_GROUPS = 48
 MAX_ROWS = 500
@@ -24,6 +26,10 @@ MAX_ROWS = 500
 @singledispatch
 def page_of(result: object) -> Page:
     raise TypeError(f"there is no report of a {type(result).__name__}")
+
+
+page_of.register(comparison_page)
+page_of.register(watch_page)
 
 
 @page_of.register

@@ -6,6 +6,7 @@ from typing import Any
 
 from longpole._base.errors import LongpoleError
 from longpole._base.runs import Subject
+from longpole._history.watching.series import Change, Failures, Finding, Timeline
 
 VERSION = 1
 
@@ -19,6 +20,8 @@ class Span:
     """``failures``, or the verdict on the metrics."""
     start: float
     end: float
+    percent: float = 0.0
+    """How large it was, without a sign."""
 
     def meets(self, other: "Span") -> bool:
         overlap = self.start <= other.end and other.start <= self.end
@@ -44,3 +47,15 @@ class Mark:
         if data["version"] > VERSION:
             raise LongpoleError("the store names an event in a newer format. Upgrade longpole.")
         return cls(tuple(Span(**{**span, "subject": Subject(**span["subject"])}) for span in data["spans"]))
+
+
+def span_of(finding: Finding, subject: Subject, timeline: Timeline) -> Span:
+    """With a run to spare at each end. A drift and a spell of failures count for as long as they went on."""
+    last, percent = finding.latest, 0.0
+    if isinstance(finding, Failures):
+        last = finding.last.index
+    elif isinstance(finding, Change):
+        last, percent = max(last, (finding.until or finding).index), abs(finding.change_percent or 0)
+    times = timeline.times
+    start, end = float(times[max(finding.earliest - 1, 0)]), float(times[min(last + 1, len(times) - 1)])
+    return Span(subject, "failures" if finding.kind == "failures" else finding.verdict, start, end, percent)

@@ -32,7 +32,7 @@ class Event(Result):
     """What moved together. Its ``kind``, ``time`` and ``run`` are those of the clearest member."""
 
     id: str
-    """For ``accept``. It may change as runs arrive; ``_mark`` is what recognises an event later."""
+    """Its first run's, for ``accept``. It may change as runs arrive; ``_mark`` recognises an event later."""
     kind: Kind
     verdict: Verdict
     state: State

@@ -1,22 +1,24 @@
 """What is known of one subject, from its own runs alone."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timezone
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
+
 from longpole._base.results import Estimate, Result
 from longpole._base.runs import Better, Subject
 from longpole._base.samples import Floats
-from numpy.typing import NDArray
 
 Kind = Literal["step", "drift", "tail", "failures"]
 Verdict = Literal["worse", "better", "changed"]
 """``changed`` is for a metric that does not say which way is better."""
 State = Literal["open", "unconfirmed", "recovered", "accepted", "noted"]
-"""A regression is ``open`` until it has ``recovered`` or is ``accepted``, but ``unconfirmed`` while chance
-could explain it among so many series. What is no regression is ``noted``."""
+"""A regression is ``open`` until it has ``recovered`` or is ``accepted``. Any other change is ``noted``.
+Either is ``unconfirmed`` while chance could explain it among so many series."""
 RunState = Literal[
     "in_control", "under_performing", "over_performing", "out_of_control", "failed", "unjudged"
 ]
@@ -77,6 +79,8 @@ class Finding(AtRun):
 class Change(Finding):
     """A ``step`` or a ``drift`` of the median, or the growth of a ``tail``."""
 
+    quantile: float
+    """Of the runs, that ``before`` and ``after`` are: 0.5, unless it is a tail."""
     before: float
     after: float
     change_percent: float | None
@@ -126,6 +130,11 @@ class Timeline:
     times: Floats
     """Seconds since 1970, or NaN."""
     failed: NDArray[np.bool_]
+
+    def at(self, index: int) -> AtRun:
+        seconds = self.times[index]
+        time = None if math.isnan(seconds) else datetime.fromtimestamp(seconds, timezone.utc)
+        return AtRun(index=index, time=time, run=self.ids[index])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,86 @@
+"""What people decide about a store: that a regression is accepted, and which period is normal."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import numpy as np
+
+from longpole._base.errors import InputError
+from longpole._base.files import StrPath
+from longpole._base.runs import Better
+from longpole._history.store import Selection, Store
+from longpole._history.watching.marks import Span
+from longpole._history.watching.regions import FEWEST_RUNS
+from longpole._history.watching.result import Event
+from longpole._history.watching.rules import period_of
+from longpole._history.watching.run import watch
+from longpole._history.watching.series import Series
+from longpole._history.watching.stored import ACCEPTANCE, REGION, REGION_VERSION
+
+
+def accept(
+    event: str | Event,
+    *,
+    store: StrPath | None = None,
+    note: str | None = None,
+    undo: bool = False,
+    better: Better | None = None,
+) -> tuple[Event, ...]:
+    """Takes a regression for the new normal, and returns the events that it closed. ``undo`` reopens them.
+
+    ``event`` is an event or its id. An id from an older report still works after the date has been refined.
+    ``better`` is as it was for ``watch``.
+    """
+    opened = Store.existing(store)
+    if isinstance(event, Event) and not event.run:
+        raise InputError("only an event of a store can be accepted. Put the files there with import_runs.")
+    events = [event] if isinstance(event, Event) else _events_at(event, opened, undo, better)
+    for one in events:
+        opened.append(ACCEPTANCE, {"mark": one._mark.to_data(), "accepted": not undo, "note": note})
+    return tuple(events)
+
+
+def _events_at(id: str, store: Store, accepted: bool, better: Better | None) -> list[Event]:
+    run = store.run(id)
+    assert run.time
+    time = run.time.timestamp()
+    spans = [Span(run.subject, topic, time, time) for topic in ("worse", "failures")]
+    states = ("accepted",) if accepted else ("open", "unconfirmed")
+    watched = watch(store=store.path, better=better, min_change=0)
+    events = [event for event in watched.events if event.state in states]
+    found = [event for event in events if event.id == run.id and event.verdict == "worse"] or [
+        event for event in events if any(mine.meets(span) for mine in event._mark.spans for span in spans)
+    ]
+    if not found:
+        raise InputError(f"no {states[0]} regression began at run {run.id}. longpole watch lists the events.")
+    return found
+
+
+def set_region(
+    since: datetime | str | None,
+    until: datetime | str | None = None,
+    *,
+    store: StrPath | None = None,
+    selection: Selection | None = None,
+    metrics: str | Sequence[str] = (),
+) -> tuple[Series, ...]:
+    """Judges every run from ``since`` on by those before ``until``, or else by the first twenty.
+
+    None for ``since`` goes back to automatic regions. Returns the series that it applies to, as they were.
+    """
+    if selection and not selection.takes_whole_subjects:
+        raise InputError("a region belongs to whole series. Leave out --since, --until and --environment.")
+    period = period_of([metrics] if isinstance(metrics, str) else metrics, since, until)
+    series = watch(store=store, selection=selection, metrics=metrics).series
+    if period.since is not None and period.until is not None:
+        series = tuple(one for one in series if _runs_within(one, period.since, period.until) >= FEWEST_RUNS)
+        if not series:
+            raise InputError(f"no series has {FEWEST_RUNS} good runs in that period. Choose a longer one.")
+    subjects = [subject.to_dict() for subject in dict.fromkeys(one.subject for one in series)]
+    Store(store).append(REGION, {"version": REGION_VERSION, "subjects": subjects, **vars(period)})
+    return series
+
+
+def _runs_within(series: Series, since: float, until: float) -> int:
+    times = series._timeline.times
+    return int(np.sum((times >= since) & (times < until) & np.isfinite(series._values)))

@@ -1,0 +1,55 @@
+"""The histories in files, as opposed to those in a store."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+from longpole._base.runs import Run
+from longpole._base.times import parse_moment
+from longpole._history.store import Selection
+from longpole._history.store.history import History
+
+_UNNAMED = "table"
+
+
+def histories_of(runs: Sequence[Run], selection: Selection) -> list[History]:
+    return History.of(run for run in _named(runs) if _is_selected(run, selection))
+
+
+def _named(runs: Sequence[Run]) -> Iterable[Run]:
+    """Tables that name no kernel take their file's name. Those that follow on in time are one series."""
+    tables: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        if run.subject.kernel == _UNNAMED and run.source:
+            tables[run.source].append(run)
+    if len(tables) > 1 and _follow_on(tables.values()):
+        return runs
+    names = {source: Path(source).name for source in tables}
+    if len(set(names.values())) < len(names):
+        names = {source: source for source in tables}
+    return (
+        replace(run, subject=replace(run.subject, kernel=names[run.source]))
+        if run.subject.kernel == _UNNAMED and run.source
+        else run
+        for run in runs
+    )
+
+
+def _follow_on(tables: Iterable[Sequence[Run]]) -> bool:
+    times = [[run.time.timestamp() if run.time else math.nan for run in table] for table in tables]
+    periods = sorted((min(some), max(some)) for some in times)
+    return all(earlier[1] < later[0] for earlier, later in pairwise(periods))
+
+
+def _is_selected(run: Run, selection: Selection) -> bool:
+    since, until = selection.since, selection.until
+    return (
+        selection.takes_subject(run.subject)
+        and selection.takes_environment(run.environment)
+        and selection.status in (None, run.status)
+        and (not since or bool(run.time and run.time >= parse_moment(since)))
+        and (not until or bool(run.time and run.time < parse_moment(until)))
+    )

@@ -1,0 +1,72 @@
+"""Judging the subjects of a store, each only when something that bears on it has changed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from longpole._base.errors import InputError, LongpoleError
+from longpole._base.runs import Subject
+from longpole._history.store import Listing, Selection, Store
+from longpole._history.watching.judging import judge
+from longpole._history.watching.marks import Mark, Span
+from longpole._history.watching.rules import Decisions, Period, Rules
+from longpole._history.watching.series import Judgement
+
+ACCEPTANCE, REGION = "acceptance", "region"
+REGION_VERSION = 1
+
+
+def judge_subject(store: Store, subject: Subject) -> Judgement:
+    """The same as that subject's part in watching the whole store."""
+    listings = store.subjects()
+    for listing in listings:
+        if listing.subject == subject:
+            return _judged(store, listing, Selection(), Rules(), _decisions(store), len(listings))
+    raise InputError(f"{store.path} has no runs of {subject}.")
+
+
+def judge_store(store: Store, selection: Selection, rules: Rules) -> Iterator[Judgement]:
+    decisions, subjects = _decisions(store), len(store.subjects())
+    for listing in store.subjects(selection):
+        judgement = _judged(store, listing, selection, rules, decisions, subjects)
+        if judgement.runs:
+            yield judgement
+
+
+def _judged(
+    store: Store,
+    listing: Listing,
+    selection: Selection,
+    rules: Rules,
+    decisions: Mapping[Subject, Decisions],
+    subjects: int,
+) -> Judgement:
+    decided = decisions.get(listing.subject, Decisions())
+    # A power of two, so that a new subject seldom outdates the judgement of the others.
+    subjects = 1 << (subjects - 1).bit_length()
+
+    def compute() -> Judgement:
+        return judge(store.history(listing.subject, selection), rules, decided, subjects)
+
+    if not selection.takes_whole_subjects:
+        return compute()
+    return store.cached(f"watch {listing.key} {rules}", f"{listing.revision} {subjects} {decided}", compute)
+
+
+def _decisions(store: Store) -> dict[Subject, Decisions]:
+    acceptances: dict[Subject, list[tuple[Span, bool]]] = defaultdict(list)
+    for record in store.records(ACCEPTANCE):
+        for span in Mark.from_data(record.data["mark"]).spans:
+            acceptances[span.subject].append((span, record.data["accepted"]))
+    periods: dict[Subject, list[Period]] = defaultdict(list)
+    for record in store.records(REGION):
+        for subject in record.data["subjects"]:
+            periods[Subject(**subject)].append(_period(record.data))
+    subjects = {*acceptances, *periods}
+    return {subject: Decisions(tuple(acceptances[subject]), tuple(periods[subject])) for subject in subjects}
+
+
+def _period(data: Mapping[str, Any]) -> Period:
+    if data["version"] > REGION_VERSION:
+        raise LongpoleError("the store holds a control region in a newer format. Upgrade longpole.")
+    return Period(tuple(data["metrics"]), data["since"], data["until"])
