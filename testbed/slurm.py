@@ -1,6 +1,8 @@
 """Slurm with accounting: the controller and its database on the head, and four nodes of two CPUs."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,6 +69,34 @@ class Slurm:
 
     def idle_nodes(self) -> list[str]:
         return self.hosts.attempt("sinfo", "-hN", "--states=idle", "--format=%N").stdout.split()
+
+    def client_settings(self, **changes: str | int) -> str:
+        """`SLURM_CONF=FILE`, for commands that are to believe in other settings than the daemons'."""
+        folder = self.hosts.folder("slurm")
+        lines = (folder / "slurm.conf").read_text().splitlines()
+        kept = [line for line in lines if line.partition("=")[0] not in changes]
+        path = folder / f"client-{'-'.join(changes)}.conf"
+        path.write_text("\n".join([*kept, *(f"{name}={value}" for name, value in changes.items()), ""]))
+        return f"SLURM_CONF={path}"
+
+    @contextmanager
+    def controller_frozen(self) -> Iterator[None]:
+        """For the block it answers nothing, and afterwards it acts on what it was sent."""
+        pid = (self.hosts.folder("slurm") / "slurmctld.pid").read_text().strip()
+        self.hosts.run("sh", "-c", f"kill -STOP {pid}")
+        try:
+            yield
+        finally:
+            self.hosts.run("sh", "-c", f"kill -CONT {pid}")
+
+    @contextmanager
+    def node_down(self, node: str) -> Iterator[None]:
+        """The controller gives the node up, as when it has stopped answering, and ends its jobs."""
+        self.hosts.run("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
+        try:
+            yield
+        finally:
+            self.hosts.run("scontrol", "update", f"NodeName={node}", "State=RESUME")
 
 
 def start_slurm(hosts: Hosts) -> Slurm:

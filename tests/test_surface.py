@@ -28,11 +28,17 @@ ARGUMENTS = {
     "time_column unit decimal",
     "accept": "event store note undo better",
     "set_region": "since until store selection metrics",
+    "init": "config store directories scheduler partition account quick force",
+    "tick": "config store kernels resources burst note wait dry_run test_alerts progress",
+    "list_kernels": "config",
+    "run_kernel": "name directories nodes ranks quick parameters program launcher time_limit max_bytes "
+    "scheduler resource partition account repeat note wait config store progress",
     "write_report": "result path",
 }
 CLASSES = "Advice Blame Check Fit Prediction Probe Run Runs Score Caveat Distribution Estimate Model"
 CLASSES += " Comparison"
 CLASSES += " Watch"
+CLASSES += " Init KernelRuns Kernels Tick"
 ERRORS = "InputError LongpoleError"
 
 

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from longpole._models.fitting import Fit, Model, fit
     from longpole._models.predicting import Prediction, predict
     from longpole._models.scoring import Score, score
+    from longpole._monitor.initialising import Init, init
+    from longpole._monitor.running import KernelRuns, Kernels, list_kernels, run_kernel
+    from longpole._monitor.ticking import Tick, tick
     from longpole._probe import Probe, probe
     from longpole._report import write_report
 
@@ -32,7 +35,10 @@ __all__ = [
     "Distribution",
     "Estimate",
     "Fit",
+    "Init",
     "InputError",
+    "KernelRuns",
+    "Kernels",
     "LongpoleError",
     "Model",
     "Prediction",
@@ -40,6 +46,7 @@ __all__ = [
     "Run",
     "Runs",
     "Score",
+    "Tick",
     "Watch",
     "accept",
     "advise",
@@ -49,11 +56,15 @@ __all__ = [
     "compare",
     "exclude",
     "fit",
+    "init",
+    "list_kernels",
     "predict",
     "probe",
+    "run_kernel",
     "runs",
     "score",
     "set_region",
+    "tick",
     "watch",
     "write_report",
 ]
@@ -76,6 +87,9 @@ _HOMES = {
     "_models.fitting": ("Fit", "Model", "fit"),
     "_models.predicting": ("Prediction", "predict"),
     "_models.scoring": ("Score", "score"),
+    "_monitor.initialising": ("Init", "init"),
+    "_monitor.running": ("KernelRuns", "Kernels", "list_kernels", "run_kernel"),
+    "_monitor.ticking": ("Tick", "tick"),
     "_probe": ("Probe", "probe"),
     "_report": ("write_report",),
 }

@@ -1,12 +1,13 @@
 """longpole kernel"""
 
 import shlex
+import signal
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from longpole._cli.monitor_options import config_option, count, job_line
+from longpole._cli.monitor_options import config_option, count, print_job
 from longpole._cli.output import output_options, print_json, print_warnings, table, wrap
 from longpole._cli.store_options import pairs, store_option
 
@@ -95,7 +96,9 @@ def run_command(name: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """
     from longpole._monitor.running import run_kernel
 
-    result = run_kernel(name, progress=lambda job: click.echo(job_line(job), err=True), **options)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cancels the jobs
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # which a script's background jobs ignore
+    result = run_kernel(name, progress=print_job, **options)
     if as_json:
         print_json(result)
     else:

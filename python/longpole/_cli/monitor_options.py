@@ -20,5 +20,9 @@ def job_line(job: "JobSummary", word: str | None = None) -> str:
     return f"{word or job.state.replace('_', ' '):<11} {job.subject}{number}{reason}"
 
 
+def print_job(job: "JobSummary") -> None:
+    click.echo(job_line(job), err=True)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"

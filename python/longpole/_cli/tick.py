@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from longpole._cli.monitor_options import config_option, count, job_line
+from longpole._cli.monitor_options import config_option, count, job_line, print_job
 from longpole._cli.output import output_options, print_json, print_warnings, wrap
 from longpole._cli.store_options import store_option
 
@@ -39,11 +39,12 @@ def command(as_json: bool, fail_on_regression: bool, **options: Any) -> None:
     """
     from longpole._monitor.ticking import tick
 
-    result = tick(**options)
+    live = options["wait"] and not options["dry_run"]
+    result = tick(progress=print_job if live else None, **options)
     if as_json:
         print_json(result)
     else:
-        for line in _lines(result, options["dry_run"]):
+        for line in (*([] if live else _job_lines(result, options["dry_run"])), *_findings(result)):
             click.echo(line)
         if not options["test_alerts"]:
             click.echo(_totals(result, options["dry_run"]))
@@ -54,12 +55,16 @@ def command(as_json: bool, fail_on_regression: bool, **options: Any) -> None:
         sys.exit(3)
 
 
-def _lines(result: "Tick", dry_run: bool) -> Iterator[str]:
+def _job_lines(result: "Tick", dry_run: bool) -> Iterator[str]:
     yield from map(job_line, result.collected)
     collected = {job.id for job in result.collected}
     for job in result.submitted:
         if job.id not in collected:
             yield job_line(job, "due" if dry_run else "submitted")
+
+
+def _findings(result: "Tick") -> Iterator[str]:
+    yield from dict.fromkeys(job_line(job, "deferred") for job in result.deferred)
     for event in result.events:
         yield wrap(f"{'regression':<11} {event.summary}", hanging=12)
     for alert in result.alerts:

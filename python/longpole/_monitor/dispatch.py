@@ -3,6 +3,7 @@
 import socket
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from longpole._base.results import Caveat
 from longpole._monitor.config.duties import Duty
@@ -12,7 +13,7 @@ from longpole._monitor.jobs.job import Job
 from longpole._monitor.jobs.ledger import WEEK, Ended, ended_jobs
 from longpole._monitor.jobs.queue import Queue
 from longpole._monitor.planning import Allowance, due_jobs, job_for, last_slots, resource_name
-from longpole._monitor.schedule import Appointment, ResourceSchedule, moment, publish
+from longpole._monitor.schedule import Appointment, JobSummary, ResourceSchedule, moment, publish, summary_of
 
 
 class Dispatcher:
@@ -20,12 +21,12 @@ class Dispatcher:
         self, queue: Queue, settings: Settings, duties: Sequence[Duty], only: Sequence[str], dry_run: bool
     ) -> None:
         self.queue = queue
+        self.deferred: list[JobSummary] = []
         self._settings = settings
         self._resources = {r.name: r for r in settings.config.resource if not only or r.name in only}
         self._owed = list(duties)
         """Shrinks to those that were due and did not fit, so that a tick which waits comes to an end."""
         self._dry_run = dry_run
-        self._obstacles: list[Caveat] = []
 
     def dispatch(self, burst: int = 0, note: str | None = None) -> None:
         """In the queue's turn, unless it is a dry run."""
@@ -35,24 +36,22 @@ class Dispatcher:
         due = due_jobs(self._owed, last_slots(ended, queue.jobs), queue.jobs, queue.store.path)
         waiting = [job for job in queue.jobs if not job.progress.site]
         allowances: dict[str, Allowance] = {}
-        for obstacle in self._obstacles:
-            queue.warnings.pop(obstacle, None)
-        self._obstacles, held = [], set()
+        self.deferred = []
         for job in (*waiting, *due):
             if not (resource := self._resource_of(job)) or resource.scheduler in queue.silent:
                 continue
             if resource.name not in allowances:
                 allowances[resource.name] = Allowance(resource, ended, queue.jobs)
-            if obstacle := allowances[resource.name].obstacle(job):
-                self._obstacles.append(obstacle)
-                held.add(job.plan.subject)
+            allowance = allowances[resource.name]
+            if obstacle := allowance.obstacle(job):
+                self.deferred.append(replace(summary_of(job), reason=obstacle))
+                queue.warnings |= dict.fromkeys(filter(None, [allowance.overrun(job)]))
             elif job in waiting or self._add(job):
                 self._submit(job)
                 if job in queue.jobs:
-                    allowances[resource.name].spend(job)
-        queue.warnings |= dict.fromkeys(self._obstacles)
-        held &= {job.plan.subject for job in due}
-        self._owed = [duty for duty in self._owed if duty.subject in held]
+                    allowance.spend(job)
+        owed = {job.subject for job in self.deferred if job.origin == "schedule"}
+        self._owed = [duty for duty in self._owed if duty.subject in owed]
 
     def publish(self, warnings: tuple[Caveat, ...]) -> None:
         """Leaves the schedule in the store, since the dashboard has no configuration."""

@@ -46,7 +46,8 @@ def job_for(
 
 def last_slots(ended: Iterable[Ended], jobs: Iterable[Job]) -> dict[Subject, float]:
     """When each subject was last due and got a job."""
-    slots = [(job.slot, job.subject) for job in (*ended, *(job.plan for job in jobs)) if job.slot is not None]
+    plans: list[Ended | Plan] = [*ended, *(job.plan for job in jobs)]
+    slots = [(plan.slot, plan.subject) for plan in plans if plan.slot is not None]
     return {subject: slot for slot, subject in sorted(slots, key=lambda pair: pair[0])}
 
 
@@ -84,23 +85,23 @@ class Allowance:
         self._reserved = sum(job.most_node_hours for job in queued)
         self._queued = len(queued)
 
-    def obstacle(self, job: Job) -> Caveat | None:
-        name, cap = self.resource.name, self.resource.max_node_hours_per_week
-        if cap is not None and self.used + job.most_node_hours > cap:
-            message = (
-                f"{job.plan.subject} is held back: it may take {format_number(job.most_node_hours)} "
-                f"node-hours, and {format_number(self.used)} of {cap:g} were used in the last 7 days."
-            )
-            return Caveat(
-                "node_hours_cap", message, "Raise max_node_hours_per_week, or lower its time_limit."
-            )
+    def overrun(self, job: Job) -> Caveat | None:
+        """A warning if the job would not fit even in an empty queue."""
+        cap = self.resource.max_node_hours_per_week
+        if cap is None or self.used + job.most_node_hours <= cap:
+            return None
+        message = (
+            f"{job.plan.subject} is held back: it may take {format_number(job.most_node_hours)} "
+            f"node-hours, and {format_number(self.used)} of {cap:g} were used in the last 7 days."
+        )
+        return Caveat("node_hours_cap", message, "Raise max_node_hours_per_week, or lower its time_limit.")
+
+    def obstacle(self, job: Job) -> str | None:
+        """The cap that keeps the job back for now."""
+        cap, most = self.resource.max_node_hours_per_week, self.resource.max_queued
         if cap is not None and self.used + self._reserved + job.most_node_hours > cap:
-            return Caveat("queue_full", f"The unfinished jobs on {name} may use up max_node_hours_per_week.")
-        if self._queued >= self.resource.max_queued:
-            return Caveat(
-                "queue_full", f"{name} has max_queued = {self.resource.max_queued} unfinished jobs."
-            )
-        return None
+            return f"max_node_hours_per_week = {cap:g}"
+        return f"max_queued = {most}" if self._queued >= most else None
 
     def spend(self, job: Job) -> None:
         self._reserved += job.most_node_hours

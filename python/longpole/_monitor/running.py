@@ -1,7 +1,7 @@
 """``kernel list`` and ``kernel run``: kernels by hand, with or without a configuration."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,9 +18,9 @@ from longpole._monitor.jobs.job import Job
 from longpole._monitor.jobs.ledger import Ended, ended_jobs
 from longpole._monitor.jobs.queue import Queue
 from longpole._monitor.planning import job_for
-from longpole._monitor.schedule import JobSummary, summary_of
+from longpole._monitor.schedule import JobSummary, Listener, summary_of
 
-Listener = Callable[[JobSummary], None]
+_CLOCK_SKEW = 3600
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,7 @@ class _Errand:
                     self._wait()
         except KeyboardInterrupt:
             with self.queue.turn():
+                self.queue.follow()
                 for job in self._unfinished():
                     self.queue.cancel(job)
             if not self.queue.silent:
@@ -146,8 +147,10 @@ class _Errand:
         return [job for job in self.queue.jobs if job.id in self.jobs]
 
     def _report(self) -> None:
-        for job in (*self._unfinished(), *ended_jobs(self.queue.store, since=self.began - 3600)):
+        for job in self._unfinished():
             self._tell(job)
+        for ended in ended_jobs(self.queue.store, since=self.began - _CLOCK_SKEW):
+            self._tell(ended)
 
     def _tell(self, job: Job | Ended) -> None:
         if job.id in self.jobs and (summary := summary_of(job)) != self.jobs[job.id]:

@@ -1,10 +1,11 @@
 """The schedule and the jobs as the store alone knows them, for results and the dashboard."""
 
-import hashlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Literal
+from urllib.parse import quote
 
 import msgspec
 
@@ -35,6 +36,9 @@ class JobSummary(Result):
     node_hours: float | None = None
     run: str | None = None
     """Its id in the store."""
+
+
+Listener = Callable[[JobSummary], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +91,7 @@ def schedule_of(store: Store, ended: int = 100) -> Schedule:
 
 def publish(store: Store, schedule: ResourceSchedule) -> None:
     (folder := store.path / "schedules").mkdir(exist_ok=True)
-    name = hashlib.sha256(schedule.name.encode()).hexdigest()[:16]
+    name = quote(schedule.name, safe="")
     write_whole(folder / f"{name}.json", msgspec.json.encode(schedule).decode())
 
 

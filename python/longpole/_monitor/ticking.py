@@ -19,13 +19,15 @@ from longpole._monitor.config.mistakes import suggest
 from longpole._monitor.config.reading import Settings, read_settings
 from longpole._monitor.dispatch import Dispatcher
 from longpole._monitor.jobs.queue import Queue
-from longpole._monitor.schedule import JobSummary, summary_of
+from longpole._monitor.schedule import JobSummary, Listener, summary_of
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tick(Result):
     submitted: tuple[JobSummary, ...]
     """In a dry run, those that would be."""
+    deferred: tuple[JobSummary, ...]
+    """Due, but kept back by the cap that is named as their reason."""
     collected: tuple[JobSummary, ...]
     unfinished: tuple[JobSummary, ...]
     runs: tuple[Run, ...]
@@ -48,11 +50,13 @@ def tick(
     wait: bool = False,
     dry_run: bool = False,
     test_alerts: bool = False,
+    progress: Listener | None = None,
 ) -> Tick:
     """Does what is due now. Any number may run at once, on any hosts, and one may be killed at any time.
 
     ``kernels`` and ``resources`` narrow what is submitted. ``burst`` adds that many runs of each, due or not,
     with the ``note``. ``wait`` stays until the jobs have ended. ``test_alerts`` only sends a test message.
+    ``progress`` hears of each job as it is submitted and collected.
     """
     if burst is not None and burst < 1:
         raise InputError(f"--burst must be at least 1, not {burst}.")
@@ -62,27 +66,27 @@ def tick(
     duties = _chosen(settings, several(kernels), several(resources))
     if burst and not duties:
         raise InputError(f"there is no kernel to repeat in {settings.path}. Write one with: longpole init")
-    queue = Queue(settings.store(store))
+    queue = Queue(settings.store(store), progress and (lambda job: progress(summary_of(job))))
+    dispatcher = Dispatcher(queue, settings, duties, several(resources), dry_run)
     if not settings.exists:
         message = f"Nothing is scheduled, since there is no {settings.path}."
         queue.warn("no_configuration", message, "Write one with: longpole init")
     if test_alerts:
         if not settings.config.alert:
             raise InputError(f"there is no [[alert]] table in {settings.path}.")
-        return _result(queue, alerts=[] if dry_run else send_test(settings.config.alert))
-    dispatcher = Dispatcher(queue, settings, duties, several(resources), dry_run)
+        return _result(dispatcher, alerts=[] if dry_run else send_test(settings.config.alert))
     if dry_run:
         queue.read()
         dispatcher.dispatch(burst or 0, note)
-        return _result(queue)
+        return _result(dispatcher)
     if not settings.exists and not queue.store.path.exists():
-        return _result(queue)
+        return _result(dispatcher)
     if not _advance(dispatcher, burst or 0, note, wait):
         queue.warn("busy", "Another tick is at work on this store, so this one did nothing.")
-        return _result(queue)
+        return _result(dispatcher)
     watch = watch_store(queue.store)
     queue.warnings |= dict.fromkeys([*queue.store.warnings, *_pack_daily(queue.store)])
-    result = _result(queue, watch.events, send_alerts(queue.store, watch.events, settings.config.alert))
+    result = _result(dispatcher, watch.events, send_alerts(queue.store, watch.events, settings.config.alert))
     dispatcher.publish(result.warnings)
     return result
 
@@ -120,8 +124,10 @@ def _pack_daily(store: Store) -> list[Caveat]:
     return store.pack()[1] if store.claim(time.strftime("pack on %Y-%m-%d", time.gmtime())) else []
 
 
-def _result(queue: Queue, events: Sequence[Event] = (), alerts: Sequence[Delivery] = ()) -> Tick:
+def _result(dispatcher: Dispatcher, events: Sequence[Event] = (), alerts: Sequence[Delivery] = ()) -> Tick:
+    queue = dispatcher.queue
     return Tick(
+        deferred=tuple(dispatcher.deferred),
         submitted=tuple(map(summary_of, queue.submitted)),
         collected=tuple(map(summary_of, queue.ended)),
         unfinished=tuple(map(summary_of, queue.jobs)),

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import msgspec
 from msgspec import inspect
 
 from longpole._base.errors import InputError
@@ -119,6 +120,10 @@ def _check_table(table: dict[str, object], kind: inspect.StructType) -> None:
     for key, field in fields.items():
         if field.required and key not in table:
             raise Mistake((key,), f"it is missing. Add it, as {_described(field.type)}.")
+    try:
+        msgspec.convert(table, kind.cls)
+    except msgspec.ValidationError as error:  # a table's own checks
+        raise Mistake((), f"{error}.") from None
 
 
 def _is_scalar(value: Any, kind: inspect.Type) -> bool:

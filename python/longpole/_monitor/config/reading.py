@@ -59,8 +59,6 @@ def read_settings(given: StrPath | None) -> Settings:
         return Settings(path, True, config, custom, tuple(duties_of(config, custom, path.parent)))
     except Mistake as mistake:
         raise InputError(f"{path}, {place_of(mistake.key, document)}: {mistake}") from None
-    except (msgspec.ValidationError, InputError) as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _document(path: Path) -> dict[str, Any]:

@@ -25,8 +25,9 @@ _SHORTEST_PAUSE = 0.2
 class Queue:
     """Changes nothing except in its ``turn``."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, listener: Callable[[Job | Ended], None] | None = None) -> None:
         self.store = store
+        self._listener = listener or (lambda _: None)
         self.jobs: list[Job] = []
         self.submitted: list[Job] = []
         self.ended: list[Ended] = []
@@ -70,6 +71,7 @@ class Queue:
             try:
                 job.update(number=scheduler.submit(job, [other for other in self.jobs if other is not job]))
                 self.submitted.append(job)
+                self._listener(job)
             except Refused as refusal:
                 self._collect(job, "refused", Status("refused", reason=str(refusal), seconds=0.0))
 
@@ -102,8 +104,12 @@ class Queue:
 
     def _drop(self, job: Job, outcome: Outcome, cause: str) -> None:
         """For a job that was never submitted, and so is no run."""
-        self.ended.append(collecting.close(self.store, job, outcome, cause))
+        self._retire(job, collecting.close(self.store, job, outcome, cause))
+
+    def _retire(self, job: Job, ended: Ended) -> None:
         self.jobs.remove(job)
+        self.ended.append(ended)
+        self._listener(ended)
 
     def wait_for_any(self, jobs: Sequence[Job], seen: Callable[[Job], None] | None = None) -> bool:
         """Outside a turn. Returns when one may have ended, or False if none can be followed from here."""
@@ -156,8 +162,7 @@ class Queue:
         self._collect(job, outcome, status)
 
     def _collect(self, job: Job, outcome: Outcome, status: Status) -> None:
-        self.ended.append(collecting.collect(self.store, job, outcome, status))
-        self.jobs.remove(job)
+        self._retire(job, collecting.collect(self.store, job, outcome, status))
 
     def _check_patience(self, job: Job) -> None:
         if job.progress.state == "queued" and _has_waited_too_long(job):

@@ -63,7 +63,8 @@ class Local:
         owner = job.text(OWNER)
         number = owner.partition(":")[0]
         here = job.progress.site == self.site
-        if here and is_alive(owner):
+        # A job that outlives its supervisor may still save its result.
+        if here and (is_alive(owner) or is_alive(job.text(BEGAN))):
             return Status("running" if _has_begun(job) else "queued", number)
         with suppress(msgspec.DecodeError):
             return _ended(job, number, msgspec.json.decode(job.text(ENDED), type=Ending))

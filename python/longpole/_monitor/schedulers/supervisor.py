@@ -42,7 +42,6 @@ def supervise(script: Path, time_limit: float, earlier: list[str]) -> None:
         time.sleep(_PAUSE)
     ending: dict[str, object] = {"state": "cancelled"}
     if not stops:
-        (folder / BEGAN).touch()
         ending = _run(script, time_limit, stops)
     (folder / f"{ENDED}.part").write_text(json.dumps(ending))
     (folder / f"{ENDED}.part").rename(folder / ENDED)
@@ -51,6 +50,7 @@ def supervise(script: Path, time_limit: float, earlier: list[str]) -> None:
 def _run(script: Path, time_limit: float, stops: list[int]) -> dict[str, object]:
     started, deadline = time.time(), time.monotonic() + time_limit
     with subprocess.Popen(["bash", script], stdout=sys.stderr, start_new_session=True) as process:
+        (script.parent / BEGAN).write_text(identity_of(process.pid) or "")
         while process.returncode is None and not stops and time.monotonic() < deadline:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_PAUSE)
