@@ -21,6 +21,8 @@ ARGUMENTS = {
     + READING,
     "compare": "before after store split_at before_runs after_runs selection metrics alpha min_change "
     "percent_of tool time_zone date_order columns time_column unit better decimal",
+    "import_runs": "paths store dry_run kernel resource file_system nodes ranks parameters environment time "
+    "peak_gflops tool time_zone date_order columns time_column unit better decimal",
     "runs": "ids store last selection",
     "annotate": "ids note store",
     "exclude": "ids reason undo store",
@@ -36,7 +38,7 @@ ARGUMENTS = {
     "write_report": "result path",
 }
 CLASSES = "Advice Blame Check Fit Prediction Probe Run Runs Score Caveat Distribution Estimate Model"
-CLASSES += " Comparison"
+CLASSES += " Comparison Import"
 CLASSES += " Watch"
 CLASSES += " Init KernelRuns Kernels Tick"
 ERRORS = "InputError LongpoleError"

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from longpole._check import Check, check
     from longpole._history.comparing.result import Comparison
     from longpole._history.comparing.run import compare
+    from longpole._history.importing import Import, import_runs
     from longpole._history.listing import Runs, annotate, exclude, runs
     from longpole._history.watching.deciding import accept, set_region
     from longpole._history.watching.result import Watch
@@ -35,6 +36,7 @@ __all__ = [
     "Distribution",
     "Estimate",
     "Fit",
+    "Import",
     "Init",
     "InputError",
     "KernelRuns",
@@ -56,6 +58,7 @@ __all__ = [
     "compare",
     "exclude",
     "fit",
+    "import_runs",
     "init",
     "list_kernels",
     "predict",
@@ -74,6 +77,7 @@ _HOMES = {
     "_base.errors": ("InputError", "LongpoleError"),
     "_base.results": ("Caveat", "Estimate"),
     "_base.runs": ("Run",),
+    "_history.importing": ("Import", "import_runs"),
     "_history.listing": ("Runs", "annotate", "exclude", "runs"),
     "_check": ("Check", "check"),
     "_history.comparing.result": ("Comparison",),

@@ -203,9 +203,17 @@ def parse_again(run: Run, output: bytes) -> Run:
         return run
     reading = read_text(run.source or OUTPUT, decode(output), ReadOptions(tool=run.tool))
     fresh = _counterpart(run, reading.runs if reading else ())
+    if not run.source or "operating system" in run.environment:
+        return _revalued(run, fresh)
     added = [metric for metric in run.metrics if metric.name not in {each.name for each in fresh.metrics}]
     metrics = (*fresh.metrics, *added) if fresh.metrics else ()
     return replace(run, metrics=metrics, status=fresh.status, cause=fresh.cause, version=fresh.version)
+
+
+def _revalued(run: Run, fresh: Run) -> Run:
+    """A kernel chose its metrics, timed the run itself, and judged it by more than its output."""
+    values = {metric.name: metric for metric in fresh.metrics if metric.name != "wall_time"}
+    return replace(run, metrics=tuple(values.get(metric.name, metric) for metric in run.metrics))
 
 
 def _counterpart(run: Run, found: Sequence[Run]) -> Run:

@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, cast
 
 from longpole._base.errors import InputError
 from longpole._base.units import format_size
@@ -59,9 +58,10 @@ def open_file(path: str) -> Iterator[Source]:
         return
     try:
         with unpacker(path) as stream:
-            yield Source(path, cast(BinaryIO, stream), None)
-    except lzma.LZMAError as error:
-        raise InputError(f"{path} is a damaged xz file ({error}).") from error
+            content = stream.read(MAX_BYTES + 1)
+    except (OSError, EOFError, lzma.LZMAError) as error:
+        raise InputError(f"{path} is a damaged or unreadable archive ({error}).") from error
+    yield Source(path, io.BytesIO(content), None)
 
 
 def text_of(source: Source) -> str:

@@ -1,6 +1,7 @@
 """Units as tools and people spell them, and which way a metric improves."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ class Measure(NamedTuple):
 @lru_cache(maxsize=1024)
 def known_measure(spelling: str) -> Measure | None:
     """MB is decimal and MiB binary. Mb/s and Mbps are bits."""
+    spelling = re.sub(r"(?i)^([kmgtp]i?) ", r"\1", spelling)
     if spelling.lower() != "m" and (unit := time_unit(spelling)):
         return Measure(SECONDS_PER[unit], "s")
     if work := _WORK.fullmatch(spelling):
@@ -73,8 +75,9 @@ def better_of(name: str, unit: str | None) -> Better | None:
 
 def split_unit(title: str) -> tuple[str, str | None]:
     """The name and the unit in titles like ``bw (MiB/s)``, ``write_MB_s`` and ``lat_us``."""
+    title = unicodedata.normalize("NFKC", title)
     bracketed = re.fullmatch(r"(.*?)[ _]*[(\[] *(?:in )?([^()\[\]]+?) *[)\]]", title)
-    if bracketed and (known_measure(bracketed[2]) or re.search("[/%]", bracketed[2])):
+    if bracketed and (known_measure(bracketed[2]) or re.search("[/%]|bps", bracketed[2])):
         return bracketed[1] or title, bracketed[2]
     for gap in re.finditer(r"^|[ _,]+(?:in[ _])?", title):
         name, ending = title[: gap.start()], title[gap.end() :]

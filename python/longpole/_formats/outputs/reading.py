@@ -11,15 +11,15 @@ from longpole._base.results import Caveat
 from longpole._base.runs import OUTPUT, Entry
 from longpole._formats import parquet
 from longpole._formats.outputs import requests
-from longpole._formats.outputs.files import files_in, is_named_as_table, open_file, source_of, text_of
+from longpole._formats.outputs.files import files_in, is_named_as_table, open_file, text_of
 from longpole._formats.outputs.options import ReadOptions
 from longpole._formats.outputs.parsing import Found, check_tool, find_runs
 from longpole._formats.outputs.result import Reading
-from longpole._formats.outputs.tables import TABLE, read_table
+from longpole._formats.outputs.tables import TABLE, open_table, read_table
 from longpole._formats.outputs.tools import TOOLS
 from longpole._formats.outputs.zones import chosen_zone
 from longpole._formats.table import counted, listing
-from longpole._formats.text_table import Text, TextTable
+from longpole._formats.text_table import TextTable
 
 _DEFAULTS = ReadOptions()
 
@@ -87,22 +87,33 @@ def read_text(
     if not text.strip():
         raise InputError(f"{name} is empty.")
     try:
-        lines = Text(source_of(name, text))
-        table = TextTable(lines, options.decimal, column_chosen=bool(options.columns or options.time_column))
+        table = open_table(name, text, options)
     except InputError as error:
         raise error if is_named_as_table(name) else _unknown(name, options, error) from None
-    if options.tool != TABLE and (tool := requests.tool_of(table, lines.head)):
+    if options.tool != TABLE and (tool := requests.tool_of(table, text)):
         if in_folder and tool == "ior":
             return None  # it lies beside the report of the same run
         log, warnings = requests.read(tool, name, text, options)
         return replace(_of_tools([log], options, False), warnings=warnings)
     if options.tool not in (None, TABLE):
         raise _unknown(name, options, None)
+    if not (options.tool or is_named_as_table(name)) and _is_mostly_prose(text, table):
+        raise _unknown(
+            name, options, InputError("most of its lines are not rows. If it is one, say --tool table.")
+        )
     try:
         return read_table(table, options)
     except InputError as error:
         is_table = is_named_as_table(name) or options.tool or any(column.name for column in table.columns[1:])
         raise error if is_table else _unknown(name, options, error) from None
+
+
+def _is_mostly_prose(text: str, table: TextTable) -> bool:
+    """An error message with a number in its last line would pass for a table below a long title."""
+    above = [
+        line for line in text.split("\n", table.layout.first_line)[:-1] if line.strip()[:1] not in ("", "#")
+    ]
+    return len(above) > max(2, len(table.columns[0].preview))
 
 
 def _may_be_table(name: str, options: ReadOptions) -> bool:

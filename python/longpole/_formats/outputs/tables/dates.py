@@ -23,7 +23,7 @@ _MONTH_ONLY = re.compile(r"(?:19|20)\d\d-(?:0\d|1[012])")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", re.IGNORECASE)
 _ZONE = re.compile(
     r"(?P<clock>.*\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?) ?"
-    r"(?P<zone>(?:UTC|GMT)? ?[-+−]\d\d?(?::?\d\d)?(?!\d)|[A-Za-z]+/[\w/+-]+|[A-Z]{1,5}\b)"
+    r"(?P<zone>(?:UTC|GMT)? ?[-+−]\d\d?(?::?\d\d)?(?!\d)|[A-Za-z]+/[\w/+-]+|[A-Z]{1,5}\b|utc|gmt)"
     r"(?: [A-Z]{3,5}| ?\(.*\)|\[.*\])?(?P<year> \d{4})?"
 )
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")

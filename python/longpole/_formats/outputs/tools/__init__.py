@@ -2,6 +2,7 @@
 
 from longpole._formats.outputs.tools import (
     fio_json,
+    fio_terse,
     fio_text,
     gromacs,
     hpcc,
@@ -25,6 +26,7 @@ READERS = (
     io500.READER,
     fio_json.READER,
     fio_text.READER,
+    fio_terse.READER,
     hpcc.READER,
     npb.READER,
     imb.READER,

@@ -1,0 +1,120 @@
+import pytest
+from longpole import InputError
+from longpole._base.runs import Metric, Subject
+from longpole._formats.outputs import ReadOptions, read_runs
+
+
+@pytest.fixture
+def read(write):
+    return lambda text, **options: read_runs(write(text), ReadOptions(**options))
+
+
+def values(run):
+    return {metric.name: metric.value for metric in run.metrics}
+
+
+@pytest.mark.parametrize(
+    ("title", "metric"),
+    [
+        ("write (MiB/s)", Metric("write", 2 * 2**20, "B/s", "larger")),
+        ("write [MB/s]", Metric("write", 2e6, "B/s", "larger")),
+        ("write_GiB_s", Metric("write", 2 * 2**30, "B/s", "larger")),
+        ("link Gbps", Metric("link", 2.5e8, "B/s", "larger")),
+        ("link_MBps", Metric("link", 2e6, "B/s", "larger")),
+        ("link (mbps)", Metric("link", 2, "mbps", "larger")),
+        ("lat_us", Metric("lat", 2e-6, "s", "smaller")),
+        ("read_iops", Metric("read_iops", 2, "op/s", "larger")),
+        ("hpl GFLOPS", Metric("hpl", 2e9, "flop/s", "larger")),
+        ("speed (ns/day)", Metric("speed", 2, "ns/day", "larger")),
+        ("time (s)", Metric("time", 2, "s", "smaller")),
+        ("runtime", Metric("runtime", 2, None, "smaller")),
+        ("bandwidth", Metric("bandwidth", 2, None, "larger")),
+        ("value", Metric("value", 2, None, None)),
+    ],
+)
+def test_a_title_gives_name_unit_and_direction(read, title, metric):
+    assert read(f"date,{title}\n2024-01-01,2\n").runs[0].metrics == (metric,)
+
+
+def test_units_in_cells_are_converted(read):
+    runs = read("date,bw\n2024-01-01,900 MB/s\n2024-01-02,1.1 GB/s\n").runs
+    assert [values(run) for run in runs] == [{"bw": 9e8}, {"bw": 1.1e9}]
+    with pytest.raises(InputError, match="line 3"):
+        read("date,bw\n2024-01-01,900 MB/s\n2024-01-02,1.1\n")
+
+
+def test_unit_names_a_unit_and_does_not_convert(read):
+    assert values(read("date,value\n2024-01-01,5\n", unit="ms").runs[0]) == {"value": 0.005}
+    with pytest.raises(InputError, match="does not convert"):
+        read("date,lat_us\n2024-01-01,5\n", unit="ms")
+
+
+@pytest.mark.parametrize(
+    "text", ["3.5\n1.5\n2.5\n", "time,value\n0,3.5\n1,1.5\n2,2.5\n", "run,value\n7,3.5\n8,1.5\n9,2.5\n"]
+)
+def test_without_dates_the_rows_keep_their_order(read, text):
+    assert [(run.time, values(run)) for run in read(text).runs] == [
+        (None, {"value": x}) for x in (3.5, 1.5, 2.5)
+    ]
+
+
+def test_a_column_of_times_beside_dates_is_a_metric(read):
+    assert values(read("date,time,bw\n2024-01-01,1,7\n2024-01-02,2,8\n").runs[1]) == {"time": 2, "bw": 8}
+
+
+def test_columns_give_the_subject(read):
+    text = "when,benchmark,cluster,nodes,size,hosts,status,bw\n2024-01-01,ior,elm,2,4k,n1 n2,TIMEOUT,\n"
+    run, _ = read(text + "2024-01-02,ior,elm,2,4k,n1 n3,ok,5.5\n").runs
+    assert run.subject == Subject("ior", "elm", nodes=2, parameters={"size": "4k"})
+    assert (run.status, run.node_list) == ("failed", ("n1", "n2"))
+
+
+def test_a_long_table_has_one_run_for_each_time_and_subject(read):
+    rows = [
+        "2024-01-01,a,bw,1,MB/s",
+        "2024-01-01,b,bw,2,MB/s",
+        "2024-01-01,a,open,3,ms",
+        "2024-01-01,a,bw,4,MB/s",
+    ]
+    runs = read("\n".join(["time,kernel,metric,value,unit", *rows])).runs
+    assert [(run.subject.kernel, values(run)) for run in runs] == [
+        ("a", {"bw": 1e6, "open": 0.003}),
+        ("b", {"bw": 2e6}),
+        ("a", {"bw": 4e6}),
+    ]
+
+
+def test_text_that_runs_side_by_side_tells_series_apart(read):
+    rows = [f"2024-01-0{day},{site},v{day // 3},{day}.5" for day in range(1, 6) for site in ("east", "west")]
+    runs = read("\n".join(["date,site,firmware,value", *rows])).runs
+    assert [run.subject.parameters for run in runs[:2]] == [{"site": "east"}, {"site": "west"}]
+    assert [run.environment for run in (runs[0], runs[-1])] == [{"firmware": "v0"}, {"firmware": "v1"}]
+
+
+def test_a_metric_that_begins_late_is_read(read):
+    runs = read("date,old,new\n" + "2024-01-01,1.5,\n" * 400 + "2024-01-02,1.5,2.5\n").runs
+    assert values(runs[-1]) == {"old": 1.5, "new": 2.5}
+
+
+def test_columns_can_be_chosen(read):
+    run = read("built,ran,a,b\n2020-01-01,2024-01-01,1,2\n", columns=("b",), time_column="ran").runs[0]
+    assert (run.time.year, values(run)) == (2024, {"b": 2})
+
+
+@pytest.mark.parametrize(
+    ("rows", "code"),
+    [
+        ("2024-01-02,ior,,", "empty_rows"),
+        ("2024-01-02,ior,inf,2", "empty_cells"),
+        ("2024-01-02,IOR,1,2", "names_alike"),
+    ],
+)
+def test_what_is_left_out_or_looks_mistyped_is_reported(read, rows, code):
+    reading = read(f"date,kernel,a,b\n2024-01-01,ior,1,2\n{rows}\n")
+    assert [warning.code for warning in reading.warnings] == [code]
+
+
+def test_prose_is_no_table(write):
+    text = "osu_bw: invalid option\nUsage: osu_bw [options]\noptions:\nsee the manual\nExit code: 1\n"
+    with pytest.raises(InputError, match="not the output of ior"):
+        read_runs(write(text, "job.out"))
