@@ -56,7 +56,9 @@ class Store:
         self.path = Path(path or default_path()).expanduser().absolute()
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, and a store is a folder.")
-        with suppress(FileNotFoundError, msgspec.DecodeError):  # each archive states its version too
+        with suppress(
+            FileNotFoundError, NotADirectoryError, msgspec.DecodeError
+        ):  # each archive states its version too
             archive.refuse_newer((self.path / MARKER).read_bytes(), self.path)
         self._data = self.path / "data"
         self._index = Index(self._data)

@@ -1,0 +1,8 @@
+import pytest
+from longpole._history.store import Store
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.setenv("LONGPOLE_STORE", str(tmp_path / "store"))
+    return Store()
