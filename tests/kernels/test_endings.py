@@ -11,6 +11,7 @@ import msgspec
 import pytest
 from kernels.entries import cause, output, values
 from longpole._kernels import Custom, Request
+from longpole._kernels.benchmarks import lammps
 
 EXECUTE = """
 import sys, msgspec
@@ -127,3 +128,9 @@ def test_a_full_quota_fails_fio(run, slowfs, needs):
     storage = slowfs(quota_bytes=2**21)
     assert "quota" in cause(run("fio", directory=str(storage.path)))
     assert not any(storage.path.iterdir())
+
+
+def test_an_abort_quotes_the_program_and_not_its_launcher(run, needs, monkeypatch):
+    needs("lmp", "mpirun")
+    monkeypatch.setattr(lammps, "_INPUT", "no_such_command")
+    assert "exit code 1: ERROR: Unknown command: no_such_command" in cause(run("lammps", ranks=2))

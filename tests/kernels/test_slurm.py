@@ -71,3 +71,13 @@ def test_srun_with_the_wrong_plugin_is_named(submit, needs):
     needs("lmp")
     run = submit("lammps", "--nodes", "2", "--launcher", "srun --mpi=none")
     assert "2 worlds of one rank" in run["cause"] and "--mpi" in run["cause"]
+
+
+def test_a_run_that_is_cut_short_cleans_the_disks_of_its_nodes(submit, needs, hosts):
+    needs("lmp")
+    run = submit(
+        "lammps", "--nodes", "2", "--set", "steps=100000000", "--time-limit", "3s", directory="/dev/shm"
+    )
+    assert "time limit" in run["cause"]
+    for node in ("n1", "n2", "n3", "n4"):
+        assert not list(hosts.seen_from(node, Path("/dev/shm")).glob("longpole-kernel*"))

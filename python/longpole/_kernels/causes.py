@@ -7,8 +7,12 @@ from longpole._kernels.kernel import Job
 from longpole._kernels.process import Finished
 from longpole._launch import Launcher
 
+_QUOTED_LINES = 4
 _QUOTED_CHARACTERS = 300
 _COMPLAINT = re.compile(r"error|fatal|fail|abort|cannot|unable|not enough|denied|not found", re.IGNORECASE)
+_PRINTED_ERROR = re.compile(r"^\W*(ERROR|FATAL|Fatal error)", re.MULTILINE)
+# Open MPI puts its messages between rulers.
+_OF_LAUNCHER = re.compile(r"^(srun|slurmstepd\S*): .*|^-{74}\n(.*\n){1,40}?-{74}$", re.MULTILINE)
 # How Open MPI says that srun gave it no PMI, and OSU and HPCC that they find themselves alone.
 _ALONE = re.compile(
     r"appears to have been direct launched|This test requires (exactly|at least) two processes"
@@ -33,7 +37,7 @@ def wrong_mpi(world: str | None, output: str, job: Job, launcher: Launcher | Non
 def misfortune(finished: Finished, what: str, known_cause: str | None = None) -> str | None:
     if finished.stopped or not finished.code:
         return finished.stopped
-    said = _complaint(finished.stderr) or known_cause or _complaint(finished.stdout, or_any=False)
+    said = _last_words(finished) or known_cause
     return f"{what} {_ending(finished.code)}" + (f": {said}" if said else ".")
 
 
@@ -45,15 +49,23 @@ def _ending(code: int) -> str:
     return f"ended with exit code {code}"
 
 
-def _complaint(text: str, or_any: bool = True) -> str:
-    """The lines from the first that sounds like an error, without rulers and repeats."""
-    lines = list(
-        dict.fromkeys(filter(None, (" ".join(line.strip(" =*-").split()) for line in text.split("\n"))))
+def _last_words(finished: Finished) -> str:
+    """The program's own come first. What its launcher adds is the same for every abort."""
+    places = (
+        (_OF_LAUNCHER.sub("", finished.stderr), _COMPLAINT),
+        (finished.stdout, _PRINTED_ERROR),
+        (finished.stderr, re.compile(r"\w")),
     )
-    first = next(
-        (at for at, line in enumerate(lines) if _COMPLAINT.search(line)), 0 if or_any else len(lines)
-    )
-    quoted = re.sub(r"[\x00-\x1f\x7f]", "", " ".join(lines[first : first + 4]))
+    return next(filter(None, (_quote(text, start) for text, start in places)), "")
+
+
+def _quote(text: str, start: re.Pattern[str]) -> str:
+    """A few lines from the first that matches, without rulers and repeats."""
+    if not (found := start.search(text)):
+        return ""
+    lines = text[text.rfind("\n", 0, found.start()) + 1 :].split("\n", _QUOTED_LINES)[:_QUOTED_LINES]
+    words = " ".join(dict.fromkeys(line.strip(" =*-") for line in lines)).split()
+    quoted = re.sub(r"[\x00-\x1f\x7f]", "", " ".join(words))
     return quoted[:_QUOTED_CHARACTERS] + "..." * (len(quoted) > _QUOTED_CHARACTERS)
 
 

@@ -17,7 +17,8 @@ from longpole._kernels.workspace import Workspace
 from longpole._launch import Launcher
 
 _RANK = Path(__file__).with_name("rank.sh")
-_RANK_REPORT = re.compile(r"@longpole-rank (\S+) (shared|local) (?:\S+ ){13}(\d+) (\d+) .*\n?")
+_RANK_START = re.compile(r"@longpole-rank (\S+) (shared|local)\n?")
+_RANK_END = re.compile(r"@longpole-stat (?:\S+ ){13}(\d+) (\d+) .*\n?")
 _MOST_OUTPUT = 16 * 2**20
 _HEAD_BYTES = 32 * 1024
 _POLL_SECONDS = 0.05
@@ -34,8 +35,6 @@ Proofreader = Callable[[str], str | None]
 class Rank:
     host: str
     sees_directory: bool
-    user_seconds: float
-    system_seconds: float
 
 
 @dataclass(frozen=True)
@@ -46,17 +45,14 @@ class Finished:
     """None if not even SIGKILL ended it."""
     seconds: float
     ranks: tuple[Rank, ...]
-    """Those that came to an end of their own."""
+    cpu_seconds: tuple[float, float]
+    """User and system, summed over the ranks that came to an end of their own."""
     stopped: str | None
     """Why it was cut short."""
 
     @property
     def hosts(self) -> tuple[str, ...]:
         return tuple(sorted({rank.host for rank in self.ranks}))
-
-    @property
-    def cpu_seconds(self) -> tuple[float, float]:
-        return sum(rank.user_seconds for rank in self.ranks), sum(rank.system_seconds for rank in self.ranks)
 
 
 def run_ranks(
@@ -80,14 +76,12 @@ def run_ranks(
         seconds = time.monotonic() - began
     workspace.occupy(None)
     stdout, stderr = (text.decode(errors="replace") for text in child.output)
-    ticks = os.sysconf("SC_CLK_TCK")
-    # Some launchers merge the two streams.
-    ranks = tuple(
-        Rank(host, sight == "shared", int(user) / ticks, int(system) / ticks)
-        for host, sight, user, system in _RANK_REPORT.findall(f"{stdout}\n{stderr}")
-    )
-    stdout, stderr = _RANK_REPORT.sub("", stdout), _RANK_REPORT.sub("", stderr)
-    return Finished(stdout, stderr, child.process.returncode, seconds, ranks, stopped)
+    both = f"{stdout}\n{stderr}"  # Some launchers merge the two.
+    ranks = tuple(Rank(host, sight == "shared") for host, sight in _RANK_START.findall(both))
+    ticks = _RANK_END.findall(both)
+    user, system = (sum(int(rank[kind]) for rank in ticks) / os.sysconf("SC_CLK_TCK") for kind in (0, 1))
+    stdout, stderr = (_RANK_END.sub("", _RANK_START.sub("", text)) for text in (stdout, stderr))
+    return Finished(stdout, stderr, child.process.returncode, seconds, ranks, (user, system), stopped)
 
 
 class _Child:

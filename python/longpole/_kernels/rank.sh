@@ -1,4 +1,4 @@
-# Runs a command as one rank of a kernel, and then reports its host and CPU time on stderr.
+# Runs a command as one rank of a kernel, and reports on stderr its host before, and its CPU time after.
 #   sh rank.sh DIRECTORY THREADS COMMAND...
 directory=$1
 [ "$2" = - ] || export OMP_NUM_THREADS="$2"
@@ -15,11 +15,13 @@ if [ ! -d "$directory" ]; then
 fi
 cd "$directory" || exit
 
+read -r host </proc/sys/kernel/hostname
+echo "@longpole-rank $host $sight" >&2
+
 "$@"
 status=$?
 
-# These two files are read by the shell itself, so the times in the second are the command's alone.
-read -r host </proc/sys/kernel/hostname
+# The shell reads this itself, so the times of its children there are the command's.
 read -r stat </proc/self/stat
-echo "@longpole-rank $host $sight ${stat##*) }" >&2
+echo "@longpole-stat ${stat##*) }" >&2
 exit $status
