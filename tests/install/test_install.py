@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -35,10 +36,11 @@ def repository(tmp_path_factory, needs):
 
 @pytest.fixture(scope="module")
 def compiled_dependencies(tmp_path_factory):
-    """A copy, because cargo tells sources apart only by their times, and would mix these up with ours."""
+    """What the checkout has compiled, dated tomorrow: cargo then compiles only if a source is missing."""
     target = tmp_path_factory.mktemp("target")
     if (COMPILED / "release").is_dir():
         run("cp", "-a", COMPILED / "release", target)
+        run("find", target, "-exec", "touch", "-h", "-d", f"@{time.time() + 86400:.0f}", "{}", "+")
     yield target
     shutil.rmtree(target)
 
@@ -82,8 +84,10 @@ def test_the_checkout_s_script_installs_once_and_runs_check(repository):
 
 
 def test_check_runs_from_the_portable_wheel(repository, monkeypatch):
-    # The copy keeps our files' times, and zig's results have a folder of their own. So these can be kept.
-    monkeypatch.setenv("CARGO_TARGET_DIR", str(COMPILED))
+    # Optimising would take minutes, and can only drop symbols.
+    monkeypatch.setenv("CARGO_TARGET_DIR", str(COMPILED / "unoptimised"))
+    monkeypatch.setenv("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
+    monkeypatch.setenv("CARGO_PROFILE_RELEASE_LTO", "off")
     log = run(repository / "scripts/build-wheel", timeout=BUILD_SECONDS)
     assert "longpole-worker needs no symbol newer than glibc 2.17" in log
     (wheel,) = repository.glob("dist/*manylinux2014*.whl")
