@@ -45,7 +45,7 @@ def control_chart(series: Series, judgement: Judgement, shown: slice = slice(Non
     traces = [*chart.regions(), *chart.points(), *chart.drifts(changes), *chart.marks(judgement)]
     direction = f" {series.better.capitalize()} is better." if series.better else ""
     layout = {
-        "xaxis": axis("") | {"type": "date"} if chart.dated else axis("run"),
+        "xaxis": (axis("") | {"type": "date"} if chart.dated else axis("run")) | {"anchor": "free"},
         "yaxis": axis(f"{series.name} ({chart.unit})" if chart.unit else series.name) | {"domain": [0.08, 1]},
         # A strip under the chart, for what has a time but no value.
         "yaxis2": {"domain": [0, 0.07], "visible": False, "fixedrange": True, "range": [-1, 1]},

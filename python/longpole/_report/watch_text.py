@@ -29,7 +29,8 @@ def summary(watch: Watch, most: int = SHOWN) -> list[Block]:
     if doubtful := [event.members[0] for event in watch.events if event.state == "unconfirmed"]:
         title = f"{counted(len(doubtful), 'event')} that chance could explain"
         blocks.append(Section(title, [_members(doubtful, most)]))
-    blocks += [Text(slow_node(judgement)) for judgement in watch.subjects if judgement.slow_node][:most]
+    if nodes := [Text(slow_node(judgement)) for judgement in watch.subjects if judgement.slow_node]:
+        blocks.append(Section("Slow nodes", [*nodes[:most], *_more(len(nodes[most:]), "other")]))
     blocks += [*_extremes(watch.series, most), *_latest(watch.series, most)]
     if watch.regressions and watch.events[0].run:
         blocks.append(Text(f"If it is the new normal: longpole watch --accept {watch.events[0].id}"))

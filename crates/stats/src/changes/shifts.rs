@@ -8,6 +8,9 @@ use super::ramps::{Fit, Ramp, room};
 use super::robust::{Level, jitter};
 use super::steps::{chance_anywhere, dependence, rank_statistic};
 
+/// In spreads of the noisier side.
+const APART: f64 = 4.0;
+
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Shift {
     #[serde(flatten)]
@@ -47,8 +50,9 @@ fn step(values: &[f64], ramp: Ramp, n: usize) -> Shift {
     let (before, after) = (Level::of(&values[..cut]), Level::of(&values[cut..]));
     let inflation = dependence(values, &[cut]);
     let mut statistic = rank_statistic(values, |run| ramp.progress(run), inflation);
-    if Leap::at(values, cut).is_some() {
-        // There are no stragglers to guard against, so the size of the step is evidence too.
+    let apart = (after.median - before.median).abs() > APART * before.spread.max(after.spread);
+    if apart || Leap::at(values, cut).is_some() {
+        // Neither side is a streak of stragglers, so the size of the step is evidence too.
         let spreads = ((after.median - before.median) / before.pooled_spread(after)).abs().min(1e9);
         let runs = before.runs + after.runs;
         statistic = statistic.max(runs * (spreads.powi(2) * before.runs * after.runs / runs.powi(2)).ln_1p());

@@ -55,7 +55,9 @@ class Placement:
         if not node:
             return None
         names = set(node.name.split(","))
-        used = [not names.isdisjoint(self._lists[first + run]) for run in np.flatnonzero(bad[first:stop])]
+        used = [
+            not names.isdisjoint(self._lists[first + run]) for run in np.flatnonzero(bad[first:stop]).tolist()
+        ]
         return node.name if sum(used) > 2 / 3 * len(used) else None
 
 
