@@ -96,7 +96,8 @@ class Slurm:
         try:
             yield
         finally:
-            self.hosts.run("scontrol", "update", f"NodeName={node}", "State=RESUME")
+            # This fails if the node has registered again, and so is back already.
+            self.hosts.attempt("scontrol", "update", f"NodeName={node}", "State=RESUME")
 
 
 def start_slurm(hosts: Hosts) -> Slurm:

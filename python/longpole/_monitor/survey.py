@@ -96,7 +96,7 @@ def own_directories() -> list[str]:
     by_device: dict[int, str] = {}
     for candidate in candidates:
         with suppress(LongpoleError, OSError):
-            if (device := patiently(partial(_writable_device, candidate), candidate)) is not None:
+            if (device := patiently(partial(_writable_device, candidate), candidate, _PATIENCE)) is not None:
                 by_device.setdefault(device, candidate)
     return list(by_device.values())
 

@@ -63,7 +63,7 @@ def configuration_text(found: Findings) -> str:
     ]
     if missing := ", ".join(kernel.name for kernel in found.kernels if not kernel.available):
         advice = f"Not found on the PATH: {missing}. To add one, copy a table above, and give it "
-        advice += 'modules = ["..."] or program = "/path".'
+        advice += 'its "modules" or its "program".'
         tables.append(textwrap.wrap(advice, 100, initial_indent="# ", subsequent_indent="# "))
     return "\n\n".join([*("\n".join(table) for table in (head, _resource_table(found), *tables)), _ENDING])
 

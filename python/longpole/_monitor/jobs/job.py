@@ -75,7 +75,8 @@ class Job:
     @classmethod
     def read(cls, folder: Path) -> "Job":
         job = cls.planned(folder)
-        with suppress(FileNotFoundError):
+        # If a power cut has emptied it, the job is submitted again, and that copy sees that it has started.
+        with suppress(FileNotFoundError, msgspec.DecodeError):
             job.progress = msgspec.json.decode((folder / "progress.json").read_bytes(), type=Progress)
         return job
 

@@ -48,7 +48,8 @@ class Slurm:
             if (number := numbers.get(job.id)) is None:
                 return Status("absent" if job in here else "elsewhere")
             if number not in live:
-                return status_of(job, number, reports.get(number) or remembered(number) or logged(job))
+                report = reports.get(number) or remembered(number) or logged(job.text(LOG))
+                return status_of(job, number, report)
             state, reason, _ = live[number]
             if state in _ON_NODES:
                 return Status("running", number)

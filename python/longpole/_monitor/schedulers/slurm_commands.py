@@ -40,6 +40,7 @@ def ask(*argv: str, timeout: float = _TIMEOUT) -> str:
     if done.returncode == 0:
         return done.stdout
     said = [line.removeprefix(f"{argv[0]}: error: ").strip(" .") for line in done.stderr.splitlines()]
+    said = [line.partition("fatal: ")[2] for line in said if "fatal: " in line] or said
     message = ". ".join(dict.fromkeys(filter(None, said))) or f"{argv[0]} exited with {done.returncode}"
     silent = done.returncode < 0 or _NO_ANSWER.search(message)
     raise (Unreachable if silent else CommandFailed)(f"{message}.")

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from longpole._base.errors import LongpoleError
 from longpole._base.units import format_value
-from longpole._monitor.jobs.job import LOG, Job
+from longpole._monitor.jobs.job import Job
 from longpole._monitor.schedulers.interface import Outcome, Status
 from longpole._monitor.schedulers.slurm_commands import CommandFailed, ask, rows
 
@@ -64,8 +64,7 @@ def remembered(number: str) -> Report | None:
     return report if report.state in ENDINGS else None
 
 
-def logged(job: Job) -> Report | None:
-    log = job.text(LOG)
+def logged(log: str) -> Report | None:
     return next((Report(state) for words, state in _IN_LOG.items() if re.search(words, log)), None)
 
 
