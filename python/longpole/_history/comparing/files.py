@@ -1,0 +1,77 @@
+"""The sides of a comparison, from files, folders or memory."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from longpole._base.errors import InputError
+from longpole._base.runs import Run
+from longpole._formats import Data
+from longpole._formats.outputs import Reading, ReadOptions, read_runs
+from longpole._formats.outputs.files import files_in
+from longpole._formats.table import listing
+from longpole._history.comparing import samples
+from longpole._history.comparing.measurements import Evidence, evidence_of
+from longpole._history.comparing.splitting import Part, split
+from longpole._history.listing import Runs
+from longpole._history.store import History
+
+
+def read_side(side: str, data: Data, options: ReadOptions) -> Evidence:
+    if isinstance(data, Runs):
+        return _whole(side, "stored runs", [run for run in data.runs if not run.excluded])
+    if not (paths := _paths_in(data)):
+        return samples.of_arrays(data, options)
+    name, files = listing(paths, 2), [file for file, _ in files_in(paths) if not file.endswith(".html")]
+    if files and not options.tool and all(samples.holds_requests(Path(file)) for file in files):
+        return samples.of_requests(name, files, options)
+    # The repetitions within one run share its luck, so they stand in for runs only where there is no other.
+    reading = read_runs(paths, options, iterations=len(files) == 1)
+    runs, counts = reading.runs, Counter(run.subject for run in reading.runs)
+    if len(files) > 1 and 1 in counts.values() and all(Path(file).is_file() for file in files):
+        repetitions = read_runs(paths, options, iterations=True).runs
+        runs = (
+            *(r for r in runs if counts[r.subject] > 1),
+            *(r for r in repetitions if counts[r.subject] == 1),
+        )
+    return _as_read(_whole(side, name, runs), reading, paths)
+
+
+def _whole(side: str, name: str, runs: Sequence[Run]) -> Evidence:
+    return evidence_of(side, name, [(each, np.ones(len(each.ids), bool)) for each in History.of(runs)])
+
+
+def read_split(data: Data, before: Part, after: Part, options: ReadOptions) -> tuple[Evidence, Evidence]:
+    if not (paths := _paths_in(data)):
+        raise InputError("only files and the store can be split. Pass the values before and after apart.")
+    reading = read_runs(paths, options)
+    earlier, later = split(History.of(reading.runs), before, after)
+    return _as_read(earlier, reading, paths), _as_read(later, reading, paths)
+
+
+def _as_read(evidence: Evidence, reading: Reading, paths: Sequence[str]) -> Evidence:
+    """A table keeps its own units. If it does not say what it holds, it most likely holds times."""
+    tabled = {run.subject for run in reading.runs if run.tool == "table"}
+    measurements = [
+        replace(
+            each,
+            better=each.better or "smaller",
+            assumed=not each.better,
+            spelled=reading.units.get(each.name),
+        )
+        if each.subject in tabled
+        else each
+        for each in evidence.measurements
+    ]
+    sources, warnings = tuple(file for file, _ in files_in(paths)), (*reading.warnings, *evidence.warnings)
+    return replace(evidence, measurements=measurements, sources=sources, warnings=warnings)
+
+
+def _paths_in(data: Any) -> list[str]:
+    items = data if isinstance(data, list | tuple) else [data]
+    return list(map(os.fsdecode, items)) if all(isinstance(item, str | os.PathLike) for item in items) else []

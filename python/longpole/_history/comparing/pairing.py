@@ -1,0 +1,93 @@
+"""Which measurement before goes with which after."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from longpole._base.errors import InputError
+from longpole._base.results import Caveat
+from longpole._base.runs import Subject
+from longpole._base.units import SECONDS_PER
+from longpole._formats.table import counted, listing, shorten
+from longpole._history.comparing.measurements import Evidence, Measurement
+
+Pair = tuple[Measurement, Measurement]
+
+
+def pair(first: Evidence, second: Evidence, loosely: bool) -> tuple[list[Pair], list[Caveat]]:
+    """``loosely`` lets subjects differ in what is constant on each side: that is what is being compared."""
+    before, after = first.measurements, second.measurements
+    for side, evidence in (("before", first), ("after", second)):
+        if not evidence.measurements:
+            causes = "".join(
+                f" longpole {caveat.message}" for caveat in evidence.warnings if caveat.code == "failed_runs"
+            )
+            raise InputError(f"there is no value {side}, in {evidence.name}.{causes}")
+    if loosely and len(before) == len(after) == 1:
+        pairs, alone = [(before[0], after[0])], []
+    else:
+        telling = _varying(before) | _varying(after) if loosely else None
+        earlier, later = ({_key(each, telling): each for each in side} for side in (before, after))
+        pairs = [(each, later[key]) for key, each in earlier.items() if key in later]
+        alone = [each for key, each in (earlier | later).items() if (key in earlier) != (key in later)]
+    if not pairs:
+        held = f"Before: {_described(before)}. After: {_described(after)}."
+        raise InputError(f"the two sides have no metric in common. {held}")
+    warnings = list(dict.fromkeys(caveat for each in pairs for caveat in _unlike(*each)))
+    if alone:
+        message = f"left out {counted(len(alone), 'metric')} that only one side has: {_described(alone)}."
+        warnings.append(Caveat("unpaired", message))
+    return [_in_one_unit(*each) for each in pairs], warnings
+
+
+def _traits(subject: Subject) -> dict[str, object]:
+    named = {"resource": subject.resource, "file system": subject.file_system}
+    traits = {**subject.parameters, **named, "nodes": subject.nodes, "ranks": subject.ranks}
+    return {name: value for name, value in traits.items() if value}
+
+
+def _varying(side: Iterable[Measurement]) -> set[tuple[str, str]]:
+    """The kernels, each with the traits that tell its subjects apart."""
+    first: dict[str, dict[str, object]] = {}
+    return {
+        (subject.kernel, name)
+        for subject in {each.subject for each in side}
+        for name, _ in _traits(subject).items() ^ first.setdefault(subject.kernel, _traits(subject)).items()
+    }
+
+
+def _key(each: Measurement, telling: set[tuple[str, str]] | None) -> object:
+    kernel, traits = each.subject.kernel, _traits(each.subject).items()
+    return kernel, each.name, frozenset(t for t in traits if telling is None or (kernel, t[0]) in telling)
+
+
+def _described(side: Sequence[Measurement]) -> str:
+    names: dict[Subject, list[str]] = {}
+    for each in side:
+        names.setdefault(each.subject, []).append(shorten(each.name))
+    return listing([f"{shorten(str(subject))} ({listing(some, 3)})" for subject, some in names.items()], 3)
+
+
+def _unlike(before: Measurement, after: Measurement) -> Iterator[Caveat]:
+    old, new = _traits(before.subject), _traits(after.subject)
+    changed = [
+        f"{shorten(name)} ({shorten(str(old.get(name, 'none')))}, then {shorten(str(new.get(name, 'none')))})"
+        for name in old | new
+        if old.get(name) != new.get(name)
+    ]
+    if changed:
+        yield Caveat("sides_differ", f"the two sides differ in {listing(changed, 5)}.")
+    if before.name != after.name:
+        yield Caveat("names_differ", f'"{shorten(before.name)}" is compared with "{shorten(after.name)}".')
+
+
+def _in_one_unit(before: Measurement, after: Measurement) -> Pair:
+    if before.unit == after.unit:
+        unit, size = before.spelled or (before.unit, 1.0)
+        earlier, later = (replace(each, values=each.values / size, unit=unit) for each in (before, after))
+        return earlier, later
+    if before.unit in SECONDS_PER and after.unit in SECONDS_PER:
+        values = after.values * (SECONDS_PER[after.unit] / SECONDS_PER[before.unit])
+        return _in_one_unit(before, replace(after, values=values, unit=before.unit))
+    old, new = (f"is in {each.unit}" if each.unit else "has no unit" for each in (before, after))
+    advice = "" if before.unit and after.unit else " If it is the same, say so with --unit."
+    raise InputError(f'"{shorten(before.name)}" {old} before, but {new} after.{advice}')

@@ -1,0 +1,132 @@
+"""``compare``."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import get_args
+
+from longpole._base.errors import InputError
+from longpole._base.files import StrPath
+from longpole._base.runs import Better
+from longpole._formats import Data
+from longpole._formats.outputs.options import DateOrder, ReadOptions
+from longpole._formats.table import listing, shorten
+from longpole._history.comparing import files
+from longpole._history.comparing.caveats import caveats
+from longpole._history.comparing.judging import Standard, judge
+from longpole._history.comparing.measurements import Evidence
+from longpole._history.comparing.pairing import Pair, pair
+from longpole._history.comparing.result import Comparison, PercentOf
+from longpole._history.comparing.splitting import Part, parts_of, split
+from longpole._history.store import Selection, Store
+from longpole._history.watching.rules import is_chosen
+from longpole._history.watching.series import Difference
+from longpole._history.watching.surroundings import differences
+
+
+def compare(
+    before: Data | None = None,
+    after: Data | None = None,
+    *,
+    store: StrPath | None = None,
+    split_at: datetime | str | None = None,
+    before_runs: str | None = None,
+    after_runs: str | None = None,
+    selection: Selection | None = None,
+    metrics: str | Sequence[str] = (),
+    alpha: float = 0.05,
+    min_change: float = 0.0,
+    percent_of: PercentOf = "before",
+    tool: str | None = None,
+    time_zone: str | None = None,
+    date_order: DateOrder | None = None,
+    columns: str | Sequence[str] = (),
+    time_column: str | None = None,
+    unit: str | None = None,
+    better: Better | None = None,
+    decimal: str | None = None,
+) -> Comparison:
+    """Tests every metric for a change between ``before`` and ``after``.
+
+    Each side is a file, a folder, several files, what ``runs`` returned, or numbers: a list, an array, or a
+    mapping or data frame of columns. Or else the runs of the store, or of ``before`` alone, are divided:
+    at the time ``split_at``, or into ``before_runs`` and ``after_runs``, each a period ``FROM..UNTIL``
+    or an environment ``NAME=VALUE``. ``selection`` chooses among the store's runs.
+
+    ``metrics`` keeps only the metrics with these names or patterns. A verdict needs a change of at least
+    ``min_change`` percent. ``alpha`` is the risk of any verdict at all when nothing changed.
+    """
+    if not 0 < alpha < 1:
+        raise InputError(f"--alpha is a risk between 0 and 1, such as 0.05, not {alpha:g}.")
+    if not min_change >= 0:
+        raise InputError(f"--min-change is a percentage of at least 0, not {min_change:g}.")
+    if percent_of not in get_args(PercentOf):
+        raise InputError(f'--percent-of is before or average, not "{percent_of}".')
+    options = ReadOptions(tool, time_zone, date_order, _several(columns), time_column, unit, better, decimal)
+    options.check()
+    parts, chosen = parts_of(split_at, before_runs, after_runs), selection or Selection()
+    if before is not None and chosen != Selection():
+        raise InputError("--kernel, --since and the like choose runs in the store, and not in files.")
+    if parts and before is None and after is None:
+        sides = _stored(Store.existing(store), chosen, parts)
+    elif parts and after is None:
+        sides = files.read_split(before, *parts, options)
+    elif not parts and before is not None and after is not None:
+        sides = files.read_side("before", before, options), files.read_side("after", after, options)
+    else:
+        raise InputError("name BEFORE and AFTER, or else divide one history with --split-at TIME.")
+    earlier, later = _only(_several(metrics), sides)
+    return compare_sides(earlier, later, Standard(alpha, min_change), percent_of, loosely=not parts)
+
+
+def compare_sides(
+    before: Evidence,
+    after: Evidence,
+    standard: Standard,
+    percent_of: PercentOf = "before",
+    loosely: bool = False,
+) -> Comparison:
+    pairs, pairing_warnings = pair(before, after, loosely)
+    metrics = judge(pairs, standard)
+    warnings = [*before.warnings, *after.warnings, *pairing_warnings, *caveats(pairs, metrics)]
+    return Comparison(
+        before=before.name,
+        after=after.name,
+        alpha=standard.alpha,
+        percent_of=percent_of,
+        regressions=sum(each.verdict == "worse" for each in metrics),
+        metrics=tuple(metrics),
+        environment=_differences(before, after, pairs),
+        sources=(*before.sources, *after.sources),
+        warnings=tuple(dict.fromkeys(warnings)),
+    )
+
+
+def _several(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(map(str, names))
+
+
+def _stored(store: Store, selection: Selection, parts: tuple[Part, Part]) -> tuple[Evidence, Evidence]:
+    if not (listings := store.subjects(selection)):
+        raise InputError(f"no run in {store.path} is among those chosen. longpole runs lists them.")
+    before, after = split([store.history(each.subject, selection) for each in listings], *parts)
+    return replace(before, warnings=(*store.warnings, *before.warnings)), after
+
+
+def _only(patterns: Sequence[str], sides: Sequence[Evidence]) -> Sequence[Evidence]:
+    names = list(dict.fromkeys(each.name for side in sides for each in side.measurements))
+    kept = set() if patterns else set(names)
+    for pattern in patterns:
+        if not (matching := {name for name in names if is_chosen(name, [pattern])}):
+            raise InputError(f'no metric is named "{pattern}". There are: {listing([*map(shorten, names)])}.')
+        kept |= matching
+    return [replace(side, measurements=[m for m in side.measurements if m.name in kept]) for side in sides]
+
+
+def _differences(before: Evidence, after: Evidence, pairs: Sequence[Pair]) -> tuple[Difference, ...]:
+    found: list[Difference] = []
+    for earlier, later in dict.fromkeys((one.subject, other.subject) for one, other in pairs):
+        old, new = before.environments.get(earlier), after.environments.get(later)
+        if old and new:
+            found += differences(old, new)
+    return tuple(dict.fromkeys(found))

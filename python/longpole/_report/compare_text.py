@@ -1,0 +1,123 @@
+"""A comparison in words and tables."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from longpole._base.results import Estimate
+from longpole._base.runs import Subject
+from longpole._base.units import format_number, metric_unit
+from longpole._formats.table import counted, listing
+from longpole._history.comparing.result import Comparison, CrossCheck, MetricComparison
+from longpole._models.groups import printable
+from longpole._report import phrases
+from longpole._report.blocks import Block, Section, Table, Text
+
+MAX_DIFFERENCES = 20
+_CONVENTIONS = {"before": "the mean before", "average": "the average of the two means"}
+
+
+def summary(comparison: Comparison) -> list[Block]:
+    sections = [
+        Section(title(subject), [means_table(comparison, metrics), checks_table(metrics)])
+        for subject, metrics in by_subject(comparison).items()
+    ]
+    return [*sections, *environment(comparison), Section(headline(comparison), [legend(comparison)])]
+
+
+def by_subject(comparison: Comparison) -> dict[Subject, list[MetricComparison]]:
+    grouped: dict[Subject, list[MetricComparison]] = {}
+    for metric in comparison.metrics:
+        grouped.setdefault(metric.subject, []).append(metric)
+    return grouped
+
+
+def title(subject: Subject) -> str:
+    return printable(str(subject))
+
+
+def headline(comparison: Comparison) -> str:
+    verdicts = [verdict(metric) for metric in comparison.metrics]
+    if len(verdicts) == 1:
+        (metric,) = comparison.metrics
+        change = shown_change(comparison, metric)
+        return f"{verdicts[0].capitalize()}: {signed(change.value)}% ({phrases.ends(change, signed)})"
+    counts = [
+        f"{verdicts.count(word):,} {word}" for word in ("worse", "better", "changed") if word in verdicts
+    ]
+    return f"Of {counted(len(verdicts), 'metric')}, {', '.join(counts) or 'none shows a change'}"
+
+
+def legend(comparison: Comparison) -> Text:
+    corrected = f", after Holm's correction for {len(comparison.metrics):,} metrics" * (
+        len(comparison.metrics) > 1
+    )
+    return Text(
+        f"Changes are in percent of {_CONVENTIONS[comparison.percent_of]}, with 95% intervals. p is Welch's. "
+        f"A verdict needs p ≤ {comparison.alpha:g}{corrected}. "
+        "A true change smaller than the detectable one may well have been missed."
+    )
+
+
+def verdict(metric: MetricComparison) -> str:
+    return "changed" if metric.different and not metric.better else metric.verdict.replace("_", " ")
+
+
+def shown_change(comparison: Comparison, metric: MetricComparison) -> Estimate:
+    return metric.percent_of_average if comparison.percent_of == "average" else metric.interval
+
+
+def signed(percent: float) -> str:
+    if not math.isfinite(percent):
+        return "-"
+    return f"{percent:+.{0 if abs(percent) >= 99.95 else 1 if abs(percent) >= 0.095 else 2}f}"
+
+
+def p_value(p: float) -> str:
+    return "-" if math.isnan(p) else "<0.0001" if p < 1e-4 else f"{p:.2g}"
+
+
+def _sides(metric: MetricComparison) -> Iterator[str]:
+    factor, unit = metric_unit(max(abs(metric.before.mean), abs(metric.after.mean)), metric.unit)
+    for side in (metric.before, metric.after):
+        spread = f" ± {format_number(side.sd * factor)}" if side.n > 1 else ""
+        yield f"{format_number(side.mean * factor)}{spread}"
+        yield f"{side.n:,}"
+    yield printable(unit) if unit else ""
+
+
+def means_table(comparison: Comparison, metrics: Sequence[MetricComparison]) -> Table:
+    rows = [["metric", "before ± sd", "n", "after ± sd", "n", "unit", "change %", "interval", "p", "verdict"]]
+    for metric in metrics:
+        change = shown_change(comparison, metric)
+        interval = "-" if change.low is None and change.high is None else phrases.ends(change, signed)
+        figures = [signed(change.value), interval, p_value(metric.welch.p)]
+        rows.append([printable(metric.name), *_sides(metric), *figures, verdict(metric)])
+    return Table(rows, "<>>>><>>><")
+
+
+def _opinion(check: CrossCheck | None) -> list[str]:
+    if check is None:
+        return ["-", "too few"]
+    return [signed(check.change_percent), check.verdict.replace("_", " ")]
+
+
+def checks_table(metrics: Sequence[MetricComparison]) -> Table:
+    rows = [["metric", "corrected p", "detectable %", "median %", "by ranks", "tail", "tail %", "by tail"]]
+    for metric in metrics:
+        detectable = signed(metric.detectable_percent).replace("+", "±")
+        level = f"p{metric.tail.level * 100:g}" if metric.tail else "-"
+        checks = [*_opinion(metric.ranks), level, *_opinion(metric.tail)]
+        rows.append([printable(metric.name), p_value(metric.p_corrected), detectable, *checks])
+    return Table(rows, "<>>><<><")
+
+
+def environment(comparison: Comparison) -> list[Block]:
+    rows = [
+        [printable(cell or "-") for cell in (each.name, each.before, each.after)]
+        for each in comparison.environment
+    ]
+    if not rows:
+        return []
+    more = [Text(f"And {listing([row[0] for row in rest], 10)}.")] if (rest := rows[MAX_DIFFERENCES:]) else []
+    table = Table([["item", "before", "after"], *rows[:MAX_DIFFERENCES]], "<<<")
+    return [Section("What changed in the environment", [table, *more])]

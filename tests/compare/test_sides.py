@@ -1,0 +1,169 @@
+"""Whatever the two sides come from, the same numbers reach the tests."""
+
+import csv
+import io
+from datetime import datetime, timedelta, timezone
+
+import longpole
+import numpy as np
+import pytest
+from longpole._base.runs import Entry, Metric, Run, Subject
+from longpole._history.store import Selection, Store
+from longpole._report.compare_export import as_csv, as_markdown
+
+BEFORE, AFTER = [10.1, 9.8, 10.0, 10.3, 9.8], [12.2, 11.9, 12.0, 11.6, 12.3]
+START = datetime(2026, 3, 1, tzinfo=timezone.utc)
+
+
+def lines(path, *rows):
+    path.write_text("".join(f"{row}\n" for row in rows))
+    return path
+
+
+def codes(result):
+    return [warning.code for warning in result.warnings]
+
+
+@pytest.fixture
+def store(tmp_path):
+    """A patch on 6 March slows one kernel of two. A last run fails, with a figure that means nothing."""
+    runs = [
+        Run(
+            "ior",
+            "failed" if day == 10 else "ok",
+            (Metric("wall_time", value, "s", "smaller"), Metric("files", 100 + day // 5 * 50 + day % 5)),
+            Subject("ior", nodes=nodes),
+            START + timedelta(days=day),
+            environment={"linux": "6.1.3" if day >= 5 else "5.14", "mpi": "4.1"},
+        )
+        for nodes, values in ((1, [*BEFORE, *BEFORE]), (2, [*BEFORE, *AFTER, 1.0]))
+        for day, value in enumerate(values)
+    ]
+    Store(tmp_path / "store").record(map(Entry, runs))
+    return tmp_path / "store"
+
+
+@pytest.mark.parametrize(
+    "division",
+    [
+        {"split_at": "2026-03-06T00:00Z"},
+        {"after_runs": "linux=6.1*"},
+        {"before_runs": "linux=5.14", "after_runs": "2026-03-06T00:00Z.."},
+        {"before_runs": "2026-02-01..2026-03-06T00:00Z"},
+    ],
+)
+def test_the_store_is_divided_by_date_period_or_environment(store, division):
+    result = longpole.compare(store=store, metrics="wall*", **division)
+    assert [(each.subject.nodes, each.verdict) for each in result.metrics] == [
+        (1, "no_evidence"),
+        (2, "worse"),
+    ]
+    assert result.metrics[1].change_percent == pytest.approx(20)
+    assert [each.to_dict() for each in result.environment] == [
+        {"name": "linux", "before": "5.14", "after": "6.1.3"}
+    ]
+    assert codes(result) == ["failed_runs"]
+
+
+def test_a_metric_with_no_direction_is_no_regression(store):
+    result = longpole.compare(store=store, split_at="2026-03-06T00:00Z", selection=Selection(nodes=1))
+    assert [(each.different, each.verdict) for each in result.metrics] == [
+        (False, "no_evidence"),
+        (True, "no_evidence"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"split_at": "2027-01-01"}, "nothing is after: .* The runs are from 2026"),
+        ({"split_at": "2026-03-10T12:00Z"}, "no value after.* which failed"),
+        ({"split_at": "2026-03-06", "metrics": "speed"}, 'no metric is named "speed". There are: wall_time'),
+        ({"split_at": "2026-03-06", "selection": Selection(kernel="namd")}, "no run in"),
+        ({"before_runs": "mpi=4.1", "after_runs": "linux=6*"}, "on both sides"),
+        ({"after_runs": "march"}, "neither a period"),
+        ({}, "name BEFORE and AFTER"),
+    ],
+)
+def test_a_question_with_no_answer_says_why(store, options, message):
+    with pytest.raises(longpole.InputError, match=message):
+        longpole.compare(store=store, **options)
+
+
+def test_tables_keep_the_first_ones_unit_and_know_their_directions(tmp_path):
+    before = lines(
+        tmp_path / "a.csv",
+        "run,latency (ms),bandwidth (MB/s)",
+        *(f"{i},{v},{v}" for i, v in enumerate(BEFORE)),
+    )
+    after = lines(
+        tmp_path / "b.csv", "bandwidth (MB/s);latency (ms)", *(f"{v};{v}".replace(".", ",") for v in AFTER)
+    )
+    result = longpole.compare(before, after)
+    assert [(each.unit, each.verdict) for each in result.metrics] == [("ms", "worse"), ("MB/s", "better")]
+    assert [each.after.mean for each in result.metrics] == pytest.approx([12, 12])
+    assert codes(result) == []
+
+
+def test_units_are_converted_or_refused(tmp_path):
+    before = lines(tmp_path / "a.csv", "latency_ms", *BEFORE)
+    (metric,) = longpole.compare(before, {"latency_us": np.array(AFTER) * 1000}).metrics
+    assert (metric.unit, metric.after.mean) == ("ms", pytest.approx(12))
+    with pytest.raises(longpole.InputError, match="has no unit after"):
+        longpole.compare(before, AFTER)
+
+
+def test_one_dated_table_can_be_split(tmp_path):
+    rows = (f"2026-03-{day + 1:02},{value}" for day, value in enumerate(BEFORE + AFTER))
+    result = longpole.compare(lines(tmp_path / "history.csv", "date,seconds", *rows), split_at="2026-03-06")
+    assert result.metrics[0].change_percent == pytest.approx(20)
+
+
+def test_two_probes_are_compared_kind_by_kind(tmp_path):
+    for name in ("a.csv", "b.csv"):
+        longpole.probe(
+            tmp_path, out=tmp_path / name, op=["write", "read"], size="4k", rounds=30, concurrency=1
+        )
+    result = longpole.compare(tmp_path / "a.csv", tmp_path / "b.csv")
+    assert {each.subject.parameters["op"] for each in result.metrics} == {"write", "read"}
+    assert {(each.unit, each.better, each.before.n) for each in result.metrics} == {("s", "smaller", 30)}
+
+
+def test_correlated_requests_do_not_pass_for_a_change(tmp_path):
+    rng = np.random.default_rng(1)
+    for name in ("a.csv", "b.csv"):
+        load = np.repeat(rng.normal(10, 1, 40), 100) + rng.normal(0, 0.1, 4000)
+        lines(tmp_path / name, "op,latency_ms", *(f"write,{value}" for value in load))
+    (metric,) = longpole.compare(tmp_path / "a.csv", tmp_path / "b.csv").metrics
+    assert metric.welch.p < 0.001
+    assert metric.verdict == metric.ranks.verdict == "no_evidence"
+
+
+def test_users_text_stays_text_in_the_exports():
+    name = "=HYPERLINK(1) | <b>x</b>"
+    result = longpole.compare({name: AFTER}, {name: BEFORE})
+    (row,) = csv.DictReader(io.StringIO(as_csv(result)))
+    assert (row["metric"], float(row["change_percent"])) == (f"'{name}", pytest.approx(-100 / 6))
+    assert r"| =HYPERLINK(1) \| \<b\>x\</b\> | 12.0 ± 0.274 | 5 | 10.0 ± 0.212 | 5 |" in as_markdown(result)
+
+
+def test_a_regression_fails_the_job_only_when_asked(cli, cli_json, tmp_path):
+    before, after = lines(tmp_path / "a.txt", *BEFORE), lines(tmp_path / "b.txt", *AFTER)
+    assert (
+        "Worse: +18.2%"
+        in cli("compare", before, after, "--percent-of", "average", "--report", "a.html").stdout
+    )
+    assert '"type": "box"' in (tmp_path / "a.html").read_text()
+    (metric,) = cli_json("compare", before, after, "--fail-on-regression", code=3)["metrics"]
+    assert (metric["verdict"], metric["change_percent"]) == ("worse", pytest.approx(20))
+    assert (
+        ",better,"
+        in cli("compare", after, before, "--fail-on-regression", "--format", "csv").stdout.split("\n")[1]
+    )
+
+
+def test_one_run_a_side_gives_the_change_and_no_verdict():
+    result = longpole.compare([2.0], [3.0], unit="s")
+    (metric,) = result.to_dict()["metrics"]
+    assert (metric["change_percent"], metric["welch"]["p"], metric["verdict"]) == (50, None, "no_evidence")
+    assert codes(result) == ["too_few_runs"]
