@@ -35,12 +35,15 @@ ARGUMENTS = {
     "list_kernels": "config",
     "run_kernel": "name directories nodes ranks quick parameters program launcher time_limit max_bytes "
     "scheduler resource partition account repeat note wait config store progress",
+    "serve": "store port token",
+    "report": "out store split_at max_runs",
     "write_report": "result path",
 }
 CLASSES = "Advice Blame Check Fit Prediction Probe Run Runs Score Caveat Distribution Estimate Model"
 CLASSES += " Comparison Import"
 CLASSES += " Watch"
 CLASSES += " Init KernelRuns Kernels Tick"
+CLASSES += " Dashboard Report"
 ERRORS = "InputError LongpoleError"
 
 

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from longpole._base.results import Caveat, Estimate
     from longpole._base.runs import Run
     from longpole._check import Check, check
+    from longpole._dashboard.server import Dashboard, serve
+    from longpole._dashboard.static import Report, report
     from longpole._history.comparing.result import Comparison
     from longpole._history.comparing.run import compare
     from longpole._history.importing import Import, import_runs
@@ -33,6 +35,7 @@ __all__ = [
     "Caveat",
     "Check",
     "Comparison",
+    "Dashboard",
     "Distribution",
     "Estimate",
     "Fit",
@@ -45,6 +48,7 @@ __all__ = [
     "Model",
     "Prediction",
     "Probe",
+    "Report",
     "Run",
     "Runs",
     "Score",
@@ -63,9 +67,11 @@ __all__ = [
     "list_kernels",
     "predict",
     "probe",
+    "report",
     "run_kernel",
     "runs",
     "score",
+    "serve",
     "set_region",
     "tick",
     "watch",
@@ -85,6 +91,8 @@ _HOMES = {
     "_history.watching.deciding": ("accept", "set_region"),
     "_history.watching.result": ("Watch",),
     "_history.watching.run": ("watch",),
+    "_dashboard.server": ("Dashboard", "serve"),
+    "_dashboard.static": ("Report", "report"),
     "_models.advice": ("Advice", "advise"),
     "_models.blame": ("Blame", "blame"),
     "_models.distribution": ("Distribution",),

@@ -18,6 +18,7 @@ function drawVisible() {
     if (plot.closest("details:not([open])")) continue;
     const { data, layout } = JSON.parse(plot.nextElementSibling.textContent);
     Plotly.newPlot(plot, data, { ...style, ...layout }, tools);
+    plot.dispatchEvent(new Event("drawn"));
   }
 }
 document.addEventListener("toggle", drawVisible, true);

@@ -1,0 +1,123 @@
+"""Makes the document at each address, the same for the server and for the folder."""
+
+import posixpath
+import threading
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from functools import lru_cache
+from importlib import metadata
+from typing import Any
+
+from werkzeug.routing import Map, Rule
+
+from longpole._base.times import format_moment
+from longpole._base.units import format_metric
+from longpole._dashboard import addresses
+from longpole._dashboard.snapshot import Snapshot
+from longpole._dashboard.view import Document, Excerpt, View, Visit
+from longpole._dashboard.views import comparing, kernel, overview, runs, schedule, tails
+from longpole._history.store import Store
+from longpole._history.watching import wording
+from longpole._report import phrases
+from longpole._report.page import GENERATOR, plotly_script, templates
+
+_VIEWS: dict[str, Callable[..., View]] = {
+    "index": overview.overview,
+    "map/<int:page>": overview.overview,
+    "events/<int:page>": overview.events,
+    "failures/<int:page>": runs.failures,
+    "schedule": schedule.schedule,
+    "compare/index": comparing.choice,
+    "compare/<key>/<at>": comparing.comparison,
+    "kernel/<key>/index": kernel.kernel,
+    "kernel/<key>/series/<metric>/<int:page>": kernel.series,
+    "kernel/<key>/runs/<int:page>": runs.runs,
+    "kernel/<key>/tails": tails.tails,
+    "run/<string(length=16):id>": runs.run,
+}
+_ROUTES = Map(
+    [
+        *(Rule(f"/{stem}.<any(html, csv):ending>", endpoint=view) for stem, view in _VIEWS.items()),
+        Rule("/run/<string(length=16):id>/<name>", endpoint=runs.run_file),
+    ],
+    merge_slashes=False,
+).bind("")
+_FILTERS: dict[str, Callable[..., str]] = {
+    "counted": wording.counted,
+    "metric": format_metric,
+    "moment": format_moment,
+    "percent": wording.percent,
+    "percent_with_interval": wording.percent_with_interval,
+    "with_interval": phrases.with_interval,
+}
+ASSETS = {
+    "assets/site.css": ("text/css", ("page.css", "site.css")),
+    "assets/site.js": ("text/javascript", ("page.js", "site.js")),
+    "assets/plotly.js": ("text/javascript", ()),
+}
+REMEMBERED_PAGES = 64
+
+
+class Site:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._lock = threading.Lock()
+        self.snapshot = Snapshot(store)
+        self.excerpt: Excerpt | None = None
+        self._remembered = lru_cache(REMEMBERED_PAGES)(self._make)
+        self._templates = templates("longpole._dashboard")
+        self._templates.filters |= _FILTERS
+        self._templates.globals |= {
+            "at": addresses,
+            "generator": GENERATOR,
+            "version": metadata.version("longpole"),
+        }
+
+    def refresh(self) -> None:
+        with self._lock:
+            self._store.refresh()
+            if self._store.revision != self.snapshot.revision:
+                self.snapshot = Snapshot(self._store)
+                self._remembered.cache_clear()
+
+    def get(self, path: str, query: Mapping[str, str] | None = None) -> Document:
+        """Raises werkzeug's ``NotFound`` or ``BadRequest``."""
+        if path in ASSETS:
+            kind, parts = ASSETS[path]
+            texts = [self._templates.get_template(part).render() for part in parts] or [plotly_script()]
+            return Document("\n".join(texts).encode(), kind)
+        # Jobs come and go with no new revision, and files and tables may be large.
+        fleeting = path == "schedule.html" or not path.endswith(".html")
+        make = self._make if fleeting else self._remembered
+        return make(self.snapshot, path, tuple((query or {}).items()), _this_minute())
+
+    def _make(
+        self, snapshot: Snapshot, path: str, query: tuple[tuple[str, str], ...], now: datetime
+    ) -> Document:
+        visit = Visit(snapshot, self.excerpt, dict(query))
+        make, found = _ROUTES.match(f"/{path}")
+        view = make(visit, **{name: value for name, value in found.items() if name != "ending"})
+        if isinstance(view, Document):
+            return view
+        if found["ending"] == "csv":
+            return Document(view.csv().encode(errors="replace"), "text/csv")
+        data = posixpath.splitext(path)[0] + ".csv"
+        return self._render(view.template, path, visit=visit, view=view, data=data, now=now, **view.context)
+
+    def problem(self, path: str, title: str, message: str) -> Document:
+        """A page that shows nothing of the store."""
+        return self._render("problem.html", path, title=title, message=message)
+
+    def _render(self, template: str, path: str, **context: Any) -> Document:
+        root, links = "../" * path.count("/"), set()
+
+        def link(address: str) -> str:
+            links.add(address)
+            return root + address
+
+        text = self._templates.get_template(template).render(link=link, root=root, path=path, **context)
+        return Document(text.encode(errors="replace"), "text/html", links)
+
+
+def _this_minute() -> datetime:
+    return datetime.now().astimezone().replace(second=0, microsecond=0)

@@ -1,0 +1,1 @@
+"""One function for each kind of page. None may take longer because the store holds more runs."""

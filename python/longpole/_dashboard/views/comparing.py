@@ -1,0 +1,107 @@
+"""Before and after a moment, for one kernel or for all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timezone
+
+import numpy as np
+from werkzeug.exceptions import BadRequest, NotFound
+
+from longpole._base.errors import InputError
+from longpole._base.runs import Subject
+from longpole._base.tables import csv_text
+from longpole._base.times import format_moment
+from longpole._dashboard import addresses
+from longpole._dashboard.snapshot import Kernel
+from longpole._dashboard.view import View, Visit
+from longpole._history.comparing.judging import Standard
+from longpole._history.comparing.measurements import Evidence, Measurement
+from longpole._history.comparing.run import compare_sides
+from longpole._history.watching.series import Series
+from longpole._report import compare_text
+from longpole._report.compare_export import as_csv
+from longpole._report.compare_page import comparison_blocks
+
+RUNS_A_SIDE = 30
+MAX_KERNELS = 25
+SUGGESTIONS = 15
+_TOGETHER = Subject("One metric of each kernel")
+
+
+def choice(visit: Visit) -> View:
+    moments = {event.time: event.summary for event in visit.snapshot.events[:SUGGESTIONS] if event.time}
+    moments = dict.fromkeys(visit.excerpt.moments if visit.excerpt else (), "") | moments
+    middle = next(iter(moments), visit.snapshot.newest or datetime.now())
+    context = {"moments": sorted(moments.items(), reverse=True), "middle": middle, "runs": RUNS_A_SIDE}
+    rows = [("time", "event"), *moments.items()]
+    return View("choice.html", "Before and after", context, lambda: csv_text(rows), "compare")
+
+
+def comparison(visit: Visit, key: str, at: str) -> View:
+    try:
+        moment = datetime.strptime(at, addresses.MOMENT).replace(tzinfo=timezone.utc)
+    except ValueError:
+        raise NotFound("That is no date.") from None
+    runs = visit.query.get("runs", str(RUNS_A_SIDE))
+    if not (runs.isdecimal() and len(runs) < 7 and int(runs) >= 2):
+        raise BadRequest("The number of runs on each side is from 2 to 999,999.")
+    kernel = None if key == addresses.ALL else visit.snapshot.kernel(key)
+    spanning = (
+        [] if kernel else [k for k in visit.snapshot.kernels if k.listing.first < moment <= k.listing.last]
+    )
+    shown = spanning[:MAX_KERNELS]
+    sides = _of_one(visit, kernel, moment, int(runs)) if kernel else _of_several(shown, moment, int(runs))
+    try:
+        result = compare_sides(*sides, Standard())
+    except InputError:
+        result = None
+    context = {
+        "moment": moment,
+        "runs": int(runs),
+        "kernels": shown,
+        "left_out": len(spanning) - len(shown),
+        "headline": result and compare_text.headline(result),
+        "legend": result and compare_text.legend(result),
+        "comparison": result,
+        "blocks": list(comparison_blocks(result)) if result else [],
+    }
+    title = f"Before and after {format_moment(moment)}"
+    return View(
+        "compare.html", title, context, lambda: as_csv(result) if result else "", "compare", kernel=kernel
+    )
+
+
+def _windows(kernel: Kernel, moment: datetime, runs: int) -> tuple[slice, slice]:
+    split = int(np.searchsorted(kernel.judgement._timeline.times, moment.timestamp()))
+    return slice(max(0, split - runs), split), slice(split, split + runs)
+
+
+def _measured(chosen: Sequence[Series], window: slice) -> Iterator[Measurement]:
+    for series in chosen:
+        values = series._values[window]
+        if len(good := values[np.isfinite(values) & ~series._timeline.failed[window]]):
+            yield Measurement(series.subject, series.name, good, series.unit, series.better)
+
+
+def _of_one(visit: Visit, kernel: Kernel, moment: datetime, runs: int) -> tuple[Evidence, Evidence]:
+    def side(window: slice) -> Evidence:
+        newest = (
+            visit.snapshot.store.run(str(id)) for id in reversed(kernel.judgement._timeline.ids[window])
+        )
+        environment = next((run.environment for run in newest if run.status != "failed"), {})
+        return Evidence("", list(_measured(kernel.series, window)), {kernel.subject: environment})
+
+    before, after = map(side, _windows(kernel, moment, runs))
+    return before, after
+
+
+def _of_several(kernels: Sequence[Kernel], moment: datetime, runs: int) -> tuple[Evidence, Evidence]:
+    """Each kernel's metric is chosen blind. Choosing the one that moved most would make chance look real."""
+    sides: tuple[list[Measurement], list[Measurement]] = [], []
+    for kernel in kernels:
+        for side, window in zip(sides, _windows(kernel, moment, runs), strict=True):
+            side += [
+                replace(each, subject=_TOGETHER, name=f"{each.name} of {each.subject}")
+                for each in _measured([kernel.headline] if kernel.headline else [], window)
+            ]
+    return Evidence("", sides[0]), Evidence("", sides[1])

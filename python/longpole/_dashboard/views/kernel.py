@@ -1,0 +1,127 @@
+"""One kernel, and each of its series."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+import numpy as np
+from werkzeug.exceptions import NotFound
+
+from longpole._base.runs import SAMPLES
+from longpole._base.samples import Floats
+from longpole._base.tables import csv_text
+from longpole._base.units import format_metric
+from longpole._dashboard import addresses
+from longpole._dashboard.snapshot import Kernel
+from longpole._dashboard.view import Pager, View, Visit
+from longpole._dashboard.views.comparing import RUNS_A_SIDE
+from longpole._history.watching.series import Series
+from longpole._report.blocks import Figure
+from longpole._report.watch_figures import control_chart
+
+RUNS_A_CHART = 1000
+RUNS_A_SPARKLINE = 60
+NEWEST = 10
+"""Of events, changes and extreme runs."""
+
+
+@dataclass(frozen=True)
+class Glance:
+    series: Series
+    latest: str
+    usual: str
+    sparkline: str
+
+
+def kernel(visit: Visit, key: str) -> View:
+    kernel = visit.snapshot.kernel(key)
+    leading = kernel.leading
+    context = {
+        "chart": leading and _chart(visit, kernel, leading, _pager(kernel, leading, 1)),
+        "glances": [_glance(series) for series in kernel.series],
+        "newest": NEWEST,
+        "has_samples": _has_samples(visit, kernel),
+        "middle": kernel.listing.first + (kernel.listing.last - kernel.listing.first) / 2,
+        "runs": RUNS_A_SIDE,
+    }
+    data = partial(_csv, kernel, kernel.series)
+    return View("kernel.html", str(kernel.subject), context, data, kernel=kernel)
+
+
+def series(visit: Visit, key: str, metric: str, page: int) -> View:
+    kernel = visit.snapshot.kernel(key)
+    series = next((each for each in kernel.series if addresses.slug(each.name) == metric), None)
+    if series is None:
+        raise NotFound("This kernel has no such metric.")
+    pager = _pager(kernel, series, page)
+    shown = range(pager.total)[_oldest_first(pager)]
+    changes = [each for each in (*series.changes, *series.tails) if each.index in shown]
+    context = {
+        "series": series,
+        "chart": _chart(visit, kernel, series, pager),
+        "pager": pager,
+        "changes": sorted(changes, key=lambda change: -change.index),
+        "extremes": [each for each in reversed(series.extremes) if each.index in shown][:NEWEST],
+    }
+    return View("series.html", series.name, context, partial(_csv, kernel, [series], shown), kernel=kernel)
+
+
+def _has_samples(visit: Visit, kernel: Kernel) -> bool:
+    timeline = kernel.judgement._timeline
+    good = np.flatnonzero(~timeline.failed)
+    return any(SAMPLES in visit.snapshot.store.files(str(timeline.ids[index])) for index in good[-3:])
+
+
+def _pager(kernel: Kernel, series: Series, page: int) -> Pager:
+    return Pager(page, RUNS_A_CHART, len(series._values), partial(addresses.series, kernel.key, series.name))
+
+
+def _oldest_first(pager: Pager) -> slice:
+    return slice(pager.total - pager.shown.stop, pager.total - pager.shown.start)
+
+
+def _chart(visit: Visit, kernel: Kernel, series: Series, pager: Pager) -> Figure:
+    figure = control_chart(series, kernel.judgement, _oldest_first(pager))
+    traces: list[Any] = list(figure.traces)
+    which = "a run"
+    if visit.excerpt:
+        for trace in (trace for trace in traces if "customdata" in trace):
+            trace["customdata"] = [run if visit.has_page(run) else None for run in trace["customdata"]]
+        which = "a run" if visit.has_page(series._timeline.ids[0]) else "a recent run"
+    caption = f"{figure.caption} Drag to zoom, and click {which} to open it."
+    return replace(figure, traces=traces, caption=caption, wide=True, layout={**figure.layout, "height": 420})
+
+
+def _glance(series: Series) -> Glance:
+    recent = series._values[-RUNS_A_SPARKLINE:]
+    recent = recent[np.isfinite(recent)]
+    latest = format_metric(recent[-1], series.unit) if len(recent) else "-"
+    usual = format_metric(series.regions[-1].center, series.unit) if series.regions else "-"
+    return Glance(series, latest, usual, _sparkline(recent))
+
+
+def _sparkline(values: Floats) -> str:
+    """The points of a line in a square of 100."""
+    if len(values) < 2:
+        return ""
+    # At least a tenth of the level fills the height, so that a steady series looks steady.
+    span = max(np.ptp(values), abs(values.max()) / 10) or 1
+    heights = 50 - 90 * (values - (values.max() + values.min()) / 2) / span
+    return " ".join(f"{100 * at / (len(values) - 1):.1f},{y:.0f}" for at, y in enumerate(heights.tolist()))
+
+
+def _csv(kernel: Kernel, chosen: Sequence[Series], shown: range | None = None) -> str:
+    timeline = kernel.judgement._timeline
+    states = [chosen[0].states()] if len(chosen) == 1 else []
+
+    def rows() -> Iterator[Sequence[object]]:
+        names = [f"{series.name} ({series.unit})" if series.unit else series.name for series in chosen]
+        yield "time", "run", *names, *["state"] * len(states)
+        for at in shown or range(len(timeline.ids)):
+            moment = datetime.fromtimestamp(timeline.times[at]).astimezone().isoformat()
+            values = [float(series._values[at]) for series in chosen]
+            yield moment, timeline.ids[at], *values, *(each[at] for each in states)
+
+    return csv_text(rows())

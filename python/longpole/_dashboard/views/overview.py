@@ -1,0 +1,59 @@
+"""What is wrong now, how each kernel did each day, and every event."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from longpole._base.tables import csv_text
+from longpole._dashboard import addresses
+from longpole._dashboard.days import days_until, row_of
+from longpole._dashboard.snapshot import Snapshot
+from longpole._dashboard.view import Pager, View, Visit
+from longpole._dashboard.views.schedule import delays
+from longpole._history.watching.result import Event
+
+KERNELS_A_PAGE = 25
+EVENTS_A_PAGE = 20
+EVENTS_UP_FRONT = 5
+
+
+def overview(visit: Visit, page: int = 1) -> View:
+    snapshot = visit.snapshot
+    pager = Pager(page, KERNELS_A_PAGE, len(snapshot.kernels), addresses.overview)
+    days = days_until(snapshot.newest) if snapshot.newest else []
+    pressing = [event for event in snapshot.events if event.state == "open"]
+    context = {
+        "pressing": pressing,
+        "delays": list(delays(visit)),
+        "up_front": EVENTS_UP_FRONT,
+        "others": snapshot.events[len(pressing) :][:EVENTS_UP_FRONT],
+        "days": days,
+        "rows": [(kernel, row_of(kernel, days)) for kernel in snapshot.kernels[pager.shown]],
+        "pager": pager,
+    }
+    return View("overview.html", "Overview", context, lambda: csv_text(_map_rows(snapshot)))
+
+
+def _map_rows(snapshot: Snapshot) -> Iterator[Sequence[object]]:
+    yield "kernel", "day", "state", "runs", "failed"
+    days = days_until(snapshot.newest) if snapshot.newest else []
+    for kernel in snapshot.kernels:
+        for date, day in zip(days, row_of(kernel, days), strict=True):
+            if day:
+                yield str(kernel.subject), date, day.state, day.runs, day.failed
+
+
+def events(visit: Visit, page: int) -> View:
+    every = visit.snapshot.events
+    pager = Pager(page, EVENTS_A_PAGE, len(every), addresses.events)
+    context = {"events": every[pager.shown], "pager": pager}
+    return View("events.html", "Events", context, partial(_events_csv, every[pager.shown]), "events")
+
+
+def _events_csv(shown: Sequence[Event]) -> str:
+    header = ["event", "state", "kind", "verdict", "time", "run", "kernel", "metric", "change_percent"]
+    rows = [
+        (event.id, m.state, m.kind, m.verdict, m.time, m.run, str(m.subject), m.metric, m.change_percent)
+        for event in shown
+        for m in event.members
+    ]
+    return csv_text([header, *rows])
