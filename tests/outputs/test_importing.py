@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 import longpole
 import pytest
 from longpole._base.runs import OUTPUT, Metric
-from longpole._history.importing import parse_again
+from longpole._history.reparsing import parse_again
 from longpole._history.store import Store
 
 TABLE = "date,bw (MB/s)\n2024-01-01,1.5\n2024-01-02,2.5\n"

@@ -114,6 +114,27 @@ def test_what_is_left_out_or_looks_mistyped_is_reported(read, rows, code):
     assert [warning.code for warning in reading.warnings] == [code]
 
 
+@pytest.mark.parametrize("separator", "|,;")
+def test_a_duration_is_no_time_of_day(read, separator):
+    text = "Start|Elapsed|State\n2024-01-01|1-00:12:30|COMPLETED\n2024-01-02|00:00:01.5|COMPLETED\n"
+    runs = read(text.replace("|", separator)).runs
+    assert [(run.time.minute, run.metrics[0].value, run.metrics[0].unit) for run in runs] == [
+        (0, 87150, "s"),
+        (0, 1.5, "s"),
+    ]
+
+
+def test_a_version_is_no_metric(read):
+    run = read("Zeit,client version,bw\n1700000000,2.12,5\n1700086400,2.15,6\n").runs[1]
+    assert (run.time.year, run.environment, values(run)) == (2023, {"client_version": "2.15"}, {"bw": 6})
+
+
+def test_doubtful_columns_and_statuses_are_reported(read):
+    reading = read("time,status,write_time\n1.2,ok,1700000000\n1.9,grey,1800000000\n")
+    assert [(run.time, values(run)) for run in reading.runs[:1]] == [(None, {"write_time": 1.7e9})]
+    assert [warning.code for warning in reading.warnings] == ["columns_left_out", "status_assumed"]
+
+
 def test_prose_is_no_table(write):
     text = "osu_bw: invalid option\nUsage: osu_bw [options]\noptions:\nsee the manual\nExit code: 1\n"
     with pytest.raises(InputError, match="not the output of ior"):

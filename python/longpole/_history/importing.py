@@ -18,9 +18,7 @@ from longpole._formats.outputs import TOOLS, ReadOptions, read_runs
 from longpole._formats.outputs.draft import DIRECTORY
 from longpole._formats.outputs.files import plain_name
 from longpole._formats.outputs.options import DateOrder
-from longpole._formats.outputs.reading import read_text
 from longpole._formats.outputs.tables import TABLE
-from longpole._formats.source import decode
 from longpole._formats.table import counted, listing
 from longpole._history.store import Recorded, Store
 
@@ -195,35 +193,3 @@ def _caveats(
     if moved:
         message = f"left {counted(len(moved), 'run')} as first imported, such as {moved[0].subject}."
         yield Caveat("stored_otherwise", message, "One output is one run, whatever it is called.")
-
-
-def parse_again(run: Run, output: bytes) -> Run:
-    """``run`` as today's readers see its output. What a kernel or a flag added to it stays."""
-    if run.tool not in TOOLS:
-        return run
-    reading = read_text(run.source or OUTPUT, decode(output), ReadOptions(tool=run.tool))
-    fresh = _counterpart(run, reading.runs if reading else ())
-    if not run.source or "operating system" in run.environment:
-        return _revalued(run, fresh)
-    added = [metric for metric in run.metrics if metric.name not in {each.name for each in fresh.metrics}]
-    metrics = (*fresh.metrics, *added) if fresh.metrics else ()
-    return replace(run, metrics=metrics, status=fresh.status, cause=fresh.cause, version=fresh.version)
-
-
-def _revalued(run: Run, fresh: Run) -> Run:
-    """A kernel chose its metrics, timed the run itself, and judged it by more than its output."""
-    values = {metric.name: metric for metric in fresh.metrics if metric.name != "wall_time"}
-    return replace(run, metrics=tuple(values.get(metric.name, metric) for metric in run.metrics))
-
-
-def _counterpart(run: Run, found: Sequence[Run]) -> Run:
-    """Among the runs of one output, the one whose parameters and ranks are the stored run's."""
-
-    def likeness(other: Run) -> tuple[int, bool]:
-        differences = run.subject.parameters.items() ^ other.subject.parameters.items()
-        return -len(differences), other.subject.ranks == run.subject.ranks
-
-    best = [other for other in found if likeness(other) == max(map(likeness, found))]
-    if len(best) != 1:
-        raise InputError(f"its output holds {counted(len(found), 'run')}, and none is plainly this one.")
-    return best[0]

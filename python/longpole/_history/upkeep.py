@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from longpole._base.errors import LongpoleError
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import OUTPUT, Run
-from longpole._history.importing import parse_again
 from longpole._history.listing import Runs
+from longpole._history.reparsing import parse_again
 from longpole._history.store import Store
 
 

@@ -35,7 +35,7 @@ class Draft:
     lines: range | None = None
     """Its own lines, where one printout may hold very many runs."""
     fingerprint: str | None = None
-    """Set where the same run can be printed twice, in different words."""
+    """Set where one file can report the same run twice. The last report holds."""
 
     def add(self, name: str, value: object, unit: str | None = None, better: Better | None = None) -> None:
         """Adds a metric, unless it is there already or ``value`` is no number."""

@@ -74,6 +74,6 @@ def _read(reader: Reader, lines: list[str], plain: list[str]) -> Iterator[Found]
         own = [0, *draft.lines] if draft.lines else range(len(lines))
         words = Printout("\n".join(plain[at] for at in own))
         end = max((match.end() for match in words.matches(f"(?:{reader.end}).*")), default=None)
-        content = draft.fingerprint or "".join(words.text[:end].split())
+        content = "".join(words.text[:end].split())
         digest = hashlib.sha256(f"{reader.tool} {content}".encode(errors="replace")).hexdigest()
         yield Found(reader.tool, draft, "\n".join(lines[at] for at in own).rstrip("\n") + "\n", digest)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cache
 
 from longpole._formats.table import shorten
 
@@ -23,7 +24,16 @@ class Printout:
         self.text = text
 
     def matches(self, pattern: str) -> Iterator[re.Match[str]]:
-        return re.finditer(f"^(?:{pattern})", self.text, re.MULTILINE)
+        exact, line_end_before = _compiled(pattern)
+        resume = 0
+        if match := exact.match(self.text):
+            yield match
+            resume = max(match.end() - 1, 0)
+        while (before := line_end_before.search(self.text, resume)) and (
+            match := exact.match(self.text, before.end())
+        ):
+            yield match
+            resume = max(match.end() - 1, before.end())
 
     def match(self, pattern: str) -> re.Match[str] | None:
         return next(self.matches(pattern), None)
@@ -58,6 +68,12 @@ class Printout:
         return self.death(own_error) or f'the output is cut short after "{shorten(last_line)}"'
 
 
+@cache
+def _compiled(pattern: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Python finds a line feed many times faster than it tries ^ at every character."""
+    return re.compile(pattern, re.MULTILINE), re.compile(f"\n(?={pattern})", re.MULTILINE)
+
+
 def quote(line: str) -> str:
     return "".join(char if char.isprintable() else " " for char in line[:200])
 
@@ -80,12 +96,15 @@ def clock(text: str | None, layout: str | None = None) -> datetime | None:
     """A time with no zone. The default layout is that of ctime, which is English in every locale."""
     try:
         if layout:
-            return datetime.strptime(text or "", layout)
-        _, month, day, time, *_, year = (text or "").split()
-        hour, minute, second = map(int, time.split(":"))
-        return datetime(int(year), _MONTHS.index(month.lower()) + 1, int(day), hour, minute, second)
+            moment = datetime.strptime(text or "", layout)
+        else:
+            _, month, day, time, *_, year = (text or "").split()
+            hour, minute, second = map(int, time.split(":"))
+            moment = datetime(int(year), _MONTHS.index(month.lower()) + 1, int(day), hour, minute, second)
     except (ValueError, OverflowError):
         return None
+    # A year like 20 is one that was cut short.
+    return moment if 1970 < moment.year < 2200 else None
 
 
 def slug(text: str) -> str:

@@ -59,5 +59,7 @@ def chosen_zone(name: str | None) -> tzinfo | None:
 
 def in_zone(moment: datetime, zone: tzinfo | None) -> datetime:
     """``moment`` with a fixed offset, that of ``zone`` unless it has its own."""
-    placed = moment if moment.tzinfo else moment.replace(tzinfo=zone or tz.tzlocal())
+    if not (moment.tzinfo or zone):
+        return moment.astimezone()
+    placed = moment if moment.tzinfo else moment.replace(tzinfo=zone)
     return placed.replace(tzinfo=timezone(placed.utcoffset() or timedelta()))

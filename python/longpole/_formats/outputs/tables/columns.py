@@ -32,8 +32,9 @@ _FIELDS = {
     for name in names.split()
 }
 _EXPORTED = ("id", "parameters", "tool", "excluded")
+_IDS = ("id", "run", "job", "jobid", "job_id", "run_id")
 _DATE_WORDS = {"date", "datetime", "day", "timestamp", "when"}
-_CLOCK_WORDS = {"time", "t", "ts", "epoch", "unix", "start", "started", "began", *_DATE_WORDS}
+_CLOCK_WORDS = {"time", "t", "ts", "epoch", "unix", "unixtime", "start", "started", "began", *_DATE_WORDS}
 _CLOCK = re.compile(r"\d\d?:\d\d.*")
 _VERSION = re.compile(r"\d+\.\d+\.\d+.*")
 
@@ -47,6 +48,8 @@ class Plan:
     parameters: list[Column] = field(default_factory=list)
     undecided: list[Column] = field(default_factory=list)
     """Text that only all the rows can explain, and columns that begin empty."""
+    passed_over: list[Column] = field(default_factory=list)
+    """Numbers that were not taken for results, though they might be."""
 
 
 def plan_columns(table: Table, options: ReadOptions) -> Plan:
@@ -60,7 +63,7 @@ def plan_columns(table: Table, options: ReadOptions) -> Plan:
         if meaning and meaning not in plan.fields:
             plan.fields[meaning] = column
     left = [column for column in left if column not in plan.fields.values()]
-    numeric = [column for column in left if cells.is_numeric(column.preview)]
+    numeric = [column for column in left if cells.is_numeric(column.preview) and not names_a_version(column)]
     measured = [column for column in numeric if _is_measured(column, plan, table)]
     kinds = [column for column in left if _is_kind(column)]
     plan.metrics = chosen or [column for column in measured if column not in kinds] or measured
@@ -76,15 +79,27 @@ def plan_columns(table: Table, options: ReadOptions) -> Plan:
             f"{table.name} has no column of results among {listing(table.columns)}. Name one with --column."
         )
     plan.parameters = [column for column in kinds if column not in plan.metrics]
+    plan.passed_over = [
+        column
+        for column in numeric
+        if not chosen
+        and column not in (*plan.metrics, *kinds)
+        and headers.key(column.name) not in _IDS
+        and not (cells.counts_rows(column.preview) or _holds_moments(column))
+    ]
     plan.undecided = [
         column
         for column in left
         if column not in (*numeric, *kinds, *plan.metrics)
         and (column.name or any(column.preview))
-        and headers.key(column.name) not in ("id", "run", "job", "jobid", "job_id", "run_id")
+        and headers.key(column.name) not in _IDS
         and not _mostly(column, is_date)
     ]
     return plan
+
+
+def names_a_version(column: Column) -> bool:
+    return headers.key(column.name).endswith(("version", "commit", "revision", "release", "firmware"))
 
 
 def _meaning(column: Column) -> str | None:
@@ -122,17 +137,15 @@ def _is_measured(column: Column, plan: Plan, table: Table) -> bool:
 
 
 def _holds_moments(column: Column) -> bool:
-    """Numbers are dates only if the column's name says so, or it has none and comes first, in order."""
-    words = set(headers.words(column.name))
-    if column.name:
-        could = bool(words & _CLOCK_WORDS) and (
-            headers.role_of(column.name) is not Role.DURATION or not column.unit
-        )
-        could = could and not (column.unit and headers.role_of(column.name) is Role.TIME and column.index)
+    """Numbers are dates only if the column's name, place or order says so: a billion may be nanoseconds."""
+    words, role = set(headers.words(column.name)), headers.role_of(column.name)
+    in_order = cells.only_rises(column.preview) or cells.only_rises(column.preview[::-1])
+    if role is Role.TIME:
+        could = column.index == 0 or (in_order and not column.unit)
+    elif words & _CLOCK_WORDS:
+        could = role is not Role.DURATION
     else:
-        could = column.index == 0 and (
-            cells.only_rises(column.preview) or cells.only_rises(column.preview[::-1])
-        )
+        could = column.index == 0 and in_order and not (role or better_of(column.name, column.unit))
     return could and _mostly(column, lambda cell: moment_of_number(cell, bool(words & _DATE_WORDS)))
 
 

@@ -71,8 +71,8 @@ def read_dates(
     for row, text in enumerate(texts):
         if text not in moments:
             try:
-                moments[text] = _moment(text, order, zone)
-            except (ValueError, OverflowError) as error:
+                moments[text] = _plausible(_moment(text, order, zone))
+            except (ValueError, ArithmeticError) as error:
                 reason = (
                     error
                     if isinstance(error, InputError)
@@ -80,6 +80,12 @@ def read_dates(
                 )
                 raise InputError(f'{place_of(row)}: "{shorten(cells[row])}" {reason}') from None
     return [moments[text] for text in texts], warnings
+
+
+def _plausible(moment: datetime) -> datetime:
+    if not 1900 < moment.year < 2200:
+        raise ValueError(moment)
+    return moment
 
 
 def _tidy(cell: str) -> str:

@@ -22,6 +22,7 @@ TABLE = "table"
 """The tool of a run that a table lists, and its kernel unless a column names one."""
 
 _FAILED = re.compile(r"fail.*|error|timeout|timed out|cancell?ed.*|abort.*|crash.*|node_fail|out_of_memory")
+_FINE = re.compile(r"|0|ok|pass(?:ed)?|success(?:ful)?|succeeded|completed?|done|finished|valid|good|true")
 _SUSPECT = re.compile(r"suspect|invalid|warning")
 
 
@@ -57,10 +58,18 @@ def read_table(table: Table, options: ReadOptions) -> Reading:
         entries.append(Entry(run, identity=f"{TABLE} {content} {seen[content]}"))
     if not entries:
         raise InputError(f"{sheet.name} has no values.")
-    return Reading(tuple(entries), (*sheet.warnings, *_left_out(sheet, empty, gaps)), reader.spellings)
+    return Reading(tuple(entries), (*sheet.warnings, *_caveats(sheet, empty, gaps)), reader.spellings)
 
 
-def _left_out(sheet: Sheet, empty: Sequence[int], gaps: Sequence[int]) -> Iterator[Caveat]:
+def _caveats(sheet: Sheet, empty: Sequence[int], gaps: Sequence[int]) -> Iterator[Caveat]:
+    states = dict.fromkeys(map(str.lower, sheet.field("status")))
+    if odd := [
+        shorten(said)
+        for said in states
+        if not any(kind.fullmatch(said) for kind in (_FINE, _SUSPECT, _FAILED))
+    ]:
+        message = f"{sheet.name}: the status {listing(odd, 5)} was taken for ok."
+        yield Caveat("status_assumed", message, "Mark runs as failed or suspect with those words.")
     for code, rows, what in (("empty_rows", empty, "no value"), ("empty_cells", gaps, "some value missing")):
         if rows:
             lines = listing([sheet.line_of(row) for row in rows], 3)

@@ -11,10 +11,10 @@ from longpole._base.tables import unguarded
 from longpole._formats import cells, headers
 from longpole._formats.arrays import ArrayTable
 from longpole._formats.outputs.options import ReadOptions
-from longpole._formats.outputs.tables.columns import plan_columns
+from longpole._formats.outputs.tables.columns import names_a_version, plan_columns
 from longpole._formats.outputs.tables.dates import read_dates
 from longpole._formats.outputs.zones import chosen_zone
-from longpole._formats.table import Column, Table, shorten
+from longpole._formats.table import Column, Table, listing, shorten
 
 _SOFTWARE = re.compile("version|commit|revision|release|build|kernel|firmware")
 
@@ -37,12 +37,15 @@ class Sheet:
         self._fields = {meaning: texts[column] for meaning, column in plan.fields.items()}
         self.moments = self._read_moments([texts[column] for column in plan.time], options)
         for column in plan.undecided:
-            if not cells.is_numeric(list(set(texts[column]))):
+            if names_a_version(column) or not cells.is_numeric(list(set(texts[column]))):
                 self._place_text(_heading(column), texts[column])
             elif not options.columns:
                 late = ArrayTable.of(table.name, [(column.name, loaded.labels[column])], options.decimal)
                 self.numbers[column] = late.load(late.columns, []).numbers[late.columns[0]]
         self.warnings += self._likely_typos()
+        if plan.passed_over:
+            message = f"{self.name}: left out column {listing(plan.passed_over, 5)}, as no result."
+            self.warnings.append(Caveat("columns_left_out", message, "To choose the columns, use --column."))
 
     def field(self, meaning: str) -> Sequence[str]:
         """Empty cells if the table has no such column."""

@@ -59,4 +59,4 @@ def _describe(printout: Printout) -> Draft:
     return draft
 
 
-READER = Reader("gromacs", _read, begin=_BANNER, end="Performance: ", sign=_SPEED)
+READER = Reader("gromacs", _read, begin=_BANNER, end="Performance: |Finished mdrun", sign=_SPEED)

@@ -13,7 +13,7 @@ Row = Mapping[str, str]
 
 _TAKE_A_VALUE = "aAbdDfGijJlMNoOQstTUX"
 _ERROR = r"(?:ior )?ERROR\b.*|\*\* error \*\*\n.*"
-_WRONG_DATA = r".*(?:[Ii]ncorrect data on|FAILED comparison of buffer|inconsistent file size).*"
+_WRONG_DATA = r".*(?:[Ii]ncorrect data on|FAILED comparison of buffer).*"
 # The summary has more digits than the rows, and so comes first.
 _FROM_SUMMARY = (
     ("bandwidth", "bwMeanMIB", "MiB/s"),
