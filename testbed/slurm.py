@@ -136,7 +136,7 @@ def _start_munge(hosts: Hosts, folder: Path) -> None:
 
 
 def _start_database(hosts: Hosts, folder: Path) -> None:
-    options = ["--no-defaults", "--user=root", f"--datadir={folder}/database"]
+    options = ["--no-defaults", "--user=root", f"--datadir={folder}/database", f"--tmpdir={folder}"]
     hosts.run("mariadb-install-db", *options, "--auth-root-authentication-method=normal", "--skip-test-db")
     hosts.start_daemon(
         "mariadbd", "mariadbd", *options, f"--socket={folder}/db.socket", "--bind-address=127.0.0.1"
