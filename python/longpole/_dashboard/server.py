@@ -18,7 +18,7 @@ from longpole._base.files import StrPath
 from longpole._base.results import Caveat, Result
 from longpole._dashboard.app import create_app
 from longpole._dashboard.site import Site
-from longpole._history.store import Store
+from longpole._dashboard.snapshot import open_store
 
 HOST, USUAL_PORT = "127.0.0.1", 8737
 
@@ -60,7 +60,7 @@ def serve(*, store: StrPath | None = None, port: int | None = None, token: str |
     token = token or os.environ.get("LONGPOLE_TOKEN") or secrets.token_hex(24)
     if not re.fullmatch(r"[\w.~-]{8,}", token, re.ASCII):
         raise InputError("a token is at least 8 letters, digits or any of . _ ~ -. Check LONGPOLE_TOKEN.")
-    opened = Store.existing(store)
+    opened = open_store(store)
     site = Site(opened)
     listener = _listen(port)
     port = listener.getsockname()[1]

@@ -20,6 +20,7 @@ from longpole._history.store import Store
 from longpole._history.watching import wording
 from longpole._report import phrases
 from longpole._report.page import GENERATOR, plotly_script, templates
+from longpole._report.watch_text import state_name
 
 _VIEWS: dict[str, Callable[..., View]] = {
     "index": overview.overview,
@@ -48,6 +49,7 @@ _FILTERS: dict[str, Callable[..., str]] = {
     "moment": format_moment,
     "percent": wording.percent,
     "percent_with_interval": wording.percent_with_interval,
+    "state_name": state_name,
     "with_interval": phrases.with_interval,
 }
 ASSETS = {

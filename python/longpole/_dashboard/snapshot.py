@@ -6,6 +6,7 @@ from datetime import datetime
 
 from werkzeug.exceptions import NotFound
 
+from longpole._base.files import StrPath
 from longpole._base.runs import Subject
 from longpole._history.store import Listing, Store
 from longpole._history.watching.result import Event
@@ -52,15 +53,22 @@ class Kernel:
         return next((series for series in self.series if series.name == name), self.headline)
 
 
+def open_store(path: StrPath | None) -> Store:
+    """A newcomer's store may be empty, or not begun. A named folder that is no store is a mistake."""
+    store = Store(path)
+    is_empty = store.path.is_dir() and not any(store.path.iterdir())
+    return store if is_empty or not path else Store.existing(path)
+
+
 class Snapshot:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.revision = store.revision
         listings = store.subjects()
-        watch = watch_store(store) if listings else None
-        self.events = watch.events if watch else ()
+        watch = watch_store(store)
+        self.events = watch.events
         self.warnings = store.warnings
-        judgements = {each.subject: each for each in watch.subjects} if watch else {}
+        judgements = {each.subject: each for each in watch.subjects}
         self.by_subject = {
             each.subject: Kernel(each, judgements[each.subject])
             for each in listings

@@ -13,9 +13,8 @@ from longpole._base.times import parse_moment
 from longpole._dashboard import addresses
 from longpole._dashboard.folder import Folder
 from longpole._dashboard.site import Site
-from longpole._dashboard.snapshot import Snapshot
+from longpole._dashboard.snapshot import Snapshot, open_store
 from longpole._dashboard.view import Excerpt
-from longpole._history.store import Store
 from longpole._history.store.archive import DamagedError
 
 MAX_RUNS = 2000
@@ -47,7 +46,7 @@ def report(
     if max_runs < 0:
         raise InputError(f"--max-runs is at least 0, not {max_runs}.")
     moments = [parse_moment(at) for at in ([split_at] if isinstance(split_at, datetime | str) else split_at)]
-    opened = Store.existing(store)
+    opened = open_store(store)
     folder = Folder(Path(out))
     folder.require_free(addresses.overview())
     site = Site(opened)

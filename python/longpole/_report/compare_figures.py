@@ -40,7 +40,7 @@ def box_plot(comparison: Comparison, metric: MetricComparison) -> Figure:
     sides = {"tickvals": [1, 0], "ticktext": ["before", "after"], "showgrid": False, "fixedrange": True}
     return Figure(
         f"{metric.name}: {compare_text.signed(change.value)}%, {compare_text.verdict(metric)}",
-        f"{which}. A box holds the middle half and the median; the dashed line is the mean.",
+        f"{which}. Box: the quartiles. Dashed: the mean.",
         [*_box(before, 1, BLUE), *_box(after, 0, ORANGE)],
         {
             "xaxis": axis(unit, logarithmic, (low / 1.2, high * 1.2) if logarithmic else None),
@@ -83,7 +83,7 @@ def changes(comparison: Comparison, metrics: Sequence[MetricComparison]) -> Figu
         traces.append(dots(verdict, value, rows, colour, 9) | {"error_x": bars, "hoverinfo": "x"})
     names = {
         "tickvals": list(range(len(metrics))),
-        "ticktext": [label(metric.name[:48]) for metric in metrics],
+        "ticktext": [label(metric.name[:90]) for metric in metrics],
     }
     return Figure(
         "Change of each mean",
@@ -94,4 +94,5 @@ def changes(comparison: Comparison, metrics: Sequence[MetricComparison]) -> Figu
             "yaxis": axis("", shown=(len(metrics) - 0.5, -0.5)) | names,
             "height": max(240, 100 + 22 * len(metrics)),
         },
+        wide=len(metrics) > 6 or max(len(metric.name) for metric in metrics) > 30,
     )
