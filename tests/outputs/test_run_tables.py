@@ -125,8 +125,15 @@ def test_a_duration_is_no_time_of_day(read, separator):
 
 
 def test_a_version_is_no_metric(read):
-    run = read("Zeit,client version,bw\n1700000000,2.12,5\n1700086400,2.15,6\n").runs[1]
+    run = read("Zeit,client version,bw\n" + "1700000000,2.12,5\n" * 5 + "1700086400,2.15,6\n").runs[-1]
     assert (run.time.year, run.environment, values(run)) == (2023, {"client_version": "2.15"}, {"bw": 6})
+
+
+def test_ior_s_rows_with_dates_added_are_a_table(read, outputs):
+    heading, row, *_ = (outputs / "ior.csv").read_text().splitlines()
+    runs = read(f"date,{heading}\n2024-01-01,{row}\n2024-01-02,{row}\n").runs
+    assert [(run.time.day, run.subject.parameters["access"]) for run in runs] == [(1, "write"), (2, "write")]
+    assert values(runs[0])["bw"] == pytest.approx(428.0776 * 2**20)
 
 
 def test_doubtful_columns_and_statuses_are_reported(read):

@@ -54,6 +54,34 @@ def test_ior_s_json_may_be_broken(text):
     )
 
 
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace(",", "\t"),
+        lambda text: text.replace(",", ";").replace(".", ",").replace("1024,", "1.024,"),
+        lambda text: text.replace("1024.0000", '"1,024"').replace("write", "Write"),
+        lambda text: text.replace("\nread", "\nWARNING: slow, very slow\nread"),
+        lambda text: "\n".join(",".join(reversed(line.split(","))) for line in text.splitlines()),
+    ],
+)
+def test_ior_s_csv_however_it_was_saved(text, save):
+    (run,) = parse_output(save(text("ior.csv")))
+    assert [run] == parse_output(text("ior.csv"))
+    assert values(run)["write_bandwidth"] == pytest.approx((428.0776 + 498.0176 + 484.9467) / 3 * MIB)
+
+
+def test_ior_s_csv_of_one_row_or_cut_short(text):
+    heading, first, second, *_ = text("ior.csv").splitlines(keepends=True)
+    assert values(parse_output(heading + first)[0])["write_iops"] == 6951.7651
+    assert parse_output(heading + first + second[:9])[0].status == "failed"
+
+
+def test_fio_s_nan_is_not_json_but_is_read(text):
+    odd = re.sub(r'"bw_dev" : [\d.]+', '"bw_dev" : -nan', text("fio.json"))
+    assert odd != text("fio.json")
+    assert parse_output(odd) == parse_output(text("fio.json"))
+
+
 def test_each_test_of_a_script_is_a_run(text):
     runs = parse_output(text("ior-script.txt"))
     assert [run.subject.parameters["transfer_size"] for run in runs] == ["64KiB", "256KiB"]

@@ -25,7 +25,8 @@ def tool_of(table: TextTable, head: str) -> str | None:
         return "fio"
     if own.recognises(table):
         return "samples"
-    return "ior" if ior.recipe(table, _EVERYTHING) else None
+    recipe = ior.recipe(table, _EVERYTHING)
+    return "ior" if recipe and recipe.traits["entries"] != "phases" else None
 
 
 def read(tool: str, name: str, text: str, options: ReadOptions) -> tuple[Found, tuple[Caveat, ...]]:

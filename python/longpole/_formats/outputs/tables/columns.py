@@ -145,7 +145,9 @@ def _holds_moments(column: Column) -> bool:
     elif words & _CLOCK_WORDS:
         could = role is not Role.DURATION
     else:
-        could = column.index == 0 and in_order and not (role or better_of(column.name, column.unit))
+        # A few bandwidths can be in order by chance.
+        is_telling = in_order and (not column.name or len(column.preview) > 5)
+        could = column.index == 0 and is_telling and not (role or better_of(column.name, column.unit))
     return could and _mostly(column, lambda cell: moment_of_number(cell, bool(words & _DATE_WORDS)))
 
 

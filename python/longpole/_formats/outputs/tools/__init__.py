@@ -8,6 +8,7 @@ from longpole._formats.outputs.tools import (
     hpcc,
     imb,
     io500,
+    ior_csv,
     ior_json,
     ior_text,
     lammps,
@@ -20,7 +21,7 @@ from longpole._formats.outputs.tools import (
 
 READERS = (
     ior_text.READER,
-    ior_text.CSV_READER,
+    ior_csv.READER,
     ior_json.READER,
     mdtest.READER,
     io500.READER,

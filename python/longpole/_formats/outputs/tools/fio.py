@@ -32,9 +32,10 @@ class Job:
 def add_jobs(draft: Draft, jobs: Sequence[Job]) -> None:
     """Jobs of one name add up. If there are several names, each begins the names of its metrics."""
     names = list(dict.fromkeys(job.name for job in jobs))
-    for name in names:
+    plain = [slug(name) for name in names]
+    for name, short in zip(names, plain, strict=True):
         clones = [job for job in jobs if job.name == name]
-        prefix = f"{slug(name) or name}_" if len(names) > 1 else ""
+        prefix = f"{short if short and plain.count(short) == 1 else name}_" if len(names) > 1 else ""
         # Old reports as JSON do not repeat the options.
         settings = _parameters(clones[0].options) if clones[0].options else {}
         if prefix and settings:

@@ -1,6 +1,7 @@
 """fio's report as JSON, from version 2.1 on."""
 
 import json
+import re
 from collections.abc import Iterator
 from datetime import datetime, timezone
 from typing import Any
@@ -16,12 +17,14 @@ def _read(printout: Printout) -> Iterator[Draft]:
     version = printout.first(r'.*?"fio version" ?: ?"(?:fio[- ])?([^"]*)"')
     # fio's notes and errors can land between the lines of the report.
     text = "\n".join(line for line in printout.text.split("\n") if not line[:1].isalpha())
+    text = re.sub(r": -?(?:nan|inf)\b", ": NaN", text)
     draft = Draft(version=version)
     try:
         report, _ = json.JSONDecoder().raw_decode(text, text.index("{"))
         _add_report(draft, report)
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
-        draft.failure = printout.why_unfinished("fio: .*")
+        is_whole = text.count("{") == text.count("}")
+        draft.failure = "the JSON is not as fio writes it" if is_whole else printout.why_unfinished("fio: .*")
     yield draft
 
 

@@ -99,14 +99,14 @@ def _describe(settings: Row, header: Row, options: Row) -> Draft:
     draft.hosts = [host] if host and draft.nodes == 1 else []
     draft.note(linux=release, repetitions=settings.get("repetitions"))
     draft.note_directory(settings.get("test filename"))
-    segments = settings.get("segments") or options.get("s")
+    segments = whole(settings.get("segments") or options.get("s"))
     draft.describe(
         api=re.split(r" |-\d", settings.get("api", ""))[0].upper(),
         access=settings.get("access", "").partition(",")[0],
         collective="collective" in settings.get("type", "") + settings.get("access", "") or "c" in options,
         transfer_size=one_spelling(settings.get("xfersize")),
         block_size=one_spelling(settings.get("blocksize")),
-        segments=segments != "1" and segments,
+        segments=segments != 1 and segments,
         random="random" in settings.get("ordering in a file", ""),
         reorder=next(iter(re.findall("constant|random", settings.get("ordering inter file", ""))), None),
         fsync="each_write" if "Y" in options else "e" in options or "fsync" in options,

@@ -1,17 +1,15 @@
-"""IOR's report as text, from version 2.10 on, and as CSV."""
+"""IOR's report as text, from version 2.10 on."""
 
 import re
 from collections.abc import Iterator
 
 from longpole._formats.outputs.draft import Draft, Reader
-from longpole._formats.outputs.measures import size_name
-from longpole._formats.outputs.printout import Printout, number, whole
+from longpole._formats.outputs.printout import Printout
 from longpole._formats.outputs.tools import ior
 
 _KEYS = {
     "bw(MiB/s)": "bwMiB",
     "IOPS": "iops",
-    "Latency": "latency",
     "Latency(s)": "latency",
     "open(s)": "openTime",
     "wr/rd(s)": "wrRdTime",
@@ -30,7 +28,6 @@ _HEADER = {
     "Machine": r"Machine ?: (.*)",
     "Finished": r"(?:Run f|F)inished ?: (.*\d{4})$",
 }
-_CSV_HEADING = r'"?access"?[,;]"?bw\(MiB/s\)'
 
 
 def _read(printout: Printout) -> Iterator[Draft]:
@@ -72,39 +69,10 @@ def _tables(section: Printout) -> tuple[list[ior.Row], list[ior.Row]]:
     return rows, summary
 
 
-def _read_csv(printout: Printout) -> Iterator[Draft]:
-    """It has no time, no API and no end."""
-    heading, *lines = (
-        re.split(r" ?[,;] ?", (line.replace(",", ".") if ";" in line else line).replace('"', ""))
-        for line in printout.all(rf'({_CSV_HEADING}.*|"?(?:write|read)"?[,;].*)')
-    )
-    keys = [_KEYS.get(cell, cell) for cell in heading]
-    is_cut = any(len(cells) < len(keys) or not cells[len(keys) - 1] for cells in lines)
-    tests: dict[tuple[str | None, ...], ior.Test] = {}
-    for cells in lines:
-        if len(cells) >= len(keys):
-            row = dict(zip(keys, cells, strict=False))
-            setting = row.get("xfer(KiB)"), row.get("block(KiB)"), row.get("numTasks")
-            tests.setdefault(setting, ior.Test()).rows.append(row)
-    for (transfer, block, ranks), test in (tests or {(None, None, None): ior.Test()}).items():
-        draft = Draft(ranks=whole(ranks))
-        draft.describe(transfer_size=_size(transfer), block_size=_size(block))
-        ior.add_results(draft, test)
-        if is_cut or not test.rows or printout.death():
-            draft.failure = printout.why_unfinished("ERROR.*")
-        yield draft
-
-
-def _size(kibibytes: str | None) -> str | None:
-    count = number(kibibytes)
-    return size_name(round(count * 1024)) if count else None
-
-
 READER = Reader(
     "ior",
     _read,
     begin=r"IOR-\S+: MPI Coordinated Test",
     end=r"(?:Run f|F)inished ?:|(?:write|read) \d",
-    sign=r"access bw\(MiB/s\) |Operation Max ?\(MiB\)",
+    sign=r"access bw\(MiB/s\) (?!.*numTasks)|Operation Max ?\(MiB\)",
 )
-CSV_READER = Reader("ior", _read_csv, begin=_CSV_HEADING, end=r'"?(?:write|read)"?[,;]')
