@@ -37,6 +37,9 @@ ARGUMENTS = {
     "scheduler resource partition account repeat note wait config store progress",
     "serve": "store port token",
     "report": "out store split_at max_runs",
+    "show": "trace text timeline samples",
+    "replay": "trace directory mode compute compute_scale repeat launcher timeout dry_run progress",
+    "trace": "command out only anonymise spool force environment stdout",
     "write_report": "result path",
 }
 CLASSES = "Advice Blame Check Fit Prediction Probe Run Runs Score Caveat Distribution Estimate Model"
@@ -44,6 +47,7 @@ CLASSES += " Comparison Import"
 CLASSES += " Watch"
 CLASSES += " Init KernelRuns Kernels Tick"
 CLASSES += " Dashboard Report"
+CLASSES += " Replay TraceSummary"
 ERRORS = "InputError LongpoleError"
 
 

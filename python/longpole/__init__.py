@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from longpole._monitor.ticking import Tick, tick
     from longpole._probe import Probe, probe
     from longpole._report import write_report
+    from longpole._tracing.recording.run import trace
+    from longpole._tracing.replaying import Replay, replay
+    from longpole._tracing.showing import TraceSummary, show
 
 __all__ = [
     "Advice",
@@ -48,11 +51,13 @@ __all__ = [
     "Model",
     "Prediction",
     "Probe",
+    "Replay",
     "Report",
     "Run",
     "Runs",
     "Score",
     "Tick",
+    "TraceSummary",
     "Watch",
     "accept",
     "advise",
@@ -67,13 +72,16 @@ __all__ = [
     "list_kernels",
     "predict",
     "probe",
+    "replay",
     "report",
     "run_kernel",
     "runs",
     "score",
     "serve",
     "set_region",
+    "show",
     "tick",
+    "trace",
     "watch",
     "write_report",
 ]
@@ -103,7 +111,10 @@ _HOMES = {
     "_monitor.running": ("KernelRuns", "Kernels", "list_kernels", "run_kernel"),
     "_monitor.ticking": ("Tick", "tick"),
     "_probe": ("Probe", "probe"),
+    "_tracing.recording.run": ("trace",),
     "_report": ("write_report",),
+    "_tracing.replaying": ("Replay", "replay"),
+    "_tracing.showing": ("TraceSummary", "show"),
 }
 
 

@@ -1,5 +1,8 @@
 """The native core, built from crates/python."""
 
+from collections.abc import Iterable
+from typing import BinaryIO
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -70,5 +73,24 @@ def binomial_sf(allowed: int, trials: int, chance: float) -> float: ...
 
 LEAST_SHIFT: float
 
-def detect_changes(values: NDArray[np.float64], worse: int) -> str:
-    """``values`` are finite. ``worse`` is 1 if larger is worse, -1 if smaller is, or else 0."""
+def detect_changes(series: list[tuple[NDArray[np.float64], int]]) -> list[str]:
+    """Finite values, with 1 if larger is worse, -1 if smaller is, or else 0."""
+
+# --- trace
+
+class BadTrace(ValueError): ...
+
+class Graph:
+    """A trace's dependency graph. See crates/graph."""
+
+    def __init__(self, folder: str) -> None: ...
+    @property
+    def paths(self) -> list[str]: ...
+    def summary(self) -> str: ...
+    def write_text(self, out: BinaryIO) -> None: ...
+    def write_timeline(self, out: BinaryIO) -> None: ...
+    def write_samples(self, out: BinaryIO, hosts: list[str], files: list[str]) -> None:
+        """The rows, with these cells for the trace's hosts and ``paths``."""
+
+def write_trace(folder: str, hosts: str, files: str, nodes: Iterable[tuple[int, str, str]]) -> None:
+    """Saves the types of crates/trace, given as JSON. A node is its host's index, itself and its events."""

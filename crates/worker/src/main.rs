@@ -7,6 +7,8 @@
 //!     longpole-worker                       ranks are threads
 //!     longpole-worker mpi [PATH]...         one rank, under a launcher
 //!     longpole-worker find-mpi [PATH]...    names the MPI library that a rank would load
+//!     longpole-worker trace-head            these two pack a trace, and speak as `longpole_recorder` says
+//!     longpole-worker trace-collector [detach]
 //!
 //! A PATH that ends in a slash is a directory to search for the library, and any other is the library.
 
@@ -17,6 +19,7 @@ mod interrupt;
 mod payload;
 mod probe;
 mod protocol;
+mod replay;
 mod sample_file;
 mod scratch;
 mod session;
@@ -39,7 +42,15 @@ fn main() -> ExitCode {
         eprintln!("{panic}");
         std::process::exit(101);
     }));
-    match work() {
+    let mut arguments = std::env::args_os().skip(1);
+    let outcome = match arguments.next() {
+        Some(mode) if mode == "trace-head" => longpole_recorder::head::run(),
+        Some(mode) if mode == "trace-collector" => {
+            longpole_recorder::collector::run(arguments.next().is_some())
+        }
+        _ => work().map_err(|error| error.to_string().into()),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("longpole-worker: {error}");

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Nanos;
-use crate::{host, interrupt, probe, sample_file, scratch, survey, trials};
+use crate::{host, interrupt, probe, replay, sample_file, scratch, survey, trials};
 
 const VERSION: u64 = 2;
 
@@ -36,6 +36,7 @@ pub enum Job {
         timeout: Nanos,
     },
     Probe(Box<probe::Plan>),
+    Replay(replay::Plan),
     Save(sample_file::Save),
     Sweep(scratch::Sweep),
     /// A sweep to make if the session ends before this is revoked.

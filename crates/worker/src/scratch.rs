@@ -20,6 +20,7 @@ use crate::watchdog::{Errand, Pulse};
 
 const PREFIX: &str = "longpole-scratch.";
 const FILE_SUFFIX: &str = ".longpole";
+const TREE_SUFFIX: &str = ".longpole-tree";
 
 /// Listing a directory of millions would itself be a load on the metadata server.
 const MOST_ENTRIES: usize = 100_000;
@@ -71,7 +72,12 @@ impl Scratch {
         self.0.join(format!("{name}{FILE_SUFFIX}"))
     }
 
-    /// Removes the files that `file` names, and then the directory unless someone has added to it.
+    /// Names a directory whose whole content is ours, whatever its names.
+    pub fn tree(&self, name: &str) -> PathBuf {
+        self.0.join(format!("{name}{TREE_SUFFIX}"))
+    }
+
+    /// Removes what `file` and `tree` name, and then the directory unless someone has added to it.
     pub fn remove(&self, pulse: &Pulse) -> io::Result<()> {
         let mut pause = Duration::from_millis(1);
         loop {
@@ -95,6 +101,9 @@ impl Scratch {
             if name.contains(FILE_SUFFIX) || name.starts_with(PREFIX) {
                 // This does not follow a link. A directory is one with a layout, or a run's within that.
                 unless_gone(match entry.file_type() {
+                    Ok(kind) if kind.is_dir() && name.ends_with(TREE_SUFFIX) => {
+                        remove_tree(&entry.path(), pulse)
+                    }
                     Ok(kind) if kind.is_dir() => Self(entry.path()).try_remove(pulse),
                     _ => fs::remove_file(entry.path()),
                 })?;
@@ -103,6 +112,19 @@ impl Scratch {
         pulse.beat();
         fs::remove_dir(&self.0)
     }
+}
+
+/// Like `remove_dir_all`, but with a pulse. Only that can reach what lies deeper than a path can name.
+fn remove_tree(directory: &Path, pulse: &Pulse) -> io::Result<()> {
+    for entry in fs::read_dir(directory).into_iter().flatten().map_while(Result::ok) {
+        pulse.beat();
+        let _ = match entry.file_type() {
+            Ok(kind) if kind.is_dir() => remove_tree(&entry.path(), pulse),
+            _ => fs::remove_file(entry.path()),
+        };
+    }
+    pulse.beat();
+    fs::remove_dir_all(directory)
 }
 
 fn unless_gone(outcome: io::Result<()>) -> io::Result<()> {

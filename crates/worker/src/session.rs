@@ -11,7 +11,7 @@ use crate::protocol::{self, Error, Event, Job};
 use crate::team::{LEADER, Link, Pace, Tag};
 use crate::trials::Trials;
 use crate::watchdog::{GRACE, TICK};
-use crate::{host, interrupt, probe, scratch, survey};
+use crate::{host, interrupt, probe, replay, scratch, survey};
 
 /// How long ranks take to end once the process that started their launcher has died.
 const TIME_TO_DIE: Duration = Duration::from_secs(2);
@@ -130,6 +130,10 @@ fn serve(jobs: &Receiver<String>, link: Option<&'static Link>) -> Result<(), Err
                 link.inspect(|link| link.pass_down(&Some(&text)));
                 Event::Finished(probe::lead(*plan, link)).send();
             }
+            Job::Replay(plan) => {
+                link.inspect(|link| link.pass_down(&Some(&text)));
+                Event::Finished(replay::lead(plan, link)).send();
+            }
         }
     }
     if let Some(sweep) = will {
@@ -147,6 +151,7 @@ fn follow(link: &'static Link, me: &Member) -> Result<(), Error> {
     while let Some(text) = link.take_from_above::<Option<String>>() {
         match Job::parse(text.as_bytes())? {
             Job::Probe(plan) => probe::follow(*plan, link),
+            Job::Replay(plan) => replay::follow(plan, link),
             _ => return Err("only rank 0 does that job".into()),
         }
     }

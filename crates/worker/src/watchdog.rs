@@ -25,8 +25,13 @@ impl Pulse {
     #[inline]
     pub fn beat(&self) -> Nanos {
         let now = clock::now();
-        self.0.store(now, Relaxed);
+        self.beat_at(now);
         now
+    }
+
+    #[inline]
+    pub fn beat_at(&self, now: Nanos) {
+        self.0.store(now, Relaxed);
     }
 
     #[inline]

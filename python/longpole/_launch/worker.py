@@ -114,6 +114,6 @@ class Worker:
 
     def _death(self) -> LongpoleError:
         return WorkerDied(
-            f"The worker died ({' '.join(self._pipes.remarks) or self._exit_status()}). The samples that it "
+            f"The worker died ({' '.join(self._pipes.remarks) or self._exit_status()}). Any samples that it "
             "had saved are kept, and the next run on this host removes any files that it left."
         )

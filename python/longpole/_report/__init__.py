@@ -10,8 +10,10 @@ from longpole._models.blame import Blame
 from longpole._models.fitting import Fit
 from longpole._models.predicting import Prediction
 from longpole._models.scoring import Score
+from longpole._tracing.replaying.result import Replay
+from longpole._tracing.showing.result import TraceSummary
 
-Analysis = Fit | Prediction | Score | Blame | Advice | Comparison | Watch
+Analysis = Fit | Prediction | Score | Blame | Advice | Comparison | Watch | TraceSummary | Replay
 
 
 def write_report(result: Analysis, path: StrPath) -> Path:

@@ -17,6 +17,7 @@ from longpole._report.page import Page
 from longpole._report.phrases import source_names
 from longpole._report.sample_figures import SampleFigures, time_series
 from longpole._report.scaling_figure import slowest_of_n
+from longpole._report.trace_pages import replay_page, trace_page
 from longpole._report.watch_page import watch_page
 
 MAX_DRAWN_GROUPS = 48
@@ -30,6 +31,8 @@ def page_of(result: object) -> Page:
 
 page_of.register(comparison_page)
 page_of.register(watch_page)
+page_of.register(trace_page)
+page_of.register(replay_page)
 
 
 @page_of.register

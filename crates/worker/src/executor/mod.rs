@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::clock::{self, Nanos};
 pub use metadata::MetadataOp;
 pub use mpiio::MpiFile;
-pub use posix::{OpenFile, close};
+pub use posix::{OpenFile, close, evict};
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]

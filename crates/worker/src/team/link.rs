@@ -34,6 +34,8 @@ pub enum Tag {
     /// The answer of a rank that has given up.
     LastWord,
     Barrier,
+    /// Opens a gate of a replay.
+    Signal,
     /// Says whether the sender has been asked to stop.
     Alive,
 }
@@ -111,10 +113,17 @@ impl Link {
     }
 
     pub fn receive<T: DeserializeOwned>(&self, tag: Tag, peer: usize, pace: Pace) -> T {
-        decode(self.wait(pace, || {
-            let queue = &mut self.inbox.lock().queues[tag as usize];
-            queue.remove(queue.iter().position(|message| message.peer == peer)?)
-        }))
+        decode(self.wait(pace, || self.take(tag, peer)))
+    }
+
+    pub fn receive_unless_broken<T: DeserializeOwned>(&self, tag: Tag, peer: usize) -> Option<T> {
+        let found = || self.take(tag, peer).map(Some).or_else(|| self.is_broken().then_some(None));
+        self.wait(Pace::Restful, found).map(decode)
+    }
+
+    fn take(&self, tag: Tag, peer: usize) -> Option<Message> {
+        let queue = &mut self.inbox.lock().queues[tag as usize];
+        queue.remove(queue.iter().position(|message| message.peer == peer)?)
     }
 
     pub fn await_count(&self, tag: Tag, count: usize) {
@@ -153,7 +162,7 @@ impl Link {
         }
     }
 
-    fn sort_mail(&self) {
+    pub fn sort_mail(&self) {
         let _sorting = self.sorting.lock();
         for message in self.world.poll() {
             let mut inbox = self.inbox.lock();

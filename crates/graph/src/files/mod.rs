@@ -1,0 +1,145 @@
+//! Plays all I/O, in the order of time, on a model of the file system.
+//!
+//! That shows which calls need which: create before open, write before read, use before removal, unlock before
+//! lock. It also shows what the program found in place, which a replay has to provide.
+
+mod confined;
+mod contents;
+mod extents;
+pub mod flags;
+mod model;
+mod namespace;
+
+use std::ops::Range;
+
+use longpole_trace::{Call, FileId, Io, LockKind, Nanos, NodeId, Origin};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::build::Loom;
+use crate::{Deed, GateId, Place, Step};
+pub use confined::Confined;
+use model::Model;
+
+/// What the I/O needs of a directory, wherever that is.
+#[derive(Default)]
+pub struct Stage {
+    /// By file.
+    pub paths: Vec<Confined>,
+    /// What was there before the program.
+    pub directories: Vec<Confined>,
+    pub inputs: Vec<Input>,
+    /// The most data that the files hold at once, inputs included.
+    pub peak_bytes: u64,
+    /// The first stands for no handle.
+    pub descriptions: Vec<Description>,
+}
+
+pub struct Input {
+    pub path: Confined,
+    pub size: u64,
+    /// The parts that were read. The rest may be holes.
+    pub filled: Vec<Range<u64>>,
+}
+
+/// An open file, which duplicated and inherited descriptors share. Only one rank's nodes use it.
+#[derive(Clone, Default)]
+pub struct Description {
+    /// A read came up short where it need not again: before the end, or before another node wrote more.
+    pub reads_by_luck: bool,
+}
+
+/// A call that others may depend on.
+#[derive(Clone, Copy)]
+struct Mark {
+    place: Place,
+    /// When it had certainly happened.
+    done: Nanos,
+}
+
+pub(crate) fn tie(loom: &mut Loom) -> Stage {
+    let (mut model, mut ties) = (Model::new(loom.trace, paths(loom)), Ties::default());
+    let mut causes = Vec::new();
+    for (_, place) in calls_in_order(loom) {
+        let Step { end, deed: Deed::Io(io), .. } = loom.step_mut(place) else { continue };
+        io.handle = model.play(io, Mark { place, done: *end }, &mut causes);
+        // The latest first, since it implies the same node's earlier ones.
+        causes.sort_unstable_by_key(|cause| std::cmp::Reverse(cause.place));
+        causes.drain(..).for_each(|cause| ties.add(loom, cause, place));
+    }
+    model.stage()
+}
+
+/// By file. Files that only one host sees go into a directory for that host.
+fn paths(loom: &Loom) -> Vec<Vec<confined::Name>> {
+    let trace = loom.trace;
+    let mut paths: Vec<_> = trace.files.iter().map(|file| confined::names(&file.path)).collect();
+    confined::drop_common_directories(&mut paths);
+    let mut is_local: Vec<_> = trace.files.iter().map(|file| file.local && trace.hosts.len() > 1).collect();
+    if is_local.contains(&true) {
+        for (node, course) in trace.nodes.iter().zip(&loom.courses) {
+            for file in course.steps.iter().filter_map(Step::io).flat_map(files_named) {
+                if std::mem::take(&mut is_local[file as usize]) {
+                    paths[file as usize].splice(..0, confined::names(&format!("@host{}", node.host)));
+                }
+            }
+        }
+    }
+    paths
+}
+
+fn files_named(io: &Io) -> [FileId; 2] {
+    match io.call {
+        Call::Rename { to } | Call::Link { to } => [io.file, to],
+        _ => [io.file; 2],
+    }
+}
+
+/// A call counts at its start if others can see its effect, and otherwise at its end. So of two that overlap,
+/// the one that can have seen the other comes second, and the order still agrees with every node's own.
+fn calls_in_order(loom: &Loom) -> Vec<(Nanos, Place)> {
+    let mut calls = Vec::new();
+    for (node, course) in (0..).zip(&loom.courses) {
+        for (index, step) in (0..).zip(&course.steps) {
+            let Some(io) = step.io() else { continue };
+            let provides = match io.call {
+                Call::Open { flags, .. } => flags & flags::ON_OPENING != 0,
+                Call::Lock { kind, .. } => kind == LockKind::Unlock,
+                Call::Write { .. } | Call::Truncate { .. } | Call::Allocate { .. } | Call::Close => true,
+                Call::MakeDirectory { .. } | Call::Rename { .. } | Call::Link { .. } => true,
+                _ => false,
+            };
+            calls.push((if provides { step.start } else { step.end }, Place { node, step: index }));
+        }
+    }
+    calls.par_sort();
+    calls
+}
+
+#[derive(Default)]
+struct Ties {
+    gates: FxHashMap<Place, GateId>,
+    /// By waiter and signaller: the last step that the one has waited for.
+    known: FxHashMap<(NodeId, NodeId), u32>,
+}
+
+impl Ties {
+    fn add(&mut self, loom: &mut Loom, cause: Mark, effect: Place) {
+        let pair = (effect.node, cause.place.node);
+        if pair.0 == pair.1 || self.known.get(&pair).is_some_and(|&step| step >= cause.place.step) {
+            return;
+        }
+        let (doubt, call) = (loom.doubt(pair.0, pair.1), loom.step(effect));
+        let is_lock = matches!(call.deed, Deed::Io(Io { call: Call::Lock { .. }, .. }));
+        if doubt > 0 && cause.done + doubt > if is_lock { call.end } else { call.start } {
+            return;
+        }
+        self.known.insert(pair, cause.place.step);
+        let gate = *self.gates.entry(cause.place).or_insert_with(|| {
+            let gate = loom.add_gate(Origin::File);
+            loom.signal_after(cause.place, gate);
+            gate
+        });
+        loom.wait_before(effect, gate);
+    }
+}

@@ -1,0 +1,263 @@
+//! What each call does to the model.
+
+use std::ops::Range;
+
+use longpole_trace::{Call, FileId, Handle, Io, LockKind, NO_HANDLE, Nanos, Style, Trace};
+use rustc_hash::FxHashMap;
+
+use super::confined::{Confined, Name};
+use super::contents::Contents;
+use super::namespace::{InodeId, Namespace};
+use super::{Description, Mark, Stage, flags};
+
+const FILE_EXISTS: i64 = -17;
+const KEEP_SIZE: u32 = 1;
+
+struct Opened {
+    inode: InodeId,
+    by: Mark,
+    /// The range that spans its locks, when the last was granted, and whether any is exclusive.
+    locked: Option<(Range<u64>, Nanos, bool)>,
+}
+
+pub struct Model<'a> {
+    trace: &'a Trace,
+    names: Namespace,
+    stage: Stage,
+    /// By description, without the first.
+    opened: Vec<Opened>,
+    /// By host and the trace's handle.
+    descriptions: FxHashMap<(u32, Handle), Handle>,
+    /// The last one opened, by job, rank, file and lasting flags.
+    heirlooms: FxHashMap<(u32, u32, FileId, u32), Handle>,
+    /// The ends of asynchronous writes, by description and offset.
+    unfinished: FxHashMap<(Handle, u64), u64>,
+    added_bytes: u128,
+}
+
+impl<'a> Model<'a> {
+    pub fn new(trace: &'a Trace, paths: Vec<Vec<Name>>) -> Self {
+        let descriptions = vec![Description::default()];
+        let stage =
+            Stage { paths: paths.iter().map(Confined::of).collect(), descriptions, ..Stage::default() };
+        let (opened, descriptions, heirlooms, unfinished) = Default::default();
+        Self {
+            trace,
+            names: Namespace::new(paths),
+            stage,
+            opened,
+            descriptions,
+            heirlooms,
+            unfinished,
+            added_bytes: 0,
+        }
+    }
+
+    pub fn stage(mut self) -> Stage {
+        let (directories, inputs) = self.names.inputs();
+        let filled = inputs.iter().flat_map(|input| &input.filled).map(|range| range.end - range.start);
+        let peak_bytes = filled.fold(self.stage.peak_bytes, u64::saturating_add);
+        Stage { directories, inputs, peak_bytes, ..self.stage }
+    }
+
+    /// Adds the calls that must come first to `causes`, and returns the description that the call uses.
+    pub fn play(&mut self, io: &Io, by: Mark, causes: &mut Vec<Mark>) -> Handle {
+        let is_making_directory = matches!(io.call, Call::MakeDirectory { .. });
+        if io.result < 0 && !(is_making_directory && io.result == FILE_EXISTS) {
+            return NO_HANDLE;
+        }
+        if io.handle == NO_HANDLE {
+            self.play_by_name(io, by, causes);
+            return NO_HANDLE;
+        }
+        let description = self.description(io, by, causes);
+        let Opened { inode, by: opening, .. } = self.opened[description as usize - 1];
+        causes.push(opening);
+        self.change(inode, |model| model.play_on_contents(io, description, inode, by, causes));
+        description
+    }
+
+    fn play_by_name(&mut self, io: &Io, by: Mark, causes: &mut Vec<Mark>) {
+        match io.call {
+            Call::MakeDirectory { .. } if io.result == 0 || self.names.peek(io.file).is_some() => {
+                let made = self.names.ensure(io.file, by, causes);
+                self.names.note_directory(made);
+            }
+            Call::Unlink | Call::RemoveDirectory => {
+                self.find(io, by, causes);
+                let removed = self.names.remove(io.file, by, causes);
+                self.free(removed);
+            }
+            Call::Rename { to } => {
+                self.find(io, by, causes);
+                let moved = self.names.remove(io.file, by, causes);
+                let replaced = self.names.bind(to, moved, by, causes);
+                replaced.into_iter().filter(|&inode| inode != moved).for_each(|inode| self.free(inode));
+            }
+            Call::Link { to } => {
+                let linked = self.find(io, by, causes);
+                self.names.bind(to, linked, by, causes);
+            }
+            // No link is ever made. If the program goes on to use the name, it gets a dummy.
+            Call::Symlink => (),
+            _ => {
+                let inode = self.find(io, by, causes);
+                self.change(inode, |model| model.play_on_contents(io, NO_HANDLE, inode, by, causes));
+            }
+        }
+    }
+
+    fn find(&mut self, io: &Io, by: Mark, causes: &mut Vec<Mark>) -> InodeId {
+        let inode = self.names.find(io.file, by, causes);
+        let must_be = match io.call {
+            Call::Open { flags, .. } => flags & flags::DIRECTORY != 0,
+            call => matches!(call, Call::MakeDirectory { .. } | Call::RemoveDirectory | Call::List),
+        };
+        if must_be || self.trace.files[io.file as usize].directory {
+            self.names.note_directory(inode);
+        }
+        inode
+    }
+
+    fn description(&mut self, io: &Io, by: Mark, causes: &mut Vec<Mark>) -> Handle {
+        let node = &self.trace.nodes[by.place.node as usize];
+        if let Some(&known) = self.descriptions.get(&(node.host, io.handle)) {
+            return known;
+        }
+        let heirloom = |flags| (node.name.job, node.name.rank, io.file, flags & flags::LASTING);
+        let shared = match io.call {
+            Call::Duplicate { original } => self.descriptions.get(&(node.host, original)),
+            Call::Inherit { flags, .. } => self.heirlooms.get(&heirloom(flags)),
+            _ => None,
+        };
+        let description = shared.copied().unwrap_or_else(|| {
+            let inode = self.open(io, by, causes);
+            self.opened.push(Opened { inode, by, locked: None });
+            self.stage.descriptions.push(Description::default());
+            self.opened.len() as Handle
+        });
+        if let Call::Open { flags, .. } = io.call {
+            self.heirlooms.insert(heirloom(flags), description);
+        }
+        self.descriptions.insert((node.host, io.handle), description);
+        description
+    }
+
+    fn open(&mut self, io: &Io, by: Mark, causes: &mut Vec<Mark>) -> InodeId {
+        match io.call {
+            Call::Open { flags, .. } if flags & flags::NAMELESS != 0 => self.names.add_nameless(),
+            Call::Open { flags, size, .. }
+                if flags & flags::CREATE != 0 && (size == 0 || self.names.peek(io.file).is_some()) =>
+            {
+                self.names.ensure(io.file, by, causes)
+            }
+            _ => self.find(io, by, causes),
+        }
+    }
+
+    fn play_on_contents(
+        &mut self,
+        io: &Io,
+        description: Handle,
+        inode: InodeId,
+        by: Mark,
+        causes: &mut Vec<Mark>,
+    ) {
+        let contents = &mut self.names.inodes[inode].contents;
+        let size_before = contents.size;
+        let span = |offset: u64, length: u64| offset..offset.saturating_add(length);
+        match io.call {
+            Call::Open { flags, .. } if flags & flags::TRUNCATE != 0 => contents.resize(0, by, causes),
+            Call::Open { size, .. } | Call::Inherit { size, .. } | Call::Stat { size } => {
+                contents.observe(size)
+            }
+            Call::Read { offset, length, .. } => {
+                let range = span(offset, io.result as u64);
+                contents.read(range.clone(), by, causes);
+                if (io.result as u64) < length {
+                    self.stage.descriptions[description as usize].reads_by_luck |= range.end < contents.size;
+                    contents.at_the_end.entry(by.place.node).or_default().push(description);
+                }
+            }
+            Call::Write { offset, style, .. } => {
+                let range = span(offset, io.result as u64);
+                if style == Style::Asynchronous {
+                    self.unfinished.insert((description, offset), range.end);
+                }
+                contents.write(range, by, causes);
+            }
+            Call::Complete { offset } => {
+                if let Some(end) = self.unfinished.remove(&(description, offset)) {
+                    contents.mark(offset..end, by);
+                }
+            }
+            Call::Truncate { length } => contents.resize(length, by, causes),
+            Call::Allocate { offset, length, mode: 0 } => contents.write(span(offset, length), by, causes),
+            Call::Allocate { length, mode: KEEP_SIZE, .. } => {
+                contents.added = contents.added.saturating_add(length)
+            }
+            Call::Lock { kind, offset, length, .. } if description != NO_HANDLE => {
+                let range = span(offset, if length == 0 { u64::MAX } else { length });
+                self.opened[description as usize - 1].lock(kind, range, contents, by, causes);
+            }
+            Call::Close if description != NO_HANDLE => {
+                self.opened[description as usize - 1].lock(
+                    LockKind::Unlock,
+                    0..u64::MAX,
+                    contents,
+                    by,
+                    causes,
+                );
+            }
+            _ => (),
+        }
+        if contents.size > size_before && !contents.at_the_end.is_empty() {
+            let overtaken = contents.at_the_end.extract_if(|&reader, _| reader != by.place.node);
+            for description in overtaken.flat_map(|(_, descriptions)| descriptions) {
+                self.stage.descriptions[description as usize].reads_by_luck = true;
+            }
+        }
+    }
+
+    fn free(&mut self, inode: InodeId) {
+        self.change(inode, |model| model.names.inodes[inode].contents.added = 0);
+    }
+
+    /// Keeps count of the space in use.
+    fn change(&mut self, inode: InodeId, change: impl FnOnce(&mut Self)) {
+        self.added_bytes -= u128::from(self.names.inodes[inode].contents.added);
+        change(self);
+        self.added_bytes += u128::from(self.names.inodes[inode].contents.added);
+        self.stage.peak_bytes = self.stage.peak_bytes.max(self.added_bytes.try_into().unwrap_or(u64::MAX));
+    }
+}
+
+impl Opened {
+    /// Locks are granted in the traced order. Racing for them again could deadlock with the order of the data.
+    fn lock(
+        &mut self,
+        kind: LockKind,
+        range: Range<u64>,
+        file: &mut Contents,
+        by: Mark,
+        causes: &mut Vec<Mark>,
+    ) {
+        match (kind, self.locked.take()) {
+            (LockKind::Shared | LockKind::Exclusive, held) => {
+                let exclusive = kind == LockKind::Exclusive;
+                let conflicts = file.released.within(range.clone()).filter(|&(_, was)| exclusive || was);
+                causes.extend(conflicts.map(|(release, _)| release));
+                let (old, _, was) = held.unwrap_or((range.clone(), 0, false));
+                self.locked =
+                    Some((old.start.min(range.start)..old.end.max(range.end), by.done, exclusive || was));
+            }
+            (LockKind::Unlock, Some((held, granted, exclusive))) => {
+                // Holders take turns, so the times of their grants prove their order.
+                let freed = held.start.max(range.start)..held.end.min(range.end);
+                file.released.paint(freed.clone(), (Mark { done: granted, ..by }, exclusive));
+                self.locked = (freed != held).then_some((held, granted, exclusive));
+            }
+            (_, held) => self.locked = held,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What the graph is made of.
+
+use longpole_trace::{Io, Nanos, NodeId, Obstacle, Origin, Trace};
+
+use crate::Stage;
+
+/// An index into the graph's gates.
+pub type GateId = u32;
+
+pub struct Graph {
+    /// For its tables.
+    pub trace: Trace,
+    /// In the order of the trace's nodes.
+    pub courses: Vec<Course>,
+    pub gates: Vec<Gate>,
+    pub stage: Stage,
+    /// Receives whose send is not in the trace.
+    pub unmatched: u64,
+}
+
+/// What one node did. A node that another started begins at that moment, with a wait.
+pub struct Course {
+    pub start: Nanos,
+    /// Idling until the process ends, or until told to stop, is cut off.
+    pub end: Nanos,
+    pub steps: Vec<Step>,
+}
+
+/// A node's steps do not overlap. A wait ends when its gate opened: the rest of that call is computation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    pub start: Nanos,
+    pub end: Nanos,
+    pub deed: Deed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Deed {
+    /// Its handle is an index into the stage's descriptions.
+    Io(Io),
+    Signal(GateId),
+    Wait(GateId),
+    /// A wait with no known cause.
+    Blocked(Obstacle),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Place {
+    pub node: NodeId,
+    pub step: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Gate {
+    pub origin: Origin,
+    pub signals: u32,
+    pub waits: u32,
+    /// When the last signal came.
+    pub opened: Nanos,
+    pub last_signal: Place,
+    pub first_waiter: NodeId,
+}
+
+impl Step {
+    pub fn length(&self) -> Nanos {
+        self.end - self.start
+    }
+
+    pub fn io(&self) -> Option<&Io> {
+        match &self.deed {
+            Deed::Io(io) => Some(io),
+            _ => None,
+        }
+    }
+}
+
+impl Course {
+    /// Each step, after the computation that precedes it.
+    pub fn paced(&self) -> impl Iterator<Item = (Nanos, &Step)> {
+        let ends = std::iter::once(self.start).chain(self.steps.iter().map(|step| step.end));
+        self.steps.iter().zip(ends).map(|(step, before)| (step.start - before, step))
+    }
+
+    /// The computation after the last step.
+    pub fn tail(&self) -> Nanos {
+        self.end - self.steps.last().map_or(self.start, |step| step.end)
+    }
+
+    pub fn does_io(&self) -> bool {
+        self.steps.iter().any(|step| step.io().is_some())
+    }
+}
+
+impl Graph {
+    /// From the first node's start to the last one's end.
+    pub fn span(&self) -> std::ops::Range<Nanos> {
+        let start = self.courses.iter().map(|course| course.start).min().unwrap_or(0);
+        start..self.courses.iter().map(|course| course.end).max().unwrap_or(0)
+    }
+
+    pub fn name(&self, node: NodeId) -> String {
+        self.trace.nodes[node as usize].name.to_string()
+    }
+
+    pub fn gate(&self, gate: GateId) -> &Gate {
+        &self.gates[gate as usize]
+    }
+}
+
+pub fn seconds(time: Nanos) -> f64 {
+    time as f64 / 1e9
+}
+
+pub fn origin_name(origin: Origin) -> &'static str {
+    match origin {
+        Origin::Mpi => "mpi",
+        Origin::File => "file",
+        Origin::Process => "process",
+        Origin::Throttling => "throttling",
+    }
+}

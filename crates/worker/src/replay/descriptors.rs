@@ -1,0 +1,131 @@
+//! The replay's directory, and the files that this process has open in it.
+
+use std::fs;
+use std::os::fd::{BorrowedFd, IntoRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64};
+
+use longpole_graph::{Confined, flags};
+use longpole_trace::Handle;
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, OFlag, fcntl, openat};
+use nix::sys::stat::Mode;
+use nix::unistd::{UnlinkatFlags, close, unlinkat};
+
+const CLOSED: i32 = -1;
+
+const FLAGS: [(u32, OFlag); 13] = [
+    (flags::WRITE_ONLY, OFlag::O_WRONLY),
+    (flags::READ_WRITE, OFlag::O_RDWR),
+    (flags::CREATE, OFlag::O_CREAT),
+    (flags::EXCLUSIVE, OFlag::O_EXCL),
+    (flags::TRUNCATE, OFlag::O_TRUNC),
+    (flags::APPEND, OFlag::O_APPEND),
+    (flags::DATA_SYNC, OFlag::O_DSYNC),
+    (flags::DIRECT, OFlag::O_DIRECT),
+    (flags::DIRECTORY, OFlag::O_DIRECTORY),
+    (flags::NO_ACCESS_TIME, OFlag::O_NOATIME),
+    (flags::SYNC, OFlag::O_SYNC),
+    (flags::PATH_ONLY, OFlag::O_PATH),
+    (flags::NAMELESS, OFlag::O_TMPFILE),
+];
+
+pub struct Descriptors {
+    pub root: OwnedFd,
+    pub root_path: PathBuf,
+    /// By handle: its descriptor, and how many nodes still hold it.
+    slots: Vec<(AtomicI32, AtomicU32)>,
+    /// Files and data that were missing, and were made on the spot.
+    pub mended: AtomicU64,
+    pub went_without_direct: AtomicBool,
+}
+
+impl Descriptors {
+    pub fn new(root_path: &Path, holders: &[u32]) -> nix::Result<Self> {
+        Ok(Self {
+            root: nix::fcntl::open(root_path, OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW, Mode::empty())?,
+            root_path: root_path.to_owned(),
+            slots: holders.iter().map(|&count| (AtomicI32::new(CLOSED), AtomicU32::new(count))).collect(),
+            mended: AtomicU64::new(0),
+            went_without_direct: AtomicBool::new(false),
+        })
+    }
+
+    /// The caller's node must hold the handle for as long as it uses the result.
+    #[inline]
+    pub fn get(&self, handle: Handle) -> Option<BorrowedFd<'_>> {
+        let descriptor = self.slots[handle as usize].0.load(Acquire);
+        // SAFETY: it is closed only when its last holder has let go.
+        (descriptor != CLOSED).then(|| unsafe { BorrowedFd::borrow_raw(descriptor) })
+    }
+
+    /// Repeats an open that succeeded, even if the files are not quite as they were then.
+    pub fn open(&self, handle: Handle, path: &Confined, mut wanted: u32) -> nix::Result<BorrowedFd<'_>> {
+        let file = loop {
+            match self.try_open(path.as_str(), wanted) {
+                Ok(file) => break file,
+                Err(Errno::EEXIST) if wanted & flags::EXCLUSIVE != 0 => wanted &= !flags::EXCLUSIVE,
+                Err(Errno::EINVAL) if wanted & flags::DIRECT != 0 => {
+                    self.went_without_direct.store(true, Relaxed);
+                    wanted &= !flags::DIRECT;
+                }
+                Err(_) if wanted & flags::NAMELESS != 0 => break self.open_nameless(handle, wanted)?,
+                Err(Errno::ENOENT) => break self.open_missing(path, wanted)?,
+                Err(error) => return Err(error),
+            }
+        };
+        let descriptor = file.into_raw_fd();
+        if self.slots[handle as usize].0.compare_exchange(CLOSED, descriptor, AcqRel, Acquire).is_err() {
+            close(descriptor)?;
+        }
+        self.get(handle).ok_or(Errno::EBADF)
+    }
+
+    pub fn try_open(&self, path: &str, traced: u32) -> nix::Result<OwnedFd> {
+        let wanted = FLAGS.iter().filter(|(flag, _)| traced & flag != 0).map(|&(_, flag)| flag);
+        openat(&self.root, path, wanted.fold(OFlag::O_NOFOLLOW, OFlag::union), Mode::S_IRUSR | Mode::S_IWUSR)
+    }
+
+    fn open_missing(&self, path: &Confined, wanted: u32) -> nix::Result<OwnedFd> {
+        self.mended.fetch_add(1, Relaxed);
+        let (whole, is_directory) = (self.root_path.join(path.as_str()), wanted & flags::DIRECTORY != 0);
+        // If this fails, so does the open.
+        let _ = fs::create_dir_all(if is_directory { &whole } else { whole.parent().unwrap_or(&whole) });
+        self.try_open(path.as_str(), if is_directory { wanted } else { wanted | flags::CREATE })
+    }
+
+    /// Many file systems lack O_TMPFILE.
+    fn open_nameless(&self, handle: Handle, wanted: u32) -> nix::Result<OwnedFd> {
+        let name = format!("nameless.{handle}.{:x}", fastrand::u64(..));
+        let file = self.try_open(&name, wanted & flags::LASTING | flags::CREATE)?;
+        unlinkat(&self.root, name.as_str(), UnlinkatFlags::NoRemoveDir).map(|()| file)
+    }
+
+    /// For storage that wants a coarser alignment than the traced one. False if O_DIRECT was not set.
+    pub fn give_up_direct(&self, file: BorrowedFd) -> bool {
+        let set = OFlag::from_bits_retain(fcntl(file, FcntlArg::F_GETFL).unwrap_or(0));
+        let gave_up =
+            set.contains(OFlag::O_DIRECT) && fcntl(file, FcntlArg::F_SETFL(set - OFlag::O_DIRECT)).is_ok();
+        self.went_without_direct.fetch_or(gave_up, Relaxed);
+        gave_up
+    }
+
+    pub fn let_go(&self, handle: Handle) -> nix::Result<()> {
+        let (descriptor, holders) = &self.slots[handle as usize];
+        match holders.fetch_sub(1, AcqRel) {
+            1 => Some(descriptor.swap(CLOSED, AcqRel)).filter(|&open| open != CLOSED).map_or(Ok(()), close),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Only a run that was cut short leaves files open, so an error here is no news.
+impl Drop for Descriptors {
+    fn drop(&mut self) {
+        let open = self.slots.iter().map(|slot| slot.0.load(Acquire)).filter(|&open| open != CLOSED);
+        for descriptor in open {
+            let _ = close(descriptor);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Makes what the program found in place: its directories, and dummies of its input files.
+
+use std::fs::{self, OpenOptions};
+use std::io;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+
+use longpole_graph::{Input, Stage};
+use rayon::prelude::*;
+
+use crate::executor;
+use crate::interrupt;
+use crate::payload::Payload;
+use crate::watchdog::Pulse;
+
+const CHUNK: u64 = 1 << 20;
+
+/// `root` must not exist. If the user asks to stop, the stage is left unfinished.
+pub fn set(stage: &Stage, root: &Path, pulse: &Pulse) -> io::Result<()> {
+    fs::create_dir(root)?;
+    for directory in stage.directories.iter().take_while(|_| !interrupt::requested()) {
+        pulse.beat();
+        fs::create_dir_all(root.join(directory.as_str()))?;
+    }
+    stage.inputs.par_iter().filter(|_| !interrupt::requested()).try_for_each_init(
+        || Payload::new(CHUNK as usize).ok(),
+        |payload, input| provide(input, root, payload.as_mut().ok_or(io::ErrorKind::OutOfMemory)?, pulse),
+    )
+}
+
+fn provide(input: &Input, root: &Path, payload: &mut Payload, pulse: &Pulse) -> io::Result<()> {
+    pulse.beat();
+    let path = root.join(input.path.as_str());
+    fs::create_dir_all(path.parent().unwrap_or(root))?;
+    let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
+    for range in &input.filled {
+        for offset in range.clone().step_by(CHUNK as usize).take_while(|_| !interrupt::requested()) {
+            pulse.beat();
+            file.write_all_at(payload.fresh(CHUNK.min(range.end - offset) as usize), offset)?;
+        }
+    }
+    if input.filled.last().map_or(0, |range| range.end) < input.size {
+        file.set_len(input.size)?;
+    }
+    if !input.filled.is_empty() {
+        file.sync_all()?;
+        executor::evict(&file)?;
+    }
+    executor::close(file)
+}

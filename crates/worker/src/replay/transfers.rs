@@ -1,0 +1,87 @@
+//! Reads, writes and copies. Each moves as many bytes as the traced call did, however many calls that takes.
+
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::sync::atomic::Ordering::Relaxed;
+
+use nix::errno::Errno;
+use nix::fcntl::{OFlag, copy_file_range, open};
+use nix::sys::stat::Mode;
+use nix::sys::uio::{pread, pwrite};
+
+use super::descriptors::Descriptors;
+use crate::payload::Payload;
+
+/// For copies that the file system cannot make by itself.
+pub const COPY_CHUNK: u64 = 1 << 20;
+
+/// A file, and an offset in it.
+pub type Spot<'a> = (BorrowedFd<'a>, u64);
+
+pub struct Mover<'a> {
+    pub files: &'a Descriptors,
+    pub payload: Payload,
+}
+
+impl Mover<'_> {
+    /// Asks for `length` bytes, and expects `expected` of them.
+    #[inline]
+    pub fn read(&mut self, (file, offset): Spot, length: u64, expected: u64) -> nix::Result<u64> {
+        let (mut moved, mut has_mended) = (0, false);
+        loop {
+            let at = offset.wrapping_add(moved);
+            match pread(file, &mut self.payload.room(length as usize)[moved as usize..], at as i64) {
+                Ok(count) if moved + count as u64 >= expected => return Ok(moved + count as u64),
+                Ok(0) if std::mem::replace(&mut has_mended, true) => return Ok(moved),
+                Ok(0) => self.mend((file, at), expected - moved)?,
+                Ok(count) => moved += count as u64,
+                Err(error) => self.may_retry(file, error)?,
+            }
+        }
+    }
+
+    #[inline]
+    pub fn write(&mut self, (file, offset): Spot, length: u64) -> nix::Result<u64> {
+        let mut moved = 0;
+        loop {
+            let at = offset.wrapping_add(moved);
+            match pwrite(file, self.payload.fresh((length - moved) as usize), at as i64) {
+                Ok(count) if moved + count as u64 == length => return Ok(length),
+                Ok(0) => return Err(Errno::EIO),
+                Ok(count) => moved += count as u64,
+                Err(error) => self.may_retry(file, error)?,
+            }
+        }
+    }
+
+    pub fn copy(&mut self, from: Spot, to: Spot, length: u64) -> nix::Result<u64> {
+        let (mut source, mut target, mut left) = (from.1 as i64, to.1 as i64, length);
+        while left > 0
+            && let Ok(count @ 1..) =
+                copy_file_range(from.0, Some(&mut source), to.0, Some(&mut target), left as usize)
+        {
+            left -= count as u64;
+        }
+        for done in (length - left..length).step_by(COPY_CHUNK as usize) {
+            let count = COPY_CHUNK.min(length - done);
+            self.read((from.0, from.1.wrapping_add(done)), count, count)?;
+            self.write((to.0, to.1.wrapping_add(done)), count)?;
+        }
+        Ok(length)
+    }
+
+    /// Supplies data that the trace did not see written, such as what went through a mapping.
+    #[cold]
+    fn mend(&mut self, (file, offset): Spot, length: u64) -> nix::Result<()> {
+        self.files.mended.fetch_add(1, Relaxed);
+        // The file may be open only for reading, and may have lost its name.
+        let again =
+            open(format!("/proc/self/fd/{}", file.as_raw_fd()).as_str(), OFlag::O_WRONLY, Mode::empty())?;
+        self.write((std::os::fd::AsFd::as_fd(&again), offset), length).map(drop)
+    }
+
+    #[cold]
+    fn may_retry(&self, file: BorrowedFd, error: Errno) -> nix::Result<()> {
+        let may = error == Errno::EINTR || (error == Errno::EINVAL && self.files.give_up_direct(file));
+        if may { Ok(()) } else { Err(error) }
+    }
+}

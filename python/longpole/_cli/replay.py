@@ -1,0 +1,57 @@
+from typing import Any
+
+import click
+
+from longpole._base.errors import LongpoleError
+from longpole._cli import analysis
+from longpole._cli.output import output_options
+from longpole._cli.progress import launcher_option, probe_progress
+from longpole._probe import Progress
+from longpole._tracing.replaying import MODES, ReplayInterrupted, replay
+
+EXAMPLES = """\b
+Examples:
+  longpole replay run.trace --dir /scratch/$USER --repeat 3
+  longpole replay run.trace --dir /scratch/$USER --launcher "mpirun -np 64"
+  longpole replay run.trace --dir /scratch/$USER --dry-run"""
+
+
+@click.command("replay", epilog=EXAMPLES)
+@click.argument("trace", metavar="TRACE")
+@click.option("--dir", "directory", metavar="DIR", required=True, help="A directory on the storage to try.")
+@click.option(
+    "--mode",
+    type=click.Choice(MODES),
+    default="causal",
+    show_default=True,
+    help="Keep computation and dependencies; or as a baseline keep the time between calls, run as fast as "
+    "possible, or keep each call's starting time.",
+)
+@click.option(
+    "--compute",
+    type=click.Choice(["spin", "sleep"]),
+    help="How computation passes.  [default: spin if each node has a core]",
+)
+@click.option("--compute-scale", default=1.0, metavar="X", help="Multiply the length of computation by this.")
+@click.option("--repeat", default=1, metavar="N", help="Run this many times, and report the median.")
+@launcher_option
+@click.option("--timeout", default="5m", metavar="T", show_default=True, help="Give up on a call after this.")
+@click.option("--dry-run", is_flag=True, help="Say what it would do and need, and write nothing.")
+@analysis.report_option
+@output_options
+def command(trace: str, directory: str, report: str | None, as_json: bool, **options: Any) -> None:
+    """Repeat the I/O, computation and dependencies of TRACE in DIR, to see how long the program would take.
+
+    The replay works on dummy files in a private directory under DIR, and removes it afterwards.
+    """
+    from longpole._report.replay_text import summary
+    from longpole._tracing.showing.exports import check_outputs
+
+    check_outputs(trace, [report])
+    try:
+        with probe_progress("Replaying") as bar:
+            options["progress"] = bar and (lambda share: bar(Progress(share, 0, 0, 0.0)))
+            result = replay(trace, directory, **options)
+    except ReplayInterrupted as error:
+        raise LongpoleError(str(error)) from error
+    analysis.answer(result, summary(result), report, as_json)

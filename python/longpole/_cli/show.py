@@ -1,0 +1,37 @@
+import click
+
+from longpole._cli import analysis
+from longpole._cli.output import output_options, print_warnings
+
+EXAMPLES = """\b
+Examples:
+  longpole show run.trace
+  longpole show run.trace --text | less
+  longpole show run.trace --samples times.csv && longpole fit times.csv"""
+
+
+@click.command("show", epilog=EXAMPLES)
+@click.argument("trace", metavar="TRACE")
+@click.option("--text", is_flag=True, help="List every call instead, with COMPUTE, SIGNAL and WAIT.")
+@click.option("--timeline", metavar="FILE.json", help="Also write a timeline that Perfetto opens.")
+@click.option("--samples", metavar="FILE.csv", help="Also write the response times, for fit and blame.")
+@analysis.report_option
+@output_options
+def command(
+    trace: str, text: bool, timeline: str | None, samples: str | None, report: str | None, as_json: bool
+) -> None:
+    """Summarise TRACE by rank and by file, split its time, and name its critical path."""
+    from longpole._report.trace_text import summary
+    from longpole._tracing.showing import show
+    from longpole._tracing.showing.exports import check_outputs
+
+    if text and (as_json or report):
+        raise click.UsageError("--text replaces the summary, so it goes with neither --json nor --report.")
+    check_outputs(trace, [timeline, samples, report])
+    result = show(
+        trace, text=click.get_binary_stream("stdout") if text else None, timeline=timeline, samples=samples
+    )
+    if text:
+        print_warnings(result.warnings)
+    else:
+        analysis.answer(result, summary(result), report, as_json)

@@ -1,0 +1,64 @@
+"""What stands between a trace and a faithful replay, in words."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from longpole._base.results import Caveat
+from longpole._base.units import format_value
+from longpole._formats.table import counted
+from longpole._tracing.gaps import gap_warnings
+
+# Waiting with no known cause is worth a warning from this share of the run, and this many seconds.
+_UNEXPLAINED_SHARE = 0.05
+_UNEXPLAINED_SECONDS = 0.02
+_NAMED_WAITS = 8
+
+
+class Gap(msgspec.Struct, frozen=True):
+    code: str
+    subjects: tuple[str, ...]
+
+
+class Stuck(msgspec.Struct, frozen=True):
+    node: str
+    gate: int
+    origin: str
+
+
+class Doubts(msgspec.Struct, frozen=True):
+    gaps: tuple[Gap, ...]
+    unmatched: int
+    unexplained: tuple[float, str] | None
+    cycle: tuple[Stuck, ...] | None
+
+    def warnings(self, seconds: float) -> Iterator[Caveat]:
+        yield from gap_warnings((gap.code, gap.subjects) for gap in self.gaps)
+        if self.unmatched:
+            yield Caveat(
+                "unmatched_messages",
+                f"The trace has no sender for {counted(self.unmatched, 'MPI message')}.",
+                "Those waits last as long in a replay as they did here.",
+            )
+        waited, node = self.unexplained or (0.0, "")
+        if waited > max(_UNEXPLAINED_SHARE * seconds, _UNEXPLAINED_SECONDS):
+            yield Caveat(
+                "unexplained_waiting",
+                f"{node} waited {format_value(waited, 's')} of {format_value(seconds, 's')} for something "
+                "that the trace does not name, such as a pipe or a condition variable.",
+                "A replay takes that time as fixed, even if it would change with the storage.",
+            )
+        if self.cycle:
+            yield Caveat("dependency_cycle", self.describe_cycle())
+
+    def describe_cycle(self) -> str:
+        cycle = self.cycle or ()
+        waits = [
+            f"{one.node} waits for {other.node} ({one.origin} {one.gate})"
+            for one, other in zip(cycle[:_NAMED_WAITS], (*cycle[1:], cycle[0]), strict=False)
+        ]
+        rest = f", and so on through {len(cycle):,} nodes" * (len(cycle) > _NAMED_WAITS)
+        return (
+            f"The trace has a dependency cycle, so it cannot be replayed: {', '.join(waits)}{rest}. "
+            "To see those waits, use longpole show --text."
+        )

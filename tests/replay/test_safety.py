@@ -1,0 +1,133 @@
+"""A replay keeps to its own directory, and leaves nothing there however it ends."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import longpole
+import pytest
+
+
+def snapshot(folder):
+    return {
+        path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in folder.rglob("*")
+    }
+
+
+@pytest.fixture
+def running(draft, place, wait_until):
+    """A replay in which one rank computes for ten minutes while another waits for it."""
+    slow, waiting = draft.ranks(2)
+    with slow.open("/d/sub/begun") as file:
+        file.write(10)
+    waiting.receive(slow.until(600_000).send(waiting), 600_000)
+    argv = [sys.executable, "-m", "longpole", "replay", draft.save(), "--dir", place, "--compute", "sleep"]
+    with subprocess.Popen(argv, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        try:
+            wait_until(lambda: any("begun" in names for _, _, names in os.walk(place)))
+            yield process
+        finally:
+            process.kill()
+
+
+def test_no_path_or_link_leads_out_of_the_directory(draft, place, tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "kept").write_text("precious")
+    (place / "kept").write_text("precious")
+    main, kept = draft.main(), str(outside / "kept")
+    main.call("/link", "Symlink")
+    ups = ("../" * count for count in range(1, 12))
+    for path in [
+        kept,
+        f"/link/{kept}",
+        "kept",
+        f"{kept}\0x",
+        "/" + "é" * 300,
+        *(up + kept for up in ups),
+        "../../kept",
+    ]:
+        with main.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC) as file:
+            file.write(3)
+        main.call(path, {"Link": {"to": draft.file(f"{path}.link")}})
+        main.call(path, "Unlink")
+    for path in ["", "/", "..", "../..", str(outside)]:
+        main.call(path, "SetAttributes").call(path, "RemoveDirectory").call(
+            path, {"Rename": {"to": draft.file("../x")}}
+        )
+    trace = draft.save()
+    before = snapshot(tmp_path) | {place: None}
+    assert longpole.replay(trace, place).bytes_written == 17 * 3
+    assert snapshot(tmp_path) | {place: None} == before
+
+
+def test_a_cycle_is_named_instead_of_run(cli, draft, place):
+    bystander, one, other = draft.ranks(3)
+    one.receive(other, 1).send(other).send(bystander)
+    other.receive(one, 1).send(one)
+    bystander.receive(one, 2)
+    message = " ".join(cli("replay", draft.save(), "--dir", place, code=2).stderr.split())
+    assert "cycle" in message and "rank1 waits for rank2" in message and "rank2 waits for rank1" in message
+    assert "rank0" not in message and not any(place.iterdir())
+    assert [warning.code for warning in longpole.show(draft.folder).warnings] == ["dependency_cycle"]
+
+
+def test_space_is_checked_first_and_removed_files_do_not_count(draft, small_disk):
+    main = draft.main()
+    for number in range(5):
+        with main.open(f"/d/{number}") as file:
+            file.write(1 << 20)
+        main.call(f"/d/{number}", "Unlink")
+    assert longpole.replay(draft.save(), small_disk).needs.disk_bytes == 1 << 20
+    with main.open("/d/input", os.O_RDONLY, 2 << 20) as file:
+        file.read(2 << 20)
+    with pytest.raises(longpole.InputError, match=r"needs 3 MiB .* 2 MiB free"):
+        longpole.replay(draft.save(), small_disk)
+
+
+def test_a_dry_run_writes_nothing(cli_json, draft, place):
+    with draft.main().open("/d/input", os.O_RDONLY, 100) as file:
+        file.read(100)
+    before = place.stat().st_mtime_ns
+    plan = cli_json("replay", draft.save(), "--dir", place, "--dry-run")
+    assert (plan["seconds"], plan["needs"]["input_files"], plan["needs"]["input_bytes"]) == (None, 1, 100)
+    assert place.stat().st_mtime_ns == before
+
+
+def test_a_missing_directory_is_bad_input(draft, place):
+    draft.main()
+    with pytest.raises(longpole.InputError, match=r"absent.*No such file"):
+        longpole.replay(draft.save(), place / "absent")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_replay_and_removes_its_files(running, place, number):
+    running.send_signal(number)
+    assert f"Interrupted by {number.name}. The replay's files are removed." in running.stderr.read()
+    assert running.wait() == 1 and not any(place.iterdir())
+
+
+def test_the_next_replay_removes_what_a_killed_one_left(running, draft, place, wait_until):
+    os.killpg(running.pid, signal.SIGKILL)
+    running.wait()
+    wait_until(lambda: longpole.replay(draft.folder, place, mode="afap").warnings)
+    assert not any(place.iterdir())
+
+
+def test_a_quota_stops_the_nodes_that_wait_too(draft, slowfs):
+    writer, waiting = draft.ranks(2)
+    with writer.open("/d/a") as file:
+        for block in range(4):
+            file.write(4096, 4096 * block)
+    waiting.receive(writer.send(waiting), 1).until(600_000)
+    fs = slowfs(quota_bytes=8192)
+    with pytest.raises(longpole.LongpoleError, match=r"Cannot write .*/a on .*quota.*files are removed"):
+        longpole.replay(draft.save(), fs.path)
+    assert not any(fs.path.iterdir())
+
+
+def test_a_call_that_does_not_return_is_given_up(draft, slowfs):
+    with draft.main().open("/d/a") as file:
+        file.write(10)
+    with pytest.raises(longpole.LongpoleError, match="Timed out"):
+        longpole.replay(draft.save(), slowfs(latency_us=4e6).path, timeout="0.5s")
