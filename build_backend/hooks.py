@@ -11,7 +11,7 @@ from typing import Any
 
 import maturin
 
-from build_backend import glibc, toolchain
+from build_backend import glibc, interposer, toolchain
 
 Settings = Mapping[str, Any] | None
 
@@ -53,6 +53,7 @@ def build_wheel(
     if _is_portable(config_settings):
         return _build_portable_wheel(wheel_directory)
     _build_worker("cargo", "build")
+    interposer.build()
     return maturin.build_wheel(wheel_directory, config_settings, metadata_directory)
 
 
@@ -60,6 +61,7 @@ def build_editable(
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
     _build_worker("cargo", "build")
+    interposer.build()
     return maturin.build_editable(wheel_directory, config_settings, metadata_directory)
 
 
@@ -70,6 +72,7 @@ def _is_portable(settings: Settings) -> bool:
 def _build_portable_wheel(wheel_directory: str) -> str:
     target = f"{platform.machine()}-unknown-linux-gnu"
     _build_worker("cargo-zigbuild", "zigbuild", f"--target={target}.{glibc.OLDEST}")
+    interposer.build(portable=True)
     arguments = ["--zig", "--target", target, "--compatibility", "manylinux2014"]
     name = maturin.build_wheel(wheel_directory, {"maturin.build-args": arguments})
     glibc.verify(Path(wheel_directory, name))

@@ -49,7 +49,7 @@ macro_rules! field_value {
 
 macro_rules! table {
     ($($kind:ident($name:ident, $open_mpi:expr, $mpich:expr))*) => {
-        #[allow(non_snake_case)]
+        #[allow(non_snake_case, dead_code, reason = "some are for the interposer alone")]
         pub struct Constants {
             $(pub $name: field_type!($kind),)*
         }

@@ -1,5 +1,7 @@
 //! One call that a node made.
 
+use serde::{Deserialize, Serialize};
+
 /// Nanoseconds. In a [`Trace`](crate::Trace) they count from its start, on every host.
 pub type Nanos = u64;
 /// An index into the trace's nodes.
@@ -14,14 +16,14 @@ pub type Handle = u32;
 pub const NO_HANDLE: Handle = 0;
 
 /// A node's events do not overlap. When one call does several things, the later ones take no time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
     pub start: Nanos,
     pub end: Nanos,
     pub action: Action,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Action {
     Io(Io),
 
@@ -85,7 +87,7 @@ pub enum Action {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Io {
     pub file: FileId,
     pub handle: Handle,
@@ -95,7 +97,7 @@ pub struct Io {
 }
 
 /// Offsets are absolute, even where the program relied on the file's position. Flags are Linux's on x86-64.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Call {
     /// `size` is the file's, once it was open.
     Open {
@@ -197,7 +199,7 @@ pub enum Call {
 macro_rules! stored {
     ($(#[$about:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $code:literal,)* }) => {
         $(#[$about])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         pub enum $name {
             $($(#[$note])* $variant = $code,)*
         }
@@ -261,7 +263,7 @@ stored! {
 }
 
 /// `from` and `to` are ranks in the job's world. No two communicators of a trace have the same number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Envelope {
     pub communicator: u64,
     pub from: u32,
@@ -270,7 +272,7 @@ pub struct Envelope {
 }
 
 /// One member's part in a collective, which `communicator` and `sequence` name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Collective {
     pub communicator: u64,
     pub sequence: u64,

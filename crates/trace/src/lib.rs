@@ -11,6 +11,6 @@ mod tables;
 
 pub use draft::Draft;
 pub use event::*;
-pub use format::{Error, Events, HostWriter, Manifest, Trace, VERSION};
+pub use format::{Error, Events, HostWriter, Manifest, Trace, VERSION, anonymise};
 pub use name::NodeName;
 pub use tables::*;

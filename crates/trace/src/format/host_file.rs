@@ -82,7 +82,7 @@ struct Progress {
 /// Writes one host's events as they come, holding at most a block for each node.
 pub struct HostWriter {
     path: PathBuf,
-    out: BufWriter<fs::File>,
+    out: BufWriter<Box<dyn Write + Send>>,
     written: u64,
     nodes: Vec<Progress>,
     blocks: Vec<Block>,
@@ -90,7 +90,12 @@ pub struct HostWriter {
 
 impl HostWriter {
     pub fn create(path: &Path) -> Result<Self, Error> {
-        let mut out = BufWriter::new(fs::File::create(path).map_err(Error::io(path))?);
+        Self::streaming(fs::File::create(path).map_err(Error::io(path))?, path)
+    }
+
+    /// `path` is only for messages.
+    pub fn streaming(out: impl Write + Send + 'static, path: &Path) -> Result<Self, Error> {
+        let mut out = BufWriter::with_capacity(1 << 20, Box::new(out) as Box<dyn Write + Send>);
         out.write_all(MAGIC).map_err(Error::io(path))?;
         let written = MAGIC.len() as u64;
         Ok(Self { path: path.to_owned(), out, written, nodes: Vec::new(), blocks: Vec::new() })

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::host_file::Index;
 use super::{Error, VERSION};
 use crate::{Gap, Host, Run};
 
@@ -30,6 +31,11 @@ impl Manifest {
     /// Where the events of the host with this index are.
     pub fn host_file(folder: &Path, host: usize) -> PathBuf {
         folder.join(format!("host-{host}.events"))
+    }
+
+    /// Fails for a file that was cut short.
+    pub fn check_host_file(path: &Path) -> Result<(), Error> {
+        Index::read(path).map(drop)
     }
 
     pub fn read(folder: &Path) -> Result<Self, Error> {

@@ -1,5 +1,6 @@
 //! A trace is a folder: a manifest, and for each host a file of compressed blocks with an index at its end.
 
+mod anonymise;
 mod block;
 mod host_file;
 mod manifest;
@@ -9,6 +10,7 @@ mod words;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use anonymise::anonymise;
 pub use host_file::HostWriter;
 pub use manifest::Manifest;
 pub use reader::{Events, Trace};

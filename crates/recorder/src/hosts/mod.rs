@@ -1,0 +1,25 @@
+//! The head and the collectors, and what passes between them.
+
+mod clock;
+pub mod collector;
+mod gathering;
+pub mod head;
+mod link;
+mod reception;
+mod slurm;
+
+/// The interposer reads the same variables.
+const SPOOL_VARIABLE: &str = "LONGPOLE_TRACE_SPOOL";
+const HEAD_VARIABLE: &str = "LONGPOLE_TRACE_HEAD";
+
+/// The work must be finished even when a scheduler or a terminal signals everything in the job.
+fn ignore_stop_signals() {
+    use nix::sys::signal::{SigSet, Signal::*};
+    let _ = SigSet::from_iter([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ])
+        .thread_block();
+}
+
+/// Equal on hosts that are containers on one machine.
+fn kernel_id() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default()
+}

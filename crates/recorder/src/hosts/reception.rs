@@ -1,0 +1,91 @@
+//! Where the head meets the collectors.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::net::{IpAddr, Ipv4Addr, TcpListener, TcpStream, ToSocketAddrs};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread;
+
+use super::clock::Offset;
+use super::link::{Address, Hello, Link, Order};
+use crate::Error;
+use crate::spool::host_name;
+
+pub struct Guest {
+    pub hello: Hello,
+    pub offset: Offset,
+    pub link: Link,
+}
+
+/// By host. One that has had several collectors keeps the last.
+type Guests = BTreeMap<String, Guest>;
+
+pub struct Reception {
+    pub address: String,
+    guests: Arc<Mutex<Guests>>,
+}
+
+impl Reception {
+    pub fn open() -> Result<Self, Error> {
+        let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0))?;
+        let port = listener.local_addr()?.port();
+        let address =
+            Arc::new(Address { greeting: random()?, secret: random()?, port, candidates: own_addresses() });
+        let reception = Self { address: address.text(), guests: Arc::default() };
+        let guests = reception.guests.clone();
+        thread::spawn(move || {
+            for stream in listener.incoming().map_while(Result::ok) {
+                let (address, guests) = (address.clone(), guests.clone());
+                // A stranger, or a collector that dies at once, is no reason to stop.
+                let _ = thread::Builder::new().spawn(move || welcome(stream, &address, &guests));
+            }
+        });
+        Ok(reception)
+    }
+
+    /// Those that have come since the last time.
+    pub fn take_guests(&self) -> Vec<Guest> {
+        std::mem::take(&mut *lock(&self.guests)).into_values().collect()
+    }
+}
+
+fn lock(guests: &Mutex<Guests>) -> MutexGuard<'_, Guests> {
+    guests.lock().expect("a panic ends the worker")
+}
+
+fn welcome(stream: TcpStream, address: &Address, guests: &Mutex<Guests>) -> Result<(), Error> {
+    let mut link = Link::new(stream)?;
+    link.send(&address.greeting)?;
+    let hello: Hello = link.receive()?;
+    if hello.secret != address.secret {
+        return Err("a stranger".into());
+    }
+    let offset = Offset::measure(&mut link)?;
+    let mut guests = lock(guests);
+    let offset = guests.get(&hello.host).map_or(offset, |earlier| earlier.offset.spanning(offset));
+    link.send(&Order::Wait)?;
+    guests.insert(hello.host.clone(), Guest { hello, offset, link });
+    Ok(())
+}
+
+fn random() -> Result<String, Error> {
+    let mut bytes = [0; 16];
+    File::open("/dev/urandom")?.read_exact(&mut bytes)?;
+    Ok(format!("{:x}", u128::from_ne_bytes(bytes)))
+}
+
+/// The address of the host's name comes first, as the likeliest to be reachable.
+fn own_addresses() -> Vec<IpAddr> {
+    let interfaces = nix::ifaddrs::getifaddrs().into_iter().flatten();
+    let mut own: Vec<_> = interfaces
+        .flat_map(|interface| Some(IpAddr::V4(interface.address?.as_sockaddr_in()?.ip())))
+        .collect();
+    own.retain(|address| !address.is_loopback());
+    if own.len() > 1 {
+        let named: Vec<_> =
+            (host_name(), 0).to_socket_addrs().into_iter().flatten().map(|socket| socket.ip()).collect();
+        own.sort_by_key(|address| !named.contains(address));
+    }
+    own
+}

@@ -1,0 +1,269 @@
+//! Turns process ids and threads' tokens into nodes, named by who started them.
+//!
+//! A node is made when its spawn is met, and is claimed by the log that then begins. One that is never claimed, or
+//! not again after an exec, ran a program that the interposer could not enter.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use longpole_trace::{Action, Nanos, NodeId, NodeName};
+
+use super::Root;
+use super::files::printable;
+use super::output::Output;
+use crate::raw::{Cause, Log, Raw, Record};
+
+/// Loaders and name services read a little behind the hooks' backs.
+const MOST_UNSEEN_READ: i64 = 1 << 20;
+const MOST_UNSEEN_WRITTEN: i64 = 16 << 10;
+
+#[derive(Clone, Copy)]
+pub struct Thread {
+    pub node: NodeId,
+    /// The node of the process's main thread.
+    pub process: NodeId,
+    /// Descriptors are numbered afresh after each fork and exec, and so is this.
+    pub image: u32,
+}
+
+#[derive(Default)]
+struct Member {
+    spawns: u32,
+    pid: i64,
+    image: u32,
+    /// The program whose log should begin next.
+    awaited: Option<String>,
+    ended: bool,
+    /// The job that it launched, and when.
+    launched: Option<(u32, Nanos)>,
+    /// Its children whose pids are not yet known.
+    shells: VecDeque<NodeId>,
+}
+
+#[derive(Default)]
+pub struct Family {
+    root: Option<Root>,
+    /// By node.
+    members: Vec<Member>,
+    by_pid: HashMap<i64, NodeId>,
+    by_token: HashMap<(NodeId, i64), NodeId>,
+    first_nodes: HashMap<NodeName, NodeId>,
+    unclaimed_threads: HashSet<NodeId>,
+    images: u32,
+}
+
+impl Family {
+    pub fn new(root: Option<(Root, &str)>, out: &mut Output) -> Self {
+        let mut family = Self::default();
+        if let Some((root, program)) = root {
+            let node = family.add_first(NodeName::default(), root.start, out);
+            family.assign_pid(node, root.pid);
+            family.await_program(node, program.to_owned(), out);
+            family.root = Some(root);
+        }
+        family
+    }
+
+    /// The thread whose log begins with this record.
+    pub fn begin(&mut self, record: &Record, log: &Log, out: &mut Output) -> Option<Thread> {
+        let Raw::Begin { cause, pid, parent, token, job, rank, .. } = record.raw else { return None };
+        let time = record.start;
+        let is = |wanted: Cause| cause == wanted as i64;
+        let (node, process) = if is(Cause::Thread) {
+            let process = *self.by_pid.get(&pid)?;
+            (self.claim_thread(process, token, time, out), process)
+        } else {
+            let rank = if is(Cause::Launcher) {
+                NodeName::default()
+            } else {
+                NodeName::of_rank(job as u32, rank as u32)
+            };
+            let process = self.claim_process(pid, parent, rank, time, out);
+            self.images += 1;
+            self.member(process).image = self.images;
+            self.member(process).awaited = None;
+            (process, process)
+        };
+        out.nodes[node as usize].program = printable(log.text(0));
+        out.lives_until(node, time);
+        if is(Cause::Launcher) {
+            self.member(node).launched = Some((job as u32, time));
+            out.push(node, time, time, Action::Launch { job: job as u32 });
+        } else if is(Cause::Program) && matches!(log.text(0), b"ssh" | b"rsh") {
+            out.gap_in("remote_commands", node);
+        }
+        Some(Thread { node, process, image: self.member(process).image })
+    }
+
+    pub fn follow(&mut self, thread: Thread, record: &Record, log: &Log, out: &mut Output) {
+        let Record { start, end, .. } = *record;
+        match record.raw {
+            Raw::Spawn { pid: 0, token, thread: is_thread } => {
+                let child =
+                    self.spawn(thread.node, (is_thread != 0).then_some(thread.process), start, end, out);
+                self.by_token.insert((thread.process, token), child);
+                if is_thread != 0 {
+                    self.unclaimed_threads.insert(child);
+                } else {
+                    self.member(thread.process).shells.push_back(child);
+                    self.await_program(child, "sh".into(), out);
+                }
+            }
+            // The child of vfork says so again for each place on its PATH.
+            Raw::Spawn { pid, .. }
+                if self.living(pid).is_some_and(|id| out.nodes[id as usize].start == start) =>
+            {
+                ()
+            }
+            Raw::Spawn { pid, .. } => {
+                let child = self.spawn(thread.node, None, start, end, out);
+                self.assign_pid(child, pid);
+            }
+            Raw::Exec { pid } => {
+                self.living(pid).inspect(|&node| self.await_program(node, printable(log.text(0)), out));
+            }
+            Raw::ExecFailed { pid } => {
+                self.living(pid).inspect(|&node| self.member(node).awaited = None);
+            }
+            Raw::Join { pid, token } => {
+                let known = if pid == 0 {
+                    self.by_token.get(&(thread.process, token))
+                } else {
+                    self.by_pid.get(&pid)
+                };
+                let action = known.copied().map(|child| {
+                    self.end(child, end, out);
+                    Action::Join { child }
+                });
+                out.push(
+                    thread.node,
+                    start,
+                    end,
+                    action.unwrap_or(Action::Blocked { on: longpole_trace::Obstacle::Child }),
+                );
+            }
+            Raw::End { whole_process, unseen_read, unseen_written } => {
+                if unseen_read > MOST_UNSEEN_READ || unseen_written > MOST_UNSEEN_WRITTEN {
+                    out.gap_in("unseen_transfers", thread.node);
+                }
+                self.end(thread.node, end, out);
+                if whole_process != 0 {
+                    self.member(thread.process).ended = true;
+                }
+            }
+            _ => (),
+        }
+    }
+
+    pub fn finish(mut self, out: &mut Output) {
+        if let Some(root) = self.root {
+            self.end(0, root.end, out);
+        }
+        for member in self.members {
+            if let Some(program) = member.awaited {
+                out.gap("untraced_programs", program);
+            } else if !member.ended && is_running(member.pid) {
+                out.gap_in("still_running", self.by_pid[&member.pid]);
+            }
+        }
+    }
+
+    fn member(&mut self, node: NodeId) -> &mut Member {
+        let needed = self.members.len().max(node as usize + 1);
+        self.members.resize_with(needed, Member::default);
+        &mut self.members[node as usize]
+    }
+
+    fn living(&self, pid: i64) -> Option<NodeId> {
+        self.by_pid.get(&pid).copied().filter(|&node| !self.members[node as usize].ended)
+    }
+
+    fn assign_pid(&mut self, node: NodeId, pid: i64) {
+        self.member(node).pid = pid;
+        self.by_pid.insert(pid, node);
+    }
+
+    fn await_program(&mut self, node: NodeId, path: String, out: &mut Output) {
+        out.nodes[node as usize].program = path.rsplit('/').next().unwrap_or_default().to_owned();
+        self.member(node).awaited = Some(path);
+    }
+
+    fn end(&mut self, node: NodeId, time: Nanos, out: &mut Output) {
+        if let Some((job, since)) = self.member(node).launched.take() {
+            out.push(node, since, time, Action::AwaitJob { job });
+        }
+        if !std::mem::replace(&mut self.member(node).ended, true) {
+            out.lives_until(node, time);
+        }
+    }
+
+    fn add_child(
+        &mut self,
+        parent: NodeId,
+        process: Option<NodeId>,
+        start: Nanos,
+        out: &mut Output,
+    ) -> NodeId {
+        self.member(parent).spawns += 1;
+        let ordinal = self.member(parent).spawns;
+        let parent = &out.nodes[parent as usize];
+        let child = out.add_node(parent.name.child(ordinal), process, &parent.program.clone(), start);
+        self.member(child);
+        child
+    }
+
+    fn spawn(
+        &mut self,
+        parent: NodeId,
+        process: Option<NodeId>,
+        start: Nanos,
+        end: Nanos,
+        out: &mut Output,
+    ) -> NodeId {
+        let child = self.add_child(parent, process, start, out);
+        out.push(parent, start, end, Action::Spawn { child });
+        child
+    }
+
+    /// The first node of a rank, or of the command. If that exists, this is one whose parent is unknown.
+    fn add_first(&mut self, name: NodeName, start: Nanos, out: &mut Output) -> NodeId {
+        match self.first_nodes.get(&name) {
+            Some(&first) => self.add_child(first, None, start, out),
+            None => *self.first_nodes.entry(name.clone()).or_insert(out.add_node(name, None, "", start)),
+        }
+    }
+
+    /// No spawn was recorded for a thread that the C library started itself.
+    fn claim_thread(&mut self, process: NodeId, token: i64, time: Nanos, out: &mut Output) -> NodeId {
+        let expected = self.by_token.get(&(process, token)).copied();
+        let claimed = expected.filter(|node| self.unclaimed_threads.remove(node));
+        claimed.unwrap_or_else(|| self.add_child(process, Some(process), time, out))
+    }
+
+    fn claim_process(
+        &mut self,
+        pid: i64,
+        parent: i64,
+        rank: NodeName,
+        time: Nanos,
+        out: &mut Output,
+    ) -> NodeId {
+        let in_job = |node: &NodeId| out.nodes[*node as usize].name.job == rank.job;
+        if let Some(node) = self.living(pid).filter(in_job) {
+            return node;
+        }
+        let node = match self.by_pid.get(&parent).copied().filter(in_job) {
+            Some(parent) => {
+                let shell = self.member(parent).shells.pop_front();
+                shell.unwrap_or_else(|| self.spawn(parent, None, time, time, out))
+            }
+            None => self.add_first(rank, time, out),
+        };
+        self.assign_pid(node, pid);
+        node
+    }
+}
+
+fn is_running(pid: i64) -> bool {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    status.rsplit_once(") ").is_some_and(|(_, rest)| !rest.starts_with(['Z', 'X']))
+}

@@ -1,0 +1,140 @@
+//! Merges a host's logs in the order of time, and so learns who started whom and where each file's position was.
+
+mod calls;
+mod family;
+mod files;
+mod messages;
+mod output;
+mod scope;
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
+
+use longpole_trace::{Action, HostWriter, Nanos};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::raw::{Log, Raw, Record};
+use crate::spool::{Spool, host_name};
+use calls::Descriptors;
+use family::{Family, Thread};
+use output::Output;
+pub use scope::{Scope, Sharing};
+
+/// The traced command, on the head's clock.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Root {
+    pub pid: i64,
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+struct Cursor {
+    log: Log,
+    next: Record,
+    /// Known once its first record has been taken.
+    thread: Option<Thread>,
+}
+
+impl Cursor {
+    /// A spawn must be met before anything that its child does. All else takes effect when it ends.
+    fn due(&self) -> Nanos {
+        if matches!(self.next.raw, Raw::Spawn { .. }) { self.next.start } else { self.next.end }
+    }
+}
+
+struct Packer {
+    out: Output,
+    family: Family,
+    descriptors: Descriptors,
+    worlds: messages::Worlds,
+}
+
+pub fn pack(
+    spool: &Spool,
+    scope: Scope,
+    root: Option<(Root, &str)>,
+    writer: HostWriter,
+) -> Result<(), Error> {
+    let mut out = Output::new(writer);
+    let family = Family::new(root, &mut out);
+    let mut packer = Packer { out, family, descriptors: Descriptors::new(scope), worlds: Default::default() };
+    let mut unborn = spool.logs()?.into_iter().enumerate().peekable();
+    let (mut cursors, mut queue) = (HashMap::new(), BinaryHeap::<Reverse<(Nanos, usize)>>::new());
+    loop {
+        // A log is opened only when its time has come, so memory follows the threads that live at once.
+        while let Some((id, (birth, path))) =
+            unborn.next_if(|(_, (birth, _))| queue.peek().is_none_or(|Reverse((due, _))| birth < due))
+        {
+            let mut log = Log::new(path);
+            if let Some(next) = log.next()? {
+                cursors.insert(id, Cursor { log, next, thread: None });
+                queue.push(Reverse((birth, id)));
+            }
+        }
+        let Some(Reverse((_, id))) = queue.pop() else { break };
+        let rivals =
+            [queue.peek().map(|Reverse((due, _))| *due), unborn.peek().map(|(_, (birth, _))| *birth)];
+        let cursor = cursors.get_mut(&id).expect("whatever is queued has a cursor");
+        if packer.advance(cursor, rivals.into_iter().flatten().min().unwrap_or(Nanos::MAX))? {
+            queue.push(Reverse((cursor.due(), id)));
+        } else {
+            cursors.remove(&id);
+        }
+    }
+    if spool.lost_records() {
+        packer.out.gap("lost_records", host_name());
+    }
+    packer.finish()
+}
+
+impl Packer {
+    /// Takes the records that are due by `until`, and at least one. False once the log has ended.
+    fn advance(&mut self, cursor: &mut Cursor, until: Nanos) -> Result<bool, Error> {
+        loop {
+            self.take(cursor);
+            match cursor.log.next()? {
+                Some(next) => cursor.next = next,
+                None => {
+                    cursor.thread.inspect(|thread| self.out.flush(thread.node));
+                    return self.out.check().map(|()| false);
+                }
+            }
+            if cursor.due() > until {
+                return Ok(true);
+            }
+        }
+    }
+
+    fn take(&mut self, Cursor { log, next: record, thread }: &mut Cursor) {
+        let out = &mut self.out;
+        let Some(thread) = *thread else {
+            *thread = self.family.begin(record, log, out);
+            return;
+        };
+        match record.raw {
+            Raw::Spawn { .. }
+            | Raw::Join { .. }
+            | Raw::Exec { .. }
+            | Raw::ExecFailed { .. }
+            | Raw::End { .. } => self.family.follow(thread, record, log, out),
+            Raw::Unseen { .. } => out.gap_in(&files::printable(log.text(0)), thread.node),
+            Raw::EnterMpiIo { .. } => out.stretch_next(thread.node),
+            Raw::World { rank, ranks } => {
+                self.worlds.note(&out.nodes[thread.node as usize].name, rank, ranks)
+            }
+            raw => {
+                let io = || self.descriptors.follow(thread, record, log, out).map(Action::Io);
+                if let Some(action) = messages::action(raw).or_else(io) {
+                    out.push(thread.node, record.start, record.end, action);
+                }
+            }
+        }
+    }
+
+    fn finish(mut self) -> Result<(), Error> {
+        self.family.finish(&mut self.out);
+        self.worlds.finish(&mut self.out);
+        self.out.finish(self.descriptors.into_files())
+    }
+}

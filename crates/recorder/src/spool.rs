@@ -1,0 +1,74 @@
+//! The folder of one host's logs.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::{self, DirBuilder, File};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::PathBuf;
+
+use longpole_trace::Nanos;
+
+use crate::raw::{Log, Raw};
+
+/// How many ranks each job should have, or 0 if that is not known.
+pub type Jobs = BTreeMap<u32, u32>;
+
+/// The folder is removed when this is dropped.
+pub struct Spool(PathBuf);
+
+pub fn host_name() -> String {
+    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Spool {
+    /// The interposer names it in the same way.
+    pub fn of_this_host(prefix: &OsStr) -> Self {
+        let mut path = prefix.to_owned();
+        path.push(nix::unistd::gethostname().unwrap_or_default());
+        Self(path.into())
+    }
+
+    /// Makes it, and keeps ranks from starting a collector here for as long as the result lives.
+    pub fn create_locked(&self) -> io::Result<File> {
+        DirBuilder::new().mode(0o700).create(&self.0)?;
+        let lock = File::create(self.0.join("lock"))?;
+        lock.lock().map(|()| lock)
+    }
+
+    pub fn lost_records(&self) -> bool {
+        const STICKY: u32 = 0o1000;
+        fs::metadata(&self.0).is_ok_and(|folder| folder.mode() & STICKY != 0)
+    }
+
+    /// With the time at which each began, oldest first.
+    pub fn logs(&self) -> io::Result<Vec<(Nanos, PathBuf)>> {
+        let mut logs = Vec::new();
+        for entry in fs::read_dir(&self.0)? {
+            let path = entry?.path();
+            let birth = || path.file_name()?.to_str()?.strip_suffix(".raw")?.split('-').next()?.parse().ok();
+            logs.extend(birth().map(|birth| (birth, path.clone())));
+        }
+        logs.sort();
+        Ok(logs)
+    }
+
+    pub fn jobs(&self) -> io::Result<Jobs> {
+        let mut jobs = Jobs::new();
+        for (_, path) in self.logs()? {
+            if let Some(Raw::Begin { job: job @ 1.., ranks, .. }) =
+                Log::new(path).next()?.map(|first| first.raw)
+            {
+                let size = jobs.entry(job as u32).or_default();
+                *size = (ranks as u32).max(*size);
+            }
+        }
+        Ok(jobs)
+    }
+}
+
+impl Drop for Spool {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.0);
+    }
+}

@@ -1,0 +1,47 @@
+/* Telling waiting from computation, and owning up to what cannot be seen. */
+#include "../preload.h"
+
+/* In nanoseconds. A shorter call did not wait, and a shorter pause between polls held no work. */
+enum { SHORTEST_WAIT = 100000, TIGHT_LOOP = 5000 };
+
+void note_blocked(int64_t start, int obstacle) {
+    int64_t end = now();
+    if (end - start >= SHORTEST_WAIT && !self.inside_mpi) LOG(start, end, Blocked, .obstacle = obstacle);
+}
+
+void note_unseen(const char *code) {
+    int64_t time = now();
+    if (tracing()) LOG_TEXT(time, code, Unseen, 0);
+}
+
+/* A run of polls with no work between them is one wait. */
+static THREAD_LOCAL struct {
+    int64_t start, end;
+    /* Both clocks at one moment of the run. */
+    int64_t checked, processor;
+} polls;
+
+static void continue_polling(int64_t start) {
+    int64_t pause = start - polls.end;
+    if (polls.start && pause < TIGHT_LOOP) return;
+    /* A longer pause held no work either if the thread slept, or lost its core. */
+    int64_t processor = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    int64_t work = (processor - polls.processor) - (polls.end - polls.checked);
+    if (!polls.start || work > pause / 2) polls.start = start;
+    polls.checked = start;
+    polls.processor = processor;
+}
+
+void poll_failed(int64_t start) {
+    continue_polling(start);
+    polls.end = now();
+}
+
+/* When the wait began that a successful poll has ended. */
+int64_t polling_since(int64_t start) {
+    if (!polls.start) return start;
+    continue_polling(start);
+    start = polls.start;
+    polls.start = 0;
+    return start;
+}

@@ -1,0 +1,56 @@
+/* What the hooks on files share. Each begins a call, makes the real one, and notes the outcome. */
+#pragma once
+
+#include "../preload.h"
+
+#pragma GCC visibility push(hidden)
+
+struct call {
+    /* Zero if the call is not to be recorded. */
+    int64_t start;
+    /* Either a handle... */
+    uint32_t handle;
+    /* The position may move behind the packer's back, so the kernel must be asked. */
+    bool position_unknown;
+    /* A pipe, socket or terminal. Only waiting for it is recorded. */
+    bool channel;
+    /* ...or a path, relative to this descriptor. */
+    int descriptor;
+    const char *path;
+};
+
+/* descriptors.c */
+struct call on_transfer(int descriptor);
+struct call on_descriptor(int descriptor);
+struct call on_closing(int descriptor);
+void forget_descriptors(unsigned first, unsigned last);
+void distrust_position(int descriptor);
+bool is_first_listing(int descriptor);
+void note_opened(const struct call *call, int descriptor, int flags, unsigned mode);
+void note_duplicate(const struct call *call, int descriptor);
+
+/* paths.c */
+struct call on_path(int directory, const char *path);
+bool path_of_descriptor(int descriptor, char path[PATH_MAX]);
+bool absolute_path(int directory, const char *path, char absolute[PATH_MAX]);
+void note_call(const struct call *call, struct record *record);
+
+/* transfers.c. An offset of -1 is the descriptor's position. */
+void note_transfer(const struct call *call, enum kind kind, int64_t offset, size_t length, ssize_t result,
+                   int style);
+
+#pragma GCC visibility pop
+
+static inline int64_t outcome(int64_t result) { return result < 0 ? -errno : result; }
+
+#define NOTE(call, name, ...)                                                                                \
+    do {                                                                                                     \
+        if ((call).start) note_call(&(call), &(struct record){FIELDS(name, __VA_ARGS__)});                   \
+    } while (0)
+
+/* The whole body of a hook whose real call gives -1 on failure. */
+#define TRACE(target, real_call, name, ...)                                                                  \
+    struct call call = target;                                                                               \
+    __auto_type result = real_call;                                                                          \
+    NOTE(call, name, .result = outcome(result), ##__VA_ARGS__);                                              \
+    return result

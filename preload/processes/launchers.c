@@ -1,0 +1,102 @@
+/* A launcher's own work is left out. It numbers its job, and sees that the ranks are traced on every host. */
+#include "../preload.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+static const char *const LAUNCHERS[] = {"mpirun", "mpiexec", "orterun", "prterun", "srun", "aprun", "jsrun"};
+static const char *const HELPERS[] = {"orted", "prted", "prte", "hydra_pmi_proxy", "hydra_bstrap_proxy"};
+
+/* A launcher's variables for rank and size. */
+static const char *const SLURM_RANK[2] = {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"};
+static const char *const OTHER_RANKS[][2] = {
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+    {"PMI_RANK", "PMI_SIZE"},
+    {"PMI_ID", ""},
+    {"PALS_RANKID", ""},
+    {"ALPS_APP_PE", ""},
+    {"PMIX_RANK", ""},
+};
+/* Follows the job's number. Under any other launcher, Slurm's variables are those of the enclosing step. */
+#define BY_SRUN ",srun"
+
+/* Distributions add endings, as in mpirun.openmpi. */
+static bool is_named(const char *program, const char *const names[], size_t count) {
+    size_t stem = strcspn(program, ".");
+    for (size_t i = 0; i < count; i++)
+        if (strlen(names[i]) == stem && !strncmp(program, names[i], stem)) return true;
+    return false;
+}
+
+/* Not argv[0], which for a script that wraps a launcher may look the same. */
+static const char *executable(void) {
+    static char path[PATH_MAX];
+    if (!*path) KERNEL(readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1);
+    return basename(path);
+}
+
+static bool take_rank(const char *const variables[2]) {
+    const char *rank = getenv(variables[0]), *ranks = getenv(variables[1]);
+    if (rank) process.rank = atol(rank), process.ranks = ranks ? atol(ranks) : 0;
+    return rank;
+}
+
+enum role find_role(void) {
+    const char *job = getenv(JOB_VARIABLE);
+    if (is_named(executable(), HELPERS, COUNT(HELPERS))) return LAUNCHERS_HELPER;
+    if (is_named(executable(), LAUNCHERS, COUNT(LAUNCHERS))) return job ? LAUNCHERS_HELPER : LAUNCHER;
+    if (!job) return APPLICATION;
+    process.job = atol(job);
+    if (strstr(job, BY_SRUN)) return take_rank(SLURM_RANK) ? APPLICATION : LAUNCHERS_HELPER;
+    for (size_t i = 0; i < COUNT(OTHER_RANKS); i++)
+        if (take_rank(OTHER_RANKS[i])) return APPLICATION;
+    return LAUNCHERS_HELPER;
+}
+
+static int64_t claim_job(void) {
+    char path[sizeof process.spool + 32];
+    for (int64_t job = 1;; job++) {
+        put_number(stpcpy(stpcpy(path, process.spool), "/job-"), job);
+        if (KERNEL(mkdirat, AT_FDCWD, path, S_IRWXU) != -EEXIST) return job;
+    }
+}
+
+static char *with_our_names(const char *list) {
+    char *longer;
+    return asprintf(&longer, "%s;LD_PRELOAD;%s;%s;%s;%s", list, OUR_VARIABLES) < 0 ? (char *)list : longer;
+}
+
+/* Open MPI passes on only the variables that it is told to: by -x for each program, or in a list, never both.
+ */
+#define LIST "mca_base_env_list"
+#define RESTARTED "LONGPOLE_TRACE_RESTARTED"
+
+static void restart_open_mpi(char **argv) {
+    static char *const NAMES[] = {"LD_PRELOAD", OUR_VARIABLES};
+    size_t count = 0, length = 0;
+    bool listed = getenv("OMPI_MCA_" LIST);
+    if (listed) setenv("OMPI_MCA_" LIST, with_our_names(getenv("OMPI_MCA_" LIST)), true);
+    while (argv[count]) listed |= !strcmp(argv[count++], LIST);
+    char **longer = calloc(count * (1 + 2 * COUNT(NAMES)) + 1, sizeof *longer);
+    if (!longer || count < 2) return free(longer);
+    for (size_t i = 0; i < count; i++) {
+        longer[length++] = i && !strcmp(argv[i - 1], LIST) ? with_our_names(argv[i]) : argv[i];
+        if (listed || (i && strcmp(argv[i], ":"))) continue;
+        for (size_t name = 0; name < COUNT(NAMES); name++)
+            longer[length++] = "-x", longer[length++] = NAMES[name];
+    }
+    setenv(RESTARTED, "", true);
+    KERNEL(execve, "/proc/self/exe", longer, environ);
+}
+
+void prepare_launch(char **argv) {
+    /* From version 5, mpirun passes its arguments on to prterun. */
+    bool is_open_mpi = !strcmp(executable(), "orterun") || find_symbol("opal_init_util");
+    if (is_open_mpi && !getenv(RESTARTED)) restart_open_mpi(argv);
+    unsetenv(RESTARTED);
+    char job[32];
+    process.job = claim_job();
+    strcpy(put_number(job, process.job), strcmp(executable(), "srun") ? "" : BY_SRUN);
+    setenv(JOB_VARIABLE, job, true);
+}

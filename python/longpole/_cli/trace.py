@@ -1,0 +1,44 @@
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from longpole._cli import analysis
+from longpole._cli.output import output_options
+
+EXAMPLES = """\b
+Examples:
+  longpole trace --out job.trace -- mpirun -n 64 ./simulate input.dat
+  longpole trace --out job.trace --only /scratch --anonymise -- srun ./simulate"""
+
+
+@click.command("trace", epilog=EXAMPLES, context_settings={"allow_interspersed_args": False})
+@click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True)
+@click.option("--out", required=True, metavar="TRACE", help="The folder to save the trace as.")
+@click.option("--only", multiple=True, metavar="DIR", help="Keep only the files in this folder. Repeatable.")
+@click.option("--anonymise", is_flag=True, help="Replace the names of files, programs and hosts by numbers.")
+@click.option(
+    "--spool", default="/tmp", show_default=True, metavar="DIR", help="Where each host keeps its raw records."
+)
+@click.option("--force", is_flag=True, help="Replace an earlier trace.")
+@output_options
+def command(argv: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Run COMMAND, and record its I/O and who waited for whom. It needs no rebuild.
+
+    COMMAND may be a program, a script, or mpirun or srun with their arguments. The exit code is its own. With
+    --json, its output goes to stderr.
+    """
+    from longpole._report.trace_text import summary
+    from longpole._tracing.recording.run import trace
+
+    result = trace(argv, environment=_given_environment(), stdout=sys.stderr if as_json else None, **options)
+    analysis.answer(result, summary(result), None, as_json)
+    sys.exit(result.exit_code)
+
+
+def _given_environment() -> dict[str, str]:
+    """Without what Python and longpole have added for themselves, such as a limit on OpenBLAS's threads."""
+    settings = map(os.fsdecode, Path("/proc/self/environ").read_bytes().split(b"\0"))
+    return {name: value for name, _, value in (setting.partition("=") for setting in settings) if name}

@@ -1,0 +1,1 @@
+"""Runs a command under the interposer, and has the worker pack what it leaves."""
