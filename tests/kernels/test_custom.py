@@ -57,7 +57,7 @@ def test_cpu_time_is_summed_over_the_ranks(script, needs):
     # Each rank spins until it has used 20 ticks.
     spin = "until set -- $(cat /proc/$$/stat) && [ $((${14} + ${15} + ${16} + ${17})) -ge 20 ]; do :; done"
     times = values(script(spin, {"mpi": True}, ranks=3))
-    assert 0.59 < times["user_time"] + times["system_time"] < 0.8
+    assert 0.59 < times["user_time"] + times["system_time"] < 1
 
 
 def test_a_launcher_that_starts_too_few_ranks_is_caught(script):

@@ -88,3 +88,15 @@ def test_the_metadata_probe_times_four_operations(run):
 def test_a_probe_that_reaches_its_budget_is_suspect(run):
     entry = run("probe", max_bytes=40 * 2**20)
     assert entry.run.status == "suspect" and "--max-bytes" in entry.run.cause
+
+
+def test_a_trace_is_replayed_as_a_kernel(run, cli, slowfs, tmp_path):
+    writer = ["dd", "if=/dev/zero", f"of={tmp_path}/data", "bs=4k", "count=10"]
+    cli("trace", "--out", "trace", "--", *writer)
+    storage = slowfs(latency_us=10_000)
+    replayed = values(
+        run("replay", directory=str(storage.path), parameters={"trace": str(tmp_path / "trace")})
+    )
+    assert replayed["bytes_written"] == 40960 and 0.1 <= replayed["replay_time"] < replayed["wall_time"]
+    assert not any(storage.path.iterdir())
+    assert "no-such-trace" in cause(run("replay", parameters={"trace": "/no-such-trace"}))

@@ -48,7 +48,7 @@ def values(run):
 def test_a_program_runs_on_one_node_and_on_two(submit, needs, kernel, nodes):
     program, metric = PROGRAMS[kernel]
     needs(program)
-    run = submit(kernel, "--nodes", str(nodes), "--ranks", "2")
+    run = submit(kernel, "--nodes", str(nodes))
     assert values(run)[metric] > 0
     assert len(run["node_list"]) == nodes and set(run["node_list"]) <= {"n1", "n2", "n3", "n4"}
     assert program in run["environment"]["executable"]

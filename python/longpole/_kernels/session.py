@@ -1,5 +1,6 @@
 """The commands of one run, within its budgets and its private directory."""
 
+import math
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -22,6 +23,7 @@ from longpole._probe.survey import take_survey
 _UNKNOWN_NEED = 10 * 2**30
 _WATCH_SECONDS = 1.0
 _HASTE_SECONDS = 5.0
+_SWEEP_SECONDS = 20.0
 _REMOVAL_SECONDS = 300.0
 
 
@@ -31,7 +33,7 @@ class Session:
         self.launcher = launcher_for(job) if launched else None
         self.left_behind: Path | None = None
         self._threads = (os.environ.get("OMP_NUM_THREADS") or "1") if single_threaded else "-"
-        self._deadline = time.monotonic() + job.time_limit
+        self._deadline = math.inf
         self._room = _UNKNOWN_NEED
         self._budget: int | None = None
         self._usage: Future[int] | None = None
@@ -85,6 +87,8 @@ class Session:
     def run(
         self, command: Sequence[object], alone: bool = False, proofread: Proofreader | None = None
     ) -> Finished:
+        """The time limit counts from the first command."""
+        self._deadline = min(self._deadline, time.monotonic() + self._job.time_limit)
         if reason := self._objection():
             raise LongpoleError(reason)
         launcher = None if alone else self.launcher
@@ -121,6 +125,6 @@ class Session:
 
     def _sweep_other_nodes(self) -> None:
         """Ranks that were killed have left their directories on disks that this host cannot see."""
-        end = time.monotonic() + _HASTE_SECONDS
+        end = time.monotonic() + (_HASTE_SECONDS if self._stop.name else _SWEEP_SECONDS)
         sweep = ["/bin/sh", "-c", 'rm -rf -- "$0".[0-9]*', str(self._workspace.path)]
         run_ranks(self.launcher, sweep, "-", self._workspace, lambda: "late" * (time.monotonic() > end))
