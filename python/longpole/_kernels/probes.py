@@ -66,7 +66,7 @@ class _Probe(Kernel):
 
 class DataProbe(_Probe):
     name = "probe"
-    summary = "Built in: bandwidth and tail of writes and reads that bypass the caches"
+    summary = "Bandwidth and tail of writes and reads that bypass the caches"
     parameters = takes(size=size("1MiB"), rounds=count(1000, quick=50))
 
     def steps(self, job: Job) -> list[Step]:
@@ -75,7 +75,7 @@ class DataProbe(_Probe):
 
 class MetadataProbe(_Probe):
     name = "metadata"
-    summary = "Built in: times of create, stat, open and remove"
+    summary = "Times of create, stat, open and remove"
     parameters = takes(rounds=count(1000, quick=50))
 
     def steps(self, job: Job) -> list[Step]:

@@ -15,7 +15,7 @@ from longpole._launch.choice import LOCAL
 
 class Replay(Benchmark):
     name = "replay"
-    summary = "Built in: the I/O of your own application, from a trace"
+    summary = "The I/O of your own application, from a trace"
     storage = True
     has_quick_size = False
     single_threaded = False
