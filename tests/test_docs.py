@@ -27,15 +27,17 @@ def test_every_link_leads_somewhere(page):
             ]
 
 
+def flags_of(command):
+    own = {flag for option in command.params for flag in option.opts + option.secondary_opts}
+    return own.union(["--help"], *map(flags_of, getattr(command, "commands", {}).values()))
+
+
 def test_every_flag_in_the_docs_exists():
     commands = {name: importlib.import_module(f"longpole._cli.{name}").command for name in COMMANDS}
-    flags = {
-        name: {flag for option in command.params for flag in option.opts + option.secondary_opts}
-        for name, command in commands.items()
-    }
+    flags = {name: flags_of(command) for name, command in commands.items()}
     for page in PAGES:
         text = page.read_text().replace("\\\n", " ")
         for name, line in re.findall(rf"longpole ({'|'.join(COMMANDS)}) ([^`\n]*)", text):
-            assert set(re.findall(r"--[a-z-]+", re.sub(r'"[^"]*"', "", line))) <= flags[name], line
+            assert set(re.findall(r"--[a-z-]+", re.sub(r'"[^"]*"| -- .*', "", line))) <= flags[name], line
         if page.stem in COMMANDS:
             assert set(re.findall(r"^\| `(--[a-z-]+)", text, re.MULTILINE)) <= flags[page.stem], page.name
