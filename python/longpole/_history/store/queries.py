@@ -3,6 +3,7 @@
 import math
 import sqlite3
 from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
@@ -42,7 +43,7 @@ def subject_key(subject: Subject) -> str:
     return key_of(canonical(subject))
 
 
-def _among(column: str, keys: list[str]) -> str:
+def _among(column: str, keys: Iterable[str]) -> str:
     """Keys are hexadecimal, and may be more than SQLite takes as parameters."""
     return f"{column} IN ({', '.join(map(repr, keys))})"
 
@@ -165,7 +166,10 @@ class Queries:
         )
 
     def _texts_of(self, keys: tuple[str, ...], kind: Any) -> tuple[Any, ...]:
-        texts = {key: self._text(key, kind) for key in set(keys)}
+        """Not remembered: every run may have a node list of its own."""
+        rows = self.database.execute(f"SELECT key, json FROM texts WHERE {_among('key', set(keys))}")
+        decoder = msgspec.json.Decoder(kind)
+        texts = {key: decoder.decode(text) for key, text in rows}
         return tuple(texts[key] for key in keys)
 
     def records(self, kind: str, since: datetime | None, newest: int | None) -> list[Record]:
