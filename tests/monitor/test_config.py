@@ -51,6 +51,7 @@ MISTAKES = [
     (HEAD + '[[alert]]\ntype = "webhook"\nurl = "x"', "[[alert]] 1", "http://"),
     (HEAD + "partition = batch", "line 5", 'key = "text"'),
     ('version = 1\n[[kernel]]\nname = "hpcc"', 'key "resource"', "[[resource]]"),
+    (PROBE.encode("utf-16"), "not in UTF-8", "Save it"),
     ("", 'key "version"', "version = 1"),
     ("version = 2\nnovelty = 1", 'key "version"', "Upgrade longpole."),
 ]
@@ -73,7 +74,7 @@ def test_a_mistake_names_its_key_and_the_likely_fix(read, text, place, fix):
     assert all(part in str(raised.value) for part in ("longpole.toml", place, fix))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
 def test_a_file_from_another_system_means_the_same(read, encoding, newline):
     text = PROBE.replace("scratch", "données")
@@ -119,7 +120,7 @@ def test_init_writes_a_file_whose_examples_work_too(tmp_path, monkeypatch, read)
     }
     assert "namd" in result.missing
 
-    uncommented = read(re.sub(r"(?m)^# (\[|[\w.]+ = .*[^.]$)", r"\1", result.config.read_text())).config
+    uncommented = read(re.sub(r"(?m)^# (\[|[\w.]+ = )", r"\1", result.config.read_text())).config
     assert len(uncommented.alert) == 3 and "solver" in uncommented.custom and uncommented.resource[0].setup
 
 

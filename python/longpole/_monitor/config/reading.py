@@ -1,6 +1,5 @@
 """Finds and reads the configuration."""
 
-import codecs
 import os
 import re
 from dataclasses import dataclass
@@ -63,17 +62,12 @@ def read_settings(given: StrPath | None) -> Settings:
 
 def _document(path: Path) -> dict[str, Any]:
     try:
-        content = path.read_bytes()
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         advice = " Write one with: longpole init" if isinstance(error, FileNotFoundError) else ""
         raise InputError(f"cannot read the configuration {path}: {error.strerror}.{advice}") from None
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = content.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8. Save the file in that encoding.") from None
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not in UTF-8, as TOML must be. Save it in that encoding.") from None
     try:
         return dict(msgspec.toml.decode(text))
     except msgspec.DecodeError as error:
