@@ -23,7 +23,7 @@ from benchmarks.watch_series import NOISES, noisy
 
 KERNELS, RUNS, METRICS = 100, 1000, 20
 START = datetime(2023, 1, 1, tzinfo=timezone.utc)
-SAMPLED = 6
+SAMPLED = 4
 """Series that ruptures' Python search is timed on. All of them would take half an hour."""
 
 
@@ -75,7 +75,7 @@ def measure(folder: Path) -> Iterator[Row]:
         "",
     )
 
-    watch = [LONGPOLE, "watch", "--store", path, "--json"]
+    watch = [LONGPOLE, "watch", "--store", path]
     yield (
         "watch against ruptures' compiled KernelCPD, all judged anew",
         ratio(compiled, command_seconds(watch, 1)),

@@ -73,8 +73,8 @@ def binomial_sf(allowed: int, trials: int, chance: float) -> float: ...
 
 LEAST_SHIFT: float
 
-def detect_changes(series: list[tuple[NDArray[np.float64], int]]) -> list[str]:
-    """Finite values, with 1 if larger is worse, -1 if smaller is, or else 0."""
+def detect_changes(values: NDArray[np.float64], worse: int) -> str:
+    """``values`` are finite. ``worse`` is 1 if larger is worse, -1 if smaller is, or else 0."""
 
 # --- trace
 

@@ -92,7 +92,9 @@ def test_a_page_does_not_grow_with_the_samples(tmp_path):
 def test_a_watch_draws_its_control_chart_and_keeps_names_as_text(open_page, tmp_path):
     values = np.random.default_rng(0).normal(100, 1, 60) - 20 * (np.arange(60) >= 40)
     days = pd.date_range("2026-01-01", periods=60)
-    pd.DataFrame({"time": days, HOSTILE: values}).to_csv(tmp_path / "runs.csv", index=False)
+    pd.DataFrame({"time": days, "kernel": HOSTILE, "value": values}).to_csv(
+        tmp_path / "runs.csv", index=False
+    )
     result = longpole.watch(tmp_path / "runs.csv", better="larger")
     page = open_page(longpole.write_report(result, tmp_path / "watch.html"))
     assert page.locator(".scatterlayer .point").count() == 60

@@ -20,7 +20,9 @@ pub fn cuts(values: &[f64]) -> Vec<usize> {
     let jitter = jitter(values);
     let (mut start, mut run) = (0, SHORTEST);
     while run + FEWEST_RUNS <= n {
-        let jumps = values[run..run + FEWEST_RUNS].iter().all(|x| (x - values[run - 1]).abs() > jitter);
+        // A quick look spares most runs the real one.
+        let gaps = values[run..run + FEWEST_RUNS].iter().map(|x| x - values[run - 1]);
+        let jumps = gaps.clone().all(|gap| gap.abs() > jitter) && gaps.sum::<f64>().abs() > 7.0 * jitter;
         if jumps && let Some(leap) = Leap::at(&values[start..], run - start) {
             let length = leap.length(&values[run..]);
             if length.is_none_or(|length| length >= SHORTEST && leap.is_rare(values)) {

@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-/// `N` levels. Twice the negative log-likelihood of `x` at one is `slope * x + offset`, up to a constant.
+const ROUNDING: f64 = 1e-4;
+
+/// `N` levels, a multiple of 8. Twice the negative log-likelihood of `x` at one is `slope * x + offset`, up to a constant.
 pub struct Grid<const N: usize> {
     slopes: [f64; N],
     offsets: [f64; N],
@@ -17,10 +19,10 @@ pub struct Partition {
     pub gain: f64,
 }
 
-impl Grid<49> {
+impl Grid<48> {
     /// Means of standardised ranks.
     pub fn of_ranks() -> Self {
-        let means: [f64; 49] = std::array::from_fn(|level| (level as f64 / 24.0 - 1.0) * 3f64.sqrt());
+        let means: [f64; 48] = std::array::from_fn(|level| (level as f64 / 23.5 - 1.0) * 3f64.sqrt());
         Self { slopes: means.map(|mean| -2.0 * mean), offsets: means.map(|mean| mean * mean) }
     }
 }
@@ -42,30 +44,51 @@ impl<const N: usize> Grid<N> {
         let loss = |level: usize, sum: f64, runs: usize| {
             self.slopes[level] * sum + self.offsets[level] * runs as f64
         };
-        // For each prefix, the least cost and where its last piece starts; and the same for each last level.
-        let mut best = vec![(f64::INFINITY, 0); n + 1];
-        best[0].0 = -penalty;
-        let (mut costs, mut starts) = ([f64::INFINITY; N], [0; N]);
+        let piece =
+            |sum: f64, runs: usize| least(&std::array::from_fn::<_, N, _>(|level| loss(level, sum, runs)));
+        // For each prefix, the least cost; and for each level, the least cost if its last piece has that level.
+        let mut best = vec![f64::INFINITY; n + 1];
+        best[0] = -penalty;
+        let mut costs = [f64::INFINITY; N];
+        let mut sum: f64 = values.iter().take(shortest - 1).sum();
         for end in shortest..=n {
-            let start = end - shortest;
-            let (sum, entry) = (values[start..end].iter().sum(), best[start].0 + penalty);
-            for level in 0..N {
-                let stay = costs[level] + loss(level, values[end - 1], 1);
-                let enter = entry + loss(level, sum, shortest);
-                (costs[level], starts[level]) =
-                    if enter < stay { (enter, start) } else { (stay, starts[level]) };
+            let (value, entry) = (values[end - 1], best[end - shortest] + penalty);
+            sum += value;
+            for (level, cost) in costs.iter_mut().enumerate() {
+                *cost = lesser(*cost + loss(level, value, 1), entry + loss(level, sum, shortest));
             }
-            best[end] = (0..N).fold(best[end], |least, level| {
-                if costs[level] < least.0 { (costs[level], starts[level]) } else { least }
-            });
+            best[end] = least(&costs);
+            sum -= values[end - shortest];
         }
-        let previous = |&end: &usize| Some(best[end].1).filter(|&start| start > 0);
-        let mut cuts: Vec<usize> = std::iter::successors(previous(&n), previous).collect();
+        // Finding each piece again, from its end, is cheaper than remembering where every level began.
+        let start_of = |end: usize| {
+            let mut sum = 0.0;
+            let fits = |&start: &usize| {
+                sum += values[start];
+                end - start >= shortest
+                    && best[start] + penalty + piece(sum, end - start) - best[end] < ROUNDING
+            };
+            (0..end).rev().find(fits)
+        };
+        let gain = piece(values.iter().sum(), n) - best[n];
+        let previous = |&end: &usize| start_of(end).filter(|&start| start > 0);
+        let first = if gain > ROUNDING { previous(&n) } else { None };
+        let mut cuts: Vec<usize> = std::iter::successors(first, previous).collect();
         cuts.reverse();
-        let sum = values.iter().sum();
-        let uncut = (0..N).map(|level| loss(level, sum, n)).fold(f64::INFINITY, f64::min);
-        Partition { cuts, gain: uncut - best[n].0 }
+        Partition { cuts, gain }
     }
+}
+
+/// Unlike `f64::min`, this is one vector instruction.
+fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+fn least(costs: &[f64]) -> f64 {
+    let lanes = costs.chunks_exact(8).fold([f64::INFINITY; 8], |lanes, chunk| {
+        std::array::from_fn(|lane| lesser(lanes[lane], chunk[lane]))
+    });
+    lanes.into_iter().fold(f64::INFINITY, lesser)
 }
 
 /// The stretches that `cuts` make of `n` runs.
