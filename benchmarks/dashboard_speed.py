@@ -29,7 +29,7 @@ PATCH = END - timedelta(days=30)
 
 def entries(kernel: int, days: range) -> Iterator[Entry]:
     """One run a day. One in fifty fails, and a patch slows every fifth kernel."""
-    rng = np.random.default_rng([kernel, len(days)])
+    rng = np.random.default_rng([kernel, days.start % 10_000])
     for moment in (END + timedelta(days=day, minutes=kernel) for day in days):
         values = rng.normal(120 if moment > PATCH and kernel % 5 == 0 else 100, 3, METRICS).tolist()
         run = Run(
@@ -46,9 +46,9 @@ def entries(kernel: int, days: range) -> Iterator[Entry]:
 class Served:
     def __init__(self, path: Path, kernels: int, runs: int) -> None:
         self.store = Store(path)
-        for kernel in range(kernels):
-            self.store.record(entries(kernel, range(-runs, 0)))
-        self.store.pack()
+        for first in range(-runs, 0, 50):
+            days = range(first, first + 50)
+            self.store.record(entry for kernel in range(kernels) for entry in entries(kernel, days))
         began = time.perf_counter()
         self.dashboard = longpole.serve(store=path, port=0)
         self.start = time.perf_counter() - began

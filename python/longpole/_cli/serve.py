@@ -1,5 +1,6 @@
 import signal
 import socket
+import sys
 from contextlib import suppress
 
 import click
@@ -25,6 +26,8 @@ def command(port: int | None, store: str | None, as_json: bool) -> None:
     """
     from longpole._dashboard.server import serve
 
+    if sys.stderr.isatty():
+        click.echo("Reading the store...", err=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), serve(store=store, port=port) as dashboard:
         if as_json:

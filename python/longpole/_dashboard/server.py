@@ -7,6 +7,7 @@ import secrets
 import socket
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +22,7 @@ from longpole._dashboard.site import Site
 from longpole._dashboard.snapshot import open_store
 
 HOST, USUAL_PORT = "127.0.0.1", 8737
+KEEP_UP_SECONDS = 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,12 +78,22 @@ def serve(*, store: StrPath | None = None, port: int | None = None, token: str |
         max_request_body_size=1024,
     )
 
+    stopped = threading.Event()
+
+    def keep_up() -> None:
+        """So that the first visitor of the day does not wait for a night's runs to be judged."""
+        while not stopped.wait(KEEP_UP_SECONDS):
+            with suppress(LongpoleError, OSError):  # the next page says why
+                site.refresh()
+
     def stop() -> None:
+        stopped.set()
         server.task_dispatcher.shutdown()
         server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
 
     thread = threading.Thread(target=server.run, name="longpole serve", daemon=True)
     thread.start()
+    threading.Thread(target=keep_up, name="longpole judge", daemon=True).start()
     return Dashboard(
         url=f"http://{HOST}:{port}/?token={token}",
         port=port,

@@ -2,6 +2,7 @@
 
 import posixpath
 import threading
+import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import lru_cache
@@ -58,12 +59,16 @@ ASSETS = {
     "assets/plotly.js": ("text/javascript", ()),
 }
 REMEMBERED_PAGES = 64
+STAMP_SECONDS = 2
+"""How long a write can stay unseen if it left the store's stamp as it was."""
 
 
 class Site:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lock = threading.Lock()
+        self._stamp: list[int] = []
+        self._trusted_until = 0.0
         self.snapshot = Snapshot(store)
         self.excerpt: Excerpt | None = None
         self._remembered = lru_cache(REMEMBERED_PAGES)(self._make)
@@ -77,10 +82,14 @@ class Site:
 
     def refresh(self) -> None:
         with self._lock:
+            stamp, now = self._store.stamp(), time.monotonic()
+            if stamp == self._stamp and now < self._trusted_until:
+                return
             self._store.refresh()
             if self._store.revision != self.snapshot.revision:
                 self.snapshot = Snapshot(self._store)
                 self._remembered.cache_clear()
+            self._stamp, self._trusted_until = stamp, now + STAMP_SECONDS
 
     def get(self, path: str, query: Mapping[str, str] | None = None) -> Document:
         """Raises werkzeug's ``NotFound`` or ``BadRequest``."""

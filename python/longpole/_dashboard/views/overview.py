@@ -1,12 +1,13 @@
 """What is wrong now, how each kernel did each day, and every event."""
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 from functools import partial
 
 from longpole._base.tables import csv_text
 from longpole._dashboard import addresses
 from longpole._dashboard.days import days_until, row_of
-from longpole._dashboard.snapshot import Snapshot
+from longpole._dashboard.snapshot import Kernel, Snapshot
 from longpole._dashboard.view import Pager, View, Visit
 from longpole._dashboard.views.schedule import delays
 from longpole._history.watching.result import Event
@@ -27,19 +28,29 @@ def overview(visit: Visit, page: int = 1) -> View:
         "up_front": EVENTS_UP_FRONT,
         "others": snapshot.events[len(pressing) :][:EVENTS_UP_FRONT],
         "days": days,
-        "rows": [(kernel, row_of(kernel, days)) for kernel in snapshot.kernels[pager.shown]],
+        "rows": [(kernel, list(_cells(visit, kernel, days))) for kernel in snapshot.kernels[pager.shown]],
         "pager": pager,
     }
     return View("overview.html", "Overview", context, lambda: csv_text(_map_rows(snapshot)))
+
+
+def _cells(visit: Visit, kernel: Kernel, days: Sequence[date]) -> Iterator[tuple[str, str, str]]:
+    """Class, tooltip and link. There are so many that the template would be slow to work them out."""
+    for when, day in zip(days, row_of(kernel, days), strict=True):
+        if day is None:
+            yield "", "", ""
+        else:
+            address = addresses.run(str(day.run)) if visit.has_page(day.run) else ""
+            yield day.state + " few" * day.few, f"{when}: {day.words}", address
 
 
 def _map_rows(snapshot: Snapshot) -> Iterator[Sequence[object]]:
     yield "kernel", "day", "state", "runs", "failed"
     days = days_until(snapshot.newest) if snapshot.newest else []
     for kernel in snapshot.kernels:
-        for date, day in zip(days, row_of(kernel, days), strict=True):
+        for when, day in zip(days, row_of(kernel, days), strict=True):
             if day:
-                yield str(kernel.subject), date, day.state, day.runs, day.failed
+                yield str(kernel.subject), when, day.state, day.runs, day.failed
 
 
 def events(visit: Visit, page: int) -> View:

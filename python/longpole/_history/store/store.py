@@ -76,6 +76,13 @@ class Store:
     def refresh(self) -> None:
         self._index.outdate()
 
+    def stamp(self) -> list[int]:
+        """Far cheaper than ``refresh``. A write changes it, unless a coarse clock or NFS hides that."""
+        try:
+            return [folder.stat().st_mtime_ns for folder in os.scandir(self._data)]
+        except OSError:
+            return []
+
     @property
     def revision(self) -> str:
         """Changes whenever anything in the store does."""
