@@ -3,6 +3,7 @@
 import csv
 import io
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 import longpole
 import numpy as np
@@ -111,6 +112,38 @@ def test_units_are_converted_or_refused(tmp_path):
     assert (metric.unit, metric.after.mean) == ("ms", pytest.approx(12))
     with pytest.raises(longpole.InputError, match="has no unit after"):
         longpole.compare(before, AFTER)
+
+
+def test_numbers_may_stand_in_a_row_a_column_or_memory(tmp_path):
+    row = lines(tmp_path / "row.txt", " ".join(map(str, BEFORE)))
+    for after in (AFTER, lines(tmp_path / "column.txt", *AFTER)):
+        (metric,) = longpole.compare(row, after).metrics
+        assert (metric.before.n, metric.change_percent) == (5, pytest.approx(20))
+    table = lines(tmp_path / "a.csv", "open_seconds,close_seconds", *(f"{v},{v}" for v in BEFORE))
+    result = longpole.compare(table, {"Close (s)": AFTER, "open_seconds": BEFORE})
+    assert [(each.unit, each.verdict) for each in result.metrics] == [("s", "no_evidence"), ("s", "worse")]
+
+
+def test_runs_pair_up_by_the_settings_that_vary_within_a_side(tmp_path):
+    def table(name, file_system, counts, values):
+        rows = (f"{file_system},{nodes},{value * nodes}" for nodes in counts for value in values)
+        return lines(tmp_path / name, "fs,nodes,seconds", *rows)
+
+    before = table("a.csv", "old", (1, 2), BEFORE)
+    result = longpole.compare(before, table("b.csv", "new", (4, 2), AFTER))
+    assert [(each.subject.nodes, round(each.change_percent)) for each in result.metrics] == [(2, 20)]
+    assert codes(result) == ["sides_differ", "unpaired"]
+    with pytest.raises(longpole.InputError, match=r"differ in nodes \(1, then 4\)"):
+        longpole.compare(before, table("c.csv", "old", (4, 8), AFTER))
+
+
+def test_repetitions_stand_in_for_runs_only_when_there_is_one_run(tmp_path):
+    data = Path(__file__).parents[1] / "outputs/data/ior.txt"
+    (folder := tmp_path / "runs").mkdir()
+    for copy in range(2):
+        (folder / f"{copy}.txt").write_text(data.read_text())
+    (metric,) = longpole.compare(data, folder, metrics="write_bandwidth").metrics
+    assert (metric.before.n, metric.after.n) == (3, 2)
 
 
 def test_one_dated_table_can_be_split(tmp_path):

@@ -1,6 +1,7 @@
 """The sides of a comparison, from files, folders or memory."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from longpole._base.errors import InputError
-from longpole._base.runs import Run
+from longpole._base.runs import Entry, Run
 from longpole._formats import Data
 from longpole._formats.outputs import Reading, ReadOptions, read_runs
 from longpole._formats.outputs.files import files_in
@@ -31,7 +32,7 @@ def read_side(side: str, data: Data, options: ReadOptions) -> Evidence:
     if files and not options.tool and all(samples.holds_requests(Path(file)) for file in files):
         return samples.of_requests(name, files, options)
     # The repetitions within one run share its luck, so they stand in for runs only where there is no other.
-    reading = read_runs(paths, options, iterations=len(files) == 1)
+    reading = _as_column(read_runs(paths, options, iterations=len(files) == 1))
     runs, counts = reading.runs, Counter(run.subject for run in reading.runs)
     if len(files) > 1 and 1 in counts.values() and all(Path(file).is_file() for file in files):
         repetitions = read_runs(paths, options, iterations=True).runs
@@ -40,6 +41,16 @@ def read_side(side: str, data: Data, options: ReadOptions) -> Evidence:
             *(r for r in repetitions if counts[r.subject] == 1),
         )
     return _as_read(_whole(side, name, runs), reading, paths)
+
+
+def _as_column(reading: Reading) -> Reading:
+    """One row with no header is a list of numbers, and not one run of so many metrics."""
+    run, *others = reading.runs
+    if others or not all(re.fullmatch(r"column_\d+", metric.name) for metric in run.metrics):
+        return reading
+    rows = tuple(Entry(replace(run, metrics=(replace(metric, name="value"),))) for metric in run.metrics)
+    unit = next(iter(reading.units.values()), None)
+    return Reading(rows or reading.entries, reading.warnings, {"value": unit} if unit else {})
 
 
 def _whole(side: str, name: str, runs: Sequence[Run]) -> Evidence:

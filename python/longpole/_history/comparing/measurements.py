@@ -13,6 +13,8 @@ from longpole._formats.table import counted
 from longpole._history.store import History
 
 Mask = NDArray[np.bool_]
+SAMPLED = "samples"
+"""The kernel of values that come from no run."""
 
 
 @dataclass(frozen=True)

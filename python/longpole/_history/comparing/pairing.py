@@ -6,9 +6,11 @@ from dataclasses import replace
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.runs import Subject
-from longpole._base.units import SECONDS_PER
+from longpole._base.units import SECONDS_PER, time_unit
+from longpole._formats import headers
+from longpole._formats.outputs.tables import TABLE
 from longpole._formats.table import counted, listing, shorten
-from longpole._history.comparing.measurements import Evidence, Measurement
+from longpole._history.comparing.measurements import SAMPLED, Evidence, Measurement
 
 Pair = tuple[Measurement, Measurement]
 
@@ -26,17 +28,22 @@ def pair(first: Evidence, second: Evidence, loosely: bool) -> tuple[list[Pair], 
         pairs, alone = [(before[0], after[0])], []
     else:
         telling = _varying(before) | _varying(after) if loosely else None
-        earlier, later = ({_key(each, telling): each for each in side} for side in (before, after))
+        spelling = _spellings(before, after)
+        earlier, later = ({(spelling[m.name], _key(m, telling)): m for m in side} for side in (before, after))
         pairs = [(each, later[key]) for key, each in earlier.items() if key in later]
         alone = [each for key, each in (earlier | later).items() if (key in earlier) != (key in later)]
     if not pairs:
-        held = f"Before: {_described(before)}. After: {_described(after)}."
-        raise InputError(f"the two sides have no metric in common. {held}")
+        raise InputError(_why_none(before, after))
     warnings = list(dict.fromkeys(caveat for each in pairs for caveat in _unlike(*each)))
     if alone:
         message = f"left out {counted(len(alone), 'metric')} that only one side has: {_described(alone)}."
         warnings.append(Caveat("unpaired", message))
     return [_in_one_unit(*each) for each in pairs], warnings
+
+
+def _kernel(subject: Subject) -> str:
+    """Numbers in a file and numbers in memory can be compared."""
+    return TABLE if subject.kernel == SAMPLED else subject.kernel
 
 
 def _traits(subject: Subject) -> dict[str, object]:
@@ -49,15 +56,35 @@ def _varying(side: Iterable[Measurement]) -> set[tuple[str, str]]:
     """The kernels, each with the traits that tell its subjects apart."""
     first: dict[str, dict[str, object]] = {}
     return {
-        (subject.kernel, name)
+        (_kernel(subject), name)
         for subject in {each.subject for each in side}
-        for name, _ in _traits(subject).items() ^ first.setdefault(subject.kernel, _traits(subject)).items()
+        for name, _ in _traits(subject).items() ^ first.setdefault(_kernel(subject), _traits(subject)).items()
     }
 
 
+def _spellings(*sides: Sequence[Measurement]) -> dict[str, str]:
+    """One for "Wall Time" and "wall_time", unless a side has both."""
+    names = [{each.name for each in side} for side in sides]
+    is_safe = all(len(set(map(headers.key, some))) == len(some) for some in names)
+    return {name: headers.key(name) if is_safe else name for some in names for name in some}
+
+
 def _key(each: Measurement, telling: set[tuple[str, str]] | None) -> object:
-    kernel, traits = each.subject.kernel, _traits(each.subject).items()
-    return kernel, each.name, frozenset(t for t in traits if telling is None or (kernel, t[0]) in telling)
+    kernel, traits = _kernel(each.subject), _traits(each.subject).items()
+    return kernel, frozenset(t for t in traits if telling is None or (kernel, t[0]) in telling)
+
+
+def _why_none(before: Sequence[Measurement], after: Sequence[Measurement]) -> str:
+    earlier = {(each.subject.kernel, each.name): each for each in reversed(before)}
+    for each in after:
+        if alike := earlier.get((each.subject.kernel, each.name)):
+            example = next(_unlike(alike, each)).message
+            return (
+                f"no run has the same settings on both sides. For {shorten(each.subject.kernel)}, {example}"
+            )
+    return (
+        f"the two sides have no metric in common. Before: {_described(before)}. After: {_described(after)}."
+    )
 
 
 def _described(side: Sequence[Measurement]) -> str:
@@ -76,13 +103,14 @@ def _unlike(before: Measurement, after: Measurement) -> Iterator[Caveat]:
     ]
     if changed:
         yield Caveat("sides_differ", f"the two sides differ in {listing(changed, 5)}.")
-    if before.name != after.name:
+    if headers.key(before.name) != headers.key(after.name):
         yield Caveat("names_differ", f'"{shorten(before.name)}" is compared with "{shorten(after.name)}".')
 
 
 def _in_one_unit(before: Measurement, after: Measurement) -> Pair:
     if before.unit == after.unit:
         unit, size = before.spelled or (before.unit, 1.0)
+        unit = time_unit(unit) or unit if before.unit == "s" and unit else unit
         earlier, later = (replace(each, values=each.values / size, unit=unit) for each in (before, after))
         return earlier, later
     if before.unit in SECONDS_PER and after.unit in SECONDS_PER:

@@ -65,8 +65,8 @@ def compare(
     options = ReadOptions(tool, time_zone, date_order, _several(columns), time_column, unit, better, decimal)
     options.check()
     parts, chosen = parts_of(split_at, before_runs, after_runs), selection or Selection()
-    if before is not None and chosen != Selection():
-        raise InputError("--kernel, --since and the like choose runs in the store, and not in files.")
+    if before is not None and (store or chosen != Selection()):
+        raise InputError("--store, --kernel, --since and the like choose stored runs. Give them or files.")
     if parts and before is None and after is None:
         sides = _stored(Store.existing(store), chosen, parts)
     elif parts and after is None:

@@ -24,7 +24,7 @@ from longpole._formats.outputs.requests import tool_of
 from longpole._formats.source import open_source
 from longpole._formats.table import Column, Table
 from longpole._formats.text_table import Text, TextTable
-from longpole._history.comparing.measurements import Evidence, Measurement
+from longpole._history.comparing.measurements import SAMPLED, Evidence, Measurement
 
 _OF_REQUESTS = {"op", "operation", "offset", "round", "rank", "target", "ost"}
 """A table of response times with such a column lists requests, not runs."""
@@ -108,7 +108,7 @@ def _groups(samples: Samples) -> Iterator[tuple[Subject, Floats]]:
     for key, rows in partition({kind: samples.labels[kind] for kind in samples.kinds}):
         order = slice(None) if samples.starts is None else np.argsort(samples.starts[rows], kind="stable")
         parameters = {name: str(label) for name, label in key.items() if label != ""}
-        yield Subject("samples", parameters=parameters), np.ascontiguousarray(samples.values[rows][order])
+        yield Subject(SAMPLED, parameters=parameters), np.ascontiguousarray(samples.values[rows][order])
 
 
 def _correlation_time(values: Floats) -> float:
