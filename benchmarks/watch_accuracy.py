@@ -39,9 +39,8 @@ def otava(values: Floats) -> list[int]:
 
 
 def pelt(values: Floats) -> list[int]:
-    """The compiled PELT, on values in units of their noise, with the usual penalty of 3 ln n."""
-    noise = 1.4826 * np.median(np.abs(np.diff(values))) / np.sqrt(2)
-    search = ruptures.KernelCPD("linear", min_size=5).fit((values - values.mean()) / noise)
+    """The compiled PELT, on standardised values, with the usual penalty of 3 ln n."""
+    search = ruptures.KernelCPD("linear", min_size=5).fit((values - values.mean()) / values.std())
     return list(search.predict(pen=3 * np.log(len(values)))[:-1])
 
 

@@ -185,3 +185,8 @@ def test_a_mark_of_a_newer_format_is_refused(site):
     Store(site.path).append(stored.ACCEPTANCE, {"mark": {"version": 99}, "accepted": True})
     with pytest.raises(longpole.LongpoleError, match="newer format"):
         site.watch()
+
+
+def test_a_step_whose_interval_holds_zero_is_unconfirmed(site):
+    site.add([0, 0, 2.4, 2.6, 2.6, 3.3, 2.4, 3.4, 11.5, 12.9, 7.6, 0], better="smaller")
+    assert states(site) == [("unconfirmed", 8)]

@@ -181,7 +181,7 @@ class _Metric:
         span = span_of(change, self.subject.history.subject, self.timeline)
         if regression and self.subject.decisions.accepts(span, change.kind == "drift"):
             return "accepted"
-        if change.p_value > self.subject.risk:
+        if change.p_value > self.subject.risk or _may_be_nothing(change):
             return "unconfirmed"
         return "noted" if not regression else "recovered" if change.recovered else "open"
 
@@ -194,3 +194,9 @@ class _Metric:
             change_percent=percent_change(expected, value),
             verdict=self._verdict(expected, value),
         )
+
+
+def _may_be_nothing(change: Change) -> bool:
+    """Whether its interval holds zero. A tail's says little: its evidence is the rate of bad runs."""
+    size = change.interval
+    return bool(change.kind != "tail" and size and (size.low or 0) <= 0 <= (size.high or 0))
