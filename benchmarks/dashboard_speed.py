@@ -4,7 +4,6 @@ import itertools
 import os
 import statistics
 import tempfile
-import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -49,9 +48,7 @@ class Served:
         for first in range(-runs, 0, 50):
             days = range(first, first + 50)
             self.store.record(entry for kernel in range(kernels) for entry in entries(kernel, days))
-        began = time.perf_counter()
         self.dashboard = longpole.serve(store=path, port=0)
-        self.start = time.perf_counter() - began
         self._serials, self._days = itertools.count(), itertools.count()
         key, (run,) = subject_key(Subject("kernel0")), self.store.runs(newest=1)
         self.pages = {
@@ -98,6 +95,5 @@ def run() -> Iterator[Row]:
         yield "The overview again", slowdown(times), goal
         times = [[each.after_a_run() for each in both] for _ in range(REPEATS)]
         yield "The overview, first after a new run", slowdown(times), goal
-        yield "Starting, with nothing judged yet", slowdown([[each.start for each in both]]), ""
         for each in both:
             each.dashboard.close()

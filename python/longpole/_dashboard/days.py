@@ -60,6 +60,6 @@ def row_of(kernel: Kernel, days: Sequence[date]) -> list[Day | None]:
             continue
         worst = next(place for place, amount in enumerate(total) if amount > 1e-9)
         last = end - 1 - int(shares[worst, start - edges[0] : end - edges[0]][::-1].argmax())
-        few = WORST_FIRST[worst] not in _USUAL and total[worst] < FEW * (end - start)
+        few = WORST_FIRST[worst] not in _USUAL and sum(total[: -len(_USUAL)]) < FEW * (end - start)
         row.append(Day(WORST_FIRST[worst], few, end - start, round(total[0]), timeline.ids[last]))
     return row

@@ -13,6 +13,8 @@ from longpole._history.watching.result import Event
 from longpole._history.watching.run import watch_store
 from longpole._history.watching.series import Judgement, Series
 
+_JOB_TIMES = ("wall_time", "user_time", "system_time")
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -40,8 +42,12 @@ class Kernel:
 
     @property
     def headline(self) -> Series | None:
-        """The series that stands for the kernel: the first that can get better or worse."""
-        return next((series for series in self.series if series.better), next(iter(self.series), None))
+        """The series that stands for the kernel. How long a job took says little about a file system."""
+
+        def is_lesser(series: Series) -> tuple[bool, bool]:
+            return not series.better, bool(self.subject.file_system) and series.name in _JOB_TIMES
+
+        return min(self.series, key=is_lesser, default=None)
 
     @property
     def leading(self) -> Series | None:

@@ -1,7 +1,7 @@
 """One kernel, and each of its series."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -10,10 +10,9 @@ import numpy as np
 from werkzeug.exceptions import NotFound
 
 from longpole._base.runs import SAMPLES
-from longpole._base.samples import Floats
 from longpole._base.tables import csv_text
-from longpole._base.units import format_metric
 from longpole._dashboard import addresses
+from longpole._dashboard.glance import glance_at
 from longpole._dashboard.snapshot import Kernel
 from longpole._dashboard.view import Pager, View, Visit
 from longpole._dashboard.views.comparing import RUNS_A_SIDE
@@ -22,17 +21,8 @@ from longpole._report.blocks import Figure
 from longpole._report.watch_figures import control_chart
 
 RUNS_A_CHART = 1000
-RUNS_A_SPARKLINE = 60
 NEWEST = 10
 """Of events, changes and extreme runs."""
-
-
-@dataclass(frozen=True)
-class Glance:
-    series: Series
-    latest: str
-    usual: str
-    sparkline: str
 
 
 def kernel(visit: Visit, key: str) -> View:
@@ -40,7 +30,7 @@ def kernel(visit: Visit, key: str) -> View:
     leading = kernel.leading
     context = {
         "chart": leading and _chart(visit, kernel, leading, _pager(kernel, leading, 1)),
-        "glances": [_glance(series) for series in kernel.series],
+        "glances": [glance_at(series) for series in kernel.series],
         "newest": NEWEST,
         "has_samples": _has_samples(visit, kernel),
         "middle": kernel.listing.first + (kernel.listing.last - kernel.listing.first) / 2,
@@ -92,24 +82,6 @@ def _chart(visit: Visit, kernel: Kernel, series: Series, pager: Pager) -> Figure
         which = "a run" if visit.has_page(series._timeline.ids[0]) else "a recent run"
     caption = f"{figure.caption} Drag to zoom, and click {which} to open it."
     return replace(figure, traces=traces, caption=caption, wide=True, layout={**figure.layout, "height": 420})
-
-
-def _glance(series: Series) -> Glance:
-    recent = series._values[-RUNS_A_SPARKLINE:]
-    recent = recent[np.isfinite(recent)]
-    latest = format_metric(recent[-1], series.unit) if len(recent) else "-"
-    usual = format_metric(series.regions[-1].center, series.unit) if series.regions else "-"
-    return Glance(series, latest, usual, _sparkline(recent))
-
-
-def _sparkline(values: Floats) -> str:
-    """The points of a line in a square of 100."""
-    if len(values) < 2:
-        return ""
-    # At least a tenth of the level fills the height, so that a steady series looks steady.
-    span = max(np.ptp(values), abs(values.max()) / 10) or 1
-    heights = 50 - 90 * (values - (values.max() + values.min()) / 2) / span
-    return " ".join(f"{100 * at / (len(values) - 1):.1f},{y:.0f}" for at, y in enumerate(heights.tolist()))
 
 
 def _csv(kernel: Kernel, chosen: Sequence[Series], shown: range | None = None) -> str:

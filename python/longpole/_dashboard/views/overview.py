@@ -7,6 +7,7 @@ from functools import partial
 from longpole._base.tables import csv_text
 from longpole._dashboard import addresses
 from longpole._dashboard.days import days_until, row_of
+from longpole._dashboard.glance import glance_at
 from longpole._dashboard.snapshot import Kernel, Snapshot
 from longpole._dashboard.view import Pager, View, Visit
 from longpole._dashboard.views.schedule import delays
@@ -21,6 +22,7 @@ def overview(visit: Visit, page: int = 1) -> View:
     snapshot = visit.snapshot
     pager = Pager(page, KERNELS_A_PAGE, len(snapshot.kernels), addresses.overview)
     days = days_until(snapshot.newest) if snapshot.newest else []
+    shown = snapshot.kernels[pager.shown]
     pressing = [event for event in snapshot.events if event.state == "open"]
     context = {
         "pressing": pressing,
@@ -28,7 +30,8 @@ def overview(visit: Visit, page: int = 1) -> View:
         "up_front": EVENTS_UP_FRONT,
         "others": snapshot.events[len(pressing) :][:EVENTS_UP_FRONT],
         "days": days,
-        "rows": [(kernel, list(_cells(visit, kernel, days))) for kernel in snapshot.kernels[pager.shown]],
+        "rows": [(kernel, list(_cells(visit, kernel, days))) for kernel in shown],
+        "glances": [(kernel, glance_at(series)) for kernel in shown if (series := kernel.leading)],
         "pager": pager,
     }
     return View("overview.html", "Overview", context, lambda: csv_text(_map_rows(snapshot)))

@@ -59,7 +59,7 @@ def _figures(visit: Visit, dated: Dated) -> Iterator[Figure]:
     models = [model for _, model in dated]
     low, high = min(m.median.value for m in models), max(max(m.slowest.value, m.times[0]) for m in models)
     times = TimeAxis.spanning(low, high, "s").padded(0.08, 0.08)
-    dates = axis("") | {"type": "date"}
+    dates = axis("") | {"type": "date" if len(dated) > 1 else "category"}
     yield Figure(
         "From the median to the slowest",
         f"The slowest of {SLOWEST_OF} is predicted from each run's model.",
