@@ -132,7 +132,7 @@ def row(title: str, found: Mapping[str, Sequence[float]], goal: str) -> Row:
 def run(cases: Sequence[str] = tuple(CASES)) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
-        with slowfs.mounted(slowfs.build(work), work / "slowfs", Settings()) as fs:
+        with slowfs.mounted(slowfs.build(work), work / "mount", Settings()) as fs:
             for key in cases:
                 case, pooled = CASES[key], defaultdict(list)
                 for name, command in case.commands(work, fs.path):

@@ -163,3 +163,15 @@ def test_waiting_with_no_known_cause_is_reported(draft):
     draft.main().act({"Blocked": {"on": "Thread"}}, 500).call("/d/a", {"Stat": {"size": 0}})
     (warning,) = longpole.show(draft.save()).warnings
     assert warning.code == "unexplained_waiting" and "main waited 500 ms" in warning.message
+
+
+@pytest.mark.parametrize(("looks", "waiting"), [(2, 0), (9, 85)])
+def test_a_loop_that_looks_for_a_file_waits_for_its_maker(draft, looks, waiting):
+    maker, poller = draft.ranks(2)
+    with maker.until(85).open("/d/flag"):
+        pass
+    for look in range(looks):
+        poller.until(10 * look).call("/d/flag", {"Access": {"mode": 0}}, -2)
+    poller.until(90).call("/d/flag", {"Access": {"mode": 0}})
+    assert milliseconds(draft, "waiting") == [0, waiting]
+    assert milliseconds(draft, "awaited") == [waiting, 0]

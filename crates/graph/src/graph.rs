@@ -40,6 +40,8 @@ pub enum Deed {
     Io(Io),
     Signal(GateId),
     Wait(GateId),
+    /// A pause between two looks for a file. A wait for whoever provides the file follows.
+    Poll,
     /// A wait with no known cause.
     Blocked(Obstacle),
 }

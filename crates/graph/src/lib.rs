@@ -9,7 +9,7 @@
 //! | `build` | finds the gates of MPI and of processes, and tells waiting from computation |
 //! | `files` | finds the gates of files, and what must exist before the first call |
 //! | `cycle` | proves that every node can finish, or names those that cannot |
-//! | `summary`, `critical`, `profile` | where the time went |
+//! | `summary`, `ranks`, `critical`, `profile` | where the time went |
 //! | `export` | text, timeline and samples |
 
 mod build;
@@ -19,6 +19,7 @@ pub mod export;
 mod files;
 mod graph;
 mod profile;
+mod ranks;
 mod summary;
 
 pub use cycle::Cycle;

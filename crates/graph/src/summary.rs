@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use longpole_trace::{Call, Gap, Nanos, NodeId, NodeName, Origin};
+use longpole_trace::{Gap, NO_HANDLE, Nanos, NodeId, Origin};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::critical::Leg;
-use crate::{Cycle, Deed, Graph, Kind, Portrait, Profile, origin_name, seconds};
+use crate::ranks::{Rank, count_bytes};
+use crate::{Course, Cycle, Deed, Graph, Kind, Portrait, Profile, origin_name, seconds};
 
 /// A program with barriers changes legs at every one, so only the longest are listed.
 const MOST_LEGS: usize = 100;
@@ -37,22 +38,6 @@ pub struct Doubts {
     /// The most that one node with I/O waited for no known cause, and that node.
     unexplained: Option<(f64, String)>,
     pub cycle: Option<Cycle>,
-}
-
-/// An MPI rank with its threads and children, or outside MPI a single node.
-#[derive(Default, Serialize)]
-struct Rank {
-    name: String,
-    host: String,
-    program: String,
-    events: u64,
-    bytes_read: u64,
-    bytes_written: u64,
-    compute_seconds: f64,
-    io_seconds: f64,
-    waiting_seconds: f64,
-    awaited_seconds: f64,
-    critical_seconds: f64,
 }
 
 #[derive(Clone, Default, Serialize)]
@@ -115,7 +100,7 @@ impl Graph {
     }
 
     pub fn doubts(&self) -> Doubts {
-        let blocked = |(node, course): (NodeId, &crate::Course)| {
+        let blocked = |(node, course): (NodeId, &Course)| {
             let steps = course.steps.iter().filter(|step| matches!(step.deed, Deed::Blocked(_)));
             (steps.map(|step| step.length()).sum::<Nanos>(), node)
         };
@@ -126,57 +111,6 @@ impl Graph {
             unexplained: worst.map(|(time, node)| (seconds(time), self.name(node))),
             cycle: self.cycle(),
         }
-    }
-
-    /// By node. A launcher and a thread that only idled belong to no rank.
-    fn rank_names(&self) -> Vec<Option<NodeName>> {
-        let has_jobs = self.trace.nodes.iter().any(|node| node.name.job > 0);
-        let name = |(node, course): (&longpole_trace::Node, &crate::Course)| match node.name {
-            NodeName { job: 0, .. } if course.does_io() => Some(node.name.clone()),
-            NodeName { job: 0, .. } => (!has_jobs && course.end > course.start).then(|| node.name.clone()),
-            NodeName { job, rank, .. } => Some(NodeName::of_rank(job, rank)),
-        };
-        self.trace.nodes.iter().zip(&self.courses).map(name).collect()
-    }
-
-    fn ranks(&self, legs: &[Leg]) -> Vec<Rank> {
-        let names = self.rank_names();
-        let (mut awaited, mut critical) = (vec![0.0; names.len()], vec![0.0; names.len()]);
-        legs.iter().for_each(|leg| critical[leg.node as usize] += seconds(leg.end - leg.start));
-        let mut ranks = BTreeMap::new();
-        for ((node, course), name) in self.trace.nodes.iter().zip(&self.courses).zip(&names) {
-            let Some(name) = name else { continue };
-            let rank: &mut Rank = ranks.entry(name).or_default();
-            if rank.name.is_empty() || node.name == *name {
-                let host = self.trace.hosts[node.host as usize].name.clone();
-                (rank.name, rank.host, rank.program) = (name.to_string(), host, node.program.clone());
-            }
-            rank.events += node.events;
-            rank.compute_seconds += seconds(course.tail());
-            for (computation, step) in course.paced() {
-                rank.compute_seconds += seconds(computation);
-                match step.deed {
-                    Deed::Io(io) => {
-                        rank.io_seconds += seconds(step.length());
-                        count_bytes(&io, &mut rank.bytes_read, &mut rank.bytes_written);
-                    }
-                    _ => rank.waiting_seconds += seconds(step.length()),
-                }
-                if let Deed::Wait(gate) = step.deed
-                    && let cause = self.gate(gate).last_signal.node as usize
-                    && names[cause].as_ref() != Some(name)
-                {
-                    awaited[cause] += seconds(step.length());
-                }
-            }
-        }
-        for (node, name) in names.iter().enumerate() {
-            if let Some(rank) = name.as_ref().and_then(|name| ranks.get_mut(name)) {
-                rank.awaited_seconds += awaited[node];
-                rank.critical_seconds += critical[node];
-            }
-        }
-        ranks.into_values().collect()
     }
 
     /// Those that were opened, the busiest first. Hosts' own files of one path count as one.
@@ -192,7 +126,7 @@ impl Graph {
             file.reads += u64::from(Kind::of(io) == Some(Kind::Read));
             file.writes += u64::from(Kind::of(io) == Some(Kind::Write));
             file.io_seconds += seconds(step.length());
-            file.was_opened |= io.handle != longpole_trace::NO_HANDLE;
+            file.was_opened |= io.handle != NO_HANDLE;
         }
         let is_listed = |(file, traced): &(File, &longpole_trace::File)| {
             file.reads + file.writes > 0 || (file.was_opened && !traced.directory)
@@ -220,14 +154,4 @@ impl Graph {
         };
         CriticalPath { compute_seconds, io_seconds, waiting_seconds, legs: legs.iter().map(named).collect() }
     }
-}
-
-#[inline]
-fn count_bytes(io: &longpole_trace::Io, read: &mut u64, written: &mut u64) {
-    let sum = match io.call {
-        Call::Read { .. } => read,
-        Call::Write { .. } => written,
-        _ => return,
-    };
-    *sum = sum.saturating_add(io.result.max(0) as u64);
 }

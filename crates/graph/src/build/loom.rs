@@ -22,6 +22,10 @@ impl Place {
     pub(crate) fn next(self) -> Self {
         Self { step: self.step + 1, ..self }
     }
+
+    pub(crate) fn previous(self) -> Self {
+        Self { step: self.step - 1, ..self }
+    }
 }
 
 impl<'a> Loom<'a> {
@@ -79,11 +83,11 @@ impl<'a> Loom<'a> {
     }
 
     /// If the gate opened during the call, as a lock's does, the time until then becomes waiting.
-    pub fn wait_before(&mut self, place: Place, gate: GateId) {
-        self.add(place, Step { deed: Deed::Wait(gate), ..*self.step(place) });
+    pub fn wait_before(&mut self, place: Place, since: Nanos, gate: GateId) {
+        self.add(place, Step { start: since, end: self.step(place).end, deed: Deed::Wait(gate) });
     }
 
-    fn add(&mut self, before: Place, step: Step) {
+    pub fn add(&mut self, before: Place, step: Step) {
         self.added[before.node as usize].push((before.step, step));
     }
 

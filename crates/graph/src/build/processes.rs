@@ -97,7 +97,7 @@ fn waits_ended_by_children(loom: &Loom, ends: &LooseEnds) -> Vec<(NodeId, Place)
 
 /// `timeout`, like many others, sleeps until SIGCHLD and only then collects its child.
 fn widen_late_join(loom: &mut Loom, child: NodeId, wait: Place) {
-    let (before, asked) = (*loom.step(Place { step: wait.step - 1, ..wait }), loom.step(wait).start);
+    let (before, asked) = (*loom.step(wait.previous()), loom.step(wait).start);
     if let Some(delay) = asked.checked_sub(loom.courses[child as usize].end)
         && is_prompt(delay, asked.saturating_sub(before.end))
         && before.io().is_none()

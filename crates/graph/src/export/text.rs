@@ -29,6 +29,7 @@ pub fn write_text(graph: &Graph, out: &mut impl Write) -> io::Result<()> {
                 Deed::Wait(id) => {
                     meet(graph, "WAIT", id, graph.gate(id).signals, graph.gate(id).last_signal.node, out)?
                 }
+                Deed::Poll => writeln!(out, "POLL({})", Decimal::<9>(step.length()))?,
                 Deed::Blocked(on) => writeln!(out, "BLOCKED({}) /* {on:?} */", Decimal::<9>(step.length()))?,
             }
         }

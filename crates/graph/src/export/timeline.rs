@@ -70,6 +70,7 @@ impl<W: Write> Timeline<'_, W> {
                 let (cause, origin) = (self.graph.name(gate.last_signal.node), origin_name(gate.origin));
                 format!(r#""cat":"wait","name":"wait","args":{{"for":"{cause}","origin":"{origin}"}}"#)
             }
+            Deed::Poll => r#""cat":"wait","name":"poll""#.into(),
             Deed::Blocked(on) => format!(r#""cat":"wait","name":"blocked","args":{{"on":"{on:?}"}}"#),
             _ => return Ok(()),
         };

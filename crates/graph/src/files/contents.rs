@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Mark;
 use super::extents::Extents;
+use super::locks::Releases;
 
 /// Dummy data surrounds what was read up to multiples of this, so that read-ahead does not run into holes.
 const FILL_GRAIN: u64 = 1 << 20;
@@ -30,8 +31,7 @@ pub struct Contents {
     users: FxHashMap<NodeId, Mark>,
     /// The descriptions through which each node has met the end of the file.
     pub at_the_end: FxHashMap<NodeId, Vec<Handle>>,
-    /// Who last released a lock, and whether it was exclusive.
-    pub released: Extents<(Mark, bool)>,
+    pub released: Releases,
 }
 
 /// Each method adds the calls that must come first to `causes`.

@@ -7,19 +7,21 @@ mod confined;
 mod contents;
 mod extents;
 pub mod flags;
+mod locks;
 mod model;
 mod namespace;
+mod ties;
 
 use std::ops::Range;
 
-use longpole_trace::{Call, FileId, Io, LockKind, Nanos, NodeId, Origin};
+use longpole_trace::{Call, FileId, Io, LockKind, Nanos};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use crate::build::Loom;
-use crate::{Deed, GateId, Place, Step};
+use crate::{Deed, Place, Step};
 pub use confined::Confined;
 use model::Model;
+use ties::Ties;
 
 /// What the I/O needs of a directory, wherever that is.
 #[derive(Default)]
@@ -63,9 +65,7 @@ pub(crate) fn tie(loom: &mut Loom) -> Stage {
     for (_, place) in calls_in_order(loom) {
         let Step { end, deed: Deed::Io(io), .. } = loom.step_mut(place) else { continue };
         io.handle = model.play(io, Mark { place, done: *end }, &mut causes);
-        // The latest first, since it implies the same node's earlier ones.
-        causes.sort_unstable_by_key(|cause| std::cmp::Reverse(cause.place));
-        causes.drain(..).for_each(|cause| ties.add(loom, cause, place));
+        ties.add(loom, &mut causes, place);
     }
     model.stage()
 }
@@ -114,32 +114,4 @@ fn calls_in_order(loom: &Loom) -> Vec<(Nanos, Place)> {
     }
     calls.par_sort();
     calls
-}
-
-#[derive(Default)]
-struct Ties {
-    gates: FxHashMap<Place, GateId>,
-    /// By waiter and signaller: the last step that the one has waited for.
-    known: FxHashMap<(NodeId, NodeId), u32>,
-}
-
-impl Ties {
-    fn add(&mut self, loom: &mut Loom, cause: Mark, effect: Place) {
-        let pair = (effect.node, cause.place.node);
-        if pair.0 == pair.1 || self.known.get(&pair).is_some_and(|&step| step >= cause.place.step) {
-            return;
-        }
-        let (doubt, call) = (loom.doubt(pair.0, pair.1), loom.step(effect));
-        let is_lock = matches!(call.deed, Deed::Io(Io { call: Call::Lock { .. }, .. }));
-        if doubt > 0 && cause.done + doubt > if is_lock { call.end } else { call.start } {
-            return;
-        }
-        self.known.insert(pair, cause.place.step);
-        let gate = *self.gates.entry(cause.place).or_insert_with(|| {
-            let gate = loom.add_gate(Origin::File);
-            loom.signal_after(cause.place, gate);
-            gate
-        });
-        loom.wait_before(effect, gate);
-    }
 }

@@ -1,12 +1,10 @@
 //! What each call does to the model.
 
-use std::ops::Range;
-
-use longpole_trace::{Call, FileId, Handle, Io, LockKind, NO_HANDLE, Nanos, Style, Trace};
+use longpole_trace::{Call, FileId, Handle, Io, NO_HANDLE, Style, Trace};
 use rustc_hash::FxHashMap;
 
 use super::confined::{Confined, Name};
-use super::contents::Contents;
+use super::locks::Locks;
 use super::namespace::{InodeId, Namespace};
 use super::{Description, Mark, Stage, flags};
 
@@ -16,8 +14,7 @@ const KEEP_SIZE: u32 = 1;
 struct Opened {
     inode: InodeId,
     by: Mark,
-    /// The range that spans its locks, when the last was granted, and whether any is exclusive.
-    locked: Option<(Range<u64>, Nanos, bool)>,
+    locks: Locks,
 }
 
 pub struct Model<'a> {
@@ -132,7 +129,7 @@ impl<'a> Model<'a> {
         };
         let description = shared.copied().unwrap_or_else(|| {
             let inode = self.open(io, by, causes);
-            self.opened.push(Opened { inode, by, locked: None });
+            self.opened.push(Opened { inode, by, locks: Locks::default() });
             self.stage.descriptions.push(Description::default());
             self.opened.len() as Handle
         });
@@ -198,16 +195,16 @@ impl<'a> Model<'a> {
             }
             Call::Lock { kind, offset, length, .. } if description != NO_HANDLE => {
                 let range = span(offset, if length == 0 { u64::MAX } else { length });
-                self.opened[description as usize - 1].lock(kind, range, contents, by, causes);
-            }
-            Call::Close if description != NO_HANDLE => {
-                self.opened[description as usize - 1].lock(
-                    LockKind::Unlock,
-                    0..u64::MAX,
-                    contents,
+                self.opened[description as usize - 1].locks.apply(
+                    kind,
+                    range,
+                    &mut contents.released,
                     by,
                     causes,
                 );
+            }
+            Call::Close if description != NO_HANDLE => {
+                self.opened[description as usize - 1].locks.release(0..u64::MAX, &mut contents.released, by);
             }
             _ => (),
         }
@@ -229,35 +226,5 @@ impl<'a> Model<'a> {
         change(self);
         self.added_bytes += u128::from(self.names.inodes[inode].contents.added);
         self.stage.peak_bytes = self.stage.peak_bytes.max(self.added_bytes.try_into().unwrap_or(u64::MAX));
-    }
-}
-
-impl Opened {
-    /// Locks are granted in the traced order. Racing for them again could deadlock with the order of the data.
-    fn lock(
-        &mut self,
-        kind: LockKind,
-        range: Range<u64>,
-        file: &mut Contents,
-        by: Mark,
-        causes: &mut Vec<Mark>,
-    ) {
-        match (kind, self.locked.take()) {
-            (LockKind::Shared | LockKind::Exclusive, held) => {
-                let exclusive = kind == LockKind::Exclusive;
-                let conflicts = file.released.within(range.clone()).filter(|&(_, was)| exclusive || was);
-                causes.extend(conflicts.map(|(release, _)| release));
-                let (old, _, was) = held.unwrap_or((range.clone(), 0, false));
-                self.locked =
-                    Some((old.start.min(range.start)..old.end.max(range.end), by.done, exclusive || was));
-            }
-            (LockKind::Unlock, Some((held, granted, exclusive))) => {
-                // Holders take turns, so the times of their grants prove their order.
-                let freed = held.start.max(range.start)..held.end.min(range.end);
-                file.released.paint(freed.clone(), (Mark { done: granted, ..by }, exclusive));
-                self.locked = (freed != held).then_some((held, granted, exclusive));
-            }
-            (_, held) => self.locked = held,
-        }
     }
 }

@@ -1,16 +1,16 @@
 //! A replay from start to end: plan it, run it as often as asked, and clean up however it ends.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use longpole_graph::{Doubts, Graph, Portrait, Stage, seconds};
 use longpole_trace::Trace;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::account::Account;
 use super::casting::{Casting, Seat};
-use super::performance::{Account, perform};
+use super::crew::{Crew, Order};
+use super::performance::perform;
 use super::script::{self, Script};
 use super::{Plan, stage};
 use crate::clock::{Nanos, SECOND};
@@ -22,16 +22,6 @@ use crate::watchdog::guarded;
 
 /// How long clean-up waits for a file system that has hung once already.
 const SECOND_CHANCE: Nanos = 2 * SECOND;
-
-/// How long a process may be silent. None makes a call of MPI that can block.
-const PATIENCE: Nanos = 60 * SECOND;
-
-#[derive(Serialize, Deserialize)]
-enum Order {
-    Learn(Script),
-    Perform { root: OsString },
-    Finish,
-}
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -192,45 +182,5 @@ impl Needs {
             hosts: casting.hosts.len(),
             short_of_memory,
         }
-    }
-}
-
-/// The other processes, of which there may be none.
-struct Crew {
-    link: Option<&'static Link>,
-}
-
-impl Crew {
-    fn new(link: Option<&'static Link>) -> Self {
-        // One process holds the files of many. If this fails, so will an open, clearly.
-        let _ = getrlimit(Resource::RLIMIT_NOFILE)
-            .map(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
-        link.inspect(|link| link.set_patience(PATIENCE));
-        Self { link }
-    }
-
-    fn others(&self) -> impl Iterator<Item = (&'static Link, usize)> {
-        self.link.into_iter().flat_map(|link| (1..link.world.size).map(move |rank| (link, rank)))
-    }
-
-    fn tell(&self, order: &Order) {
-        self.others().for_each(|(link, rank)| link.send(Tag::Order, rank, order));
-    }
-
-    /// Returns the leader's own.
-    fn hand_out(&self, mut scripts: Vec<Script>) -> Arc<Script> {
-        for ((link, rank), script) in self.others().zip(scripts.drain(1..)) {
-            link.send(Tag::Order, rank, &Order::Learn(script));
-        }
-        Arc::new(scripts.swap_remove(LEADER))
-    }
-
-    /// One from each, unless one is lost.
-    fn answers<T: serde::de::DeserializeOwned>(&self) -> impl Iterator<Item = T> {
-        self.others().map_while(|(link, rank)| link.receive_unless_broken(Tag::Answer, rank))
-    }
-
-    fn is_broken(&self) -> bool {
-        self.link.is_some_and(Link::is_broken)
     }
 }

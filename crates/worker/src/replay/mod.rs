@@ -3,14 +3,17 @@
 //! The leader builds the graph, casts its nodes onto the processes, and writes a script for each. Then, for
 //! each run, it sets the stage with dummy files, and every process performs its script on threads.
 
+mod account;
 mod asynchronous;
 mod calls;
 mod casting;
+mod crew;
 mod descriptors;
 mod director;
 mod latch;
 mod pace;
 mod performance;
+mod postman;
 mod script;
 mod stage;
 mod transfers;

@@ -12,8 +12,9 @@ use longpole_graph::{Kind, Profile};
 use longpole_trace::Io;
 use nix::errno::Errno;
 
+use super::account::Account;
 use super::calls::Caller;
-use super::performance::{Account, Desk, Performance};
+use super::performance::{Desk, Performance};
 use super::script::{Act, Cue};
 use super::wiring::LatchId;
 use crate::clock::{self, Nanos};
@@ -109,11 +110,11 @@ impl Actor<'_> {
             return due;
         }
         self.desk.pulse.rest();
-        let (_listening, alert_until) = (self.show.listen(), self.now() + self.show.alertness());
+        let alert_until = self.now() + self.show.alertness();
         while latch.opened_at().is_none() && self.now() < alert_until {
             thread::yield_now();
         }
-        latch.await_or(interrupt::requested).unwrap_or(0)
+        self.show.postman.hurry_during(|| latch.await_or(interrupt::requested)).unwrap_or(0)
     }
 
     /// A call that worked in the trace has failed. Returns the bytes moved.

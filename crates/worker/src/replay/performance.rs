@@ -1,20 +1,17 @@
 //! One run of one process's script: starts its threads together, and watches them until they have ended.
 
 use std::path::Path;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock};
-use std::thread::{self, Thread};
-use std::time::Duration;
+use std::thread;
 
-use longpole_graph::Profile;
-use serde::{Deserialize, Serialize};
-
+use super::account::Account;
 use super::calls::Caller;
 use super::descriptors::Descriptors;
 use super::latch::Latch;
 use super::pace::Actor;
+use super::postman::Postman;
 use super::script::Script;
 use super::wiring::LatchId;
 use crate::clock::{self, Nanos};
@@ -28,46 +25,6 @@ const STACK_BYTES: usize = 256 << 10;
 /// How long a thread that waits stays awake, if it has a core and if it has none.
 const ALERT_WITH_A_CORE: Nanos = 20_000_000;
 const ALERT_WITHOUT: Nanos = 50_000;
-
-/// How often the mail is fetched while a thread waits for it, and while none does.
-const EAGER_NAP: Duration = Duration::from_micros(50);
-const IDLE_NAP: Duration = Duration::from_millis(1);
-
-/// How a run went, for a thread, a process or all of them.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Account {
-    pub profile: Profile,
-    pub end: Nanos,
-    /// When it would have ended without the replayer's own delays.
-    pub due: Nanos,
-    /// Lesser calls that worked in the trace, and failed here.
-    pub refused: u64,
-    pub first_refusal: Option<Failure>,
-    pub mended: u64,
-    pub went_without_direct: bool,
-    pub failure: Option<Failure>,
-}
-
-impl Account {
-    pub fn merge(self, other: Self) -> Self {
-        Self {
-            profile: self.profile.merge(other.profile),
-            end: self.end.max(other.end),
-            due: self.due.max(other.due),
-            refused: self.refused + other.refused,
-            first_refusal: self.first_refusal.or(other.first_refusal),
-            mended: self.mended + other.mended,
-            went_without_direct: self.went_without_direct || other.went_without_direct,
-            failure: self.failure.or(other.failure),
-        }
-    }
-
-    /// A failure stops all processes in the way that a signal does.
-    pub fn failed(failure: Failure) -> Self {
-        interrupt::request();
-        Self { failure: Some(failure), ..Self::default() }
-    }
-}
 
 /// What a thread shows to its supervisor. Each has a cache line to itself.
 #[derive(Default)]
@@ -87,9 +44,7 @@ pub struct Performance {
     ready: Latch,
     /// Opens at the time that the run counts from.
     curtain: Latch,
-    listeners: AtomicU32,
-    postman: OnceLock<Thread>,
-    is_over: AtomicBool,
+    pub postman: Postman,
     failure: OnceLock<Failure>,
 }
 
@@ -102,9 +57,8 @@ pub fn perform(
     progress: impl Fn(f64),
 ) -> Account {
     let holders = script.holders.clone();
-    let files = match guarded("see the other hosts' files in", root, timeout, move |root, _| {
-        Ok(Descriptors::new(root, &holders)?)
-    }) {
+    let action = if link.is_some() { "see the other hosts' files in" } else { "open" };
+    let files = match guarded(action, root, timeout, move |root, _| Ok(Descriptors::new(root, &holders)?)) {
         Ok(files) => files,
         Err(failure) => {
             link.inspect(|link| drop(thread::Builder::new().spawn(|| meet(link, false))));
@@ -116,9 +70,7 @@ pub fn perform(
         desks: script.roles.iter().map(|_| Desk::default()).collect(),
         ready: Latch::new(script.roles.len() as u32),
         curtain: Latch::new(1),
-        listeners: AtomicU32::new(0),
-        postman: OnceLock::new(),
-        is_over: AtomicBool::new(false),
+        postman: Postman::default(),
         failure: OnceLock::new(),
         script: script.clone(),
         files,
@@ -169,11 +121,8 @@ impl Performance {
             let actors: Vec<_> =
                 (0..self.desks.len()).map_while(|role| start(role).map_err(cannot_start).ok()).collect();
             if let Some(link) = self.link {
-                let postman = thread::Builder::new().spawn_scoped(scope, || self.fetch_mail(link));
-                postman
-                    .map_err(cannot_start)
-                    .into_iter()
-                    .for_each(|postman| drop(self.postman.set(postman.thread().clone())));
+                let fetch_mail = || self.postman.work(link, |latch, due| self.signal(latch, due));
+                let _ = thread::Builder::new().spawn_scoped(scope, fetch_mail).map_err(cannot_start);
             }
             self.ready.await_or(interrupt::requested);
             if self.link.is_some_and(|link| !meet(link, !interrupt::requested())) {
@@ -182,15 +131,14 @@ impl Performance {
             self.curtain.signal(clock::now());
             let accounts = actors.into_iter().filter_map(|actor| actor.join().ok());
             let accounts: Vec<_> = accounts.collect();
-            self.is_over.store(true, Relaxed);
+            self.postman.dismiss();
             accounts.into_iter().fold(Account::default(), Account::merge)
         });
         drop(done.send(account));
     }
 
     fn act(&self, role: usize) -> Account {
-        // By default a sleep may end 50 µs late. Failing to change that costs only accuracy.
-        let _ = nix::sys::prctl::set_timerslack(1);
+        clock::sharpen_sleeps();
         let (desk, role) = (&self.desks[role], &self.script.roles[role]);
         match Caller::new(&self.files, &self.script.paths, role.buffer_bytes) {
             Ok(caller) => {
@@ -233,33 +181,5 @@ impl Performance {
             (None, true) => ALERT_WITH_A_CORE,
             (None, false) => ALERT_WITHOUT,
         }
-    }
-
-    /// The mail is fetched eagerly until the result is dropped.
-    pub fn listen(&self) -> Option<Listening<'_>> {
-        let postman = self.postman.get()?;
-        self.listeners.fetch_add(1, SeqCst);
-        postman.unpark();
-        Some(Listening(&self.listeners))
-    }
-
-    fn fetch_mail(&self, link: &Link) {
-        let _ = nix::sys::prctl::set_timerslack(1);
-        while !self.is_over.load(Relaxed) && !interrupt::requested() {
-            link.sort_mail();
-            link.take_all(Tag::Signal).into_iter().for_each(|(latch, due)| self.signal(latch, due));
-            match self.listeners.load(SeqCst) {
-                0 => thread::park_timeout(IDLE_NAP),
-                _ => thread::sleep(EAGER_NAP),
-            }
-        }
-    }
-}
-
-pub struct Listening<'a>(&'a AtomicU32);
-
-impl Drop for Listening<'_> {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, SeqCst);
     }
 }

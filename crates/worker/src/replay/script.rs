@@ -2,14 +2,14 @@
 
 use std::mem;
 
-use longpole_graph::{Confined, Course, Deed, GateId, Graph};
+use longpole_graph::{Confined, Course, Deed, GateId, Graph, Step};
 use longpole_trace::{Call, FileId, Handle, Io, NO_HANDLE, NodeId, Origin, Style};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::casting::Casting;
 use super::transfers::COPY_CHUNK;
-use super::wiring::{LatchId, Wire, Wiring};
+use super::wiring::{LatchId, Part, Wire, Wiring};
 use super::{Mode, Plan};
 use crate::clock::Nanos;
 
@@ -94,10 +94,14 @@ impl Writer<'_> {
     fn add(&mut self, node: NodeId, role: &mut Role) {
         let source = &mut self.graph.courses[node as usize];
         let course = Course { steps: mem::take(&mut source.steps), ..*source };
+        let origin = |step: &Step| match step.deed {
+            Deed::Wait(gate) => Some(self.graph.gate(gate).origin),
+            _ => None,
+        };
         let was_started = course
             .steps
             .first()
-            .is_some_and(|step| step.start == course.start && matches!(step.deed, Deed::Wait(_)));
+            .is_some_and(|step| step.start == course.start && origin(step) == Some(Origin::Process));
         let (first, mut pause) = (role.cues.len(), if was_started { 0 } else { course.start - self.zero });
         role.cues.reserve(course.steps.len() + 2);
         for (computation, step) in course.paced() {
@@ -106,12 +110,10 @@ impl Writer<'_> {
                 Deed::Io(io) => Some(Act::Io(self.localise(io))),
                 Deed::Signal(gate) => self.part(gate).map(|part| Act::Signal(part.signalled)),
                 Deed::Wait(gate) => self.part(gate).map(|part| Act::Wait(part.awaited)),
-                Deed::Blocked(_) => None,
+                Deed::Poll | Deed::Blocked(_) => None,
             };
-            match act {
-                Some(act) => role.cues.push(self.cue(mem::take(&mut pause), step.start, act)),
-                None => pause = pause.saturating_add(step.length()),
-            }
+            pause = pause.saturating_add(self.fixed_wait(step));
+            role.cues.extend(act.map(|act| self.cue(mem::take(&mut pause), step.start, act)));
         }
         role.cues.push(self.cue(pause.saturating_add(self.scaled(course.tail())), course.end, Act::Nothing));
         let still_held = self.keep_last_closes(&mut role.cues[first..]);
@@ -119,7 +121,18 @@ impl Writer<'_> {
         role.buffer_bytes = role.buffer_bytes.max(pair_copies(&mut role.cues[first..]));
     }
 
-    fn part(&self, gate: GateId) -> Option<&super::wiring::Part> {
+    /// The waiting that is replayed as a pause. A launcher's or a parent's never is: it spans the whole run.
+    fn fixed_wait(&self, step: &Step) -> Nanos {
+        let is_fixed = match step.deed {
+            Deed::Blocked(_) => true,
+            Deed::Io(_) => false,
+            Deed::Wait(gate) if self.graph.gate(gate).origin == Origin::Process => false,
+            _ => self.plan.mode == Mode::ThinkLimited,
+        };
+        if is_fixed { step.length() } else { 0 }
+    }
+
+    fn part(&self, gate: GateId) -> Option<&Part> {
         self.wiring.parts.get(&(gate, self.seat))
     }
 
