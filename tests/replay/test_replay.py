@@ -141,6 +141,22 @@ def test_ranks_that_share_files_at_random_move_the_same_bytes(draft, place, mode
     assert not any(place.iterdir())
 
 
+def test_asynchronous_writes_are_finished_before_another_rank_reads_them(draft, slowfs):
+    writer, reader = draft.ranks(2)
+    with writer.open("/d/a") as file:
+        file.lock("Exclusive")
+        for offset in (0, 4096):
+            file.call({"Write": {"offset": offset, "length": 4096, "style": "Asynchronous"}}, 4096)
+        for offset in (0, 4096):
+            file.call({"Complete": {"offset": offset}})
+    with reader.until(1).open("/d/a", os.O_RDONLY, 8192) as file:
+        file.lock("Shared")
+        file.read(8192)
+    result = longpole.replay(draft.save(), slowfs(latency_us=50_000).path, mode="afap")
+    assert (result.bytes_read, result.bytes_written, codes(result)) == (8192, 8192, [])
+    assert result.seconds >= 0.15
+
+
 def test_a_scripts_many_commands_share_a_thread(draft, place):
     main = draft.main()
     for number in range(3000):

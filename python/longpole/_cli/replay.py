@@ -1,3 +1,4 @@
+import sys
 from typing import Any
 
 import click
@@ -5,8 +6,8 @@ import click
 from longpole._base.errors import LongpoleError
 from longpole._cli import analysis
 from longpole._cli.output import output_options
-from longpole._cli.progress import launcher_option, probe_progress
-from longpole._probe import Progress
+from longpole._cli.progress import launcher_option
+from longpole._launch import OneOfMany
 from longpole._tracing.replaying import MODES, ReplayInterrupted, replay
 
 EXAMPLES = """\b
@@ -49,9 +50,17 @@ def command(trace: str, directory: str, report: str | None, as_json: bool, **opt
 
     check_outputs(trace, [report])
     try:
-        with probe_progress("Replaying") as bar:
-            options["progress"] = bar and (lambda share: bar(Progress(share, 0, 0, 0.0)))
-            result = replay(trace, directory, **options)
+        with click.progressbar(
+            length=100, label="Replaying", file=sys.stderr, hidden=not sys.stderr.isatty()
+        ) as bar:
+            result = replay(
+                trace, directory, progress=lambda share: bar.update(round(100 * share) - bar.pos), **options
+            )
+            bar.update(100 - bar.pos)
+    except OneOfMany as error:
+        if error.rank == 0:
+            raise
+        return  # After a failure here, the launcher would kill rank 0 before it has said why.
     except ReplayInterrupted as error:
         raise LongpoleError(str(error)) from error
     analysis.answer(result, summary(result), report, as_json)

@@ -1,3 +1,5 @@
+import sys
+
 import click
 
 from longpole._cli import analysis
@@ -28,9 +30,7 @@ def command(
     if text and (as_json or report):
         raise click.UsageError("--text replaces the summary, so it goes with neither --json nor --report.")
     check_outputs(trace, [timeline, samples, report])
-    result = show(
-        trace, text=click.get_binary_stream("stdout") if text else None, timeline=timeline, samples=samples
-    )
+    result = show(trace, text=sys.stdout.buffer if text else None, timeline=timeline, samples=samples)
     if text:
         print_warnings(result.warnings)
     else:

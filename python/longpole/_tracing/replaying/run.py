@@ -28,7 +28,7 @@ from longpole._tracing.replaying.result import MODES, Needs, Replay, ReplayInter
 
 _SPINS = {None: None, "spin": True, "sleep": False}
 _SILENCE_SECONDS = 60.0
-_SWEEP_SECONDS = 10.0
+_SWEEP_NANOSECONDS = nanoseconds(10)
 
 
 def replay(
@@ -118,8 +118,7 @@ def _run(
 ) -> Account:
     if ranks and ranks.world:
         # A launcher kills its ranks when one of them dies, or this process, so the worker here stands ready.
-        sweep = {"parents": [plan["directory"]], "name": ranks.world.scratch}
-        sweep["timeout"] = nanoseconds(_SWEEP_SECONDS)
+        sweep = {"parents": [plan["directory"]], "name": ranks.world.scratch, "timeout": _SWEEP_NANOSECONDS}
         local.run("will", sweep)
         try:
             answer = ranks.run("replay", plan, progress)
