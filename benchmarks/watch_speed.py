@@ -60,6 +60,7 @@ def measure(folder: Path) -> Iterator[Row]:
     for kernel, series in enumerate(everything):
         store.record(entry(kernel, run, values) for run, values in enumerate(series.T))
     store.pack()
+    store.subjects()  # indexes the packed archives
     flat = np.concatenate(everything)
 
     began = time.perf_counter()
