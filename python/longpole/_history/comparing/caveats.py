@@ -18,7 +18,7 @@ _MESSAGES = {
     "direction_assumed": ("smaller is taken to be better for {}.", "If it is not, say --better larger."),
     "ranks_disagree": (
         "the ranks show a change in {} that the means do not.",
-        "A few extreme runs probably hide it from Welch's test; look at the box plots: --report FILE.html",
+        "A few extreme runs probably hide it from Welch's test. The page's box plots show them.",
     ),
     "tail_worse": ("the tail of {} got worse, although the mean gives no such verdict.", None),
     "correlated": (
