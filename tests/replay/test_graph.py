@@ -44,6 +44,15 @@ def test_a_send_waits_only_if_it_outlasted_a_late_receiver(draft, end, waiting):
     assert milliseconds(draft, "waiting") == [waiting, 0]
 
 
+def test_slow_sends_that_cross_are_not_taken_for_a_deadlock(draft):
+    one, other = draft.ranks(2, hosts=2)
+    draft.uncertainty = 1
+    one.send(other, 10).receive(other, 11)
+    other.send(one, 10.5).receive(one, 11)
+    shown = longpole.show(draft.save())
+    assert (shown.dependencies, shown.warnings) == (2, ())
+
+
 def test_a_message_without_a_sender_is_reported(draft):
     sender, receiver = draft.ranks(2)
     receiver.receive(sender, 10)

@@ -1,6 +1,9 @@
 """A replay keeps to its own directory, and leaves nothing there however it ends."""
 
+import io
 import os
+import random
+import re
 import signal
 import subprocess
 import sys
@@ -70,6 +73,45 @@ def test_a_cycle_is_named_instead_of_run(cli, draft, place):
     assert "cycle" in message and "rank1 waits for rank2" in message and "rank2 waits for rank1" in message
     assert "rank0" not in message and not any(place.iterdir())
     assert [warning.code for warning in longpole.show(draft.folder).warnings] == ["dependency_cycle"]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_nonsense_is_replayed_or_refused_but_never_hangs(draft, place, seed):
+    draw, nodes, huge = random.Random(seed), draft.ranks(3), [0, 1, 4096, 2**62, 2**63 - 1]
+    for _ in range(draw.randrange(40)):
+        node, other, path = draw.choice(nodes), draw.choice(nodes), draw.choice(["/", "/a", "/a/b", "/c"])
+        until, span = (
+            node.now + draw.choice([0, 0.2]),
+            {"offset": draw.choice(huge), "length": draw.choice(huge)},
+        )
+        call = draw.choice(
+            [
+                *("Close", "Unlink", "RemoveDirectory", "List", {"Rename": {"to": draft.file("/a")}}),
+                {"Open": {"flags": draw.getrandbits(23), "mode": 0, "size": draw.choice(huge)}},
+                {
+                    draw.choice(["Read", "Write"]): span
+                    | {"style": draw.choice(["Copy", "Asynchronous", "Stream"])}
+                },
+                {"Duplicate": {"original": draw.randrange(4)}},
+            ]
+        )
+        match draw.randrange(12):
+            case 0:
+                nodes.append(node.spawn(thread=draw.random() < 0.5))
+            case 1:
+                node.act({draw.choice(["Join", "Spawn"]): {"child": other.id}}, until)
+            case 2:
+                draw.choice([node.send, node.receive])(other, until)
+            case 3:
+                node.meet(draw.randrange(2), until, draw.choice(["All", "FromRoot", "Observed"]))
+            case _:
+                node.call(path, call, draw.choice([-17, 0, 0, 100]), draw.randrange(4), until)
+    longpole.show(draft.save(), text=io.BytesIO())
+    try:
+        longpole.replay(draft.folder, place)
+    except longpole.LongpoleError as error:
+        assert re.match("Cannot|The replay needs|The trace has a dependency cycle", str(error))
+    assert not any(place.iterdir())
 
 
 def test_space_is_checked_first_and_removed_files_do_not_count(draft, small_disk):

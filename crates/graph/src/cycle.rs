@@ -3,7 +3,7 @@
 use longpole_trace::NodeId;
 use serde::Serialize;
 
-use crate::{Deed, GateId, Graph, origin_name};
+use crate::{Course, Deed, GateId, Graph, Step, origin_name};
 
 /// Each node waits for the next, and the last for the first.
 #[derive(Debug, Serialize)]
@@ -17,34 +17,86 @@ pub struct Stuck {
     pub origin: &'static str,
 }
 
-impl Graph {
-    /// Runs all nodes without a clock. If some cannot finish, they lead to a cycle.
-    pub fn cycle(&self) -> Option<Cycle> {
-        let mut missing: Vec<u32> = self.gates.iter().map(|gate| gate.signals).collect();
-        let mut positions = vec![0; self.courses.len()];
-        // The nodes that wait at a gate form a list.
-        let mut first_waiter: Vec<Option<NodeId>> = vec![None; self.gates.len()];
-        let mut next_waiter: Vec<Option<NodeId>> = vec![None; self.courses.len()];
-        let mut ready: Vec<NodeId> = (0..self.courses.len() as NodeId).collect();
-        while let Some(node) = ready.pop() {
-            let position = &mut positions[node as usize];
-            for step in &self.courses[node as usize].steps[*position..] {
-                match step.deed {
-                    Deed::Wait(gate) if missing[gate as usize] > 0 => {
-                        next_waiter[node as usize] = first_waiter[gate as usize].replace(node);
-                        break;
-                    }
-                    Deed::Signal(gate) => {
-                        missing[gate as usize] -= 1;
-                        let first = first_waiter[gate as usize].filter(|_| missing[gate as usize] == 0);
-                        ready.extend(std::iter::successors(first, |&waiter| next_waiter[waiter as usize]));
-                    }
-                    _ => (),
-                }
-                *position += 1;
+/// Runs all nodes without a clock. A step whose gate is not among the first `gates` has no effect.
+struct Rehearsal<'a> {
+    courses: &'a [Course],
+    /// By gate.
+    missing: Vec<u32>,
+    /// By node: the next step.
+    positions: Vec<usize>,
+    /// The nodes that wait at a gate form a list.
+    first_waiter: Vec<Option<NodeId>>,
+    next_waiter: Vec<Option<NodeId>>,
+    ready: Vec<NodeId>,
+}
+
+impl<'a> Rehearsal<'a> {
+    fn new(courses: &'a [Course], gates: usize) -> Self {
+        let (mut missing, nodes) = (vec![0; gates], courses.len());
+        for step in courses.iter().flat_map(|course| &course.steps) {
+            if let Deed::Signal(gate) = step.deed {
+                missing.get_mut(gate as usize).into_iter().for_each(|count| *count += 1);
             }
         }
-        self.cycle_among(&positions)
+        let (first_waiter, next_waiter) = (vec![None; gates], vec![None; nodes]);
+        let ready = (0..nodes as NodeId).collect();
+        Self { courses, missing, positions: vec![0; nodes], first_waiter, next_waiter, ready }
+    }
+
+    /// Goes on until no node can.
+    fn run(&mut self) {
+        while let Some(node) = self.ready.pop() {
+            for step in &self.courses[node as usize].steps[self.positions[node as usize]..] {
+                match step.deed {
+                    Deed::Wait(gate) if self.is_shut(gate) => {
+                        self.next_waiter[node as usize] = self.first_waiter[gate as usize].replace(node);
+                        break;
+                    }
+                    Deed::Signal(gate) if self.is_shut(gate) => match self.missing[gate as usize] {
+                        1 => self.open(gate),
+                        _ => self.missing[gate as usize] -= 1,
+                    },
+                    _ => (),
+                }
+                self.positions[node as usize] += 1;
+            }
+        }
+    }
+
+    fn is_shut(&self, gate: GateId) -> bool {
+        self.missing.get(gate as usize).is_some_and(|&count| count > 0)
+    }
+
+    fn open(&mut self, gate: GateId) {
+        self.missing[gate as usize] = 0;
+        let first = self.first_waiter[gate as usize].take();
+        self.ready.extend(std::iter::successors(first, |&waiter| self.next_waiter[waiter as usize]));
+    }
+}
+
+/// The program did finish, so a gate that was inferred from the clocks and leaves nodes stuck is false.
+pub(crate) fn false_gates(courses: &[Course], is_inferred: &[bool]) -> Vec<GateId> {
+    let (mut rehearsal, mut found) = (Rehearsal::new(courses, is_inferred.len()), Vec::new());
+    while !rehearsal.ready.is_empty() {
+        rehearsal.run();
+        for (node, course) in courses.iter().enumerate() {
+            if let Some(&Step { deed: Deed::Wait(gate), .. }) = course.steps.get(rehearsal.positions[node])
+                && is_inferred[gate as usize]
+            {
+                rehearsal.open(gate);
+                found.push(gate);
+            }
+        }
+    }
+    found
+}
+
+impl Graph {
+    /// If some nodes cannot finish, they lead to a cycle.
+    pub fn cycle(&self) -> Option<Cycle> {
+        let mut rehearsal = Rehearsal::new(&self.courses, self.gates.len());
+        rehearsal.run();
+        self.cycle_among(&rehearsal.positions)
     }
 
     fn cycle_among(&self, positions: &[usize]) -> Option<Cycle> {

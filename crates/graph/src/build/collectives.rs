@@ -79,7 +79,8 @@ impl Meeting {
             if let Some(entry) = self.entries[..earlier].last().map(|entry| entry.place)
                 && loom.step(entry).start > inside.start + HELD_UP + loom.doubt(entry.node, exit.node)
             {
-                loom.tie(entry, exit, Origin::Mpi);
+                let gate = loom.tie(entry, exit, Origin::Mpi);
+                loom.doubt_gate(gate);
             }
         }
     }

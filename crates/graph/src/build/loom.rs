@@ -1,10 +1,8 @@
 //! The graph while it is being tied. Steps keep their places until `finish` weaves the added ones in.
 
-use std::mem;
-
 use longpole_trace::{Nanos, NodeId, Origin, Trace};
-use rayon::prelude::*;
 
+use super::finishing;
 use crate::{Course, Deed, Gate, GateId, Place, Step};
 
 /// The gate of a signal or wait that has none. If it gets none, its time is computation.
@@ -13,7 +11,9 @@ pub const LOOSE: GateId = GateId::MAX;
 pub struct Loom<'a> {
     pub trace: &'a Trace,
     pub courses: Vec<Course>,
+    /// By gate.
     origins: Vec<Origin>,
+    is_inferred: Vec<bool>,
     /// By node: new steps, each with the index of the step that it goes before.
     added: Vec<Vec<(u32, Step)>>,
 }
@@ -30,7 +30,13 @@ impl Place {
 
 impl<'a> Loom<'a> {
     pub fn new(trace: &'a Trace, courses: Vec<Course>) -> Self {
-        Self { trace, added: vec![Vec::new(); courses.len()], courses, origins: Vec::new() }
+        Self {
+            trace,
+            added: vec![Vec::new(); courses.len()],
+            courses,
+            origins: Vec::new(),
+            is_inferred: Vec::new(),
+        }
     }
 
     #[inline]
@@ -51,7 +57,13 @@ impl<'a> Loom<'a> {
 
     pub fn add_gate(&mut self, origin: Origin) -> GateId {
         self.origins.push(origin);
+        self.is_inferred.push(false);
         self.origins.len() as GateId - 1
+    }
+
+    /// Notes that only the clocks speak for `gate`. It is dropped if it would close a cycle.
+    pub fn doubt_gate(&mut self, gate: GateId) {
+        self.is_inferred[gate as usize] = true;
     }
 
     /// Gives the step at `place` its gate. A signal that has one already gets a twin.
@@ -91,112 +103,9 @@ impl<'a> Loom<'a> {
         self.added[before.node as usize].push((before.step, step));
     }
 
-    pub fn finish(self) -> (Vec<Course>, Vec<Gate>) {
-        let Self { mut courses, origins, added, .. } = self;
-        courses.par_iter_mut().zip(added).for_each(|(course, added)| weave(&mut course.steps, added));
-        let (numbers, mut gates) = binding_gates(&courses, &origins);
-        let renumber = |gate: &mut GateId| {
-            *gate = numbers.get(*gate as usize).copied().unwrap_or(LOOSE);
-            *gate != LOOSE
-        };
-        courses.par_iter_mut().for_each(|course| {
-            course.steps.retain_mut(|step| match &mut step.deed {
-                Deed::Signal(gate) | Deed::Wait(gate) => renumber(gate),
-                _ => true,
-            });
-        });
-        count(&courses, &mut gates);
-        courses.par_iter_mut().for_each(|course| settle(course, &gates));
-        (courses, gates)
+    pub fn finish(mut self) -> (Vec<Course>, Vec<Gate>) {
+        finishing::weave_in(&mut self.courses, self.added);
+        let gates = finishing::finish(&mut self.courses, &self.origins, &self.is_inferred);
+        (self.courses, gates)
     }
-}
-
-fn weave(steps: &mut Vec<Step>, mut added: Vec<(u32, Step)>) {
-    if added.is_empty() {
-        return;
-    }
-    added.sort_by_key(|(before, step)| (*before, matches!(step.deed, Deed::Wait(_)), step.start));
-    let drafted = mem::replace(steps, Vec::with_capacity(steps.len() + added.len()));
-    let mut added = added.into_iter().peekable();
-    for (index, step) in (0..).zip(drafted) {
-        steps.extend(std::iter::from_fn(|| added.next_if(|new| new.0 == index)).map(|new| new.1));
-        steps.push(step);
-    }
-}
-
-/// Keeps the gates that have a signal, a wait and more than one node. Also returns each gate's new number.
-fn binding_gates(courses: &[Course], origins: &[Origin]) -> (Vec<GateId>, Vec<Gate>) {
-    #[derive(Clone, Default)]
-    struct Use {
-        signalled: bool,
-        awaited: bool,
-        node: Option<usize>,
-        shared: bool,
-    }
-    let mut uses = vec![Use::default(); origins.len()];
-    for (node, course) in courses.iter().enumerate() {
-        for step in &course.steps {
-            if let Deed::Signal(gate) | Deed::Wait(gate) = step.deed
-                && let Some(used) = uses.get_mut(gate as usize)
-            {
-                used.signalled |= step.deed == Deed::Signal(gate);
-                used.awaited |= step.deed == Deed::Wait(gate);
-                used.shared |= *used.node.get_or_insert(node) != node;
-            }
-        }
-    }
-    let mut gates = Vec::new();
-    let number = |(used, &origin): (Use, &Origin)| {
-        if !(used.signalled && used.awaited && used.shared) {
-            return LOOSE;
-        }
-        gates.push(Gate {
-            origin,
-            signals: 0,
-            waits: 0,
-            opened: 0,
-            last_signal: Place::default(),
-            first_waiter: 0,
-        });
-        gates.len() as GateId - 1
-    };
-    (uses.into_iter().zip(origins).map(number).collect(), gates)
-}
-
-fn count(courses: &[Course], gates: &mut [Gate]) {
-    for (node, course) in (0..).zip(courses) {
-        for (index, step) in (0..).zip(&course.steps) {
-            match step.deed {
-                Deed::Signal(gate) => {
-                    let gate = &mut gates[gate as usize];
-                    gate.signals += 1;
-                    if step.start >= gate.opened {
-                        (gate.opened, gate.last_signal) = (step.start, Place { node, step: index });
-                    }
-                }
-                Deed::Wait(gate) => {
-                    let gate = &mut gates[gate as usize];
-                    gate.waits += 1;
-                    if gate.waits == 1 {
-                        gate.first_waiter = node;
-                    }
-                }
-                _ => (),
-            }
-        }
-    }
-}
-
-/// Ends each wait when its gate opened, and removes the overlaps that drafting and weaving have left.
-fn settle(course: &mut Course, gates: &[Gate]) {
-    let mut clock = course.start;
-    for step in &mut course.steps {
-        if let Deed::Wait(gate) = step.deed {
-            step.end = step.end.min(gates[gate as usize].opened);
-        }
-        step.start = step.start.max(clock);
-        step.end = step.end.max(step.start);
-        clock = step.end;
-    }
-    course.end = course.end.max(clock);
 }

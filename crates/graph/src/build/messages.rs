@@ -81,6 +81,9 @@ fn tie_handshakes(loom: &mut Loom, handshakes: &[Handshake]) {
     for one in handshakes {
         if (one.synchronous || all_wait || was_late(loom, one)) && ended_after_post(loom, one) {
             let gate = loom.add_gate(Origin::Mpi);
+            if !one.synchronous {
+                loom.doubt_gate(gate);
+            }
             loom.attach(one.wait, gate);
             match loom.step(one.post).deed {
                 Deed::Signal(_) => loom.attach(one.post, gate),

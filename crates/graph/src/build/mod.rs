@@ -2,6 +2,7 @@
 
 mod collectives;
 mod drafting;
+mod finishing;
 mod loom;
 mod messages;
 mod processes;

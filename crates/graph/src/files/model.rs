@@ -9,7 +9,8 @@ use super::namespace::{InodeId, Namespace};
 use super::{Description, Mark, Stage, flags};
 
 const FILE_EXISTS: i64 = -17;
-const KEEP_SIZE: u32 = 1;
+/// The modes of `fallocate` that take no space: punching a hole, and collapsing or inserting a range.
+const WITHOUT_SPACE: u32 = 0x2 | 0x8 | 0x20;
 
 struct Opened {
     inode: InodeId,
@@ -190,7 +191,7 @@ impl<'a> Model<'a> {
             }
             Call::Truncate { length } => contents.resize(length, by, causes),
             Call::Allocate { offset, length, mode: 0 } => contents.write(span(offset, length), by, causes),
-            Call::Allocate { length, mode: KEEP_SIZE, .. } => {
+            Call::Allocate { length, mode, .. } if mode & WITHOUT_SPACE == 0 => {
                 contents.added = contents.added.saturating_add(length)
             }
             Call::Lock { kind, offset, length, .. } if description != NO_HANDLE => {

@@ -38,6 +38,9 @@ impl Ties {
                 loom.signal_after(cause.place, gate);
                 gate
             });
+            if loom.doubt(pair.0, pair.1) > 0 {
+                loom.doubt_gate(gate);
+            }
             let since = *waiting_since.get_or_insert_with(|| mark_polling(loom, effect));
             loom.wait_before(effect, since, gate);
         }
