@@ -13,9 +13,11 @@ REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
 
 @pytest.fixture(autouse=True)
 def private_store(tmp_path_factory, monkeypatch):
-    """No test touches the user's store, or leaves an index behind."""
+    """No test touches the user's store or configuration, or leaves an index behind."""
     base = tmp_path_factory.getbasetemp()
     monkeypatch.delenv("LONGPOLE_STORE", raising=False)
+    monkeypatch.delenv("LONGPOLE_CONFIG", raising=False)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(base / "config-homes" / secrets.token_hex(4)))
     monkeypatch.setenv("XDG_DATA_HOME", str(base / "data-homes" / secrets.token_hex(4)))
     monkeypatch.setenv("LONGPOLE_CACHE", str(base / "indexes"))
 

@@ -124,6 +124,27 @@ def test_init_writes_a_file_whose_examples_work_too(tmp_path, monkeypatch, read)
     assert len(uncommented.alert) == 3 and "solver" in uncommented.custom and uncommented.resource[0].setup
 
 
+def test_every_command_finds_the_configurations_store(tmp_path, monkeypatch):
+    made = longpole.init(scheduler="local", directories=tmp_path, store=tmp_path / AWKWARD)
+    (table := tmp_path / "runs.csv").write_text("date,seconds\n2026-03-01,1.5\n")
+    assert longpole.import_runs(table).store == made.store
+    assert longpole.watch().sources == (str(made.store),)
+    assert longpole.init(scheduler="local", directories=tmp_path, force=True).store == made.store
+    (other := tmp_path / "other.toml").write_text("version = 1")
+    assert longpole.tick(config=other, dry_run=True).store != made.store
+    monkeypatch.setenv("LONGPOLE_STORE", str(tmp_path / "named"))
+    assert longpole.import_runs(table).store == tmp_path / "named"
+
+
+@pytest.mark.parametrize("line", ['store = "$NOT_SET/runs"', "store = 3", 'store = "/x'])
+def test_an_unclear_store_is_never_replaced_by_the_default(tmp_path, monkeypatch, line):
+    (config := tmp_path / "c.toml").write_text(f"version = 1\n{line}\n")
+    monkeypatch.setenv("LONGPOLE_CONFIG", str(config))
+    with pytest.raises(longpole.InputError, match=r"c\.toml"):
+        longpole.runs()
+    assert longpole.init(scheduler="local", directories=tmp_path, force=True).config == config
+
+
 def test_init_keeps_a_file_that_exists(cli, tmp_path):
     (tmp_path / "mine.toml").write_text("mine")
     assert "--force" in cli("init", "--scheduler", "local", "--config", "mine.toml", code=2).stderr

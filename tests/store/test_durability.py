@@ -128,6 +128,16 @@ def test_packing_leaves_a_file_with_a_damaged_output_alone(store):
     assert victim.read_bytes() == spoilt
 
 
+def test_packing_spares_the_users_own_files(store):
+    store.add(entry())
+    store.claim("old")
+    (mine := store.path / "claims" / "travel.pdf").write_text("mine")
+    for path in mine.parent.iterdir():
+        os.utime(path, (0, 0))
+    store.pack()
+    assert list(mine.parent.iterdir()) == [mine]
+
+
 def test_a_newer_format_is_refused(store, cli):
     store.add(entry())
     with zipfile.ZipFile(archives(store)[0].with_name("later.zip"), "w") as archive:

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from longpole._history.store import Selection
 
 store_option = click.option(
-    "--store", metavar="DIR", help="The store.  [default: LONGPOLE_STORE, or ~/.local/share/longpole/store]"
+    "--store",
+    metavar="DIR",
+    help="The store.  [default: LONGPOLE_STORE, the configuration's, or ~/.local/share/longpole/store]",
 )
 
 

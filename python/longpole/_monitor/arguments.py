@@ -1,18 +1,10 @@
-"""Arguments that ``init``, ``tick`` and ``run_kernel`` have in common."""
+"""The arguments that ``init`` and ``run_kernel`` have in common."""
 
-from collections.abc import Sequence
 from typing import cast, get_args
 
 from longpole._base.errors import InputError
-from longpole._base.files import StrPath
 from longpole._monitor.config.mistakes import suggest
 from longpole._monitor.config.resource import SchedulerName
-
-
-def several(given: StrPath | Sequence[StrPath]) -> tuple[str, ...]:
-    """One name or path stands for a list of one."""
-    is_list = isinstance(given, Sequence) and not isinstance(given, str)
-    return tuple(map(str, cast(Sequence[StrPath], given) if is_list else [given]))
 
 
 def check_scheduler(name: str | None, partition: str | None, account: str | None) -> SchedulerName | None:

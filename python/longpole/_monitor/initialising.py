@@ -8,16 +8,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from longpole._base.arguments import several
+from longpole._base.config_file import config_path
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath, write_whole
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Subject
-from longpole._history.store import Store
+from longpole._history.store import Store, default_path
 from longpole._kernels import catalogue
 from longpole._monitor import survey
-from longpole._monitor.arguments import check_scheduler, several
+from longpole._monitor.arguments import check_scheduler
 from longpole._monitor.config.duties import absolute
-from longpole._monitor.config.reading import config_path, read_settings
+from longpole._monitor.config.reading import read_settings
 from longpole._monitor.config.resource import SchedulerName
 from longpole._monitor.config.template import Findings, configuration_text
 from longpole._monitor.planning import resource_name
@@ -61,7 +63,7 @@ def init(
     chosen, others = _partitions(asked, partition, warnings)
     kind: SchedulerName = "slurm" if chosen else "local"
     found = Findings(
-        store=Store(store).path,
+        store=Store(store or _usual_store(path)).path,
         name=resource_name(kind),
         scheduler=kind,
         partition=chosen.name if chosen else None,
@@ -91,6 +93,14 @@ def init(
         cron=_cron_line(path),
         warnings=tuple(warnings),
     )
+
+
+def _usual_store(config: Path) -> Path:
+    """A file that is replaced passes its store on, so that the history continues."""
+    try:
+        return default_path(config)
+    except InputError:
+        return default_path(os.devnull)
 
 
 def _partitions(

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from longpole._base.arguments import several
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Run
 from longpole._kernels import KernelInfo, catalogue
-from longpole._monitor.arguments import check_scheduler, several
+from longpole._monitor.arguments import check_scheduler
 from longpole._monitor.by_hand import Choices, check_ahead, duties_by_hand
 from longpole._monitor.config.duties import Duty
 from longpole._monitor.config.reading import read_settings

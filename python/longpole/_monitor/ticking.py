@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from longpole._base.arguments import several
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.results import Caveat, Result
@@ -13,7 +14,6 @@ from longpole._history.store import Store
 from longpole._history.watching.result import Event
 from longpole._history.watching.run import watch_store
 from longpole._monitor.alerts import Delivery, send_alerts, send_test
-from longpole._monitor.arguments import several
 from longpole._monitor.config.duties import Duty
 from longpole._monitor.config.mistakes import suggest
 from longpole._monitor.config.reading import Settings, read_settings

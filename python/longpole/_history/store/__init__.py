@@ -2,8 +2,19 @@
 
 from longpole._history.store.archive import Record
 from longpole._history.store.history import Column, History
+from longpole._history.store.location import default_path
 from longpole._history.store.queries import Listing, subject_key
 from longpole._history.store.selection import Selection
 from longpole._history.store.store import Recorded, Store
 
-__all__ = ["Column", "History", "Listing", "Record", "Recorded", "Selection", "Store", "subject_key"]
+__all__ = [
+    "Column",
+    "History",
+    "Listing",
+    "Record",
+    "Recorded",
+    "Selection",
+    "Store",
+    "default_path",
+    "subject_key",
+]

@@ -27,6 +27,11 @@ def claim(folder: Path, name: str) -> bool:
     return _create(_entry(folder, name))
 
 
+def made_in(folder: Path) -> Iterator[Path]:
+    """A store may have been begun in a folder that holds the user's own files."""
+    return folder.glob(f"*-{'[0-9a-f]' * 16}")
+
+
 @contextmanager
 def lease(folder: Path, name: str, seconds: float) -> Iterator[bool]:
     """Each holder makes the next numbered folder, so two that find a lease expired cannot both take it."""

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from fnmatch import fnmatchcase
+from typing import get_args
 
+from longpole._base.errors import InputError
 from longpole._base.runs import Status, Subject
 from longpole._base.times import parse_moment
 
@@ -29,6 +31,8 @@ class Selection:
     """Exclusive."""
 
     def __post_init__(self) -> None:
+        if self.status not in (None, *get_args(Status)):
+            raise InputError(f'a status is ok, suspect or failed, not "{self.status}".')
         for name in ("since", "until"):
             if (moment := getattr(self, name)) is not None:
                 object.__setattr__(self, name, parse_moment(moment))

@@ -22,6 +22,7 @@ from longpole._history.store.archive import Filed, Record
 from longpole._history.store.history import History
 from longpole._history.store.index import Index
 from longpole._history.store.indexing import EXCLUSION, NOTE
+from longpole._history.store.location import default_path
 from longpole._history.store.queries import Listing, Queries
 from longpole._history.store.selection import EVERYTHING, Selection
 
@@ -32,13 +33,6 @@ MARKER = "longpole-store.json"
 class Recorded(NamedTuple):
     run: Run
     new: bool
-
-
-def default_path() -> Path:
-    if named := os.environ.get("LONGPOLE_STORE"):
-        return Path(named)
-    data_home = Path(os.environ.get("XDG_DATA_HOME", ""))
-    return (data_home if data_home.is_absolute() else Path.home() / ".local/share") / "longpole/store"
 
 
 def id_of(identity: str) -> str:
@@ -56,9 +50,8 @@ class Store:
         self.path = Path(path or default_path()).expanduser().absolute()
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, and a store is a folder.")
-        with suppress(
-            FileNotFoundError, NotADirectoryError, msgspec.DecodeError
-        ):  # each archive states its version too
+        # A spoilt marker does no harm, since each archive states its version too.
+        with suppress(FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
             archive.refuse_newer((self.path / MARKER).read_bytes(), self.path)
         self._data = self.path / "data"
         self._index = Index(self._data)
@@ -131,10 +124,14 @@ class Store:
         return list(self._locate(id)[1].files)
 
     def read(self, id: str, name: str) -> bytes:
-        path, filed = self._locate(id)
-        if not path.exists():  # it has been packed since
+        try:
+            return self._read(id, name)
+        except FileNotFoundError:  # it has been packed since
             self.refresh()
-            path, filed = self._locate(id)
+            return self._read(id, name)
+
+    def _read(self, id: str, name: str) -> bytes:
+        path, filed = self._locate(id)
         if name not in filed.files:
             raise InputError(
                 f"run {filed.run.id} has no {name}. It has: {', '.join(filed.files) or 'no files'}."
@@ -169,12 +166,15 @@ class Store:
         self._index.catch_up()  # so that the next command does not pay for this one
         return outcome
 
-    def revise(self, run: Run) -> None:
-        """Replaces the stored run that has this id. Its time and its files stay."""
-        _, old = self._locate(run.id or "")
-        files = {name: self.read(run.id or "", name) for name in old.files}
-        run = replace(run, time=old.run.time, notes=(), excluded=False)
-        self._file([(Filed(run, old.order, old.revision + 1), files)])
+    def revise(self, *runs: Run) -> None:
+        """Replaces the stored runs that have these ids. Their files, notes and exclusions stay."""
+        revised = []
+        for run in runs:
+            _, old = self._locate(run.id or "")
+            files = {name: self.read(run.id or "", name) for name in old.files}
+            run = replace(run, time=run.time or old.run.time, notes=(), excluded=False)
+            revised.append((Filed(run, old.order, old.revision + 1), files))
+        self._file(revised)
 
     def _file(self, runs: Iterable[tuple[Filed, Mapping[str, bytes | Path]]]) -> None:
         months: dict[str, tuple[archive.Contents, archive.Members]] = {}
@@ -243,7 +243,7 @@ class Store:
         with self.lease("pack", 3600) as held, self._writing():
             if not held:
                 return 0, [Caveat("busy", "another process is packing this store.")]
-            packing.remove_older(self.path.glob("claims/*"), packing.CLAIM_SECONDS)
+            packing.remove_older(claims.made_in(self.path / "claims"), packing.CLAIM_SECONDS)
             for folder in sorted(self._data.glob("*/")):
                 if folder.is_dir() and folder.name < _month(datetime.now(timezone.utc)):
                     count, damage = packing.pack_month(folder)
