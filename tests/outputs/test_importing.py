@@ -26,7 +26,7 @@ def load(store):
 
 def test_importing_twice_adds_nothing(load, outputs, store):
     first, second = load(outputs), load(outputs)
-    assert first.added == len(first.runs) == len(Store(store).runs()) == 20
+    assert first.added == len(first.runs) == len(Store(store).runs()) == 22
     assert second.added == 0
     assert [run.id for run in second.runs] == [run.id for run in first.runs]
 
@@ -43,6 +43,27 @@ def test_a_copy_in_another_form_adds_nothing(load, outputs, write, sample):
         "a.xz": lzma.compress(text.encode(), preset=0),
     }
     assert load([write(content, name) for name, content in copies.items()], time_zone="+09:00").added == 0
+
+
+def test_force_corrects_the_options_of_an_import(load, outputs, store):
+    (first,) = load(outputs / "ior.txt", time_zone="UTC").runs
+    longpole.annotate(first.id, note="kept", store=store)
+    assert "--force" in str(load(outputs / "ior.txt", resource="elm").warnings[0])
+    again = load(outputs / "ior.txt", resource="elm", time_zone="+02:00", force=True)
+    assert (again.added, again.warnings) == (0, ())
+    (run,) = Store(store).runs()
+    assert (run.id, run.subject.resource, run.notes) == (first.id, "elm", ("kept",))
+    assert (first.time - run.time).total_seconds() == 7200
+    assert b"IOR" in Store(store).read(run.id, OUTPUT)
+
+
+def test_a_corrected_row_is_not_silently_counted_twice(load, write, store):
+    load(write(TABLE))
+    corrected = write(TABLE.replace("2.5", "2.6"))
+    assert [warning.code for warning in load(corrected).warnings] == ["rows_changed"]
+    load(corrected, force=True)
+    assert [run.metrics[0].value for run in Store(store).runs() if not run.excluded] == [1.5e6, 2.6e6]
+    assert not load(corrected).warnings
 
 
 def test_a_file_that_grew_adds_only_its_new_runs(load, outputs, write):
@@ -145,5 +166,5 @@ def test_the_command(cli, cli_json, outputs):
     assert (run["tool"], run["status"]) == ("imb", "ok")
     assert {"name": "barrier_time", "value": 1.26e-6, "unit": "s", "better": "smaller"} in run["metrics"]
     printed = " ".join(cli("import", outputs, "--store", "s").stdout.split())
-    assert "Read 20 runs (2 failed, 1 suspect). Added 19 to" in printed
+    assert "Read 22 runs (2 failed, 1 suspect). Added 21 to" in printed
     assert "No such file" in cli("import", "missing.txt", "--store", "s", code=2).stderr

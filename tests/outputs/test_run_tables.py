@@ -69,6 +69,21 @@ def test_columns_give_the_subject(read):
     assert (run.status, run.node_list) == ("failed", ("n1", "n2"))
 
 
+@pytest.mark.parametrize(("title", "codes"), [("exit_code", "0 1 137"), ("ExitCode", "0:0 1:0 0:9")])
+def test_a_row_with_an_exit_code_has_failed(read, title, codes):
+    rows = [f"2024-01-0{day},5.5,{code}\n" for day, code in enumerate(codes.split(), 1)]
+    runs = read(f"date,bw,{title}\n{''.join(rows)}").runs
+    assert [run.status for run in runs] == ["ok", "failed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("titles", "directions"), [("x,lat_ms", ["larger", "smaller"]), ("up_time,idle_time", ["larger"] * 2)]
+)
+def test_better_does_not_turn_a_latency_beside_other_metrics_round(read, titles, directions):
+    (run,) = read(f"date,{titles}\n2024-01-01,1.5,2.5\n", better="larger").runs
+    assert [metric.better for metric in run.metrics] == directions
+
+
 def test_a_long_table_has_one_run_for_each_time_and_subject(read):
     rows = [
         "2024-01-01,a,bw,1,MB/s",

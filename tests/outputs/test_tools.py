@@ -97,12 +97,33 @@ def test_mdtest_gives_the_mean_of_iterations_not_of_ranks(text):
     assert values(runs[1])["file_stat"] == cell(rates, r"File stat .* (\S+) +\S+$")
 
 
-def test_fio_s_clones_add_up(text):
-    jobs = json.loads(text("fio.json"))["jobs"]
-    assert values(parse_output(text("fio.json"))[0])["read_bandwidth"] == sum(
-        job["read"]["bw_bytes"] for job in jobs
-    )
+def test_fio_s_clones_add_up_over_the_time_of_the_slowest(text):
+    summary = cell(text("fio.txt"), r"READ: bw=(\S+)MiB/s") * MIB
+    assert values(parse_output(text("fio.txt"))[0])["read_bandwidth"] == pytest.approx(summary, rel=0.005)
+    reads = [job["read"] for job in json.loads(text("fio.json"))["jobs"]]
+    overall = 1000 * sum(read["io_bytes"] for read in reads) / max(read["runtime"] for read in reads)
+    assert values(parse_output(text("fio.json"))[0])["read_bandwidth"] == pytest.approx(overall, rel=1e-4)
     assert values(parse_output(text("fio-terse.txt"))[0])["write_bandwidth"] == (46666 + 48000) * 1024
+
+
+@pytest.mark.parametrize(("name", "bandwidth"), [("fio-bits.txt", "read"), ("fio-mixed.txt", "mixed")])
+def test_fio_s_other_ways_to_report_give_bytes_a_second(text, name, bandwidth):
+    found = values(parse_output(text(name))[0])
+    assert found[f"{bandwidth}_bandwidth"] == pytest.approx(4096 * found[f"{bandwidth}_iops"], rel=0.01)
+
+
+def test_fio_s_interim_reports_are_not_runs(text):
+    def reported(*steps):
+        report, texts = json.loads(text("fio.json")), []
+        for size, milliseconds in steps:
+            for job in report["jobs"]:
+                job["write"]["io_bytes"] = job["write"]["runtime"] = 0
+                job["read"] |= {"io_bytes": size, "runtime": milliseconds, "bw_bytes": size / milliseconds}
+            texts.append(json.dumps(report, indent=2))
+        return [values(run)["read_bandwidth"] for run in parse_output("\n".join(texts))]
+
+    assert reported((100, 10), (300, 20), (800, 40), (800, 40)) == [40]
+    assert reported((800, 20), (800, 40)) == [80, 40]  # two hosts that began together
 
 
 def test_imb_s_megabyte_is_found_from_its_rows(text):

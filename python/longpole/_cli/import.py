@@ -19,6 +19,7 @@ _pair: dict[str, Any] = {"metavar": "NAME=VALUE", "multiple": True, "callback": 
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @store_option
 @click.option("--dry-run", is_flag=True, help="Show what would be recorded, and record nothing.")
+@click.option("--force", is_flag=True, help="Replace the runs that are stored, to correct an option.")
 @click.option("--kernel", metavar="NAME", help="What was run.  [default: the tool, or a table's file name]")
 @click.option("--resource", metavar="NAME", help="The cluster that it ran on.")
 @click.option("--file-system", metavar="NAME", help="What it tested.  [default: the top of its path]")

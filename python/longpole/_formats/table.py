@@ -92,5 +92,5 @@ def shorten(text: str) -> str:
     return printable + "..." * (len(text) > 60)
 
 
-def counted(count: SupportsInt, noun: str) -> str:
-    return f"{int(count):,} {noun}{'' if int(count) == 1 else 's'}"
+def counted(count: SupportsInt, one: str, many: str | None = None) -> str:
+    return f"{int(count):,} {one if int(count) == 1 else many or one + 's'}"

@@ -3,12 +3,12 @@
 import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, timezone
 from itertools import groupby
 from pathlib import Path
 
+from longpole._base.arguments import several
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.results import Caveat, Result
@@ -19,8 +19,9 @@ from longpole._formats.outputs.draft import DIRECTORY
 from longpole._formats.outputs.files import plain_name
 from longpole._formats.outputs.options import DateOrder
 from longpole._formats.outputs.tables import TABLE
-from longpole._formats.table import counted, listing
-from longpole._history.store import Recorded, Store
+from longpole._formats.table import listing
+from longpole._history.filing import file_entries
+from longpole._history.store import Store
 
 _NAMED_TABLE = "named_table"
 """The kind of record that says under which kernel a table's content went in."""
@@ -42,6 +43,7 @@ def import_runs(
     *,
     store: StrPath | None = None,
     dry_run: bool = False,
+    force: bool = False,
     kernel: str | None = None,
     resource: str | None = None,
     file_system: str | None = None,
@@ -64,14 +66,14 @@ def import_runs(
 
     ``kernel`` to ``environment`` replace or add to what the files say. ``time`` dates the runs that have no
     date. ``peak_gflops``, of one rank, gives HPCC's runs an efficiency. The rest say how to read the files.
+    With ``force``, the runs that the store has already are replaced by what is read now.
     """
     for flag, count in (("nodes", nodes), ("ranks", ranks), ("peak-gflops", peak_gflops)):
         if count is not None and not 0 < count < 1e12:
             raise InputError(f"--{flag} must be a positive number, not {count}.")
     opened, moment = Store(store), None if time is None else parse_moment(time)
-    chosen = (columns,) if isinstance(columns, str) else tuple(columns)
     reading = read_runs(
-        paths, ReadOptions(tool, time_zone, date_order, chosen, time_column, unit, better, decimal)
+        paths, ReadOptions(tool, time_zone, date_order, several(columns), time_column, unit, better, decimal)
     )
     given = Subject(kernel or "", resource or "", file_system or "", nodes, ranks, dict(parameters or {}))
     tables = _TableNames(opened)
@@ -88,12 +90,18 @@ def import_runs(
             run = replace(run, time=run.time or fallback + timedelta(microseconds=position))
             identity = entry.identity if OUTPUT in entry.files else f"{entry.identity} of {run.subject}"
             entries.append(Entry(_with_efficiency(run, peak_gflops), entry.files, identity))
-    outcome = _record(opened, entries, dry_run)
+    outcome, conflicts = file_entries(opened, entries, dry_run, force)
     if not dry_run:
         tables.save()
-    warnings = (*reading.warnings, *_caveats(undated, entries, outcome), *opened.warnings)
+    warnings = (*reading.warnings, *_assumptions(undated), *conflicts, *opened.warnings)
     added = sum(each.new for each in outcome)
     return Import(tuple(each.run for each in outcome), added, opened.path, dry_run, warnings)
+
+
+def _assumptions(undated: Sequence[str]) -> Iterator[Caveat]:
+    if undated:
+        message = f"runs with no date were given the time of their file: {listing(undated, 3)}."
+        yield Caveat("time_assumed", message, "If that is not when they ran, say so with --time.")
 
 
 class _TableNames:
@@ -150,46 +158,3 @@ def _with_efficiency(run: Run, peak_gflops: float | None) -> Run:
     return replace(
         run, metrics=(*(metric for metric in run.metrics if metric.name != efficiency.name), efficiency)
     )
-
-
-def _record(store: Store, entries: Sequence[Entry], dry_run: bool) -> list[Recorded]:
-    known = [_exported_from(store, entry.run) for entry in entries]
-    unknown = [entry for entry, run in zip(entries, known, strict=True) if not run]
-    recorded = iter(_rehearse(store, unknown) if dry_run else store.record(unknown))
-    outcome = [Recorded(run, False) if run else next(recorded) for run in known]
-    for at, (entry, (run, new)) in enumerate(zip(entries, outcome, strict=True)):
-        if new and entry.run.excluded and run.id:
-            store.exclude(run.id)
-            outcome[at] = Recorded(replace(run, excluded=True), new)
-    return outcome
-
-
-def _exported_from(store: Store, run: Run) -> Run | None:
-    """Only longpole's own export gives ids."""
-    with suppress(InputError):
-        return store.run(run.id) if run.id and len(run.id) > 12 else None
-    return None
-
-
-def _rehearse(store: Store, entries: Sequence[Entry]) -> Iterator[Recorded]:
-    seen = set()
-    for entry in entries:
-        stored = store.find(entry.identity or "")
-        yield Recorded(
-            replace(entry.run, id=stored.id if stored else None), not stored and entry.identity not in seen
-        )
-        seen.add(entry.identity)
-
-
-def _caveats(
-    undated: Sequence[str], entries: Sequence[Entry], outcome: Sequence[Recorded]
-) -> Iterator[Caveat]:
-    if undated:
-        message = f"runs with no date were given the time of their file: {listing(undated, 3)}."
-        yield Caveat("time_assumed", message, "If that is not when they ran, say so with --time.")
-    moved = [
-        run for entry, (run, _) in zip(entries, outcome, strict=True) if run.subject != entry.run.subject
-    ]
-    if moved:
-        message = f"left {counted(len(moved), 'run')} as first imported, such as {moved[0].subject}."
-        yield Caveat("stored_otherwise", message, "One output is one run, whatever it is called.")

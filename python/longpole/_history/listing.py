@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath
 from longpole._base.results import Caveat, Result
-from longpole._base.runs import OUTPUT, SAMPLES, Run, Status
+from longpole._base.runs import OUTPUT, SAMPLES, Run
 from longpole._base.tables import csv_text
 from longpole._history.store import Selection, Store
 
@@ -68,8 +68,6 @@ def runs(*ids: str, store: StrPath | None = None, last: int | None = None, **sel
     ``environment``, ``status``, ``since`` and ``until``. ``last`` keeps only that many of the newest.
     """
     chosen = Selection(**selection)
-    if chosen.status not in (None, *get_args(Status)):
-        raise InputError(f'a status is ok, suspect or failed, not "{chosen.status}".')
     if last is not None and last < 1:
         raise InputError(f"--last must be at least 1, not {last}.")
     if ids and (last or chosen != Selection()):

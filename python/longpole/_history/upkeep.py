@@ -33,6 +33,6 @@ def reparse(store: Store, runs: Iterable[Run]) -> Runs:
                 warnings.append(Caveat("not_parsed", f"run {run.id} stays as it was: {error}"))
                 continue
             if fresh != run:
-                store.revise(fresh)
                 revised.append(fresh)
+    store.revise(*revised)
     return Runs(tuple(revised), tuple(warnings), store)

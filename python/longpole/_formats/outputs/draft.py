@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 from longpole._base.runs import Better, Metric, Run, Status, Subject
 from longpole._formats.outputs.measures import better_of, measure
@@ -36,6 +36,17 @@ class Draft:
     """Its own lines, where one printout may hold very many runs."""
     fingerprint: str | None = None
     """Set where one file can report the same run twice. The last report holds."""
+    progress: tuple[float, float] | None = None
+    """Work done and time taken so far, where reports of a run that goes on have no fingerprint."""
+
+    def continues(self, earlier: "Draft") -> bool:
+        """Runs that only began together, on several hosts, are given the same work or the same time."""
+        if not (self.progress and earlier.progress and self.began and earlier.began):
+            return False
+        is_further = all(now > then for now, then in zip(self.progress, earlier.progress, strict=True))
+        is_repeated = (self.progress, self.metrics) == (earlier.progress, earlier.metrics)
+        began_together = abs(self.began - earlier.began) <= timedelta(seconds=1)
+        return began_together and self.parameters == earlier.parameters and (is_further or is_repeated)
 
     def add(self, name: str, value: object, unit: str | None = None, better: Better | None = None) -> None:
         """Adds a metric, unless it is there already or ``value`` is no number."""

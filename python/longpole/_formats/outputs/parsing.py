@@ -49,6 +49,8 @@ def find_runs(text: str, tool: str | None = None) -> list[Found]:
         if tool in (None, reader.tool):
             for start, end in pairwise([*_beginnings(reader, whole), len(lines)]):
                 for found in _read(reader, lines[start:end], plain[start:end]):
+                    if runs and found.draft.continues(next(reversed(runs.values()))[1].draft):
+                        runs.popitem()
                     runs[found.draft.fingerprint or object()] = start, found
     return [found for _, found in sorted(runs.values(), key=lambda placed: placed[0])]
 

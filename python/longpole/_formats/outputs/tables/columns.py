@@ -22,6 +22,7 @@ _FIELDS = {
         "ranks": "ranks tasks ntasks num_tasks numtasks procs nprocs np processes",
         "node_list": "node_list nodelist hosts host hostname node",
         "status": "status state outcome",
+        "exit_code": "exit_code exitcode exit_status exit rc return_code returncode",
         "cause": "cause",
         "notes": "notes note comment comments remark remarks description",
         "metric": "metric metric_name variable measure quantity",

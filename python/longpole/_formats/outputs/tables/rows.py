@@ -123,6 +123,11 @@ def _run(sheet: Sheet, gathered: _Gathered) -> Run:
     row = gathered.first_row
     moment, said = sheet.moments[row], sheet.field("status")[row].lower()
     status: Status = "failed" if _FAILED.fullmatch(said) else "suspect" if _SUSPECT.fullmatch(said) else "ok"
+    # sacct writes the code and the signal, as 0:0.
+    if status == "ok" and re.fullmatch(
+        r"-?0*[1-9]\d*(?::\d+)?|0:0*[1-9]\d*", code := sheet.field("exit_code")[row]
+    ):
+        status, said = "failed", f"exit code {code}"
     return Run(
         tool=sheet.field("tool")[row] or TABLE,
         status=status,

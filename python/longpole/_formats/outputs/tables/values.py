@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from longpole._base.errors import InputError
 from longpole._base.runs import Better, Metric
@@ -40,7 +40,7 @@ class MetricReader:
             name = name if titles.count(titles[at]) == 1 else f"{name}_{column.index + 1}"
             stated = split_unit(column.name)[1] or column.unit
             read.append(list(self._metrics(name, stated, numbers, alone=len(columns) == 1)))
-        return read
+        return _directed(read, self.options.better) if self.options.better else read
 
     def _metrics(
         self, title: str, stated: str | None, numbers: Numbers, alone: bool
@@ -91,7 +91,16 @@ class MetricReader:
         if unit:
             self.spellings.setdefault(name, (unit, scale.factor))
         told = _DIRECTIONS.get(next(iter(headers.words(self.directions[row])), ""))
-        return name, unit, self.options.better or told or better_of(name, unit)
+        return name, unit, told or better_of(name, unit)
+
+
+def _directed(columns: list[list[Metric | None]], better: Better) -> list[list[Metric | None]]:
+    """--better overrules a table of like metrics. In a mixed one, it is for those that have no direction."""
+    are_alike = len({metric.better for column in columns for metric in column if metric}) == 1
+    return [
+        [replace(one, better=better) if one and (are_alike or not one.better) else one for one in column]
+        for column in columns
+    ]
 
 
 def _title(column: Column, count: int) -> str:

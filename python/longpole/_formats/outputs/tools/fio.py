@@ -7,7 +7,7 @@ from longpole._formats.outputs.command_line import one_spelling
 from longpole._formats.outputs.draft import Draft
 from longpole._formats.outputs.printout import slug
 
-DIRECTIONS = ("read", "write", "trim")
+DIRECTIONS = ("read", "write", "trim", "mixed")
 PERCENTILES = {50.0: "p50", 95.0: "p95", 99.0: "p99", 99.9: "p99.9"}
 
 
@@ -17,6 +17,7 @@ class Flow:
 
     bandwidth: float
     iops: float
+    seconds: float
     latencies: dict[str, float] = field(default_factory=dict)
     """By the end of the metric's name, such as clat_mean."""
 
@@ -49,12 +50,16 @@ def add_jobs(draft: Draft, jobs: Sequence[Job]) -> None:
 
 
 def _add_flows(draft: Draft, prefix: str, flows: Sequence[Flow]) -> None:
-    draft.add(f"{prefix}_bandwidth", sum(flow.bandwidth for flow in flows), "B/s")
-    draft.add(f"{prefix}_iops", iops := sum(flow.iops for flow in flows), "op/s")
+    """As in fio's own summary, a rate is what all did, over the time of the slowest."""
+    longest = max(flow.seconds for flow in flows)
+    shares = [(flow, flow.seconds / longest if longest else 1.0) for flow in flows]
+    rates = [flow.iops * share for flow, share in shares]
+    draft.add(f"{prefix}_bandwidth", sum(flow.bandwidth * share for flow, share in shares), "B/s")
+    draft.add(f"{prefix}_iops", iops := sum(rates), "op/s")
     for name in flows[0].latencies:
         values = [flow.latencies.get(name, 0) for flow in flows]
         if name.endswith("_mean") and len(flows) > 1 and iops:
-            seconds = sum(value * flow.iops for value, flow in zip(values, flows, strict=True)) / iops
+            seconds = sum(value * rate for value, rate in zip(values, rates, strict=True)) / iops
         else:
             seconds = max(values)  # percentiles cannot be merged, so it is the worst job's
         draft.add(f"{prefix}_{name}", f"{seconds:.12g}" if seconds else None, "s")

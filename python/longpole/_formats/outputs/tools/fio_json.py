@@ -1,4 +1,4 @@
-"""fio's report as JSON, from version 2.1 on."""
+"""fio's report as JSON, from version 2.1 on. With --status-interval, one run is reported many times."""
 
 import json
 import re
@@ -47,16 +47,19 @@ def _add_report(draft: Draft, report: dict[str, Any]) -> None:
         draft.note_directory(jobs[0].options.get("directory") or jobs[0].options.get("filename"))
     if starts := [entry["job_start"] for entry in entries if entry.get("job_start")]:
         draft.began = datetime.fromtimestamp(min(starts) / 1000, timezone.utc)
-        # With --status-interval the same run is reported again and again.
         draft.fingerprint = f"{starts} {[job.name for job in jobs]}"
     elif "timestamp" in report:
         elapsed = max((entry.get("elapsed", 0) for entry in entries), default=0)
         draft.began = datetime.fromtimestamp(report["timestamp"] - elapsed, timezone.utc)
+        parts = [entry.get(name, {}) for entry in entries for name in fio.DIRECTIONS]
+        moved, busy = (sum(part.get(key, 0) for part in parts) for key in ("io_bytes", "runtime"))
+        draft.progress = (moved, busy)
 
 
 def _flow(stats: dict[str, Any]) -> fio.Flow:
     """fio 2 gives latencies in microseconds."""
-    flow = fio.Flow(float(stats.get("bw_bytes") or stats["bw"] * 1024), float(stats["iops"]))
+    bandwidth = float(stats.get("bw_bytes") or stats["bw"] * 1024)
+    flow = fio.Flow(bandwidth, float(stats["iops"]), stats.get("runtime", 0) / 1000)
     for kind in ("clat", "lat"):
         for ending, seconds in _SECONDS_PER.items():
             if found := stats.get(kind + ending):

@@ -35,7 +35,8 @@ def _flow(cells: list[str]) -> fio.Flow:
         if label := fio.PERCENTILES.get(number(level) or 0):
             latencies[f"clat_{label}"] = value
     seconds = {name: (number(value) or 0) * 1e-6 for name, value in latencies.items()}
-    return fio.Flow((number(cells[1]) or 0) * 1024, number(cells[2]) or 0, seconds)
+    bandwidth, iops, milliseconds = (number(cell) or 0 for cell in cells[1:4])
+    return fio.Flow(bandwidth * 1024, iops, milliseconds / 1000, seconds)
 
 
 READER = Reader("fio", _read, begin=rf"(?:{_LINE}\n)+", end=_LINE)

@@ -11,7 +11,8 @@ from longpole._formats.outputs.tools import fio
 
 _PLAN = r"(.+): \(g=\d+\): (rw=.*)"
 _RESULT = r"(.+): \(groupid=\d+, jobs=(\d+)\): err= ?(\d+)"
-_AMOUNT = r"(\d+(?:\.\d+)?) ?([kKMGTP]?)(i?)"
+_AMOUNT = r"(\d+(?:\.\d+)?) ?([kKMGTP]?)(i?)(bit)?"
+_RUNTIME = r"(?:runt= ?|B/)(\d{1,12})msec"
 
 
 def _read(printout: Printout) -> Iterator[Draft]:
@@ -27,13 +28,12 @@ def _read(printout: Printout) -> Iterator[Draft]:
     for result, section in results:
         clones = sum(int(other[2]) for other, _ in results if other[1] == result[1])
         options = plans.get(result[1], {}) | {"numjobs": str(clones)}
-        flows = {
-            part.text.split()[0].rstrip(":"): _flow(part) for part in section.sections("(read|write|trim) ?:")
-        }
+        parts = section.sections(f"({'|'.join(fio.DIRECTIONS)}) ?:")
+        flows = {part.text.split()[0].rstrip(":"): flow for part in parts if (flow := _flow(part)).bandwidth}
         jobs.append(fio.Job(result[1], options, int(result[3]), flows))
     fio.add_jobs(draft, jobs or [fio.Job(name, options, 0, {}) for name, options in plans.items()])
     if ended := clock(final.first(r".*: pid=\d+: (.*)")):
-        milliseconds = re.findall(r"(?:runt= ?|B/)(\d{1,12})msec", final.text)
+        milliseconds = re.findall(_RUNTIME, final.text)
         draft.began = ended - timedelta(seconds=round(max(map(int, milliseconds), default=0) / 1000))
     if not draft.metrics:
         draft.failure = printout.why_unfinished(r"fio: .*(?:err|fail).*")
@@ -52,7 +52,9 @@ def _options(plan: str) -> dict[str, str]:
 def _flow(part: Printout) -> fio.Flow:
     line = part.text.partition("\n")[0]
     # fio 2 writes bw=, and means KiB/s by KB/s.
-    flow = fio.Flow(_amount(line, "bw", binary=True) or _amount(line, "BW"), _amount(line, "(?:iops|IOPS)"))
+    bandwidth = _amount(line, "bw", binary=True) or _amount(line, "BW")
+    seconds = max(map(int, re.findall(_RUNTIME, line)), default=0) / 1000
+    flow = fio.Flow(bandwidth, _amount(line, "(?:iops|IOPS)"), seconds)
     part = Printout(re.split(r"^(?:fsync|cpu)", part.text, flags=re.MULTILINE)[0])
     for found in part.matches(r"(c?lat) \(([num]s)ec\): min=.*?(max=.*)"):
         for name, key in (("mean", "avg"), ("max", "max")):
@@ -68,13 +70,14 @@ def _amount(line: str, key: str, binary: bool = False) -> float:
     if not (found := re.search(rf"\b{key}= ?{_AMOUNT}", line)):
         return 0
     power = " KMGTP".index(found[2].upper() or " ")
-    return float(f"{float(found[1]) * (1024 if binary or found[3] else 1000) ** power:.15g}")
+    factor = (1024 if binary or found[3] else 1000) ** power / (8 if found[4] else 1)
+    return float(f"{float(found[1]) * factor:.15g}")
 
 
 READER = Reader(
     "fio",
     _read,
     begin=rf"(?:{_PLAN}\n(?:\.\.\.\n)?)+",
-    end="(?:READ|WRITE|TRIM): ",
+    end="(?:READ|WRITE|TRIM|MIXED): ",
     sign=_RESULT,
 )
