@@ -9,7 +9,7 @@ import longpole
 import numpy as np
 import pytest
 from longpole._base.runs import Entry, Metric, Run, Subject
-from longpole._history.store import Selection, Store
+from longpole._history.store import Store
 from longpole._report.compare_export import as_csv, as_markdown
 
 BEFORE, AFTER = [10.1, 9.8, 10.0, 10.3, 9.8], [12.2, 11.9, 12.0, 11.6, 12.3]
@@ -67,7 +67,7 @@ def test_the_store_is_divided_by_date_period_or_environment(store, division):
 
 
 def test_a_metric_with_no_direction_is_no_regression(store):
-    result = longpole.compare(store=store, split_at="2026-03-06T00:00Z", selection=Selection(nodes=1))
+    result = longpole.compare(store=store, split_at="2026-03-06T00:00Z", nodes=1)
     assert [(each.different, each.verdict) for each in result.metrics] == [
         (False, "no_evidence"),
         (True, "no_evidence"),
@@ -80,7 +80,7 @@ def test_a_metric_with_no_direction_is_no_regression(store):
         ({"split_at": "2027-01-01"}, "nothing is after: .* The runs are from 2026"),
         ({"split_at": "2026-03-10T12:00Z"}, "no value after.* which failed"),
         ({"split_at": "2026-03-06", "metrics": "speed"}, 'no metric is named "speed". There are: wall_time'),
-        ({"split_at": "2026-03-06", "selection": Selection(kernel="namd")}, "no run in"),
+        ({"split_at": "2026-03-06", "kernel": "namd"}, "no run in"),
         ({"before_runs": "mpi=4.1", "after_runs": "linux=6*"}, "on both sides"),
         ({"after_runs": "march"}, "neither a period"),
         ({}, "name BEFORE and AFTER"),

@@ -55,7 +55,7 @@ def test_a_program_runs_on_one_node_and_on_two(submit, needs, kernel, nodes):
 
 
 def test_the_probe_runs_across_nodes(submit):
-    run = submit("probe", "--nodes", "2", "--set", "size=4k")
+    run = submit("probe", "--nodes", "2", "--parameter", "size=4k")
     assert values(run)["write_4KiB_x2_bandwidth"] > 0 and len(run["node_list"]) == 2
 
 
@@ -76,7 +76,7 @@ def test_srun_with_the_wrong_plugin_is_named(submit, needs):
 def test_a_run_that_is_cut_short_cleans_the_disks_of_its_nodes(submit, needs, hosts):
     needs("lmp")
     run = submit(
-        "lammps", "--nodes", "2", "--set", "steps=100000000", "--time-limit", "3s", directory="/dev/shm"
+        "lammps", "--nodes", "2", "--parameter", "steps=100000000", "--time-limit", "3s", directory="/dev/shm"
     )
     assert "time limit" in run["cause"]
     for node in ("n1", "n2", "n3", "n4"):

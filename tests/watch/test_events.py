@@ -3,7 +3,7 @@
 import longpole
 import numpy as np
 import pytest
-from longpole._history.store import Selection, Store
+from longpole._history.store import Store
 from longpole._history.watching import stored
 from longpole._history.watching.marks import Mark
 from longpole._history.watching.run import watch_store
@@ -160,7 +160,7 @@ def test_a_node_that_turns_bad_is_named_in_the_event(site):
 
 def test_excluded_and_unselected_runs_are_not_judged(site):
     ids = site.add(site.levels((100, 20), (50, 3)))
-    assert states(site, selection=Selection(since=site.day(5))) == [("open", 15)]
+    assert states(site, since=site.day(5)) == [("open", 15)]
     Store(site.path).exclude(ids[-1])
     assert states(site) == []
 

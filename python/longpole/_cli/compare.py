@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from longpole._cli import analysis
-from longpole._cli.output import output_options, print_warnings
+from longpole._cli.output import REGRESSION, output_options, print_warnings
 from longpole._cli.read_options import read_options
 from longpole._cli.store_options import selection_options, store_option
 
@@ -17,7 +17,6 @@ Examples:
   longpole compare --split-at 2026-03-01 --kernel ior --since 2026-02-01
   longpole compare --after-runs 'linux=6.1*' --format markdown
   longpole compare main.csv branch.csv --min-change 2 --fail-on-regression"""
-REGRESSION = 3
 
 
 @click.command("compare", epilog=EXAMPLES)
@@ -70,7 +69,7 @@ def command(
     if as_json and style:
         raise click.UsageError("give either --json or --format.")
     analysis.refuse_unwritable([report], [side for side in (before, after) if side])
-    result = compare(before, after, selection=selection, **options)
+    result = compare(before, after, **options, **vars(selection))
     if export := {"markdown": compare_export.as_markdown, "csv": compare_export.as_csv}.get(style or ""):
         click.echo(export(result), nl=False)
         print_warnings(result.warnings)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from longpole._cli.monitor_options import config_option, count, print_job
+from longpole._cli.monitor_options import config_option, print_job
 from longpole._cli.output import output_options, print_json, print_warnings, table, wrap
 from longpole._cli.store_options import pairs, store_option
 
@@ -54,7 +54,7 @@ def list_command(config: str | None, as_json: bool) -> None:
 Examples:
   longpole kernel run probe metadata --dir /scratch/me --quick
   longpole kernel run hpcc --scheduler slurm --nodes 2 --ranks 64 --wait
-  longpole kernel run ior --dir /scratch/me --set api=mpiio --repeat 10 --note "before the patch\"""",
+  longpole kernel run ior --dir /scratch/me --parameter api=mpiio --repeat 10 --note "before the patch\"""",
 )
 @click.argument("name", metavar="NAME...", nargs=-1, required=True)
 @click.option(
@@ -64,7 +64,7 @@ Examples:
 @click.option("--ranks", type=int, metavar="N", help="On all nodes together.  [default: one for each node]")
 @click.option("--quick", is_flag=True, help="Use an input that takes seconds.")
 @click.option(
-    "--set",
+    "--parameter",
     "parameters",
     multiple=True,
     callback=pairs,
@@ -109,10 +109,12 @@ def run_command(name: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
 
 def _summary(result: "KernelRuns") -> str:
+    from longpole._formats.table import counted
+
     latest = {run.subject: run for run in result.runs}
     parts = [_described(run) for run in latest.values()]
     if result.runs:
-        parts.append(f"{count(len(result.runs), 'run')} stored in {result.store}")
+        parts.append(f"{counted(len(result.runs), 'run')} stored in {result.store}")
     if unfinished := [job for job in result.jobs if job.run is None]:
         numbers = ", ".join(str(job.number) for job in unfinished)
         parts.append(
@@ -130,5 +132,5 @@ def _described(run: "Run") -> str:
     if rows := [(metric.name, format_metric(metric.value, metric.unit)) for metric in run.metrics]:
         lines.append(table([("metric", "value"), *rows[:_MOST_METRICS]], "<>"))
     if len(rows) > _MOST_METRICS:
-        lines.append(f"  and {len(rows) - _MOST_METRICS} more, which --json shows")
+        lines.append(f"  and {len(rows) - _MOST_METRICS} more, which longpole runs show lists")
     return "\n".join(lines)

@@ -22,7 +22,3 @@ def job_line(job: "JobSummary", word: str | None = None) -> str:
 
 def print_job(job: "JobSummary") -> None:
     click.echo(job_line(job), err=True)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

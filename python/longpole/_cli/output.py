@@ -12,6 +12,8 @@ from longpole._base.results import Caveat, Result
 
 P = ParamSpec("P")
 R = TypeVar("R")
+REGRESSION = 3
+"""The exit code under --fail-on-regression."""
 
 
 def output_options(command: Callable[P, R]) -> Callable[P, R]:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from longpole._cli.monitor_options import config_option, count, job_line, print_job
-from longpole._cli.output import output_options, print_json, print_warnings, wrap
+from longpole._cli.monitor_options import config_option, job_line, print_job
+from longpole._cli.output import REGRESSION, output_options, print_json, print_warnings, wrap
 from longpole._cli.store_options import store_option
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def command(as_json: bool, fail_on_regression: bool, **options: Any) -> None:
     if options["test_alerts"] and any(alert.error for alert in result.alerts):
         sys.exit(1)
     if fail_on_regression and result.events:
-        sys.exit(3)
+        sys.exit(REGRESSION)
 
 
 def _job_lines(result: "Tick", dry_run: bool) -> Iterator[str]:
@@ -73,10 +73,12 @@ def _findings(result: "Tick") -> Iterator[str]:
 
 
 def _totals(result: "Tick", dry_run: bool) -> str:
-    submitted = count(len(result.submitted), "job")
+    from longpole._formats.table import counted
+
+    submitted = counted(len(result.submitted), "job")
     if dry_run:
         return f"{submitted} would be submitted."
     return (
         f"{submitted} submitted, {len(result.collected):,} collected, {len(result.unfinished):,} unfinished. "
-        f"{count(len(result.events), 'regression')} open."
+        f"{counted(len(result.events), 'regression')} open."
     )

@@ -7,11 +7,10 @@ import click
 
 from longpole._base.errors import InputError
 from longpole._cli import analysis
-from longpole._cli.output import output_options
+from longpole._cli.output import REGRESSION, output_options
 from longpole._cli.read_options import read_options
 from longpole._cli.store_options import selection_options, store_option
 
-REGRESSION = 3
 EXAMPLES = """\b
 Examples:
   longpole watch bandwidth.csv --better larger --report changes.html
@@ -98,7 +97,8 @@ def command(
         options["region"] = _region_of_files(**decided)
     else:
         _decide(**decided, **options)
-    result = watch(files, **options)
+    selection = options.pop("selection")
+    result = watch(files, **options, **vars(selection))
     if prometheus:
         write_whole(prometheus, watch_export.prometheus(result), files)
     if nagios:
@@ -139,7 +139,12 @@ def _decide(store: str | None, **given: Any) -> None:
                 click.echo(f"{done}: {event.summary}", err=True)
     if given["set_region"] or given["reset_region"]:
         period = _period(given["set_region"]) if given["set_region"] else (None, None)
-        series = set_region(*period, store=store, selection=given["selection"], metrics=given["metrics"])
+        if not given["selection"].takes_whole_subjects:
+            raise InputError(
+                "a region belongs to whole series. Leave out --since, --until and --environment."
+            )
+        chosen = {name: value for name, value in vars(given["selection"]).items() if value}
+        series = set_region(*period, store=store, metrics=given["metrics"], **chosen)
         click.echo(
             f"{'Set' if period[0] else 'Reset'} the control region of {len(series):,} series.", err=True
         )

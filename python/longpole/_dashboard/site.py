@@ -17,6 +17,7 @@ from longpole._dashboard import addresses
 from longpole._dashboard.snapshot import Snapshot
 from longpole._dashboard.view import Document, Excerpt, View, Visit
 from longpole._dashboard.views import comparing, kernel, overview, runs, schedule, tails
+from longpole._formats.table import counted
 from longpole._history.store import Store
 from longpole._history.watching import wording
 from longpole._report import phrases
@@ -45,7 +46,7 @@ _ROUTES = Map(
     merge_slashes=False,
 ).bind("")
 _FILTERS: dict[str, Callable[..., str]] = {
-    "counted": wording.counted,
+    "counted": counted,
     "metric": format_metric,
     "moment": format_moment,
     "percent": wording.percent,

@@ -24,7 +24,7 @@ class Replay(Benchmark):
 
     def check_request(self, job: Job) -> None:
         if not job.settings["trace"]:
-            raise InputError("the kernel replay needs a trace. Name one with --set trace=PATH.")
+            raise InputError("the kernel replay needs a trace. Name one with --parameter trace=PATH.")
 
     def is_launched(self, job: Job) -> bool:
         """It starts its own ranks."""

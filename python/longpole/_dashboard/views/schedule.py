@@ -7,7 +7,7 @@ from longpole._base.tables import csv_text
 from longpole._base.times import format_moment
 from longpole._base.units import SECONDS_PER
 from longpole._dashboard.view import View, Visit
-from longpole._history.watching.wording import counted
+from longpole._formats.table import counted
 from longpole._monitor.schedule import Appointment, Schedule, schedule_of
 
 ENDED_JOBS = 30

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import get_args
+from typing import Any, get_args
 
+from longpole._base.arguments import several
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.runs import Better
@@ -32,7 +33,6 @@ def compare(
     split_at: datetime | str | None = None,
     before_runs: str | None = None,
     after_runs: str | None = None,
-    selection: Selection | None = None,
     metrics: str | Sequence[str] = (),
     alpha: float = 0.05,
     min_change: float = 0.0,
@@ -45,13 +45,14 @@ def compare(
     unit: str | None = None,
     better: Better | None = None,
     decimal: str | None = None,
+    **selection: Any,
 ) -> Comparison:
     """Tests every metric for a change between ``before`` and ``after``.
 
     Each side is a file, a folder, several files, what ``runs`` returned, or numbers: a list, an array, or a
     mapping or data frame of columns. Or else the runs of the store, or of ``before`` alone, are divided:
     at the time ``split_at``, or into ``before_runs`` and ``after_runs``, each a period ``FROM..UNTIL``
-    or an environment ``NAME=VALUE``. ``selection`` chooses among the store's runs.
+    or an environment ``NAME=VALUE``. The ``selection`` of stored runs is as for ``runs``.
 
     ``metrics`` keeps only the metrics with these names or patterns. A verdict needs a change of at least
     ``min_change`` percent. ``alpha`` is the risk of any verdict at all when nothing changed.
@@ -62,9 +63,9 @@ def compare(
         raise InputError(f"--min-change is a percentage of at least 0, not {min_change:g}.")
     if percent_of not in get_args(PercentOf):
         raise InputError(f'--percent-of is before or average, not "{percent_of}".')
-    options = ReadOptions(tool, time_zone, date_order, _several(columns), time_column, unit, better, decimal)
+    options = ReadOptions(tool, time_zone, date_order, several(columns), time_column, unit, better, decimal)
     options.check()
-    parts, chosen = parts_of(split_at, before_runs, after_runs), selection or Selection()
+    parts, chosen = parts_of(split_at, before_runs, after_runs), Selection(**selection)
     if before is not None and (store or chosen != Selection()):
         raise InputError("--store, --kernel, --since and the like choose stored runs. Give them or files.")
     if parts and before is None and after is None:
@@ -75,7 +76,7 @@ def compare(
         sides = files.read_side("before", before, options), files.read_side("after", after, options)
     else:
         raise InputError("name BEFORE and AFTER, or else divide one history with --split-at TIME.")
-    earlier, later = _only(_several(metrics), sides)
+    earlier, later = _only(several(metrics), sides)
     return compare_sides(earlier, later, Standard(alpha, min_change), percent_of, loosely=not parts)
 
 
@@ -100,10 +101,6 @@ def compare_sides(
         sources=(*before.sources, *after.sources),
         warnings=tuple(dict.fromkeys(warnings)),
     )
-
-
-def _several(names: str | Sequence[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(map(str, names))
 
 
 def _stored(store: Store, selection: Selection, parts: tuple[Part, Part]) -> tuple[Evidence, Evidence]:

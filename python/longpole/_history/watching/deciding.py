@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 
+from longpole._base.arguments import several
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.runs import Better
@@ -61,17 +63,18 @@ def set_region(
     until: datetime | str | None = None,
     *,
     store: StrPath | None = None,
-    selection: Selection | None = None,
     metrics: str | Sequence[str] = (),
+    **selection: Any,
 ) -> tuple[Series, ...]:
     """Judges every run from ``since`` on by those before ``until``, or else by the first twenty.
 
     None for ``since`` goes back to automatic regions. Returns the series that it applies to, as they were.
+    The ``selection`` of series is as for ``runs``.
     """
-    if selection and not selection.takes_whole_subjects:
-        raise InputError("a region belongs to whole series. Leave out --since, --until and --environment.")
-    period = period_of([metrics] if isinstance(metrics, str) else metrics, since, until)
-    series = watch(store=store, selection=selection, metrics=metrics).series
+    if not Selection(**selection).takes_whole_subjects:
+        raise InputError("a region belongs to whole series. Choose them without an environment or a status.")
+    period = period_of(several(metrics), since, until)
+    series = watch(store=store, metrics=metrics, **selection).series
     if period.since is not None and period.until is not None:
         series = tuple(one for one in series if _runs_within(one, period.since, period.until) >= FEWEST_RUNS)
         if not series:

@@ -1,17 +1,19 @@
 """The command itself."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 
+from longpole._base.arguments import several
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.results import Caveat
 from longpole._base.runs import Better
 from longpole._formats.outputs.options import DateOrder, ReadOptions
+from longpole._formats.table import counted, listing
 from longpole._history.store import Selection, Store
 from longpole._history.watching.events import events_of
 from longpole._history.watching.files import histories_of
@@ -20,7 +22,6 @@ from longpole._history.watching.result import Watch
 from longpole._history.watching.rules import MIN_CHANGE, Decisions, Rule, Rules, is_chosen, period_of
 from longpole._history.watching.series import Judgement, Series
 from longpole._history.watching.stored import judge_store
-from longpole._history.watching.wording import counted
 
 FEWEST_RUNS = 8
 
@@ -29,7 +30,6 @@ def watch(
     files: StrPath | Sequence[StrPath] = (),
     *,
     store: StrPath | None = None,
-    selection: Selection | None = None,
     metrics: str | Sequence[str] = (),
     better: Better | None = None,
     rule: Rule = "robust",
@@ -42,28 +42,28 @@ def watch(
     time_column: str | None = None,
     unit: str | None = None,
     decimal: str | None = None,
+    **selection: Any,
 ) -> Watch:
     """Finds when each series changed, in ``files`` or else in the store.
 
     ``metrics`` are names or patterns. A worsening by less than ``min_change`` percent is no regression.
-    ``region`` is the period of the files that counts as normal. The rest is as for ``import_runs``.
+    ``region`` is the period of the files that counts as normal. The ``selection`` is as for ``runs``,
+    and the rest as for ``import_runs``.
     """
-    files = [files] if isinstance(files, str | os.PathLike) else list(files)
-    metrics = [metrics] if isinstance(metrics, str) else list(metrics)
-    rules, selection = Rules(rule, min_change, better), selection or Selection()
-    columns = (columns,) if isinstance(columns, str) else tuple(columns)
-    reading = ReadOptions(tool, time_zone, date_order, columns, time_column, unit, better, decimal)
+    files, metrics = several(files), several(metrics)
+    rules, chosen = Rules(rule, min_change, better), Selection(**selection)
+    reading = ReadOptions(tool, time_zone, date_order, several(columns), time_column, unit, better, decimal)
     if files and store:
         raise InputError("watch takes files or a store, not both.")
     if files:
         decisions = Decisions(periods=(period_of((), *region),) if region else ())
-        return _watch_files(files, selection, metrics, rules, decisions, reading)
+        return _watch_files(files, chosen, metrics, rules, decisions, reading)
     if region:
         raise InputError("region is for files. A store keeps the regions that set_region gives it.")
     if given := [name for name, value in vars(reading).items() if value and name != "better"]:
         raise InputError(f"{given[0].replace('_', ' ')} is for reading files, and none is given.")
     opened = Store.existing(store)
-    result = _answer(judge_store(opened, selection, rules), metrics, rules, [opened.path], opened.warnings)
+    result = _answer(judge_store(opened, chosen, rules), metrics, rules, [opened.path], opened.warnings)
     if not result.subjects:
         raise InputError(f"no run in {opened.path} is selected. longpole runs lists them.")
     return result
@@ -126,7 +126,7 @@ def _with_only(judgements: list[Judgement], metrics: Sequence[str]) -> list[Judg
     names = sorted({series.name for judgement in judgements for series in judgement._series})
     for pattern in metrics:
         if not any(is_chosen(name, [pattern]) for name in names):
-            raise InputError(f'no metric is called "{pattern}". There are: {_some(names, 20)}.')
+            raise InputError(f'no metric is named "{pattern}". There are: {_quoted(names, 20)}.')
     kept = [tuple(one for one in whole._series if is_chosen(one.name, metrics)) for whole in judgements]
     return [replace(whole, _series=series) for whole, series in zip(judgements, kept, strict=True) if series]
 
@@ -136,9 +136,11 @@ def _caveats(series: Sequence[Series]) -> Iterator[Caveat]:
         how_many = counted(len(short), "series has", "series have")
         yield Caveat("few_runs", f"{how_many} fewer than {FEWEST_RUNS} good runs, too few to show a change.")
     if names := sorted({one.name for one in series if not one.better and (one.changes or one.tails)}):
-        message = f"which way is better is unknown for {_some(names, 3)}, so no change there is a regression."
+        message = (
+            f"which way is better is unknown for {_quoted(names, 3)}, so no change there is a regression."
+        )
         yield Caveat("unknown_direction", message, "Say it with --better larger or --better smaller.")
 
 
-def _some(names: Sequence[str], most: int) -> str:
-    return ", ".join(map(repr, names[:most])) + f" and {len(names) - most:,} more" * (len(names) > most)
+def _quoted(names: Sequence[str], most: int) -> str:
+    return listing([*map(repr, names)], most)

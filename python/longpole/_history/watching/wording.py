@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from longpole._base.results import Estimate
 from longpole._base.times import format_moment
 from longpole._base.units import format_metric
+from longpole._formats.table import counted
 from longpole._history.watching.result import Member
 from longpole._history.watching.series import AtRun, Change, Failures, Finding
 
@@ -60,7 +61,3 @@ def percent(value: float | None) -> str:
 
 def percent_with_interval(estimate: Estimate) -> str:
     return f"{percent(estimate.value)} ({percent(estimate.low)} to {percent(estimate.high)})"
-
-
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
