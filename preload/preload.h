@@ -29,6 +29,7 @@
 #include "core/hooks.h"
 #include "core/kernel.h"
 #include "core/log.h"
+#include "throttle/throttle.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -39,7 +40,7 @@
 #define HEAD_VARIABLE "LONGPOLE_TRACE_HEAD"
 #define WORKER_VARIABLE "LONGPOLE_TRACE_WORKER"
 #define JOB_VARIABLE "LONGPOLE_TRACE_JOB"
-#define OUR_VARIABLES SPOOL_VARIABLE, HEAD_VARIABLE, WORKER_VARIABLE, JOB_VARIABLE
+#define OUR_VARIABLES SPOOL_VARIABLE, HEAD_VARIABLE, WORKER_VARIABLE, JOB_VARIABLE, THROTTLE_VARIABLE
 
 struct process {
     /* Points to false until this process, and not just its parent, has begun. */
@@ -57,6 +58,8 @@ struct thread {
     /* Its calls are the C library's or MPI's own business. */
     int muted;
     int inside_mpi;
+    /* Null unless the run is throttled. */
+    struct seat *seat;
     /* When it called vfork, until the parent runs again. */
     int64_t vfork_start;
     /* The kernel's counts when it began, plus all that hooks have seen since. */

@@ -156,6 +156,7 @@ void log_append(const struct record *record) {
     size_t words = words_in(record);
     if (log->busy) return defer(log, record, words);
     if (!log->birth) begin_thread(Cause_Thread);
+    if (self.seat) show_progress(record);
     log->busy = true;
     BARRIER();
     if (fits(log, words)) {

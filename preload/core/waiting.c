@@ -19,10 +19,14 @@ static THREAD_LOCAL struct {
     int64_t start, end;
     /* Both clocks at one moment of the run. */
     int64_t checked, processor;
+    /* Anything that is recorded meanwhile ends the run. */
+    const int64_t *place_in_log;
 } polls;
 
 static void continue_polling(int64_t start) {
     int64_t pause = start - polls.end;
+    if (polls.place_in_log != self.log.next) polls.start = 0;
+    polls.place_in_log = self.log.next;
     if (polls.start && pause < TIGHT_LOOP) return;
     /* A longer pause held no work either if the thread slept, or lost its core. */
     int64_t processor = read_clock(CLOCK_THREAD_CPUTIME_ID);

@@ -72,6 +72,7 @@ void note_opened(const struct call *call, int descriptor, int flags, unsigned mo
 
 static struct call begin(int descriptor, uint32_t entry) {
     uint32_t handle = entry >> FLAG_BITS;
+    if (self.seat && handle) before_call(descriptor, NULL);
     return (struct call){
         .start = handle || entry == CHANNEL ? now() : 0,
         .handle = handle,

@@ -9,7 +9,8 @@
 static void become_collector(long lock, const char *worker) {
     /* The head's address holds a secret, so it stays out of the arguments, which all users can see. */
     static const char *const WANTED[] = {SPOOL_VARIABLE,        HEAD_VARIABLE,       "SLURMD_NODENAME",
-                                         "SLURM_JOB_PARTITION", "SLURM_JOB_ACCOUNT", "LD_LIBRARY_PATH"};
+                                         "SLURM_JOB_PARTITION", "SLURM_JOB_ACCOUNT", "LD_LIBRARY_PATH",
+                                         THROTTLE_VARIABLE};
     char *environment[COUNT(WANTED) + 1] = {NULL}, **next = environment;
     for (size_t i = 0; i < COUNT(WANTED); i++)
         if ((*next = setting_of(WANTED[i]))) next++;

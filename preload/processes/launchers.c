@@ -64,7 +64,7 @@ static int64_t claim_job(void) {
 
 static char *with_our_names(const char *list) {
     char *longer;
-    return asprintf(&longer, "%s;LD_PRELOAD;%s;%s;%s;%s", list, OUR_VARIABLES) < 0 ? (char *)list : longer;
+    return asprintf(&longer, "%s;LD_PRELOAD;%s;%s;%s;%s;%s", list, OUR_VARIABLES) < 0 ? (char *)list : longer;
 }
 
 /* Open MPI passes on only the variables that it is told to: by -x for each program, or in a list, never both.
@@ -91,8 +91,9 @@ static void restart_open_mpi(char **argv) {
 }
 
 void prepare_launch(char **argv) {
-    /* From version 5, mpirun passes its arguments on to prterun. */
-    bool is_open_mpi = !strcmp(executable(), "orterun") || find_symbol("opal_init_util");
+    /* From version 5 it is a program named mpirun, built on PMIx, that passes its arguments on to prterun. */
+    bool is_open_mpi = !strcmp(executable(), "orterun") ||
+                       (!strncmp(executable(), "mpirun", strlen("mpirun")) && find_symbol("PMIx_Init"));
     if (is_open_mpi && !getenv(RESTARTED)) restart_open_mpi(argv);
     unsetenv(RESTARTED);
     char job[32];

@@ -73,6 +73,8 @@ def assert_check_works(longpole):
     assert result["groups"]
     assert "<html" in Path(result["report"]).read_text()
     assert not list(directory.iterdir())
+    traced = json.loads(run(longpole, "trace", "--out", "trace", "--json", "sh", "-c", "echo abc > file"))
+    assert [file["bytes_written"] for file in traced["files"] if file["path"].endswith("/file")] == [4]
 
 
 def test_the_checkout_s_script_installs_once_and_runs_check(repository):

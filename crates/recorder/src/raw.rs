@@ -21,6 +21,18 @@ pub enum Cause {
     Thread,
 }
 
+/// What a watchdog tells a thread that is about to make a call.
+#[derive(Clone, Copy)]
+pub enum Verdict {
+    Pass,
+    /// Another verdict will follow.
+    Wait,
+    /// All other nodes have blocked.
+    Blocked,
+    /// Some never did.
+    Restless,
+}
+
 macro_rules! records {
     ($(RECORD($name:ident, $($field:ident),*))* $(CHOICE($type:ident, $choice:ident, $value:literal))*) => {
         #[derive(Clone, Copy, Debug)]

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use longpole_trace::Nanos;
 
@@ -41,16 +41,12 @@ impl Spool {
         fs::metadata(&self.0).is_ok_and(|folder| folder.mode() & STICKY != 0)
     }
 
-    /// With the time at which each began, oldest first.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
     pub fn logs(&self) -> io::Result<Vec<(Nanos, PathBuf)>> {
-        let mut logs = Vec::new();
-        for entry in fs::read_dir(&self.0)? {
-            let path = entry?.path();
-            let birth = || path.file_name()?.to_str()?.strip_suffix(".raw")?.split('-').next()?.parse().ok();
-            logs.extend(birth().map(|birth| (birth, path.clone())));
-        }
-        logs.sort();
-        Ok(logs)
+        logs_in(&self.0)
     }
 
     pub fn jobs(&self) -> io::Result<Jobs> {
@@ -65,6 +61,18 @@ impl Spool {
         }
         Ok(jobs)
     }
+}
+
+/// With the time at which each began, oldest first.
+pub fn logs_in(spool: &Path) -> io::Result<Vec<(Nanos, PathBuf)>> {
+    let mut logs = Vec::new();
+    for entry in fs::read_dir(spool)? {
+        let path = entry?.path();
+        let birth = || path.file_name()?.to_str()?.strip_suffix(".raw")?.split('-').next()?.parse().ok();
+        logs.extend(birth().map(|birth| (birth, path.clone())));
+    }
+    logs.sort();
+    Ok(logs)
 }
 
 impl Drop for Spool {

@@ -60,7 +60,7 @@ pub enum Action {
     ReceiveStart {
         serial: u64,
     },
-    /// Has a message, with wildcards resolved. The n-th receive of an envelope, by `serial`, has its n-th send.
+    /// Wildcards are resolved. The n-th receive of an envelope, by `serial`, has its n-th send.
     Receive {
         envelope: Envelope,
         serial: u64,
@@ -72,7 +72,7 @@ pub enum Action {
     },
     Collective(Collective),
 
-    /// Releases every `Wait` with this key, which no other `Signal` in the trace has.
+    /// Every `Wait` with this key ends when all its `Signal`s have come.
     Signal {
         key: u64,
     },
@@ -223,7 +223,7 @@ stored! {
         Positional = 1,
         /// By the C library, for a `FILE`.
         Stream = 2,
-        /// Half of `sendfile`, `copy_file_range` or `splice`. The write follows the read, and has all the time.
+        /// Half of `sendfile`, `copy_file_range` or `splice`. The read comes first, and has all the time.
         Copy = 3,
         /// Only submitted here, with its length as its result. A `Complete` may follow.
         Asynchronous = 4,
@@ -259,6 +259,8 @@ stored! {
         Child = 2,
         /// One-sided MPI, or a request of unknown origin.
         Mpi = 3,
+        /// The I/O of some node that sampled throttling did not name. A replay leaves this time out.
+        Peer = 4,
     }
 }
 

@@ -1,7 +1,7 @@
 //! How far a collector's clock is ahead of the head's.
 //!
-//! Its reading was taken between the question and the answer. That bounds the offset with no assumption about the
-//! network, and the tightest bounds of many exchanges are kept.
+//! Its reading was taken between the question and the answer. That bounds the offset with no assumption about
+//! the network, and the tightest bounds of many exchanges are kept.
 
 use longpole_trace::{Host, Nanos};
 use nix::time::{ClockId, clock_gettime};

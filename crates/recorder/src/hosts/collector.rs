@@ -14,7 +14,7 @@ use crate::Error;
 use crate::pack::pack;
 use crate::spool::{Spool, host_name};
 
-/// If `detaches`, a rank started it, and waits until the head knows of this host. The process must have one thread.
+/// If `detaches`, a rank is waiting until the head knows of this host. There must be one thread.
 pub fn run(detaches: bool) -> Result<(), Error> {
     ignore_stop_signals();
     if detaches {
@@ -35,7 +35,11 @@ pub fn run(detaches: bool) -> Result<(), Error> {
     loop {
         match link.receive()? {
             Order::TellTime => link.send(&clock::now())?,
-            Order::Wait if detaches => detach()?,
+            Order::Wait if detaches => {
+                detach()?;
+                // Without a watchdog the ranks go on, and their logs say so.
+                let _ = super::watchdog::attend(spool.path());
+            }
             Order::Wait => (),
             Order::Pack(scope) => {
                 link.send(&spool.jobs()?)?;

@@ -1,7 +1,7 @@
 //! Serves `longpole trace`, which runs the command between two lines of JSON on our standard input.
 //!
-//! The first is a [`Plan`], answered by the variables to run the command with. The second is an [`Ending`], after
-//! which the trace is saved. If there is no second, all spools are removed.
+//! The first is a [`Plan`], answered by the variables to run the command with. The second is an [`Ending`],
+//! after which the trace is saved. If there is no second, all spools are removed.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -18,6 +18,7 @@ use serde::de::DeserializeOwned;
 use super::clock::Offset;
 use super::gathering::{Gathering, Visit};
 use super::reception::Reception;
+use super::watchdog::{self, THROTTLE_VARIABLE, Throttle};
 use super::{HEAD_VARIABLE, ignore_stop_signals, kernel_id};
 use crate::Error;
 use crate::pack::{Root, Scope, Sharing, pack};
@@ -30,6 +31,7 @@ struct Plan {
     spool: OsString,
     scope: Scope,
     anonymise: bool,
+    throttle: Option<Throttle>,
 }
 
 #[derive(Deserialize)]
@@ -48,7 +50,8 @@ pub fn run() -> Result<(), Error> {
     let _lock =
         spool.create_locked().map_err(|error| format!("cannot make a spool for the raw records: {error}"))?;
     let reception = Reception::open()?;
-    println!("{}", serde_json::json!({ HEAD_VARIABLE: reception.address }));
+    let hub = watchdog::lead(plan.throttle.as_ref(), &plan.scope, spool.path())?;
+    println!("{}", serde_json::json!({ HEAD_VARIABLE: reception.address, THROTTLE_VARIABLE: hub }));
     save(&plan, receive()?, &spool, &reception)?;
     if plan.anonymise {
         anonymise(Path::new(&plan.out))?;

@@ -7,6 +7,7 @@ pub mod head;
 mod link;
 mod reception;
 mod slurm;
+mod watchdog;
 
 /// The interposer reads the same variables.
 const SPOOL_VARIABLE: &str = "LONGPOLE_TRACE_SPOOL";

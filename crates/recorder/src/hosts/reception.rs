@@ -29,9 +29,7 @@ pub struct Reception {
 impl Reception {
     pub fn open() -> Result<Self, Error> {
         let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0))?;
-        let port = listener.local_addr()?.port();
-        let address =
-            Arc::new(Address { greeting: random()?, secret: random()?, port, candidates: own_addresses() });
+        let address = Arc::new(fresh_address(&listener)?);
         let reception = Self { address: address.text(), guests: Arc::default() };
         let guests = reception.guests.clone();
         thread::spawn(move || {
@@ -67,6 +65,11 @@ fn welcome(stream: TcpStream, address: &Address, guests: &Mutex<Guests>) -> Resu
     link.send(&Order::Wait)?;
     guests.insert(hello.host.clone(), Guest { hello, offset, link });
     Ok(())
+}
+
+pub fn fresh_address(listener: &TcpListener) -> Result<Address, Error> {
+    let port = listener.local_addr()?.port();
+    Ok(Address { greeting: random()?, secret: random()?, port, candidates: own_addresses() })
 }
 
 fn random() -> Result<String, Error> {

@@ -1,11 +1,11 @@
 //! Turns process ids and threads' tokens into nodes, named by who started them.
 //!
-//! A node is made when its spawn is met, and is claimed by the log that then begins. One that is never claimed, or
-//! not again after an exec, ran a program that the interposer could not enter.
+//! A node is made when its spawn is met, and is claimed by the log that then begins. One that is never
+//! claimed, or not again after an exec, ran a program that the interposer could not enter.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use longpole_trace::{Action, Nanos, NodeId, NodeName};
+use longpole_trace::{Action, Nanos, NodeId, NodeName, Obstacle};
 
 use super::Root;
 use super::files::printable;
@@ -110,10 +110,7 @@ impl Family {
             }
             // The child of vfork says so again for each place on its PATH.
             Raw::Spawn { pid, .. }
-                if self.living(pid).is_some_and(|id| out.nodes[id as usize].start == start) =>
-            {
-                ()
-            }
+                if self.living(pid).is_some_and(|id| out.nodes[id as usize].start == start) => {}
             Raw::Spawn { pid, .. } => {
                 let child = self.spawn(thread.node, None, start, end, out);
                 self.assign_pid(child, pid);
@@ -134,12 +131,7 @@ impl Family {
                     self.end(child, end, out);
                     Action::Join { child }
                 });
-                out.push(
-                    thread.node,
-                    start,
-                    end,
-                    action.unwrap_or(Action::Blocked { on: longpole_trace::Obstacle::Child }),
-                );
+                out.push(thread.node, start, end, action.unwrap_or(Action::Blocked { on: Obstacle::Child }));
             }
             Raw::End { whole_process, unseen_read, unseen_written } => {
                 if unseen_read > MOST_UNSEEN_READ || unseen_written > MOST_UNSEEN_WRITTEN {

@@ -1,6 +1,7 @@
-//! Merges a host's logs in the order of time, and so learns who started whom and where each file's position was.
+//! Merges a host's logs by time, and so learns who started whom and where each file's position was.
 
 mod calls;
+mod census;
 mod family;
 mod files;
 mod messages;
@@ -17,6 +18,7 @@ use crate::Error;
 use crate::raw::{Log, Raw, Record};
 use crate::spool::{Spool, host_name};
 use calls::Descriptors;
+pub use census::{Census, ThreadId};
 use family::{Family, Thread};
 use output::Output;
 pub use scope::{Scope, Sharing};
@@ -119,6 +121,10 @@ impl Packer {
             | Raw::ExecFailed { .. }
             | Raw::End { .. } => self.family.follow(thread, record, log, out),
             Raw::Unseen { .. } => out.gap_in(&files::printable(log.text(0)), thread.node),
+            Raw::Held { .. } => {
+                let held = Action::Wait { key: 0, origin: longpole_trace::Origin::Throttling };
+                out.push(thread.node, record.start, record.end, held)
+            }
             Raw::EnterMpiIo { .. } => out.stretch_next(thread.node),
             Raw::World { rank, ranks } => {
                 self.worlds.note(&out.nodes[thread.node as usize].name, rank, ranks)

@@ -50,6 +50,9 @@ const PLUMBING: [&str; 8] = [
     "/dev/shm/psm",
 ];
 
+/// What network libraries look for as they load, before MPI starts.
+const NETWORK_SETTINGS: [&str; 3] = ["ucx.conf", "lib/ucx", "libnl/classid"];
+
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub enum Sharing {
     #[default]
@@ -110,5 +113,6 @@ fn is_plumbing(path: &Path) -> bool {
     // Open MPI's session is in ompi.HOST.UID, wherever temporary files go.
     let is_session = |name: &[u8]| name.starts_with(b"ompi.") && name.last().is_some_and(u8::is_ascii_digit);
     PLUMBING.iter().any(|start| path.as_os_str().as_bytes().starts_with(start.as_bytes()))
+        || NETWORK_SETTINGS.iter().any(|ending| path.ends_with(ending))
         || path.iter().any(|name| is_session(name.as_bytes()))
 }

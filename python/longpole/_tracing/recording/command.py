@@ -31,6 +31,7 @@ class Command:
         self._argv = argv
         self._process: subprocess.Popen[bytes] | None = None
         self._early_signals: list[int] = []
+        self.was_signalled = False
 
     def run(self, environment: Mapping[str, str], stdout: IO[Any] | None) -> Outcome:
         start = time.monotonic_ns()
@@ -57,6 +58,7 @@ class Command:
                 signal.signal(number, handler)
 
     def _pass_on(self, number: int, _frame: object) -> None:
+        self.was_signalled = True
         if self._process is None:
             self._early_signals.append(number)
         elif not (number in _FROM_KEYBOARD and _is_in_foreground()):  # then it has had its own

@@ -25,7 +25,9 @@ def record(
     force: bool = False,
     environment: Mapping[str, str] | None = None,
     stdout: IO[Any] | None = None,
-) -> None:
+    throttle: Mapping[str, Any] | None = None,
+) -> bool:
+    """Returns whether a signal came meanwhile. ``throttle`` is the watchdog's plan."""
     if isinstance(command, str) or not command:
         raise InputError("The command must be a list of words, such as ['mpirun', '-n', '4', './app'].")
     argv = [os.fspath(word) for word in command]
@@ -38,7 +40,7 @@ def record(
     with (
         running.taking_our_signals(),
         places.interposer(prefix.parent) as library,
-        started_head(plan) as head,
+        started_head({**plan, "throttle": throttle}) as head,
     ):
         variables = _variables(os.environ if environment is None else environment, library, prefix)
         started = time.time()
@@ -47,6 +49,7 @@ def record(
         words = [os.fsencode(word).decode(errors="backslashreplace") for word in argv]
         run = {"command": words, "exit_code": outcome.exit_code, "started": started, "anonymised": False}
         head.save({"run": run, "root": {"pid": outcome.pid, "start": outcome.start, "end": outcome.end}})
+    return running.was_signalled
 
 
 def _variables(given: Mapping[str, str], interposer: Path, spool: Path) -> dict[str, str]:

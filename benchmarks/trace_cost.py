@@ -1,0 +1,122 @@
+"""What tracing costs in time, memory and bytes, beside DFTracer and the least that a tracer can do."""
+
+import importlib.util
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import longpole
+from longpole._tracing.recording.record import record
+
+from benchmarks.timing import Row
+from testbed.system import compile_c
+
+PROGRAMS = Path(__file__).with_name("programs")
+CALLS = 500_000
+REPEATS = 9
+MANY_CALLS = 5_000_000
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
+
+Figures = tuple[float, float]
+"""Nanoseconds for each call, and the program's peak resident KiB."""
+
+
+class Bench:
+    """The file and every tracer's records are on tmpfs, where the floor is lowest."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.trace = folder / "trace"
+        self._writes = [str(compile_c(folder / "writes", PROGRAMS / "writes.c")), str(folder / "file")]
+
+    def preloaded(self, calls: int = CALLS, **variables: object) -> Figures:
+        environment = os.environ | {name: str(value) for name, value in variables.items()}
+        return _figures(subprocess.check_output([*self._writes, str(calls), "sequential"], env=environment))
+
+    def traced(self, calls: int = CALLS, pattern: str = "sequential") -> Figures:
+        with tempfile.TemporaryFile() as output:
+            record(
+                [*self._writes, str(calls), pattern], self.trace, spool=self.folder, force=True, stdout=output
+            )
+            output.seek(0)
+            return _figures(output.read())
+
+    def bytes_per_event(self) -> str:
+        size, events = (
+            sum(path.stat().st_size for path in self.trace.iterdir()),
+            longpole.show(self.trace).events,
+        )
+        return f"{size / events:.1f} ({events:,} events)"
+
+
+def _figures(output: bytes) -> Figures:
+    each, peak = map(float, output.split())
+    return each, peak
+
+
+def _added_nanoseconds(runs: Sequence[Callable[[], Figures]]) -> list[float]:
+    """Medians of interleaved runs, beyond the first's."""
+    rounds = [[run()[0] for run in runs] for _ in range(REPEATS)]
+    plain, *others = map(statistics.median, zip(*rounds, strict=True))
+    return [other - plain for other in others]
+
+
+def _time_rows(bench: Bench) -> Iterator[Row]:
+    floor = compile_c(bench.folder / "floor.so", PROGRAMS / "floor.c", "-shared", "-fPIC")
+    runs = [
+        bench.preloaded,
+        bench.traced,
+        lambda: bench.preloaded(LD_PRELOAD=floor, FLOOR_LOG=bench.folder / "log"),
+    ]
+    if (dftracer := importlib.util.find_spec("dftracer")) and dftracer.submodule_search_locations:
+        settings = {
+            "ENABLE": 1,
+            "INIT": "PRELOAD",
+            "DATA_DIR": "all",
+            "INC_METADATA": 1,
+            "LOG_FILE": bench.folder / "df",
+        }
+        variables = {f"DFTRACER_{name}": value for name, value in settings.items()}
+        library = next(Path(dftracer.submodule_search_locations[0]).glob("lib*/libdftracer_preload.so"))
+        runs.append(lambda: bench.preloaded(CALLS // 10, LD_PRELOAD=library, **variables))
+    ours, least, *peers = _added_nanoseconds(runs)
+    yield (
+        "Time added to a call, against the floor's",
+        f"{ours / least:.2f}× ({ours:.0f} ns against {least:.0f} ns)",
+        "at most 1.5×",
+    )
+    for peer in peers:
+        yield "The same, against DFTracer's", f"{ours / peer:.3f}× ({ours:.0f} ns against {peer:,.0f} ns)", ""
+
+
+def _memory_rows(bench: Bench) -> Iterator[Row]:
+    plain, few = bench.preloaded()[1], bench.traced()[1]
+    began = time.perf_counter()
+    each, many = bench.traced(MANY_CALLS)
+    packing = time.perf_counter() - began - each * MANY_CALLS / 1e9
+    added = f"{(few - plain) / 1024:.1f} MiB and {(many - plain) / 1024:.1f} MiB"
+    yield f"Memory added to the program, at {CALLS:,} and {MANY_CALLS:,} calls", added, "constant"
+    yield "Packing, in events a second", f"{MANY_CALLS / packing / 1e6:.1f} million", ""
+
+
+def _size_rows(bench: Bench) -> Iterator[Row]:
+    for pattern, goal in (("sequential", "at most 6"), ("random", "")):
+        bench.traced(pattern=pattern)
+        yield f"Bytes per event, {pattern} writes", bench.bytes_per_event(), goal
+    if shutil.which("lmp"):
+        lammps = [*MPIRUN, "lmp", "-in", PROGRAMS / "melt.lammps", "-var", "place", bench.folder]
+        lammps += ["-screen", "none", "-log", "none"]
+        assert longpole.trace(list(map(str, lammps)), bench.trace, force=True).exit_code == 0
+        yield "Bytes per event, LAMMPS on 2 ranks", bench.bytes_per_event(), ""
+
+
+def run() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        bench = Bench(Path(folder))
+        for rows in (_time_rows, _memory_rows, _size_rows):
+            yield from rows(bench)

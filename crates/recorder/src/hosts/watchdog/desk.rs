@@ -1,0 +1,93 @@
+//! Answers the threads of one host. `preload/throttle/holding.c` is the other side.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Sender};
+use std::thread;
+use std::time::Duration;
+
+use super::Throttle;
+use crate::Error;
+use crate::pack::{Census, Scope, ThreadId};
+use crate::raw::Verdict;
+
+/// As a number of calls not to ask about.
+const ALL: i64 = i64::MAX;
+/// Holds that may end with nodes still busy, before the rest of the run goes unthrottled.
+const MOST_RESTLESS: u32 = 2;
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct Desk {
+    throttle: Throttle,
+    spool: PathBuf,
+    census: Census,
+    throttled: Option<ThreadId>,
+}
+
+impl Desk {
+    pub fn new(throttle: Throttle, scope: Scope, spool: &Path) -> Self {
+        Self { throttle, spool: spool.to_owned(), census: Census::new(spool, scope), throttled: None }
+    }
+
+    /// `settle` waits until all other nodes have blocked. After any failure, the asker finds its line closed.
+    pub fn open(
+        mut self,
+        mut settle: impl FnMut() -> Result<bool, Error> + Send + 'static,
+    ) -> Result<(), Error> {
+        let listener = self.bind()?;
+        let (holds, waiting) = mpsc::channel::<UnixStream>();
+        let skipped = self.throttle.every - 1;
+        thread::spawn(move || {
+            let mut restless = 0;
+            for line in waiting {
+                let Ok(blocked) = settle() else { continue };
+                restless += u32::from(!blocked);
+                let verdict = if blocked { Verdict::Blocked } else { Verdict::Restless };
+                let _ = answer(&line, verdict, if restless < MOST_RESTLESS { skipped } else { ALL });
+            }
+        });
+        thread::spawn(move || {
+            listener.incoming().map_while(Result::ok).for_each(|line| _ = self.serve(line, &holds))
+        });
+        Ok(())
+    }
+
+    /// By way of the folder's descriptor, as an address has no room for a long path.
+    fn bind(&self) -> io::Result<UnixListener> {
+        let folder = File::open(&self.spool)?;
+        let within = |name| format!("/proc/self/fd/{}/{name}", folder.as_raw_fd());
+        // It gets its name once it listens, since a thread takes a refusal for our death.
+        let listener = UnixListener::bind(within("watchdog.new"))?;
+        fs::rename(within("watchdog.new"), within("watchdog")).map(|()| listener)
+    }
+
+    fn serve(&mut self, line: UnixStream, holds: &Sender<UnixStream>) -> Result<(), Error> {
+        line.set_read_timeout(Some(PATIENCE))?;
+        let (mut question, mut thread, mut path) = (BufReader::new(&line), [0; 8], Vec::new());
+        question.read_exact(&mut thread)?;
+        question.read_until(0, &mut path)?;
+        path.pop();
+        if !self.is_throttled(ThreadId::from_ne_bytes(thread))? {
+            return Ok(answer(&line, Verdict::Pass, ALL)?);
+        }
+        if !self.census.includes(&path) {
+            return Ok(answer(&line, Verdict::Pass, 0)?);
+        }
+        answer(&line, Verdict::Wait, self.throttle.limits.holding as i64)?;
+        Ok(holds.send(line)?)
+    }
+
+    fn is_throttled(&mut self, thread: ThreadId) -> Result<bool, Error> {
+        if self.throttled.is_none() && self.census.name_of(thread)?.as_ref() == Some(&self.throttle.node) {
+            self.throttled = Some(thread);
+        }
+        Ok(self.throttled == Some(thread))
+    }
+}
+
+fn answer(mut line: &UnixStream, verdict: Verdict, number: i64) -> io::Result<()> {
+    line.write_all([verdict as i64, number].map(i64::to_ne_bytes).as_flattened())
+}

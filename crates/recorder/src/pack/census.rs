@@ -1,0 +1,68 @@
+//! Names threads and sorts files while the program still runs, just as packing will afterwards.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use longpole_trace::{HostWriter, Nanos, NodeName};
+
+use super::Scope;
+use super::family::Family;
+use super::files::Files;
+use super::output::Output;
+use crate::Error;
+use crate::raw::{Log, Raw, Record};
+use crate::spool::logs_in;
+
+/// The kernel's id of a thread.
+pub type ThreadId = i64;
+
+pub struct Census {
+    spool: PathBuf,
+    files: Files,
+    logs: HashMap<PathBuf, Log>,
+    /// Those that concern the family, each with the time at which it takes effect.
+    records: Vec<(Nanos, ThreadId, Record)>,
+}
+
+impl Census {
+    pub fn new(spool: &Path, scope: Scope) -> Self {
+        Self { spool: spool.to_owned(), files: Files::new(scope), logs: HashMap::new(), records: Vec::new() }
+    }
+
+    pub fn includes(&mut self, path: &[u8]) -> bool {
+        self.files.by_name(path).is_some()
+    }
+
+    pub fn name_of(&mut self, wanted: ThreadId) -> Result<Option<NodeName>, Error> {
+        self.catch_up()?;
+        let mut out = Output::new(HostWriter::streaming(io::sink(), &self.spool)?);
+        let (mut family, mut threads) = (Family::new(None, &mut out), HashMap::new());
+        let no_texts = Log::new(PathBuf::new());
+        for (_, id, record) in &self.records {
+            if let Raw::Begin { .. } = record.raw {
+                threads.extend(family.begin(record, &no_texts, &mut out).map(|thread| (*id, thread)));
+            } else if let Some(&thread) = threads.get(id) {
+                family.follow(thread, record, &no_texts, &mut out);
+            }
+        }
+        Ok(threads.get(&wanted).map(|thread| out.nodes[thread.node as usize].name.clone()))
+    }
+
+    fn catch_up(&mut self) -> io::Result<()> {
+        for (_, path) in logs_in(&self.spool)? {
+            let owner = || path.file_stem()?.to_str()?.rsplit('-').next()?.parse().ok();
+            let Some(owner) = owner() else { continue };
+            let log = self.logs.entry(path.clone()).or_insert_with(|| Log::new(path));
+            while let Some(record) = log.next()? {
+                match record.raw {
+                    Raw::Begin { .. } | Raw::Spawn { .. } => self.records.push((record.start, owner, record)),
+                    Raw::Join { .. } | Raw::End { .. } => self.records.push((record.end, owner, record)),
+                    _ => (),
+                }
+            }
+        }
+        self.records.sort_by_key(|&(due, ..)| due);
+        Ok(())
+    }
+}

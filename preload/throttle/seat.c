@@ -1,0 +1,88 @@
+/* Showing the watchdog whether this thread gets anywhere. */
+#include "../preload.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+/* A round of polling is a look for a file and at most so many calls, such as fstat, read and close. */
+enum { CALLS_PER_LOOK = 5 };
+
+static THREAD_LOCAL struct {
+    uint64_t last;
+    int calls_left;
+} looks;
+
+static long open_seat(int64_t thread) {
+    char path[sizeof process.spool + 32];
+    char *end = stpcpy(stpcpy(path, process.spool), "/seats");
+    if (!KERNEL(mkdirat, AT_FDCWD, path, S_IRWXU)) KERNEL(fchmodat, AT_FDCWD, path, S_IRWXU);
+    put_number(stpcpy(end, "/"), thread);
+    long file = KERNEL(openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (file >= 0) KERNEL(fchmod, file, 0600);
+    return file;
+}
+
+static void leave_seat(void) {
+    struct seat *seat = self.seat;
+    self.seat = NULL;
+    if (seat) KERNEL(munmap, seat, sizeof *seat);
+}
+
+void take_seat(void) {
+    const char *watchdog = getenv(THROTTLE_VARIABLE);
+    if (!self.seat && (!watchdog || !strcmp(watchdog, "off") || !process.traced)) return;
+    leave_seat(); /* After a fork it is the parent's. */
+    forget_verdicts();
+    long file = open_seat(self.log.owner), place = -EIO;
+    struct seat fresh = {.progress = now()};
+    if (KERNEL(pwrite64, file, &fresh, sizeof fresh, 0) == sizeof fresh)
+        place = KERNEL(mmap, NULL, sizeof fresh, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    KERNEL(close, file);
+    if (!kernel_failed(place)) self.seat = (struct seat *)place;
+}
+
+static uint64_t hash(const char *text, uint64_t value) {
+    while (text && *text) value = (value ^ (uint8_t)*text++) * 0x100000001b3;
+    return value;
+}
+
+static bool is_new_look(uint64_t look) {
+    bool is_new = look != looks.last;
+    looks.last = look;
+    looks.calls_left = is_new ? 0 : CALLS_PER_LOOK;
+    return is_new;
+}
+
+static bool ends_round(void) { return !looks.calls_left || !looks.calls_left--; }
+
+/* A thread that fails, or looks at the same thing again, may be polling. */
+static bool is_progress(const struct record *record) {
+    const struct Read *call = record->fields; /* Each call on a file begins with its result. */
+    bool on_file = record->kind >= Kind_Open && record->kind <= Kind_ReadLink;
+    if (on_file && call->result < 0) return false;
+    switch (record->kind) {
+    case Kind_Open:
+    case Kind_Stat:
+    case Kind_Access:
+    case Kind_List:
+        return record->texts[0] ? is_new_look(hash(record->texts[0], 0)) : ends_round();
+    case Kind_Read:
+        if (call->style != Style_Positional) return call->result > 0 && ends_round();
+        return is_new_look((uint64_t)call->offset ^ (uint64_t)record->handle << 48);
+    case Kind_Seek:
+    case Kind_Lock:
+    case Kind_Close:
+        return false;
+    default:
+        return true;
+    }
+}
+
+void show_progress(const struct record *record) {
+    self.seat->in_call = false;
+    self.seat->progress += is_progress(record);
+    if (record->kind == Kind_End) leave_seat();
+    /* A child is watched from now on, although it may be a while before it runs any of our code. */
+    int64_t child = record->kind == Kind_Spawn ? ((const struct Spawn *)record->fields)->pid : 0;
+    if (child) KERNEL(close, open_seat(child));
+}

@@ -1,0 +1,109 @@
+"""The command line, as a user meets it."""
+
+import gzip
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import longpole
+import pytest
+from longpole._tracing.recording import places
+
+TRACE = [sys.executable, "-m", "longpole", "trace", "--out", "trace"]
+
+
+def test_json_takes_stdout_and_the_exit_code_is_the_programs(cli):
+    done = cli("trace", "--out", "t", "--json", "--", "sh", "-c", "tee out; exit 5", stdin="hello", code=5)
+    answer = json.loads(done.stdout)
+    assert done.stderr == "hello"
+    assert [file["bytes_written"] for file in answer["files"] if file["path"].endswith("/out")] == [5]
+
+
+def test_the_program_gets_our_environment_and_descriptors_unchanged(tmp_path):
+    script = '"$@" sh -c \'echo "${OPENBLAS_NUM_THREADS-none} ${LC_CTYPE-none}" >&7\' 7> out'
+    subprocess.run(["sh", "-c", script, "sh", *TRACE], cwd=tmp_path, env={"PATH": os.defpath}, check=True)
+    assert (tmp_path / "out").read_text() == "none none\n"
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_goes_to_the_program_and_the_trace_is_saved(tmp_path, read_trace, number):
+    spool = tmp_path / "spool"
+    spool.mkdir()
+    argv = [
+        "env",
+        "--default-signal",
+        *TRACE,
+        "--spool",
+        spool,
+        "sh",
+        "-c",
+        "echo a > out; echo ready; read line",
+    ]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(argv, cwd=tmp_path, start_new_session=True, **pipes) as process:
+        process.stdout.readline()
+        process.send_signal(number)
+        assert process.wait() == 128 + number
+    assert read_trace(tmp_path / "trace").moved("write") == {"out": 2}
+    assert not list(spool.iterdir())
+
+
+def test_an_anonymised_trace_has_the_shape_but_no_names(traced):
+    trace = traced(
+        "/bin/sh", "-c", "/bin/mkdir secret; echo abc > secret/plan; echo > secret/b", anonymise=True
+    )
+    data = (trace.path / "host-0.events").read_bytes()
+    index = gzip.decompress(data[int.from_bytes(data[-16:-8], "little") : -16]).decode()
+    text = index + (trace.path / "trace.json").read_text()
+    assert not [
+        word for word in ("secret", "plan", "mkdir", "pytest", f'"{os.uname().nodename}"') if word in text
+    ]
+    (first, size), (second, _) = trace.moved("write").items()
+    assert size == 4 and first != second and Path(first).parent == Path(second).parent
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"command": ["no-such-program"]}, "Cannot run no-such-program: No such file"),
+        ({"command": "touch ran"}, "list of words"),
+        ({"out": "absent/trace"}, "There is no folder .*absent"),
+        ({"out": "data", "force": True}, "data exists and is not a trace"),
+        ({"spool": "absent"}, "--spool"),
+    ],
+)
+def test_mistakes_are_caught_before_anything_runs(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/trace.json").write_text("{}")
+    with pytest.raises(longpole.InputError, match=message):
+        longpole.trace(**{"command": ["touch", "ran"], "out": "trace"} | arguments)
+    assert [path.name for path in tmp_path.rglob("*")] == ["data", "trace.json"]
+
+
+def test_an_earlier_trace_is_replaced_only_by_force(tmp_path):
+    assert longpole.trace(["true"], tmp_path / "t").exit_code == 0
+    with pytest.raises(longpole.InputError, match="--force"):
+        longpole.trace(["false"], tmp_path / "t")
+    assert longpole.trace(["false"], tmp_path / "t", force=True).exit_code == 1
+
+
+STRANGER = """
+import json, os, socket
+head = socket.create_connection(("127.0.0.1", int(os.environ["LONGPOLE_TRACE_HEAD"].split("/")[2])))
+head.sendall(json.dumps({"secret": "guess", "host": "stranger", "kernel": ""}).encode() + b"\\n")
+assert len(head.makefile().readlines()) == 1
+"""
+
+
+def test_a_collector_without_the_secret_gets_only_the_greeting(traced):
+    assert len(traced(sys.executable, "-S", "-c", STRANGER).manifest["hosts"]) == 1
+
+
+def test_it_works_from_a_folder_whose_name_has_a_space(traced, tmp_path, monkeypatch):
+    (tmp_path / "my tools").symlink_to(places.INTERPOSER.parent)
+    monkeypatch.setattr(places, "INTERPOSER", tmp_path / "my tools" / places.INTERPOSER.name)
+    assert traced("sh", "-c", "/bin/echo abc > file").moved("write") == {"file": 4}

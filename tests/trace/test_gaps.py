@@ -1,0 +1,79 @@
+"""A partial trace says so."""
+
+import os
+import re
+import signal
+import sys
+
+import longpole
+import pytest
+from longpole._tracing.gaps import gap_warnings
+
+from testbed.system import CHECKOUT
+
+
+@pytest.mark.parametrize("starter", [[], ["env"], ["sh", "-c", "$0; true"]])
+def test_a_static_program_is_named(traced, program, starter):
+    static = str(program("ending", "-static"))
+    assert traced(*starter, static, gaps=None).gaps == {"untraced_programs": [static]}
+
+
+@pytest.mark.parametrize(
+    ("way", "code"), [("map", "mapped_files"), ("queue", "kernel_queues"), ("raw", "unseen_transfers")]
+)
+def test_io_that_passes_the_hooks_is_a_warning(traced, program, way, code):
+    trace = traced(program("bypassing"), way, gaps=[code])
+    assert code in [warning.code for warning in longpole.show(trace.path).warnings]
+
+
+def test_streams_are_estimated_when_their_table_is_taken(traced, program):
+    tool = str(program("other_tool", "-shared", "-fPIC"))
+    script = 'TAKE_TABLE=1 LD_PRELOAD="$LD_PRELOAD:$0" $1'
+    trace = traced("sh", "-c", script, tool, program("streams"), gaps=["streams_estimated"])
+    assert trace.moved("write")["wide"] == 4
+
+
+def test_a_full_spool_does_not_stop_the_program(hosts, shared_path, program, read_trace):
+    script = 'mkdir spool; mount -t tmpfs -o size=64k small spool; exec "$@"'
+    trace = [
+        sys.executable,
+        "-m",
+        "longpole",
+        "trace",
+        "--out",
+        "trace",
+        "--spool",
+        "spool",
+        program("ending"),
+    ]
+    hosts.run("unshare", "--mount", "sh", "-c", script, "sh", *trace, cwd=shared_path)
+    assert (shared_path / "file").stat().st_size == 3000
+    saved = read_trace(shared_path / "trace")
+    assert list(saved.gaps) == ["lost_records"]
+    assert 0 < saved.moved("write")["file"] < 3000
+
+
+def test_a_limit_on_file_size_does_not_kill_the_program(traced, program):
+    trace = traced("prlimit", "--fsize=50000", program("ending"), gaps=["lost_records"])
+    assert 0 < trace.moved("write")["file"] < 3000
+
+
+def test_a_process_that_outlives_the_command_is_named(traced, tmp_path):
+    os.mkfifo(tmp_path / "ready")
+    script = "(echo > ready; exec sleep 60) > /dev/null 2>&1 & echo $! > pid; read line < ready"
+    try:
+        assert {"still_running", "untraced_programs"} & set(traced("sh", "-c", script, gaps=None).gaps)
+    finally:
+        os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
+
+
+def test_every_gap_has_its_own_words_and_is_in_the_manual():
+    sources = [*CHECKOUT.glob("preload/*/*.c"), *CHECKOUT.glob("crates/recorder/src/*/*.rs")]
+    pattern = r'(?:note_unseen|\.gap|\.gap_in|\[|, )\("([a-z]+_[a-z_]+)"'
+    codes = {code for source in sources for code in re.findall(pattern, source.read_text())}
+    manual = "".join(page.read_text() for page in CHECKOUT.glob("docs/*.md"))
+    assert (
+        len({warning.message for warning in gap_warnings((code, []) for code in {*codes, "new"})})
+        == len(codes) + 1
+    )
+    assert len(codes) > 10 and [code for code in codes if f"`{code}`" not in manual] == []

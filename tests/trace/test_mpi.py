@@ -1,0 +1,113 @@
+"""MPI, across the test bed's hosts."""
+
+import shlex
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
+
+RANKS = [f"rank{rank}" for rank in range(4)]
+ALL, FROM_ROOT, TO_ROOT, PREFIX = range(4)
+
+
+def envelopes(events):
+    return Counter((event.communicator, event.source, event.destination, event.tag) for event in events)
+
+
+def check_ring(trace):
+    """The hosts' clocks are 1,000 s apart, and yet the turns are in order."""
+    assert sorted((event.offset, event.node) for event in trace.find("write")) == list(
+        zip(range(0, 40, 10), RANKS, strict=True)
+    )
+    assert [trace.nodes[rank].host for rank in RANKS] == ["n1", "n1", "n2", "n2"]
+    assert trace.summary["origins"]["mpi"] >= 3
+    (send,), (receive,) = trace.find("send", node="rank1"), trace.find("receive", node="rank2")
+    slack = sum(host["uncertainty"] for host in trace.manifest["hosts"])
+    assert (
+        0 < slack < 1e9 and 0 < send.start < receive.end + slack < trace.summary["seconds"] * 1e9 + 2 * slack
+    )
+
+
+def test_messages_match_in_the_worlds_ranks(traced_on_hosts, mpi, program):
+    trace = traced_on_hosts(*mpi.launcher(), program("messages", compiler=mpi.compiler))
+    assert envelopes(trace.find("send")) == envelopes(trace.find("receive"))
+    for rank, name in enumerate(RANKS):
+        received = [(event.source, event.tag) for event in trace.find("receive", node=name)]
+        assert received[:7] == [((rank + 1) % 4, tag) for tag in (1, 2, 3, 4, 5, 5, 6)]
+        assert [event.tag for event in trace.find("probe", node=name)] == [6]
+        assert [event.tag for event in trace.find("send", node=name, synchronous=1)] == [1]
+    (polled,) = trace.find("receive", tag=7)
+    assert polled.end - polled.start > 0.1e9
+    assert not trace.find("read") and not trace.find("open")
+    assert trace.calls(node="main") == ["launch", "await_job"] and sorted(trace.nodes) == ["main", *RANKS]
+
+
+def test_collectives_have_all_their_members_and_mpi_io_is_posix(traced_on_hosts, mpi, program):
+    trace = traced_on_hosts(*mpi.launcher(), program("collectives", compiler=mpi.compiler))
+    groups = defaultdict(list)
+    for event in trace.find("collective"):
+        if event.phase != 1:
+            groups[event.communicator, event.sequence].append(event)
+    for parts in groups.values():
+        assert sorted(part.member for part in parts) == list(range(parts[0].size))
+    shapes = Counter((part.flow, part.root, part.size) for part, *_ in groups.values())
+    assert (shapes[FROM_ROOT, 1, 2], shapes[TO_ROOT, 2, 4], shapes[PREFIX, 0, 4]) == (4, 1, 1)
+    assert trace.moved("write")["shared"] == 4400
+
+
+def test_a_killed_job_leaves_what_every_host_did(traced_on_hosts, mpi, program):
+    trace = traced_on_hosts(*mpi.launcher(), program("ring", compiler=mpi.compiler), "kill", code=None)
+    assert trace.exit_code != 0
+    check_ring(trace)
+
+
+@pytest.mark.parametrize("binding", ["mpi", "mpi_f08"])
+def test_fortran(traced_on_hosts, openmpi, program, needs, binding):
+    needs("gfortran")
+    turns = program("turns", "-cpp", f"-DBINDING={binding}", compiler="mpif90.openmpi")
+    trace = traced_on_hosts(*openmpi.launcher(["n0"]), turns)
+    assert trace.calls(node="rank1") == ["collective", "receive", "collective", "collective"]
+    assert envelopes(trace.find("send", tag=7)) == envelopes(trace.find("receive"))
+
+
+def test_a_script_with_two_jobs_and_a_second_mpi_tool(traced_on_hosts, openmpi, program, shared_path):
+    tool, ring = program("other_tool", "-shared", "-fPIC"), program("ring", compiler=openmpi.compiler)
+    job = f"{shlex.join(openmpi.launcher(['n1']))} {ring}"
+    listed = "OMPI_MCA_mca_base_env_list=HOME"
+    trace = traced_on_hosts(
+        "sh", "-c", f"LD_PRELOAD={tool}:$LD_PRELOAD {job} && {listed} {job} && cp file copy"
+    )
+    assert trace.writers("file") == ["rank0", "rank1", "job2.rank0", "job2.rank1"]
+    assert set(trace.writers("copy")) == {"main.3"}
+    assert len(trace.find("collective", node="rank0")) == 3 and (shared_path / "tool saw barrier").exists()
+    assert len({event.communicator for event in trace.find("send")}) == 2
+
+
+def test_mpi_that_is_loaded_privately_as_python_does(traced_on_hosts, mpich, shared_path):
+    library = Path(mpich.compiler).parents[1] / "lib/libmpi.so.12"
+    script = f"import ctypes; ctypes.CDLL({str(library)!r}); mpi = ctypes.CDLL(None)"
+    script += "; mpi.MPI_Init(None, None); mpi.MPI_Finalize()"
+    trace = traced_on_hosts(*mpich.launcher(["n0"]), sys.executable, "-S", "-c", script)
+    assert len(trace.find("collective", size=2)) == 4
+
+
+def test_static_ranks_are_missed_aloud(traced_on_hosts, mpich, program):
+    trace = traced_on_hosts(*mpich.launcher(["n1"]), program("ending", "-static"), gaps=["missing_ranks"])
+    assert [warning["code"] for warning in trace.summary["warnings"]] == ["missing_ranks"]
+
+
+def test_srun_in_an_allocation(traced_on_hosts, slurm, openmpi, program):
+    ring = program("ring", compiler=openmpi.compiler)
+    check_ring(
+        traced_on_hosts("srun", "--mpi=pmix", ring, within=["salloc", "-wn1,n2", "--ntasks-per-node=2"])
+    )
+
+
+def test_collectors_that_slurm_has_killed_are_started_again(traced_on_hosts, slurm, mpich, program):
+    """As Slurm does at the end of a step where it tracks processes by cgroup. Each is found by its lock."""
+    is_ours = '[ "$(readlink /proc/$pid/fd/0)" = "$LONGPOLE_TRACE_SPOOL$0/lock" ]'
+    kill = f"cd /proc; for pid in [0-9]*; do {is_ours} && kill -9 $pid && found=1; done; [ $found ]"
+    job = f"srun --mpi=pmi2 -wn1,n2 --ntasks-per-node=2 {program('ring', compiler=mpich.compiler)}"
+    script = f"{job} && for host in n1 n2; do sh -c {shlex.quote(kill)} $host || exit; done"
+    check_ring(traced_on_hosts("sh", "-c", script))
