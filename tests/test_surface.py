@@ -21,8 +21,8 @@ ARGUMENTS = {
     + READING,
     "compare": "before after store split_at before_runs after_runs selection metrics alpha min_change "
     "percent_of tool time_zone date_order columns time_column unit better decimal",
-    "import_runs": "paths store dry_run kernel resource file_system nodes ranks parameters environment time "
-    "peak_gflops tool time_zone date_order columns time_column unit better decimal",
+    "import_runs": "paths store dry_run force kernel resource file_system nodes ranks parameters environment "
+    "time peak_gflops tool time_zone date_order columns time_column unit better decimal",
     "runs": "ids store last selection",
     "annotate": "ids note store",
     "exclude": "ids reason undo store",
@@ -40,6 +40,9 @@ ARGUMENTS = {
     "show": "trace text timeline samples",
     "replay": "trace directory mode compute compute_scale repeat launcher timeout dry_run progress",
     "trace": "command out only anonymise spool force environment stdout",
+    "forecast": "trace storage deadline no_tail mend compute_scale congestion ranks runs column unit seed",
+    "probe_for": "trace directory out concurrency cache bypass launcher targets rounds duration max_bytes "
+    "timeout force dry_run progress",
     "write_report": "result path",
 }
 CLASSES = "Advice Blame Check Fit Prediction Probe Run Runs Score Caveat Distribution Estimate Model"
@@ -47,7 +50,7 @@ CLASSES += " Comparison Import"
 CLASSES += " Watch"
 CLASSES += " Init KernelRuns Kernels Tick"
 CLASSES += " Dashboard Report"
-CLASSES += " Replay TraceSummary"
+CLASSES += " Replay TraceSummary Forecast"
 ERRORS = "InputError LongpoleError"
 
 

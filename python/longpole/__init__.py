@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from longpole._check import Check, check
     from longpole._dashboard.server import Dashboard, serve
     from longpole._dashboard.static import Report, report
+    from longpole._forecast.probing import probe_for
+    from longpole._forecast.result import Forecast
+    from longpole._forecast.run import forecast
     from longpole._history.comparing.result import Comparison
     from longpole._history.comparing.run import compare
     from longpole._history.importing import Import, import_runs
@@ -42,6 +45,7 @@ __all__ = [
     "Distribution",
     "Estimate",
     "Fit",
+    "Forecast",
     "Import",
     "Init",
     "InputError",
@@ -67,11 +71,13 @@ __all__ = [
     "compare",
     "exclude",
     "fit",
+    "forecast",
     "import_runs",
     "init",
     "list_kernels",
     "predict",
     "probe",
+    "probe_for",
     "replay",
     "report",
     "run_kernel",
@@ -101,6 +107,9 @@ _HOMES = {
     "_history.watching.run": ("watch",),
     "_dashboard.server": ("Dashboard", "serve"),
     "_dashboard.static": ("Report", "report"),
+    "_forecast.probing": ("probe_for",),
+    "_forecast.result": ("Forecast",),
+    "_forecast.run": ("forecast",),
     "_models.advice": ("Advice", "advise"),
     "_models.blame": ("Blame", "blame"),
     "_models.distribution": ("Distribution",),

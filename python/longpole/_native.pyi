@@ -94,3 +94,19 @@ class Graph:
 
 def write_trace(folder: str, hosts: str, files: str, nodes: Iterable[tuple[int, str, str]]) -> None:
     """Saves the types of crates/trace, given as JSON. A node is its host's index, itself and its events."""
+
+# --- forecast
+
+class Unscalable(ValueError): ...
+
+class Script:
+    """A graph, ready to be simulated, with its own ranks or with more. See crates/simulation."""
+
+    def __init__(self, graph: Graph, ranks: int | None) -> None: ...
+    @property
+    def outline(self) -> str: ...
+    def run(self, curves: NDArray[np.float64], setting: bytes, seed: int, runs: int) -> NDArray[np.float64]:
+        """``curves`` is variants by curves by points. Returns each variant's running times in turn."""
+
+def curve_chances() -> NDArray[np.float64]: ...
+def rehearse(curve: NDArray[np.float64], rehearsal: bytes) -> NDArray[np.float64]: ...

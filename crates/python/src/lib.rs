@@ -3,6 +3,7 @@
 use pyo3::prelude::*;
 
 mod changes;
+mod forecast;
 mod stats;
 mod table;
 mod threads;
@@ -12,6 +13,7 @@ mod trace;
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     stats::register(module)?;
     changes::register(module)?;
+    forecast::register(module)?;
     table::register(module)?;
     trace::register(module)
 }

@@ -19,7 +19,7 @@ fn bad(error: impl ToString) -> PyErr {
 }
 
 #[pyclass(module = "longpole._native", frozen)]
-struct Graph(longpole_graph::Graph);
+pub struct Graph(pub longpole_graph::Graph);
 
 #[pymethods]
 impl Graph {

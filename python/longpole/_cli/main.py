@@ -29,6 +29,7 @@ COMMANDS = {
     "trace": "Record a program's I/O and its dependencies.",
     "show": "Summarise a trace.",
     "replay": "Repeat a trace's I/O on other storage.",
+    "forecast": "Forecast a trace's running time from samples of storage.",
 }
 
 

@@ -1,10 +1,12 @@
 """longpole probe"""
 
+import inspect
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from longpole._base.units import format_size, format_value
 from longpole._cli.output import output_options, print_json, print_warnings, table, wrap
@@ -27,10 +29,17 @@ Examples:
   longpole probe /scratch/me --out lat.csv --size 1MiB --concurrency 8 --rounds 400
   longpole probe /scratch/me --out sweep.csv.gz --op write,read --size 512KiB..1GiB \\
       --interval 30s --duration 12h
+  longpole probe /scratch/me --for run.trace --out needs.csv
   longpole probe /scratch/me --out mpi.csv --launcher "mpirun -np 64" --api mpiio,mpiio-collective"""
 )
 @click.argument("directory", metavar="DIR")
 @click.option("--out", required=True, metavar="FILE", help="The CSV to write; gzip if it ends in .gz.")
+@click.option(
+    "--for",
+    "trace",
+    metavar="TRACE",
+    help="Measure the operations, sizes and concurrency that a forecast of this trace needs.",
+)
 @click.option(
     "--op",
     multiple=True,
@@ -103,7 +112,7 @@ Examples:
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @click.option("--dry-run", is_flag=True, help="Show the plan and its budgets, and write nothing.")
 @output_options
-def command(directory: str, as_json: bool, **arguments: Any) -> None:
+def command(directory: str, trace: str | None, as_json: bool, **arguments: Any) -> None:
     """Time reads and writes in DIR, and save every sample.
 
     A round is M requests that start together. With several operations, sizes or levels of
@@ -116,14 +125,32 @@ def command(directory: str, as_json: bool, **arguments: Any) -> None:
         name: arguments[name] or None for name in ("concurrency", "osts", "stripe_count", "stripe_size")
     }
     with probe_progress("Probing") as progress:
-        result = probe(directory, progress=progress, **arguments)
+        if trace is None:
+            result = probe(directory, progress=progress, **arguments)
+        else:
+            from longpole._forecast.probing import probe_for
+
+            result = probe_for(trace, directory, progress=progress, **_given_for_trace(arguments, probe_for))
     print_warnings(result.warnings)
     if as_json:
         print_json(result)
     else:
-        click.echo(describe_plan(result) if result.stopped == "dry_run" else _summary(result))
+        click.echo(describe_plan(result) if result.stopped == "dry_run" else _summary(result, trace))
         if result.run:
             click.echo(f"Recorded as run {result.run}.")
+
+
+def _given_for_trace(arguments: dict[str, Any], function: Callable[..., Probe]) -> dict[str, Any]:
+    context, given = click.get_current_context(), {}
+    for option in context.command.params:
+        name = option.name or ""
+        if name in arguments and context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            if name not in inspect.signature(function).parameters:
+                raise click.UsageError(
+                    f"With --for the trace decides what to measure. Leave out {option.opts[0]}."
+                )
+            given[name] = ",".join(arguments[name]) if name == "cache" else arguments[name]
+    return given
 
 
 def _place(result: Probe) -> str:
@@ -186,11 +213,12 @@ def describe_plan(result: Probe) -> str:
     return "\n\n".join([wrap(f"Would probe {_place(result)}:"), listing, wrap(ending)])
 
 
-def _summary(result: Probe) -> str:
+def _summary(result: Probe, trace: str | None) -> str:
+    use = "fit" if trace is None else f"forecast {shlex.quote(click.format_filename(trace))} --storage"
     listing = _listing(result.steps, measured=True)
     ending = (
         f"Moved {format_size(result.bytes_moved)} in {format_value(result.seconds, 's')}. "
         f"Samples saved: {result.n:,}. To model them:\n"
-        f"  longpole fit {shlex.quote(click.format_filename(result.out))}"
+        f"  longpole {use} {shlex.quote(click.format_filename(result.out))}"
     )
     return "\n\n".join([wrap(f"Probed {_place(result)}:"), listing, ending])

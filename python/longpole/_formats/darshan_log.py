@@ -6,13 +6,14 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._formats import cells
-from longpole._formats.arrays import ArrayTable, Cells
+from longpole._formats.arrays import ArrayTable
 from longpole._formats.recipe import Recipe, Request
 from longpole._formats.source import Source, decode
 from longpole._formats.table import Table, counted, require_column, shorten
@@ -27,7 +28,8 @@ def recognises(start: bytes) -> bool:
     return start[8:16] in (_MAGIC.to_bytes(8, "little"), _MAGIC.to_bytes(8, "big"))
 
 
-def read(source: Source, request: Request) -> tuple[Table, Recipe]:
+def load(source: Source) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The columns of the rows, and facts about the log, as ``darshan_rows`` saves them."""
     name = source.name
     if not importlib.util.find_spec("darshan"):
         raise InputError(f"{name} is a Darshan log. To read it: pip install 'longpole[darshan]'")
@@ -35,9 +37,12 @@ def read(source: Source, request: Request) -> tuple[Table, Recipe]:
         _run_child(name, log, Path(folder))
         facts = json.loads((Path(folder) / "facts.json").read_text())
         with np.load(Path(folder) / "rows.npz") as saved:
-            arrays: dict[str, Cells] = dict(saved)
-            count = len(saved["seconds"])
-    if not count:
+            return dict(saved), facts
+
+
+def read(source: Source, request: Request) -> tuple[Table, Recipe]:
+    name, (arrays, facts) = source.name, load(source)
+    if not len(arrays["seconds"]):
         reason = "only totals over all ranks" if facts["shared_files"] else "no POSIX reads or writes"
         raise InputError(
             f"{name} holds {reason}. To log each request, run the job with DXT_ENABLE_IO_TRACE=1."
@@ -53,7 +58,7 @@ def read(source: Source, request: Request) -> tuple[Table, Recipe]:
         {kind: require_column(table, kind) for kind in ("op", "bytes")},
         starts=require_column(table, "start"),
         traits={"entries": "requests" if facts["traced"] else "file totals"},
-        warnings=tuple(_warnings(name, facts)),
+        warnings=tuple(warnings_about(name, facts)),
     )
 
 
@@ -74,7 +79,7 @@ def _run_child(name: str, log: Path, folder: Path) -> None:
         raise InputError(f"{name} is damaged, or too new for the installed darshan package ({cause}).")
 
 
-def _warnings(name: str, facts: dict[str, int]) -> list[Caveat]:
+def warnings_about(name: str, facts: dict[str, int]) -> list[Caveat]:
     warnings = []
     if facts["trace_unreadable"]:
         message = f"{name} has a DXT trace that the installed darshan package cannot read."

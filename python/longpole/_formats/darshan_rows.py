@@ -109,12 +109,16 @@ def main(log_path: str, folder: Path) -> None:
         name: np.array(column)[order] for name, column in (rows.columns | rows.codes).items()
     }
     np.savez(folder / "rows.npz", **columns)
+    job = backend.log_get_job(log)
     facts = {
         "names": {name: list(known) for name, known in rows.names.items()},
         "traced": traced,
         "trace_unreadable": "DXT_POSIX" in modules and not traced,
         "partial": modules.get("DXT_POSIX" if traced else "POSIX", {}).get("partial_flag", False),
         "shared_files": shared_files,
+        "ranks": job["nprocs"],
+        "seconds": job["run_time"],
+        "command": backend.log_get_exe(log),
     }
     (folder / "facts.json").write_text(json.dumps(facts))
 

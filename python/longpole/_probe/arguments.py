@@ -76,12 +76,12 @@ def probe(
         dry_run=dry_run,
     )
     ops, sizes, caches, apis = _words(op), _numbers(size, parse_size), _words(cache), _words(api)
-    counts = [1 if options.osts else None] if stripe_count is None else _numbers(stripe_count, _parse_count)
+    counts = [1 if options.osts else None] if stripe_count is None else parse_counts(stripe_count)
     widths = [None] if stripe_size is None else _numbers(stripe_size, parse_size)
 
     def cycle(ranks: int | None) -> list[Step]:
         usual = ranks or (len(options.targets) if stripe_count is None else 1) or 1
-        levels = [usual] if concurrency is None else _numbers(concurrency, _parse_count)
+        levels = [usual] if concurrency is None else parse_counts(concurrency)
         steps = (
             Step(name, length, level, interface, caching, count, width, bool(count) and not options.targets)
             if name in DATA_OPS
@@ -94,6 +94,10 @@ def probe(
 
     cycle(None)  # A slip shows now, and not after a wait in the scheduler's queue.
     return run_cycle(directory, cycle, out, options, progress)
+
+
+def parse_counts(given: Several) -> list[int]:
+    return _numbers(given, _parse_count)
 
 
 def _pairs(hints: Mapping[str, str | int] | str | Iterable[str]) -> tuple[tuple[str, str], ...]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from longpole._base.files import StrPath
+from longpole._forecast.result import Forecast
 from longpole._history.comparing.result import Comparison
 from longpole._history.watching.result import Watch
 from longpole._models.advice import Advice
@@ -13,7 +14,7 @@ from longpole._models.scoring import Score
 from longpole._tracing.replaying.result import Replay
 from longpole._tracing.showing.result import TraceSummary
 
-Analysis = Fit | Prediction | Score | Blame | Advice | Comparison | Watch | TraceSummary | Replay
+Analysis = Fit | Prediction | Score | Blame | Advice | Comparison | Watch | TraceSummary | Replay | Forecast
 
 
 def write_report(result: Analysis, path: StrPath) -> Path:

@@ -12,6 +12,7 @@ from longpole._report import advice_text, blame_text, fit_text, predict_text, sc
 from longpole._report.blocks import Block, Section, Text
 from longpole._report.compare_page import comparison_page
 from longpole._report.decision_figures import heat_map, time_by_stripe_count
+from longpole._report.forecast_page import forecast_page
 from longpole._report.group_figures import across_groups
 from longpole._report.page import Page
 from longpole._report.phrases import source_names
@@ -33,6 +34,7 @@ page_of.register(comparison_page)
 page_of.register(watch_page)
 page_of.register(trace_page)
 page_of.register(replay_page)
+page_of.register(forecast_page)
 
 
 @page_of.register

@@ -23,6 +23,7 @@ from longpole._launch import (
     nanoseconds,
     raw_path,
 )
+from longpole._tracing.opening import trace_folder
 from longpole._tracing.replaying.account import Account, Place, Survey
 from longpole._tracing.replaying.result import MODES, Needs, Replay, ReplayInterrupted
 
@@ -60,6 +61,9 @@ def replay(
     }
     chosen, caveats = choose_launcher(launcher)
     with catch_stop_signals() as stop, ExitStack() as workers:
+        # A launcher's first rank may be on another host, which has its own temporary files.
+        folder, lacks = workers.enter_context(trace_folder(trace, directory if chosen else None))
+        plan["trace"], caveats = raw_path(_absolute(folder)), (*lacks, *caveats)
         try:
             local = workers.enter_context(closing(Worker(stop)))
             ranks = workers.enter_context(closing(Ranks(chosen, stop, _SILENCE_SECONDS))) if chosen else None

@@ -23,7 +23,8 @@ def check_outputs(trace: str, outputs: Sequence[Output | None]) -> None:
     for path in paths:
         if paths.count(path) > 1:
             raise InputError(f"{path} is named for two outputs. Choose another name for one.")
-        if path.parent == Path(trace).resolve() and (path.name == "trace.json" or path.suffix == ".events"):
+        is_ours = path.name == "trace.json" or path.suffix == ".events"
+        if Path(trace).resolve() in (path, is_ours and path.parent):
             raise InputError(f"{path} is part of the trace, and would be overwritten. Choose another name.")
 
 

@@ -5,10 +5,9 @@ from typing import BinaryIO
 
 import msgspec
 
-from longpole import _native
-from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._tracing.doubts import Doubts
+from longpole._tracing.opening import load_graph
 from longpole._tracing.showing.exports import check_outputs, opened, write_samples
 from longpole._tracing.showing.result import TraceSummary
 
@@ -28,10 +27,7 @@ def show(
     """
     folder = os.fsdecode(trace)
     check_outputs(folder, [text, timeline, samples])
-    try:
-        graph = _native.Graph(folder)
-    except _native.BadTrace as error:
-        raise InputError(f"{error}.") from None
+    graph, caveats = load_graph(folder)
     found = json.loads(graph.summary())
     summary = msgspec.convert(found | {"trace": folder, "waited_for": None}, TraceSummary)
     if text is not None:
@@ -47,5 +43,5 @@ def show(
     return replace(
         summary,
         waited_for=awaited.name if awaited and awaited.awaited_seconds else None,
-        warnings=tuple(msgspec.convert(found["doubts"], Doubts).warnings(summary.seconds)),
+        warnings=(*caveats, *msgspec.convert(found["doubts"], Doubts).warnings(summary.seconds)),
     )

@@ -1,0 +1,213 @@
+//! One run of a script.
+//!
+//! Only a queue cares for the order of time. So each node runs ahead until it meets a closed gate or a queue,
+//! and just the requests at queues go through the heap.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::demands::Op;
+use crate::script::{Act, Line, Script};
+use crate::storage::{Curve, Dice, Queue, Setting};
+
+const NOBODY: u32 = u32::MAX;
+
+trait World {
+    fn compute_scale(&self) -> f64;
+    fn has_queue(&self, demand: u32) -> bool;
+    /// When the request on this line of the script ends.
+    fn serve(&mut self, demand: u32, line: u32, traced: f32, arrival: f64) -> f64;
+    fn hold(&self, traced: f32) -> f64;
+}
+
+struct Modelled<'a> {
+    setting: &'a Setting,
+    curves: &'a [Curve<'a>],
+    queues: Vec<Queue>,
+    dice: Dice,
+}
+
+impl World for Modelled<'_> {
+    fn compute_scale(&self) -> f64 {
+        self.setting.compute_scale
+    }
+
+    #[inline]
+    fn has_queue(&self, demand: u32) -> bool {
+        self.setting.services[demand as usize].is_some_and(|service| service.queue.is_some())
+    }
+
+    #[inline]
+    fn serve(&mut self, demand: u32, line: u32, traced: f32, arrival: f64) -> f64 {
+        let Some(service) = &self.setting.services[demand as usize] else {
+            return arrival + f64::from(traced);
+        };
+        let alone = service.scale * self.curves[service.curve].draw(self.dice.roll(line.into()));
+        service.queue.map_or(arrival + alone, |queue| self.queues[queue].serve(arrival, alone, service.load))
+    }
+
+    fn hold(&self, traced: f32) -> f64 {
+        traced.into()
+    }
+}
+
+/// Storage so slow that nothing else takes time: each counted request lasts one tick.
+struct Census {
+    is_counted: Vec<bool>,
+    by_tick: Vec<u32>,
+}
+
+impl World for Census {
+    fn compute_scale(&self) -> f64 {
+        0.0
+    }
+
+    fn has_queue(&self, _: u32) -> bool {
+        false
+    }
+
+    fn serve(&mut self, demand: u32, _: u32, _: f32, arrival: f64) -> f64 {
+        if !self.is_counted[demand as usize] {
+            return arrival;
+        }
+        let tick = arrival as usize;
+        self.by_tick.resize(self.by_tick.len().max(tick + 1), 0);
+        self.by_tick[tick] += 1;
+        arrival + 1.0
+    }
+
+    fn hold(&self, _: f32) -> f64 {
+        0.0
+    }
+}
+
+impl Script {
+    /// The running time, or NaN if the nodes wait for each other in a cycle.
+    pub fn run(&self, setting: &Setting, curves: &[Curve], seed: u64, run: u64) -> f64 {
+        let queues = setting.servers.iter().map(|&servers| Queue::new(servers)).collect();
+        Run::new(self, &mut Modelled { setting, curves, queues, dice: Dice::new(seed, run) }, 1.0).finish()
+    }
+
+    /// The most requests for data, and for metadata, that the dependencies let be under way at once.
+    pub fn concurrency(&self) -> [u32; 2] {
+        [true, false].map(|data| {
+            let moves_data = |op| matches!(op, Op::Read | Op::Write | Op::Sync);
+            let is_counted = self.demands.iter().map(|demand| moves_data(demand.op) == data).collect();
+            let mut census = Census { is_counted, by_tick: Vec::new() };
+            Run::new(self, &mut census, 0.0).finish();
+            census.by_tick.into_iter().max().unwrap_or(0)
+        })
+    }
+}
+
+struct Node {
+    clock: f64,
+    line: u32,
+    end: u32,
+}
+
+struct Gate {
+    opened: f64,
+    missing: u32,
+    /// The head of a list through `next_waiter`.
+    waiter: u32,
+}
+
+struct Run<'a, W> {
+    lines: &'a [Line],
+    world: &'a mut W,
+    nodes: Vec<Node>,
+    gates: Vec<Gate>,
+    next_waiter: Vec<u32>,
+    ready: Vec<u32>,
+    /// The bits of a time of arrival, with the node in place of the lowest: one comparison orders them.
+    arrivals: BinaryHeap<Reverse<u64>>,
+    node_mask: u64,
+}
+
+impl<'a, W: World> Run<'a, W> {
+    fn new(script: &'a Script, world: &'a mut W, start_scale: f64) -> Self {
+        let count = script.parts.len();
+        let nodes = script.parts.iter().map(|part| Node {
+            clock: part.start * start_scale,
+            line: part.lines.start,
+            end: part.lines.end,
+        });
+        Self {
+            lines: &script.lines,
+            world,
+            nodes: nodes.collect(),
+            gates: script
+                .signals
+                .iter()
+                .map(|&missing| Gate { opened: 0.0, missing, waiter: NOBODY })
+                .collect(),
+            next_waiter: vec![NOBODY; count],
+            ready: (0..count as u32).collect(),
+            arrivals: BinaryHeap::with_capacity(count),
+            node_mask: count.next_power_of_two() as u64 - 1,
+        }
+    }
+
+    fn finish(mut self) -> f64 {
+        while let Some(node) = self.ready.pop().or_else(|| self.serve_earliest()) {
+            self.advance(node);
+        }
+        if self.gates.iter().any(|gate| gate.waiter != NOBODY) {
+            return f64::NAN;
+        }
+        self.nodes.iter().map(|node| node.clock).fold(0.0, f64::max)
+    }
+
+    #[inline]
+    fn serve_earliest(&mut self) -> Option<u32> {
+        let id = (self.arrivals.pop()?.0 & self.node_mask) as u32;
+        let node = &mut self.nodes[id as usize];
+        let line = self.lines[node.line as usize - 1];
+        if let Act::Request(demand) = line.act {
+            node.clock = self.world.serve(demand, node.line - 1, line.traced, node.clock);
+        }
+        Some(id)
+    }
+
+    #[inline]
+    fn advance(&mut self, id: u32) {
+        let Node { mut clock, mut line, end } = self.nodes[id as usize];
+        while line < end {
+            let Line { compute, traced, act } = self.lines[line as usize];
+            clock += f64::from(compute) * self.world.compute_scale();
+            line += 1;
+            match act {
+                Act::Hold => clock += self.world.hold(traced),
+                Act::Request(demand) if self.world.has_queue(demand) => {
+                    self.arrivals.push(Reverse(clock.to_bits() & !self.node_mask | u64::from(id)));
+                    break;
+                }
+                Act::Request(demand) => clock = self.world.serve(demand, line - 1, traced, clock),
+                Act::Signal(gate) => self.signal(gate, clock),
+                Act::Wait(gate) => {
+                    let gate = &mut self.gates[gate as usize];
+                    if gate.missing > 0 {
+                        self.next_waiter[id as usize] = std::mem::replace(&mut gate.waiter, id);
+                        break;
+                    }
+                    clock = clock.max(gate.opened);
+                }
+            }
+        }
+        self.nodes[id as usize] = Node { clock, line, end };
+    }
+
+    #[inline]
+    fn signal(&mut self, gate: u32, clock: f64) {
+        let gate = &mut self.gates[gate as usize];
+        gate.opened = gate.opened.max(clock);
+        gate.missing -= 1;
+        while gate.missing == 0 && gate.waiter != NOBODY {
+            let waiter = &mut self.nodes[gate.waiter as usize];
+            waiter.clock = waiter.clock.max(gate.opened);
+            self.ready.push(gate.waiter);
+            gate.waiter = self.next_waiter[gate.waiter as usize];
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The model of storage: response times without contention, and queues for a few servers.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::SplitMix64;
+use serde::Deserialize;
+
+const HALVINGS: usize = 32;
+const STEP_BITS: u32 = 6;
+const BETWEEN_BITS: u32 = f64::MANTISSA_DIGITS - 1 - STEP_BITS;
+const RAREST: f64 = 1.0 / (1u64 << HALVINGS) as f64;
+
+/// Response times at the chances of [`Curve::chances`]. Those are evenly spaced as bit patterns, so that
+/// a draw needs neither a search nor a logarithm, and the tail is as finely resolved as the body.
+#[derive(Clone, Copy)]
+pub struct Curve<'a>(pub &'a [f64; Curve::POINTS]);
+
+impl Curve<'_> {
+    pub const POINTS: usize = (HALVINGS << STEP_BITS) + 1;
+
+    /// Of being exceeded, rising to 1.
+    pub fn chances() -> impl Iterator<Item = f64> {
+        (0..Self::POINTS as u64).map(|point| f64::from_bits(RAREST.to_bits() + (point << BETWEEN_BITS)))
+    }
+
+    #[inline]
+    pub(crate) fn draw(self, random: u64) -> f64 {
+        let chance = ((random >> 11) as f64 / (1u64 << 53) as f64).max(RAREST);
+        let place = chance.to_bits() - RAREST.to_bits();
+        let point = (place >> BETWEEN_BITS) as usize;
+        let between = (place & ((1 << BETWEEN_BITS) - 1)) as f64 / (1u64 << BETWEEN_BITS) as f64;
+        self.0[point] + between * (self.0[point + 1] - self.0[point])
+    }
+}
+
+/// Random numbers by index. A request gets the same one under every setting, so differences are not noise.
+#[derive(Clone, Copy)]
+pub(crate) struct Dice(u64);
+
+impl Dice {
+    const SPLITMIX_STEP: u64 = 0x9e37_79b9_7f4a_7c15;
+
+    pub fn new(seed: u64, run: u64) -> Self {
+        Self(Self(Self(seed).roll(0)).roll(run))
+    }
+
+    #[inline]
+    pub fn roll(self, index: u64) -> u64 {
+        SplitMix64::seed_from_u64(self.0.wrapping_add(index.wrapping_mul(Self::SPLITMIX_STEP))).next_u64()
+    }
+}
+
+/// How one demand is served.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Service {
+    pub curve: usize,
+    pub scale: f64,
+    /// None if it waits for no other request.
+    pub queue: Option<usize>,
+    pub load: f64,
+}
+
+#[derive(Deserialize)]
+pub struct Setting {
+    /// By demand. Without one, its calls last as long as they did.
+    pub services: Vec<Option<Service>>,
+    /// By queue.
+    pub servers: Vec<usize>,
+    pub compute_scale: f64,
+}
+
+/// First come, first served. It holds the time at which each server is free, whose bits sort as it does.
+pub(crate) struct Queue(BinaryHeap<Reverse<u64>>);
+
+impl Queue {
+    pub fn new(servers: usize) -> Self {
+        Self(vec![Reverse(0); servers.max(1)].into())
+    }
+
+    /// When a request ends that would take `alone`. It occupies a server for the share `load` of that time.
+    /// A load above 1 is storage that loses throughput when it is crowded: a request that waited is slower.
+    #[inline]
+    pub fn serve(&mut self, arrival: f64, alone: f64, load: f64) -> f64 {
+        let mut server = self.0.peek_mut().expect("there is a server");
+        let free = f64::from_bits(server.0);
+        let (start, load) = if free > arrival { (free, load) } else { (arrival, load.min(1.0)) };
+        server.0 = (start + alone * load).to_bits();
+        start + alone * load.max(1.0)
+    }
+}
+
+/// A probe of the model, to hold against the real one.
+#[derive(Deserialize)]
+pub struct Rehearsal {
+    pub servers: usize,
+    pub load: f64,
+    pub concurrency: usize,
+    pub back_to_back: bool,
+    pub rounds: usize,
+}
+
+impl Rehearsal {
+    pub fn response_times(&self, curve: Curve) -> Vec<f64> {
+        let (dice, mut queue) = (Dice::new(0, 0), Queue::new(self.servers));
+        let mut arrivals = BinaryHeap::from(vec![Reverse(0); self.concurrency]);
+        let respond = |request: usize| {
+            if !self.back_to_back && request.is_multiple_of(self.concurrency) {
+                queue = Queue::new(self.servers);
+            }
+            let mut next = arrivals.peek_mut().expect("there is a client");
+            let arrival = f64::from_bits(next.0);
+            let end = queue.serve(arrival, curve.draw(dice.roll(request as u64)), self.load);
+            if self.back_to_back {
+                next.0 = end.to_bits();
+            }
+            end - arrival
+        };
+        (0..self.rounds * self.concurrency).map(respond).collect()
+    }
+}

@@ -1,0 +1,69 @@
+"""One kind of request, as the simulation draws it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from longpole import _native
+from longpole._base.errors import InputError
+from longpole._base.results import Caveat
+from longpole._base.samples import Floats
+from longpole._forecast.contention import Crowding
+from longpole._forecast.measurements import Kind, Level
+from longpole._models.groups import Group
+from longpole._models.method import Method
+from longpole._models.summary import Prepared, prepare
+
+CHANCES = _native.curve_chances()
+
+# A copy in memory is quicker than this, and waits for no device.
+_MEMORY_LATENCY = 20e-6
+_MEMORY_BYTES_PER_SECOND = 500e6
+_LONGEST = 1e9
+_RELEVANT_WARNINGS = ("timed_out", "few_samples", "drift")
+
+
+class Source:
+    def __init__(self, kind: Kind, levels: Sequence[Level], method: Method) -> None:
+        self.kind, self.crowding, self._levels, self._method = kind, Crowding(levels), levels, method
+
+    @cached_property
+    def typical(self) -> float:
+        """The mean time alone, without the few slowest, whose luck would blur how it depends on size."""
+        alone = self.crowding.alone
+        return max(float(np.minimum(alone, np.quantile(alone, 0.99)).mean()), 1e-12)
+
+    @property
+    def mean(self) -> float:
+        """At all levels together."""
+        return float(np.concatenate([level.seconds for level in self._levels]).mean())
+
+    @property
+    def resource(self) -> str:
+        """What its requests compete for."""
+        if self.kind.op not in ("read", "write", None):
+            return "metadata"
+        is_quick = self.typical < _MEMORY_LATENCY + (self.kind.size or 0) / _MEMORY_BYTES_PER_SECOND
+        return "memory" if is_quick else "storage"
+
+    @cached_property
+    def curves(self) -> Floats:
+        """The time alone at each of ``CHANCES``: from the samples, and then from each bootstrap replicate."""
+        shape = (1 + self._method.replicates, len(CHANCES))
+        try:
+            table = self._prepared.predictor(None, self._method).table(CHANCES).reshape(-1, len(CHANCES))
+        except InputError:  # too few distinct values for a tail
+            table = np.quantile(self.crowding.alone, 1 - CHANCES)
+        return np.clip(np.nan_to_num(np.resize(table, shape), nan=_LONGEST), 0, _LONGEST)
+
+    @cached_property
+    def _prepared(self) -> Prepared:
+        timed_out = sum(level.timed_out for level in self._levels)
+        return prepare([Group({}, self.crowding.alone, timed_out=timed_out)], "s")[0][0]
+
+    def warnings(self) -> list[Caveat]:
+        try:
+            return [caveat for caveat in self._prepared.warnings if caveat.code in _RELEVANT_WARNINGS]
+        except InputError as cause:
+            return [Caveat("few_samples", f"no tail is modelled, because {cause}")]

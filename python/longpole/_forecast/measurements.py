@@ -1,0 +1,111 @@
+"""One storage system's samples, by operation, size and concurrency."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from longpole._base.errors import InputError
+from longpole._base.results import Caveat
+from longpole._base.samples import Floats, Label, Samples, partition
+from longpole._base.units import SECONDS_PER, format_size
+from longpole._formats import Data, read_samples
+from longpole._models.blame.rows import FACTORS
+from longpole._models.blame.run import blame_samples
+from longpole._models.method import Method
+
+_OPS = ("read", "write", "create", "open", "stat", "remove")
+_TOLD_APART = ("op", "bytes", "concurrency", "cache", "pattern", "api")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Requests that are alike but for their concurrency. None is what the samples do not say."""
+
+    op: str | None
+    cached: bool | None
+    size: int | None
+
+    def __str__(self) -> str:
+        return f"{self.op or 'request'}s" + (f" of {format_size(self.size)}" if self.size else "")
+
+
+@dataclass(frozen=True)
+class Level:
+    concurrency: int | None
+    back_to_back: bool
+    seconds: Floats
+    timed_out: int
+
+
+Measurements = Mapping[Kind, Sequence[Level]]
+"""The levels rise in concurrency."""
+
+
+def read_system(data: Data, column: str | None, unit: str | None) -> Samples:
+    samples = read_samples(data, column=column, unit=unit, optional_labels=FACTORS)
+    name = ", ".join(samples.sources) or "the samples"
+    if samples.unit not in SECONDS_PER:
+        found = f"is in {samples.unit}" if samples.unit else "does not say its unit"
+        raise InputError(f"A forecast needs response times, and {name} {found}. Use --column or --unit.")
+    if samples.values.min() < 0:
+        raise InputError(f"{name} has negative values, so they are not response times.")
+    return samples
+
+
+def suspects(samples: Samples, method: Method) -> set[tuple[str, str]]:
+    """The targets and hosts that ``blame`` names, each with its column."""
+    found = blame_samples(samples, method)
+    return {(suspect.by, suspect.name) for suspect in found.suspects} if found else set()
+
+
+def members(samples: Samples) -> set[tuple[str, str]]:
+    return {(by, str(name)) for by in FACTORS if by in samples.labels for name in samples.labels[by].names}
+
+
+def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple[Measurements, list[Caveat]]:
+    """The rows of the ``mended`` targets and hosts are left out, so that their peers stand for them."""
+    seconds = samples.values * SECONDS_PER[samples.unit or "s"]
+    timed_out = np.zeros(len(seconds), bool) if samples.timed_out is None else samples.timed_out
+    kept = np.ones(len(seconds), bool)
+    for by, name in mended:
+        labels = samples.labels[by]
+        kept &= np.array([str(each) != name for each in labels.names])[labels.codes]
+
+    groups = partition({name: samples.labels[name] for name in _TOLD_APART if name in samples.labels})
+    # A trace holds MPI-IO as its POSIX calls.
+    groups = [(key, rows) for key, rows in groups if key.get("api", "posix") == "posix"] or groups
+    kinds: dict[Kind, list[Level]] = defaultdict(list)
+    for key, rows in groups:
+        if (kind := _kind(key)) and kept[rows].any():
+            back_to_back = key.get("pattern", samples.settings.get("pattern")) == "back-to-back"
+            late = int(timed_out[rows][kept[rows]].sum())
+            kinds[kind].append(
+                Level(_count(key, "concurrency"), back_to_back, seconds[rows][kept[rows]], late)
+            )
+    if not kinds:
+        raise InputError(
+            "With those mended, no samples are left to stand for them."
+            if mended
+            else f"{', '.join(samples.sources) or 'The input'} has no samples of {', '.join(_OPS)}."
+        )
+    for levels in kinds.values():
+        levels.sort(key=lambda level: level.concurrency or 1)
+    mixed = [
+        name for name in samples.kinds if name not in _TOLD_APART and len(samples.labels[name].names) > 1
+    ]
+    message = f"the samples differ in {', '.join(mixed)}, and are taken together."
+    return kinds, [Caveat("mixed_samples", message, "Give each set-up its own --storage.")] if mixed else []
+
+
+def _kind(key: Mapping[str, Label]) -> Kind | None:
+    op = str(key.get("op", "")).lower() or None
+    if op not in (*_OPS, None):
+        return None
+    return Kind(op, {"keep": True, "bypass": False}.get(str(key.get("cache"))), _count(key, "bytes"))
+
+
+def _count(key: Mapping[str, Label], name: str) -> int | None:
+    value = key.get(name)
+    return int(value) if isinstance(value, int | float) and value >= 1 else None

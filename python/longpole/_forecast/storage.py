@@ -1,0 +1,158 @@
+"""The model of one storage system for one workload: which samples stand for each demand, and the queues."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from longpole._base.samples import Floats
+from longpole._forecast.contention import fit_queue
+from longpole._forecast.curves import CHANCES, Source
+from longpole._forecast.measurements import Measurements
+from longpole._forecast.workload import Demand, Outline
+from longpole._models.method import Method
+
+TAIL_SHARE = 0.1
+"""Stragglers are this share of the requests. Without them, none takes longer than the slowest of the rest."""
+
+# A sync that is less than this share of a write with its sync has nothing left to write.
+_IDLE_SYNC = 0.2
+
+
+@dataclass(frozen=True)
+class Match:
+    demand: Demand
+    source: Source
+    scale: float
+    sizes: tuple[int, ...]
+    """All that were measured of this operation."""
+    is_idle: bool = False
+
+    @property
+    def seconds(self) -> float:
+        return self.demand.count * self.scale * self.source.typical
+
+
+class Storage:
+    def __init__(self, measurements: Measurements, outline: Outline, method: Method) -> None:
+        self._all = [
+            Source(kind, levels, method.stream(index))
+            for index, (kind, levels) in enumerate(measurements.items())
+        ]
+        self.matches = [self._match(demand) for demand in outline.demands]
+        self.weights: dict[Source, float] = {}
+        """The sources in use, and their time in a run without contention."""
+        for match in filter(None, self.matches):
+            self.weights[match.source] = self.weights.get(match.source, 0) + match.seconds
+        self.servers: dict[str, int] = {}
+        self.misfits: dict[Source, float] = {}
+        self._loads: dict[Source, float] = {}
+        for resource in dict.fromkeys(source.resource for source in self.weights):
+            self._fit_queue(resource)
+
+    def _match(self, demand: Demand) -> Match | None:
+        is_sync = demand.op == "sync"
+        sources = self._best_sources("write" if is_sync else demand.op, demand.cached, demand.moves_data)
+        if not sources:
+            return None
+        source = min(sources, key=lambda one: _distance(one.kind.size, demand.size))
+        whole = _time_of(demand.size, sources)
+        # The writes before a sync have had their own time already.
+        own = (
+            max(whole - _time_of(demand.size, self._best_sources("write", True, True)), 0)
+            if is_sync
+            else whole
+        )
+        sizes = tuple(sorted(one.kind.size for one in sources if one.kind.size))
+        return Match(demand, source, own / source.typical, sizes, own < _IDLE_SYNC * whole)
+
+    def _best_sources(self, op: str, cached: bool, moves_data: bool) -> list[Source]:
+        """One for each size. For data, another use of the cache may stand in, and then another operation."""
+
+        def unlikeness(source: Source) -> tuple[object, ...]:
+            kind = source.kind
+            return (
+                kind.op != op,
+                kind.op is not None,
+                kind.cached != cached,
+                kind.cached is not None,
+                not kind.size,
+            )
+
+        able = [one for one in self._all if (one.resource != "metadata" if moves_data else one.kind.op == op)]
+        best = min(map(unlikeness, able), default=None)
+        return [source for source in able if unlikeness(source) == best]
+
+    def _fit_queue(self, resource: str) -> None:
+        """A kind that was not measured in a crowd borrows the load of the nearest one that was."""
+        used = [source for source in self.weights if source.resource == resource]
+        witnesses = [one for one in self._all if one.resource == resource and one.crowding.crowded]
+        if not witnesses:
+            return
+        lenders = {source: min(witnesses, key=lambda one: _kinship(one, source)) for source in used}
+        fitted = list(dict.fromkeys(lenders.values()))
+        weights = [sum(self.weights[source] for source in used if lenders[source] is one) for one in fitted]
+        queue = fit_queue([(one.crowding, one.curves[0]) for one in fitted], weights)
+        self.servers[resource] = queue.servers
+        self.misfits |= dict(zip(fitted, queue.misfits, strict=True))
+        for source, lender in lenders.items():
+            calm_up_to = source.crowding.calm[-1].concurrency or 1
+            was_unhindered = calm_up_to > queue.servers and len(source.crowding.calm) > 1
+            if source is lender or not was_unhindered:
+                self._loads[source] = queue.loads[fitted.index(lender)]
+
+    def curves(self, tail: bool = True) -> Floats:
+        """Variants by sources by chances. The first variant is the samples', and the others replicates."""
+        curves = np.stack([source.curves for source in self.weights or self._all[:1]], axis=1)
+        return curves if tail else np.minimum(curves, curves[..., np.searchsorted(CHANCES, TAIL_SHARE), None])
+
+    def flat_curves(self) -> Floats:
+        """One variant, in which each request takes the mean of its kind."""
+        return np.multiply.outer([[source.mean for source in self.weights]], np.ones(len(CHANCES)))
+
+    def setting(self, compute_scale: float, congestion: float, queues: bool = True) -> bytes:
+        numbers = {source: number for number, source in enumerate(self.weights)}
+
+        def service(match: Match) -> dict[str, object]:
+            source = match.source
+            waits = queues and source in self._loads and not match.is_idle
+            return {
+                "curve": numbers[source],
+                "scale": match.scale * congestion,
+                "queue": list(self.servers).index(source.resource) if waits else None,
+                "load": self._loads.get(source, 0.0),
+            }
+
+        services = [match and service(match) for match in self.matches]
+        servers = list(self.servers.values())
+        return msgspec.json.encode({"services": services, "servers": servers, "compute_scale": compute_scale})
+
+
+def _distance(size: float | None, other: float | None) -> float:
+    return abs(math.log(size / other)) if size and other else 0.0
+
+
+def _kinship(one: Source, other: Source) -> tuple[bool, float, bool]:
+    return one is not other, _distance(one.kind.size, other.kind.size), one.kind.op != other.kind.op
+
+
+def _time_of(size: float, sources: Sequence[Source]) -> float:
+    """Along straight lines through the measured sizes, as latency plus bytes over bandwidth would give.
+
+    Beyond them, the time grows at most in proportion to the size, and never falls as that rises.
+    """
+    points = sorted((source.kind.size, source.typical) for source in sources if source.kind.size)
+    if not points:
+        return sources[0].typical
+    if points[0][0] <= size <= points[-1][0]:
+        return float(np.interp(size, *zip(*points, strict=True)))
+    inward = points if size < points[0][0] else points[::-1]
+    (near, time), (far, far_time) = inward[0], inward[min(1, len(inward) - 1)]
+    least, most = sorted([time, time * size / near])
+    return (
+        most
+        if far == near
+        else min(max(time + (size - near) * (far_time - time) / (far - near), least), most)
+    )
