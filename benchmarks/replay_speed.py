@@ -1,6 +1,7 @@
 """How fast the replayer issues calls, and how show and replay grow with the events. It uses tmpfs."""
 
 import json
+import statistics
 import subprocess
 import tempfile
 import time
@@ -29,13 +30,14 @@ def traced_appends(work: Path, count: int, size: int) -> Path:
 
 def rate(work: Path, count: int, size: int) -> Row:
     trace, program, replayer = traced_appends(work, count, size), [], []
-    for _ in range(7):
+    for _ in range(21):
         program.append(
             float(subprocess.check_output([work / "appender", work / "appended", str(count), str(size)]))
         )
         (work / "appended").unlink()
         replayer.append(longpole.replay(trace, work, mode="afap", launcher="local").seconds)
-    measured = f"{min(program) / min(replayer):.0%} ({count / min(replayer):,.0f} calls a second)"
+    share = statistics.median(own / ours for own, ours in zip(program, replayer, strict=True))
+    measured = f"{share:.0%} ({count / statistics.median(replayer):,.0f} calls a second)"
     return (
         f"as-fast-as-possible replay against the untraced program, writes of {size:,} bytes",
         measured,
@@ -90,7 +92,7 @@ def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
         work = Path(scratch)
         compile_c(work / "appender", Path(__file__).with_name("programs") / "appender.c")
-        yield rate(work, 1_000_000, 64)
-        yield rate(work, 100_000, 4096)
+        yield rate(work, 300_000, 64)
+        yield rate(work, 50_000, 4096)
         yield from growth(work, "one process", lambda events: traced_appends(work, events, 16))
         yield from growth(work, f"{RANKS:,} ranks with barriers", lambda events: with_barriers(work, events))

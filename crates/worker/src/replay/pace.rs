@@ -75,8 +75,8 @@ impl Actor<'_> {
                     self.show.signal(latch, due);
                     now = self.now();
                 }
-                &Act::Wait(latch) => {
-                    due = due.max(self.wait(latch));
+                &Act::Wait { latch, polls } => {
+                    due = due.max(self.wait(latch, polls));
                     now = self.now();
                 }
                 Act::Nothing => (),
@@ -104,14 +104,14 @@ impl Actor<'_> {
     }
 
     /// Returns when the latch was due to open.
-    fn wait(&self, id: LatchId) -> Nanos {
+    fn wait(&self, id: LatchId, polls: bool) -> Nanos {
         let latch = &self.show.latches[id as usize];
         if let Some(due) = latch.opened_at() {
             return due;
         }
         self.desk.pulse.rest();
-        let alert_until = self.now() + self.show.alertness();
-        while latch.opened_at().is_none() && self.now() < alert_until {
+        let alert_until = self.now() + self.show.alertness(polls);
+        while latch.opened_at().is_none() && self.now() < alert_until && !interrupt::requested() {
             thread::yield_now();
         }
         self.show.postman.hurry_during(|| latch.await_or(interrupt::requested)).unwrap_or(0)

@@ -14,7 +14,7 @@ use super::pace::Actor;
 use super::postman::Postman;
 use super::script::Script;
 use super::wiring::LatchId;
-use crate::clock::{self, Nanos};
+use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;
 use crate::protocol::Failure;
 use crate::team::{Cluster, Link, Tag, Team};
@@ -22,9 +22,12 @@ use crate::watchdog::{self, Pulse, guarded};
 
 const STACK_BYTES: usize = 256 << 10;
 
-/// How long a thread that waits stays awake, if it has a core and if it has none.
-const ALERT_WITH_A_CORE: Nanos = 20_000_000;
-const ALERT_WITHOUT: Nanos = 50_000;
+/// How long a thread that waits stays awake, if the program polled and if it slept.
+const POLLING: Nanos = 10 * SECOND;
+const DOZING_OFF: Nanos = 50_000;
+
+/// More threads than this for each core would spend their time yielding to each other.
+const MOST_POLLERS: usize = 8;
 
 /// What a thread shows to its supervisor. Each has a cache line to itself.
 #[derive(Default)]
@@ -39,6 +42,7 @@ pub struct Performance {
     pub files: Descriptors,
     pub latches: Vec<Latch>,
     desks: Vec<Desk>,
+    cores: usize,
     link: Option<&'static Link>,
     /// Opens when every thread is ready.
     ready: Latch,
@@ -70,6 +74,7 @@ pub fn perform(
         desks: script.roles.iter().map(|_| Desk::default()).collect(),
         ready: Latch::new(script.roles.len() as u32),
         curtain: Latch::new(1),
+        cores: thread::available_parallelism().map_or(1, usize::from),
         postman: Postman::default(),
         failure: OnceLock::new(),
         script: script.clone(),
@@ -175,11 +180,17 @@ impl Performance {
         }
     }
 
-    pub fn alertness(&self) -> Nanos {
-        match (self.link, self.script.spins) {
-            (Some(_), _) => 0,
-            (None, true) => ALERT_WITH_A_CORE,
-            (None, false) => ALERT_WITHOUT,
+    /// Under MPI the postman polls instead.
+    pub fn alertness(&self, polls: bool) -> Nanos {
+        match self.link {
+            None if self.desks.len() <= MOST_POLLERS * self.cores => {
+                if polls {
+                    POLLING
+                } else {
+                    DOZING_OFF
+                }
+            }
+            _ => 0,
         }
     }
 }

@@ -48,7 +48,11 @@ pub enum Act {
     /// A close that the program left to its exit.
     LetGo(Handle),
     Signal(LatchId),
-    Wait(LatchId),
+    /// MPI polls while it waits, which takes the processor from the file system's own work.
+    Wait {
+        latch: LatchId,
+        polls: bool,
+    },
     Nothing,
 }
 
@@ -109,7 +113,10 @@ impl Writer<'_> {
             let act = match step.deed {
                 Deed::Io(io) => Some(Act::Io(self.localise(io))),
                 Deed::Signal(gate) => self.part(gate).map(|part| Act::Signal(part.signalled)),
-                Deed::Wait(gate) => self.part(gate).map(|part| Act::Wait(part.awaited)),
+                Deed::Wait(gate) => self.part(gate).map(|part| Act::Wait {
+                    latch: part.awaited,
+                    polls: self.graph.gate(gate).origin == Origin::Mpi,
+                }),
                 Deed::Poll | Deed::Blocked(_) => None,
             };
             pause = pause.saturating_add(self.fixed_wait(step));

@@ -1,12 +1,12 @@
 //! Reads, writes and copies. Each moves as many bytes as the traced call did, however many calls that takes.
 
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::sync::atomic::Ordering::Relaxed;
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, copy_file_range, open};
+use nix::libc;
 use nix::sys::stat::Mode;
-use nix::sys::uio::{pread, pwrite};
 
 use super::descriptors::Descriptors;
 use crate::payload::Payload;
@@ -29,11 +29,15 @@ impl Mover<'_> {
         let (mut moved, mut has_mended) = (0, false);
         loop {
             let at = offset.wrapping_add(moved);
-            match pread(file, &mut self.payload.room(length as usize)[moved as usize..], at as i64) {
-                Ok(count) if moved + count as u64 >= expected => return Ok(moved + count as u64),
+            match transfer(
+                libc::SYS_pread64,
+                (file, at),
+                &mut self.payload.room(length as usize)[moved as usize..],
+            ) {
+                Ok(count) if moved + count >= expected => return Ok(moved + count),
                 Ok(0) if std::mem::replace(&mut has_mended, true) => return Ok(moved),
                 Ok(0) => self.mend((file, at), expected - moved)?,
-                Ok(count) => moved += count as u64,
+                Ok(count) => moved += count,
                 Err(error) => self.may_retry(file, error)?,
             }
         }
@@ -44,10 +48,10 @@ impl Mover<'_> {
         let mut moved = 0;
         loop {
             let at = offset.wrapping_add(moved);
-            match pwrite(file, self.payload.fresh((length - moved) as usize), at as i64) {
-                Ok(count) if moved + count as u64 == length => return Ok(length),
+            match transfer(libc::SYS_pwrite64, (file, at), self.payload.fresh((length - moved) as usize)) {
+                Ok(count) if moved + count == length => return Ok(length),
                 Ok(0) => return Err(Errno::EIO),
-                Ok(count) => moved += count as u64,
+                Ok(count) => moved += count,
                 Err(error) => self.may_retry(file, error)?,
             }
         }
@@ -76,7 +80,7 @@ impl Mover<'_> {
         // The file may be open only for reading, and may have lost its name.
         let again =
             open(format!("/proc/self/fd/{}", file.as_raw_fd()).as_str(), OFlag::O_WRONLY, Mode::empty())?;
-        self.write((std::os::fd::AsFd::as_fd(&again), offset), length).map(drop)
+        self.write((again.as_fd(), offset), length).map(drop)
     }
 
     #[cold]
@@ -84,4 +88,12 @@ impl Mover<'_> {
         let may = error == Errno::EINTR || (error == Errno::EINVAL && self.files.give_up_direct(file));
         if may { Ok(()) } else { Err(error) }
     }
+}
+
+/// `pread` or `pwrite`, without the bookkeeping for cancellation that the C library adds among threads.
+#[inline]
+fn transfer(call: libc::c_long, (file, offset): Spot, buffer: &mut [u8]) -> nix::Result<u64> {
+    // SAFETY: either call stays within the buffer.
+    let moved = unsafe { libc::syscall(call, file.as_raw_fd(), buffer.as_mut_ptr(), buffer.len(), offset) };
+    Errno::result(moved).map(|moved| moved as u64)
 }
