@@ -35,11 +35,25 @@ def system_calls(needs, place, tmp_path):
     def run(trace, *arguments):
         needs("strace")
         argv = [sys.executable, "-m", "longpole", "replay", trace, "--dir", place, *arguments]
-        strace = ["strace", "--seccomp-bpf", "-fy", "-s0", "-o", tmp_path / "calls", "-e", "%file,%desc"]
+        strace = [
+            "strace",
+            "--seccomp-bpf",
+            "-ff",
+            "-ttt",
+            "-ys0",
+            "-o",
+            tmp_path / "calls",
+            "-e",
+            "%file,%desc",
+        ]
         subprocess.run([*strace, *argv], check=True, capture_output=True)
-        lines = (tmp_path / "calls").read_text().splitlines()
+        lines = sorted(
+            line for thread in tmp_path.glob("calls.*") for line in thread.read_text().splitlines()
+        )
         return [
-            re.sub(r"^\d+ +|\d+</.*?longpole-tree/?|>", "", line) for line in lines if "longpole-tree" in line
+            re.sub(r"^[\d.]+ +|\d+</.*?longpole-tree/?|>", "", line)
+            for line in lines
+            if "longpole-tree" in line
         ]
 
     return run
@@ -94,10 +108,9 @@ def test_flags_offsets_sizes_and_order_are_kept_and_inputs_are_evicted(draft, sy
         r"fdatasync\(out\)",
         r'renameat\(, "out", , "done"\) += 0',
     ]
-    # strace splits a call in two if another thread makes one meanwhile.
     calls = iter(system_calls(draft.save()))
     for pattern in expected:
-        assert any(re.match(pattern.partition(r"\)")[0], call) for call in calls), pattern
+        assert any(re.match(pattern, call) for call in calls), pattern
 
 
 @pytest.mark.parametrize("mode", MODES)
