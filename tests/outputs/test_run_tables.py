@@ -84,6 +84,11 @@ def test_better_does_not_turn_a_latency_beside_other_metrics_round(read, titles,
     assert [metric.better for metric in run.metrics] == directions
 
 
+def test_a_column_of_percentages_is_a_metric(read):
+    (run,) = read("date,bw,efficiency\n2024-01-01,1.5,85.5%\n").runs
+    assert run.metrics[1] == Metric("efficiency", 85.5, "%", "larger")
+
+
 def test_a_long_table_has_one_run_for_each_time_and_subject(read):
     rows = [
         "2024-01-01,a,bw,1,MB/s",

@@ -196,3 +196,16 @@ def test_a_job_s_log_of_many_tools_with_labelled_lines(text, label):
     ]
     log = "".join(f"{label}{line}\r\n" for name in names for line in text(name).splitlines())
     assert parse_output(log) == [run for name in names for run in parse_output(text(name))]
+
+
+@pytest.mark.parametrize("label", ["2026-03-01T10:00:00.1234567Z ", "[2026-03-01 10:00:00] 0: "])
+def test_the_times_that_a_ci_log_puts_before_each_line_are_ignored(text, label):
+    labelled = "".join(label + line for line in text("ior.txt").splitlines(keepends=True))
+    assert parse_output(labelled) == parse_output(text("ior.txt"))
+
+
+@pytest.mark.parametrize("name", ["ior.txt", "mdtest.txt"])
+def test_a_relative_path_is_placed_by_the_path_that_the_tool_prints(text, name):
+    relative = text(name).replace("/scratch/run", "run")
+    run, *_ = parse_output(re.sub(r"(?m)^(Path *: ).*", r"\1/gpfs/fast/me/run", relative))
+    assert run.environment["directory"] == "/gpfs/fast"

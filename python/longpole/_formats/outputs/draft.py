@@ -68,8 +68,10 @@ class Draft:
     def note(self, **environment: object) -> None:
         self.environment |= {name: str(value) for name, value in environment.items() if value}
 
-    def note_directory(self, path: str | None) -> None:
-        if path and path.startswith("/") and (parts := path.strip("/").split("/"))[0]:
+    def note_directory(self, *paths: str | None) -> None:
+        """From the first that is absolute."""
+        path = next((path for path in paths if path and path.startswith("/")), "")
+        if (parts := path.strip("/").split("/"))[0]:
             self.environment[DIRECTORY] = "/" + "/".join(parts[: 2 if parts[0] in _MOUNT_ROOTS else 1])
 
     def run(self, tool: str, zone: tzinfo | None) -> Run:

@@ -5,8 +5,9 @@ import io
 import lzma
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
 
 from longpole._base.errors import InputError
@@ -15,7 +16,7 @@ from longpole._formats.source import Source, decode, open_source
 
 MAX_BYTES = 1 << 30
 
-_UNPACKERS = {".bz2": bz2.open, ".xz": lzma.open}
+_UNPACKERS: dict[str, Callable[[str], BufferedIOBase]] = {".bz2": bz2.open, ".xz": lzma.open}
 _TABLE_NAME = re.compile(r"(?:\.(?:csv|tsv|tab|parquet)|(?:^|_)c?lat(?:\.\d+)?\.log)$", re.IGNORECASE)
 
 

@@ -16,6 +16,8 @@ from longpole._formats.outputs.zones import chosen_zone
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 # What srun --label, mpirun --tag-output and mpiexec -prepend-rank put before each line.
 _RANK_LABEL = re.compile(r"^(?: *\d+:(?: |$)|\[\d+,\d+\]<std(?:out|err)>:|\[\d+\](?: |$))", re.MULTILINE)
+# What the logs of CI services do.
+_TIME_LABEL = re.compile(r"^\[?\d{4}-\d\d-\d\d[T ][\d:.,]+(?:Z|[-+]\d\d:?\d\d)?\]?(?: |$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,10 @@ def find_runs(text: str, tool: str | None = None) -> list[Found]:
 
 def _plain_lines(lines: list[str]) -> list[str]:
     text = _COLOUR.sub("", "\n".join(lines)).replace("\0", "")
-    unlabelled, labels = _RANK_LABEL.subn("", text)
-    if labels > sum(map(bool, lines)) / 2:
-        text = unlabelled
+    for label in (_TIME_LABEL, _RANK_LABEL):
+        unlabelled, labels = label.subn("", text)
+        if labels > sum(map(bool, lines)) / 2:
+            text = unlabelled
     return [" ".join(line.split()) for line in text.split("\n")]
 
 

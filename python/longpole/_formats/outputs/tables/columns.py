@@ -64,7 +64,7 @@ def plan_columns(table: Table, options: ReadOptions) -> Plan:
         if meaning and meaning not in plan.fields:
             plan.fields[meaning] = column
     left = [column for column in left if column not in plan.fields.values()]
-    numeric = [column for column in left if cells.is_numeric(column.preview) and not names_a_version(column)]
+    numeric = [column for column in left if _is_numeric(column) and not names_a_version(column)]
     measured = [column for column in numeric if _is_measured(column, plan, table)]
     kinds = [column for column in left if _is_kind(column)]
     plan.metrics = chosen or [column for column in measured if column not in kinds] or measured
@@ -101,6 +101,11 @@ def plan_columns(table: Table, options: ReadOptions) -> Plan:
 
 def names_a_version(column: Column) -> bool:
     return headers.key(column.name).endswith(("version", "commit", "revision", "release", "firmware"))
+
+
+def _is_numeric(column: Column) -> bool:
+    """A spreadsheet saves a share with its percent sign."""
+    return cells.is_numeric([cell.removesuffix("%") for cell in column.preview])
 
 
 def _meaning(column: Column) -> str | None:

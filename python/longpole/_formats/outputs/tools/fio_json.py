@@ -44,7 +44,7 @@ def _add_report(draft: Draft, report: dict[str, Any]) -> None:
     fio.add_jobs(draft, jobs)
     draft.hosts = [str(entry["hostname"]) for entry in entries if "hostname" in entry]
     if jobs:
-        draft.note_directory(jobs[0].options.get("directory") or jobs[0].options.get("filename"))
+        draft.note_directory(jobs[0].options.get("directory"), jobs[0].options.get("filename"))
     if starts := [entry["job_start"] for entry in entries if entry.get("job_start")]:
         draft.began = datetime.fromtimestamp(min(starts) / 1000, timezone.utc)
         draft.fingerprint = f"{starts} {[job.name for job in jobs]}"

@@ -44,7 +44,7 @@ _FAILED_CHECK = (
 
 
 def _read(printout: Printout) -> Iterator[Draft]:
-    summary = dict(line.groups() for line in printout.matches(r"(\w+)=(\S+)$"))
+    summary = {line[1]: line[2] for line in printout.matches(r"(\w+)=(\S+)$")}
     times = [
         datetime.fromtimestamp(int(at), timezone.utc) for at in printout.all(r"Current time \((\d{1,10})\)")
     ]

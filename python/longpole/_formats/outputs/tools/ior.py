@@ -98,7 +98,7 @@ def _describe(settings: Row, header: Row, options: Row) -> Draft:
     _, host, release, *_ = [*header.get("Machine", "").split(), "", "", ""]
     draft.hosts = [host] if host and draft.nodes == 1 else []
     draft.note(linux=release, repetitions=settings.get("repetitions"))
-    draft.note_directory(settings.get("test filename"))
+    draft.note_directory(settings.get("test filename"), settings.get("Path"))
     segments = whole(settings.get("segments") or options.get("s"))
     draft.describe(
         api=re.split(r" |-\d", settings.get("api", ""))[0].upper(),

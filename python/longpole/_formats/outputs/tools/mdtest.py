@@ -59,7 +59,7 @@ def _describe(printout: Printout, options: dict[str, str]) -> Draft:
         ranks=printout.count(r".* was launched with (\d+) total"),
     )
     draft.note(repetitions=options.get("i", "1"))
-    draft.note_directory(options.get("d") or printout.first(r"Path ?: (.*)"))
+    draft.note_directory(options.get("d"), printout.first(r"Path ?: (.*)"))
     phases = [name for letter, name in _PHASES.items() if letter in options]
     draft.describe(
         api=options.get("a", "").upper().replace("POSIX", ""),
