@@ -10,7 +10,9 @@ import ssl
 import subprocess
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
+import longpole
 import msgspec
 import pytest
 from aiosmtpd.controller import Controller
@@ -40,7 +42,8 @@ class Cluster:
         self.day += days
 
     def alert(self, *channels):
-        return [sent.error for sent in send_alerts(self.store, watch_store(self.store).events, channels)]
+        events = watch_store(self.store).events
+        return [sent.error for sent in send_alerts(self.store, events, channels, Path())]
 
 
 @pytest.fixture
@@ -164,9 +167,9 @@ def test_a_password_goes_only_to_a_server_whose_certificate_is_trusted(tmp_path,
     with mail_server(tls_context=context, authenticator=authenticator) as (port, inbox):
         settings = {"security": "starttls", "user": "me", "password_file": "password"}
         mail = channel(type="email", to="a@example.org", server="127.0.0.1", port=port, **settings)
-        assert "CERTIFICATE_VERIFY_FAILED" in send_test([mail])[0].error
+        assert "CERTIFICATE_VERIFY_FAILED" in send_test([mail], Path())[0].error
         monkeypatch.setenv("SSL_CERT_FILE", "cert")
-        assert send_test([mail])[0].error is None
+        assert send_test([mail], Path())[0].error is None
     assert (logins, len(inbox)) == ([b"open sesame"], 1)
 
 
@@ -184,3 +187,12 @@ def test_a_password_goes_only_to_a_server_whose_certificate_is_trusted(tmp_path,
 def test_a_channel_that_cannot_work_is_refused(settings, cause):
     with pytest.raises(msgspec.ValidationError, match=cause):
         channel(**settings)
+
+
+def test_a_command_runs_beside_the_configuration_and_its_secret_is_not_shown(tmp_path):
+    (config := tmp_path / "c.toml").write_text(
+        'version = 1\n[[alert]]\ntype = "command"\ncommand = "TOKEN=secret cat > told"\n'
+    )
+    (sent,) = longpole.tick(config=config, test_alerts=True).alerts
+    assert (sent.channel, sent.error) == ("command", None)
+    assert "a test of alerts" in (tmp_path / "told").read_text()

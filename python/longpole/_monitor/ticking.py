@@ -68,13 +68,14 @@ def tick(
         raise InputError(f"there is no kernel to repeat in {settings.path}. Write one with: longpole init")
     queue = Queue(settings.store(store), progress and (lambda job: progress(summary_of(job))))
     dispatcher = Dispatcher(queue, settings, duties, several(resources), dry_run)
+    channels, base = settings.config.alert, settings.path.parent
     if not settings.exists:
         message = f"Nothing is scheduled, since there is no {settings.path}."
         queue.warn("no_configuration", message, "Write one with: longpole init")
     if test_alerts:
-        if not settings.config.alert:
+        if not channels:
             raise InputError(f"there is no [[alert]] table in {settings.path}.")
-        return _result(dispatcher, alerts=[] if dry_run else send_test(settings.config.alert))
+        return _result(dispatcher, alerts=[] if dry_run else send_test(channels, base))
     if dry_run:
         queue.read()
         dispatcher.dispatch(burst or 0, note)
@@ -86,7 +87,7 @@ def tick(
         return _result(dispatcher)
     watch = watch_store(queue.store)
     queue.warnings |= dict.fromkeys([*queue.store.warnings, *_pack_daily(queue.store)])
-    result = _result(dispatcher, watch.events, send_alerts(queue.store, watch.events, settings.config.alert))
+    result = _result(dispatcher, watch.events, send_alerts(queue.store, watch.events, channels, base))
     dispatcher.publish(result.warnings)
     return result
 

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import shlex
 import socket
 import subprocess
@@ -19,7 +20,10 @@ TIMEOUT_SECONDS = 30
 
 
 class _Channel(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):
-    """``deliver`` raises ``OSError`` or ``LongpoleError`` unless the message was taken."""
+    """``deliver`` raises ``OSError`` or ``LongpoleError`` unless the message was taken.
+
+    Relative paths start at its ``base``, since cron's working directory is not the user's.
+    """
 
 
 class Email(_Channel, tag="email", frozen=True):
@@ -50,7 +54,7 @@ class Email(_Channel, tag="email", frozen=True):
     def __str__(self) -> str:
         return f"e-mail to {self.address}"
 
-    def deliver(self, message: Message) -> None:
+    def deliver(self, message: Message, base: Path) -> None:
         import smtplib
         import ssl
         from email.message import EmailMessage
@@ -72,7 +76,7 @@ class Email(_Channel, tag="email", frozen=True):
             if self.security == "starttls":
                 server.starttls(context=ssl.create_default_context())
             if self.user and self.password_file:
-                server.login(self.user, Path(self.password_file).expanduser().read_text().strip())
+                server.login(self.user, (base / Path(self.password_file).expanduser()).read_text().strip())
             server.send_message(mail)
 
 
@@ -94,7 +98,7 @@ class Webhook(_Channel, tag="webhook", frozen=True):
     def __str__(self) -> str:
         return f"webhook at {urlsplit(self.url).netloc}"  # the rest of such a URL is a secret
 
-    def deliver(self, message: Message) -> None:
+    def deliver(self, message: Message, base: Path) -> None:
         import http.client
         import urllib.request
 
@@ -127,9 +131,12 @@ class Command(_Channel, tag="command", frozen=True):
         return self.command if isinstance(self.command, str) else shlex.join(self.command)
 
     def __str__(self) -> str:
-        return f"command {Path(self.address.split()[0]).name}"
+        program = re.match(
+            r"\s*([^\s=]+)(?:\s|$)", self.address
+        )  # what is assigned before it may be a secret
+        return f"command {Path(program[1]).name}" if program else "command"
 
-    def deliver(self, message: Message) -> None:
+    def deliver(self, message: Message, base: Path) -> None:
         words = {"LONGPOLE_ALERT_SUBJECT": message.subject, "LONGPOLE_ALERT_TEXT": message.text}
         # A pipe would keep this waiting for whatever the command leaves running.
         with tempfile.TemporaryFile() as output:
@@ -137,6 +144,7 @@ class Command(_Channel, tag="command", frozen=True):
                 code = subprocess.run(
                     ["/bin/sh", "-c", self.address],
                     input=msgspec.json.encode(message),
+                    cwd=base,
                     stdout=output,
                     stderr=output,
                     env=os.environ | {name: text.replace("\0", "") for name, text in words.items()},

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -35,7 +36,9 @@ class Delivery(Result):
         return [Caveat("alert_failed", message, "The next tick tries again.")] if self.error else []
 
 
-def send_alerts(store: Store, events: Iterable["Event"], channels: Sequence[Channel]) -> list[Delivery]:
+def send_alerts(
+    store: Store, events: Iterable["Event"], channels: Sequence[Channel], base: Path
+) -> list[Delivery]:
     """Sends each open event through each channel that has not had it, and gives what was attempted.
 
     A delivery is recorded after it succeeds, so a crash in between repeats an alert and never loses one.
@@ -50,16 +53,16 @@ def send_alerts(store: Store, events: Iterable["Event"], channels: Sequence[Chan
         deliveries = []
         for channel in {_key(channel): channel for channel in channels}.values():
             for alert, message in _due(store, channel, still_open):
-                deliveries.append(_deliver(channel, message))
+                deliveries.append(_deliver(channel, message, base))
                 if deliveries[-1].error:
                     break  # the rest would each wait for the same fault
                 store.append(DELIVERY, {"alert": alert.id, "channel": _key(channel), "by": str(channel)})
         return deliveries
 
 
-def send_test(channels: Sequence[Channel]) -> list[Delivery]:
+def send_test(channels: Sequence[Channel], base: Path) -> list[Delivery]:
     message = Message("longpole: a test of alerts", "Alerts of regressions will arrive here.\n")
-    return [_deliver(channel, message) for channel in channels]
+    return [_deliver(channel, message, base) for channel in channels]
 
 
 def _key(channel: Channel) -> str:
@@ -91,9 +94,9 @@ def _due(store: Store, channel: Channel, still_open: dict[str, Message]) -> list
     ]
 
 
-def _deliver(channel: Channel, message: Message) -> Delivery:
+def _deliver(channel: Channel, message: Message, base: Path) -> Delivery:
     try:
-        channel.deliver(message)
+        channel.deliver(message, base)
     except (OSError, ValueError, LongpoleError) as error:
         return Delivery(str(channel), message.subject, str(getattr(error, "reason", error)).rstrip("."))
     return Delivery(str(channel), message.subject)
