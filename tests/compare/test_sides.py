@@ -91,6 +91,16 @@ def test_a_question_with_no_answer_says_why(store, options, message):
         longpole.compare(store=store, **options)
 
 
+def test_runs_are_chosen_in_files_as_in_the_store(tmp_path):
+    rows = (f"2026-03-0{day},{kernel},{day}.5" for day in range(1, 9) for kernel in ("ior", "namd"))
+    history = lines(tmp_path / "a.csv", "date,kernel,seconds", *rows)
+    (split,) = longpole.compare(history, split_at="2026-03-05", kernel="ior", since="2026-03-02").metrics
+    assert (split.subject.kernel, split.before.n, split.after.n) == ("ior", 3, 4)
+    assert len(longpole.compare(history, history, kernel="n*").metrics) == 1
+    with pytest.raises(longpole.InputError, match="single values"):
+        longpole.compare(BEFORE, BEFORE, kernel="ior")
+
+
 def test_tables_keep_the_first_ones_unit_and_know_their_directions(tmp_path):
     before = lines(
         tmp_path / "a.csv",

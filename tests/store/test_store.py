@@ -137,3 +137,9 @@ def test_an_age_counts_back_from_now():
 def test_an_unclear_moment_is_refused(text):
     with pytest.raises(InputError, match="is not a date"):
         parse_moment(text)
+
+
+def test_a_file_system_may_be_named_with_a_final_slash():
+    subject = replace(entry().run.subject, file_system="/scratch/me")
+    names = ["/scratch/me/", "/scratch/*", "/scratch/"]
+    assert [Selection(file_system=name).takes_subject(subject) for name in names] == [True, True, False]

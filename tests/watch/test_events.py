@@ -175,9 +175,7 @@ def test_only_the_subject_with_a_new_run_is_judged_again(site, monkeypatch):
     site.add([50], "b")
     after = watch_store(Store(site.path))
     assert judged == ["b"]
-    assert [stored.judge_subject(Store(site.path), one.subject) for one in after.subjects] == list(
-        after.subjects
-    )
+    assert [one.runs for one in after.subjects] == [25, 26, 25]
 
 
 def test_a_mark_of_a_newer_format_is_refused(site):

@@ -44,6 +44,10 @@ class Subject(Result):
         place = ":".join(filter(None, (self.resource, self.file_system)))
         return ", ".join([f"{self.kernel} on {place}" if place else self.kernel, *details])
 
+    def is_incidental(self, metric: str) -> bool:
+        """How long a job took says little about a file system."""
+        return bool(self.file_system) and metric in ("wall_time", "user_time", "system_time")
+
 
 @dataclass(frozen=True)
 class Run(Result):

@@ -13,8 +13,6 @@ from longpole._history.watching.result import Event
 from longpole._history.watching.run import watch_store
 from longpole._history.watching.series import Judgement, Series
 
-_JOB_TIMES = ("wall_time", "user_time", "system_time")
-
 
 @dataclass(frozen=True)
 class Kernel:
@@ -42,10 +40,10 @@ class Kernel:
 
     @property
     def headline(self) -> Series | None:
-        """The series that stands for the kernel. How long a job took says little about a file system."""
+        """The series that stands for the kernel."""
 
         def is_lesser(series: Series) -> tuple[bool, bool]:
-            return not series.better, bool(self.subject.file_system) and series.name in _JOB_TIMES
+            return not series.better, self.subject.is_incidental(series.name)
 
         return min(self.series, key=is_lesser, default=None)
 

@@ -16,7 +16,8 @@ def _status(run: Run) -> str:
 def _headline(run: Run) -> str:
     if run.cause or not run.metrics:
         return (run.cause or "")[:60]
-    first, more = run.metrics[0], len(run.metrics) - 1
+    first = min(run.metrics, key=lambda metric: run.subject.is_incidental(metric.name))
+    more = len(run.metrics) - 1
     return f"{first.name} {format_metric(first.value, first.unit)}{f' and {more} more' if more else ''}"
 
 

@@ -20,16 +20,18 @@ from longpole._history.comparing import samples
 from longpole._history.comparing.measurements import Evidence, evidence_of
 from longpole._history.comparing.splitting import Part, split
 from longpole._history.listing import Runs
-from longpole._history.store import History
+from longpole._history.store import History, Selection
 
 
-def read_side(side: str, data: Data, options: ReadOptions) -> Evidence:
+def read_side(side: str, data: Data, options: ReadOptions, selection: Selection) -> Evidence:
     if isinstance(data, Runs):
-        return _whole(side, "stored runs", [run for run in data.runs if not run.excluded])
+        return _whole(side, "stored runs", _chosen([r for r in data.runs if not r.excluded], selection))
     if not (paths := _paths_in(data)):
+        _refuse(selection)
         return samples.of_arrays(data, options)
     name, files = listing(paths, 2), [file for file, _ in files_in(paths) if not file.endswith(".html")]
     if files and not options.tool and all(samples.holds_requests(Path(file)) for file in files):
+        _refuse(selection)
         return samples.of_requests(name, files, options)
     # The repetitions within one run share its luck, so they stand in for runs only where there is no other.
     reading = _as_column(read_runs(paths, options, iterations=len(files) == 1))
@@ -40,7 +42,19 @@ def read_side(side: str, data: Data, options: ReadOptions) -> Evidence:
             *(r for r in runs if counts[r.subject] > 1),
             *(r for r in repetitions if counts[r.subject] == 1),
         )
-    return _as_read(_whole(side, name, runs), reading, paths)
+    return _as_read(_whole(side, name, _chosen(runs, selection)), reading, paths)
+
+
+def _chosen(runs: Sequence[Run], selection: Selection) -> list[Run]:
+    chosen = list(filter(selection.takes_run, runs))
+    if runs and not chosen:
+        raise InputError(f"no run is among those chosen. There are runs such as {runs[0].subject}.")
+    return chosen
+
+
+def _refuse(selection: Selection) -> None:
+    if selection != Selection():
+        raise InputError("--kernel, --since and the like choose among runs, and these are single values.")
 
 
 def _as_column(reading: Reading) -> Reading:
@@ -57,11 +71,13 @@ def _whole(side: str, name: str, runs: Sequence[Run]) -> Evidence:
     return evidence_of(side, name, [(each, np.ones(len(each.ids), bool)) for each in History.of(runs)])
 
 
-def read_split(data: Data, before: Part, after: Part, options: ReadOptions) -> tuple[Evidence, Evidence]:
+def read_split(
+    data: Data, before: Part, after: Part, options: ReadOptions, selection: Selection
+) -> tuple[Evidence, Evidence]:
     if not (paths := _paths_in(data)):
         raise InputError("only files and the store can be split. Pass the values before and after apart.")
     reading = read_runs(paths, options)
-    earlier, later = split(History.of(reading.runs), before, after)
+    earlier, later = split(History.of(_chosen(reading.runs, selection)), before, after)
     return _as_read(earlier, reading, paths), _as_read(later, reading, paths)
 
 

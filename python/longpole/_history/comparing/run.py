@@ -52,7 +52,7 @@ def compare(
     Each side is a file, a folder, several files, what ``runs`` returned, or numbers: a list, an array, or a
     mapping or data frame of columns. Or else the runs of the store, or of ``before`` alone, are divided:
     at the time ``split_at``, or into ``before_runs`` and ``after_runs``, each a period ``FROM..UNTIL``
-    or an environment ``NAME=VALUE``. The ``selection`` of stored runs is as for ``runs``.
+    or an environment ``NAME=VALUE``. The ``selection`` of runs is as for ``runs``.
 
     ``metrics`` keeps only the metrics with these names or patterns. A verdict needs a change of at least
     ``min_change`` percent. ``alpha`` is the risk of any verdict at all when nothing changed.
@@ -66,14 +66,17 @@ def compare(
     options = ReadOptions(tool, time_zone, date_order, several(columns), time_column, unit, better, decimal)
     options.check()
     parts, chosen = parts_of(split_at, before_runs, after_runs), Selection(**selection)
-    if before is not None and (store or chosen != Selection()):
-        raise InputError("--store, --kernel, --since and the like choose stored runs. Give them or files.")
+    if before is not None and store:
+        raise InputError("compare takes files or a store, not both.")
     if parts and before is None and after is None:
         sides = _stored(Store.existing(store), chosen, parts)
     elif parts and after is None:
-        sides = files.read_split(before, *parts, options)
+        sides = files.read_split(before, *parts, options, chosen)
     elif not parts and before is not None and after is not None:
-        sides = files.read_side("before", before, options), files.read_side("after", after, options)
+        sides = (
+            files.read_side("before", before, options, chosen),
+            files.read_side("after", after, options, chosen),
+        )
     else:
         raise InputError("name BEFORE and AFTER, or else divide one history with --split-at TIME.")
     earlier, later = _only(several(metrics), sides)

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import get_args
 
 from longpole._base.errors import InputError
-from longpole._base.runs import Status, Subject
+from longpole._base.runs import Run, Status, Subject
 from longpole._base.times import parse_moment
 
 
@@ -53,6 +53,16 @@ class Selection:
     def takes_environment(self, environment: Mapping[str, str]) -> bool:
         return _holds(environment, self.environment)
 
+    def takes_run(self, run: Run) -> bool:
+        """For a run that is not in a store. One with no date is in no period."""
+        return (
+            self.takes_subject(run.subject)
+            and self.takes_environment(run.environment)
+            and self.status in (None, run.status)
+            and (not self.since or bool(run.time and run.time >= parse_moment(self.since)))
+            and (not self.until or bool(run.time and run.time < parse_moment(self.until)))
+        )
+
     @property
     def takes_whole_subjects(self) -> bool:
         return not (self.environment or self.status or self.since or self.until)
@@ -62,7 +72,8 @@ EVERYTHING = Selection()
 
 
 def _matches(text: str, pattern: str) -> bool:
-    return text == pattern or fnmatchcase(text, pattern)
+    """A shell completes a directory's name with a slash."""
+    return text.rstrip("/") == pattern.rstrip("/") != "" or fnmatchcase(text, pattern)
 
 
 def _holds(items: Mapping[str, str], patterns: Mapping[str, str]) -> bool:

@@ -62,7 +62,7 @@ class Store:
         store = cls(path)
         if not (store.path / MARKER).exists() and not store._data.is_dir():
             raise InputError(
-                f"there is no store at {store.path}. Name one with --store, or begin with longpole import."
+                f"there is no store at {store.path}. Name one with --store, or fill it with import or tick."
             )
         return store
 

@@ -8,7 +8,6 @@ from itertools import pairwise
 from pathlib import Path
 
 from longpole._base.runs import Run
-from longpole._base.times import parse_moment
 from longpole._history.store import Selection
 from longpole._history.store.history import History
 
@@ -16,7 +15,7 @@ _UNNAMED = "table"
 
 
 def histories_of(runs: Sequence[Run], selection: Selection) -> list[History]:
-    return History.of(run for run in _named(runs) if _is_selected(run, selection))
+    return History.of(run for run in _named(runs) if selection.takes_run(run))
 
 
 def _named(runs: Sequence[Run]) -> Iterable[Run]:
@@ -42,14 +41,3 @@ def _follow_on(tables: Iterable[Sequence[Run]]) -> bool:
     times = [[run.time.timestamp() if run.time else math.nan for run in table] for table in tables]
     periods = sorted((min(some), max(some)) for some in times)
     return all(earlier[1] < later[0] for earlier, later in pairwise(periods))
-
-
-def _is_selected(run: Run, selection: Selection) -> bool:
-    since, until = selection.since, selection.until
-    return (
-        selection.takes_subject(run.subject)
-        and selection.takes_environment(run.environment)
-        and selection.status in (None, run.status)
-        and (not since or bool(run.time and run.time >= parse_moment(since)))
-        and (not until or bool(run.time and run.time < parse_moment(until)))
-    )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from longpole._base.errors import InputError, LongpoleError
+from longpole._base.errors import LongpoleError
 from longpole._base.runs import Subject
 from longpole._history.store import Listing, Selection, Store
 from longpole._history.watching.judging import judge
@@ -14,15 +14,6 @@ from longpole._history.watching.series import Judgement
 
 ACCEPTANCE, REGION = "acceptance", "region"
 REGION_VERSION = 1
-
-
-def judge_subject(store: Store, subject: Subject) -> Judgement:
-    """The same as that subject's part in watching the whole store."""
-    listings = store.subjects()
-    for listing in listings:
-        if listing.subject == subject:
-            return _judged(store, listing, Selection(), Rules(), _decisions(store), len(listings))
-    raise InputError(f"{store.path} has no runs of {subject}.")
 
 
 def judge_store(store: Store, selection: Selection, rules: Rules) -> Iterator[Judgement]:
