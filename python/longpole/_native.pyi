@@ -1,6 +1,7 @@
 """The native core, built from crates/python."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -94,6 +95,16 @@ class Graph:
 
 def write_trace(folder: str, hosts: str, files: str, nodes: Iterable[tuple[int, str, str]]) -> None:
     """Saves the types of crates/trace, given as JSON. A node is its host's index, itself and its events."""
+
+# --- throttling. See crates/merge. Options and answers are JSON.
+
+class RunsDiffer(ValueError): ...
+
+def survey_run(base: Path) -> str: ...
+def check_run(run: Path) -> str: ...
+def compare_runs(base: Path, run: Path) -> None: ...
+def merge_runs(base: Path, runs: list[Path], out: Path, options: str) -> str: ...
+def anonymise_run(run: Path) -> None: ...
 
 # --- forecast
 

@@ -21,6 +21,7 @@ mod graph;
 mod profile;
 mod ranks;
 mod summary;
+mod turns;
 
 pub use cycle::Cycle;
 pub use files::{Confined, Description, Input, Stage, flags};

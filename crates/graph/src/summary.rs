@@ -100,9 +100,10 @@ impl Graph {
     }
 
     pub fn doubts(&self) -> Doubts {
+        let hidden = self.hidden_waiting();
         let blocked = |(node, course): (NodeId, &Course)| {
             let steps = course.steps.iter().filter(|step| matches!(step.deed, Deed::Blocked(_)));
-            (steps.map(|step| step.length()).sum::<Nanos>(), node)
+            (steps.map(|step| step.length()).sum::<Nanos>() + hidden[node as usize], node)
         };
         let worst = (0..).zip(&self.courses).filter(|(_, course)| course.does_io()).map(blocked).max();
         Doubts {

@@ -7,6 +7,7 @@ mod forecast;
 mod stats;
 mod table;
 mod threads;
+mod throttling;
 mod trace;
 
 #[pymodule]
@@ -15,5 +16,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     changes::register(module)?;
     forecast::register(module)?;
     table::register(module)?;
+    throttling::register(module)?;
     trace::register(module)
 }

@@ -7,6 +7,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde::Serialize;
 
+use crate::threads::in_parallel;
 use crate::trace::BadTrace;
 
 pyo3::create_exception!(longpole._native, RunsDiffer, PyValueError);
@@ -15,7 +16,7 @@ fn answer<T: Serialize + Send>(
     py: Python,
     work: impl FnOnce() -> Result<T, Error> + Send,
 ) -> PyResult<String> {
-    match py.detach(work) {
+    match in_parallel(py, work)? {
         Ok(found) => Ok(serde_json::to_string(&found).expect("it has no maps")),
         Err(Error::NotDeterministic(parting)) => Err(RunsDiffer::new_err(parting)),
         Err(error) => Err(BadTrace::new_err(error.to_string())),
@@ -49,9 +50,15 @@ fn merge_runs(
     answer(py, || longpole_merge::merge(&base, &runs, &out, &options))
 }
 
+#[pyfunction]
+fn anonymise_run(py: Python, run: PathBuf) -> PyResult<()> {
+    answer(py, || Ok(longpole_trace::anonymise(&run)?)).map(drop)
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("RunsDiffer", module.py().get_type::<RunsDiffer>())?;
     module.add_function(wrap_pyfunction!(survey_run, module)?)?;
+    module.add_function(wrap_pyfunction!(anonymise_run, module)?)?;
     module.add_function(wrap_pyfunction!(check_run, module)?)?;
     module.add_function(wrap_pyfunction!(compare_runs, module)?)?;
     module.add_function(wrap_pyfunction!(merge_runs, module)?)

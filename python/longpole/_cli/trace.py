@@ -7,11 +7,13 @@ import click
 
 from longpole._cli import analysis
 from longpole._cli.output import output_options
+from longpole._cli.throttle_options import throttle_options, throttle_progress
 
 EXAMPLES = """\b
 Examples:
   longpole trace --out job.trace -- mpirun -n 64 ./simulate input.dat
-  longpole trace --out job.trace --only /scratch --anonymise -- srun ./simulate"""
+  longpole trace --out job.trace --only /scratch --anonymise -- srun ./simulate
+  longpole trace --out flow.trace --throttle --prepare "rm -rf results" -- ./workflow.sh"""
 
 
 @click.command("trace", epilog=EXAMPLES, context_settings={"allow_interspersed_args": False})
@@ -23,6 +25,7 @@ Examples:
     "--spool", default="/tmp", show_default=True, metavar="DIR", help="Where each host keeps its raw records."
 )
 @click.option("--force", is_flag=True, help="Replace an earlier trace.")
+@throttle_options
 @output_options
 def command(argv: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Run COMMAND, and record its I/O and who waited for whom. It needs no rebuild.
@@ -33,7 +36,9 @@ def command(argv: tuple[str, ...], as_json: bool, **options: Any) -> None:
     from longpole._report.trace_text import summary
     from longpole._tracing.recording.run import trace
 
-    result = trace(argv, environment=_given_environment(), stdout=sys.stderr if as_json else None, **options)
+    stdout = sys.stderr if as_json else None
+    with throttle_progress() as progress:
+        result = trace(argv, environment=_given_environment(), stdout=stdout, progress=progress, **options)
     analysis.answer(result, summary(result), None, as_json)
     sys.exit(result.exit_code)
 

@@ -9,6 +9,7 @@ from longpole._formats.table import counted
 from longpole._models.groups import printable
 from longpole._report.blocks import Block, Section, Table, Text
 from longpole._report.phrases import percent
+from longpole._report.throttling_text import account
 from longpole._tracing.activity import ResponseTimes
 from longpole._tracing.showing.result import RankSummary, TraceSummary
 
@@ -23,6 +24,8 @@ _LONGEST_PATH = 56
 
 def summary(trace: TraceSummary, most: int = SHOWN) -> list[Block]:
     blocks: list[Block] = [Text(_overview(trace)), Text(" ".join(_findings(trace)))]
+    if trace.throttling:
+        blocks.append(Text(account(trace.throttling)))
     if trace.ranks:
         blocks.append(_ranks(trace, most))
     if trace.files:

@@ -45,8 +45,9 @@ class Doubts(msgspec.Struct, frozen=True):
             yield Caveat(
                 "unexplained_waiting",
                 f"{node} waited {format_value(waited, 's')} of {format_value(seconds, 's')} for something "
-                "that the trace does not name, such as a pipe or a condition variable.",
-                "A replay takes that time as fixed, even if it would change with the storage.",
+                "that the trace does not name, such as a pipe, a condition variable or shared memory.",
+                "A replay takes that time as fixed, even if it would change with the storage. "
+                "To find what it waits for, trace with --throttle.",
             )
         if self.cycle:
             yield Caveat("dependency_cycle", self.describe_cycle())

@@ -45,6 +45,8 @@ _WORDS: dict[str, tuple[str, str | None]] = {
         None,
     ),
     "one_sided_mpi": ("{} uses one-sided MPI, of whose dependencies the trace has only the fences.", None),
+    "lost_watchdog": ("The watchdog stopped answering {}, which went on unthrottled.", None),
+    "restless_nodes": ("While {} was held, another node neither blocked nor ended.", None),
     "other_worlds": ("{} spawns or connects to other MPI jobs, whose messages the trace lacks.", None),
 }
 

@@ -112,6 +112,9 @@ impl LooseEnds {
             }
             Action::Signal { key } => self.keyed_signals.push((key, steps.signal(start))),
             Action::Wait { key, origin } => self.keyed_waits.push((key, origin, steps.wait(&event))),
+            Action::Blocked { on: longpole_trace::Obstacle::Peer } => {
+                drop(steps.push(start, end, Deed::Poll))
+            }
             Action::Blocked { on } => self.blocked.push(steps.push(start, end, Deed::Blocked(on))),
         }
     }

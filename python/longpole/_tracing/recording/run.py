@@ -1,8 +1,13 @@
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import IO, Any
 
 from longpole._tracing.recording.record import StrPath, record
 from longpole._tracing.showing import TraceSummary, show
+from longpole._tracing.throttling.options import checked
+from longpole._tracing.throttling.run import throttled_trace
 
 
 def trace(
@@ -15,6 +20,15 @@ def trace(
     force: bool = False,
     environment: Mapping[str, str] | None = None,
     stdout: IO[Any] | None = None,
+    throttle: bool = False,
+    throttle_every: int | None = None,
+    throttle_nodes: str | int | Sequence[str] | None = None,
+    compute_from: str | None = None,
+    blocked_after: float | str | None = None,
+    prepare: str | None = None,
+    validate_on: Sequence[StrPath] = (),
+    budget: float | str | None = None,
+    progress: Callable[[str], None] | None = None,
 ) -> TraceSummary:
     """Runs ``command``, saves its trace as the folder ``out``, and returns what :func:`show` says of it.
 
@@ -23,15 +37,27 @@ def trace(
     ``only`` keeps just the files in those folders. ``anonymise`` replaces all names by numbers. ``spool``
     is a folder that every host has, for the raw records. ``force`` replaces an earlier trace.
     ``environment`` and ``stdout`` are the command's.
+
+    ``throttle`` runs the command again for each node, to find dependencies of any kind. The arguments up to
+    ``budget`` are the flags of docs/throttle.md, and each implies it. ``progress`` is given sentences.
     """
-    record(
-        command,
-        out,
-        only=only,
+    run = partial(record, command, only=only, spool=spool, environment=environment, stdout=stdout)
+    asked = (throttle_every, throttle_nodes, compute_from, blocked_after, prepare, budget)
+    if not (throttle or validate_on or any(option is not None for option in asked)):
+        run(out, anonymise=anonymise, force=force)
+        return show(out)
+    folders = [only] if isinstance(only, str | os.PathLike) else only
+    return throttled_trace(
+        run,
+        Path(out),
+        checked(throttle_every, throttle_nodes, compute_from, blocked_after, prepare, validate_on, budget),
+        identity={
+            "command": list(map(os.fspath, command)),
+            "only": list(map(os.fspath, folders)),
+            "folder": str(Path.cwd()),
+        },
         anonymise=anonymise,
-        spool=spool,
         force=force,
         environment=environment,
-        stdout=stdout,
+        say=progress or (lambda _: None),
     )
-    return show(out)

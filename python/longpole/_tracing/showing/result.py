@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from longpole._base.results import Caveat, Result
 from longpole._tracing.activity import Activity
+from longpole._tracing.throttling.result import Throttling
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class TraceSummary(Activity):
     """The busiest first."""
     critical_path: CriticalPath
     warnings: tuple[Caveat, ...] = ()
+    throttling: Throttling | None = None
+    """Only from the ``trace`` that did the throttling."""
 
     @property
     def sources(self) -> tuple[str, ...]:

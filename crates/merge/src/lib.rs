@@ -1,0 +1,122 @@
+//! Makes one trace of an unthrottled run, the *base*, and the runs in which one node each was throttled.
+//!
+//! The result has the base's calls at the base's times. MPI's events are gone, and signals and waits stand
+//! wherever throttling showed a dependency.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `life` | picks a node's *marks*: the calls that every run should have |
+//! | `survey` | calibrates the watchdog, and sorts nodes into roles |
+//! | `align` | finds the base's marks in another run, or says where the two part |
+//! | `edges`, `barriers` | who waited for whom, seen and inferred |
+//! | `reduce` | drops the edges that others imply |
+//! | `timing` | tells computation from waiting |
+//! | `weave` | writes the trace |
+
+mod align;
+mod barriers;
+mod edges;
+mod life;
+mod reduce;
+mod survey;
+mod timing;
+mod weave;
+
+use std::path::{Path, PathBuf};
+
+use longpole_graph::Graph;
+use longpole_trace::Trace;
+use serde::{Deserialize, Serialize};
+
+use align::Run;
+use edges::Evidence;
+use life::Recording;
+pub use survey::{Survey, survey};
+pub use timing::Method;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Trace(#[from] longpole_trace::Error),
+    /// Where the runs part.
+    #[error("{0}")]
+    NotDeterministic(String),
+}
+
+#[derive(Deserialize)]
+pub struct Options {
+    pub method: Method,
+    /// Whether any run held every call of its node.
+    pub held_every_call: bool,
+    pub anonymise: bool,
+}
+
+/// What one throttled run shows by itself.
+#[derive(Serialize)]
+pub struct Checked {
+    holds: usize,
+    seconds: f64,
+    exit_code: Option<i32>,
+    gaps: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Merged {
+    barriers: usize,
+    /// Marks that only one of two runs had, in the run with the most.
+    differences: usize,
+    /// Waits that another run contradicts.
+    refuted: usize,
+    /// Nodes with I/O that were not throttled, and for which no others of their role can stand.
+    unexplained: Vec<String>,
+}
+
+pub fn check(run: &Path) -> Result<Checked, Error> {
+    let run = Recording::read(run)?;
+    let holds = run.events().filter(|event| life::is_hold(event)).count();
+    let (seconds, trace) = (longpole_graph::seconds(run.length()), run.trace);
+    let gaps = trace.gaps.into_iter().map(|gap| gap.code).collect();
+    Ok(Checked { holds, seconds, exit_code: trace.run.exit_code, gaps })
+}
+
+/// Fails if the two differ by more than real programs do.
+pub fn compare(base: &Path, run: &Path) -> Result<(), Error> {
+    Run::aligned(&Recording::read(base)?, &Recording::read(run)?).map(drop)
+}
+
+pub fn merge(base: &Path, throttled: &[PathBuf], out: &Path, options: &Options) -> Result<Merged, Error> {
+    let base = Recording::read(base)?;
+    let mut runs = vec![Run::aligned(&base, &base)?];
+    for folder in throttled {
+        runs.push(Run::aligned(&base, &Recording::read(folder)?)?);
+    }
+    let mut evidence = Evidence { base: &base, runs: &runs, trusts_clocks: false };
+    let mut merged = write(&evidence, out, options)?;
+    if Graph::build(Trace::open(out)?)?.cycle().is_some() {
+        // Edges that all follow the base's clocks to the nanosecond cannot form a cycle.
+        evidence.trusts_clocks = true;
+        merged = write(&evidence, out, options)?;
+    }
+    if options.anonymise {
+        longpole_trace::anonymise(out)?;
+    }
+    Ok(merged)
+}
+
+fn write(evidence: &Evidence, out: &Path, options: &Options) -> Result<Merged, Error> {
+    let (mut edges, refuted) = evidence.edges();
+    let unexplained = barriers::infer(evidence, &mut edges);
+    let waits = timing::place(evidence, reduce::needed(evidence.base, &edges), options.method);
+    let is_sampled = !options.held_every_call || !unexplained.is_empty();
+    let (draft, barriers) = weave::draft(evidence.base, &waits, is_sampled);
+    draft.save(out)?;
+    Ok(Merged {
+        barriers,
+        differences: evidence.runs.iter().map(|run| run.differences).max().unwrap_or(0),
+        refuted,
+        unexplained: unexplained
+            .iter()
+            .map(|&node| evidence.base.trace.nodes[node].name.to_string())
+            .collect(),
+    })
+}

@@ -1,0 +1,137 @@
+//! A node's events, and which of them are marks.
+//!
+//! A mark is a call that succeeded, or the start of another node. Failures and polls are not, as their number
+//! depends on timing. The node's end is one more mark, after the last.
+
+use std::mem::{Discriminant, discriminant};
+use std::path::Path;
+
+use longpole_trace::{Action, Call, Error, Event, Io, Nanos, Origin, Trace};
+
+/// The most calls in one round of polling, and the most bytes that one of them reads.
+const LONGEST_ROUND: usize = 6;
+const SMALL: i64 = 4096;
+
+/// A mark of a node, both counted as in the base.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Mark {
+    pub node: usize,
+    pub index: usize,
+}
+
+pub struct Recording {
+    pub trace: Trace,
+    /// By node.
+    pub lives: Vec<Life>,
+}
+
+pub struct Life {
+    pub events: Vec<Event>,
+    /// Indices of events.
+    pub marks: Vec<usize>,
+}
+
+impl Recording {
+    pub fn read(folder: &Path) -> Result<Self, Error> {
+        let trace = Trace::open(folder)?;
+        let lives = (0..trace.nodes.len() as u32).map(|node| trace.events(node).collect::<Result<_, _>>());
+        Ok(Self { lives: lives.map(|events| events.map(Life::new)).collect::<Result<_, _>>()?, trace })
+    }
+
+    pub fn is_end(&self, mark: Mark) -> bool {
+        mark.index == self.lives[mark.node].marks.len()
+    }
+
+    pub fn events(&self) -> impl Iterator<Item = &Event> {
+        self.lives.iter().flat_map(|life| &life.events)
+    }
+
+    pub fn length(&self) -> Nanos {
+        self.trace.nodes.iter().map(|node| node.end).max().unwrap_or(0)
+    }
+}
+
+impl Life {
+    fn new(events: Vec<Event>) -> Self {
+        let counts = |&index: &usize| match events[index].action {
+            Action::Io(io) => io.result >= 0,
+            action => matches!(action, Action::Spawn { .. } | Action::Launch { .. }),
+        };
+        let mut marks = Vec::new();
+        for index in (0..events.len()).filter(counts) {
+            marks.push(index);
+            drop_repeated_round(&mut marks, &events);
+        }
+        Self { events, marks }
+    }
+
+    pub fn mark(&self, index: usize) -> &Event {
+        &self.events[self.marks[index]]
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Io> {
+        self.marks.iter().filter_map(|&index| io(&self.events[index]))
+    }
+}
+
+/// If the last marks only look again at what those before them looked at, the earlier ones were a poll.
+fn drop_repeated_round(marks: &mut Vec<usize>, events: &[Event]) {
+    let repeats = |&round: &usize| {
+        let (earlier, later) = marks[marks.len() - 2 * round..].split_at(round);
+        let same = |(&one, &other): (&usize, &usize)| {
+            look(&events[one]).is_some_and(|first| look(&events[other]) == Some(first))
+        };
+        earlier.iter().zip(later).all(same)
+    };
+    if let Some(round) = (1..=LONGEST_ROUND.min(marks.len() / 2)).find(repeats) {
+        marks.drain(marks.len() - 2 * round..marks.len() - round);
+    }
+}
+
+/// What a call looks at, unless it changes something.
+fn look(event: &Event) -> Option<(Discriminant<Call>, u32, u64)> {
+    const CREATES_OR_TRUNCATES: u32 = 0o1100;
+    let io = io(event)?;
+    let place = match io.call {
+        Call::Read { offset, .. } if io.result <= SMALL => offset,
+        Call::Open { flags, .. } if flags & CREATES_OR_TRUNCATES == 0 => 0,
+        Call::Seek { .. } => io.result as u64,
+        Call::Stat { .. } | Call::Access { .. } | Call::List | Call::Lock { .. } | Call::Close => 0,
+        _ => return None,
+    };
+    Some((discriminant(&io.call), io.file, place))
+}
+
+pub fn io(event: &Event) -> Option<&Io> {
+    match &event.action {
+        Action::Io(io) => Some(io),
+        _ => None,
+    }
+}
+
+/// Sizes count roughly, and small ones not at all: a log's lines differ from run to run.
+pub fn shape(io: &Io) -> (Discriminant<Call>, u32) {
+    let moves_data = matches!(io.call, Call::Read { .. } | Call::Write { .. });
+    (discriminant(&io.call), if moves_data { (io.result / SMALL).checked_ilog(4).unwrap_or(0) } else { 0 })
+}
+
+pub fn is_hold(event: &Event) -> bool {
+    matches!(event.action, Action::Wait { origin: Origin::Throttling, .. })
+}
+
+pub fn is_join(event: &Event) -> bool {
+    matches!(event.action, Action::Join { .. } | Action::AwaitJob { .. })
+}
+
+pub fn is_mpi(event: &Event) -> bool {
+    use Action::*;
+    matches!(
+        event.action,
+        Send { .. } | SendEnd { .. } | ReceiveStart { .. } | Receive { .. } | Probe { .. } | Collective(_)
+    )
+}
+
+/// A call that the interposer saw, and that may have waited for another node.
+pub fn is_visible_wait(event: &Event) -> bool {
+    is_mpi(event) || matches!(event.action, Action::Blocked { .. })
+}

@@ -1,0 +1,90 @@
+//! Places each wait in its gap, and each signal in the gap after its source.
+//!
+//! Two things can be measured: the waiter's *own* computation in the gap, and the *lag* from the source's end to
+//! the target's start when the source is late. As much of the own computation as fits into the lag goes after the
+//! wait, and the rest before it. What the lag has beyond that is the signaller's, before its signal.
+
+use std::collections::BTreeMap;
+
+use longpole_trace::Nanos;
+use serde::Deserialize;
+
+use crate::align::{Run, Sighting};
+use crate::edges::Evidence;
+use crate::life::Mark;
+
+/// A target that starts so soon after it could was waiting: this time, plus a quarter of its gap.
+const REACTION: Nanos = 1_000_000;
+
+/// How a node's own computation is found.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// By subtracting waits in a gap where the node visibly waited, and otherwise from the throttled run.
+    Auto,
+    /// It is the whole gap, in a run where the node was the slowest.
+    Throttled,
+    /// It is the gap less its visible waits.
+    Subtracted,
+}
+
+/// Times are the base's.
+pub struct Wait {
+    pub start: Nanos,
+    /// Each source, with the time of its signal.
+    pub signals: Vec<(Mark, Nanos)>,
+    /// The calls in the gap were only its way of waiting.
+    pub polls: bool,
+}
+
+pub fn place(evidence: &Evidence, needs: BTreeMap<Mark, Vec<Mark>>, method: Method) -> BTreeMap<Mark, Wait> {
+    let (runs, base) = (evidence.runs, &evidence.runs[0]);
+    let place_one = |(target, sources): (Mark, Vec<Mark>)| {
+        let lags: Vec<_> = sources.into_iter().map(|source| (source, lag(runs, source, target))).collect();
+        let (gap, seen) = (base.sighting(target)?, || runs.iter().filter_map(|run| run.sighting(target)));
+        let longest = seen().max_by_key(|seen| seen.gap())?;
+        let subtracts = match method {
+            Method::Auto => longest.waited > longest.gap() / 2,
+            method => matches!(method, Method::Subtracted),
+        };
+        let own =
+            if subtracts { gap.gap().saturating_sub(gap.waited) } else { unhindered(runs, target, &lags) };
+        let after = lags.iter().map(|&(_, lag)| lag).fold(own, Nanos::min);
+        let signal =
+            |&(source, lag): &(Mark, Nanos)| Some((source, base.sighting(source)?.end + lag - after));
+        let signals = lags.iter().filter_map(signal).collect();
+        Some((
+            target,
+            Wait {
+                start: gap.since + own - after,
+                signals,
+                polls: seen().any(|seen| seen.looks != gap.looks),
+            },
+        ))
+    };
+    needs.into_iter().filter_map(place_one).collect()
+}
+
+fn lag(runs: &[Run], source: Mark, target: Mark) -> Nanos {
+    let in_run = |run: &Run| Some(run.sighting(target)?.start.saturating_sub(run.sighting(source)?.end));
+    runs.iter().filter_map(in_run).min().unwrap_or(0)
+}
+
+/// Even the slowest node waits when it has just handed the turn to another. Then only the lag is surely its own.
+fn unhindered(runs: &[Run], target: Mark, lags: &[(Mark, Nanos)]) -> Nanos {
+    let met = || runs.iter().filter_map(|run| Some((run, run.sighting(target)?)));
+    let ends = |run: &Run| -> Vec<_> {
+        lags.iter().filter_map(|&(source, lag)| Some((run.sighting(source)?.end, lag))).collect()
+    };
+    let came_last = |(run, seen): (&Run, &Sighting)| ends(run).iter().all(|&(end, _)| end <= seen.since);
+    let had_slack = |(run, seen): (&Run, &Sighting)| {
+        ends(run).iter().all(|&(end, lag)| end + lag + REACTION + seen.gap() / 4 < seen.start)
+    };
+    let shortest = met().map(|(_, seen)| seen.gap()).min().unwrap_or(0);
+    let mut telling = met().enumerate().filter(|(number, (_, seen))| *number == 0 || seen.released.is_some());
+    if met().any(came_last) || telling.all(|(_, met)| had_slack(met)) {
+        shortest
+    } else {
+        lags.iter().map(|&(_, lag)| lag).fold(shortest, Nanos::min)
+    }
+}

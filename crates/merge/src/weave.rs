@@ -1,0 +1,158 @@
+//! Writes the base again, with signals and waits in place of MPI's events.
+
+use std::collections::BTreeMap;
+
+use longpole_trace::{Action, Draft, Event, Host, Nanos, Node, Obstacle, Origin};
+
+use crate::life::{self, Mark, Recording};
+use crate::timing::Wait;
+
+/// What the base lacks and throttling makes good.
+const FILLED_GAPS: [&str; 3] = ["one_sided_mpi", "unknown_mpi", "other_worlds"];
+
+struct Weaver<'a> {
+    base: &'a Recording,
+    waits: &'a BTreeMap<Mark, Wait>,
+    keys: BTreeMap<Mark, u64>,
+    /// By source and key.
+    signals: BTreeMap<Mark, BTreeMap<u64, Nanos>>,
+    /// When any node was in a call on a file. Empty unless sampling has left some waits without a cause.
+    busy: Vec<(Nanos, Nanos)>,
+}
+
+/// Also counts the barriers.
+pub fn draft(base: &Recording, waits: &BTreeMap<Mark, Wait>, is_sampled: bool) -> (Draft, usize) {
+    let busy = if is_sampled { busy_times(base) } else { Vec::new() };
+    let mut weaver = Weaver { base, waits, keys: BTreeMap::new(), signals: BTreeMap::new(), busy };
+    let barriers = weaver.assign_keys();
+    let (trace, mut draft) = (&base.trace, Draft::default());
+    draft.manifest.run = trace.run.clone();
+    draft.manifest.hosts = trace.hosts.iter().map(|host| Host { zero: 0, ..host.clone() }).collect();
+    draft.manifest.gaps =
+        trace.gaps.iter().filter(|gap| !FILLED_GAPS.contains(&&*gap.code)).cloned().collect();
+    draft.files = trace.files.clone();
+    for node in &trace.nodes {
+        let id = draft.add_node(node.name.clone(), node.host);
+        draft.nodes[id as usize] = node.clone();
+        for Event { start, end, action } in weaver.events(id as usize, node) {
+            draft.push(id, start, end, action);
+        }
+    }
+    (draft, barriers)
+}
+
+impl Weaver<'_> {
+    /// Waits for the same sources share a key. In a barrier those include each waiter's own last call.
+    fn assign_keys(&mut self) -> usize {
+        let sources = |wait: &Wait| wait.signals.iter().map(|&(source, _)| source).collect::<Vec<_>>();
+        let mut meetings = BTreeMap::<_, Vec<Mark>>::new();
+        for (&target, wait) in self.waits {
+            let mut all = sources(wait);
+            all.extend(target.index.checked_sub(1).map(|index| Mark { index, ..target }));
+            all.sort();
+            meetings.entry((all, self.base.is_end(target))).or_default().push(target);
+        }
+        let (mut keys, mut barriers) = (BTreeMap::new(), 0);
+        for ((all, is_end), targets) in meetings {
+            let is_barrier = targets.iter().filter(|target| target.index > 0).count() > 1;
+            barriers += usize::from(is_barrier && !is_end);
+            for target in targets {
+                let (wait, next) = (&self.waits[&target], keys.len() as u64);
+                let key = *keys
+                    .entry((if is_barrier { all.clone() } else { sources(wait) }, is_end))
+                    .or_insert(next);
+                self.keys.insert(target, key);
+                for &(source, time) in &wait.signals {
+                    let earliest = self.signals.entry(source).or_default().entry(key).or_insert(time);
+                    *earliest = time.min(*earliest);
+                }
+            }
+        }
+        barriers
+    }
+
+    fn events(&self, id: usize, node: &Node) -> Vec<Event> {
+        let (life, mut woven, mut first) = (&self.base.lives[id], Vec::new(), 0);
+        for index in 0..=life.marks.len() {
+            let (mark, place) = (Mark { node: id, index }, life.marks.get(index).copied());
+            let until = place.map_or(node.end, |place| life.events[place].start);
+            let gap = self.gap(mark, &life.events[first..place.unwrap_or(life.events.len())], until);
+            if let Some(index) = index.checked_sub(1) {
+                woven.extend(
+                    self.signals_after(Mark { index, ..mark }, gap.first().map_or(until, |next| next.start)),
+                );
+            }
+            woven.extend(gap);
+            woven.extend(place.map(|place| life.events[place]));
+            first = place.map_or(first, |place| place + 1);
+        }
+        woven
+    }
+
+    /// They come before anything else that the node does, so that they never wait for it.
+    fn signals_after(&self, source: Mark, latest: Nanos) -> Vec<Event> {
+        let signals = self.signals.get(&source).into_iter().flatten();
+        let mut signals: Vec<_> = signals.map(|(&key, &time)| (time.min(latest), key)).collect();
+        signals.sort();
+        signals
+            .into_iter()
+            .map(|(time, key)| Event { start: time, end: time, action: Action::Signal { key } })
+            .collect()
+    }
+
+    fn gap(&self, target: Mark, events: &[Event], until: Nanos) -> Vec<Event> {
+        let Some(wait) = self.waits.get(&target) else {
+            return events.iter().filter_map(|event| self.kept(*event)).collect();
+        };
+        let (earlier, events) =
+            events.split_at(events.iter().rposition(life::is_join).map_or(0, |last| last + 1));
+        let calls = events.iter().filter(|event| life::io(event).is_some() && !wait.polls);
+        let (before, after): (Vec<&Event>, Vec<_>) = calls.partition(|call| call.end <= wait.start);
+        let latest = after.first().map_or(until, |call| call.start);
+        let start = wait.start.min(latest);
+        let end = wait.signals.iter().map(|&(_, time)| time).fold(start, Nanos::max).min(latest);
+        // A wait that only delays the node's end orders no I/O.
+        let origin = if self.base.is_end(target) { Origin::Process } else { Origin::Throttling };
+        let mut woven: Vec<_> = earlier.iter().filter_map(|event| self.kept(*event)).collect();
+        woven.extend(before);
+        woven.push(Event { start, end, action: Action::Wait { key: self.keys[&target], origin } });
+        let later = events.iter().filter(|event| life::is_visible_wait(event) && event.end > end);
+        let mut rest: Vec<_> =
+            later.filter_map(|event| self.behind_io(event.start.max(end), event.end)).collect();
+        rest.extend(after);
+        rest.sort_by_key(|event| event.start);
+        woven.extend(rest);
+        woven
+    }
+
+    /// A wait that no I/O causes takes the same time on any storage, like computation.
+    fn kept(&self, event: Event) -> Option<Event> {
+        if life::is_visible_wait(&event) { self.behind_io(event.start, event.end) } else { Some(event) }
+    }
+
+    /// The part of a wait during which others used the storage.
+    fn behind_io(&self, start: Nanos, end: Nanos) -> Option<Event> {
+        let later = &self.busy[self.busy.partition_point(|&(_, until)| until <= start)..];
+        let overlapping = later.iter().take_while(|&&(from, _)| from < end);
+        let length: Nanos = overlapping.map(|&(from, until)| until.min(end) - from.max(start)).sum();
+        (length > 0).then_some(Event {
+            start,
+            end: start + length,
+            action: Action::Blocked { on: Obstacle::Peer },
+        })
+    }
+}
+
+fn busy_times(base: &Recording) -> Vec<(Nanos, Nanos)> {
+    let calls = base.events().filter(|event| life::io(event).is_some());
+    let mut times: Vec<_> = calls.map(|call| (call.start, call.end)).collect();
+    times.sort_unstable();
+    times.dedup_by(|next, last| {
+        let overlaps = next.0 <= last.1;
+        if overlaps {
+            last.1 = last.1.max(next.1);
+        }
+        overlaps
+    });
+    times
+}

@@ -1,0 +1,1 @@
+"""Runs a command once for each throttled node, and merges the runs into one trace."""
