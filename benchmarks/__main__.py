@@ -11,6 +11,8 @@ SUITES = {
     "watch": ("watch_accuracy", "watch_speed"),
     "dashboard": ("dashboard_speed",),
     "trace": ("trace_cost",),
+    "forecast": ("forecast_speed", "forecast_accuracy"),
+    "throttle": ("throttle_accuracy",),
     "replay": ("replay_accuracy", "replay_speed"),
 }
 

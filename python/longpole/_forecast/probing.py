@@ -53,7 +53,8 @@ def probe_for(
     if not outline.demands:
         raise InputError(f"{os.fsdecode(trace)} has no I/O, so there is nothing to measure.")
     chosen = None if concurrency is None else sorted({1, *parse_counts(concurrency)})
-    names = tuple(map(os.fspath, [targets] if isinstance(targets, str | os.PathLike) else targets))
+    targets = [targets] if isinstance(targets, str | os.PathLike) else targets
+    names = tuple(os.fspath(target) for target in targets)
     options = Options(
         rounds=rounds,
         duration=None if duration is None else parse_time(duration),

@@ -72,7 +72,8 @@ def forecast(
     workload = Workload.of(graph, ranks) if ranks else traced
     del graph
     study = _Study(traced, workload, what_if, limit, runs or default_runs(workload), method)
-    warnings, results = [*caveats, *workload.warnings()], []
+    warnings = [*caveats, *workload.warnings()]
+    results: list[SystemForecast] = []
     for name, samples in systems.items():
         result, own = study.on(name, samples)
         first = results[0].quantiles["0.5"] if results else None

@@ -147,7 +147,7 @@ def _time_of(size: float, sources: Sequence[Source]) -> float:
     if not points:
         return sources[0].typical
     if points[0][0] <= size <= points[-1][0]:
-        return float(np.interp(size, *zip(*points, strict=True)))
+        return float(np.interp(size, [point[0] for point in points], [point[1] for point in points]))
     inward = points if size < points[0][0] else points[::-1]
     (near, time), (far, far_time) = inward[0], inward[min(1, len(inward) - 1)]
     least, most = sorted([time, time * size / near])

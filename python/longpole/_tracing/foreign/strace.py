@@ -54,11 +54,9 @@ class _Family:
         if pid not in self._members:
             self._adopt(pid, start)
         thread, process = self._members[pid]
-        *leading, last = [*self._actions(call, pid, thread, process, start)] or [None]
-        for action in filter(None, leading):
-            thread.add(start, start, action)
-        if last:
-            thread.add(start, end, last)
+        actions = list(self._actions(call, pid, thread, process, start))
+        for action in actions:
+            thread.add(start, end if action is actions[-1] else start, action)
         thread.end = max(thread.end, end)
 
     def _adopt(self, pid: int | None, start: int) -> None:

@@ -1,6 +1,5 @@
 """The lines of ``strace -f -ttt -T``, as whole calls."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,6 +24,8 @@ _RESUMED = re.compile(r"<\.\.\. \w+ resumed> ?")
 _UNFINISHED = re.compile(r" ?<(?:unfinished|detached) \.\.\.>$")
 _ATTACHED = re.compile(r"strace: Process \d+ (?:at|de)tached.*")
 _EXITED = re.compile(r"\+\+\+ (?:exited with (\d{1,3})|killed by|superseded by)")
+_ESCAPE = re.compile(rb"\\(?:x([0-9a-f]{2})|([0-3]?[0-7]{1,2})|(.))")
+_CONTROLS = bytes.maketrans(b"fnrtv", b"\f\n\r\t\v")
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|(?<=\w)<(?:[^>\\]|\\.)*>|[][(){},]')
 
 
@@ -53,8 +54,15 @@ class Call:
 
 def unescaped(text: str) -> str:
     """A path as strace prints it, in the spelling of our traces."""
-    raw: bytes = codecs.escape_decode(text.encode(errors="surrogateescape"))[0]  # type: ignore[assignment]
+    raw = _ESCAPE.sub(_escaped_byte, text.encode(errors="surrogateescape"))
     return raw.replace(b"\\", rb"\x5c").decode(errors="backslashreplace")
+
+
+def _escaped_byte(match: re.Match[bytes]) -> bytes:
+    hexadecimal, octal, letter = match.groups()
+    return (
+        letter.translate(_CONTROLS) if letter else bytes([int(octal, 8) if octal else int(hexadecimal, 16)])
+    )
 
 
 class Lines:
