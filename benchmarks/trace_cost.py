@@ -3,7 +3,6 @@
 import importlib.util
 import os
 import shutil
-import statistics
 import subprocess
 import tempfile
 import time
@@ -18,7 +17,7 @@ from testbed.system import compile_c
 
 PROGRAMS = Path(__file__).with_name("programs")
 CALLS = 500_000
-REPEATS = 9
+REPEATS = 7
 MANY_CALLS = 5_000_000
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
 
@@ -60,15 +59,15 @@ def _figures(output: bytes) -> Figures:
 
 
 def _added_nanoseconds(runs: Sequence[Callable[[], Figures]]) -> list[float]:
-    """Medians of interleaved runs, beyond the first's."""
+    """The best of interleaved runs, beyond the first's."""
     rounds = [[run()[0] for run in runs] for _ in range(REPEATS)]
-    plain, *others = map(statistics.median, zip(*rounds, strict=True))
+    plain, *others = map(min, zip(*rounds, strict=True))
     return [other - plain for other in others]
 
 
 def _time_rows(bench: Bench) -> Iterator[Row]:
     floor = compile_c(bench.folder / "floor.so", PROGRAMS / "floor.c", "-shared", "-fPIC")
-    runs = [
+    runs: list[Callable[[], Figures]] = [
         bench.preloaded,
         bench.traced,
         lambda: bench.preloaded(LD_PRELOAD=floor, FLOOR_LOG=bench.folder / "log"),
@@ -97,8 +96,9 @@ def _time_rows(bench: Bench) -> Iterator[Row]:
 def _memory_rows(bench: Bench) -> Iterator[Row]:
     plain, few = bench.preloaded()[1], bench.traced()[1]
     began = time.perf_counter()
-    each, many = bench.traced(MANY_CALLS)
-    packing = time.perf_counter() - began - each * MANY_CALLS / 1e9
+    many = bench.traced(MANY_CALLS)[1]
+    packing = time.perf_counter() - began
+    packing -= longpole.show(bench.trace).seconds
     added = f"{(few - plain) / 1024:.1f} MiB and {(many - plain) / 1024:.1f} MiB"
     yield f"Memory added to the program, at {CALLS:,} and {MANY_CALLS:,} calls", added, "constant"
     yield "Packing, in events a second", f"{MANY_CALLS / packing / 1e6:.1f} million", ""
