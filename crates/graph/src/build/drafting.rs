@@ -1,6 +1,8 @@
 //! Turns one node's events into steps, whose signals and waits have no gates yet.
 
-use longpole_trace::{Action, Collective, Envelope, Error, Event, Nanos, NodeId, Origin, Phase, Trace};
+use longpole_trace::{
+    Action, Collective, Envelope, Error, Event, Nanos, NodeId, Obstacle, Origin, Phase, Trace,
+};
 
 use super::loom::LOOSE;
 use crate::{Course, Deed, Place, Step};
@@ -80,7 +82,7 @@ impl LooseEnds {
     fn note(&mut self, event: Event, steps: &mut Steps) {
         let Event { start, end, action } = event;
         match action {
-            Action::Io(io) => drop(steps.push(start, end, Deed::Io(io))),
+            Action::Io(io) => _ = steps.push(start, end, Deed::Io(io)),
             Action::Spawn { child } => self.spawns.push((child, steps.signal(start))),
             Action::Join { child } => self.joins.push((child, steps.wait(&event))),
             Action::Launch { job } => self.launches.push((job, steps.signal(start))),
@@ -112,9 +114,7 @@ impl LooseEnds {
             }
             Action::Signal { key } => self.keyed_signals.push((key, steps.signal(start))),
             Action::Wait { key, origin } => self.keyed_waits.push((key, origin, steps.wait(&event))),
-            Action::Blocked { on: longpole_trace::Obstacle::Peer } => {
-                drop(steps.push(start, end, Deed::Poll))
-            }
+            Action::Blocked { on: Obstacle::Peer } => _ = steps.push(start, end, Deed::Poll),
             Action::Blocked { on } => self.blocked.push(steps.push(start, end, Deed::Blocked(on))),
         }
     }
