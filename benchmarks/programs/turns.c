@@ -112,7 +112,7 @@ int main(int argc, char **argv) {
     give_first_turn();
     if (means->await == await_condition) {
         pthread_t second;
-        require(!pthread_create(&second, NULL, work, &second), "pthread_create");
+        require(!pthread_create(&second, NULL, work, &turns), "pthread_create");
         work(NULL);
         return pthread_join(second, NULL);
     }

@@ -1,0 +1,82 @@
+"""Throttling as the check on one run, and what it infers from roles."""
+
+import json
+import sys
+
+import longpole
+import pytest
+
+from benchmarks.replay_accuracy import MPIRUN, PROGRAMS
+
+
+@pytest.fixture
+def paper(program, work, needs):
+    needs("mpirun.openmpi", "mpicc.openmpi")
+    (work / "input.0").write_bytes(bytes(1 << 20))
+
+    def command(name, ranks, steps=3, variant=""):
+        return [
+            *MPIRUN,
+            "-np",
+            ranks,
+            program(name, "mpicc.openmpi"),
+            work,
+            steps,
+            8192,
+            100,
+            "sleep",
+            variant,
+        ]
+
+    return command
+
+
+@pytest.mark.parametrize("every", [1, 1000])
+def test_fitness_has_three_dependencies(throttled, paper, order, every):
+    result = throttled(*paper("fitness", 4), throttle_every=every)
+    assert result.origins["throttling"] == 3 and result.origins["mpi"] == 0
+    assert order(result.trace)["rank3"][0] == {"rank0": 3, "rank1": 3, "rank2": 3}
+    assert ("period_unvalidated" in {warning.code for warning in result.warnings}) == (every > 1)
+
+
+def test_three_runs_stand_for_all_ranks_and_agree_with_one_run(throttled, paper, order):
+    command = paper("pseudo", 6, variant="sync")
+    result = throttled(*command, throttle_nodes="auto")
+    assert [run.node for run in result.throttling.runs] == ["rank0", "rank1", "rank5"]
+    assert result.throttling.barriers == 3
+    assert order(result.trace) == order(throttled(*command, out="once", throttle=False).trace)
+
+
+def test_ranks_that_take_turns_are_all_throttled(throttled, paper):
+    result = throttled(*paper("fitness", 3), throttle_nodes="auto")
+    assert [run.node for run in result.throttling.runs] == ["rank0", "rank2", "rank1"]
+
+
+def test_lammps_merges_and_replays(throttled, work, needs):
+    needs("lmp", "mpirun.openmpi")
+    script = ["-in", PROGRAMS / "melt.lammps", "-var", "place", work, "-var", "cells", 3, "-screen", "none"]
+    result = throttled(*MPIRUN, "-np", 2, "lmp", *script, prepare="rm -f ./*", throttle_every=5)
+    assert result.origins["throttling"] > 0
+    assert longpole.replay(result.trace, work).bytes_written == result.bytes_written > 0
+
+
+def test_across_hosts(hosts, openmpi, shared_path, order):
+    (shared_path / "work").mkdir()
+    (shared_path / "work/input.0").write_bytes(bytes(1 << 20))
+    hosts.run("mpicc.openmpi", "-o", shared_path / "fitness", PROGRAMS / "fitness.c")
+    trace = [
+        sys.executable,
+        "-m",
+        "longpole",
+        "trace",
+        "--out",
+        "trace",
+        "--only",
+        "work",
+        "--throttle",
+        "--json",
+    ]
+    command = [*openmpi.launcher(["n1", "n2"], 1), "./fitness", "work", 2, 4096, 0, "sleep"]
+    result = json.loads(hosts.run(*trace, "--", *command, cwd=shared_path))
+    assert [run["holds"] for run in result["throttling"]["runs"]] == [4, 4]
+    assert order(shared_path / "trace") == {"rank0": [{}, {}], "rank1": [{"rank0": 2}] * 2}

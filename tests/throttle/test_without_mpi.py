@@ -1,0 +1,79 @@
+"""Programs that synchronise in ways that one run does not show."""
+
+import sys
+
+import longpole
+import pytest
+
+TURNS = {
+    "main": [{}, {}, {"main.1": 2}, {"main.1": 2}],
+    "main.1": [{"main": 2}, {"main": 2}, {"main": 4}, {"main": 4}],
+}
+OVER_A_SOCKET = """
+import os, socket
+ours, theirs = socket.socketpair()
+if os.fork():
+    with open("first", "wb") as file: file.write(b"1")
+    ours.send(b"go"), os.wait()
+else:
+    theirs.recv(2)
+    with open("second", "wb") as file: file.write(b"2")
+"""
+
+
+def codes(result):
+    return {warning.code for warning in result.warnings}
+
+
+@pytest.mark.parametrize("means", ["spin", "pipe", "lock", "condition"])
+def test_turns_are_found(throttled, program, work, order, means):
+    result = throttled(program("turns"), work, 2, 4096, 1000, means, prepare="rm -f lock.*")
+    assert order(result.trace) == TURNS
+    assert [run.node for run in result.throttling.runs] == ["main", "main.1"]
+    assert not codes(result) & {"dependency_cycle", "nodes_not_throttled", "period_unvalidated"}
+    assert longpole.replay(result.trace, work).bytes_written == 8 * 4096
+    assert not (work.parent / "trace.runs").exists()
+
+
+def test_a_socket(throttled, order):
+    result = throttled(sys.executable, "-ISc", OVER_A_SOCKET)
+    assert order(result.trace) == {"main": [{}], "main.1": [{"main": 1}]}
+
+
+def test_a_pipeline_of_scripts(throttled, order):
+    result = throttled("sh", "-c", "(echo 1 > a; echo) | (read x; echo 2 > b; echo) | (read x; echo 3 > c)")
+    assert order(result.trace) == {
+        "main.1": [{}],
+        "main.2": [{"main.1": 1}],
+        "main.3": [{"main.1": 1, "main.2": 1}],
+    }
+    assert result.origins["throttling"] == 2
+
+
+def test_a_watchdog_that_judges_too_soon_is_refuted(throttled, order):
+    script = "(echo 1 > a; sleep 1; echo 2 > b) & sleep 0.3; echo 3 > c; wait"
+    result = throttled("sh", "-c", script, blocked_after="1ms")
+    assert order(result.trace)["main"][0].get("main.1", 0) < 2
+    assert "dependency_cycle" not in codes(result)
+
+
+def test_independent_nodes_stay_independent(throttled):
+    result = throttled("sh", "-c", "for name in a b c; do (echo > $name) & done; wait", blocked_after="5s")
+    assert result.origins["throttling"] == 0 and all(run.holds for run in result.throttling.runs)
+
+
+@pytest.mark.parametrize(
+    ("method", "is_fixed"), [("auto", False), ("throttled", False), ("subtracted", True)]
+)
+def test_spinning_is_computation_only_to_subtraction(throttled, program, slowfs, method, is_fixed):
+    fs = slowfs(latency_us=100_000)
+    command = [program("turns"), fs.path, 1, 4096, 0, "spin"]
+    result = throttled(*command, only=[fs.path], compute_from=method, blocked_after="50ms")
+    second = next(rank for rank in result.ranks if rank.name == "main.1")
+    assert (second.compute_seconds > second.waiting_seconds) == is_fixed
+
+
+def test_one_run_suggests_throttling(throttled, program, slowfs):
+    fs = slowfs(latency_us=30_000)
+    result = throttled(program("turns"), fs.path, 2, 4096, 0, "pipe", only=[fs.path], throttle=False)
+    assert "--throttle" in next(w.advice for w in result.warnings if w.code == "unexplained_waiting")
