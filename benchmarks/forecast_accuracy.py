@@ -115,7 +115,9 @@ def trial(case: Case, name: str) -> Trial:
     )
     print(
         f"{name}, {case.title}: {min(real):.2f} to {max(real):.2f} s, forecast {found.low:.2f} to "
-        f"{found.high:.2f} s, median {found.error(found.median):+.1%}, servers {system.servers}",
+        f"{found.high:.2f} s, median {found.error(found.median):+.1%}, servers {system.servers}"
+        + ", rate limit"
+        * system.rate_limited,
         file=sys.stderr,
     )
     return found

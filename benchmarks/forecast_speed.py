@@ -58,7 +58,7 @@ def rate(trace: Path, ranks: int, steps: int) -> str:
     simulate(workload, curves, setting, 0, runs)
     wall, busy = time.perf_counter() - began[0], time.process_time() - began[1]
     cores = f"{busy / wall:.1f} of {len(os.sched_getaffinity(0))} cores busy"
-    return f"{runs * events / busy / 1e6:.1f} million ({cores}; {storage.servers['storage']} servers)"
+    return f"{runs * events / busy / 1e6:.1f} million ({cores}; {storage.servers} servers)"
 
 
 def run() -> Iterator[Row]:

@@ -1,3 +1,4 @@
+import itertools
 import os
 
 import longpole
@@ -33,6 +34,22 @@ def test_a_busy_queue_with_a_tail_has_its_throughput(draft, samples):
     result = forecast(writers(draft, 8, 100), storage)
     assert result.systems[0].servers == 2
     assert median(result) == approx(8 * 100 * (2.5 / 1.5) / 2, rel=0.05)
+
+
+@pytest.mark.parametrize(("compute", "milliseconds"), [(0, 1000 * 4 - 100), (10, 1000 * 10.1)])
+def test_a_job_that_pauses_avoids_the_stalls_of_a_rate_limit(draft, samples, compute, milliseconds):
+    requests = itertools.count(1)
+    storage = samples.add(lambda random: 0.1 if next(requests) % 25 else 97.6, (1, 2), servers=1, n=1000)
+    result = forecast(writers(draft, 1, 1000, compute), storage)
+    assert result.systems[0].rate_limited
+    assert median(result) == approx(milliseconds, rel=0.02)
+
+
+def test_stalls_by_chance_are_no_rate_limit(draft, samples):
+    storage = samples.add(lambda random: 0.1 if random.integers(25) else 97.6, (1, 2), servers=1, n=4000)
+    result = forecast(writers(draft, 1, 1000, compute=10), storage)
+    assert (result.systems[0].rate_limited, result.systems[0].servers) == (False, 1)
+    assert result.quantiles["0.5"].low < 14 < result.quantiles["0.5"].high
 
 
 def test_one_step_of_many_ranks_agrees_with_the_slowest_of_n(draft, samples):

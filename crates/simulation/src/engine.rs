@@ -84,7 +84,7 @@ impl World for Census {
 impl Script {
     /// The running time, or NaN if the nodes wait for each other in a cycle.
     pub fn run(&self, setting: &Setting, curves: &[Curve], seed: u64, run: u64) -> f64 {
-        let queues = setting.servers.iter().map(|&servers| Queue::new(servers)).collect();
+        let queues = setting.queues.iter().copied().map(Queue::new).collect();
         Run::new(self, &mut Modelled { setting, curves, queues, dice: Dice::new(seed, run) }, 1.0).finish()
     }
 

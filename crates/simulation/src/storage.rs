@@ -66,25 +66,41 @@ pub struct Service {
 pub struct Setting {
     /// By demand. Without one, its calls last as long as they did.
     pub services: Vec<Option<Service>>,
-    /// By queue.
-    pub servers: Vec<usize>,
+    pub queues: Vec<Discipline>,
     pub compute_scale: f64,
 }
 
-/// First come, first served. It holds the time at which each server is free, whose bits sort as it does.
-pub(crate) struct Queue(BinaryHeap<Reverse<u64>>);
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Discipline {
+    /// First come, first served, by so many.
+    Servers(usize),
+    /// A limit on the rate, which lets requests run ahead of it by so many seconds.
+    Credit(f64),
+}
+
+pub(crate) struct Queue {
+    discipline: Discipline,
+    /// When each server is free. The bits of a time sort as it does.
+    free: BinaryHeap<Reverse<u64>>,
+}
 
 impl Queue {
-    pub fn new(servers: usize) -> Self {
-        Self(vec![Reverse(0); servers.max(1)].into())
+    pub fn new(discipline: Discipline) -> Self {
+        let servers = if let Discipline::Servers(count) = discipline { count.max(1) } else { 1 };
+        Self { discipline, free: vec![Reverse(0); servers].into() }
     }
 
     /// When a request ends that would take `alone`. It occupies a server for the share `load` of that time.
     /// A load above 1 is storage that loses throughput when it is crowded: a request that waited is slower.
     #[inline]
     pub fn serve(&mut self, arrival: f64, alone: f64, load: f64) -> f64 {
-        let mut server = self.0.peek_mut().expect("there is a server");
+        let mut server = self.free.peek_mut().expect("there is a server");
         let free = f64::from_bits(server.0);
+        if let Discipline::Credit(credit) = self.discipline {
+            server.0 = (free.max(arrival) + alone * load).to_bits();
+            return arrival.max(free - credit) + alone;
+        }
         let (start, load) = if free > arrival { (free, load) } else { (arrival, load.min(1.0)) };
         server.0 = (start + alone * load).to_bits();
         start + alone * load.max(1.0)
@@ -103,11 +119,11 @@ pub struct Rehearsal {
 
 impl Rehearsal {
     pub fn response_times(&self, curve: Curve) -> Vec<f64> {
-        let (dice, mut queue) = (Dice::new(0, 0), Queue::new(self.servers));
+        let (dice, mut queue) = (Dice::new(0, 0), Queue::new(Discipline::Servers(self.servers)));
         let mut arrivals = BinaryHeap::from(vec![Reverse(0); self.concurrency]);
         let respond = |request: usize| {
             if !self.back_to_back && request.is_multiple_of(self.concurrency) {
-                queue = Queue::new(self.servers);
+                queue = Queue::new(Discipline::Servers(self.servers));
             }
             let mut next = arrivals.peek_mut().expect("there is a client");
             let arrival = f64::from_bits(next.0);

@@ -57,7 +57,7 @@ def _about_reach(match: Match, storage: Storage, outline: Outline, has_tail: boo
     needed, crowding = outline.concurrency_of(demand), source.crowding
     lowest, highest = crowding.calm[0].concurrency or 1, crowding.highest or 1
     if needed > highest or (lowest > 1 and needed != lowest) or (lowest > 1 and crowding.crowded):
-        has_queue = source.resource in storage.servers
+        has_queue = source.resource in storage.queues
         guess = (
             "throughput is taken to rise no further" if has_queue else "they are taken not to slow each other"
         )

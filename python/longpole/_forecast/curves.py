@@ -11,6 +11,7 @@ from longpole._base.results import Caveat
 from longpole._base.samples import Floats
 from longpole._forecast.contention import Crowding
 from longpole._forecast.measurements import Kind, Level
+from longpole._forecast.rate_limit import find_rate_limit
 from longpole._models.groups import Group
 from longpole._models.method import Method
 from longpole._models.summary import Prepared, prepare
@@ -27,10 +28,13 @@ _RELEVANT_WARNINGS = ("timed_out", "few_samples", "drift")
 class Source:
     def __init__(self, kind: Kind, levels: Sequence[Level], method: Method) -> None:
         self.kind, self.crowding, self._levels, self._method = kind, Crowding(levels), levels, method
+        self.limit = find_rate_limit(levels) if kind.size else None
 
     @cached_property
     def typical(self) -> float:
         """The mean time alone, without the few slowest, whose luck would blur how it depends on size."""
+        if self.limit:
+            return self.limit.pace
         alone = self.crowding.alone
         return max(float(np.minimum(alone, np.quantile(alone, 0.99)).mean()), 1e-12)
 
@@ -44,6 +48,8 @@ class Source:
         """What its requests compete for."""
         if self.kind.op not in ("read", "write", None):
             return "metadata"
+        if self.limit:
+            return "limit"
         is_quick = self.typical < _MEMORY_LATENCY + (self.kind.size or 0) / _MEMORY_BYTES_PER_SECOND
         return "memory" if is_quick else "storage"
 
@@ -51,6 +57,8 @@ class Source:
     def curves(self) -> Floats:
         """The time alone at each of ``CHANCES``: from the samples, and then from each bootstrap replicate."""
         shape = (1 + self._method.replicates, len(CHANCES))
+        if self.limit:  # The stalls are the limit's work, and not the requests' own.
+            return np.full(shape, max(float(np.median(self._levels[0].seconds)), 1e-12))
         try:
             table = self._prepared.predictor(None, self._method).table(CHANCES).reshape(-1, len(CHANCES))
         except InputError:  # too few distinct values for a tail
@@ -64,6 +72,10 @@ class Source:
 
     def warnings(self) -> list[Caveat]:
         try:
-            return [caveat for caveat in self._prepared.warnings if caveat.code in _RELEVANT_WARNINGS]
+            return (
+                []
+                if self.limit
+                else [caveat for caveat in self._prepared.warnings if caveat.code in _RELEVANT_WARNINGS]
+            )
         except InputError as cause:
             return [Caveat("few_samples", f"no tail is modelled, because {cause}")]

@@ -96,11 +96,15 @@ def _steps(outline: Outline, chosen: list[int] | None, most: int, cache: str | N
     usual = min((way for (_, way), demands in wanted.items() if demands[0].moves_data), default="bypass")
     for (op, way), demands in wanted.items():
         levels = chosen or _levels(min(outline.concurrency_of(demands[0]), most))
+        ends_first = list(dict.fromkeys([levels[0], *reversed(levels)]))
         if demands[0].moves_data:
-            steps += [Step(op, size, level, cache=way) for size in _sizes(demands, way) for level in levels]
+            steps += [
+                Step(op, size, level, cache=way) for size in _sizes(demands, way) for level in ends_first
+            ]
         else:
-            steps += [Step(op, 0, level, cache=usual) for level in sorted({levels[0], levels[-1]})]
-    return sorted(steps, key=lambda step: (step.concurrency, step.size))
+            steps += [Step(op, 0, level, cache=usual) for level in ends_first[:2]]
+    # A budget cuts the last cycle short, so what matters most comes first.
+    return sorted(steps, key=lambda step: (not step.moves_data, step.concurrency != 1))
 
 
 def _levels(highest: int) -> list[int]:

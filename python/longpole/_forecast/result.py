@@ -37,6 +37,7 @@ class SystemForecast(Result):
     mended: tuple[str, ...]
     servers: int | None
     """Of the queue that explains the contention for data, if there was any."""
+    rate_limited: bool
     _curve: tuple[tuple[float, float], ...] = field(default=(), repr=False)
     """Running times, each with the chance of exceeding it."""
 

@@ -151,7 +151,8 @@ class _Study:
             ratio=None,
             without_what_if=plain,
             mended=tuple(sorted(member for _, member in mended)),
-            servers=storage.servers.get("storage"),
+            servers=storage.servers,
+            rate_limited="limit" in storage.queues,
             _curve=tuple(zip(np.quantile(runs.blurred, 1 - chances).tolist(), chances.tolist(), strict=True)),
         )
         median, lost = result.quantiles["0.5"].value, result.lost_to_stragglers.value

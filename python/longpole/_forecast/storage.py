@@ -46,7 +46,8 @@ class Storage:
         """The sources in use, and their time in a run without contention."""
         for match in filter(None, self.matches):
             self.weights[match.source] = self.weights.get(match.source, 0) + match.seconds
-        self.servers: dict[str, int] = {}
+        self.queues: dict[str, dict[str, float]] = {}
+        """By resource: its servers, or its credit."""
         self.misfits: dict[Source, float] = {}
         self._loads: dict[Source, float] = {}
         for resource in dict.fromkeys(source.resource for source in self.weights):
@@ -88,6 +89,12 @@ class Storage:
     def _fit_queue(self, resource: str) -> None:
         """A kind that was not measured in a crowd borrows the load of the nearest one that was."""
         used = [source for source in self.weights if source.resource == resource]
+        if limits := {source: source.limit for source in used if source.limit}:
+            self.queues[resource] = {"credit": max(limit.credit for limit in limits.values())}
+            self._loads |= {
+                source: limit.pace / float(source.curves[0, 0]) for source, limit in limits.items()
+            }
+            return
         witnesses = [one for one in self._all if one.resource == resource and one.crowding.crowded]
         if not witnesses:
             return
@@ -95,13 +102,17 @@ class Storage:
         fitted = list(dict.fromkeys(lenders.values()))
         weights = [sum(self.weights[source] for source in used if lenders[source] is one) for one in fitted]
         queue = fit_queue([(one.crowding, one.curves[0]) for one in fitted], weights)
-        self.servers[resource] = queue.servers
+        self.queues[resource] = {"servers": queue.servers}
         self.misfits |= dict(zip(fitted, queue.misfits, strict=True))
         for source, lender in lenders.items():
             calm_up_to = source.crowding.calm[-1].concurrency or 1
             was_unhindered = calm_up_to > queue.servers and len(source.crowding.calm) > 1
             if source is lender or not was_unhindered:
                 self._loads[source] = queue.loads[fitted.index(lender)]
+
+    @property
+    def servers(self) -> int | None:
+        return int(self.queues["storage"]["servers"]) if "storage" in self.queues else None
 
     def curves(self, tail: bool = True) -> Floats:
         """Variants by sources by chances. The first variant is the samples', and the others replicates."""
@@ -121,13 +132,15 @@ class Storage:
             return {
                 "curve": numbers[source],
                 "scale": match.scale * congestion,
-                "queue": list(self.servers).index(source.resource) if waits else None,
+                "queue": list(self.queues).index(source.resource) if waits else None,
                 "load": self._loads.get(source, 0.0),
             }
 
         services = [match and service(match) for match in self.matches]
-        servers = list(self.servers.values())
-        return msgspec.json.encode({"services": services, "servers": servers, "compute_scale": compute_scale})
+        disciplines = list(self.queues.values())
+        return msgspec.json.encode(
+            {"services": services, "queues": disciplines, "compute_scale": compute_scale}
+        )
 
 
 def _distance(size: float | None, other: float | None) -> float:

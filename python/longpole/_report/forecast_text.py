@@ -6,6 +6,7 @@ from pathlib import Path
 from longpole._base.results import clearly_below
 from longpole._base.units import format_number, format_value
 from longpole._forecast.result import Forecast, SystemForecast, WhatIf
+from longpole._formats.table import counted
 from longpole._models.predicting import quantile_name
 from longpole._report import phrases
 from longpole._report.blocks import Block, Section, Table, Text
@@ -45,7 +46,7 @@ def _details(forecast: Forecast, system: SystemForecast) -> Iterator[Block]:
     yield Table([["", "running time", "95% interval"], *rows], "<><")
     median, lost = system.quantiles["0.5"].value, system.lost_to_stragglers
     if plain := system.without_what_if:
-        change = f"{median / plain.value - 1:+.0%}"
+        change = f"{round(100 * (median / plain.value - 1)):+,}%"
         yield Text(
             f"As traced and measured, the median is {phrases.with_interval(plain, 's')}: this is {change}."
         )
@@ -55,11 +56,16 @@ def _details(forecast: Forecast, system: SystemForecast) -> Iterator[Block]:
     if not forecast.what_if.no_tail:
         share = phrases.percent(lost.value / median)
         yield Text(f"Stragglers cost {phrases.with_interval(lost, 's')}, or {share} of the median.")
-    servers = f"{system.servers:,} server{'s' * (system.servers != 1)}" if system.servers else None
-    contention = (
-        f"Requests queue as if for {servers}." if servers else "The samples show no contention for storage."
-    )
-    yield Text(f"{contention} Mean response times alone would give {format_value(system.from_means, 's')}.")
+    from_means = format_value(system.from_means, "s")
+    yield Text(f"{_contention(system)} Mean response times alone would give {from_means}.")
+
+
+def _contention(system: SystemForecast) -> str:
+    if system.rate_limited:
+        return "The samples stall at regular intervals, as under a limit on the rate."
+    if system.servers:
+        return f"Requests queue as if for {counted(system.servers, 'server')}."
+    return "The samples show no contention for storage."
 
 
 def _comparison(forecast: Forecast) -> Iterator[Block]:
