@@ -138,6 +138,12 @@ def test_contention_that_no_queue_explains_is_said(draft, samples):
     assert "contention_misfit" in codes(forecast(writers(draft, 8, 5), samples.path))
 
 
+def test_many_sizes_with_one_sample_each_are_taken_together(draft, samples):
+    for extra in range(150):
+        samples.add(constant(4 + extra % 3), n=1, size=BLOCK + extra)
+    assert median(forecast(writers(draft, 1, 500), samples.path)) == approx(500 * 5, rel=0.03)
+
+
 def test_bare_numbers_stand_for_every_request(draft):
     result = forecast(writers(draft, 1, 10), {"guess": np.full(50, 4.0)}, unit="ms")
     assert median(result) == approx(40, rel=0.01)

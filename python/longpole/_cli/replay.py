@@ -44,6 +44,7 @@ def command(trace: str, directory: str, report: str | None, as_json: bool, **opt
     """Repeat the I/O, computation and dependencies of TRACE in DIR, to see how long the program would take.
 
     The replay works on dummy files in a private directory under DIR, and removes it afterwards.
+    TRACE may also be a Darshan DXT log, or the output of strace -f -ttt -T.
     """
     from longpole._report.replay_text import summary
     from longpole._tracing.showing.exports import check_outputs

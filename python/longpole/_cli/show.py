@@ -22,7 +22,10 @@ Examples:
 def command(
     trace: str, text: bool, timeline: str | None, samples: str | None, report: str | None, as_json: bool
 ) -> None:
-    """Summarise TRACE by rank and by file, split its time, and name its critical path."""
+    """Summarise TRACE by rank and by file, split its time, and name its critical path.
+
+    TRACE may also be a Darshan DXT log, or the output of strace -f -ttt -T.
+    """
     from longpole._report.trace_text import summary
     from longpole._tracing.showing import show
     from longpole._tracing.showing.exports import check_outputs

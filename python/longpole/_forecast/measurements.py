@@ -1,5 +1,6 @@
 """One storage system's samples, by operation, size and concurrency."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,14 +9,16 @@ import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._base.samples import Floats, Label, Samples, partition
+from longpole._base.samples import Floats, Label, Labels, Samples, partition
 from longpole._base.units import SECONDS_PER, format_size
 from longpole._formats import Data, read_samples
+from longpole._formats.cells import make_labels
 from longpole._models.blame.rows import FACTORS
 from longpole._models.blame.run import blame_samples
 from longpole._models.method import Method
 
 _OPS = ("read", "write", "create", "open", "stat", "remove")
+_MOST_SIZES = 40
 _TOLD_APART = ("op", "bytes", "concurrency", "cache", "pattern", "api")
 
 
@@ -73,7 +76,10 @@ def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple
         labels = samples.labels[by]
         kept &= np.array([str(each) != name for each in labels.names])[labels.codes]
 
-    groups = partition({name: samples.labels[name] for name in _TOLD_APART if name in samples.labels})
+    columns = {name: samples.labels[name] for name in _TOLD_APART if name in samples.labels}
+    if "bytes" in columns and len(columns["bytes"].names) > _MOST_SIZES:
+        columns["bytes"] = _rounded(columns["bytes"])
+    groups = partition(columns)
     # A trace holds MPI-IO as its POSIX calls.
     groups = [(key, rows) for key, rows in groups if key.get("api", "posix") == "posix"] or groups
     kinds: dict[Kind, list[Level]] = defaultdict(list)
@@ -97,6 +103,12 @@ def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple
     ]
     message = f"the samples differ in {', '.join(mixed)}, and are taken together."
     return kinds, [Caveat("mixed_samples", message, "Give each set-up its own --storage.")] if mixed else []
+
+
+def _rounded(sizes: Labels) -> Labels:
+    """A program's own log has too few samples of each size, so each joins the nearest half doubling."""
+    exact = (size if isinstance(size, int | float) and size >= 1 else 0 for size in sizes.names)
+    return make_labels((size and round(2 ** (round(2 * math.log2(size)) / 2)) for size in exact), sizes.codes)
 
 
 def _kind(key: Mapping[str, Label]) -> Kind | None:

@@ -78,7 +78,7 @@ def forecast(
         result, own = study.on(name, samples)
         first = results[0].quantiles["0.5"] if results else None
         results.append(replace(result, ratio=first and ratio(result.quantiles["0.5"], first)))
-        prefix = f"{name}: " * (len(systems) > 1)
+        prefix = f"on {name}, " * (len(systems) > 1)
         warnings += [*samples.warnings, *(replace(one, message=prefix + one.message) for one in own)]
     return Forecast(
         trace=os.fsdecode(trace),

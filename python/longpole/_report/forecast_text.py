@@ -1,7 +1,6 @@
 """A forecast in words and tables."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from longpole._base.results import clearly_below
 from longpole._base.units import format_number, format_value
@@ -13,10 +12,9 @@ from longpole._report.blocks import Block, Section, Table, Text
 
 
 def summary(forecast: Forecast) -> list[Block]:
-    trace = Path(forecast.trace).name
     blocks: list[Block] = [
         Section(
-            f"{trace} on {system.name}{_suppositions(forecast.what_if, system)}",
+            f"Running time on {system.name}{_suppositions(forecast.what_if, system)}",
             list(_details(forecast, system)),
         )
         for system in forecast.systems
@@ -43,7 +41,7 @@ def _details(forecast: Forecast, system: SystemForecast) -> Iterator[Block]:
         [quantile_name(level), format_value(quantile.value, "s"), phrases.interval(quantile, "s")]
         for level, quantile in system.quantiles.items()
     ]
-    yield Table([["", "running time", "95% interval"], *rows], "<><")
+    yield Table([["", "time", "95% interval"], *rows], "<><")
     median, lost = system.quantiles["0.5"].value, system.lost_to_stragglers
     if plain := system.without_what_if:
         change = f"{round(100 * (median / plain.value - 1)):+,}%"

@@ -24,7 +24,7 @@ FLAGS = {
 _SYSTEM = re.compile(
     r"/(?:proc|sys|dev(?!/shm/)|etc|run|var/run|(?:usr/(?:local/)?)?(?:s?bin|lib(?:32|64|exec)?)"
     r"|usr/share/(?:locale|openmpi|terminfo|zoneinfo))(?:/|$)"
-    r"|/memfd:|/dev/shm/(?:sem\.|mpich_|ucx_shm_|\w+_segment\.|osc_|psm)|.*/ompi\.[^/]*\d(?:/|$)"
+    r"|/memfd:|/dev/shm/(?:sem\.|open_mpi\.|mpich_|ucx_shm_|\w+_segment\.|osc_|psm)|.*/ompi\.[^/]*\d(?:/|$)"
 )
 _DESCRIPTOR = re.compile(r"(-?\d+|AT_FDCWD)(?:<(.*)>(?:\(deleted\))?)?")
 

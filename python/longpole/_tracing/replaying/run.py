@@ -63,7 +63,7 @@ def replay(
     with catch_stop_signals() as stop, ExitStack() as workers:
         # A launcher's first rank may be on another host, which has its own temporary files.
         folder, lacks = workers.enter_context(trace_folder(trace, directory if chosen else None))
-        plan["trace"], caveats = raw_path(_absolute(folder)), (*lacks, *caveats)
+        plan["trace"], caveats = raw_path(_absolute(folder)), [*lacks, *caveats]
         try:
             local = workers.enter_context(closing(Worker(stop)))
             ranks = workers.enter_context(closing(Ranks(chosen, stop, _SILENCE_SECONDS))) if chosen else None
