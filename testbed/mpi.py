@@ -46,6 +46,5 @@ def configure_mpich(hosts: Hosts) -> Mpi:
     mpiexec = MPICH_PREFIX / "bin" / "mpiexec"
     if not mpiexec.exists():
         raise Unavailable(f"MPICH is not in {MPICH_PREFIX}; scripts/test installs it")
-    hosts.export(MPIR_CVAR_CH4_NETMOD="ofi")  # with UCX, MPI_Finalize can hang across these hosts
     launch = (str(mpiexec), "-launcher", "rsh", "-launcher-exec", str(hosts.remote_shell), "-hosts")
     return Mpi(str(mpiexec.with_name("mpicc")), "pmi2", launch)

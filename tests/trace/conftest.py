@@ -152,7 +152,7 @@ def traced_on_hosts(hosts, shared_path):
             *command,
         ]
         # Over UCX, MPICH may hang in MPI_Finalize between these hosts, traced or not.
-        done = hosts.attempt(*argv, cwd=shared_path)
+        done = hosts.attempt("env", "MPIR_CVAR_CH4_NETMOD=ofi", *argv, cwd=shared_path)
         assert done.stdout, done.stderr
         trace = Trace(shared_path / "trace")
         trace.summary = json.loads(done.stdout)
