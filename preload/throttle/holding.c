@@ -21,6 +21,11 @@ struct answer {
 
 static THREAD_LOCAL int64_t unasked;
 
+/* Other libraries' constructors use files before ours has started this host's watchdog. */
+static bool has_watchdog;
+
+void allow_holds(void) { has_watchdog = true; }
+
 void forget_verdicts(void) { unasked = 0; }
 
 /* By way of the folder's descriptor, as an address has no room for a long path. */
@@ -63,9 +68,10 @@ static bool ask(const struct question *question, struct answer *answer) {
 }
 
 static bool name_file(int descriptor, const char *path, char absolute[PATH_MAX]) {
-    if (!path) return path_of_descriptor(descriptor, absolute);
+    if (!path) return path_of_descriptor(descriptor, absolute, PATH_MAX);
     long checked = KERNEL(faccessat, -1, path, F_OK); /* Only for whether the text can be read. */
-    return checked != -EFAULT && checked != -ENAMETOOLONG && absolute_path(descriptor, path, absolute);
+    return checked != -EFAULT && checked != -ENAMETOOLONG &&
+           absolute_path(descriptor, path, absolute, PATH_MAX);
 }
 
 __attribute__((noinline)) static void hold(int descriptor, const char *path) {
@@ -81,7 +87,7 @@ __attribute__((noinline)) static void hold(int descriptor, const char *path) {
 }
 
 void before_call(int descriptor, const char *path) {
-    if (in_vfork_child()) return;
+    if (in_vfork_child() || !has_watchdog) return;
     if (unasked) {
         unasked--;
     } else {

@@ -28,9 +28,18 @@ static void leave_seat(void) {
     if (seat) KERNEL(munmap, seat, sizeof *seat);
 }
 
+/* Decided when the program begins, before it can change its environment. */
+static bool is_throttled_run(void) {
+    static enum { UNDECIDED, ORDINARY, THROTTLED } run;
+    if (run == UNDECIDED) {
+        const char *watchdog = getenv(THROTTLE_VARIABLE);
+        run = watchdog && strcmp(watchdog, "off") ? THROTTLED : ORDINARY;
+    }
+    return run == THROTTLED;
+}
+
 void take_seat(void) {
-    const char *watchdog = getenv(THROTTLE_VARIABLE);
-    if (!self.seat && (!watchdog || !strcmp(watchdog, "off") || !process.traced)) return;
+    if (!is_throttled_run() || !process.traced) return;
     leave_seat(); /* After a fork it is the parent's. */
     forget_verdicts();
     long file = open_seat(self.log.owner), place = -EIO;
@@ -81,7 +90,8 @@ static bool is_progress(const struct record *record) {
 void show_progress(const struct record *record) {
     self.seat->in_call = false;
     self.seat->progress += is_progress(record);
-    if (record->kind == Kind_End) leave_seat();
+    /* A process still flushes its streams after its end. */
+    if (record->kind == Kind_End && !((const struct End *)record->fields)->whole_process) leave_seat();
     /* A child is watched from now on, although it may be a while before it runs any of our code. */
     int64_t child = record->kind == Kind_Spawn ? ((const struct Spawn *)record->fields)->pid : 0;
     if (child) KERNEL(close, open_seat(child));

@@ -20,6 +20,7 @@ void show_progress(const struct record *record);
 
 /* holding.c. Without a path, the call is on the descriptor. */
 void before_call(int descriptor, const char *path);
+void allow_holds(void);
 void forget_verdicts(void);
 
 #pragma GCC visibility pop

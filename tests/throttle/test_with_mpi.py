@@ -47,6 +47,11 @@ def test_three_runs_stand_for_all_ranks_and_agree_with_one_run(throttled, paper,
     assert order(result.trace) == order(throttled(*command, out="once", throttle=False).trace)
 
 
+def test_a_program_with_phases_agrees_with_one_run(throttled, paper, order):
+    command = paper("quake", 2, steps=4)
+    assert order(throttled(*command).trace) == order(throttled(*command, out="once", throttle=False).trace)
+
+
 def test_ranks_that_take_turns_are_all_throttled(throttled, paper):
     result = throttled(*paper("fitness", 3), throttle_nodes="auto")
     assert [run.node for run in result.throttling.runs] == ["rank0", "rank2", "rank1"]
@@ -60,10 +65,10 @@ def test_lammps_merges_and_replays(throttled, work, needs):
     assert longpole.replay(result.trace, work).bytes_written == result.bytes_written > 0
 
 
-def test_across_hosts(hosts, openmpi, shared_path, order):
+def test_across_hosts(hosts, mpi, shared_path, order):
     (shared_path / "work").mkdir()
     (shared_path / "work/input.0").write_bytes(bytes(1 << 20))
-    hosts.run("mpicc.openmpi", "-o", shared_path / "fitness", PROGRAMS / "fitness.c")
+    hosts.run(mpi.compiler, "-o", shared_path / "fitness", PROGRAMS / "fitness.c")
     trace = [
         sys.executable,
         "-m",
@@ -76,7 +81,18 @@ def test_across_hosts(hosts, openmpi, shared_path, order):
         "--throttle",
         "--json",
     ]
-    command = [*openmpi.launcher(["n1", "n2"], 1), "./fitness", "work", 2, 4096, 0, "sleep"]
-    result = json.loads(hosts.run(*trace, "--", *command, cwd=shared_path))
+    command = [*mpi.launcher(["n1", "n2"], 1), "./fitness", "work", 2, 4096, 0, "sleep"]
+    # Over UCX, MPICH may hang in MPI_Finalize between these hosts.
+    result = json.loads(hosts.run("env", "MPIR_CVAR_CH4_NETMOD=ofi", *trace, "--", *command, cwd=shared_path))
     assert [run["holds"] for run in result["throttling"]["runs"]] == [4, 4]
     assert order(shared_path / "trace") == {"rank0": [{}, {}], "rank1": [{"rank0": 2}] * 2}
+
+
+def test_scripts_under_srun(hosts, slurm, shared_path, order):
+    script = "[ $SLURM_PROCID = 0 ] || until [ -e ../go ]; do :; done; echo > out$SLURM_PROCID; : > ../go"
+    trace = [sys.executable, "-m", "longpole", "trace", "--out", "../trace", "--only", "."]
+    (shared_path / "work").mkdir()
+    hosts.run(
+        *trace, "--prepare", "rm -f ../go", "srun", "-wn1,n2", "sh", "-c", script, cwd=shared_path / "work"
+    )
+    assert order(shared_path / "trace") == {"rank0": [{}], "rank1": [{"rank0": 1}]}

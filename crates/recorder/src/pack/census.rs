@@ -51,7 +51,7 @@ impl Census {
 
     fn catch_up(&mut self) -> io::Result<()> {
         for (_, path) in logs_in(&self.spool)? {
-            let owner = || path.file_stem()?.to_str()?.rsplit('-').next()?.parse().ok();
+            let owner = || path.file_stem()?.to_str()?.split('-').nth(1)?.parse().ok();
             let Some(owner) = owner() else { continue };
             let log = self.logs.entry(path.clone()).or_insert_with(|| Log::new(path));
             while let Some(record) = log.next()? {

@@ -37,9 +37,8 @@ def checked(
         raise InputError(f"--throttle-every must be a whole number from 1, not {every}.")
     if compute_from not in (None, *METHODS):
         raise InputError(f'--compute-from is one of {", ".join(METHODS)}, not "{compute_from}".')
-    folders = tuple(
-        map(os.fspath, [validate_on] if isinstance(validate_on, str | os.PathLike) else validate_on)
-    )
+    given: Sequence[StrPath] = [validate_on] if isinstance(validate_on, str | os.PathLike) else validate_on
+    folders = tuple(os.fspath(folder) for folder in given)
     for folder in folders:
         if not (folder and Path(folder).is_dir() and os.access(folder, os.W_OK | os.X_OK)):
             raise InputError(f'Cannot write in "{folder}". Name another folder with --validate-on.')

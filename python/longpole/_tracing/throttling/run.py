@@ -1,5 +1,6 @@
 """A throttled trace from start to end: calibrate, throttle, merge, and refine."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -125,7 +126,7 @@ def _deliver(series: Series, trace: Path, out: Path) -> TraceSummary:
     places.clear_out(out)
     # The manifest, which makes the folder a trace, sorts last.
     for part in sorted(trace.iterdir()):
-        part.rename(out / part.name)
+        shutil.move(part, out / part.name)
     series.remove()
     return show(out)
 
