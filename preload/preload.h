@@ -48,6 +48,7 @@ struct process {
     bool traced;
     bool is_launcher;
     int64_t pid, job, rank, ranks;
+    uint32_t layout;
     char program[NAME_MAX + 1];
     /* This host's folder of logs. */
     char spool[PATH_MAX];

@@ -74,6 +74,7 @@ static void begin_program(void) {
     process.pid = KERNEL(getpid);
     if (!getenv(SPOOL_VARIABLE)) return;
     notice_all_forks();
+    process.layout = layout_hash();
     *stpncpy(process.program, program_invocation_short_name, NAME_MAX) = 0;
     enum role role = find_role();
     if (role == LAUNCHERS_HELPER || !make_spool()) return;
@@ -123,6 +124,7 @@ __attribute__((constructor)) static void start(int argc, char **argv) {
         ensure_collector();
     }
     remember_environment();
+    allow_holds();
     errno = saved;
 }
 

@@ -14,10 +14,24 @@ enum { WORD = sizeof(int64_t), WINDOW_STEP = 64 << 10, FIRST_WINDOW = 16 << 10, 
  */
 static void mark_loss(void) { KERNEL(fchmodat, AT_FDCWD, process.spool, S_ISVTX | S_IRWXU); }
 
+/* Of the layout's words without their spaces. The worker computes the same. */
+uint32_t layout_hash(void) {
+#define RECORD(...) #__VA_ARGS__ ";"
+#define CHOICE RECORD
+    static const char LAYOUT[] =
+#include "../records.def"
+        ;
+    uint32_t hash = 0;
+    for (const char *next = LAYOUT; *next; next++)
+        if (*next != ' ') hash = hash * 31 + (uint8_t)*next;
+    return hash;
+}
+
 static long open_file(const struct log *log) {
-    char path[sizeof process.spool + 64];
+    char path[strlen(process.spool) + 64];
     char *end = put_number(stpcpy(stpcpy(path, process.spool), "/"), log->birth);
-    strcpy(put_number(stpcpy(end, "-"), log->owner), ".raw");
+    end = put_number(stpcpy(end, "-"), log->owner);
+    strcpy(put_number(stpcpy(end, "-"), process.layout), ".raw");
     long file = KERNEL(openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     /* The program's umask must not lock us out. */
     if (file >= 0 && !log->offset) KERNEL(fchmod, file, 0600);

@@ -56,6 +56,7 @@ struct log {
     log_append(&(struct record){.start = time, .end = time, .texts = {text}, FIELDS(name, __VA_ARGS__)})
 
 #pragma GCC visibility push(hidden)
+uint32_t layout_hash(void);
 void log_append(const struct record *record);
 /* Unmaps the window. The log can still grow. */
 void log_release(void);

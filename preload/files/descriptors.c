@@ -44,10 +44,10 @@ static uint32_t new_entry(bool position_unknown) {
 __attribute__((noinline)) static uint32_t examine(int descriptor, int64_t start, struct Open open) {
     int64_t end = now();
     struct stat file = {0};
-    char path[PATH_MAX];
     if (KERNEL(fstat, descriptor, &file)) return UNKNOWN;
     if (!S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode)) return enter(descriptor, CHANNEL);
-    if (!path_of_descriptor(descriptor, path)) {
+    const char *path = PATH_ON_STACK(path_of_descriptor, descriptor);
+    if (!path) {
         note_unseen("unnamed_files");
         return enter(descriptor, DEVICE);
     }

@@ -31,8 +31,21 @@ void note_duplicate(const struct call *call, int descriptor);
 
 /* paths.c */
 struct call on_path(int directory, const char *path);
-bool path_of_descriptor(int descriptor, char path[PATH_MAX]);
-bool absolute_path(int directory, const char *path, char absolute[PATH_MAX]);
+/* These two give the length, or 0 if the path is unknown. One that fills its room may have been cut. */
+size_t path_of_descriptor(int descriptor, char *path, size_t room);
+size_t absolute_path(int directory, const char *path, char *absolute, size_t room);
+
+/* What either finds, or null. Only a long path takes PATH_MAX bytes: a signal handler's stack may lack them.
+ */
+enum { SHORT_PATH = 256 };
+#define PATH_ON_STACK(find, ...)                                                                             \
+    ({                                                                                                       \
+        char *found = __builtin_alloca(SHORT_PATH);                                                          \
+        size_t length = find(__VA_ARGS__, found, SHORT_PATH);                                                \
+        if (length == SHORT_PATH - 1)                                                                        \
+            found = __builtin_alloca(PATH_MAX), length = find(__VA_ARGS__, found, PATH_MAX);                 \
+        length ? found : NULL;                                                                               \
+    })
 void note_call(const struct call *call, struct record *record);
 
 /* transfers.c. An offset of -1 is the descriptor's position. */

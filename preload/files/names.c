@@ -38,10 +38,10 @@ HOOK(int, remove, const char *path) {
 
 static void note_new_name(const struct call *call, enum kind kind, int result, int directory,
                           const char *name) {
-    char path[PATH_MAX];
     struct Rename fields = {outcome(result)};
     if (!call->start || fields.result == -EFAULT || fields.result == -EINVAL) return;
-    if (!absolute_path(directory, name, path)) return;
+    const char *path = PATH_ON_STACK(absolute_path, directory, name);
+    if (!path) return;
     note_call(call, &(struct record){kind, .fields = &fields, sizeof fields, .texts[1] = path});
 }
 

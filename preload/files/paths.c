@@ -7,37 +7,39 @@ struct call on_path(int directory, const char *path) {
     return (struct call){.start = now(), .descriptor = directory, .path = path};
 }
 
-bool path_of_descriptor(int descriptor, char path[PATH_MAX]) {
+size_t path_of_descriptor(int descriptor, char *path, size_t room) {
     char link[64];
     put_number(stpcpy(link, "/proc/self/fd/"), descriptor);
-    long length = KERNEL(readlinkat, AT_FDCWD, link, path, PATH_MAX - 1);
-    path[length < 0 ? 0 : length] = 0;
-    return length > 0;
+    long length = KERNEL(readlinkat, AT_FDCWD, link, path, room - 1);
+    if (length < 0) length = 0;
+    path[length] = 0;
+    return (size_t)length;
 }
 
-/* What is too long is cut. */
-bool absolute_path(int directory, const char *path, char absolute[PATH_MAX]) {
+static size_t path_of_directory(int directory, char *path, size_t room) {
+    if (directory != AT_FDCWD) return directory < 0 ? 0 : path_of_descriptor(directory, path, room);
+    long with_zero = KERNEL(getcwd, path, room);
+    return with_zero > 0 ? (size_t)with_zero - 1 : with_zero == -ERANGE ? room - 1 : 0;
+}
+
+size_t absolute_path(int directory, const char *path, char *absolute, size_t room) {
     size_t length = 0;
     if (*path != '/') {
-        bool found = directory == AT_FDCWD ? KERNEL(getcwd, absolute, PATH_MAX) > 0
-                                           : directory >= 0 && path_of_descriptor(directory, absolute);
-        if (!found) return false;
-        length = strnlen(absolute, PATH_MAX - 2);
+        length = path_of_directory(directory, absolute, room);
+        if (!length || length == room - 1) return length;
         absolute[length++] = '/';
     }
-    size_t rest = strnlen(path, PATH_MAX - 1 - length);
+    size_t rest = strnlen(path, room - 1 - length);
     *(char *)mempcpy(absolute + length, path, rest) = 0;
-    return true;
+    return length + rest;
 }
 
 __attribute__((noinline)) static void note_path(const struct call *call, struct record *record) {
-    char path[PATH_MAX];
     /* The path is read only now that the kernel has had its say on the pointer. */
     int64_t result = *(const int64_t *)record->fields;
     if (result == -EFAULT || result == -EINVAL) return;
-    if (!absolute_path(call->descriptor, call->path ? call->path : "", path)) return;
-    record->texts[0] = path;
-    log_append(record);
+    record->texts[0] = PATH_ON_STACK(absolute_path, call->descriptor, call->path ? call->path : "");
+    if (record->texts[0]) log_append(record);
     record->texts[0] = NULL;
 }
 

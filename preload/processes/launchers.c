@@ -2,6 +2,7 @@
 #include "../preload.h"
 
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 static const char *const LAUNCHERS[] = {"mpirun", "mpiexec", "orterun", "prterun", "srun", "aprun", "jsrun"};
@@ -62,6 +63,16 @@ static int64_t claim_job(void) {
     }
 }
 
+/* Has `longpole trace` open its port to other hosts. It holds the lock until it has done so. */
+static void ring_doorbell(void) {
+    char path[sizeof process.spool + 16];
+    strcpy(stpcpy(path, process.spool), "/doorbell");
+    long bell = KERNEL(openat, AT_FDCWD, path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    if (bell < 0) return;
+    if (KERNEL(write, bell, "", 1) == 1) KERNEL(flock, bell, LOCK_SH);
+    KERNEL(close, bell);
+}
+
 static char *with_our_names(const char *list) {
     char *longer;
     return asprintf(&longer, "%s;LD_PRELOAD;%s;%s;%s;%s;%s", list, OUR_VARIABLES) < 0 ? (char *)list : longer;
@@ -96,6 +107,7 @@ void prepare_launch(char **argv) {
                        (!strncmp(executable(), "mpirun", strlen("mpirun")) && find_symbol("PMIx_Init"));
     if (is_open_mpi && !getenv(RESTARTED)) restart_open_mpi(argv);
     unsetenv(RESTARTED);
+    ring_doorbell();
     char job[32];
     process.job = claim_job();
     strcpy(put_number(job, process.job), strcmp(executable(), "srun") ? "" : BY_SRUN);

@@ -1,8 +1,10 @@
 """The command line, as a user meets it."""
 
+import errno
 import gzip
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +14,8 @@ import longpole
 import pytest
 from longpole._tracing.recording import places
 
+from testbed.system import CHECKOUT, compile_c
+
 TRACE = [sys.executable, "-m", "longpole", "trace", "--out", "trace"]
 
 
@@ -20,6 +24,11 @@ def test_json_takes_stdout_and_the_exit_code_is_the_programs(cli):
     answer = json.loads(done.stdout)
     assert done.stderr == "hello"
     assert [file["bytes_written"] for file in answer["files"] if file["path"].endswith("/out")] == [5]
+
+
+def test_the_summary_stays_out_of_the_programs_output(cli):
+    done = cli("trace", "--out", "t", "--", "cat", stdin="data")
+    assert done.stdout == "data" and "critical path" in done.stderr
 
 
 def test_the_program_gets_our_environment_and_descriptors_unchanged(tmp_path):
@@ -91,16 +100,49 @@ def test_an_earlier_trace_is_replaced_only_by_force(tmp_path):
     assert longpole.trace(["false"], tmp_path / "t", force=True).exit_code == 1
 
 
-STRANGER = """
+def test_a_mistyped_folder_is_not_taken_for_a_program_without_io(tmp_path):
+    def warnings(only):
+        summary = longpole.trace(["touch", tmp_path / "file"], tmp_path / "t", only=only, force=True)
+        return [warning.code for warning in summary.warnings]
+
+    assert (warnings(tmp_path / "typo"), warnings(tmp_path)) == (["nothing_kept"], [])
+
+
+def test_records_of_another_layout_are_refused(traced, tmp_path):
+    sources = shutil.copytree(CHECKOUT / "preload", tmp_path / "preload")
+    layout = sources / "records.def"
+    layout.write_text(layout.read_text().replace("(Read, result, offset,", "(Read, offset, result,"))
+    # Only this file holds the hash, and the others would take seconds to compile.
+    (sources / "hash.c").write_text(HASH)
+    printer = compile_c(tmp_path / "hash", sources / "hash.c", "-ffunction-sections", "-Wl,--gc-sections")
+    script = 'for log in "$LONGPOLE_TRACE_SPOOL"*/*.raw; do :; done; cp "$log" "${log%-*}-$($0).raw"'
+    with pytest.raises(longpole.LongpoleError, match="different builds"):
+        traced("sh", "-c", script, printer)
+
+
+HASH = """
+#include "core/log.c"
+#include <stdio.h>
+int main(void) { printf("%u", layout_hash()); }
+"""
+CALLER = """
 import json, os, socket
-head = socket.create_connection(("127.0.0.1", int(os.environ["LONGPOLE_TRACE_HEAD"].split("/")[2])))
+head = socket.socket()
+if refusal := head.connect_ex(("127.0.0.1", int(os.environ["LONGPOLE_TRACE_HEAD"].split("/")[2]))):
+    raise SystemExit(refusal)
 head.sendall(json.dumps({"secret": "guess", "host": "stranger", "kernel": ""}).encode() + b"\\n")
 assert len(head.makefile().readlines()) == 1
 """
 
 
-def test_a_collector_without_the_secret_gets_only_the_greeting(traced):
-    assert len(traced(sys.executable, "-S", "-c", STRANGER).manifest["hosts"]) == 1
+def test_no_port_is_open_without_a_launcher(traced):
+    assert traced(sys.executable, "-S", "-c", CALLER, code=None).exit_code == errno.ECONNREFUSED
+
+
+def test_a_collector_without_the_secret_gets_only_the_greeting(traced, tmp_path):
+    launcher = shutil.copy(shutil.which("timeout"), tmp_path / "mpiexec")
+    trace = traced(launcher, 60, sys.executable, "-S", "-c", CALLER, variables={"PMI_RANK": "0"})
+    assert len(trace.manifest["hosts"]) == 1
 
 
 def test_it_works_from_a_folder_whose_name_has_a_space(traced, tmp_path, monkeypatch):

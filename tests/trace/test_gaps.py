@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import sys
 
@@ -24,6 +25,13 @@ def test_a_static_program_is_named(traced, program, starter):
 def test_io_that_passes_the_hooks_is_a_warning(traced, program, way, code):
     trace = traced(program("bypassing"), way, gaps=[code])
     assert code in [warning.code for warning in longpole.show(trace.path).warnings]
+
+
+@pytest.mark.parametrize("name", ["ssh", "qsub", "docker"])
+def test_work_that_is_handed_on_is_a_warning(traced, tmp_path, name):
+    assert list(traced(shutil.copy(shutil.which("true"), tmp_path / name), gaps=None).gaps) == [
+        "remote_commands"
+    ]
 
 
 def test_streams_are_estimated_when_their_table_is_taken(traced, program):

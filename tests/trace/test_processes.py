@@ -61,6 +61,18 @@ def test_a_signal_handler_may_write_at_any_moment(traced, program, tmp_path):
     assert moved == {name: (tmp_path / name).stat().st_size for name in ("file", "ticks")}
 
 
+def test_a_signal_handler_may_have_a_small_stack(traced, program):
+    trace = traced(program("cramped", "-Wl,-z,now"))
+    assert trace.moved("write") == {"partial": 2, "saved": 1, "n" * 255: 1}
+    assert [event.to for event in trace.find("rename")] == ["saved", "n" * 255]
+
+
+def test_a_working_directory_may_have_a_long_path(traced):
+    folder = f"{'a' * 200}/{'b' * 200}"
+    trace = traced("sh", "-c", f"mkdir -p {folder}; cd {folder}; mkdir new")
+    assert trace.find("make_directory")[-1].file == f"{folder}/new"
+
+
 @pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc_minimal"])
 def test_another_allocator_does_not_deadlock(traced, program, allocator):
     library = ctypes.util.find_library(allocator) or pytest.skip(f"{allocator} is not installed")

@@ -56,11 +56,22 @@ macro_rules! records {
             }
         }
 
+        const LAYOUT: &str = concat!(
+            $(stringify!($name, $($field),*), ";",)*
+            $(stringify!($type, $choice, $value), ";",)*
+        );
+
         $(const _: () = assert!($type::$choice as u8 == $value);)*
     };
 }
 
 include!(concat!(env!("OUT_DIR"), "/records.rs"));
+
+/// Of the layout's words without their spaces. The interposer computes the same.
+pub fn layout_hash() -> u32 {
+    let letters = LAYOUT.bytes().filter(|byte| !byte.is_ascii_whitespace());
+    letters.fold(0, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()))
+}
 
 #[inline]
 fn take_word(bytes: &mut &[u8]) -> Option<u64> {

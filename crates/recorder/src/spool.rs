@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 
 use longpole_trace::Nanos;
 
-use crate::raw::{Log, Raw};
+use crate::raw::{Log, Raw, layout_hash};
+
+const OTHER_BUILD: &str = "the interposer and the worker are of different builds. Reinstall longpole";
 
 /// How many ranks each job should have, or 0 if that is not known.
 pub type Jobs = BTreeMap<u32, u32>;
@@ -65,11 +67,15 @@ impl Spool {
 
 /// With the time at which each began, oldest first.
 pub fn logs_in(spool: &Path) -> io::Result<Vec<(Nanos, PathBuf)>> {
-    let mut logs = Vec::new();
+    let (mut logs, ending) = (Vec::new(), format!("-{}.raw", layout_hash()));
     for entry in fs::read_dir(spool)? {
         let path = entry?.path();
         let birth = || path.file_name()?.to_str()?.strip_suffix(".raw")?.split('-').next()?.parse().ok();
-        logs.extend(birth().map(|birth| (birth, path.clone())));
+        let Some(birth) = birth() else { continue };
+        if !path.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()) {
+            return Err(io::Error::other(OTHER_BUILD));
+        }
+        logs.push((birth, path));
     }
     logs.sort();
     Ok(logs)

@@ -1,5 +1,6 @@
 import os
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,8 @@ Examples:
 def command(argv: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Run COMMAND, and record its I/O and who waited for whom. It needs no rebuild.
 
-    COMMAND may be a program, a script, or mpirun or srun with their arguments. The exit code is its own. With
-    --json, its output goes to stderr.
+    COMMAND may be a program, a script, or mpirun or srun with their arguments. The output and the exit code
+    are its own, and the summary goes to stderr. With --json, its output goes there instead.
     """
     from longpole._report.trace_text import summary
     from longpole._tracing.recording.run import trace
@@ -39,7 +40,9 @@ def command(argv: tuple[str, ...], as_json: bool, **options: Any) -> None:
     stdout = sys.stderr if as_json else None
     with throttle_progress() as progress:
         result = trace(argv, environment=_given_environment(), stdout=stdout, progress=progress, **options)
-    analysis.answer(result, summary(result), None, as_json)
+    # The program's output may be data on its way to a file or a pipe.
+    with redirect_stdout(sys.stdout if as_json else sys.stderr):
+        analysis.answer(result, summary(result), None, as_json)
     sys.exit(result.exit_code)
 
 

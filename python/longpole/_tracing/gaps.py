@@ -39,7 +39,10 @@ _WORDS: dict[str, tuple[str, str | None]] = {
         "Another preloaded tool may have taken the same hooks.",
     ),
     "still_running": ("The trace may be partial: {} was still running when the command ended.", None),
-    "remote_commands": ("The trace is partial: it lacks whatever {} ran on other hosts.", None),
+    "remote_commands": (
+        "The trace may be partial: {} ran something on another host, as a batch job or in a container.",
+        "Run longpole trace there: in the job's script, or in the container.",
+    ),
     "unknown_mpi": (
         "The MPI of {} is neither Open MPI nor a relative of MPICH, so its waits count as computation.",
         None,

@@ -49,7 +49,7 @@ pub fn run() -> Result<(), Error> {
     let spool = Spool::of_this_host(&plan.spool);
     let _lock =
         spool.create_locked().map_err(|error| format!("cannot make a spool for the raw records: {error}"))?;
-    let reception = Reception::open()?;
+    let reception = Reception::open(spool.path())?;
     let hub = watchdog::lead(plan.throttle.as_ref(), &plan.scope, spool.path())?;
     println!("{}", serde_json::json!({ HEAD_VARIABLE: reception.address, THROTTLE_VARIABLE: hub }));
     save(&plan, receive()?, &spool, &reception)?;

@@ -2,6 +2,7 @@
 
 mod clock;
 pub mod collector;
+mod doorbell;
 mod gathering;
 pub mod head;
 mod link;

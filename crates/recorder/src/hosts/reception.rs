@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
-use std::net::{IpAddr, Ipv4Addr, TcpListener, TcpStream, ToSocketAddrs};
+use std::net::{IpAddr, TcpListener, TcpStream, ToSocketAddrs};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 
 use super::clock::Offset;
+use super::doorbell::{Doorbell, closed_port};
 use super::link::{Address, Hello, Link, Order};
 use crate::Error;
 use crate::spool::host_name;
@@ -27,17 +29,19 @@ pub struct Reception {
 }
 
 impl Reception {
-    pub fn open() -> Result<Self, Error> {
-        let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0))?;
+    pub fn open(spool: &Path) -> Result<Self, Error> {
+        let (listener, doorbell) = (closed_port()?, Doorbell::install(spool));
         let address = Arc::new(fresh_address(&listener)?);
         let reception = Self { address: address.text(), guests: Arc::default() };
         let guests = reception.guests.clone();
-        thread::spawn(move || {
+        thread::spawn(move || -> Result<(), Error> {
+            doorbell.open_when_rung(&listener)?;
             for stream in listener.incoming().map_while(Result::ok) {
                 let (address, guests) = (address.clone(), guests.clone());
                 // A stranger, or a collector that dies at once, is no reason to stop.
                 let _ = thread::Builder::new().spawn(move || welcome(stream, &address, &guests));
             }
+            Ok(())
         });
         Ok(reception)
     }

@@ -16,6 +16,22 @@ use crate::raw::{Cause, Log, Raw, Record};
 const MOST_UNSEEN_READ: i64 = 1 << 20;
 const MOST_UNSEEN_WRITTEN: i64 = 16 << 10;
 
+/// Programs that have others run where the interposer may not follow: hosts, batch jobs and containers.
+const DELEGATES: [&str; 12] = [
+    "ssh",
+    "rsh",
+    "blaunch",
+    "pbsdsh",
+    "flux",
+    "sbatch",
+    "qsub",
+    "bsub",
+    "docker",
+    "podman",
+    "apptainer",
+    "singularity",
+];
+
 #[derive(Clone, Copy)]
 pub struct Thread {
     pub node: NodeId,
@@ -88,7 +104,7 @@ impl Family {
         if is(Cause::Launcher) {
             self.member(node).launched = Some((job as u32, time));
             out.push(node, time, time, Action::Launch { job: job as u32 });
-        } else if is(Cause::Program) && matches!(log.text(0), b"ssh" | b"rsh") {
+        } else if is(Cause::Program) && DELEGATES.iter().any(|name| name.as_bytes() == log.text(0)) {
             out.gap_in("remote_commands", node);
         }
         Some(Thread { node, process, image: self.member(process).image })

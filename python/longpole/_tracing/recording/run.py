@@ -1,9 +1,11 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from longpole._base.results import Caveat
 from longpole._tracing.recording.record import StrPath, record
 from longpole._tracing.showing import TraceSummary, show
 from longpole._tracing.throttling.options import checked
@@ -43,10 +45,10 @@ def trace(
     """
     run = partial(record, command, only=only, spool=spool, environment=environment, stdout=stdout)
     asked = (throttle_every, throttle_nodes, compute_from, blocked_after, prepare, budget)
+    folders = [only] if isinstance(only, str | os.PathLike) else only
     if not (throttle or validate_on or any(option is not None for option in asked)):
         run(out, anonymise=anonymise, force=force)
-        return show(out)
-    folders = [only] if isinstance(only, str | os.PathLike) else only
+        return _doubting_scope(show(out), folders)
     return throttled_trace(
         run,
         Path(out),
@@ -61,3 +63,14 @@ def trace(
         environment=environment,
         say=progress or (lambda _: None),
     )
+
+
+def _doubting_scope(summary: TraceSummary, only: Sequence[StrPath]) -> TraceSummary:
+    """A mistyped folder cannot be refused in advance, as the program may make it."""
+    if summary.files or not only:
+        return summary
+    folders = ", ".join(str(Path(folder).resolve()) for folder in only)
+    caveat = Caveat(
+        "nothing_kept", f"The program opened no file in {folders}.", "Check the folder of --only."
+    )
+    return replace(summary, warnings=(*summary.warnings, caveat))
