@@ -24,6 +24,7 @@ SCRIPT = """
 dd if=input.0 of=a bs=10k conv=fsync; mkdir -p t/u; cp a t/u; seq 9999 > t/n; tar cf t.tar t; rm -r t
 tar xf t.tar; mv t v; sort -S 16k -T . v/n | gzip > n.gz; ln -s n.gz link; zcat link >> log; echo end >> log
 exec 3> gone; rm gone; wc log >&3
+for step in a log; do rm link; ln -s $step link; stat link; done
 """
 
 

@@ -43,6 +43,14 @@ def test_the_summary_names_the_straggler_and_keeps_paths_as_text(cli, trace, tmp
     assert "#1 &lt;b&gt;" in (tmp_path / "page.html").read_text()
 
 
+def test_a_script_that_waits_for_its_job_does_not_make_the_last_rank_the_straggler(draft):
+    script, (prompt, late) = draft.main(), draft.ranks(2)
+    script.act({"Launch": {"job": 1}}).act({"AwaitJob": {"job": 1}}, 100).call("/d/log", "Unlink")
+    late.until(40).send(prompt)
+    prompt.receive(late, 40).until(100)
+    assert longpole.show(draft.save()).waited_for == "rank1"
+
+
 def test_the_text_form_is_the_papers(cli, trace):
     reader = cli("show", trace, "--text").stdout.split("\n\n")[1].splitlines()
     assert [line.partition("(")[0] for line in reader[1:]] == [

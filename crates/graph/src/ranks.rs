@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use longpole_trace::{Call, Io, Node, NodeName};
+use longpole_trace::{Call, Io, Node, NodeName, Origin};
 use serde::Serialize;
 
 use crate::critical::Leg;
@@ -25,9 +25,13 @@ pub struct Rank {
 }
 
 impl Graph {
+    fn has_jobs(&self) -> bool {
+        self.trace.nodes.iter().any(|node| node.name.job > 0)
+    }
+
     /// By node. A launcher and a thread that only idled belong to no rank.
     fn rank_names(&self) -> Vec<Option<NodeName>> {
-        let has_jobs = self.trace.nodes.iter().any(|node| node.name.job > 0);
+        let has_jobs = self.has_jobs();
         let name = |(node, course): (&Node, &Course)| match node.name {
             NodeName { job: 0, .. } if course.does_io() => Some(node.name.clone()),
             NodeName { job: 0, .. } => (!has_jobs && course.end > course.start).then(|| node.name.clone()),
@@ -37,7 +41,7 @@ impl Graph {
     }
 
     pub(crate) fn ranks(&self, legs: &[Leg]) -> Vec<Rank> {
-        let names = self.rank_names();
+        let (names, has_jobs) = (self.rank_names(), self.has_jobs());
         let (mut awaited, mut critical) = (vec![0.0; names.len()], vec![0.0; names.len()]);
         legs.iter().for_each(|leg| critical[leg.node as usize] += seconds(leg.end - leg.start));
         let mut ranks = BTreeMap::new();
@@ -61,9 +65,11 @@ impl Graph {
                     }
                     _ => rank.waiting_seconds += seconds(step.length()),
                 }
+                // A job's script waits all the while for whichever rank ends last, which says nothing.
                 if let Deed::Wait(gate) = step.deed
                     && let cause = self.gate(gate).last_signal.node as usize
                     && names[cause].as_ref() != Some(name)
+                    && !(has_jobs && name.job == 0 && self.gate(gate).origin == Origin::Process)
                 {
                     awaited[cause] += seconds(step.length() + std::mem::take(&mut polled));
                 }

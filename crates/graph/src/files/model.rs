@@ -96,8 +96,8 @@ impl<'a> Model<'a> {
                 let linked = self.find(io, by, causes);
                 self.names.bind(to, linked, by, causes);
             }
-            // No link is ever made. If the program goes on to use the name, it gets a dummy.
-            Call::Symlink => (),
+            // An empty file stands in for it.
+            Call::Symlink => _ = self.names.ensure(io.file, by, causes),
             _ => {
                 let inode = self.find(io, by, causes);
                 self.change(inode, |model| model.play_on_contents(io, NO_HANDLE, inode, by, causes));

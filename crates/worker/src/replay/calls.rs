@@ -123,8 +123,11 @@ impl<'a> Caller<'a> {
             Call::ReadLink => {
                 readlinkat(root, path).map(drop).or_else(|error| ignoring(Errno::EINVAL, error))
             }
-            // A link could lead out of the directory.
-            Call::Symlink => look_up().or_else(|error| ignoring(Errno::ENOENT, error)),
+            // A link could lead out of the directory, so an empty file stands in for it.
+            Call::Symlink => {
+                let made = self.files.try_open(path, flags::CREATE | flags::EXCLUSIVE);
+                made.map(drop).or_else(|error| ignoring(Errno::EEXIST, error))
+            }
             Call::Truncate { .. } => {
                 on_descriptor(io.call, self.files.try_open(path, flags::WRITE_ONLY)?.as_fd())
             }
