@@ -54,8 +54,8 @@ def trace(
         Path(out),
         checked(throttle_every, throttle_nodes, compute_from, blocked_after, prepare, validate_on, budget),
         identity={
-            "command": list(map(os.fspath, command)),
-            "only": list(map(os.fspath, folders)),
+            "command": [os.fspath(word) for word in command],
+            "only": [os.fspath(folder) for folder in folders],
             "folder": str(Path.cwd()),
         },
         anonymise=anonymise,
