@@ -103,7 +103,7 @@ def trial(case: Case, name: str) -> Trial:
         fs.reset(storage)
         ranks = case.ranks if case.ranks != case.traced_ranks else None
         levels = ranks and f"1..{ranks}"
-        duration = NOISY_PROBE if storage.jitter_us else STEADY_PROBE
+        duration = STEADY_PROBE if case.storage and not storage.jitter_us else NOISY_PROBE
         longpole.probe_for(trace, place, out=samples, duration=duration, concurrency=levels, launcher="local")
         (system,) = longpole.forecast(trace, samples, ranks=ranks).systems
         seeds = range(1, case.runs + 1)

@@ -36,7 +36,7 @@ def test_a_busy_queue_with_a_tail_has_its_throughput(draft, samples):
     assert median(result) == approx(8 * 100 * (2.5 / 1.5) / 2, rel=0.05)
 
 
-@pytest.mark.parametrize(("compute", "milliseconds"), [(0, 1000 * 4 - 100), (10, 1000 * 10.1)])
+@pytest.mark.parametrize(("compute", "milliseconds"), [(0, 1000 * 4 - 50), (10, 1000 * 10.1)])
 def test_a_job_that_pauses_avoids_the_stalls_of_a_rate_limit(draft, samples, compute, milliseconds):
     requests = itertools.count(1)
     storage = samples.add(lambda random: 0.1 if next(requests) % 25 else 97.6, (1, 2), servers=1, n=1000)

@@ -10,10 +10,9 @@ import numpy as np
 
 from longpole._forecast.measurements import Level
 
-# The quartiles of the gaps between stalls by chance are 1.6 medians apart.
-_REGULAR = 0.4
-_LEAST_STALLS = 7
-_LEAST_ROUNDS = 100
+# Of the gaps between stalls by chance, 7% are this near their median.
+_NEAR = 0.1
+_LEAST_REGULAR_GAPS = 4
 _SAME_PACE = 1.5
 _STALL_IN_MEDIANS = 10
 
@@ -23,7 +22,7 @@ class RateLimit:
     pace: float
     """The time that the limit allows for each request."""
     credit: float
-    """How far requests may run ahead of it, which is about the length of a stall."""
+    """How far requests may run ahead of it, on average: from nothing to the length of a stall."""
 
 
 def find_rate_limit(levels: Sequence[Level]) -> RateLimit | None:
@@ -33,15 +32,15 @@ def find_rate_limit(levels: Sequence[Level]) -> RateLimit | None:
         return None
     ordered = np.sort(lone.seconds)
     stall = float(ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)])
-    gaps = np.diff(np.flatnonzero(lone.seconds > stall / 2))
-    if stall <= _STALL_IN_MEDIANS * np.median(ordered) or len(gaps) + 1 < _LEAST_STALLS:
+    stalls = np.flatnonzero(lone.seconds > stall / 3)
+    gaps = np.diff(stalls)
+    if stall <= _STALL_IN_MEDIANS * np.median(ordered) or len(gaps) < _LEAST_REGULAR_GAPS:
         return None
-    lower, usual, upper = np.quantile(gaps, [0.25, 0.5, 0.75])
-    if usual < 2 or upper - lower > _REGULAR * usual:
+    usual = np.median(gaps)
+    if usual < 2 or np.sum(abs(gaps - usual) <= _NEAR * usual) < max(len(gaps) / 2, _LEAST_REGULAR_GAPS):
         return None
-    # Each of the probe's turns begins with credit, so the slowest of the long levels is nearest the limit.
-    long = [
-        one for one in levels if one is lone or len(one.seconds) >= _LEAST_ROUNDS * (one.concurrency or 1)
-    ]
-    paces = [float(one.seconds.mean()) / (one.concurrency or 1) for one in long if one.back_to_back]
-    return RateLimit(max(paces), stall) if max(paces) < _SAME_PACE * min(paces) else None
+    # The mean would be too low, as each of the probe's turns begins with credit.
+    pace = float(np.median(np.diff(np.cumsum(lone.seconds)[stalls]) / gaps))
+    fullest = max(levels, key=lambda level: len(level.seconds))
+    gain = pace * (fullest.concurrency or 1) / fullest.seconds.mean()
+    return RateLimit(pace, stall / 2) if gain < _SAME_PACE else None
