@@ -54,7 +54,8 @@ static bool make_spool(void) {
     if (!prefix || KERNEL(uname, &host) || strlen(prefix) + sizeof host.nodename > sizeof process.spool)
         return false;
     strcpy(stpcpy(process.spool, prefix), host.nodename);
-    KERNEL(mkdirat, AT_FDCWD, process.spool, S_IRWXU);
+    /* Only a rank can be the first on its host. Anything else that finds none has outlived the trace. */
+    if (process.job) KERNEL(mkdirat, AT_FDCWD, process.spool, S_IRWXU);
     struct stat spool = {0};
     KERNEL(newfstatat, AT_FDCWD, process.spool, &spool, AT_SYMLINK_NOFOLLOW);
     return S_ISDIR(spool.st_mode) && spool.st_uid == (uid_t)KERNEL(geteuid);

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 import sys
 
 import longpole
@@ -73,6 +74,13 @@ def test_a_process_that_outlives_the_command_is_named(traced, tmp_path):
         assert {"still_running", "untraced_programs"} & set(traced("sh", "-c", script, gaps=None).gaps)
     finally:
         os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
+
+
+def test_a_program_that_starts_after_the_trace_leaves_no_records(traced, tmp_path):
+    (spool := tmp_path / "spool").mkdir()
+    traced("sh", "-c", "export -p > variables", spool=spool)
+    subprocess.run(["sh", "-c", ". ./variables; /bin/true"], check=True)
+    assert not list(spool.iterdir())
 
 
 def test_every_gap_has_its_own_words_and_is_in_the_manual():
