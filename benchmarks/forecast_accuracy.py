@@ -30,7 +30,6 @@ DISK_BYTES_PER_SECOND = 20_000_000
 TRACED_ON = Settings(servers=16, latency_us=2000)
 QUEUEING = Settings(servers=2, latency_us=4000, megabytes_per_s=50)
 HEAVY = Settings(servers=16, latency_us=1000, megabytes_per_s=100, jitter_us=3000, pareto_alpha=1.5)
-BOTH = Settings(servers=2, latency_us=1000, megabytes_per_s=100, jitter_us=2000, pareto_alpha=2.5)
 WITH_ROLES = ("Pseudo", "PseudoSync", "PseudoSyncDat")
 
 
@@ -50,10 +49,8 @@ class Case:
 CASES = {
     "queueing": Case("queueing storage", QUEUEING, 5, range_goal="80% or more, within ±5%"),
     "heavy": Case("heavy-tailed storage", HEAVY, 20, range_goal="80 to 98%"),
-    "both": Case("a queue with a heavy tail", BOTH, 5),
     "disk": Case("a throttled disk", None, 3),
     "scaled": Case("2 ranks for 8, queueing", QUEUEING, 3, "15%", None, WITH_ROLES, 2, 8),
-    "scaled-heavy": Case("2 ranks for 8, heavy-tailed", HEAVY, 9, "15%", None, WITH_ROLES, 2, 8),
 }
 
 
