@@ -105,7 +105,7 @@ def test_a_header_gives_the_unit_only_where_it_names_one(read, header, unit):
         ("latency\n", "no rows of data"),
         (bytes(range(256)) * 4, "binary file"),
         (b"PK\x03\x04rest", "Save the sheet as CSV"),
-        (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "damaged gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-8] + bytes(8), "damaged gzip"),
         ('{"a": [1, 2]}', "JSON"),
         ("a,b\n1.5,2.5\n3.5,4.5\n", r'--column: "a" \(1.5\), "b" \(2.5\)'),
         ("read_ms,write_ms\n1.5,2.5\n3.5,4.5\n", "several columns"),
