@@ -154,6 +154,17 @@ def test_ranks_that_share_files_at_random_move_the_same_bytes(draft, place, mode
     assert not any(place.iterdir())
 
 
+def test_a_write_that_overtakes_a_read_of_the_files_end_adds_nothing_to_it(draft, place):
+    slow, quick = draft.ranks(2)
+    with slow.until(0.3).open("/d/a", os.O_RDWR, 1000) as file:
+        file.call({"Read": {"offset": 0, "length": 4096, "style": "Positional"}}, 1000)
+        file.write(1000, 1000)
+    with quick.open("/d/a", os.O_RDWR, 1000) as file:
+        file.write(10, until=1)  # takes no time in the replay
+        file.write(1000, 310)
+    assert longpole.replay(draft.save(), place).bytes_read == 1000
+
+
 def test_asynchronous_writes_are_finished_before_another_rank_reads_them(draft, slowfs):
     writer, reader = draft.ranks(2)
     with writer.open("/d/a") as file:

@@ -26,11 +26,11 @@ def open_page(needs):
             page.on("pageerror", problems.append)
             page.on("console", lambda message: message.type == "error" and problems.append(message.text))
             page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
+            page.set_default_timeout(120_000)
             page.goto(path.as_uri())
             page.evaluate("document.querySelectorAll('details').forEach(section => section.open = true)")
             page.wait_for_function(
                 "() => [...document.querySelectorAll('.plot')].every(p => p.querySelector('svg'))",
-                timeout=120_000,
             )
             assert problems == []
             return page

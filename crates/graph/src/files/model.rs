@@ -209,7 +209,10 @@ impl<'a> Model<'a> {
             }
             _ => (),
         }
-        if contents.size > size_before && !contents.at_the_end.is_empty() {
+        // A write within today's size may still lie beyond the end that an earlier read met.
+        let may_extend =
+            contents.size > size_before || matches!(io.call, Call::Write { .. } | Call::Truncate { .. });
+        if may_extend && !contents.at_the_end.is_empty() {
             let overtaken = contents.at_the_end.extract_if(|&reader, _| reader != by.place.node);
             for description in overtaken.flat_map(|(_, descriptions)| descriptions) {
                 self.stage.descriptions[description as usize].reads_by_luck = true;
