@@ -165,6 +165,20 @@ def test_a_write_that_overtakes_a_read_of_the_files_end_adds_nothing_to_it(draft
     assert longpole.replay(draft.save(), place).bytes_read == 1000
 
 
+def test_an_open_waits_for_the_rename_that_brings_a_file_back_to_its_first_name(draft, place):
+    mover, writer = draft.ranks(2)
+    with mover.open("/d/a") as file:
+        file.write(2000)
+    mover.call("/d/a", {"Rename": {"to": draft.file("/d/b")}})
+    mover.until(0.3).call("/d/b", {"Rename": {"to": draft.file("/d/a")}})
+    writer.call("/d/other", {"Stat": {"size": 0}}, until=1)  # takes no time in the replay
+    with writer.open("/d/a", size=2000) as file:
+        file.write(1000, 2000)
+        file.read(3000)
+    result = longpole.replay(draft.save(), place)
+    assert (result.bytes_read, set(codes(result)) - {"replayer_late"}) == (3000, set())
+
+
 def test_asynchronous_writes_are_finished_before_another_rank_reads_them(draft, slowfs):
     writer, reader = draft.ranks(2)
     with writer.open("/d/a") as file:

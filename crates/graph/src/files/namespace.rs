@@ -27,6 +27,7 @@ struct Entry {
     /// None once it has been removed.
     inode: Option<InodeId>,
     made: Option<Mark>,
+    was_moved_here: bool,
     removed: Option<Mark>,
     /// Each node's last use of the name. Such a node knows that it exists.
     users: FxHashMap<NodeId, Mark>,
@@ -73,8 +74,7 @@ impl Namespace {
         causes.extend(entry.removed);
         entry.users.insert(by.place.node, by);
         if let Some(inode) = entry.inode {
-            let was_moved_here = self.inodes[inode].birthplace != key;
-            causes.extend(entry.made.filter(|_| was_moved_here));
+            causes.extend(entry.made.filter(|_| entry.was_moved_here));
             return inode;
         }
         (entry.inode, entry.made) = (Some(self.inodes.len()), Some(by));
@@ -97,7 +97,8 @@ impl Namespace {
         causes: &mut Vec<Mark>,
     ) -> Option<InodeId> {
         let key = self.key(file, by, causes)?;
-        self.replace(key, Entry { inode: Some(inode), made: Some(by), ..Entry::default() }, causes)
+        let entry = Entry { inode: Some(inode), made: Some(by), was_moved_here: true, ..Entry::default() };
+        self.replace(key, entry, causes)
     }
 
     pub fn add_nameless(&mut self) -> InodeId {
