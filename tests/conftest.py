@@ -9,6 +9,13 @@ import pytest
 pytest_plugins = ["testbed.fixtures"]
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
+SLOW_FOLDERS = ("install", "monitor", "dashboard", "kernels", "report", "check", "cluster")
+
+
+def pytest_collection_modifyitems(items):
+    """The slow ones start first, so that no worker is left alone with them at the end."""
+    rank = {folder: position for position, folder in enumerate(SLOW_FOLDERS)}
+    items.sort(key=lambda item: rank.get(item.path.parent.name, len(rank)))
 
 
 @pytest.fixture(autouse=True)
