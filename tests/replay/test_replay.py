@@ -156,27 +156,26 @@ def test_ranks_that_share_files_at_random_move_the_same_bytes(draft, place, mode
 
 def test_a_write_that_overtakes_a_read_of_the_files_end_adds_nothing_to_it(draft, place):
     slow, quick = draft.ranks(2)
-    with slow.until(0.3).open("/d/a", os.O_RDWR, 1000) as file:
+    with slow.until(300).open("/d/a", os.O_RDWR, 1000) as file:
         file.call({"Read": {"offset": 0, "length": 4096, "style": "Positional"}}, 1000)
         file.write(1000, 1000)
     with quick.open("/d/a", os.O_RDWR, 1000) as file:
-        file.write(10, until=1)  # takes no time in the replay
+        file.write(10, until=1000)  # takes no time in the replay
         file.write(1000, 310)
     assert longpole.replay(draft.save(), place).bytes_read == 1000
 
 
 def test_an_open_waits_for_the_rename_that_brings_a_file_back_to_its_first_name(draft, place):
-    mover, writer = draft.ranks(2)
+    mover, reader = draft.ranks(2)
     with mover.open("/d/a") as file:
         file.write(2000)
     mover.call("/d/a", {"Rename": {"to": draft.file("/d/b")}})
-    mover.until(0.3).call("/d/b", {"Rename": {"to": draft.file("/d/a")}})
-    writer.call("/d/other", {"Stat": {"size": 0}}, until=1)  # takes no time in the replay
-    with writer.open("/d/a", size=2000) as file:
-        file.write(1000, 2000)
-        file.read(3000)
+    mover.until(300).call("/d/b", {"Rename": {"to": draft.file("/d/a")}})
+    reader.until(100).call("/d/other", {"Stat": {"size": 0}}, until=1000)  # takes no time in the replay
+    with reader.open("/d/a", size=2000) as file:
+        file.read(2000)
     result = longpole.replay(draft.save(), place)
-    assert (result.bytes_read, set(codes(result)) - {"replayer_late"}) == (3000, set())
+    assert (result.bytes_read, set(codes(result)) - {"replayer_late"}) == (2000, set())
 
 
 def test_asynchronous_writes_are_finished_before_another_rank_reads_them(draft, slowfs):
