@@ -34,6 +34,11 @@ def test_all_ranks_make_each_round_together_despite_their_clocks(
     assert not any(fs.path.iterdir())
 
 
+def test_no_message_is_lost_over_libfabric(hosts, command, mpich, shared_path):
+    argv = command(shared_path, mpich.launcher(), "--rounds", 20, "--json")
+    assert json.loads(hosts.run("env", "MPIR_CVAR_CH4_NETMOD=ofi", *argv))["n"] == 80
+
+
 def test_lower_levels_take_every_rank_and_bring_every_host_to_every_target(
     probed, mpich, shared_path, out, rows
 ):

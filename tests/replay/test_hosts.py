@@ -59,3 +59,9 @@ def test_a_failure_on_one_host_stops_them_all(hosts, openmpi, slowfs, shared_pat
     done = hosts.attempt(*command(trace, fs.path, openmpi.launcher(["n1", "n2"], 1)))
     assert done.returncode == 1 and "on n2: Disk quota exceeded" in done.stderr
     assert not any(fs.path.iterdir())
+
+
+def test_it_runs_under_srun(hosts, slurm, openmpi, shared_path, trace):
+    launcher = ["srun", f"--mpi={openmpi.srun_plugin}", "--nodes=2"]
+    result = json.loads(hosts.run(*command(trace, shared_path, launcher), "--json", cwd=shared_path))
+    assert (result["bytes_written"], result["needs"]["hosts"]) == (8 * 4096, 2)

@@ -100,8 +100,8 @@ functions! {
     MPI_Group_incl(Handle, c_int, *const c_int, *mut Handle);
     MPI_Group_free(*mut Handle);
     MPI_Isend(*const u8, c_int, Handle, c_int, c_int, Handle, *mut Handle);
-    MPI_Irecv(*mut u8, c_int, Handle, c_int, c_int, Handle, *mut Handle);
-    MPI_Iprobe(c_int, c_int, Handle, *mut c_int, *mut Status);
+    MPI_Improbe(c_int, c_int, Handle, *mut c_int, *mut Handle, *mut Status);
+    MPI_Imrecv(*mut u8, c_int, Handle, *mut Handle, *mut Handle);
     MPI_Test(*mut Handle, *mut c_int, *mut Status);
     MPI_Get_count(*const Status, Handle, *mut c_int);
     MPI_Error_class(c_int, *mut c_int);

@@ -94,19 +94,21 @@ impl World {
     }
 }
 
+/// The probe claims its message. Over libfabric a plain one can find it again after its receive has begun.
 fn start_receiving(mpi: &Functions, constants: &Constants) -> Option<(Handle, Message)> {
+    let (anyone, any_tag) = (constants.MPI_ANY_SOURCE, constants.MPI_ANY_TAG);
     let (byte, world) = (constants.MPI_BYTE, constants.MPI_COMM_WORLD);
-    let (mut found, mut length, mut status, mut request) = (0, 0, Status::default(), Handle::default());
+    let (mut found, mut length, mut status, mut claim, mut request) = Default::default();
     // SAFETY: the buffer is as long as the message, and the caller keeps it until the request is complete.
     unsafe {
-        (mpi.MPI_Iprobe)(constants.MPI_ANY_SOURCE, constants.MPI_ANY_TAG, world, &mut found, &mut status);
+        (mpi.MPI_Improbe)(anyone, any_tag, world, &mut found, &mut claim, &mut status);
         if found == 0 {
             return None;
         }
         (mpi.MPI_Get_count)(&status, byte, &mut length);
         let (peer, tag) = (status.field(constants.MPI_SOURCE), status.field(constants.MPI_TAG));
         let mut bytes = vec![0; length as usize];
-        (mpi.MPI_Irecv)(bytes.as_mut_ptr(), length, byte, peer, tag, world, &mut request);
+        (mpi.MPI_Imrecv)(bytes.as_mut_ptr(), length, byte, &mut claim, &mut request);
         Some((request, Message { peer: peer as usize, tag: tag as u8, bytes }))
     }
 }
