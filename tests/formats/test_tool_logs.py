@@ -8,6 +8,7 @@ import pytest
 from formats.inspection import label_rows, warnings_of
 from longpole._base.errors import InputError
 from longpole._formats import read_samples
+from longpole._models.groups import Selection
 
 DATA = Path(__file__).parent / "data"
 TIMED_WRITE = """allocating local memory for write of 536870912 bytes
@@ -41,6 +42,15 @@ def test_fio_logs_that_are_not_of_single_latencies_say_so(read):
     for name, what in [("mixed_bw.1.log", "bandwidth"), ("mixed_iops.1.log", "IOPS")]:
         with pytest.raises(InputError, match=f"log of {what}"):
             read_samples(DATA / name)
+
+
+def test_fio_requests_within_one_millisecond_keep_their_order(saved):
+    nanoseconds = np.random.default_rng(1).lognormal(11.5, 1.2, 2000).astype(int)
+    rows = zip(np.cumsum(nanoseconds) // 10**6, nanoseconds, strict=True)
+    log = saved("".join(f"{end}, {latency}, 1, 4096, 0\n" for end, latency in rows), "job_clat.1.log")
+    (group,) = Selection().split(read_samples(log))
+    assert nanoseconds.max() > 2e6
+    assert list(group.values) == list(nanoseconds)
 
 
 def test_total_and_completion_latencies_are_kept_apart(saved):

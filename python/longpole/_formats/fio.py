@@ -97,7 +97,8 @@ def _finish(samples: Samples, _: Loaded, may_be_old: bool) -> Samples:
     starts, warnings = samples.starts, samples.warnings
     if starts is not None:
         seconds = samples.values * (1e-9 if samples.unit == "ns" else 1e-6)
-        starts = starts / 1e3 - seconds
+        # Subtracting fractions of a tick would sort each millisecond's requests by their latency.
+        starts = (starts - np.floor(seconds * 1e3)) / 1e3
         # With log_unix_epoch the clock counts from 1970.
         starts -= starts.min()
         if may_be_old and np.median(seconds) < 1e-6 and seconds.sum() < starts.max() / 200:
