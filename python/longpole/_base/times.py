@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from longpole._base.errors import InputError
 
-_AGO = re.compile(r"(\d+(?:\.\d+)?)\s*(m|min|minutes?|h|hours?|d|days?|w|weeks?)(?:\s+ago)?")
-_SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_AGO = re.compile(r"(\d+(?:\.\d+)?)\s*(s|seconds?|m|min|minutes?|h|hours?|d|days?|w|weeks?)(?:\s+ago)?")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _ISO = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d.*)?)?|\d{8}(T.*)?")
 
 

@@ -14,16 +14,30 @@ Examples:
 
 @click.command("advise", epilog=EXAMPLES)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--bytes", required=True, metavar="B", help="What the job moves in all, like 2GiB.")
+@click.option("--bytes", required=True, metavar="SIZE", help="What the job moves in all, like 2GiB.")
 @click.option("--ranks", default=1, show_default=True, metavar="N", help="The job's processes.")
 @click.option("--nodes", type=int, metavar="N", help="The nodes that they run on.  [default: one each]")
 @click.option("--shared-file/--file-per-rank", default=True, show_default=True, help="One file, or one each.")
-@click.option("--op", type=click.Choice(["write", "read"]), default="write", help="[default: write]")
-@click.option("--rank-by", type=click.Choice(["median", "p99"]), default="median", help="[default: median]")
-@click.option("--layout", "layouts", multiple=True, metavar="KxS", help="Rank only these, like 4x1MiB.")
+@click.option(
+    "--op",
+    type=click.Choice(["write", "read"]),
+    default="write",
+    show_default=True,
+    help="What the job does.",
+)
+@click.option(
+    "--rank-by",
+    type=click.Choice(["median", "p99"]),
+    default="median",
+    show_default=True,
+    help="What is to be least.",
+)
+@click.option(
+    "--layout", "layouts", multiple=True, metavar="KxS", help="Rank only these, like 4x1MiB. Repeatable."
+)
 @click.option("--targets", type=int, metavar="N", help="How many there are.  [default: those in FILE]")
-@click.option("--client-bandwidth", metavar="B", help="The most that one node moves in a second.")
-@click.option("--overhead", metavar="T", help="The time to merge a striped request's parts.")
+@click.option("--client-bandwidth", metavar="SIZE", help="The most that one node moves in a second.")
+@click.option("--overhead", metavar="TIME", help="The time to merge a striped request's parts.")
 @analysis.input_options
 @analysis.seed_option
 @analysis.report_option

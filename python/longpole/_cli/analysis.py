@@ -32,9 +32,9 @@ input_options = options(
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is ambiguous."),
 )
 pool_option = click.option(
-    "--pool", metavar="C", multiple=True, help="Do not keep this column's values apart."
+    "--pool", metavar="C", multiple=True, help="Do not keep this column's values apart. Repeatable."
 )
-seed_option = click.option("--seed", default=0, show_default=True, help="Seed of the bootstrap.")
+seed_option = click.option("--seed", default=0, show_default=True, metavar="N", help="Seed of the bootstrap.")
 report_option = click.option("--report", metavar="FILE.html", help="Also write a page with figures.")
 model_options = options(
     click.option(
@@ -52,7 +52,13 @@ model_options = options(
         show_default=True,
         help="How head and tail are divided: by BIC with a guard on the tail, or by the least KS distances.",
     ),
-    click.option("--replicates", default=199, show_default=True, help="Bootstrap replicates; 0 skips them."),
+    click.option(
+        "--replicates",
+        default=199,
+        show_default=True,
+        metavar="N",
+        help="Bootstrap replicates; 0 skips them.",
+    ),
     seed_option,
 )
 

@@ -19,10 +19,18 @@ Examples:
     "--slowest-of", type=int, metavar="N", help="The job whose gain to give.  [default: one for each]"
 )
 @click.option(
-    "--alpha", default=0.01, show_default=True, help="The risk of accusing anyone when all are alike."
+    "--alpha",
+    default=0.01,
+    show_default=True,
+    metavar="P",
+    help="The risk of accusing anyone when all are alike.",
 )
 @click.option(
-    "--min-slowdown", default=1.25, show_default=True, help="How many times slower a suspect must be."
+    "--min-slowdown",
+    default=1.25,
+    show_default=True,
+    metavar="X",
+    help="How many times slower a suspect must be.",
 )
 @analysis.pool_option
 @analysis.input_options

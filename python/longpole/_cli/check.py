@@ -16,16 +16,18 @@ Examples:
 
 @click.command("check", epilog=EXAMPLES)
 @click.argument("directory", metavar="DIR")
-@click.option("--duration", default="30s", show_default=True, metavar="T", help="How long to measure.")
+@click.option("--duration", default="30s", show_default=True, metavar="TIME", help="How long to measure.")
 @click.option(
     "--slowest-of", default=512, show_default=True, metavar="N", help="Parallel requests to predict."
 )
-@click.option("--size", default="1MiB", show_default=True, metavar="S", help="Bytes per request.")
+@click.option("--size", default="1MiB", show_default=True, metavar="SIZE", help="Bytes per request.")
 @click.option("--concurrency", type=int, metavar="M", help="The most at once.  [default: 16, or all ranks]")
 @click.option("--target", "targets", multiple=True, metavar="SUBDIR", help="Compare these. Repeatable.")
 @launcher_option
-@click.option("--max-bytes", metavar="S", help="Move no more than this.  [default: 1GiB for each second]")
-@click.option("--timeout", metavar="T", help="Call the mount hung after this long.  [default: 60s or more]")
+@click.option("--max-bytes", metavar="SIZE", help="Move no more than this.  [default: 1GiB for each second]")
+@click.option(
+    "--timeout", metavar="TIME", help="Call the mount hung after this long.  [default: 60s or more]"
+)
 @click.option("--out", metavar="FILE.csv", help="Where the samples go.  [default: a new name]")
 @click.option("--report", metavar="FILE.html", help="Where the page goes.  [default: beside them]")
 @record_options

@@ -29,7 +29,11 @@ Examples:
     "--metric", "metrics", metavar="NAME", multiple=True, help="Only this metric, or pattern. Repeatable."
 )
 @click.option(
-    "--alpha", default=0.05, show_default=True, help="The risk of any verdict when nothing changed."
+    "--alpha",
+    default=0.05,
+    show_default=True,
+    metavar="P",
+    help="The risk of any verdict when nothing changed.",
 )
 @click.option("--min-change", default=0.0, metavar="PERCENT", help="A smaller change gets no verdict.")
 @click.option(

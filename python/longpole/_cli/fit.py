@@ -29,7 +29,9 @@ Examples:
     metavar="T",
     help="Give the GEV level that one sample in T exceeds. Repeatable.  [default: 10, 100, 1000]",
 )
-@click.option("--baseline", metavar="FILE", multiple=True, help="A quiet run, for the congestion factor.")
+@click.option(
+    "--baseline", metavar="FILE", multiple=True, help="A quiet run, for the congestion factor. Repeatable."
+)
 @click.option("--save", metavar="MODEL.json", help="Save the model, for longpole score.")
 @store_option
 @selection_options

@@ -4,15 +4,13 @@ import click
 
 from longpole._cli.output import output_options, print_json, print_warnings
 from longpole._cli.read_options import read_options
-from longpole._cli.store_options import pairs, store_option
+from longpole._cli.store_options import PAIRS, store_option
 
 EXAMPLES = """\b
 Examples:
   longpole import results/ --resource frontier --time-zone America/New_York
   longpole import ior.out --dry-run --json
   longpole import nightly.csv --unit MiB/s"""
-
-_pair: dict[str, Any] = {"metavar": "NAME=VALUE", "multiple": True, "callback": pairs}
 
 
 @click.command("import", epilog=EXAMPLES)
@@ -25,8 +23,8 @@ _pair: dict[str, Any] = {"metavar": "NAME=VALUE", "multiple": True, "callback": 
 @click.option("--file-system", metavar="NAME", help="What it tested.  [default: the top of its path]")
 @click.option("--nodes", type=int, metavar="N", help="How many nodes it ran on.")
 @click.option("--ranks", type=int, metavar="N", help="How many ranks it had.")
-@click.option("--parameter", "parameters", help="Set a parameter; NAME= drops one. Repeatable.", **_pair)
-@click.option("--environment", help="Add to the runs' environment. Repeatable.", **_pair)
+@click.option("--parameter", "parameters", help="Set a parameter; NAME= drops one. Repeatable.", **PAIRS)
+@click.option("--environment", help="Add to the runs' environment. Repeatable.", **PAIRS)
 @click.option("--time", metavar="TIME", help="The date of runs that have none.  [default: their file's]")
 @click.option("--peak-gflops", type=float, metavar="G", help="One rank's peak, for HPL's efficiency.")
 @read_options

@@ -9,7 +9,7 @@ import click
 
 from longpole._cli.monitor_options import config_option, print_job
 from longpole._cli.output import output_options, print_json, print_warnings, table, wrap
-from longpole._cli.store_options import pairs, store_option
+from longpole._cli.store_options import PAIRS, store_option
 
 if TYPE_CHECKING:
     from longpole._base.runs import Run
@@ -56,27 +56,22 @@ Examples:
   longpole kernel run hpcc --scheduler slurm --nodes 2 --ranks 64 --wait
   longpole kernel run ior --dir /scratch/me --parameter api=mpiio --repeat 10 --note "before the patch\"""",
 )
-@click.argument("name", metavar="NAME...", nargs=-1, required=True)
+@click.argument("name", metavar="KERNEL...", nargs=-1, required=True)
 @click.option(
     "--dir", "directories", multiple=True, metavar="DIR", help="Work here. Repeatable: each is a series."
 )
 @click.option("--nodes", default=1, show_default=True, metavar="N", help="Run on this many nodes.")
 @click.option("--ranks", type=int, metavar="N", help="On all nodes together.  [default: one for each node]")
 @click.option("--quick", is_flag=True, help="Use an input that takes seconds.")
-@click.option(
-    "--parameter",
-    "parameters",
-    multiple=True,
-    callback=pairs,
-    metavar="NAME=VALUE",
-    help="Set a parameter. Repeatable.",
-)
+@click.option("--parameter", "parameters", help="Set a parameter. Repeatable.", **PAIRS)
 @click.option("--program", metavar="PATH", help="The executable or its folder, if it is not on the PATH.")
-@click.option("--launcher", metavar='"ARGV"', help="What starts the ranks.  [default: srun or mpirun]")
+@click.option("--launcher", metavar="COMMAND", help="What starts the ranks.  [default: srun or mpirun]")
 @click.option("--time-limit", metavar="TIME", help="Give up after this long.  [default: 30m, or 5m if quick]")
 @click.option("--max-bytes", metavar="SIZE", help="Keep no more than this in the directory.")
 @click.option(
-    "--scheduler", type=click.Choice(["local", "slurm"]), help="[default: the configuration's, or local]"
+    "--scheduler",
+    type=click.Choice(["local", "slurm"]),
+    help="What runs the job.  [default: the configuration's, or local]",
 )
 @click.option(
     "--resource", metavar="NAME", help="Which of the configuration's, or the name to store runs under."
@@ -90,7 +85,7 @@ Examples:
 @store_option
 @output_options
 def run_command(name: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Run the kernel NAME now, check its answer, and store the run. Exits with 1 if a run fails.
+    """Run each KERNEL now, check its answer, and store the run. Exits with 1 if a run fails.
 
     It needs no configuration, and takes modules, partition and directories from one if there is.
     """

@@ -18,15 +18,24 @@ Examples:
 @click.option("--slowest-of", type=int, required=True, metavar="N", help="How many requests run in parallel.")
 @click.option("--kth", type=int, metavar="K", help="Wait only for the K-th fastest of them.")
 @click.option("--across", metavar="C", help="Spread them evenly over this column's unequal targets.")
-@click.option("--overhead", default="0", metavar="T", help="A constant time to merge their results.")
+@click.option("--overhead", default="0", metavar="TIME", help="A constant time to merge their results.")
 @click.option(
-    "--deadline", metavar="T", help="Give the chance of missing it, and the largest N that meets it."
+    "--deadline", metavar="TIME", help="Give the chance of missing it, and the largest N that meets it."
 )
 @click.option(
-    "--risk", default=0.01, show_default=True, help="The chance of a miss that the largest N may run."
+    "--risk",
+    default=0.01,
+    show_default=True,
+    metavar="P",
+    help="The chance of a miss that the largest N may run.",
 )
 @click.option(
-    "--quantile", "quantiles", type=float, multiple=True, metavar="P", help="One more, such as 0.999."
+    "--quantile",
+    "quantiles",
+    type=float,
+    multiple=True,
+    metavar="P",
+    help="One more, such as 0.999. Repeatable.",
 )
 @click.option(
     "--model", type=click.Choice(list(NAMES)), help="Use this model alone, not the data and a tail."
@@ -40,7 +49,7 @@ Examples:
 def command(files: tuple[str, ...], report: str | None, as_json: bool, **options: Any) -> None:
     """Predict the slowest of N independent requests like those in FILE.
 
-    FILE is as for longpole fit. A time T without a unit is in the unit of the samples.
+    FILE is as for longpole fit. A TIME without a unit is in the unit of the samples.
     """
     from longpole._models.predicting import predict
     from longpole._report.predict_text import summary

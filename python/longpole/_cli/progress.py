@@ -14,8 +14,8 @@ from longpole._probe import ProbeError, ProbeInterrupted, Progress
 launcher_option = click.option(
     "--launcher",
     metavar="COMMAND",
-    help='Starts the ranks, like "mpirun -np 4"; "local" uses threads on this host. '
-    "Default: srun inside a Slurm allocation of several tasks or nodes, and otherwise local.",
+    help='Starts the ranks, like "mpirun -np 4"; "local" uses threads on this host.  '
+    "[default: srun inside a Slurm allocation of several tasks or nodes, and otherwise local]",
 )
 
 

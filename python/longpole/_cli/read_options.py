@@ -1,14 +1,11 @@
 """The options of every command that reads runs from files."""
 
-from collections.abc import Callable
-from typing import ParamSpec, TypeVar
-
 import click
 
-P = ParamSpec("P")
-R = TypeVar("R")
+from longpole._cli.analysis import options
 
-_OPTIONS = (
+# They arrive under the names of ReadOptions' fields.
+read_options = options(
     click.option("--tool", metavar="NAME", help="Whose output it is, or table.  [default: recognised]"),
     click.option(
         "--time-zone", metavar="ZONE", help="Of times that name none, such as UTC.  [default: this machine's]"
@@ -17,7 +14,11 @@ _OPTIONS = (
         "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read dates like 01/02/03."
     ),
     click.option(
-        "--column", "columns", metavar="C", multiple=True, help="A table's column to read.  [default: all]"
+        "--column",
+        "columns",
+        metavar="C",
+        multiple=True,
+        help="A table's column to read. Repeatable.  [default: all]",
     ),
     click.option("--time-column", metavar="C", help="A table's column of dates.  [default: recognised]"),
     click.option("--unit", metavar="U", help="The unit of a table's columns that state none."),
@@ -26,10 +27,3 @@ _OPTIONS = (
     ),
     click.option("--decimal", type=click.Choice([".", ","]), help="A table's decimal mark."),
 )
-
-
-def read_options(command: Callable[P, R]) -> Callable[P, R]:
-    """Adds options that arrive under the names of ``ReadOptions``' fields."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command

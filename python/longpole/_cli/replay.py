@@ -31,12 +31,14 @@ Examples:
 @click.option(
     "--compute",
     type=click.Choice(["spin", "sleep"]),
-    help="How computation passes.  [default: spin if each node has a core]",
+    help="How computation passes.  [default: spin if each thread has a core]",
 )
 @click.option("--compute-scale", default=1.0, metavar="X", help="Multiply the length of computation by this.")
 @click.option("--repeat", default=1, metavar="N", help="Run this many times, and report the median.")
 @launcher_option
-@click.option("--timeout", default="5m", metavar="T", show_default=True, help="Give up on a call after this.")
+@click.option(
+    "--timeout", default="5m", metavar="TIME", show_default=True, help="Give up on a call after this."
+)
 @click.option("--dry-run", is_flag=True, help="Say what it would do and need, and write nothing.")
 @analysis.report_option
 @output_options

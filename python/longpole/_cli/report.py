@@ -16,7 +16,9 @@ Examples:
 @click.option(
     "--split-at", metavar="TIME", multiple=True, help="Also compare before and after this. Repeatable."
 )
-@click.option("--max-runs", default=2000, show_default=True, help="How many of the newest runs get a page.")
+@click.option(
+    "--max-runs", default=2000, show_default=True, metavar="N", help="How many of the newest runs get a page."
+)
 @store_option
 @output_options
 def command(as_json: bool, **options: Any) -> None:

@@ -14,7 +14,9 @@ Example:
 @click.command("score", epilog=EXAMPLE)
 @click.argument("model", metavar="MODEL.json")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--level", default=0.001, show_default=True, help="A sample rarer than this is unlikely.")
+@click.option(
+    "--level", default=0.001, show_default=True, metavar="P", help="A sample rarer than this is unlikely."
+)
 @analysis.input_options
 @analysis.report_option
 @output_options

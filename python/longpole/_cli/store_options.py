@@ -18,22 +18,22 @@ store_option = click.option(
 )
 
 
-def pairs(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
-    """The callback of a repeatable NAME=VALUE option."""
+def _pairs(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
     if bad := [text for text in texts if "=" not in text]:
         raise click.BadParameter(f'"{bad[0]}" is not like NAME=VALUE.')
     return dict(text.split("=", 1) for text in texts)
 
 
-_pair: dict[str, Any] = {"metavar": "NAME=VALUE", "multiple": True, "callback": pairs}
+PAIRS: dict[str, Any] = {"metavar": "NAME=VALUE", "multiple": True, "callback": _pairs}
+"""What makes an option a repeatable NAME=VALUE, which arrives as a dictionary."""
 _selecting = options(
     click.option("--kernel", metavar="NAME", help="Only this kernel. This and other names may hold a *."),
     click.option("--resource", metavar="NAME", help="Only this cluster."),
     click.option("--file-system", metavar="NAME", help="Only this file system."),
     click.option("--nodes", type=int, metavar="N", help="Only runs on this many nodes."),
     click.option("--ranks", type=int, metavar="N", help="Only runs of this many ranks."),
-    click.option("--parameter", "parameters", help="Only runs with this parameter. Repeatable.", **_pair),
-    click.option("--environment", help="Only runs in this environment. Repeatable.", **_pair),
+    click.option("--parameter", "parameters", help="Only runs with this parameter. Repeatable.", **PAIRS),
+    click.option("--environment", help="Only runs in this environment. Repeatable.", **PAIRS),
     click.option("--since", metavar="TIME", help="Only runs from this date, or age such as 30d."),
     click.option("--until", metavar="TIME", help="Only runs before this."),
 )

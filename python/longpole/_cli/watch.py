@@ -60,8 +60,10 @@ def _unknown_on_error(nagios: bool) -> Iterator[None]:
 )
 @click.option("--set-region", metavar="FROM[..UNTIL]", help="Judge the runs from then on by this period.")
 @click.option("--reset-region", is_flag=True, help="Go back to automatic control regions.")
-@click.option("--accept", metavar="EVENT", multiple=True, help="Take this regression for the new normal.")
-@click.option("--reopen", metavar="EVENT", multiple=True, help="Take an acceptance back.")
+@click.option(
+    "--accept", metavar="EVENT", multiple=True, help="Take this regression for the new normal. Repeatable."
+)
+@click.option("--reopen", metavar="EVENT", multiple=True, help="Take an acceptance back. Repeatable.")
 @click.option("--note", metavar="TEXT", help="Why it is accepted or reopened.")
 @click.option("--fail-on-regression", is_flag=True, help="Exit with 3 while a regression is open.")
 @click.option("--nagios", is_flag=True, help="Answer as a Nagios plugin, with its exit codes.")

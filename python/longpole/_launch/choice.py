@@ -94,7 +94,7 @@ def _for_allocation() -> tuple[Launcher | None, list[Caveat]]:
     argv = ("srun", *(["--overlap"] if _is_step() else []))
     library = _find_library(Launcher(argv))
     if not library or not shutil.which("srun"):
-        message = f"Only this host of the Slurm allocation is used: found no {'srun' if library else 'MPI'}."
+        message = f"only this host of the Slurm allocation is used: found no {'srun' if library else 'MPI'}."
         advice = f"Load an MPI module or set {LIBRARY_VARIABLE}, or say --launcher {LOCAL}."
         return None, [Caveat("one_host_only", message, advice)]
     launcher = Launcher((*argv, *_plugin_for(library)))

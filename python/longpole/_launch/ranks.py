@@ -79,7 +79,7 @@ class Ranks(Worker):
             return Pipes(argv, env=environment, start_new_session=True)
         except OSError as error:
             raise InputError(
-                f'Cannot start the launcher "{self.launcher}": {error.strerror}. Is its module loaded?'
+                f'cannot start the launcher "{self.launcher}": {error.strerror}. Is its module loaded?'
             ) from error
 
     def meet(self) -> World:
@@ -102,7 +102,7 @@ class Ranks(Worker):
         return name, content
 
     def _mistake(self, cause: str) -> InputError:
-        return InputError(f'Cannot use the launcher "{self.launcher}": {cause}')
+        return InputError(f'cannot use the launcher "{self.launcher}": {cause}')
 
     def _while_waiting(self) -> None:
         # A longer gap was spent on other work, or suspended.

@@ -47,7 +47,7 @@ class Worker:
         try:
             return Pipes([WORKER])
         except OSError as error:
-            raise LongpoleError(f"Cannot start {WORKER}: {error.strerror}. Reinstall longpole.") from error
+            raise LongpoleError(f"cannot start {WORKER}: {error.strerror}. Reinstall longpole.") from error
 
     def run(
         self,

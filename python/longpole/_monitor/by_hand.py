@@ -87,7 +87,7 @@ def check_ahead(duty: Duty) -> list[Caveat]:
     except InputError as error:
         if resource.scheduler == "local":
             raise
-        return [Caveat("not_found_here", f"On this host, {error}", "The job fails unless its nodes have it.")]
+        return [Caveat("not_found_here", f"on this host, {error}", "The job fails unless its nodes have it.")]
     if is_stranded(duty) and "SLURM_JOB_ID" not in os.environ:
         raise InputError(
             f"{duty.request.nodes} nodes need --scheduler slurm, or a --launcher that reaches them."

@@ -118,7 +118,7 @@ def _partitions(
         if scheduler:
             raise LongpoleError(f"cannot use Slurm: {error}") from None
         warnings.append(
-            Caveat("no_slurm", f"Kernels will run on this host, since Slurm cannot be used: {error}")
+            Caveat("no_slurm", f"kernels will run on this host, since Slurm cannot be used: {error}")
         )
         return None, []
     return chosen, [partition.name for partition in found if partition is not chosen]
@@ -130,7 +130,7 @@ def _directories(given: Sequence[str], warnings: list[Caveat]) -> list[str]:
             raise InputError(f"there is no directory {directory}.")
     if found := [absolute(directory, Path.cwd()) for directory in given] or survey.own_directories():
         return list(dict.fromkeys(found))
-    message = "Found no scratch directory of yours, so the storage kernels will measure your home."
+    message = "found no scratch directory of yours, so the storage kernels will measure your home."
     warnings.append(Caveat("no_scratch", message, 'Change "directories" in the file, or give --dir.'))
     return [str(Path.home())]
 

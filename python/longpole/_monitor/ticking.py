@@ -70,7 +70,7 @@ def tick(
     dispatcher = Dispatcher(queue, settings, duties, several(resources), dry_run)
     channels, base = settings.config.alert, settings.path.parent
     if not settings.exists:
-        message = f"Nothing is scheduled, since there is no {settings.path}."
+        message = f"nothing is scheduled, since there is no {settings.path}."
         queue.warn("no_configuration", message, "Write one with: longpole init")
     if test_alerts:
         if not channels:

@@ -155,7 +155,7 @@ def unfinished_jobs(store: Path) -> tuple[list[Job], list[Caveat]]:
             jobs.append(Job.read(folder))
         except (OSError, msgspec.DecodeError) as error:
             if folder.exists():
-                message = f"The job in {folder} is left alone: {error}."
+                message = f"the job in {folder} is left alone: {error}."
                 warnings.append(Caveat("job_unreadable", message, "Remove that folder to forget it."))
     return sorted(jobs, key=lambda job: job.plan.created), warnings
 
