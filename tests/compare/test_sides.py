@@ -210,3 +210,11 @@ def test_one_run_a_side_gives_the_change_and_no_verdict():
     (metric,) = result.to_dict()["metrics"]
     assert (metric["change_percent"], metric["welch"]["p"], metric["verdict"]) == (50, None, "no_evidence")
     assert codes(result) == ["too_few_runs"]
+
+
+def test_a_change_that_only_the_correction_takes_back_is_explained(cli, tmp_path):
+    for name, shift in (("before.csv", 0), ("after.csv", 0.36)):
+        lines(tmp_path / name, "a_s,b_s,c_s", *(f"{value + shift},{value},{value}" for value in BEFORE))
+    text = " ".join(cli("compare", "before.csv", "after.csv").stdout.split())
+    assert "none shows a change Taken alone, a" in text
+    assert "by tail" not in text

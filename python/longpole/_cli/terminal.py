@@ -22,8 +22,6 @@ def _drawn(blocks: Iterable[Block], indent: int, gap: str) -> Iterator[str]:
             case Table(rows, align):
                 yield table(rows, align, indent)
             case Section(title, inner):
-                yield (
-                    click.style(wrap(title, indent), bold=True)
-                    + "\n"
-                    + gap.join(_drawn(inner, indent + 2, gap))
-                )
+                heading = click.style(wrap(title, indent), bold=True)
+                body = gap.join(_drawn(inner, indent + 2, gap))
+                yield f"{heading}\n{body}" if body else heading

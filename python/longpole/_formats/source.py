@@ -187,7 +187,8 @@ def open_source(path: str) -> Iterator[Source]:
         try:
             stream = stack.enter_context(Path(path).open("rb"))
         except IsADirectoryError:
-            raise InputError(f'"{path}" is a folder. Name the files in it.') from None
+            advice = "Name the files in it. For a trace, first run: longpole show TRACE --samples FILE.csv"
+            raise InputError(f'"{path}" is a folder. {advice}') from None
         except (OSError, ValueError) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', error)}.") from error
         status = os.fstat(stream.fileno())

@@ -126,9 +126,11 @@ def _caveats(group: Group, summary: Summary, unit: str | None) -> Iterator[Cavea
             "Aim for 400 or more.",
         )
     if summary.correlation_time > 1:
+        # The correlation may lie in the tail alone, or at longer lags.
+        lag1 = f"lag-1 rank correlation {summary.lag1:.2f}; " * (summary.lag1 >= 0.1)
         yield Caveat(
             "serial_dependence",
-            f"consecutive samples are correlated (lag-1 rank correlation {summary.lag1:.2f}; "
+            f"consecutive samples are correlated ({lag1}"
             f"{format_number(summary.correlation_time)} are worth one independent sample), "
             "so the intervals are wider.",
             "A longer run narrows them.",

@@ -21,7 +21,24 @@ def summary(comparison: Comparison) -> list[Block]:
         Section(title(subject), [means_table(comparison, metrics), checks_table(metrics)])
         for subject, metrics in by_subject(comparison).items()
     ]
-    return [*sections, *environment(comparison), Section(headline(comparison), [legend(comparison)])]
+    conclusion = Section(headline(comparison), [*_lost_to_correction(comparison), legend(comparison)])
+    return [*sections, *environment(comparison), conclusion]
+
+
+def _lost_to_correction(comparison: Comparison) -> Iterator[Text]:
+    """Or a small p beside "no evidence" would look like a mistake."""
+    # For single requests the corrected p also allows for correlation, which can make it larger still.
+    alpha, tests = comparison.alpha, len(comparison.metrics)
+    names = [
+        printable(metric.name)
+        for metric in comparison.metrics
+        if metric.welch.p <= alpha < metric.p_corrected <= metric.welch.p * tests
+    ]
+    if names:
+        yield Text(
+            f"Taken alone, {listing(list(dict.fromkeys(names)), 3)} would pass the test, but among {tests:,} "
+            "metrics that may be chance. To settle it, make more runs and test fewer metrics, with --metric."
+        )
 
 
 def by_subject(comparison: Comparison) -> dict[Subject, list[MetricComparison]]:
@@ -108,7 +125,8 @@ def checks_table(metrics: Sequence[MetricComparison]) -> Table:
         level = f"p{metric.tail.level * 100:g}" if metric.tail else "-"
         checks = [*_opinion(metric.ranks), level, *_opinion(metric.tail)]
         rows.append([printable(metric.name), p_value(metric.p_corrected), detectable, *checks])
-    return Table(rows, "<>>><<><")
+    width = None if any(metric.tail for metric in metrics) else -3
+    return Table([row[:width] for row in rows], "<>>><<><"[:width])
 
 
 def environment(comparison: Comparison) -> list[Block]:

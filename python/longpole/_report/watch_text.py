@@ -136,18 +136,23 @@ def _latest(series: Sequence[Series], most: int) -> Iterator[Block]:
     """Of many series, only those whose latest run is amiss."""
     amiss = [one for one in series if one.latest in ("under_performing", "out_of_control", "failed")]
     chosen = series if len(series) <= most else amiss
+    subjects = {one.subject for one in chosen}
     rows = [["series", "runs", "latest", "control region", ""]]
     for one in chosen[:most]:
         value = format_metric(one._values[-1], one.unit) if isfinite(one._values[-1]) else "-"
-        region = "-"
-        if one.regions and one.regions[-1].last == len(one._values) - 1:
-            region = " to ".join(
-                format_metric(end, one.unit) for end in (one.regions[-1].low, one.regions[-1].high)
-            )
-        rows.append([name_of(one), f"{one.n:,}", value, region, state_name(one.latest)])
+        name = name_of(one) if len(subjects) > 1 else printable(one.name)
+        rows.append([name, f"{one.n:,}", value, _latest_region(one), state_name(one.latest)])
     if chosen:
         title = "Latest runs" if chosen is series else "Latest runs that are amiss"
+        title += printable(f": {chosen[0].subject}") * (len(subjects) == 1)
         yield Section(title, [_cut_short(rows, len(chosen), "<>>><")])
+
+
+def _latest_region(series: Series) -> str:
+    if not series.regions or (region := series.regions[-1]).last != len(series._values) - 1:
+        return "-"
+    low, high = (format_metric(end, series.unit) for end in (region.low, region.high))
+    return f"up to {high}" if region.low < 0 and not (series._values < 0).any() else f"{low} to {high}"
 
 
 def state_name(state: str) -> str:

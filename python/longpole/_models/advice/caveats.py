@@ -51,7 +51,7 @@ def of_client_limit(best: Candidate, job: Job, plateau: float | None) -> Iterato
         yield Caveat(
             "client_limit_unknown",
             "the samples did not reach a limit of the client, so none was applied.",
-            "Give one with --client-bandwidth, or probe one request on each target at once.",
+            "Give one with --client-bandwidth, or probe more targets at once, with one request on each.",
         )
 
 

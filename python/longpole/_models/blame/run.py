@@ -10,7 +10,7 @@ from longpole._base.samples import Samples
 from longpole._base.units import format_value
 from longpole._models.blame.comparison import STATISTICS, judge, take_turns
 from longpole._models.blame.result import Blame, Standing
-from longpole._models.blame.rows import FACTORS, Rows
+from longpole._models.blame.rows import FACTORS, NO_ONE, Rows
 from longpole._models.blame.slowdown import Contest
 from longpole._models.groups import Selection, as_tuple
 from longpole._models.method import Method, probability, whole_number
@@ -42,12 +42,19 @@ def blame(
     samples = Selection(column, unit, decimal, pool=as_tuple(pool)).read(data, [by] if by else [], optional)
     result = blame_samples(samples, Method(seed=seed), by, slowest_of, alpha, min_slowdown)
     if result is None:
-        raise InputError(
-            f"there is nothing to compare: no like requests went to more than one {by or 'target or host'}. "
-            "Probe with several --target, name their column with --by, or take all sizes together with "
-            "--pool bytes."
-        )
+        raise InputError(f"there is nothing to compare: {_lack(samples, by)}")
     return result
+
+
+def _lack(samples: Samples, by: str | None) -> str:
+    who = by or "target or host"
+    columns = [samples.labels[name] for name in ([by] if by else FACTORS) if name in samples.labels]
+    if any(len(set(column.names) - set(NO_ONE)) > 1 for column in columns):
+        return f"no like requests went to more than one {who}. --pool bytes takes all sizes together."
+    return (
+        f"the samples name no more than one {who}. Name another column with --by, such as rank or file, "
+        "or probe with several --target or a --launcher."
+    )
 
 
 def blame_samples(
