@@ -19,7 +19,7 @@ pub const VERSION: u32 = 1;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{path}: {source}")]
+    #[error("{path}: {}", without_number(source))]
     Io { path: PathBuf, source: io::Error },
     #[error("{0} is not a trace: a trace is the folder that `longpole trace --out` names")]
     NotATrace(PathBuf),
@@ -37,4 +37,9 @@ impl Error {
     fn damaged(path: &Path, fault: impl ToString) -> Self {
         Self::Damaged { path: path.to_owned(), fault: fault.to_string() }
     }
+}
+
+/// Rust ends the system's message with "(os error 2)".
+fn without_number(error: &io::Error) -> String {
+    error.to_string().split(" (os error").take(1).collect()
 }

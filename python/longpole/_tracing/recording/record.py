@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from longpole._base.errors import InputError
+from longpole._base.files import StrPath
 from longpole._launch.worker import WORKER
 from longpole._tracing.recording import places
 from longpole._tracing.recording.command import Command
 from longpole._tracing.recording.head import os_string, started_head
-
-StrPath = str | os.PathLike[str]
 
 
 def record(

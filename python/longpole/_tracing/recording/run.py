@@ -5,8 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from longpole._base.files import StrPath
 from longpole._base.results import Caveat
-from longpole._tracing.recording.record import StrPath, record
+from longpole._tracing.recording.record import record
 from longpole._tracing.showing import TraceSummary, show
 from longpole._tracing.throttling.options import checked
 from longpole._tracing.throttling.run import throttled_trace
@@ -49,7 +50,7 @@ def trace(
     if not (throttle or validate_on or any(option is not None for option in asked)):
         run(out, anonymise=anonymise, force=force)
         return _doubting_scope(show(out), folders)
-    return throttled_trace(
+    summary = throttled_trace(
         run,
         Path(out),
         checked(throttle_every, throttle_nodes, compute_from, blocked_after, prepare, validate_on, budget),
@@ -63,6 +64,7 @@ def trace(
         environment=environment,
         say=progress or (lambda _: None),
     )
+    return _doubting_scope(summary, folders)
 
 
 def _doubting_scope(summary: TraceSummary, only: Sequence[StrPath]) -> TraceSummary:
