@@ -16,7 +16,7 @@ from pathlib import Path
 
 import longpole
 
-from benchmarks.timing import LONGPOLE, Row, command_seconds
+from benchmarks.timing import LONGPOLE, Row, command_seconds, undisturbed
 from testbed import slowfs
 from testbed.slowfs import Settings
 from testbed.system import compile_c
@@ -68,15 +68,16 @@ class Case:
             sizes = [self.steps, self.block_bytes, self.compute_us]
             yield name, [*launcher, program, place, *sizes, self.compute, variant]
         if not self.programs and shutil.which("lmp"):
-            script = ["-in", PROGRAMS / "melt.lammps", "-var", "place", place]
+            script = ["-in", PROGRAMS / "melt.lammps", "-var", "place", place, "-var", "cells", 12]
             yield "LAMMPS", [*launcher, "lmp", *script, "-log", place / "log", "-screen", "none"]
 
 
+# Sized so that even the shortest run takes a second.
 CASES = {
-    "steady": Case("steady storage", "2% and 4%", STEADY, 4, PAPERS, 32, 65536, 5000),
-    "patterns": Case("other patterns", "2% and 4%", STEADY, 4, OTHERS, 32, 65536, 5000),
-    "quick": Case("requests under 1 ms", "5% and 12%", QUICK, 4, PAPERS, 500, 4096, 200),
-    "spinning": Case("spinning computation", "5% and 12%", STEADY, 2, COMPUTING, 40, 65536, 10_000, "spin"),
+    "steady": Case("steady storage", "2% and 4%", STEADY, 4, PAPERS, 64, 65536, 5000),
+    "patterns": Case("other patterns", "2% and 4%", STEADY, 4, OTHERS, 64, 65536, 5000),
+    "quick": Case("requests under 1 ms", "5% and 12%", QUICK, 4, PAPERS, 1500, 4096, 200),
+    "spinning": Case("spinning computation", "5% and 12%", STEADY, 2, COMPUTING, 64, 65536, 10_000, "spin"),
     "lammps": Case("LAMMPS", "5% and 12%", STEADY, 2, {}, compute="spin"),
 }
 
@@ -92,21 +93,25 @@ def reset(fs: slowfs.SlowFs, case: Case, settings: Settings) -> None:
 
 def errors(case: Case, command: list[object], fs: slowfs.SlowFs, traces: Path) -> dict[str, list[float]]:
     """For each storage system: the worse foreign trace's error, and how far the program itself strays."""
-    for number, settings in enumerate(case.storage):
-        reset(fs, case, settings)
-        command_seconds(
-            [LONGPOLE, "trace", "--out", traces / str(number), "--only", fs.path, "--", *command], 1
-        )
+
+    def ran(settings: Settings, *tracer: object) -> float:
+        def once() -> float:
+            reset(fs, case, settings)
+            return command_seconds([*tracer, *command], 1)
+
+        return undisturbed(once)
 
     def replayed(trace: Path, mode: str) -> float:
-        return longpole.replay(trace, fs.path, mode=mode, launcher="local").seconds
+        return undisturbed(lambda: longpole.replay(trace, fs.path, mode=mode, launcher="local").seconds)
+
+    for number, settings in enumerate(case.storage):
+        ran(settings, LONGPOLE, "trace", "--out", traces / str(number), "--force", "--only", fs.path, "--")
 
     found = defaultdict(list)
     for number, settings in enumerate(case.storage):
         real, replays = [], {traces / str(other): [] for other in range(len(case.storage)) if other != number}
         for _ in range(ROUNDS):
-            reset(fs, case, settings)
-            real.append(command_seconds(command, 1))
+            real.append(ran(settings))
             for trace, times in replays.items():
                 times.append(replayed(trace, "causal"))
         truth = statistics.median(real)

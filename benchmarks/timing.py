@@ -1,15 +1,21 @@
 """Clocks for the benchmarks. Each figure is the best of several runs, which noise can only make worse."""
 
+import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from longpole._base.units import format_number, format_value
 
 Row = tuple[str, str, str]
 """What was measured, the figure, and its goal."""
+
+T = TypeVar("T")
+
+MOST_STOLEN, TRIES = 0.02, 3
 
 LONGPOLE = str(Path(sys.executable).with_name("longpole"))
 
@@ -30,6 +36,21 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 def command_seconds(argv: Sequence[object], repeats: int = 3) -> float:
     return seconds(lambda: subprocess.run(list(map(str, argv)), check=True, capture_output=True), repeats)
+
+
+def undisturbed(work: Callable[[], T]) -> T:
+    """Repeats the work if a hypervisor took the processors away meanwhile, whatever its result was."""
+
+    def stolen() -> float:
+        ticks = Path("/proc/stat").read_text().split()[8]
+        return int(ticks) / os.sysconf("SC_CLK_TCK") / (os.cpu_count() or 1)
+
+    for _ in range(TRIES - 1):
+        began, before = time.perf_counter(), stolen()
+        result = work()
+        if stolen() - before <= MOST_STOLEN * (time.perf_counter() - began):
+            return result
+    return work()
 
 
 def peak_megabytes(argv: Sequence[object]) -> float:
