@@ -168,6 +168,7 @@ fn on_descriptor(call: Call, file: BorrowedFd) -> nix::Result<()> {
         Call::Lock { kind, offset, length, whole_file, .. } => {
             lock(file, kind, (!whole_file).then_some((offset, length)))
                 .or_else(|error| ignoring(Errno::EAGAIN, error))
+                .or_else(|error| ignoring(Errno::EACCES, error))
         }
         Call::Stat { .. } => fstat(file).map(drop),
         Call::StatFileSystem => fstatvfs(file).map(drop),

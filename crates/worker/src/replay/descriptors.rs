@@ -10,8 +10,10 @@ use longpole_graph::{Confined, flags};
 use longpole_trace::Handle;
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl, openat};
+use nix::sched::{CloneFlags, unshare};
 use nix::sys::stat::Mode;
 use nix::unistd::{UnlinkatFlags, close, unlinkat};
+use rustc_hash::FxHashSet;
 
 const CLOSED: i32 = -1;
 
@@ -112,20 +114,47 @@ impl Descriptors {
     }
 
     pub fn let_go(&self, handle: Handle) -> nix::Result<()> {
-        let (descriptor, holders) = &self.slots[handle as usize];
-        match holders.fetch_sub(1, AcqRel) {
-            1 => Some(descriptor.swap(CLOSED, AcqRel)).filter(|&open| open != CLOSED).map_or(Ok(()), close),
+        match self.slots[handle as usize].1.fetch_sub(1, AcqRel) {
+            1 => self.close(handle),
             _ => Ok(()),
+        }
+    }
+
+    /// Gives this thread a table of descriptors to itself, as a process has. In a shared one the kernel
+    /// counts references on every call. No other thread may use these handles, nor this one any other.
+    pub fn take_aside<'a>(&'a self, handles: &'a FxHashSet<Handle>) -> OwnTable<'a> {
+        // Containers may refuse, which costs only speed.
+        let _ = unshare(CloneFlags::CLONE_FILES);
+        OwnTable { files: self, handles }
+    }
+
+    /// Only a run that was cut short leaves files open, so an error here is no news.
+    fn abandon(&self, handle: Handle) {
+        let _ = self.close(handle);
+    }
+
+    fn close(&self, handle: Handle) -> nix::Result<()> {
+        match self.slots[handle as usize].0.swap(CLOSED, AcqRel) {
+            CLOSED => Ok(()),
+            open => close(open),
         }
     }
 }
 
-/// Only a run that was cut short leaves files open, so an error here is no news.
 impl Drop for Descriptors {
     fn drop(&mut self) {
-        let open = self.slots.iter().map(|slot| slot.0.load(Acquire)).filter(|&open| open != CLOSED);
-        for descriptor in open {
-            let _ = close(descriptor);
-        }
+        (0..self.slots.len() as Handle).for_each(|handle| self.abandon(handle));
+    }
+}
+
+/// Closes what its thread left open, as no other thread can.
+pub struct OwnTable<'a> {
+    files: &'a Descriptors,
+    handles: &'a FxHashSet<Handle>,
+}
+
+impl Drop for OwnTable<'_> {
+    fn drop(&mut self) {
+        self.handles.iter().for_each(|&handle| self.files.abandon(handle));
     }
 }

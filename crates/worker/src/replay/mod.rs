@@ -16,6 +16,7 @@ mod performance;
 mod postman;
 mod script;
 mod stage;
+mod stopwatch;
 mod transfers;
 mod wiring;
 

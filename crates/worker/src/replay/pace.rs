@@ -16,8 +16,9 @@ use super::account::Account;
 use super::calls::Caller;
 use super::performance::{Desk, Performance};
 use super::script::{Act, Cue};
+use super::stopwatch::Stopwatch;
 use super::wiring::LatchId;
-use crate::clock::{self, Nanos};
+use crate::clock::Nanos;
 use crate::interrupt;
 use crate::protocol::Failure;
 
@@ -34,13 +35,13 @@ pub struct Actor<'a> {
     pub show: &'a Performance,
     pub desk: &'a Desk,
     pub caller: Caller<'a>,
-    pub origin: Nanos,
+    pub stopwatch: Stopwatch,
 }
 
 impl Actor<'_> {
     pub fn play(&mut self, cues: &[Cue]) -> Account {
         let (mut account, mut profile) = (Account::default(), Profile::default());
-        let (is_timed, mut due, mut now) = (self.show.script.is_timed, 0, self.now());
+        let (is_timed, mut due, mut now) = (self.show.script.is_timed, 0, self.stopwatch.now());
         for (done, cue) in (0..).zip(cues) {
             due = if is_timed { cue.pause } else { cue.pause.saturating_add(due) };
             if due > now {
@@ -50,13 +51,13 @@ impl Actor<'_> {
                 break;
             }
             self.desk.cues_done.store(done, Relaxed);
-            self.desk.pulse.beat_at(self.origin + now);
+            self.desk.pulse.beat_at(self.stopwatch.origin + now);
             let began = now;
             match &cue.act {
                 Act::Io(io) => {
                     let moved =
                         self.caller.call(io).unwrap_or_else(|error| self.note(io, error, &mut account));
-                    now = self.now();
+                    now = self.stopwatch.now();
                     due += now - began;
                     profile.add(&Io { result: moved as i64, ..*io }, began, now);
                 }
@@ -68,16 +69,16 @@ impl Actor<'_> {
                             &error.into(),
                         ));
                     }
-                    now = self.now();
+                    now = self.stopwatch.now();
                     due += now - began;
                 }
                 &Act::Signal(latch) => {
                     self.show.signal(latch, due);
-                    now = self.now();
+                    now = self.stopwatch.now();
                 }
                 &Act::Wait { latch, polls } => {
                     due = due.max(self.wait(latch, polls));
-                    now = self.now();
+                    now = self.stopwatch.now();
                 }
                 Act::Nothing => (),
             }
@@ -86,15 +87,10 @@ impl Actor<'_> {
         Account { profile, end: now, due, ..account }
     }
 
-    #[inline]
-    fn now(&self) -> Nanos {
-        clock::now() - self.origin
-    }
-
-    fn pause_until(&self, due: Nanos) -> Nanos {
+    fn pause_until(&mut self, due: Nanos) -> Nanos {
         self.desk.pulse.rest();
         loop {
-            let now = self.now();
+            let now = self.stopwatch.now();
             match due.saturating_sub(now) {
                 left if left == 0 || interrupt::requested() => return now,
                 left if left < SHORTEST_SLEEP || self.show.script.spins => std::hint::spin_loop(),
@@ -104,14 +100,14 @@ impl Actor<'_> {
     }
 
     /// Returns when the latch was due to open.
-    fn wait(&self, id: LatchId, polls: bool) -> Nanos {
+    fn wait(&mut self, id: LatchId, polls: bool) -> Nanos {
         let latch = &self.show.latches[id as usize];
         if let Some(due) = latch.opened_at() {
             return due;
         }
         self.desk.pulse.rest();
-        let alert_until = self.now() + self.show.alertness(polls);
-        while latch.opened_at().is_none() && self.now() < alert_until && !interrupt::requested() {
+        let alert_until = self.stopwatch.now() + self.show.alertness(polls);
+        while latch.opened_at().is_none() && self.stopwatch.now() < alert_until && !interrupt::requested() {
             thread::yield_now();
         }
         self.show.postman.hurry_during(|| latch.await_or(interrupt::requested)).unwrap_or(0)

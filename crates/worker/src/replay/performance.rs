@@ -13,6 +13,7 @@ use super::latch::Latch;
 use super::pace::Actor;
 use super::postman::Postman;
 use super::script::Script;
+use super::stopwatch::Stopwatch;
 use super::wiring::LatchId;
 use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;
@@ -147,9 +148,11 @@ impl Performance {
         let (desk, role) = (&self.desks[role], &self.script.roles[role]);
         match Caller::new(&self.files, &self.script.paths, role.buffer_bytes) {
             Ok(caller) => {
+                let _own_table = role.own_handles.as_ref().map(|own| self.files.take_aside(own));
+                let mut stopwatch = Stopwatch::new();
                 self.ready.signal(0);
-                let origin = self.curtain.await_or(interrupt::requested).unwrap_or(0);
-                Actor { show: self, desk, caller, origin }.play(&role.cues)
+                stopwatch.origin = self.curtain.await_or(interrupt::requested).unwrap_or(0);
+                Actor { show: self, desk, caller, stopwatch }.play(&role.cues)
             }
             Err(error) => {
                 Account::failed(Failure::new("allocate the buffers for", &self.files.root_path, &error))

@@ -34,6 +34,8 @@ pub struct Script {
 pub struct Role {
     pub cues: Vec<Cue>,
     pub buffer_bytes: u64,
+    /// All its handles, if no other thread uses any of them.
+    pub own_handles: Option<FxHashSet<Handle>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -78,6 +80,7 @@ pub fn write(graph: &mut Graph, casting: &Casting, plan: &Plan, spins: bool) -> 
             nodes.iter().for_each(|&node| writer.add(node, &mut role));
             writer.script.roles.push(role);
         }
+        find_own_handles(&mut writer.script);
         writer.script
     };
     casting.threads.iter().zip(wires).enumerate().map(write_one).collect()
@@ -200,6 +203,27 @@ impl Writer<'_> {
             }
         }
         unclosed
+    }
+}
+
+fn find_own_handles(script: &mut Script) {
+    let (mut users, mut used) = (vec![0; script.holders.len()], Vec::new());
+    for role in &script.roles {
+        let mut handles = FxHashSet::default();
+        for cue in &role.cues {
+            let Act::Io(Io { handle, call, .. }) = cue.act else { continue };
+            users[handle as usize] += u32::from(handle != NO_HANDLE && handles.insert(handle));
+            // The C library's threads make these calls.
+            if let Call::Read { style: Style::Asynchronous, .. }
+            | Call::Write { style: Style::Asynchronous, .. } = call
+            {
+                users[handle as usize] = 2;
+            }
+        }
+        used.push(handles);
+    }
+    for (role, handles) in script.roles.iter_mut().zip(used) {
+        role.own_handles = handles.iter().all(|&handle| users[handle as usize] == 1).then_some(handles);
     }
 }
 

@@ -7,6 +7,7 @@ use nix::errno::Errno;
 use nix::fcntl::{OFlag, copy_file_range, open};
 use nix::libc;
 use nix::sys::stat::Mode;
+use nix::unistd::gettid;
 
 use super::descriptors::Descriptors;
 use crate::payload::Payload;
@@ -78,8 +79,11 @@ impl Mover<'_> {
     fn mend(&mut self, (file, offset): Spot, length: u64) -> nix::Result<()> {
         self.files.mended.fetch_add(1, Relaxed);
         // The file may be open only for reading, and may have lost its name.
-        let again =
-            open(format!("/proc/self/fd/{}", file.as_raw_fd()).as_str(), OFlag::O_WRONLY, Mode::empty())?;
+        let reopen = |thread: &str| {
+            open(format!("/proc/{thread}/fd/{}", file.as_raw_fd()).as_str(), OFlag::O_WRONLY, Mode::empty())
+        };
+        // The first is missing before Linux 3.17.
+        let again = reopen("thread-self").or_else(|_| reopen(&format!("self/task/{}", gettid())))?;
         self.write((again.as_fd(), offset), length).map(drop)
     }
 
