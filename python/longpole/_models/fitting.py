@@ -197,7 +197,7 @@ def _caveats(ranking: _Ranking) -> Iterator[Caveat]:
         closest = min(whole, key=lambda model: model.ks)
         yield Caveat(
             "nothing_fits",
-            f"no model tried fits the samples well. The closest, {NAMES[closest.family]}, misplaces up to "
+            f"no model fits all the samples well. The closest, {NAMES[closest.family]}, misplaces up to "
             f"{closest.ks:.1%} of them.",
             "Quote the measured quantiles; predictions rest on those and on the tail alone.",
         )

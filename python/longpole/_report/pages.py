@@ -107,7 +107,9 @@ def _of_prediction(prediction: Prediction) -> Page:
                 blocks.append(time_series(group._predictor.groups[0], prediction.unit))
         sections.append(Section(predict_text.title(prediction, group), blocks))
     title = f"The slowest of {prediction.slowest_of:,}, from {source_names(prediction.sources)}"
-    return Page(title, "", sections, prediction.warnings, prediction.settings)
+    return Page(
+        title, predict_text.assumption(prediction).text, sections, prediction.warnings, prediction.settings
+    )
 
 
 @page_of.register

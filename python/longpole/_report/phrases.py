@@ -42,6 +42,8 @@ def with_interval(estimate: Estimate, unit: str | None = None) -> str:
 def percent(share: float) -> str:
     if share < 1e-6:
         return "about 0%"
+    if 0.99 < share < 0.9995:
+        return f"{share:.1%}"
     return f"{share:.0%}" if share >= 0.0995 else f"{share * 100:.2g}%"
 
 

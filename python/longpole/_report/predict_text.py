@@ -13,9 +13,10 @@ from longpole._report.blocks import Block, Section, Table, Text
 
 
 def summary(prediction: Prediction) -> list[Block]:
-    return [
+    groups = [
         Section(title(prediction, group), list(details(prediction, group))) for group in prediction.groups
     ]
+    return [*groups, assumption(prediction)]
 
 
 def title(prediction: Prediction, group: GroupPrediction) -> str:
@@ -36,10 +37,13 @@ def details(prediction: Prediction, group: GroupPrediction) -> Iterator[Block]:
     yield Table(rows, "<><<")
     if group.deadline:
         yield Text(_deadline(group.deadline, prediction.unit))
+
+
+def assumption(prediction: Prediction) -> Text:
     merge = f", and adds {format_value(prediction.overhead, prediction.unit)} to merge" * (
         prediction.overhead > 0
     )
-    yield Text(f"This assumes that the requests do not slow each other down{merge}.")
+    return Text(f"This assumes that the requests do not slow each other down{merge}.")
 
 
 def basis(quantile: Predicted, group: GroupPrediction) -> str:

@@ -28,8 +28,8 @@ def summary(replay: Replay) -> list[Block]:
 
 
 def title(replay: Replay) -> str:
-    outcome = "dry run" if replay.seconds is None else duration(replay.seconds)
-    return f"{printable(replay.trace)} in {printable(replay.directory)} ({replay.filesystem}): {outcome}"
+    place = f"{printable(replay.trace)} in {printable(replay.directory)} ({replay.filesystem})"
+    return place + ": dry run" * (replay.seconds is None)
 
 
 def _manner(replay: Replay) -> str:
