@@ -1,20 +1,21 @@
 //! What each call asks of the storage, in the terms in which a probe measures it.
 
-use longpole_graph::{Graph, flags};
-use longpole_trace::{Call, FileId, Handle, Io, NodeId};
+use longpole_graph::{Graph, Place, flags};
+use longpole_trace::{Call, FileId, Handle, Io};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-/// Read-ahead serves sequential reads below this size from the cache.
-const READ_AHEAD: u64 = 64 << 10;
+use crate::usage::Usage;
+
 const SIZES_PER_DOUBLING: f64 = 4.0;
+const NO_SUCH_FILE: i64 = -2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Op {
     Read,
     Write,
-    /// Its size is what has been written to the cache since the last one.
+    /// Its size is what has been written to the cache since the last one, or else that of the last write.
     Sync,
     Create,
     Open,
@@ -22,16 +23,41 @@ pub enum Op {
     Remove,
 }
 
+/// How far a request goes. That of a sync is the way of the writes before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Way {
+    /// The client's cache can serve it.
+    Cached,
+    Direct,
+    /// A write that returns only when it is safe.
+    Synced,
+}
+
+/// What sets a request apart from one at a random place in an old file.
+#[derive(Clone, Copy)]
+enum Habit {
+    None,
+    Appends,
+    Fills,
+    Streams,
+}
+
 /// The requests of one operation and nearly one size.
 #[derive(Clone, Serialize)]
 pub struct Demand {
     pub op: Op,
-    /// Whether the client's cache can serve them.
-    pub cached: bool,
+    pub way: Way,
     pub count: u64,
     pub bytes: f64,
     /// How many went to files that several nodes use.
     pub shared: u64,
+    /// How many made their file longer.
+    pub appending: u64,
+    /// How many were the first in their part of a file that had its length already.
+    pub filling: u64,
+    /// How many went on through an input that was not cached, where read-ahead helps.
+    pub streaming: u64,
     pub traced_seconds: f64,
 }
 
@@ -44,95 +70,132 @@ pub enum Cost {
     Nothing,
 }
 
-#[derive(Clone, Copy, Default)]
-struct FileUse {
-    written: bool,
-    user: Option<NodeId>,
-    shared: bool,
+#[derive(Clone, Copy)]
+struct Request {
+    op: Op,
+    way: Way,
+    bytes: u64,
+    habit: Habit,
 }
+
+impl Request {
+    fn new(op: Op, way: Way, bytes: u64) -> Self {
+        Self { op, way, bytes, habit: Habit::None }
+    }
+}
+
+/// That of a directory, say: it still waits for the journal.
+const BARE_SYNC: Request = Request { op: Op::Sync, way: Way::Cached, bytes: 1, habit: Habit::Appends };
 
 pub struct Demands {
     pub list: Vec<Demand>,
-    numbers: FxHashMap<(Op, bool, u32), u32>,
-    files: Vec<FileUse>,
-    /// By description.
-    flags: Vec<u32>,
-    /// The current node's bytes that are not yet synced, and the ends of its last reads.
-    dirty: FxHashMap<FileId, u64>,
+    numbers: FxHashMap<(Op, Way, u32), u32>,
+    usage: Usage,
+    /// What the current node's next sync of each file has to do, and how far the node has written and read.
+    unsynced: FxHashMap<FileId, Request>,
+    written_to: FxHashMap<FileId, u64>,
     read_to: FxHashMap<Handle, u64>,
 }
 
 impl Demands {
     pub fn new(graph: &Graph) -> Self {
-        let mut files = vec![FileUse::default(); graph.trace.files.len()];
-        let mut flags = vec![0; graph.stage.descriptions.len()];
-        for (node, course) in (0..).zip(&graph.courses) {
-            for io in course.steps.iter().filter_map(|step| step.io()).filter(|io| io.result >= 0) {
-                let file = &mut files[io.file as usize];
-                match io.call {
-                    Call::Open { flags: set, .. } | Call::Inherit { flags: set, .. } => {
-                        flags[io.handle as usize] = set;
-                    }
-                    Call::Read { .. } | Call::Write { .. } => {
-                        file.written |= matches!(io.call, Call::Write { .. });
-                        file.shared |= *file.user.get_or_insert(node) != node;
-                    }
-                    Call::Rename { to } => files[to as usize].written = true,
-                    _ => (),
-                }
-            }
-        }
-        let (list, numbers, dirty, read_to) = Default::default();
-        Self { list, numbers, files, flags, dirty, read_to }
+        let (list, numbers, unsynced, written_to, read_to) = Default::default();
+        Self { list, numbers, usage: Usage::new(graph), unsynced, written_to, read_to }
     }
 
     pub fn begin_node(&mut self) {
-        self.dirty.clear();
+        self.unsynced.clear();
+        self.written_to.clear();
         self.read_to.clear();
     }
 
     /// Takes one node's calls in their order.
-    pub fn add(&mut self, io: &Io, seconds: f64) -> Cost {
-        let Ok(moved) = u64::try_from(io.result) else { return Cost::Traced };
-        let (set, file) = (self.flags[io.handle as usize], self.files[io.file as usize]);
-        let (op, cached, bytes) = match io.call {
+    pub fn add(&mut self, io: &Io, place: Place, seconds: f64) -> Cost {
+        let way = if self.usage.is_miss(place) { Way::Direct } else { Way::Cached };
+        let on_name = |op| Request::new(op, if op == Op::Create { Way::Cached } else { way }, 0);
+        let moved = io.result.max(1) as u64;
+        let request = match io.call {
+            _ if io.result == NO_SUCH_FILE => on_name(Op::Stat),
+            _ if io.result < 0 => return Cost::Traced,
+            Call::Read { .. } if self.has(io, flags::DIRECT) => Request::new(Op::Read, Way::Direct, moved),
             Call::Read { offset, .. } => {
-                let follows =
-                    self.read_to.insert(io.handle, offset.saturating_add(moved)).unwrap_or(0) == offset;
-                let is_at_hand = file.written || moved == 0 || (follows && moved < READ_AHEAD);
-                (Op::Read, is_at_hand && set & flags::DIRECT == 0, moved.max(1))
+                let follows = self.read_to.insert(io.handle, offset.saturating_add(moved)) == Some(offset);
+                let habit = if follows && way == Way::Direct { Habit::Streams } else { Habit::None };
+                Request { op: Op::Read, way, bytes: moved, habit }
             }
-            Call::Write { .. } => {
-                let cached = set & (flags::DIRECT | flags::DATA_SYNC | flags::SYNC) == 0;
-                let dirty = self.dirty.entry(io.file).or_default();
-                *dirty = dirty.saturating_add(if cached { moved } else { 0 });
-                (Op::Write, cached, moved.max(1))
-            }
-            Call::Sync { .. } => match self.dirty.remove(&io.file) {
-                // A write that bypasses the cache is measured together with its sync.
-                Some(0) => return Cost::Nothing,
-                Some(bytes) => (Op::Sync, false, bytes),
-                None => return Cost::Traced,
-            },
+            Call::Write { offset, .. } => self.write(io, offset, moved),
+            Call::Sync { .. } => self.unsynced.remove(&io.file).unwrap_or(BARE_SYNC),
             // An asynchronous request is simulated as if its caller waited for it at once.
             Call::Complete { .. } => return Cost::Nothing,
-            Call::Open { flags, size: 0, .. } if flags & flags::CREATE != 0 => (Op::Create, false, 0),
-            Call::MakeDirectory { .. } => (Op::Create, false, 0),
-            Call::Open { .. } => (Op::Open, false, 0),
-            Call::Stat { .. } | Call::Access { .. } => (Op::Stat, false, 0),
-            Call::Unlink | Call::RemoveDirectory => (Op::Remove, false, 0),
+            // Whatever it flushed is in the measured time of the writes.
+            Call::Close if self.unsynced.contains_key(&io.file) => on_name(Op::Open),
+            Call::Open { flags, size: 0, .. } if flags & (flags::CREATE | flags::TRUNCATE) != 0 => {
+                self.unsynced.remove(&io.file);
+                self.written_to.remove(&io.file);
+                on_name(Op::Create)
+            }
+            Call::Truncate { length } => {
+                self.written_to.entry(io.file).and_modify(|end| *end = length.min(*end));
+                return Cost::Traced;
+            }
+            Call::MakeDirectory { .. } | Call::Rename { .. } | Call::Link { .. } | Call::Symlink => {
+                on_name(Op::Create)
+            }
+            Call::Open { .. } => on_name(Op::Open),
+            Call::Stat { .. } | Call::Access { .. } | Call::ReadLink => on_name(Op::Stat),
+            Call::Unlink | Call::RemoveDirectory => on_name(Op::Remove),
             _ => return Cost::Traced,
         };
+        Cost::Drawn(self.count(request, io, seconds))
+    }
+
+    fn has(&self, io: &Io, flags: u32) -> bool {
+        self.usage.flags[io.handle as usize] & flags != 0
+    }
+
+    fn write(&mut self, io: &Io, offset: u64, bytes: u64) -> Request {
+        let (file, end) = (self.usage.files[io.file as usize], offset.saturating_add(bytes));
+        let written_to = self.written_to.entry(io.file).or_insert(file.first_size.unwrap_or(0));
+        let habit = match end > std::mem::replace(written_to, end.max(*written_to)) {
+            false => Habit::None,
+            true if file.is_sized_ahead => Habit::Fills,
+            true => Habit::Appends,
+        };
+        if self.has(io, flags::DATA_SYNC | flags::SYNC) {
+            return Request { op: Op::Write, way: Way::Synced, bytes, habit };
+        }
+        let way = if self.has(io, flags::DIRECT) { Way::Direct } else { Way::Cached };
+        let earlier = self.unsynced.get(&io.file).filter(|_| way == Way::Cached).map_or(0, |sync| sync.bytes);
+        self.unsynced
+            .insert(io.file, Request { op: Op::Sync, way, bytes: earlier.saturating_add(bytes), habit });
+        Request { op: Op::Write, way, bytes, habit }
+    }
+
+    fn count(&mut self, Request { op, way, bytes, habit }: Request, io: &Io, seconds: f64) -> u32 {
         let size_class = ((bytes as f64).log2() * SIZES_PER_DOUBLING).round() as u32;
-        let number = *self.numbers.entry((op, cached, size_class)).or_insert_with(|| {
-            self.list.push(Demand { op, cached, count: 0, bytes: 0.0, shared: 0, traced_seconds: 0.0 });
+        let number = *self.numbers.entry((op, way, size_class)).or_insert_with(|| {
+            let (count, bytes, shared, appending, filling, streaming, traced_seconds) = Default::default();
+            self.list.push(Demand {
+                op,
+                way,
+                count,
+                bytes,
+                shared,
+                appending,
+                filling,
+                streaming,
+                traced_seconds,
+            });
             self.list.len() as u32 - 1
         });
         let demand = &mut self.list[number as usize];
         demand.count += 1;
         demand.bytes += bytes as f64;
-        demand.shared += u64::from(file.shared);
+        demand.shared += u64::from(self.usage.files[io.file as usize].is_shared);
+        demand.appending += u64::from(matches!(habit, Habit::Appends));
+        demand.filling += u64::from(matches!(habit, Habit::Fills));
+        demand.streaming += u64::from(matches!(habit, Habit::Streams));
         demand.traced_seconds += seconds;
-        Cost::Drawn(number)
+        number
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use longpole_graph::{Deed, GateId, Graph, Step, seconds};
+use longpole_graph::{Deed, GateId, Graph, Place, Step, seconds};
 use longpole_trace::NodeId;
 
 use crate::demands::{Cost, Demand, Demands};
@@ -76,11 +76,11 @@ impl<'a> Writer<'a> {
         let course = &self.graph.courses[node as usize];
         let (first, mut compute) = (self.script.lines.len() as u32, 0);
         self.demands.begin_node();
-        for (before, step) in course.paced() {
+        for (index, (before, step)) in (0..).zip(course.paced()) {
             compute += before;
             let traced = seconds(step.length());
             let act = match step.deed {
-                Deed::Io(io) => match self.demands.add(&io, traced) {
+                Deed::Io(io) => match self.demands.add(&io, Place { node, step: index }, traced) {
                     Cost::Drawn(demand) => Some(Act::Request(demand)),
                     Cost::Nothing => None,
                     Cost::Traced => {

@@ -98,8 +98,9 @@ impl Queue {
         let mut server = self.free.peek_mut().expect("there is a server");
         let free = f64::from_bits(server.0);
         if let Discipline::Credit(credit) = self.discipline {
-            server.0 = (free.max(arrival) + alone * load).to_bits();
-            return arrival.max(free - credit) + alone;
+            let paid = free.max(arrival) + alone * load;
+            server.0 = paid.to_bits();
+            return (arrival + alone).max(paid - credit);
         }
         let (start, load) = if free > arrival { (free, load) } else { (arrival, load.min(1.0)) };
         server.0 = (start + alone * load).to_bits();

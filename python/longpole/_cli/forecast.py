@@ -38,7 +38,7 @@ Examples:
 @click.option("--runs", type=int, metavar="N", help="Runs to simulate.  [default: 40 to 2,000, by size]")
 @click.option("--column", metavar="C", help="The column of response times, by name or by number from 1.")
 @click.option("--unit", metavar="U", help="Their unit, if the file does not say: ns, us, ms, s.")
-@click.option("--seed", default=0, show_default=True, help="Seed of the simulation.")
+@click.option("--seed", default=0, show_default=True, metavar="N", help="Seed of the simulation.")
 @analysis.report_option
 @output_options
 def command(

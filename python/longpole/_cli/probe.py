@@ -13,7 +13,7 @@ from longpole._cli.output import output_options, print_json, print_warnings, tab
 from longpole._cli.progress import launcher_option, probe_progress
 from longpole._cli.store_options import record_options
 from longpole._probe import Probe, StepSummary, probe
-from longpole._probe.options import BYPASSES, FILES
+from longpole._probe.options import BYPASSES, FILES, STREAMED
 
 _METHODS = {
     "none": "caches kept",
@@ -33,7 +33,7 @@ Examples:
   longpole probe /scratch/me --out mpi.csv --launcher "mpirun -np 64" --api mpiio,mpiio-collective"""
 )
 @click.argument("directory", metavar="DIR")
-@click.option("--out", required=True, metavar="FILE", help="The CSV to write; gzip if it ends in .gz.")
+@click.option("--out", required=True, metavar="FILE.csv", help="The CSV to write; gzip if it ends in .gz.")
 @click.option(
     "--for",
     "trace",
@@ -45,39 +45,43 @@ Examples:
     multiple=True,
     default=["write"],
     metavar="OP",
-    help="write (default), read, create, stat, open, remove, or a list.",
+    help="write, read, create, stat, open, remove, or a list.  [default: write]",
 )
 @click.option(
     "--size",
     multiple=True,
     default=["1MiB"],
     metavar="SIZE",
-    help="Bytes per request: 1MiB (default), a list like 4k,1MiB, or a doubling range like 512KiB..1GiB.",
+    help="Bytes per request, a list like 4k,1MiB, or a doubling range like 512KiB..1GiB.  [default: 1MiB]",
 )
 @click.option(
     "--concurrency",
     multiple=True,
     metavar="M",
-    help="Requests per round: a number, list or range. "
-    "Default: all ranks; without a launcher 1, or one for each target.",
+    help="Requests per round: a number, list or range.  "
+    "[default: all ranks; without a launcher 1, or one for each target]",
 )
 @click.option("--rounds", type=int, metavar="N", help="Rounds of each operation, size and concurrency.")
 @click.option("--duration", metavar="TIME", help="Stop after this long, like 30s or 12h.")
 @click.option("--max-bytes", metavar="SIZE", help="Move no more than this, set-up included.")
 @click.option(
-    "--cache", multiple=True, default=["bypass"], metavar="HOW", help="bypass (default), keep or bypass,keep."
+    "--cache",
+    multiple=True,
+    default=["bypass"],
+    metavar="HOW",
+    help="bypass, keep or both: bypass,keep.  [default: bypass]",
 )
 @click.option(
     "--bypass",
     type=click.Choice(BYPASSES),
     default="auto",
-    help="O_DIRECT, O_SYNC or fsync. Default: O_DIRECT where it works, and otherwise fsync.",
+    help="O_DIRECT, O_SYNC or fsync.  [default: O_DIRECT where it works, and otherwise fsync]",
 )
 @click.option(
     "--files",
     type=click.Choice(FILES),
-    help="Reopen a kept file for each request (default), hold it open (default with --cache keep), "
-    "or create a fresh one for each write.",
+    help="Reopen a kept file for each request, hold it open, or create a fresh one for each write.  "
+    "[default: kept; open with --cache keep]",
 )
 @launcher_option
 @click.option(
@@ -85,7 +89,7 @@ Examples:
     multiple=True,
     default=["posix"],
     metavar="API",
-    help="posix (default), mpiio, mpiio-collective, or a list.",
+    help="posix, mpiio, mpiio-collective, or a list.  [default: posix]",
 )
 @click.option("--hint", "hints", multiple=True, metavar="KEY=VALUE", help="A hint for MPI-IO. Repeatable.")
 @click.option("--shared-file", is_flag=True, help="One file for all ranks. Collective MPI-IO implies it.")
@@ -103,13 +107,15 @@ Examples:
     "--stripe-size",
     multiple=True,
     metavar="SIZE",
-    help="Bytes in a stripe. Default: Lustre's, or with --target size / K.",
+    help="Bytes in a stripe.  [default: Lustre's, or with --target size / K]",
 )
 @click.option("--back-to-back", is_flag=True, help="Start each request without waiting for the round.")
 @click.option("--interval", default="0", metavar="TIME", help="Start at most one round in this time.")
-@click.option("--timeout", metavar="TIME", help="Call the mount hung after this long. Default: 60s or more.")
+@click.option(
+    "--timeout", metavar="TIME", help="Call the mount hung after this long.  [default: 60s or more]"
+)
 @record_options
-@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@click.option("--force", is_flag=True, help="Replace FILE.csv if it exists.")
 @click.option("--dry-run", is_flag=True, help="Show the plan and its budgets, and write nothing.")
 @output_options
 def command(directory: str, trace: str | None, as_json: bool, **arguments: Any) -> None:
@@ -131,13 +137,15 @@ def command(directory: str, trace: str | None, as_json: bool, **arguments: Any) 
             from longpole._forecast.probing import probe_for
 
             result = probe_for(trace, directory, progress=progress, **_given_for_trace(arguments, probe_for))
-    print_warnings(result.warnings)
     if as_json:
         print_json(result)
     else:
-        click.echo(describe_plan(result) if result.stopped == "dry_run" else _summary(result, trace))
+        click.echo(
+            describe_plan(result) if result.stopped == "dry_run" else _summary(result, trace, arguments)
+        )
         if result.run:
             click.echo(f"Recorded as run {result.run}.")
+    print_warnings(result.warnings)
 
 
 def _given_for_trace(arguments: dict[str, Any], function: Callable[..., Probe]) -> dict[str, Any]:
@@ -165,8 +173,9 @@ def _place(result: Probe) -> str:
         place += f" from {ranks} on {hosts} ({settings['mpi']})"
     if not any(step.size for step in result.steps):
         return place
-    method = _METHODS[settings["bypass"]]
-    return f"{place}, {method}{', or kept' * (',' in settings['cache'])}"
+    is_mixed = settings["bypass"] != "none" and len({step.cache for step in result.steps if step.size}) > 1
+    method = "inputs evicted" if settings["files"] == STREAMED else _METHODS[settings["bypass"]]
+    return f"{place}, {method}{', or kept' * is_mixed}"
 
 
 def _listing(steps: Sequence[StepSummary], measured: bool) -> str:
@@ -213,12 +222,21 @@ def describe_plan(result: Probe) -> str:
     return "\n\n".join([wrap(f"Would probe {_place(result)}:"), listing, wrap(ending)])
 
 
-def _summary(result: Probe, trace: str | None) -> str:
-    use = "fit" if trace is None else f"forecast {shlex.quote(click.format_filename(trace))} --storage"
-    listing = _listing(result.steps, measured=True)
+def _next_step(result: Probe, trace: str | None, arguments: dict[str, Any]) -> str:
+    out = shlex.quote(click.format_filename(arguments["out"]))
+    if trace is not None:
+        return (
+            f"To forecast:\n  longpole forecast {shlex.quote(click.format_filename(trace))} --storage {out}"
+        )
+    has_peers = len(arguments["targets"]) > 1 or arguments["osts"] or result.settings.get("hosts", "1") != "1"
+    if has_peers and not arguments["stripe_count"]:
+        return f"To model them, and to look for a straggler:\n  longpole fit {out}\n  longpole blame {out}"
+    return f"To model them:\n  longpole fit {out}"
+
+
+def _summary(result: Probe, trace: str | None, arguments: dict[str, Any]) -> str:
     ending = (
         f"Moved {format_size(result.bytes_moved)} in {format_value(result.seconds, 's')}. "
-        f"Samples saved: {result.n:,}. To model them:\n"
-        f"  longpole {use} {shlex.quote(click.format_filename(result.out))}"
+        f"Samples saved: {result.n:,}. {_next_step(result, trace, arguments)}"
     )
-    return "\n\n".join([wrap(f"Probed {_place(result)}:"), listing, ending])
+    return "\n\n".join([wrap(f"Probed {_place(result)}:"), _listing(result.steps, measured=True), ending])

@@ -44,6 +44,15 @@ class Source:
         return float(np.concatenate([level.seconds for level in self._levels]).mean())
 
     @property
+    def sync_share(self) -> float:
+        """Of the time of writes with O_DIRECT, what went to the sync that the probe adds."""
+        return self._levels[0].sync_share
+
+    @property
+    def closing_share(self) -> float:
+        return self._levels[0].closing_share
+
+    @property
     def resource(self) -> str:
         """What its requests compete for."""
         if self.kind.op not in ("read", "write", None):

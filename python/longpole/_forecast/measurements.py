@@ -4,8 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
@@ -16,10 +18,12 @@ from longpole._formats.cells import make_labels
 from longpole._models.blame.rows import FACTORS
 from longpole._models.blame.run import blame_samples
 from longpole._models.method import Method
+from longpole._probe.options import GROWTHS, STREAMED
 
 _OPS = ("read", "write", "create", "open", "stat", "remove")
 _MOST_SIZES = 40
-_TOLD_APART = ("op", "bytes", "concurrency", "cache", "pattern", "api")
+_TOLD_APART = ("op", "bytes", "concurrency", "cache", "pattern", "api", "files", "bypass")
+_SYNC, _CLOSE = "sync_seconds", "close_seconds"
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,13 @@ class Kind:
     op: str | None
     cached: bool | None
     size: int | None
+    files: str = ""
+    """The probe's setting of that name."""
+
+    @property
+    def has_habits(self) -> bool:
+        """Whether it was measured for a trace, with files that grew or were read ahead."""
+        return any(habit in self.files for habit in (*GROWTHS, STREAMED))
 
     def __str__(self) -> str:
         return f"{self.op or 'request'}s" + (f" of {format_size(self.size)}" if self.size else "")
@@ -40,6 +51,9 @@ class Level:
     back_to_back: bool
     seconds: Floats
     timed_out: int
+    sync_share: float = 0.0
+    closing_share: float = 0.0
+    """Of ``seconds``, what was spent only when the file was closed."""
 
 
 Measurements = Mapping[Kind, Sequence[Level]]
@@ -47,7 +61,7 @@ Measurements = Mapping[Kind, Sequence[Level]]
 
 
 def read_system(data: Data, column: str | None, unit: str | None) -> Samples:
-    samples = read_samples(data, column=column, unit=unit, optional_labels=FACTORS)
+    samples = read_samples(data, column=column, unit=unit, optional_labels=(*FACTORS, _SYNC, _CLOSE))
     name = ", ".join(samples.sources) or "the samples"
     if samples.unit not in SECONDS_PER:
         found = f"is in {samples.unit}" if samples.unit else "does not say its unit"
@@ -82,13 +96,12 @@ def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple
     groups = partition(columns)
     # A trace holds MPI-IO as its POSIX calls.
     groups = [(key, rows) for key, rows in groups if key.get("api", "posix") == "posix"] or groups
+    columns_by_row = seconds, timed_out, _side_times(samples, _SYNC), _side_times(samples, _CLOSE)
     kinds: dict[Kind, list[Level]] = defaultdict(list)
     for key, rows in groups:
-        if (kind := _kind(key)) and kept[rows].any():
-            back_to_back = key.get("pattern", samples.settings.get("pattern")) == "back-to-back"
-            late = int(timed_out[rows][kept[rows]].sum())
+        if (kind := _kind(key, samples)) and kept[rows].any():
             kinds[kind].append(
-                Level(_count(key, "concurrency"), back_to_back, seconds[rows][kept[rows]], late)
+                _level(kind, key, samples, *(each[rows][kept[rows]] for each in columns_by_row))
             )
     if not kinds:
         raise InputError(
@@ -105,17 +118,53 @@ def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple
     return kinds, [Caveat("mixed_samples", message, "Give each set-up its own --storage.")] if mixed else []
 
 
+def _side_times(samples: Samples, column: str) -> Floats:
+    if not (labels := samples.labels.get(column)):
+        return np.zeros(len(samples.values))
+    return np.array([_time(name) for name in labels.names], np.float64).take(labels.codes)
+
+
+def _time(label: Label) -> float:
+    try:
+        time = float(str(label).replace(",", "."))
+    except ValueError:
+        return 0.0
+    return time if 0 < time < math.inf else 0.0
+
+
+def _level(kind: Kind, key: Mapping[str, Label], samples: Samples, *columns: NDArray[Any]) -> Level:
+    seconds, timed_out, syncs, closes = columns
+    # What the closing of a grown file flushed is shared out among its writes.
+    closing = float(closes.mean()) if kind.op == "write" and kind.has_habits else 0.0
+    syncing = float(syncs.mean()) if _setting(key, samples, "bypass") == "direct" else 0.0
+    mean = max(float(seconds.mean()) + closing, 1e-12)
+    return Level(
+        concurrency=_count(key, "concurrency"),
+        back_to_back=_setting(key, samples, "pattern") == "back-to-back",
+        seconds=seconds + closing,
+        timed_out=int(timed_out.sum()),
+        sync_share=min(syncing / mean, 1.0),
+        closing_share=closing / mean,
+    )
+
+
 def _rounded(sizes: Labels) -> Labels:
     """A program's own log has too few samples of each size, so each joins the nearest half doubling."""
     exact = (size if isinstance(size, int | float) and size >= 1 else 0 for size in sizes.names)
     return make_labels((size and round(2 ** (round(2 * math.log2(size)) / 2)) for size in exact), sizes.codes)
 
 
-def _kind(key: Mapping[str, Label]) -> Kind | None:
+def _kind(key: Mapping[str, Label], samples: Samples) -> Kind | None:
     op = str(key.get("op", "")).lower() or None
     if op not in (*_OPS, None):
         return None
-    return Kind(op, {"keep": True, "bypass": False}.get(str(key.get("cache"))), _count(key, "bytes"))
+    cached = {"keep": True, "bypass": False}.get(str(key.get("cache")))
+    return Kind(op, cached, _count(key, "bytes"), _setting(key, samples, "files"))
+
+
+def _setting(key: Mapping[str, Label], samples: Samples, name: str) -> str:
+    """A setting in which a system's files differ has become a label."""
+    return str(key.get(name, samples.settings.get(name, "")))
 
 
 def _count(key: Mapping[str, Label], name: str) -> int | None:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -12,16 +12,19 @@ from longpole._base.units import parse_size, parse_time
 from longpole._forecast.workload import Demand, Outline, Workload
 from longpole._probe import Options, Probe, Progress, Step, run_cycle
 from longpole._probe.arguments import Several, parse_counts
+from longpole._probe.options import STREAMED
 from longpole._tracing.opening import load_graph
 
 _MOST_SIZES = 4
 _MOST_LEVELS = 5
-_MOST_THREADS = 256
-_PAGE = 4096
+MOST_THREADS = 256
+_MOST_LONE_TURNS = 16
+PAGE = 4096
 # A larger request's time is mostly bandwidth, so it follows from this one's.
-_LARGEST = 64 << 20
+LARGEST_SIZE = 64 << 20
 # To rank demands, a request costs as much as this many bytes.
 _BYTES_PER_REQUEST = 64 << 10
+_BYPASSES = {"direct": "auto", "synced": "sync", "cached": "fsync"}
 
 
 def probe_for(
@@ -63,7 +66,7 @@ def probe_for(
         launcher=launcher,
         targets=names,
         shared_file=_mostly_shared(outline.demands) and len(names) < 2,
-        bypass=bypass,
+        bypass=_bypass(outline.demands) if bypass == "auto" and cache != "keep" else bypass,
         files="open",
         back_to_back=True,
         timeout=None if timeout is None else parse_time(timeout),
@@ -72,7 +75,7 @@ def probe_for(
     )
 
     def cycle(ranks: int | None) -> list[Step]:
-        return _steps(outline, chosen, ranks or _MOST_THREADS, cache)
+        return _steps(outline, chosen, ranks, cache)
 
     cycle(None)  # A slip shows now, and not after a wait in the scheduler's queue.
     result = run_cycle(directory, cycle, out, options, progress)
@@ -84,27 +87,56 @@ def _mostly_shared(demands: Sequence[Demand]) -> bool:
     return 2 * sum(demand.shared for demand in writes) > sum(demand.count for demand in writes)
 
 
-def _steps(outline: Outline, chosen: list[int] | None, most: int, cache: str | None) -> list[Step]:
+def _steps(outline: Outline, chosen: list[int] | None, ranks: int | None, cache: str | None) -> list[Step]:
     wanted: dict[tuple[str, str], list[Demand]] = defaultdict(list)
     for demand in outline.demands:
-        # A sync is the difference between a write that bypasses the cache and one that does not.
-        ways = ["keep", "bypass"] if demand.op == "sync" else ["keep" if demand.cached else "bypass"]
-        for way in [cache] if cache else ways:
-            wanted["write" if demand.op == "sync" else demand.op, way].append(demand)
+        for way in [cache] if cache else _ways(demand, has_ranks=ranks is not None):
+            wanted[demand.measured_as, way].append(demand)
     steps = []
-    # It means nothing for metadata, and so should add nothing to the file's header.
-    usual = min((way for (_, way), demands in wanted.items() if demands[0].moves_data), default="bypass")
     for (op, way), demands in wanted.items():
-        levels = chosen or _levels(min(outline.concurrency_of(demands[0]), most))
-        ends_first = list(dict.fromkeys([levels[0], *reversed(levels)]))
-        if demands[0].moves_data:
+        *lower, highest = chosen or _levels(min(outline.concurrency_of(demands[0]), ranks or MOST_THREADS))
+        if not demands[0].moves_data:
+            steps += [Step(op, 0, level, cache=way) for level in sorted({1, highest})]
+            continue
+        # The tail is drawn from lone requests, and a round yields only one of those.
+        levels = [1] * min(highest // 4, _MOST_LONE_TURNS) or lower[:1]
+        for size, alike in _by_size(demands, way).items():
+            habit = _habit(alike) if (op, way) != ("read", "keep") else None
             steps += [
-                Step(op, size, level, cache=way) for size in _sizes(demands, way) for level in ends_first
+                Step(op, size, level, cache=way, habit=habit) for level in (*levels, highest, *lower[:0:-1])
             ]
-        else:
-            steps += [Step(op, 0, level, cache=usual) for level in ends_first[:2]]
     # A budget cuts the last cycle short, so what matters most comes first.
     return sorted(steps, key=lambda step: (not step.moves_data, step.concurrency != 1))
+
+
+def _ways(demand: Demand, has_ranks: bool) -> list[str]:
+    if demand.flushes_cache:  # It is the difference between the two.
+        return ["keep", "bypass"]
+    # Only another host can make a file whose name this one has not cached.
+    return ["keep" if demand.cached or not (demand.moves_data or has_ranks) else "bypass"]
+
+
+def _habit(demands: Sequence[Demand]) -> str | None:
+    """The commonest. Samples of one size cannot tell several apart."""
+    counts = sum((Counter(demand.habits) for demand in demands), Counter[str | None]())
+    return max(counts, key=counts.__getitem__, default=None)
+
+
+def _bypass(demands: Sequence[Demand]) -> str:
+    """The way in which the job most often gets its writes past the cache."""
+    counts = Counter[str]()
+    for demand in demands:
+        if demand.measured_as == "write" and not demand.cached:
+            counts[_BYPASSES[demand.way]] += demand.count
+    return max(counts, key=counts.__getitem__, default="auto")
+
+
+def _by_size(demands: Sequence[Demand], way: str) -> dict[int, list[Demand]]:
+    """The sizes to measure, rising, each with the demands that are nearest to it."""
+    groups: dict[int, list[Demand]] = {size: [] for size in sorted(_sizes(demands, way))}
+    for demand in demands:
+        groups[min(groups, key=lambda size: abs(math.log(size / demand.size)))].append(demand)
+    return groups
 
 
 def _levels(highest: int) -> list[int]:
@@ -114,9 +146,13 @@ def _levels(highest: int) -> list[int]:
 
 def _sizes(demands: Sequence[Demand], way: str) -> list[int]:
     """The smallest, the largest, and the weightiest between them that are not near one of those."""
-    grain = _PAGE if way == "bypass" else 1  # as O_DIRECT demands
+
+    def measurable(demand: Demand) -> int:
+        grain = 1 if way == "keep" or _habit([demand]) == STREAMED else PAGE  # as O_DIRECT demands
+        return min(max(round(demand.size / grain), 1) * grain, LARGEST_SIZE)
+
     by_weight = sorted(demands, key=lambda demand: -demand.bytes - demand.count * _BYTES_PER_REQUEST)
-    sizes = [min(max(round(demand.size / grain), 1) * grain, _LARGEST) for demand in by_weight]
+    sizes = [measurable(demand) for demand in by_weight]
     picked: list[int] = []
     for size in (sizes[0], max(sizes), min(sizes), *sizes):
         if len(picked) < _MOST_SIZES and all(max(size, other) > 1.2 * min(size, other) for other in picked):

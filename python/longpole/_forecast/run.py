@@ -11,7 +11,7 @@ from longpole._base.files import StrPath
 from longpole._base.results import Caveat
 from longpole._base.samples import Samples
 from longpole._base.units import parse_time
-from longpole._forecast.caveats import beyond_the_samples
+from longpole._forecast.caveats import advised_once, beyond_the_samples
 from longpole._forecast.measurements import arrange, members, read_system, suspects
 from longpole._forecast.result import LEVELS, Forecast, SystemForecast, WhatIf
 from longpole._forecast.simulating import Runs, default_runs, ratio, simulate
@@ -88,7 +88,7 @@ def forecast(
         deadline=limit,
         what_if=what_if,
         runs=study.runs,
-        warnings=tuple(warnings),
+        warnings=tuple(advised_once(warnings, os.fsdecode(trace))),
     )
 
 

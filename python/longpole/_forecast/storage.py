@@ -19,6 +19,8 @@ TAIL_SHARE = 0.1
 
 # A sync that is less than this share of a write with its sync has nothing left to write.
 _IDLE_SYNC = 0.2
+# Linux's by default, for samples that were not taken with read-ahead.
+_READ_AHEAD = 128 << 10
 
 
 @dataclass(frozen=True)
@@ -54,20 +56,27 @@ class Storage:
             self._fit_queue(resource)
 
     def _match(self, demand: Demand) -> Match | None:
-        is_sync = demand.op == "sync"
-        sources = self._best_sources("write" if is_sync else demand.op, demand.cached, demand.moves_data)
+        sources = self._best_sources(demand.measured_as, demand.cached, demand.moves_data)
         if not sources:
             return None
         source = min(sources, key=lambda one: _distance(one.kind.size, demand.size))
-        whole = _time_of(demand.size, sources)
-        # The writes before a sync have had their own time already.
-        own = (
-            max(whole - _time_of(demand.size, self._best_sources("write", True, True)), 0)
-            if is_sync
-            else whole
-        )
+        own, whole = self._own_time(demand, source, sources), _time_of(demand.size, sources)
         sizes = tuple(sorted(one.kind.size for one in sources if one.kind.size))
-        return Match(demand, source, own / source.typical, sizes, own < _IDLE_SYNC * whole)
+        return Match(
+            demand, source, own / source.typical, sizes, demand.op == "sync" and own < _IDLE_SYNC * whole
+        )
+
+    def _own_time(self, demand: Demand, nearest: Source, sources: Sequence[Source]) -> float:
+        """A measured request may do more than the demand's."""
+        whole = _time_of(demand.size, sources)
+        if demand.flushes_cache:  # The writes before it have had their own time already.
+            return max(whole - _time_of(demand.size, self._best_sources("write", True, True)), 0)
+        if (demand.measured_as, demand.way) == ("write", "direct"):
+            return whole * (nearest.sync_share if demand.op == "sync" else 1 - nearest.sync_share)
+        if demand.streaming and demand.size < _READ_AHEAD and not nearest.kind.has_habits:
+            ahead = _time_of(_READ_AHEAD, sources) * demand.size / _READ_AHEAD
+            return whole + (ahead - whole) * demand.streaming / demand.count
+        return whole
 
     def _best_sources(self, op: str, cached: bool, moves_data: bool) -> list[Source]:
         """One for each size. For data, another use of the cache may stand in, and then another operation."""
@@ -80,6 +89,7 @@ class Storage:
                 kind.cached != cached,
                 kind.cached is not None,
                 not kind.size,
+                not kind.has_habits,
             )
 
         able = [one for one in self._all if (one.resource != "metadata" if moves_data else one.kind.op == op)]

@@ -14,13 +14,16 @@ DATA_OPS = ("read", "write", "sync")
 
 
 class Demand(msgspec.Struct, frozen=True):
-    """The requests of one operation and nearly one size."""
+    """The requests of one operation and nearly one size. crates/simulation explains the fields."""
 
     op: str
-    cached: bool
+    way: str
     count: int
     bytes: float
     shared: int
+    appending: int
+    filling: int
+    streaming: int
     traced_seconds: float
 
     @property
@@ -30,6 +33,28 @@ class Demand(msgspec.Struct, frozen=True):
     @property
     def moves_data(self) -> bool:
         return self.op in DATA_OPS
+
+    @property
+    def measured_as(self) -> str:
+        return "write" if self.op == "sync" else self.op
+
+    @property
+    def cached(self) -> bool:
+        return self.way == "cached" and self.op != "sync"
+
+    @property
+    def flushes_cache(self) -> bool:
+        return (self.op, self.way) == ("sync", "cached")
+
+    @property
+    def habits(self) -> dict[str | None, int]:
+        """How many there are of each of the probe's habits."""
+        counts: dict[str | None, int] = {
+            "appended": self.appending,
+            "sparse": self.filling,
+            "streamed": self.streaming,
+        }
+        return {None: self.count - sum(counts.values()), **counts}
 
 
 class Roles(msgspec.Struct, frozen=True):

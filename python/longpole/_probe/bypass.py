@@ -12,7 +12,7 @@ _SECTOR = 512
 
 
 def choose_bypass(cycle: Sequence[Step], options: Options, survey: Survey) -> tuple[str, list[Caveat]]:
-    cycle = [step for step in cycle if step.moves_data and step.cache == "bypass"]
+    cycle = [step for step in cycle if step.needs_bypass]
     if not cycle:
         return "none", []
     if all(step.api != "posix" for step in cycle):

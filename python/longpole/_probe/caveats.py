@@ -87,7 +87,7 @@ def _about_overrun(duration: float, seconds: float) -> Iterator[Caveat]:
 
 def _about_cached_reads(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
     pairs = zip(plan.steps, outcome.tallies, strict=True)
-    reads = [(step, tally) for step, tally in pairs if (step.op, step.cache) == ("read", "bypass")]
+    reads = [(step, tally) for step, tally in pairs if step.op == "read" and step.needs_bypass]
     sizes = sorted({step.size for step, tally in reads if tally.at_memory_speed > tally.n / 2})
     if reads and any(place.is_memory for place in plan.survey.targets):
         yield Caveat("cached_reads", "Reads are cached: a file system in memory has no cache to bypass.")

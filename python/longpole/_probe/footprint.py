@@ -9,7 +9,7 @@ from longpole._base.errors import InputError
 from longpole._base.units import format_size
 from longpole._launch import World
 from longpole._probe.layouts.placement import Placement
-from longpole._probe.options import Options, Step
+from longpole._probe.options import GROWTHS, STREAMED, Options, Step
 from longpole._probe.survey import Survey
 
 # A read moves on through a file this long, so that it does not ask for what was just written or read.
@@ -19,6 +19,10 @@ _FILL_BYTES = 2**20
 # Longer read files are a luxury, and get only this share of the space and of the byte budget.
 _SPARE_SHARE = 0.1
 _MOST_SPARE_BYTES = 2**30
+
+# Ranks meet when their growing files are full, which should be seldom.
+_GROWTH_SPAN = 64 * 2**20
+_LEAST_GROWTH = 8
 
 # Other people need the rest.
 _SAFE_SHARE = 0.9
@@ -49,6 +53,19 @@ class FileKind:
     def files(self) -> int:
         return len(self.targets) * self.slots
 
+    @property
+    def disk_bytes(self) -> int:
+        return self.files * self.file_bytes
+
+    @property
+    def grows(self) -> bool:
+        return self.life in GROWTHS
+
+    @property
+    def is_filled(self) -> bool:
+        """Before the first request."""
+        return self.life != "fresh" and not self.grows
+
 
 @dataclass(frozen=True)
 class Footprint:
@@ -59,16 +76,18 @@ class Footprint:
 
     @property
     def disk_bytes(self) -> int:
-        return sum(kind.files * kind.file_bytes for kind in self.kinds.values())
+        """Growing files are removed before the next turn."""
+        growing = max((kind.disk_bytes for kind in self.kinds.values() if kind.grows), default=0)
+        return growing + sum(kind.disk_bytes for kind in self.kinds.values() if not kind.grows)
 
     @property
     def set_up_bytes(self) -> int:
-        return sum(kind.files * kind.file_bytes for kind in self.kinds.values() if kind.life != "fresh")
+        return sum(kind.disk_bytes for kind in self.kinds.values() if kind.is_filled)
 
     def first_round_bytes(self, step: Step) -> int:
         """What the step's first round moves, with the filling of its files."""
         kind = self.kinds[files_of(step)]
-        files = 0 if kind.life == "fresh" else step.concurrency * len(kind.shares)
+        files = step.concurrency * len(kind.shares) if kind.is_filled else 0
         return step.round_bytes + files * kind.file_bytes
 
 
@@ -80,6 +99,7 @@ def files_of(step: Step) -> Step:
 def longest_file(step: Step, options: Options, ranks: int) -> int:
     """No file of the step gets longer than this, however much room there is."""
     span = _READ_SPAN if (step.op, step.cache) == ("read", "bypass") else 0
+    span = _growth_span(step.size) if step.habit in GROWTHS else span
     return max(step.size, span) * (ranks if options.shared_file else 1)
 
 
@@ -91,6 +111,7 @@ def size_up(
     kinds = {files_of(step): _kind(step, options, placement.span(step), world, bypass) for step in rising}
     spare = _spare_bytes(cycle, options, survey, Footprint(kinds))
     kinds |= _lengthen_read_files(kinds, spare, options.rounds)
+    kinds |= {key: _lengthened(kind, survey, world) for key, kind in kinds.items() if kind.grows}
     footprint = Footprint(kinds)
     _check_space(footprint, survey)
     buffers = _buffers_by_host(cycle, kinds, survey, world)
@@ -99,7 +120,7 @@ def size_up(
 
 
 def _kind(step: Step, options: Options, targets: range, world: World | None, bypass: str) -> FileKind:
-    life, shared = options.file_life(step), options.shared_file and step.moves_data
+    life, shared = options.file_life(step), options.shared_file and step.moves_data and step.habit != STREAMED
     should_be_cold = step.op == "read" or (step.op in ("stat", "open", "remove") and step.cache == "bypass")
     made_elsewhere = should_be_cold and world is not None and len(world.hosts) > 1
     if len(targets) > 1:
@@ -111,7 +132,7 @@ def _kind(step: Step, options: Options, targets: range, world: World | None, byp
     return FileKind(
         op=step.op,
         api=step.api,
-        bypass=bypass if step.moves_data and step.cache == "bypass" else "none",
+        bypass=bypass if step.needs_bypass else "none",
         shares=step.shares,
         split=step.is_split,
         life=life,
@@ -142,6 +163,18 @@ def _lengthen_read_files(
         per_fill = 1 if kind.shared else max(1, min(blocks, _FILL_BYTES // kind.shares[0]))
         lengthened[key] = replace(kind, blocks=blocks, blocks_per_fill=per_fill)
     return lengthened
+
+
+def _growth_span(size: int) -> int:
+    return max(_GROWTH_SPAN, _LEAST_GROWTH * size)
+
+
+def _lengthened(kind: FileKind, survey: Survey, world: World | None) -> FileKind:
+    """What is written to a growing file may all be in the cache, so memory limits it too."""
+    memory = survey.available_memory and survey.available_memory * (len(world.hosts) if world else 1)
+    rooms = [room for room in (memory, *(place.free_bytes for place in survey.targets)) if room is not None]
+    spans = [_growth_span(kind.shares[0]), *(room * _SPARE_SHARE / kind.files for room in rooms)]
+    return replace(kind, blocks=max(int(min(spans) // kind.shares[0]), 1))
 
 
 def _rank_bytes(kinds: Iterable[FileKind]) -> int:

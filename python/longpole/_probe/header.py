@@ -23,6 +23,7 @@ def describe_run(
     cycle: Sequence[Step], options: Options, survey: Survey, limits: Limits, bypass: str
 ) -> dict[str, str]:
     place, data = survey.targets[0], [step for step in cycle if step.moves_data]
+    lives = _listing(options.file_life(step) for step in data or cycle)
     settings = {
         "longpole": survey.version,
         "started": datetime.now().astimezone().isoformat(timespec="seconds"),
@@ -35,7 +36,7 @@ def describe_run(
         "mount_options": place.mount.options,
         **{name: _listing(getattr(step, name) for step in cycle) for name in _OF_STEPS},
         "bypass": bypass,
-        "files": options.files or _listing(options.file_life(step) for step in data or cycle),
+        "files": lives if any(step.habit for step in data) else options.files or lives,
         "sharing": "shared" if options.shared_file else "per-rank",
         "hints": " ".join(f"{key}={value}" for key, value in options.hints),
         "pattern": "back-to-back" if options.back_to_back else "rounds",

@@ -13,6 +13,9 @@ APIS = ("posix", "mpiio", "mpiio-collective")
 CACHES = ("bypass", "keep")
 BYPASSES = ("auto", "direct", "sync", "fsync")
 FILES = ("kept", "open", "fresh")
+GROWTHS = ("appended", "sparse")
+STREAMED = "streamed"
+"""A file that is not cached is read from its start, with read-ahead."""
 
 _MOST_RANKS = 2**20
 _MOST_STRIPES = 2000
@@ -59,6 +62,8 @@ class Step:
     """If the request is split, by default one stripe for each target."""
     native_stripes: bool = False
     """Whether the file system deals out the stripes, and not the worker."""
+    habit: str | None = None
+    """What programs do, back to back: one of ``GROWTHS`` to write new blocks, or ``STREAMED``."""
 
     def __post_init__(self) -> None:
         _check_choice("--op", self.op, OPS)
@@ -81,6 +86,11 @@ class Step:
     @property
     def moves_data(self) -> bool:
         return self.op in DATA_OPS
+
+    @property
+    def needs_bypass(self) -> bool:
+        """Whether each request by itself has to get past the cache."""
+        return self.moves_data and self.cache == "bypass" and self.habit != STREAMED
 
     @property
     def is_split(self) -> bool:
@@ -154,6 +164,8 @@ class Options:
     def file_life(self, step: Step) -> str:
         if not step.moves_data:
             return "fresh"
+        if step.habit:
+            return step.habit
         if (step.op, self.files) == ("read", "fresh"):
             return "kept"
         # Network file systems write a file back when it is closed, which would defeat the cache.

@@ -21,7 +21,8 @@ class Tally(msgspec.Struct, frozen=True):
     def summary(self, step: Step) -> StepSummary:
         mean, slowest = (self.total / self.n / 1e9, self.slowest / 1e9) if self.n else (None, None)
         overhead = None if self.merge_overhead is None else self.merge_overhead / 1e9
-        kind = {name: value for name, value in asdict(step).items() if name != "native_stripes"}
+        kind = asdict(step)
+        del kind["native_stripes"], kind["habit"]
         return StepSummary(**kind, n=self.n, mean=mean, slowest=slowest, merge_overhead=overhead)
 
 

@@ -51,7 +51,9 @@ def _details(forecast: Forecast, system: SystemForecast) -> Iterator[Block]:
     if system.miss_chance and forecast.deadline is not None:
         chance = phrases.percent_with_interval(system.miss_chance)
         yield Text(f"The chance of running longer than {format_value(forecast.deadline, 's')} is {chance}.")
-    if not forecast.what_if.no_tail:
+    if lost.high == 0 and not forecast.what_if.no_tail:
+        yield Text("Stragglers cost nothing.")
+    elif not forecast.what_if.no_tail:
         share = phrases.percent(lost.value / median)
         yield Text(f"Stragglers cost {phrases.with_interval(lost, 's')}, or {share} of the median.")
     from_means = format_value(system.from_means, "s")

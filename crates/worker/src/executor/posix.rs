@@ -59,9 +59,17 @@ impl OpenFile {
             _ => (),
         }
         if self.evicts() {
-            evict(&self.file)?;
+            self.evict()?;
         }
         Ok(())
+    }
+
+    pub fn evict(&self) -> io::Result<()> {
+        evict(&self.file)
+    }
+
+    pub fn set_length(&self, bytes: u64) -> io::Result<()> {
+        self.file.set_len(bytes)
     }
 
     pub fn sync(&self) -> io::Result<()> {

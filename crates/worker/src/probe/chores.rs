@@ -57,7 +57,7 @@ impl Rank {
                 Chore::Create(lane, rounds) => {
                     for path in rounds.map(|round| files.path(lane, round)).take_while(|_| !run.has_failed())
                     {
-                        self.attempt(lane.target, "prepare a file in", || files.create(&path)?.close());
+                        self.attempt(lane.target, "prepare a file in", || files.prepare(&path));
                     }
                 }
                 Chore::Fill(lane, time) => match self.fill(&files, lane, time) {

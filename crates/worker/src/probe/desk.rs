@@ -43,6 +43,12 @@ impl Desk {
         }
     }
 
+    pub fn note_closing(&self, time: Nanos) {
+        if let Some(last) = self.records.lock().last_mut() {
+            last.timing.close = time;
+        }
+    }
+
     pub fn take_records(&self) -> Vec<Record> {
         // The desk keeps its memory for the next turn.
         self.records.lock().drain(..).collect()

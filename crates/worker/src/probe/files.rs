@@ -36,10 +36,7 @@ impl Files {
 
     /// No name is used twice, so no host can have a stale entry for it.
     pub fn path(&self, lane: Lane, round: u64) -> PathBuf {
-        let number = match self.kind.life {
-            Life::Fresh => format!("-{round}"),
-            Life::Kept | Life::Open => String::new(),
-        };
+        let number = if self.kind.life.is_brief() { format!("-{round}") } else { String::new() };
         let slot = if self.kind.shared { 0 } else { lane.slot };
         self.run.scratch[lane.target].file(&format!("data-{}-{slot}{number}", self.index))
     }
@@ -48,6 +45,17 @@ impl Files {
         match &self.among {
             Some(among) => self.open_by_mpi(among, path, Access::Create),
             None => OpenFile::create(path, self.kind.bypass).map(Handle::Posix),
+        }
+    }
+
+    /// Makes a file that holds no data yet.
+    pub fn prepare(&self, path: &Path) -> io::Result<()> {
+        match self.create(path)? {
+            Handle::Posix(file) if self.kind.life == Life::Sparse => {
+                file.set_length(self.kind.length())?;
+                file.close()
+            }
+            handle => handle.close(),
         }
     }
 

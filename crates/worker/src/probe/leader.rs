@@ -90,9 +90,12 @@ impl Leader {
         while cycles_left > 0 {
             let (rounds, began) = (burst.rounds.min(cycles_left), now);
             for &step in &plan.cycle {
-                match self.give_turn(step, rounds, now) {
-                    Ok(ended) => now = ended,
-                    Err(stop) => return stop,
+                let longest = plan.files[plan.steps[step].file].longest_turn();
+                for done in (0..rounds).step_by(longest as usize) {
+                    match self.give_turn(step, longest.min(rounds - done), now) {
+                        Ok(ended) => now = ended,
+                        Err(stop) => return stop,
+                    }
                 }
             }
             cycles_left -= rounds;
@@ -119,7 +122,7 @@ impl Leader {
         };
         let orders: Vec<_> = seats.into_iter().map(order).collect();
         let requests = self.command(orders).0;
-        if kind.life == Life::Fresh {
+        if kind.life.is_brief() {
             self.untidy = members;
         }
 
@@ -159,7 +162,7 @@ impl Leader {
         if run.has_failed() {
             return Err(Stop::Error);
         }
-        if !fills && run.plan.files[step.file].life != Life::Fresh {
+        if !fills && !run.plan.files[step.file].life.is_brief() {
             return Ok(began);
         }
         let (ready, filled) = (clock::now(), run.set_up_bytes.load(Relaxed) - filled_before);
@@ -188,9 +191,10 @@ impl Leader {
     fn set_up(&mut self, step: &Step, seats: &Seats, rounds: &Range<u64>) {
         let (run, kind) = (self.run, &self.run.plan.files[step.file]);
         let mut chores: Vec<_> = self.untidy.drain(..).map(|rank| (rank, Chore::Tidy)).collect();
-        let fresh = kind.life == Life::Fresh;
-        if !kind.is_created_by_request() && (fresh || (kind.shared && self.cursors[step.file].is_empty())) {
-            let rounds = if fresh { rounds.clone() } else { 0..1 };
+        let needs_files = kind.life.is_brief() || (kind.shared && self.cursors[step.file].is_empty());
+        if needs_files && !kind.is_created_by_request() {
+            let rounds =
+                if kind.life == Life::Fresh { rounds.clone() } else { rounds.start..rounds.start + 1 };
             let users = seats.iter().take(if kind.shared { 1 } else { seats.len() });
             let create = |(rank, lanes): &(_, Vec<_>)| {
                 (run.seating.maker(kind, *rank), Chore::Create(lanes[0], rounds.clone()))
@@ -218,7 +222,7 @@ impl Leader {
 
     /// The lanes that have yet to be filled, each with its rank.
     fn unfilled(&self, step: &Step, seats: &Seats) -> impl Iterator<Item = (usize, Lane)> {
-        let needs_filling = self.run.plan.files[step.file].life != Life::Fresh;
+        let needs_filling = !self.run.plan.files[step.file].life.is_brief();
         let lanes = seats.iter().flat_map(|(rank, lanes)| lanes.iter().map(|&lane| (*rank, lane)));
         lanes.filter(move |(_, lane)| needs_filling && !self.cursors[step.file].contains_key(lane))
     }
@@ -232,8 +236,11 @@ impl Leader {
     /// Where a lane's next requests go.
     fn advance(&mut self, file: usize, lane: Lane, requests: u64) -> Cursor {
         let Some(cursor) = self.cursors[file].get_mut(&lane) else {
-            return Cursor { lane, blocks: 1, next: 0 };
+            return Cursor { lane, blocks: self.run.plan.files[file].blocks, next: 0 };
         };
+        if self.run.plan.files[file].life == Life::Streamed {
+            return *cursor;
+        }
         let next = (cursor.next + requests as usize) % cursor.blocks;
         std::mem::replace(cursor, Cursor { next, ..*cursor })
     }

@@ -94,6 +94,23 @@ pub enum Life {
     Kept,
     /// Opened and closed outside the requests.
     Open,
+    /// It serves one turn, whose requests make it longer. Its closing counts with the last.
+    Appended,
+    /// The same, but it has its full length from the start, and the requests fill it.
+    Sparse,
+    /// Held open, and read from its start through the cache, which is emptied first. So read-ahead counts.
+    Streamed,
+}
+
+impl Life {
+    /// Whether each turn has new files.
+    pub fn is_brief(self) -> bool {
+        self == Self::Fresh || self.grows()
+    }
+
+    pub fn grows(self) -> bool {
+        matches!(self, Self::Appended | Self::Sparse)
+    }
 }
 
 #[derive(Deserialize)]
@@ -124,6 +141,16 @@ impl FileKind {
     pub fn offset(&self, slot: usize, block: usize) -> u64 {
         let place = if self.shared { block * self.slots + slot } else { block };
         place as u64 * self.block_bytes() as u64
+    }
+
+    /// The length of a file whose every block is written.
+    pub fn length(&self) -> u64 {
+        self.offset(0, self.blocks)
+    }
+
+    /// A turn ends before it would write a block of a growing file again.
+    pub fn longest_turn(&self) -> u64 {
+        if self.life.grows() { self.blocks as u64 } else { u64::MAX }
     }
 
     /// Whether the timed request makes its own file.

@@ -9,6 +9,7 @@ use super::files::Files;
 use super::orders::{Cursor, Order, Report, Turn};
 use super::plan::{Action, FileKind, Life};
 use super::samples::{Record, Role};
+use super::seating::Lane;
 use super::stripes::Crew;
 use crate::clock::Nanos;
 use crate::executor::{Handle, MetadataOp, Op, Timing, timed};
@@ -87,7 +88,7 @@ impl Rank {
             Files::new(run, step.file, if kind.shared { &members } else { std::slice::from_ref(&rank) });
         self.desk.pulse.rest();
         let mut pieces = self.take_up(&files, &turn);
-        let tidies = kind.life == Life::Fresh
+        let tidies = kind.life.is_brief()
             && kind.op != Action::Metadata(MetadataOp::Remove)
             && (!kind.shared || rank == members[0]);
         let mut ended = 0;
@@ -106,13 +107,14 @@ impl Rank {
                 true => self.request_in_parts(&files, &mut pieces, record),
                 false => self.request(&files, &mut pieces[0], record),
             };
-            if tidies {
+            if tidies && (is_first || kind.life == Life::Fresh) {
                 self.litter.extend(pieces.iter().map(|piece| (piece.cursor.lane.target, piece.path.clone())));
             }
         }
         for Piece { cursor: Cursor { lane, .. }, handle, .. } in pieces {
-            handle
-                .map(|handle| self.attempt(lane.target, "close a file in", || files.give_back(lane, handle)));
+            handle.map(|handle| {
+                self.attempt(lane.target, "close a file in", || self.put_down(&files, lane, handle))
+            });
         }
         self.desk.pulse.beat();
         files.release();
@@ -122,10 +124,19 @@ impl Rank {
         let piece = |(&cursor, &bytes): (&Cursor, &usize)| {
             let (lane, path) = (cursor.lane, files.path(cursor.lane, turn.rounds.start));
             let borrow = || self.attempt(lane.target, "open a file in", || files.borrow(lane, &path));
-            let handle = if files.kind.life == Life::Open { borrow() } else { None };
+            let handle = if matches!(files.kind.life, Life::Fresh | Life::Kept) { None } else { borrow() };
             Piece { cursor, bytes, path, handle }
         };
         turn.cursors.iter().zip(&files.kind.shares).map(piece).collect()
+    }
+
+    /// Network file systems write a file back when it is closed, so that time is part of what a turn cost.
+    fn put_down(&self, files: &Files, lane: Lane, handle: Handle) -> io::Result<()> {
+        if !files.kind.life.grows() {
+            return files.give_back(lane, handle);
+        }
+        let mut spent = 0;
+        timed(&mut spent, || handle.close()).map(|()| self.desk.note_closing(spent))
     }
 
     #[inline]
@@ -136,6 +147,12 @@ impl Rank {
                 self.tidy();
             }
             pieces.iter_mut().for_each(|piece| piece.path = files.path(piece.cursor.lane, round));
+        }
+        if let [Piece { cursor: Cursor { lane, next: 0, .. }, handle: Some(Handle::Posix(file)), .. }] =
+            pieces
+            && files.kind.life == Life::Streamed
+        {
+            self.attempt(lane.target, "evict a file in", || file.evict());
         }
         if files.kind.op == Action::Data(Op::Write) {
             for (payload, piece) in self.payloads.iter_mut().zip(pieces) {

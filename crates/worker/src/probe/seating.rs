@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::{FileKind, Life};
+use super::plan::FileKind;
 
 /// A file, or a region of a shared one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -73,7 +73,7 @@ impl Seating {
                 _ if !self.ranks_rotate => (turn + visit / targets * slots_in_use) % kind.slots,
                 _ if targets == 1 => rank,
                 // Files pass from host to host, so even and odd hosts each read what the others wrote.
-                _ if kind.made_elsewhere && kind.life != Life::Fresh => 2 * turn + self.host_of[rank] % 2,
+                _ if kind.made_elsewhere && !kind.life.is_brief() => 2 * turn + self.host_of[rank] % 2,
                 _ => turn,
             };
             let target = self.target(targets, members.len(), visit, seat, (part, parts));

@@ -1,0 +1,90 @@
+//! How the whole job uses its files, which no single call shows.
+
+use longpole_graph::{Graph, Place};
+use longpole_trace::{Call, FileId, Io, NodeId};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// In place of an offset, a file's name and attributes.
+const NAME: u64 = u64::MAX;
+
+#[derive(Clone, Copy, Default)]
+pub struct FileUse {
+    pub is_written: bool,
+    pub is_shared: bool,
+    /// It is given its length before it is written.
+    pub is_sized_ahead: bool,
+    /// The least size at which it was opened.
+    pub first_size: Option<u64>,
+    user: Option<NodeId>,
+}
+
+pub struct Usage {
+    pub files: Vec<FileUse>,
+    /// By description.
+    pub flags: Vec<u32>,
+    misses: FxHashSet<Place>,
+}
+
+impl Usage {
+    pub fn new(graph: &Graph) -> Self {
+        let mut usage = Self {
+            files: vec![FileUse::default(); graph.trace.files.len()],
+            flags: vec![0; graph.stage.descriptions.len()],
+            misses: FxHashSet::default(),
+        };
+        calls(graph).filter(|(_, io)| io.result >= 0).for_each(|(place, io)| usage.note(place.node, io));
+        usage.misses = usage.first_touches(graph);
+        usage
+    }
+
+    /// Whether no earlier call on its host has brought this name, or this piece of an input, into the cache.
+    pub fn is_miss(&self, place: Place) -> bool {
+        self.misses.contains(&place)
+    }
+
+    fn note(&mut self, node: NodeId, io: &Io) {
+        let file = &mut self.files[io.file as usize];
+        match io.call {
+            Call::Open { flags, size, .. } | Call::Inherit { flags, size } => {
+                self.flags[io.handle as usize] = flags;
+                file.first_size = Some(size.min(file.first_size.unwrap_or(size)));
+            }
+            Call::Write { .. } => file.is_written = true,
+            Call::Truncate { length: 1.. } | Call::Allocate { mode: 0, .. } => {
+                file.is_sized_ahead |= !file.is_written;
+            }
+            Call::Rename { to } => self.files[to as usize].is_written = true,
+            _ => (),
+        }
+        if let Call::Read { .. } | Call::Write { .. } = io.call {
+            let file = &mut self.files[io.file as usize];
+            file.is_shared |= *file.user.get_or_insert(node) != node;
+        }
+    }
+
+    fn first_touches(&self, graph: &Graph) -> FxHashSet<Place> {
+        let start = |place: Place| graph.courses[place.node as usize].steps[place.step as usize].start;
+        let mut firsts = FxHashMap::<(u32, FileId, u64), Place>::default();
+        for (place, io) in calls(graph) {
+            let piece = match io.call {
+                Call::Read { offset, .. } if io.result > 0 && !self.files[io.file as usize].is_written => {
+                    offset
+                }
+                Call::Read { .. } | Call::Write { .. } => continue,
+                _ => NAME,
+            };
+            let host = graph.trace.nodes[place.node as usize].host;
+            let first = firsts.entry((host, io.file, piece)).or_insert(place);
+            if start(place) < start(*first) {
+                *first = place;
+            }
+        }
+        firsts.into_values().collect()
+    }
+}
+
+fn calls(graph: &Graph) -> impl Iterator<Item = (Place, &Io)> {
+    (0..).zip(&graph.courses).flat_map(|(node, course)| {
+        (0..).zip(&course.steps).filter_map(move |(step, each)| Some((Place { node, step }, each.io()?)))
+    })
+}
