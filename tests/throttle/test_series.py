@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,11 +17,15 @@ from longpole import InputError, LongpoleError
 COUNTING = "echo >> ../runs; run=0; while read x; do run=$((run + 1)); done < ../runs; "
 PAIR = "(echo 1 > a; echo) | (read x; echo 2 > b)"
 WRONG_SECRET = """
-import os, socket, sys
+import os, socket
 if (hub := os.environ["LONGPOLE_TRACE_THROTTLE"]) != "off":
-    line = socket.create_connection(("127.0.0.1", int(hub.split("/")[2]))).makefile("rw")
-    line.readline(), print('["wrong", "Hold"]', file=line, flush=True)
-    open("../answer", "w").write(repr(line.read()))
+    try:
+        line = socket.create_connection(("127.0.0.1", int(hub.split("/")[2]))).makefile("rw")
+        line.readline(), print('["wrong", "Hold"]', file=line, flush=True)
+        answer = repr(line.read())
+    except ConnectionRefusedError:
+        answer = "refused"
+    open("../answer", "w").write(answer)
 open("a", "w").close(), os.fork() and os.wait()
 """
 
@@ -105,8 +110,14 @@ def test_a_dead_watchdog_lets_the_program_finish(program, work):
     assert (work / "out.0").stat().st_size == (work / "out.1").stat().st_size == 20
 
 
-def test_a_watchdog_ignores_whoever_lacks_the_secret(throttled, work):
+def test_no_port_is_open_without_a_launcher(throttled, work):
     throttled(sys.executable, "-ISc", WRONG_SECRET)
+    assert (work.parent / "answer").read_text() == "refused"
+
+
+def test_a_watchdog_ignores_whoever_lacks_the_secret(throttled, work):
+    launcher = shutil.copy(shutil.which("timeout"), work.parent / "mpiexec")
+    throttled(launcher, 60, sys.executable, "-ISc", WRONG_SECRET, environment=os.environ | {"PMI_RANK": "0"})
     assert (work.parent / "answer").read_text() == "''"
 
 

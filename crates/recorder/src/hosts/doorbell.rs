@@ -1,4 +1,4 @@
-//! Keeps the head's port closed until the command starts a launcher, as only then can other hosts call.
+//! Keeps the head's ports closed until the command starts a launcher, as only then can other hosts call.
 //!
 //! The bell is a named pipe in the spool. A launcher writes a byte to it, and waits for the lock on it.
 
@@ -20,6 +20,10 @@ pub fn closed_port() -> io::Result<TcpListener> {
     Ok(port.into())
 }
 
+pub fn open_port(port: &TcpListener) -> io::Result<()> {
+    Ok(listen(port, Backlog::MAXCONN)?)
+}
+
 impl Doorbell {
     pub fn install(spool: &Path) -> Self {
         let path = spool.join("doorbell");
@@ -31,11 +35,11 @@ impl Doorbell {
         Self(pipe().ok())
     }
 
-    /// Where the spool cannot hold a pipe, it opens the port at once.
-    pub fn open_when_rung(mut self, port: &TcpListener) -> io::Result<()> {
+    /// Where the spool cannot hold a pipe, it opens the ports at once.
+    pub fn when_rung(mut self, open_ports: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
         if let Some(pipe) = &mut self.0 {
             pipe.read_exact(&mut [0])?;
         }
-        Ok(listen(port, Backlog::MAXCONN)?)
+        open_ports()
     }
 }

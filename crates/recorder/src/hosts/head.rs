@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use super::clock::Offset;
 use super::gathering::{Gathering, Visit};
 use super::reception::Reception;
-use super::watchdog::{self, THROTTLE_VARIABLE, Throttle};
+use super::watchdog::{self, Entrance, THROTTLE_VARIABLE, Throttle};
 use super::{HEAD_VARIABLE, ignore_stop_signals, kernel_id};
 use crate::Error;
 use crate::pack::{Root, Scope, Sharing, pack};
@@ -49,8 +49,10 @@ pub fn run() -> Result<(), Error> {
     let spool = Spool::of_this_host(&plan.spool);
     let _lock =
         spool.create_locked().map_err(|error| format!("cannot make a spool for the raw records: {error}"))?;
-    let reception = Reception::open(spool.path())?;
-    let hub = watchdog::lead(plan.throttle.as_ref(), &plan.scope, spool.path())?;
+    let lead = |throttle| watchdog::lead(throttle, &plan.scope, spool.path());
+    let entrance = plan.throttle.as_ref().map(lead).transpose()?;
+    let hub = entrance.as_ref().map_or("off".into(), Entrance::address);
+    let reception = Reception::open(spool.path(), entrance)?;
     println!("{}", serde_json::json!({ HEAD_VARIABLE: reception.address, THROTTLE_VARIABLE: hub }));
     save(&plan, receive()?, &spool, &reception)?;
     if plan.anonymise {

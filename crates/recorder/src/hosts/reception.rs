@@ -9,8 +9,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 
 use super::clock::Offset;
-use super::doorbell::{Doorbell, closed_port};
+use super::doorbell::{Doorbell, closed_port, open_port};
 use super::link::{Address, Hello, Link, Order};
+use super::watchdog::Entrance;
 use crate::Error;
 use crate::spool::host_name;
 
@@ -29,13 +30,14 @@ pub struct Reception {
 }
 
 impl Reception {
-    pub fn open(spool: &Path) -> Result<Self, Error> {
+    /// The entrance of the watchdogs' hub opens together with its own.
+    pub fn open(spool: &Path, hub: Option<Entrance>) -> Result<Self, Error> {
         let (listener, doorbell) = (closed_port()?, Doorbell::install(spool));
         let address = Arc::new(fresh_address(&listener)?);
         let reception = Self { address: address.text(), guests: Arc::default() };
         let guests = reception.guests.clone();
         thread::spawn(move || -> Result<(), Error> {
-            doorbell.open_when_rung(&listener)?;
+            doorbell.when_rung(|| open_port(&listener).and(hub.map_or(Ok(()), Entrance::open)))?;
             for stream in listener.incoming().map_while(Result::ok) {
                 let (address, guests) = (address.clone(), guests.clone());
                 // A stranger, or a collector that dies at once, is no reason to stop.

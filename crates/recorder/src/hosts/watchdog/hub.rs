@@ -1,12 +1,14 @@
 //! Decides when all hosts are still at once.
 
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::io;
+use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::super::doorbell::{closed_port, open_port};
 use super::super::link::{Address, Link};
 use super::super::reception::fresh_address;
 use super::sentry::{Report, Sentry};
@@ -32,23 +34,41 @@ pub struct Hub {
     longest_hold: Duration,
 }
 
+/// Where the watchdogs of other hosts call the hub.
+pub struct Entrance {
+    port: TcpListener,
+    address: Address,
+    hub: Arc<Hub>,
+    plan: (Throttle, Scope),
+}
+
+impl Entrance {
+    pub(super) fn closed(hub: Arc<Hub>, plan: (Throttle, Scope)) -> Result<Self, Error> {
+        let port = closed_port()?;
+        Ok(Self { address: fresh_address(&port)?, port, hub, plan })
+    }
+
+    /// It holds the run's secret.
+    pub fn address(&self) -> String {
+        self.address.text()
+    }
+
+    pub fn open(self) -> io::Result<()> {
+        open_port(&self.port)?;
+        let entrance = Arc::new(self);
+        thread::spawn(move || {
+            for stream in entrance.port.incoming().map_while(Result::ok) {
+                let own = entrance.clone();
+                let _ = thread::Builder::new().spawn(move || own.hub.serve(stream, &own.address, &own.plan));
+            }
+        });
+        Ok(())
+    }
+}
+
 impl Hub {
     pub fn new(own: Sentry, limits: Limits) -> Self {
         Self { sentries: Mutex::new((own, Vec::new())), longest_hold: Duration::from_nanos(limits.holding) }
-    }
-
-    /// Returns its address, which holds the run's secret.
-    pub fn listen(self: &Arc<Self>, throttle: Throttle, scope: Scope) -> Result<String, Error> {
-        let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0))?;
-        let address = fresh_address(&listener)?;
-        let (text, shared) = (address.text(), Arc::new((self.clone(), address, (throttle, scope))));
-        thread::spawn(move || {
-            for stream in listener.incoming().map_while(Result::ok) {
-                let shared = shared.clone();
-                let _ = thread::Builder::new().spawn(move || shared.0.serve(stream, &shared.1, &shared.2));
-            }
-        });
-        Ok(text)
     }
 
     /// Waits until every thread has blocked, and says whether that happened.

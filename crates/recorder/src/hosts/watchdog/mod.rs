@@ -19,6 +19,7 @@ use super::link::{Address, Link};
 use crate::Error;
 use crate::pack::Scope;
 use desk::Desk;
+pub use hub::Entrance;
 use hub::{Errand, Hub};
 use sentry::Sentry;
 
@@ -43,13 +44,12 @@ struct Limits {
     holding: Nanos,
 }
 
-/// Starts the hub and this host's watchdog. Returns the value of [`THROTTLE_VARIABLE`].
-pub fn lead(throttle: Option<&Throttle>, scope: &Scope, spool: &Path) -> Result<String, Error> {
-    let Some(throttle) = throttle else { return Ok("off".into()) };
+/// Starts the hub and this host's watchdog.
+pub fn lead(throttle: &Throttle, scope: &Scope, spool: &Path) -> Result<Entrance, Error> {
     let hub = Arc::new(Hub::new(Sentry::new(spool, throttle.limits), throttle.limits));
-    let address = hub.listen(throttle.clone(), scope.clone())?;
+    let entrance = Entrance::closed(hub.clone(), (throttle.clone(), scope.clone()))?;
     Desk::new(throttle.clone(), scope.clone(), spool).open(move || Ok(hub.settle()))?;
-    Ok(address)
+    Ok(entrance)
 }
 
 /// Starts the watchdog of a collector's host, if the run is throttled.
