@@ -45,7 +45,12 @@ __attribute__((noinline)) static uint32_t examine(int descriptor, int64_t start,
     int64_t end = now();
     struct stat file = {0};
     if (KERNEL(fstat, descriptor, &file)) return UNKNOWN;
-    if (!S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode)) return enter(descriptor, CHANNEL);
+    if (!S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode)) {
+        if (self.seat) self.seat->in_call = false;
+        /* Opening a named pipe waits for its other end. */
+        if (start && S_ISFIFO(file.st_mode)) note_blocked(start, Obstacle_Channel);
+        return enter(descriptor, CHANNEL);
+    }
     const char *path = PATH_ON_STACK(path_of_descriptor, descriptor);
     if (!path) {
         note_unseen("unnamed_files");

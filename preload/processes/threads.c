@@ -78,10 +78,25 @@ FOR_THREAD(pthread_cond_clockwait, (condition, mutex, clock, until), void *condi
 FOR_THREAD(sem_wait, (semaphore), void *semaphore)
 FOR_THREAD(sem_timedwait, (semaphore, until), void *semaphore, const void *until)
 FOR_THREAD(sem_clockwait, (semaphore, clock, until), void *semaphore, clockid_t clock, const void *until)
+FOR_THREAD(semop, (set, changes, count), int set, void *changes, size_t count)
 
 FOR_CHANNEL(int, poll, (descriptors, count, timeout), void *descriptors, nfds_t count, int timeout)
+FOR_CHANNEL(int, ppoll, (descriptors, count, timeout, mask), void *descriptors, nfds_t count,
+            const void *timeout, const void *mask)
 FOR_CHANNEL(int, select, (count, reads, writes, errors, timeout), int count, void *reads, void *writes,
             void *errors, void *timeout)
+FOR_CHANNEL(int, pselect, (count, reads, writes, errors, timeout, mask), int count, void *reads, void *writes,
+            void *errors, const void *timeout, const void *mask)
 FOR_CHANNEL(int, epoll_wait, (set, events, room, timeout), int set, void *events, int room, int timeout)
+FOR_CHANNEL(int, epoll_pwait, (set, events, room, timeout, mask), int set, void *events, int room,
+            int timeout, const void *mask)
 FOR_CHANNEL(ssize_t, recv, (socket, data, room, flags), int socket, void *data, size_t room, int flags)
+FOR_CHANNEL(ssize_t, __recv_chk, (socket, data, length, room, flags), int socket, void *data, size_t length,
+            size_t room, int flags)
+FOR_CHANNEL(ssize_t, recvfrom, (socket, data, room, flags, from, size), int socket, void *data, size_t room,
+            int flags, void *from, void *size)
 FOR_CHANNEL(ssize_t, recvmsg, (socket, message, flags), int socket, void *message, int flags)
+FOR_CHANNEL(int, accept, (socket, from, size), int socket, void *from, void *size)
+FOR_CHANNEL(int, accept4, (socket, from, size, flags), int socket, void *from, void *size, int flags)
+FOR_CHANNEL(ssize_t, msgrcv, (queue, data, room, kind, flags), int queue, void *data, size_t room, long kind,
+            int flags)

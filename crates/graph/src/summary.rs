@@ -1,8 +1,8 @@
 //! Where a trace's time and bytes went: by rank, by file, and along the critical path.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use longpole_trace::{Gap, NO_HANDLE, Nanos, NodeId, Origin};
+use longpole_trace::{Gap, NO_HANDLE, Nanos, NodeId, NodeName, Origin};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -35,7 +35,7 @@ pub struct Summary {
 pub struct Doubts {
     gaps: Vec<Gap>,
     unmatched: u64,
-    /// The most that one node with I/O waited for no known cause, and that node.
+    /// The most that one node with I/O, or with a descendant's, waited for no known cause, and that node.
     unexplained: Option<(f64, String)>,
     pub cycle: Option<Cycle>,
 }
@@ -105,7 +105,17 @@ impl Graph {
             let steps = course.steps.iter().filter(|step| matches!(step.deed, Deed::Blocked(_)));
             (steps.map(|step| step.length()).sum::<Nanos>() + hidden[node as usize], node)
         };
-        let worst = (0..).zip(&self.courses).filter(|(_, course)| course.does_io()).map(blocked).max();
+        // A script's waits delay the I/O of the programs that it starts.
+        let mut behind_io = HashSet::new();
+        for (node, _) in self.trace.nodes.iter().zip(&self.courses).filter(|(_, course)| course.does_io()) {
+            let NodeName { job, rank, spawns } = &node.name;
+            behind_io.extend((0..=spawns.len()).map(|depth| (*job, *rank, &spawns[..depth])));
+        }
+        let matters = |(node, _): &(NodeId, &Course)| {
+            let name = &self.trace.nodes[*node as usize].name;
+            behind_io.contains(&(name.job, name.rank, &name.spawns[..]))
+        };
+        let worst = (0..).zip(&self.courses).filter(matters).map(blocked).max();
         Doubts {
             gaps: self.trace.gaps.clone(),
             unmatched: self.unmatched,
