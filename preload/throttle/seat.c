@@ -8,7 +8,7 @@
 enum { CALLS_PER_LOOK = 5 };
 
 static THREAD_LOCAL struct {
-    uint64_t last;
+    uint64_t last, last_vain;
     int calls_left;
 } looks;
 
@@ -43,8 +43,10 @@ void take_seat(void) {
     leave_seat(); /* After a fork it is the parent's. */
     forget_verdicts();
     long file = open_seat(self.log.owner), place = -EIO;
-    struct seat fresh = {.progress = now()};
-    if (KERNEL(pwrite64, file, &fresh, sizeof fresh, 0) == sizeof fresh)
+    /* Its progress outlasts an exec. */
+    struct seat fresh = {0};
+    long kept = sizeof fresh.progress, rest = (long)sizeof fresh - kept;
+    if (KERNEL(pwrite64, file, &fresh, rest, kept) == rest)
         place = KERNEL(mmap, NULL, sizeof fresh, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     KERNEL(close, file);
     if (!kernel_failed(place)) self.seat = (struct seat *)place;
@@ -64,23 +66,39 @@ static bool is_new_look(uint64_t look) {
 
 static bool ends_round(void) { return !looks.calls_left || !looks.calls_left--; }
 
+static void note_failure(const char *path) {
+    uint64_t look = hash(path, 0);
+    self.seat->is_polling = path && look == looks.last_vain;
+    looks.last_vain = look;
+}
+
 /* A thread that fails, or looks at the same thing again, may be polling. */
 static bool is_progress(const struct record *record) {
     const struct Read *call = record->fields; /* Each call on a file begins with its result. */
     bool on_file = record->kind >= Kind_Open && record->kind <= Kind_ReadLink;
-    if (on_file && call->result < 0) return false;
+    if (on_file && call->result < 0) return note_failure(record->texts[0]), false;
     switch (record->kind) {
     case Kind_Open:
     case Kind_Stat:
     case Kind_Access:
     case Kind_List:
-        return record->texts[0] ? is_new_look(hash(record->texts[0], 0)) : ends_round();
+        if (!record->texts[0]) return ends_round();
+        self.seat->is_polling = !is_new_look(hash(record->texts[0], 0));
+        return !self.seat->is_polling;
+    case Kind_Spawn:
+    case Kind_Join:
+        return !self.seat->is_polling;
     case Kind_Read:
         if (call->style != Style_Positional) return call->result > 0 && ends_round();
         return is_new_look((uint64_t)call->offset ^ (uint64_t)record->handle << 48);
     case Kind_Seek:
     case Kind_Lock:
     case Kind_Close:
+    /* The watchdog sees seats come and go. */
+    case Kind_Begin:
+    case Kind_Exec:
+    case Kind_ExecFailed:
+    case Kind_End:
         return false;
     default:
         return true;
@@ -89,7 +107,10 @@ static bool is_progress(const struct record *record) {
 
 void show_progress(const struct record *record) {
     self.seat->in_call = false;
-    self.seat->progress += is_progress(record);
+    if (is_progress(record)) {
+        self.seat->progress++;
+        self.seat->is_polling = false;
+    }
     /* A process still flushes its streams after its end. */
     if (record->kind == Kind_End && !((const struct End *)record->fields)->whole_process) leave_seat();
     /* A child is watched from now on, although it may be a while before it runs any of our code. */

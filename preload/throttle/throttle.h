@@ -10,6 +10,8 @@ struct seat {
     /* Entries and exits, so it is odd inside MPI. */
     volatile int64_t mpi_crossings;
     volatile int64_t in_call, is_held;
+    /* It has looked for the same file twice, and done nothing since but start programs, such as sleep. */
+    volatile int64_t is_polling;
 };
 
 #pragma GCC visibility push(hidden)

@@ -12,14 +12,17 @@ HOLD = {"Wait": {"key": 0, "origin": "Throttling"}}
 
 @pytest.fixture
 def run(tmp_path):
-    """Each rank has its own host, and makes a call for each (start, end) or (start, released, end)."""
+    """Each rank has its own host, and makes a call for each (start, end) or (start, released, end).
 
-    def save(name, *ranks, uncertainty=0):
+    Given ``waits``, it is visibly blocked on that from the end of each call to the start of the next.
+    """
+
+    def save(name, *ranks, uncertainty=0, waits=None):
         draft = Draft(tmp_path / name)
         draft.uncertainty = uncertainty
         for rank, calls in zip(draft.ranks(len(ranks), hosts=len(ranks)), ranks, strict=True):
             for number, (start, *released, end) in enumerate(calls):
-                rank.until(start)
+                rank.act({"Blocked": {"on": waits}}, start) if waits else rank.until(start)
                 if released:
                     rank.act(HOLD, released[0])
                 rank.call(f"/d/{rank.id}.{number}", {"MakeDirectory": {"mode": 0o755}}, until=end)
@@ -57,6 +60,29 @@ def test_computation_before_a_signal_stays_with_the_signaller(run):
     )
     second = next(rank for rank in trace.ranks if rank.name == "rank1")
     assert (second.compute_seconds, second.waiting_seconds) == pytest.approx((0.005, 0.120))
+
+
+@pytest.mark.parametrize(("waits", "contended"), [("Thread", 1), (None, 0)])
+def test_turns_at_a_mutex_keep_the_first_order(run, waits, contended):
+    """Whoever is held comes second. Without a visible wait, rank 1 may just as well have computed."""
+    found, trace = merged(
+        run("base", [(0, 100)], [(101, 200)], waits=waits),
+        run("first", [(1, 300, 400)], [(0, 100)], waits=waits),
+        run("second", [(0, 100)], [(101, 300, 400)], waits=waits),
+    )
+    assert found["contended"] == trace.origins["throttling"] == contended
+
+
+@pytest.mark.parametrize(("first", "left_out"), [(500, 0.39), (100, 0)])
+def test_a_slow_first_start_is_left_out(run, first, left_out):
+    _, trace = merged(
+        run("base", [(first, first + 10)], [(first + 5, first + 15)]),
+        run("first", [(100, 200, 210)], [(105, 115)]),
+        run("second", [(110, 120)], [(115, 200, 210)]),
+    )
+    assert [rank.compute_seconds for rank in trace.ranks] == pytest.approx(
+        [first / 1000 - left_out, (first + 5) / 1000 - left_out]
+    )
 
 
 @pytest.mark.parametrize(("reaction", "is_suspect"), [(0.1, True), (20, False)])

@@ -1,5 +1,7 @@
 """Programs that synchronise in ways that one run does not show."""
 
+import io
+import re
 import sys
 
 import longpole
@@ -48,6 +50,31 @@ def test_a_pipeline_of_scripts(throttled, order):
         "main.3": [{"main.1": 1, "main.2": 1}],
     }
     assert result.origins["throttling"] == 2
+
+
+@pytest.mark.parametrize("loop", ["until [ -e flag ]", "while [ -e lock ]"])
+def test_a_script_that_polls_and_sleeps(throttled, order, loop):
+    """Its sleeps are children, so the writer of b has another name in each run."""
+    script = f"({loop}; do sleep 0.01; done; (echo > b); :) & sleep 0.05; echo > a; : > flag; rm lock; wait"
+    result = throttled("sh", "-c", script, prepare="rm -f flag; : > lock")
+    writer = next(name for name in order(result.trace) if name != "main")
+    assert order(result.trace)[writer] == [{"main": 1}] and all(run.holds for run in result.throttling.runs)
+    assert not codes(result) & {"restless_nodes", "nodes_not_throttled"}
+    longpole.show(result.trace, text=(text := io.BytesIO()))
+    assert len(re.findall(rb'stat\(".*/(?:flag|lock)"', text.getvalue())) <= 2, "rm's, and the last poll"
+
+
+def test_auto_spares_the_steps_that_a_script_only_awaits(throttled):
+    script = "(: > a); (echo > b; echo) | (read x; : > c); (: > d); :"
+    result = throttled("sh", "-c", script, throttle_nodes="auto")
+    throttled_nodes = {run.node for run in result.throttling.runs}
+    assert "main.2" in throttled_nodes and not throttled_nodes & {"main.1", "main.4"}
+    assert result.origins["throttling"] == 1 and "nodes_not_throttled" not in codes(result)
+
+
+def test_a_script_that_waits_at_a_named_pipe_suggests_throttling(throttled):
+    script = "mkfifo pipe; (sleep 0.3; true > pipe; sleep 0.1) & true < pipe; (: > a); wait"
+    assert "unexplained_waiting" in codes(throttled("sh", "-c", script, only=["a"], throttle=False))
 
 
 def test_a_watchdog_that_judges_too_soon_is_refuted(throttled, order):

@@ -3,7 +3,7 @@
 use std::mem::Discriminant;
 use std::time::{Duration, Instant};
 
-use longpole_trace::{Call, Nanos, Node};
+use longpole_trace::{Action, Call, Event, Nanos, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffOp};
 
@@ -33,6 +33,8 @@ pub struct Sighting {
 
 #[derive(Default)]
 pub struct Track {
+    /// When it or its job was started, and when it began to run.
+    pub started: Nanos,
     pub born: Nanos,
     pub host: u32,
     pub uncertainty: Nanos,
@@ -56,7 +58,8 @@ impl Run {
         let [our_paths, their_paths] = [base, other].map(paths);
         let shared: FxHashSet<&str> = our_paths.intersection(&their_paths).copied().collect();
         let mut theirs: FxHashMap<_, _> =
-            other.trace.nodes.iter().zip(&other.lives).map(|twin| (&twin.0.name, twin)).collect();
+            other.steady_names.iter().zip(other.trace.nodes.iter().zip(&other.lives)).collect();
+        let launches = launches(other);
         let nothing = Life { events: Vec::new(), marks: Vec::new() };
         let (mut tracks, mut differences) = (Vec::new(), 0);
         let mut compare = |node: &Node, ours: &Life, theirs: &Life| {
@@ -71,15 +74,17 @@ impl Run {
             }
             Ok(pairs)
         };
-        for (node, ours) in base.trace.nodes.iter().zip(&base.lives) {
-            let twin = theirs.remove(&node.name);
+        for ((node, ours), name) in base.trace.nodes.iter().zip(&base.lives).zip(&base.steady_names) {
+            let twin = theirs.remove(name);
             let pairs = compare(node, ours, twin.map_or(&nothing, |(_, life)| life))?;
             tracks.push(twin.map_or_else(Track::default, |(twin, life)| {
                 let met = sightings(twin, life);
                 let pairs = pairs.into_iter().chain([(ours.marks.len(), life.marks.len())]);
                 let sightings = pairs.map(|(index, theirs)| Sighting { index, ..met[theirs] }).collect();
                 let uncertainty = other.trace.hosts[twin.host as usize].uncertainty;
-                Track { born: twin.start, host: twin.host, uncertainty, sightings }
+                let started = launches.get(&twin.name.job).filter(|_| twin.name.spawns.is_empty());
+                let started = *started.unwrap_or(&twin.start);
+                Track { started, born: twin.start, host: twin.host, uncertainty, sightings }
             }));
         }
         for (newcomer, life) in theirs.into_values() {
@@ -98,6 +103,15 @@ impl Run {
         let [one, other] = [one, other].map(|node| &self.tracks[node]);
         if one.host == other.host { 0 } else { one.uncertainty + other.uncertainty }
     }
+}
+
+/// By job.
+fn launches(recording: &Recording) -> FxHashMap<u32, Nanos> {
+    let launch = |event: &Event| match event.action {
+        Action::Launch { job } => Some((job, event.start)),
+        _ => None,
+    };
+    recording.events().filter_map(launch).collect()
 }
 
 fn paths(recording: &Recording) -> FxHashSet<&str> {

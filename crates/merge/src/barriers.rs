@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::edges::{Edge, Evidence};
 use crate::life::Mark;
-use crate::survey::roles;
+use crate::survey::{is_alone, roles};
 
 /// One member's signals could be a leader's. It takes a second to show that they are everybody's.
 const WITNESSES: usize = 2;
@@ -35,7 +35,7 @@ pub fn infer(evidence: &Evidence, edges: &mut BTreeSet<Edge>) -> Vec<usize> {
             is_explained &= others * ONE_IN <= all;
         }
         if !is_explained {
-            unexplained.extend(rest);
+            unexplained.extend(rest.into_iter().filter(|&node| !is_alone(evidence.base, node)));
         }
     }
     unexplained

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use crate::align::Run;
+use crate::align::{Run, Sighting};
 use crate::life::{self, Mark, Recording};
 
 /// `target` cannot start until `source` has ended.
@@ -27,16 +27,17 @@ pub struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
-    /// Also counts the waits that were refuted.
-    pub fn edges(&self) -> (BTreeSet<Edge>, usize) {
-        let (mut edges, mut refuted, mut judged) = (BTreeSet::new(), 0, FxHashSet::default());
+    /// Also returns the held and the stalled node of each wait that was refuted.
+    pub fn edges(&self) -> (BTreeSet<Edge>, Vec<(usize, usize)>) {
+        let (mut edges, mut refuted, mut judged) = (BTreeSet::new(), Vec::new(), FxHashSet::default());
         for run in self.runs {
             for (held, target) in stalls(run).filter(|(held, target)| judged.insert((held.node, *target))) {
                 let life = &self.base.lives[held.node];
                 let mut possible = held.index..self.preceding(held.node, target);
                 match possible.rfind(|&index| life::io(life.mark(index)).is_some()) {
                     Some(index) => drop(edges.insert(Edge { source: Mark { index, ..held }, target })),
-                    None => refuted += usize::from(!self.base.is_end(target)),
+                    None if self.base.is_end(target) => (),
+                    None => refuted.push((held.node, target.node)),
                 }
             }
         }
@@ -46,7 +47,7 @@ impl Evidence<'_> {
     /// How many of the node's marks ended before `target` began, in every run.
     pub fn preceding(&self, node: usize, target: Mark) -> usize {
         // A poll that was held may have succeeded only because of what happened meanwhile.
-        let polls = self.runs.iter().filter_map(|run| run.sighting(target)).any(|seen| seen.looks > 0);
+        let polls = self.sightings(target).any(|seen| seen.looks > 0);
         let in_run = |run: &Run| {
             let doubt = if self.trusts_clocks { 0 } else { run.doubt(node, target.node) };
             let (seen, theirs) = (run.sighting(target)?, &run.tracks[node].sightings);
@@ -54,6 +55,10 @@ impl Evidence<'_> {
             theirs.get(theirs.partition_point(|seen| seen.end < start + doubt)).map(|seen| seen.index)
         };
         self.runs.iter().filter_map(in_run).fold(self.base.lives[node].marks.len(), usize::min)
+    }
+
+    pub fn sightings(&self, mark: Mark) -> impl Iterator<Item = &Sighting> {
+        self.runs.iter().filter_map(move |run| run.sighting(mark))
     }
 
     pub fn was_throttled(&self, node: usize) -> bool {

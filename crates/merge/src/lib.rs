@@ -6,18 +6,25 @@
 //! | Module | Job |
 //! |---|---|
 //! | `life` | picks a node's *marks*: the calls that every run should have |
+//! | `naps` | makes a script's runs of `sleep` its own computation |
 //! | `survey` | calibrates the watchdog, and sorts nodes into roles |
 //! | `align` | finds the base's marks in another run, or says where the two part |
 //! | `edges`, `barriers` | who waited for whom, seen and inferred |
+//! | `contention`, `busy` | who waited for whom in the base alone, as for a mutex |
 //! | `reduce` | drops the edges that others imply |
 //! | `timing` | tells computation from waiting |
+//! | `starting` | finds what delayed only the base's start |
 //! | `weave` | writes the trace |
 
 mod align;
 mod barriers;
+mod busy;
+mod contention;
 mod edges;
 mod life;
+mod naps;
 mod reduce;
+mod starting;
 mod survey;
 mod timing;
 mod weave;
@@ -67,6 +74,8 @@ pub struct Merged {
     differences: usize,
     /// Waits that another run contradicts.
     refuted: usize,
+    /// Waits that have the base's order, as theirs is not the same in every run.
+    contended: usize,
     /// Nodes with I/O that were not throttled, and for which no others of their role can stand.
     unexplained: Vec<String>,
 }
@@ -106,14 +115,20 @@ pub fn merge(base: &Path, throttled: &[PathBuf], out: &Path, options: &Options) 
 fn write(evidence: &Evidence, out: &Path, options: &Options) -> Result<Merged, Error> {
     let (mut edges, refuted) = evidence.edges();
     let unexplained = barriers::infer(evidence, &mut edges);
-    let waits = timing::place(evidence, reduce::needed(evidence.base, &edges), options.method);
     let is_sampled = !options.held_every_call || !unexplained.is_empty();
-    let (draft, barriers) = weave::draft(evidence.base, &waits, is_sampled);
+    // After sampling, a wait without a cause is more likely one that no hold has met.
+    let rivals = refuted.iter().copied().collect();
+    let handovers = if is_sampled { Vec::new() } else { contention::handovers(evidence, &edges, &rivals) };
+    edges.extend(&handovers);
+    let waits = timing::place(evidence, reduce::needed(evidence.base, &edges), &handovers, options.method);
+    let (draft, barriers) =
+        weave::draft(evidence.base, &waits, &starting::delays(evidence, &waits), is_sampled);
     draft.save(out)?;
     Ok(Merged {
         barriers,
         differences: evidence.runs.iter().map(|run| run.differences).max().unwrap_or(0),
-        refuted,
+        refuted: refuted.len(),
+        contended: handovers.len(),
         unexplained: unexplained
             .iter()
             .map(|&node| evidence.base.trace.nodes[node].name.to_string())

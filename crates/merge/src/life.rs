@@ -6,7 +6,9 @@
 use std::mem::{Discriminant, discriminant};
 use std::path::Path;
 
-use longpole_trace::{Action, Call, Error, Event, Io, Nanos, Origin, Trace};
+use longpole_trace::{Action, Call, Error, Event, Io, Nanos, NodeName, Origin, Trace};
+
+use crate::naps;
 
 /// The most calls in one round of polling, and the most bytes that one of them reads.
 const LONGEST_ROUND: usize = 6;
@@ -20,9 +22,12 @@ pub struct Mark {
 }
 
 pub struct Recording {
+    /// Only for its tables: its nodes are numbered anew.
     pub trace: Trace,
     /// By node.
     pub lives: Vec<Life>,
+    /// By node: what it is called in every run.
+    pub steady_names: Vec<NodeName>,
 }
 
 pub struct Life {
@@ -33,9 +38,11 @@ pub struct Life {
 
 impl Recording {
     pub fn read(folder: &Path) -> Result<Self, Error> {
-        let trace = Trace::open(folder)?;
-        let lives = (0..trace.nodes.len() as u32).map(|node| trace.events(node).collect::<Result<_, _>>());
-        Ok(Self { lives: lives.map(|events| events.map(Life::new)).collect::<Result<_, _>>()?, trace })
+        let mut trace = Trace::open(folder)?;
+        let events = (0..trace.nodes.len() as u32).map(|node| trace.events(node).collect());
+        let mut events = events.collect::<Result<_, _>>()?;
+        let steady_names = naps::fold(&mut trace.nodes, &mut events);
+        Ok(Self { trace, lives: events.into_iter().map(Life::new).collect(), steady_names })
     }
 
     pub fn is_end(&self, mark: Mark) -> bool {
@@ -58,9 +65,13 @@ impl Life {
             action => matches!(action, Action::Spawn { .. } | Action::Launch { .. }),
         };
         let mut marks = Vec::new();
-        for index in (0..events.len()).filter(counts) {
-            marks.push(index);
-            drop_repeated_round(&mut marks, &events);
+        for index in 0..events.len() {
+            if counts(&index) {
+                marks.push(index);
+                drop_repeated_round(&mut marks, &events);
+            } else {
+                marks.pop_if(|last| awaited_removal(&events[*last], &events[index]));
+            }
         }
         Self { events, marks }
     }
@@ -86,6 +97,15 @@ fn drop_repeated_round(marks: &mut Vec<usize>, events: &[Event]) {
     if let Some(round) = (1..=LONGEST_ROUND.min(marks.len() / 2)).find(repeats) {
         marks.drain(marks.len() - 2 * round..marks.len() - round);
     }
+}
+
+/// A look that found a file was a poll too, if the next one finds it gone.
+fn awaited_removal(earlier: &Event, later: &Event) -> bool {
+    const NOT_FOUND: i64 = -2;
+    let tested = |event| io(event).filter(|io| matches!(io.call, Call::Stat { .. } | Call::Access { .. }));
+    tested(earlier)
+        .zip(tested(later))
+        .is_some_and(|(found, gone)| gone.file == found.file && gone.result == NOT_FOUND)
 }
 
 /// What a call looks at, unless it changes something.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
-use longpole_trace::{Action, Call, Flow, Nanos, NodeName};
+use longpole_trace::{Action, Call, Event, Flow, Nanos, NodeName};
 use serde::Serialize;
 
 use crate::Error;
@@ -30,13 +30,14 @@ struct Candidate {
     label: String,
     name: NodeName,
     calls: usize,
+    is_alone: bool,
 }
 
 pub fn survey(base: &Path) -> Result<Survey, Error> {
     let base = Recording::read(base)?;
     let candidate = |node: usize| {
-        let name = base.trace.nodes[node].name.clone();
-        Candidate { label: name.to_string(), name, calls: base.lives[node].calls().count() }
+        let (label, name) = (base.trace.nodes[node].name.to_string(), base.steady_names[node].clone());
+        Candidate { label, name, calls: base.lives[node].calls().count(), is_alone: is_alone(&base, node) }
     };
     let roles = if base.lives.len() > 1 { roles(&base) } else { Vec::new() };
     let calls =
@@ -71,23 +72,51 @@ pub fn roles(base: &Recording) -> Vec<Vec<usize>> {
     roles
 }
 
+/// Whether all who live during its calls only await its end, as a script does. Holding those would show nothing.
+pub fn is_alone(base: &Recording, node: usize) -> bool {
+    let (nodes, life) = (&base.trace.nodes, &base.lives[node]);
+    let name = &nodes[node].name;
+    let awaits_it = |event: &Event| match event.action {
+        Action::Join { child } => {
+            let child = &nodes[child as usize].name;
+            (child.job, child.rank) == (name.job, name.rank) && name.spawns.starts_with(&child.spawns)
+        }
+        Action::AwaitJob { job } => job == name.job,
+        _ => false,
+    };
+    let mut others = nodes.iter().zip(&base.lives).filter(|(other, _)| other.name != *name);
+    others.all(|(other, theirs)| {
+        let meanwhile = life.events[life.events.partition_point(|event| event.end <= other.start)..].iter();
+        meanwhile.take_while(|event| event.start < other.end).filter(|event| life::io(event).is_some()).all(
+            |call| {
+                let next = &theirs.events[theirs.events.partition_point(|event| event.end <= call.start)..];
+                // A spawn may end after the child has begun.
+                next.iter()
+                    .find(|event| !matches!(event.action, Action::Spawn { .. } if event.start < call.start))
+                    .is_some_and(awaits_it)
+            },
+        )
+    })
+}
+
 fn in_order_of_names(base: &Recording, mut role: Vec<usize>) -> impl Iterator<Item = usize> {
     role.sort_by_key(|&node| &base.trace.nodes[node].name);
     role.into_iter()
 }
 
-/// What follows a node's last event is left out, or an idle thread would make it the whole run.
+/// What follows the last event counts only in a process's first thread, as an idle one would make it the whole run.
 fn longest_computation(base: &Recording) -> Nanos {
-    let gaps = base.trace.nodes.iter().zip(&base.lives).flat_map(|(node, life)| {
+    let gaps = (0..).zip(&base.trace.nodes).zip(&base.lives).flat_map(|((id, node), life)| {
+        let starts =
+            life.events.iter().map(|event| event.start).chain((node.process == id).then_some(node.end));
         let ends = std::iter::once(node.start).chain(life.events.iter().map(|event| event.end));
-        life.events.iter().zip(ends).map(|(event, since)| event.start - since)
+        starts.zip(ends).map(|(start, since)| start.saturating_sub(since))
     });
     gaps.max().unwrap_or(0).max(MS)
 }
 
 fn longest_delivery(base: &Recording) -> Nanos {
-    let moment =
-        |event: &longpole_trace::Event| if life::io(event).is_some() { event.end } else { event.start };
+    let moment = |event: &Event| if life::io(event).is_some() { event.end } else { event.start };
     let mut stirrings: Vec<_> = base.events().map(moment).collect();
     stirrings.sort_unstable();
     // Starting and stopping MPI take long, but no I/O is near them.

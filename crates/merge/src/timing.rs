@@ -7,10 +7,11 @@
 use std::collections::BTreeMap;
 
 use longpole_trace::Nanos;
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use crate::align::{Run, Sighting};
-use crate::edges::Evidence;
+use crate::edges::{Edge, Evidence};
 use crate::life::Mark;
 
 /// A target that starts so soon after it could was waiting: this time, plus a quarter of its gap.
@@ -37,18 +38,28 @@ pub struct Wait {
     pub polls: bool,
 }
 
-pub fn place(evidence: &Evidence, needs: BTreeMap<Mark, Vec<Mark>>, method: Method) -> BTreeMap<Mark, Wait> {
+/// What preceded a target of `handovers` in other runs says nothing of its wait.
+pub fn place(
+    evidence: &Evidence,
+    needs: BTreeMap<Mark, Vec<Mark>>,
+    handovers: &[Edge],
+    method: Method,
+) -> BTreeMap<Mark, Wait> {
     let (runs, base) = (evidence.runs, &evidence.runs[0]);
+    let contended: FxHashSet<_> = handovers.iter().map(|edge| edge.target).collect();
     let place_one = |(target, sources): (Mark, Vec<Mark>)| {
         let lags: Vec<_> = sources.into_iter().map(|source| (source, lag(runs, source, target))).collect();
-        let (gap, seen) = (base.sighting(target)?, || runs.iter().filter_map(|run| run.sighting(target)));
+        let (gap, seen) = (base.sighting(target)?, || evidence.sightings(target));
         let longest = seen().max_by_key(|seen| seen.gap())?;
         let subtracts = match method {
             Method::Auto => longest.waited > longest.gap() / 2,
             method => matches!(method, Method::Subtracted),
         };
-        let own =
-            if subtracts { gap.gap().saturating_sub(gap.waited) } else { unhindered(runs, target, &lags) };
+        let own = match (contended.contains(&target), gap.waited) {
+            (true, 0) => 0,
+            (false, _) if !subtracts => unhindered(runs, target, &lags),
+            _ => gap.gap().saturating_sub(gap.waited),
+        };
         let after = lags.iter().map(|&(_, lag)| lag).fold(own, Nanos::min);
         let signal =
             |&(source, lag): &(Mark, Nanos)| Some((source, base.sighting(source)?.end + lag - after));

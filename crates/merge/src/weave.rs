@@ -1,14 +1,18 @@
 //! Writes the base again, with signals and waits in place of MPI's events.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use longpole_trace::{Action, Draft, Event, Host, Nanos, Node, Obstacle, Origin};
 
+use crate::busy::Busy;
 use crate::life::{self, Mark, Recording};
 use crate::timing::Wait;
 
 /// What the base lacks and throttling makes good.
 const FILLED_GAPS: [&str; 3] = ["one_sided_mpi", "unknown_mpi", "other_worlds"];
+/// Time that a replay skips.
+const LEFT_OUT: Action = Action::Blocked { on: Obstacle::Peer };
 
 struct Weaver<'a> {
     base: &'a Recording,
@@ -16,13 +20,18 @@ struct Weaver<'a> {
     keys: BTreeMap<Mark, u64>,
     /// By source and key.
     signals: BTreeMap<Mark, BTreeMap<u64, Nanos>>,
-    /// When any node was in a call on a file. Empty unless sampling has left some waits without a cause.
-    busy: Vec<(Nanos, Nanos)>,
+    /// Empty unless sampling has left some waits without a cause.
+    busy: Busy,
 }
 
 /// Also counts the barriers.
-pub fn draft(base: &Recording, waits: &BTreeMap<Mark, Wait>, is_sampled: bool) -> (Draft, usize) {
-    let busy = if is_sampled { busy_times(base) } else { Vec::new() };
+pub fn draft(
+    base: &Recording,
+    waits: &BTreeMap<Mark, Wait>,
+    delays: &BTreeMap<usize, Range<Nanos>>,
+    is_sampled: bool,
+) -> (Draft, usize) {
+    let busy = if is_sampled { Busy::of(base) } else { Busy::default() };
     let mut weaver = Weaver { base, waits, keys: BTreeMap::new(), signals: BTreeMap::new(), busy };
     let barriers = weaver.assign_keys();
     let (trace, mut draft) = (&base.trace, Draft::default());
@@ -34,8 +43,13 @@ pub fn draft(base: &Recording, waits: &BTreeMap<Mark, Wait>, is_sampled: bool) -
     for node in &trace.nodes {
         let id = draft.add_node(node.name.clone(), node.host);
         draft.nodes[id as usize] = node.clone();
+        let mut earliest = 0;
+        if let Some(delay) = delays.get(&(id as usize)) {
+            (draft.nodes[id as usize].start, earliest) = (delay.start.min(node.start), delay.end);
+            draft.push(id, delay.start, delay.end, LEFT_OUT);
+        }
         for Event { start, end, action } in weaver.events(id as usize, node) {
-            draft.push(id, start, end, action);
+            draft.push(id, start.max(earliest), end.max(earliest), action);
         }
     }
     (draft, barriers)
@@ -132,27 +146,7 @@ impl Weaver<'_> {
 
     /// The part of a wait during which others used the storage.
     fn behind_io(&self, start: Nanos, end: Nanos) -> Option<Event> {
-        let later = &self.busy[self.busy.partition_point(|&(_, until)| until <= start)..];
-        let overlapping = later.iter().take_while(|&&(from, _)| from < end);
-        let length: Nanos = overlapping.map(|&(from, until)| until.min(end) - from.max(start)).sum();
-        (length > 0).then_some(Event {
-            start,
-            end: start + length,
-            action: Action::Blocked { on: Obstacle::Peer },
-        })
+        let length = self.busy.between(start, end);
+        (length > 0).then_some(Event { start, end: start + length, action: LEFT_OUT })
     }
-}
-
-fn busy_times(base: &Recording) -> Vec<(Nanos, Nanos)> {
-    let calls = base.events().filter(|event| life::io(event).is_some());
-    let mut times: Vec<_> = calls.map(|call| (call.start, call.end)).collect();
-    times.sort_unstable();
-    times.dedup_by(|next, last| {
-        let overlaps = next.0 <= last.1;
-        if overlaps {
-            last.1 = last.1.max(next.1);
-        }
-        overlaps
-    });
-    times
 }

@@ -7,10 +7,11 @@ mod draft;
 mod event;
 mod format;
 mod name;
+pub mod system;
 mod tables;
 
 pub use draft::Draft;
 pub use event::*;
 pub use format::{Error, Events, HostWriter, Manifest, Trace, VERSION, anonymise};
-pub use name::NodeName;
+pub use name::{NAP, NodeName};
 pub use tables::*;

@@ -1,8 +1,12 @@
 //! A node's identity, which is the same in every run of a deterministic program.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+/// The program by which scripts pause. One that polls runs it another number of times in each run.
+pub const NAP: &str = "sleep";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct NodeName {
@@ -20,6 +24,16 @@ impl NodeName {
 
     pub fn child(&self, ordinal: u32) -> Self {
         Self { spawns: [&self.spawns[..], &[ordinal]].concat(), ..*self }
+    }
+
+    /// What it would be if those nodes had never been started.
+    pub fn not_counting(&self, others: &BTreeSet<Self>) -> Self {
+        let ordinal = |(depth, &ordinal): (usize, &u32)| {
+            let parent = Self { spawns: self.spawns[..depth].to_vec(), ..*self };
+            let elders = others.range(parent.child(0)..parent.child(ordinal));
+            ordinal - elders.filter(|other| other.spawns.len() == depth + 1).count() as u32
+        };
+        Self { spawns: self.spawns.iter().enumerate().map(ordinal).collect(), ..*self }
     }
 }
 

@@ -2,58 +2,48 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import ParamSpec, TypeVar
 
 import click
 
 from longpole._base.errors import LongpoleError
+from longpole._cli.analysis import options
 from longpole._tracing.throttling.options import METHODS
 from longpole._tracing.throttling.result import TraceInterrupted
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
-
-def throttle_options(command: Callable[P, R]) -> Callable[P, R]:
-    options = [
-        click.option(
-            "--throttle",
-            is_flag=True,
-            help="Run it again for each thread with I/O, delaying that I/O to see who waits. This finds "
-            "dependencies of any kind. Each of the next seven options implies it.",
-        ),
-        click.option("--throttle-every", type=int, metavar="K", help="Delay only one call in K. Default: 1."),
-        click.option(
-            "--throttle-nodes",
-            metavar="WHICH",
-            help="all (the default), auto to choose by their roles, a number, or names such as rank0,rank3.",
-        ),
-        click.option(
-            "--prepare", metavar="COMMAND", help="A shell command that resets the files before each run."
-        ),
-        click.option(
-            "--validate-on",
-            multiple=True,
-            metavar="DIR",
-            help="Lower K until replays on this other storage stop changing. Repeatable.",
-        ),
-        click.option(
-            "--budget", metavar="TIME", help="Lower K no further if that would end after this long."
-        ),
-        click.option(
-            "--compute-from",
-            type=click.Choice(METHODS),
-            help="Take computation from the throttled run, or subtract waits. Default: auto.",
-        ),
-        click.option(
-            "--blocked-after",
-            metavar="TIME",
-            help="How long a silent thread may be computing. Default: twice the longest in the first run.",
-        ),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+throttle_options = options(
+    click.option(
+        "--throttle",
+        is_flag=True,
+        help="Run it again for each thread with I/O, delaying that I/O to see who waits. This finds "
+        "dependencies of any kind. Each of the next seven options implies it.",
+    ),
+    click.option("--throttle-every", type=int, metavar="K", help="Delay only one call in K.  [default: 1]"),
+    click.option(
+        "--throttle-nodes",
+        metavar="WHICH",
+        help="all, auto to choose by their roles, a number, or names such as rank0,rank3.  [default: all]",
+    ),
+    click.option(
+        "--prepare", metavar="COMMAND", help="A shell command that resets the files before each run."
+    ),
+    click.option(
+        "--validate-on",
+        multiple=True,
+        metavar="DIR",
+        help="Lower K until replays on this other storage stop changing. Repeatable.",
+    ),
+    click.option("--budget", metavar="TIME", help="Lower K no further if that would end after this long."),
+    click.option(
+        "--compute-from",
+        type=click.Choice(METHODS),
+        help="Take computation from the throttled run, or subtract waits.  [default: auto]",
+    ),
+    click.option(
+        "--blocked-after",
+        metavar="TIME",
+        help="How long a silent thread may be computing.  [default: twice the longest in the first run]",
+    ),
+)
 
 
 @contextmanager

@@ -1,10 +1,10 @@
 //! Names threads and sorts files while the program still runs, just as packing will afterwards.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use longpole_trace::{HostWriter, Nanos, NodeName};
+use longpole_trace::{HostWriter, NAP, Nanos, NodeName};
 
 use super::Scope;
 use super::family::Family;
@@ -23,17 +23,22 @@ pub struct Census {
     logs: HashMap<PathBuf, Log>,
     /// Those that concern the family, each with the time at which it takes effect.
     records: Vec<(Nanos, ThreadId, Record)>,
+    /// Those that have begun to run [`NAP`], and those that have used a file in scope or started a node.
+    sleepers: HashSet<ThreadId>,
+    workers: HashSet<ThreadId>,
 }
 
 impl Census {
     pub fn new(spool: &Path, scope: Scope) -> Self {
-        Self { spool: spool.to_owned(), files: Files::new(scope), logs: HashMap::new(), records: Vec::new() }
+        let (logs, records, sleepers, workers) = Default::default();
+        Self { spool: spool.to_owned(), files: Files::new(scope), logs, records, sleepers, workers }
     }
 
     pub fn includes(&mut self, path: &[u8]) -> bool {
         self.files.by_name(path).is_some()
     }
 
+    /// Naps are not counted, just as in merging.
     pub fn name_of(&mut self, wanted: ThreadId) -> Result<Option<NodeName>, Error> {
         self.catch_up()?;
         let mut out = Output::new(HostWriter::streaming(io::sink(), &self.spool)?);
@@ -46,7 +51,20 @@ impl Census {
                 family.follow(thread, record, &no_texts, &mut out);
             }
         }
-        Ok(threads.get(&wanted).map(|thread| out.nodes[thread.node as usize].name.clone()))
+        let name = |id| threads.get(&id).map(|thread| &out.nodes[thread.node as usize].name);
+        let naps: BTreeSet<_> = self.naps().filter_map(name).cloned().collect();
+        Ok(name(wanted).map(|name| name.not_counting(&naps)))
+    }
+
+    /// A nap does nothing else, and its parent starts nothing else until it has ended.
+    fn naps(&self) -> impl Iterator<Item = ThreadId> {
+        let mut youngest = HashMap::new();
+        let awaited = self.records.iter().filter_map(move |(_, parent, record)| match record.raw {
+            Raw::Spawn { pid, .. } => youngest.insert(parent, pid).and(None),
+            Raw::Join { pid, .. } => youngest.get(parent).copied().filter(|&child| child == pid),
+            _ => None,
+        });
+        awaited.filter(|child| self.sleepers.contains(child) && !self.workers.contains(child))
     }
 
     fn catch_up(&mut self) -> io::Result<()> {
@@ -55,6 +73,13 @@ impl Census {
             let Some(owner) = owner() else { continue };
             let log = self.logs.entry(path.clone()).or_insert_with(|| Log::new(path));
             while let Some(record) = log.next()? {
+                match record.raw {
+                    Raw::Begin { .. } if log.text(0) == NAP.as_bytes() => _ = self.sleepers.insert(owner),
+                    Raw::Begin { .. } | Raw::Exec { .. } => (),
+                    _ if self.workers.contains(&owner) => (),
+                    Raw::Spawn { .. } => _ = self.workers.insert(owner),
+                    _ => self.workers.extend(self.files.by_name(log.text(0)).map(|_| owner)),
+                }
                 match record.raw {
                     Raw::Begin { .. } | Raw::Spawn { .. } => self.records.push((record.start, owner, record)),
                     Raw::Join { .. } | Raw::End { .. } => self.records.push((record.end, owner, record)),

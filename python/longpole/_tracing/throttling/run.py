@@ -51,7 +51,8 @@ def throttled_trace(
             "" if options.prepare else " If it finds the files of its last run, remove them with --prepare."
         )
         raise LongpoleError(
-            f"The program is not deterministic, so its runs cannot be merged. {parting}.{advice}"
+            f"The program is not deterministic, so its runs cannot be merged. {parting}.{advice} "
+            "If it hands work to whichever node is free, trace it without throttling."
         ) from None
     except _native.BadTrace as error:
         raise LongpoleError(f"{error}. To start again, remove {series.folder}.") from None
@@ -146,6 +147,12 @@ def _warnings(throttling: Throttling, merged: Merged, restless: Sequence[str]) -
             f"Nothing was held in {counted(len(merged.unexplained), 'node')} with I/O, such as "
             f"{merged.unexplained[0]}, and no barrier accounts for that, so waits for that I/O are missing.",
             "Use --throttle-nodes auto or all." if len(throttling.runs) < throttling.candidates else None,
+        )
+    if merged.contended:
+        yield Caveat(
+            "order_not_fixed",
+            f"In {counted(merged.contended, 'wait')}, nodes took turns in no fixed order, as at a mutex or a "
+            "semaphore. A replay keeps the order of the first run.",
         )
     if restless:
         yield Caveat(

@@ -31,6 +31,7 @@ class Merged(msgspec.Struct, frozen=True):
     barriers: int
     differences: int
     refuted: int
+    contended: int
     unexplained: list[str]
 
 
@@ -69,11 +70,18 @@ class Runs:
                 f"{counted(sum(node.holds(every) for node in missing), 'call')}: "
                 f"expect {format_value(least, 's')} to {format_value(most, 's')}."
             )
+        if self._options.nodes == "all" and (alone := sum(node.is_alone for node in missing)):
+            self._say(f"--throttle-nodes auto would spare at least {alone:,} of them.")
+        spent = 0.0
         for number, node in enumerate(missing, 1):
             began = time.monotonic()
             self._throttle_one(node, every)
-            took = format_value(time.monotonic() - began, "s")
-            self._say(f"Throttled {node.label} ({number} of {len(missing)}) in {took}.")
+            spent += (took := time.monotonic() - began)
+            left = spent / number * (len(missing) - number)
+            outlook = f" About {format_value(left, 's')} to go." if left else ""
+            self._say(
+                f"Throttled {node.label} ({number} of {len(missing)}) in {format_value(took, 's')}.{outlook}"
+            )
         for node in nodes:
             place = self._series.place(node.label, every)
             checked = _check(place)
@@ -105,7 +113,9 @@ class Runs:
         checked = _check(trace)
         if checked.exit_code != 0:
             advice = (
-                self._resuming() if self._options.prepare else "Does it need its files reset, with --prepare?"
+                f"If it timed out, hold fewer calls with --throttle-every. {self._resuming()}"
+                if self._options.prepare
+                else "Does it need its files reset, with --prepare?"
             )
             raise LongpoleError(
                 f"With {node.label} throttled, the command ended with code {checked.exit_code}. {advice}"

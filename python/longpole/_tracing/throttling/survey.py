@@ -17,6 +17,8 @@ class Node(msgspec.Struct, frozen=True):
     label: str
     name: dict[str, Any]
     calls: int
+    is_alone: bool
+    """Whoever lives during its calls only awaits its end."""
 
     def holds(self, every: int) -> int:
         return -(-self.calls // every)
@@ -62,10 +64,11 @@ class Survey(msgspec.Struct, frozen=True):
     def choose(self, wanted: str | int | tuple[str, ...]) -> list[Node]:
         if wanted == "all":
             return self.nodes
+        roles = [_spread([node for node in role if not node.is_alone]) for role in self.roles]
         if wanted == "auto":
-            return [node for role in self.roles for node in _spread(role)[:2]]
+            return [node for role in roles for node in role[:2]]
         if isinstance(wanted, int):
-            turns = zip_longest(*map(_spread, self.roles))
+            turns = zip_longest(*roles)
             return [node for turn in turns for node in turn if node][:wanted]
         known = {node.label: node for node in self.nodes}
         if unknown := [label for label in wanted if label not in known]:
@@ -76,4 +79,4 @@ class Survey(msgspec.Struct, frozen=True):
 
 def _spread(role: Sequence[Node]) -> list[Node]:
     """The first and the last, which are the likeliest to differ, and then those between."""
-    return [role[0], *role[:0:-1]]
+    return [*role[:1], *role[:0:-1]]

@@ -25,11 +25,19 @@ pub struct Desk {
     spool: PathBuf,
     census: Census,
     throttled: Option<ThreadId>,
+    /// Until then the name may pass on to another thread, if this one turns out to be a nap.
+    has_held: bool,
 }
 
 impl Desk {
     pub fn new(throttle: Throttle, scope: Scope, spool: &Path) -> Self {
-        Self { throttle, spool: spool.to_owned(), census: Census::new(spool, scope), throttled: None }
+        Self {
+            throttle,
+            spool: spool.to_owned(),
+            census: Census::new(spool, scope),
+            throttled: None,
+            has_held: false,
+        }
     }
 
     /// `settle` waits until all other nodes have blocked. After any failure, the asker finds its line closed.
@@ -76,12 +84,14 @@ impl Desk {
         if !self.census.includes(&path) {
             return Ok(answer(&line, Verdict::Pass, 0)?);
         }
+        self.has_held = true;
         answer(&line, Verdict::Wait, self.throttle.limits.holding as i64)?;
         Ok(holds.send(line)?)
     }
 
     fn is_throttled(&mut self, thread: ThreadId) -> Result<bool, Error> {
-        if self.throttled.is_none() && self.census.name_of(thread)?.as_ref() == Some(&self.throttle.node) {
+        let is_open = !self.has_held && self.throttled != Some(thread);
+        if is_open && self.census.name_of(thread)?.as_ref() == Some(&self.throttle.node) {
             self.throttled = Some(thread);
         }
         Ok(self.throttled == Some(thread))

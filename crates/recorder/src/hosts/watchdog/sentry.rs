@@ -45,7 +45,7 @@ impl Sentry {
     }
 
     pub fn look(&mut self, afresh: bool) -> Report {
-        let (waited, now) = (self.since.elapsed().as_nanos() as Nanos, self.read_seats());
+        let (waited, now) = (self.since.elapsed().as_nanos() as Nanos, without_naps(self.read_seats()));
         let report = if afresh {
             (self.since, self.first) = (Instant::now(), now.clone());
             Report::Undecided
@@ -74,6 +74,18 @@ impl Sentry {
         };
         fs::read_dir(&self.seats).into_iter().flatten().flatten().filter_map(read).collect()
     }
+}
+
+/// A script that polls runs `sleep` again and again. That is no progress, but the script's own way to sleep.
+fn without_naps(mut threads: HashMap<ThreadId, Signs>) -> HashMap<ThreadId, Signs> {
+    let naps = |(&id, signs): (&ThreadId, &Signs)| {
+        (signs.may_be_nap && threads.get(&signs.parent)?.is_polling).then_some((id, signs.parent))
+    };
+    for (nap, script) in threads.iter().filter_map(naps).collect::<Vec<_>>() {
+        threads.remove(&nap);
+        threads.entry(script).and_modify(|script| script.state = State::Sleeping);
+    }
+    threads
 }
 
 fn judge([first, last, now]: [&Signs; 3], waited: Nanos, limits: &Limits) -> Report {

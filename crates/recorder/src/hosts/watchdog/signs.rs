@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use longpole_trace::Nanos;
+use longpole_trace::{NAP, Nanos};
 use nix::libc;
 
 use crate::pack::ThreadId;
@@ -27,6 +27,11 @@ pub struct Signs {
     pub progress: i64,
     pub mpi_crossings: i64,
     pub in_call: bool,
+    pub is_polling: bool,
+    /// The process that started this thread's.
+    pub parent: ThreadId,
+    /// It runs [`NAP`], or has done nothing yet and may be about to.
+    pub may_be_nap: bool,
     pub state: State,
     /// Its time on a core, its time waiting for one, and how often it got one. Some kernels give zeros.
     pub ran: Nanos,
@@ -40,19 +45,34 @@ impl Signs {
         let about =
             |name| fs::read_to_string(format!("/proc/{thread}/task/{thread}/{name}")).unwrap_or_default();
         let seat = fs::read(seat).ok()?;
-        let [progress, mpi_crossings, in_call, is_held] =
+        let [progress, mpi_crossings, in_call, is_held, is_polling] =
             first(seat.as_chunks().0.iter().map(|&word| i64::from_ne_bytes(word)));
         let status = fs::read(format!("/proc/{thread}/task/{thread}/stat")).ok()?;
-        let state = match status.get(status.iter().rposition(|&byte| byte == b')')? + 2)? {
-            b'Z' | b'X' => return None,
+        let status = String::from_utf8_lossy(&status);
+        let (name, status) = status.split_once('(')?.1.rsplit_once(')')?;
+        let (may_be_nap, mut status) = (name == NAP || progress == 0, status.split_whitespace());
+        let state = match status.next()? {
+            "Z" | "X" => return None,
             _ if is_held != 0 => State::Waiting,
-            b'R' => State::Running,
-            b'S' if has_no_timeout(&about("syscall"), in_call != 0) => State::Waiting,
-            b'S' if is_endless(&about("wchan")) => State::Waiting,
+            "R" => State::Running,
+            "S" if has_no_timeout(&about("syscall"), in_call != 0) => State::Waiting,
+            "S" if is_endless(&about("wchan")) => State::Waiting,
             _ => State::Sleeping,
         };
         let [ran, queued, turns] = first(about("schedstat").split_whitespace().flat_map(str::parse));
-        Some(Self { progress, mpi_crossings, in_call: in_call != 0, state, ran, queued, turns })
+        let (in_call, is_polling, parent) = (in_call != 0, is_polling != 0, status.next()?.parse().ok()?);
+        Some(Self {
+            progress,
+            mpi_crossings,
+            in_call,
+            is_polling,
+            parent,
+            may_be_nap,
+            state,
+            ran,
+            queued,
+            turns,
+        })
     }
 }
 
