@@ -131,6 +131,7 @@ def test_a_moment_keeps_its_zone(text):
 
 def test_an_age_counts_back_from_now():
     assert round((parse_moment("now") - parse_moment("2 weeks ago")) / timedelta(hours=1)) == 14 * 24
+    assert round((parse_moment("now") - parse_moment("3600s")) / timedelta(hours=1)) == 1
 
 
 @pytest.mark.parametrize("text", ["01/03/2026", "2026-02-30", "30", "", "99999999999d"])

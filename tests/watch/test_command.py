@@ -147,3 +147,8 @@ def test_the_chart_has_every_run_once_with_its_id(site):
     traces, layout = points(slice(5, 10))
     assert ([trace["customdata"] for trace in traces.values()], layout["shapes"]) == ([ids[5:10]], [])
     assert points(slice(0, 0))[0] == {}
+
+
+def test_a_region_of_positive_values_shows_no_negative_limit(tmp_path):
+    np.savetxt(tmp_path / "values.txt", [5, 80, 20, 60, 10, 90, 30, 70, 15, 50])
+    assert re.search(r"  up to \d+  in control", run(tmp_path / "values.txt", "--better", "larger"))
