@@ -110,7 +110,7 @@ def test_nonsense_is_replayed_or_refused_but_never_hangs(draft, place, seed):
     try:
         longpole.replay(draft.folder, place)
     except longpole.LongpoleError as error:
-        assert re.match("Cannot|The replay needs|The trace has a dependency cycle", str(error))
+        assert re.match("cannot|the replay needs|the trace has a dependency cycle", str(error))
     assert not any(place.iterdir())
 
 
@@ -145,7 +145,7 @@ def test_a_missing_directory_is_bad_input(draft, place):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_replay_and_removes_its_files(running, place, number):
     running.send_signal(number)
-    assert f"Interrupted by {number.name}. The replay's files are removed." in running.stderr.read()
+    assert f"interrupted by {number.name}. The replay's files are removed." in running.stderr.read()
     assert running.wait() == 1 and not any(place.iterdir())
 
 
@@ -163,7 +163,7 @@ def test_a_quota_stops_the_nodes_that_wait_too(draft, slowfs):
             file.write(4096, 4096 * block)
     waiting.receive(writer.send(waiting), 1).until(600_000)
     fs = slowfs(quota_bytes=8192)
-    with pytest.raises(longpole.LongpoleError, match=r"Cannot write .*/a on .*quota.*files are removed"):
+    with pytest.raises(longpole.LongpoleError, match=r"cannot write .*/a on .*quota.*files are removed"):
         longpole.replay(draft.save(), fs.path)
     assert not any(fs.path.iterdir())
 
@@ -171,5 +171,5 @@ def test_a_quota_stops_the_nodes_that_wait_too(draft, slowfs):
 def test_a_call_that_does_not_return_is_given_up(draft, slowfs):
     with draft.main().open("/d/a") as file:
         file.write(10)
-    with pytest.raises(longpole.LongpoleError, match="Timed out"):
+    with pytest.raises(longpole.LongpoleError, match="timed out"):
         longpole.replay(draft.save(), slowfs(latency_us=4e6).path, timeout="0.5s")

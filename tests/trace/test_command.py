@@ -1,4 +1,4 @@
-"""The command line, as a user meets it."""
+"""the command line, as a user meets it."""
 
 import errno
 import gzip
@@ -77,9 +77,9 @@ def test_an_anonymised_trace_has_the_shape_but_no_names(traced):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"command": ["no-such-program"]}, "Cannot run no-such-program: No such file"),
+        ({"command": ["no-such-program"]}, "cannot run no-such-program: No such file"),
         ({"command": "touch ran"}, "list of words"),
-        ({"out": "absent/trace"}, "There is no folder .*absent"),
+        ({"out": "absent/trace"}, "there is no folder .*absent"),
         ({"out": "data", "force": True}, "data exists and is not a trace"),
         ({"spool": "absent"}, "--spool"),
     ],

@@ -37,7 +37,7 @@ class Doubts(msgspec.Struct, frozen=True):
         if self.unmatched:
             yield Caveat(
                 "unmatched_messages",
-                f"The trace has no sender for {counted(self.unmatched, 'MPI message')}.",
+                f"the trace has no sender for {counted(self.unmatched, 'MPI message')}.",
                 "Those waits last as long in a replay as they did here.",
             )
         waited, node = self.unexplained or (0.0, "")
@@ -60,6 +60,6 @@ class Doubts(msgspec.Struct, frozen=True):
         ]
         rest = f", and so on through {len(cycle):,} nodes" * (len(cycle) > _NAMED_WAITS)
         return (
-            f"The trace has a dependency cycle, so it cannot be replayed: {', '.join(waits)}{rest}. "
+            f"the trace has a dependency cycle, so it cannot be replayed: {', '.join(waits)}{rest}. "
             "To see those waits, use longpole show --text."
         )

@@ -8,48 +8,48 @@ _NAMED = 5
 
 _WORDS: dict[str, tuple[str, str | None]] = {
     "untraced_programs": (
-        "The trace is partial: it has none of the I/O of {}.",
+        "the trace is partial: it has none of the I/O of {}.",
         "A program cannot be traced if it is statically linked, setuid, or built for another C library.",
     ),
     "missing_ranks": (
-        "The trace is partial: it has nothing of {}.",
+        "the trace is partial: it has nothing of {}.",
         "Check that the program is dynamically linked, that the launcher comes after `--` and passes on the "
         "environment, and that each host sees this installation and can connect to this host.",
     ),
     "lost_hosts": (
-        "The trace is partial: the records on {} could not be fetched.",
+        "the trace is partial: the records on {} could not be fetched.",
         "They may still be in a folder named longpole-trace-* in that host's spool.",
     ),
     "lost_records": (
-        "The trace is partial: on {} records were lost, most likely because the spool was full.",
+        "the trace is partial: on {} records were lost, most likely because the spool was full.",
         "Name a folder with more room: --spool DIR",
     ),
-    "mapped_files": ("The trace is partial: it lacks whatever went through memory mappings of {}.", None),
-    "kernel_queues": ("The trace is partial: it lacks the I/O that {} did through io_uring or libaio.", None),
+    "mapped_files": ("the trace is partial: it lacks whatever went through memory mappings of {}.", None),
+    "kernel_queues": ("the trace is partial: it lacks the I/O that {} did through io_uring or libaio.", None),
     "unseen_transfers": (
-        "The trace may be partial: {} read or wrote without going through the C library.",
+        "the trace may be partial: {} read or wrote without going through the C library.",
         None,
     ),
     "unnamed_files": (
-        "The trace is partial: {} used files whose names could not be found.",
+        "the trace is partial: {} used files whose names could not be found.",
         "Tracing needs /proc.",
     ),
     "streams_estimated": (
-        "In {}, stdio could not be watched, so each stream counts as one transfer when it is closed.",
+        "in {}, stdio could not be watched, so each stream counts as one transfer when it is closed.",
         "Another preloaded tool may have taken the same hooks.",
     ),
-    "still_running": ("The trace may be partial: {} was still running when the command ended.", None),
+    "still_running": ("the trace may be partial: {} was still running when the command ended.", None),
     "remote_commands": (
-        "The trace may be partial: {} ran something on another host, as a batch job or in a container.",
+        "the trace may be partial: {} ran something on another host, as a batch job or in a container.",
         "Run longpole trace there: in the job's script, or in the container.",
     ),
     "unknown_mpi": (
-        "The MPI of {} is neither Open MPI nor a relative of MPICH, so its waits count as computation.",
+        "the MPI of {} is neither Open MPI nor a relative of MPICH, so its waits count as computation.",
         None,
     ),
     "one_sided_mpi": ("{} uses one-sided MPI, of whose dependencies the trace has only the fences.", None),
-    "lost_watchdog": ("The watchdog stopped answering {}, which went on unthrottled.", None),
-    "restless_nodes": ("While {} was held, another node neither blocked nor ended.", None),
+    "lost_watchdog": ("the watchdog stopped answering {}, which went on unthrottled.", None),
+    "restless_nodes": ("while {} was held, another node neither blocked nor ended.", None),
     "other_worlds": ("{} spawns or connects to other MPI jobs, whose messages the trace lacks.", None),
 }
 
@@ -58,7 +58,7 @@ def gap_warnings(gaps: Iterable[tuple[str, Sequence[str]]]) -> tuple[Caveat, ...
     """One warning for each pair of a code and its subjects. A later release may have written other codes."""
     warnings = []
     for code, subjects in gaps:
-        message, advice = _WORDS.get(code, ("The trace lacks something of {}.", None))
+        message, advice = _WORDS.get(code, ("the trace lacks something of {}.", None))
         warnings.append(Caveat(code, message.format(_listed(subjects)), advice))
     return tuple(warnings)
 

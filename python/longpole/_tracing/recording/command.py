@@ -38,7 +38,7 @@ class Command:
         try:
             self._process = subprocess.Popen(self._argv, env=environment, stdout=stdout, close_fds=False)
         except OSError as error:
-            raise InputError(f"Cannot run {self._argv[0]}: {error.strerror}.") from error
+            raise InputError(f"cannot run {self._argv[0]}: {error.strerror}.") from error
         for number in self._early_signals:
             self._process.send_signal(number)
         code = self._process.wait()

@@ -24,7 +24,7 @@ class Head:
         with suppress(BrokenPipeError):
             print(json.dumps(plan), file=process.stdin, flush=True)
         if not (answer := process.stdout.readline()):
-            raise self._failure("Cannot start tracing", process.communicate()[1])
+            raise self._failure("cannot start tracing", process.communicate()[1])
         self.variables: dict[str, str] = json.loads(answer)
         """What tells other hosts how to reach it."""
 
@@ -33,7 +33,7 @@ class Head:
         if self._process.returncode != 0:
             code = ending["run"]["exit_code"]
             raise self._failure(
-                f"The command ended with code {code}, but its trace could not be saved", errors
+                f"the command ended with code {code}, but its trace could not be saved", errors
             )
 
     def _failure(self, what: str, errors: str) -> LongpoleError:

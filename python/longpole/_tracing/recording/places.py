@@ -59,6 +59,6 @@ def _belongs_to_a_trace(path: Path) -> bool:
 
 def _check_writable(folder: Path, flag: str) -> None:
     if not folder.is_dir():
-        raise InputError(f"There is no folder {folder}. Make it, or name another with {flag}.")
+        raise InputError(f"there is no folder {folder}. Make it, or name another with {flag}.")
     if not os.access(folder, os.W_OK | os.X_OK):
-        raise InputError(f"Cannot write in {folder}. Name another folder with {flag}.")
+        raise InputError(f"cannot write in {folder}. Name another folder with {flag}.")

@@ -28,7 +28,7 @@ def record(
 ) -> bool:
     """Returns whether a signal came meanwhile. ``throttle`` is the watchdog's plan."""
     if isinstance(command, str) or not command:
-        raise InputError("The command must be a list of words, such as ['mpirun', '-n', '4', './app'].")
+        raise InputError("the command must be a list of words, such as ['mpirun', '-n', '4', './app'].")
     argv = [os.fspath(word) for word in command]
     folder, prefix = Path(out).absolute(), places.spool_prefix(Path(spool).absolute())
     places.check_out(folder, force)

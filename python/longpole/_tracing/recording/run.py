@@ -73,6 +73,6 @@ def _doubting_scope(summary: TraceSummary, only: Sequence[StrPath]) -> TraceSumm
         return summary
     folders = ", ".join(str(Path(folder).resolve()) for folder in only)
     caveat = Caveat(
-        "nothing_kept", f"The program opened no file in {folders}.", "Check the folder of --only."
+        "nothing_kept", f"the program opened no file in {folders}.", "Check the folder of --only."
     )
     return replace(summary, warnings=(*summary.warnings, caveat))

@@ -39,7 +39,7 @@ class Trouble(msgspec.Struct, frozen=True):
     def error(self, directory: str, timeout: float, aftermath: str = "") -> LongpoleError:
         if self.errno is None:
             return LongpoleError(
-                f"Timed out: a call in {directory} on {self.host} did not return within "
+                f"timed out: a call in {directory} on {self.host} did not return within "
                 f"{format_value(timeout, 's')}. If the storage is only slow, raise --timeout.{aftermath}"
             )
         if self.action.startswith("see ") and self.errno == errno.ENOENT:
@@ -48,7 +48,7 @@ class Trouble(msgspec.Struct, frozen=True):
                 "To replay on a node's own disk, run on that node with --launcher local."
             )
         kind = InputError if self.action == "use" and self.errno in _MISTAKES else LongpoleError
-        return kind(f"Cannot {self}.{_ADVICE.get(self.errno, '')}{aftermath}")
+        return kind(f"cannot {self}.{_ADVICE.get(self.errno, '')}{aftermath}")
 
 
 class Leftover(msgspec.Struct, frozen=True):
@@ -66,11 +66,11 @@ class Place(msgspec.Struct, frozen=True):
         for found in self.leftovers:
             if found.fate == "removed":
                 yield Caveat(
-                    "leftovers_removed", f"Removed {found.path}, which a killed run had left behind."
+                    "leftovers_removed", f"removed {found.path}, which a killed run had left behind."
                 )
             else:
                 advice = f"If no run is under way there: rm -r {shlex.quote(found.path)}"
-                yield Caveat("leftovers", "Another run has a directory in the same place.", advice)
+                yield Caveat("leftovers", "another run has a directory in the same place.", advice)
 
 
 class Survey(msgspec.Struct, frozen=True):
@@ -113,13 +113,13 @@ class Account(msgspec.Struct, frozen=True):
             raise InputError(self.doubts.describe_cycle())
         if place.free_bytes is not None and self.needs.disk_bytes > place.free_bytes:
             raise InputError(
-                f"The replay needs {format_size(self.needs.disk_bytes)} in {place.path}, which has "
+                f"the replay needs {format_size(self.needs.disk_bytes)} in {place.path}, which has "
                 f"{format_size(place.free_bytes)} free. Nothing was written."
             )
         if self.needs.short_of_memory:
             host, needed, spare = self.needs.short_of_memory
             raise InputError(
-                f"The replay needs {format_size(needed)} of buffers on {host}, which has "
+                f"the replay needs {format_size(needed)} of buffers on {host}, which has "
                 f"{format_size(spare)} to spare. Spread it over more hosts with --launcher."
             )
 
@@ -127,16 +127,16 @@ class Account(msgspec.Struct, frozen=True):
         yield from self.doubts.warnings(self.original.seconds)
         traced, hosts = self.needs.traced_hosts, self.needs.hosts
         if traced > hosts:
-            message = f"The ranks of {traced:,} hosts share the links and caches of {counted(hosts, 'host')}."
+            message = f"the ranks of {traced:,} hosts share the links and caches of {counted(hosts, 'host')}."
             yield Caveat("fewer_hosts", message, "To keep them apart, start as many hosts with --launcher.")
         if 0 < traced < hosts:
-            message = f"Only {traced:,} of the {hosts:,} hosts take part, as the trace has no more."
+            message = f"only {traced:,} of the {hosts:,} hosts take part, as the trace has no more."
             yield Caveat("idle_hosts", message)
         if self.runs:
             yield from self._about_runs(mode)
         if self.left_behind:
             advice = "The next run there from this host will try again."
-            yield Caveat("not_removed", f"Could not remove {self.left_behind}.", advice)
+            yield Caveat("not_removed", f"could not remove {self.left_behind}.", advice)
 
     def _about_runs(self, mode: str) -> Iterator[Caveat]:
         if (run := max(self.runs, key=lambda run: run.refused)).refused:
@@ -148,12 +148,12 @@ class Account(msgspec.Struct, frozen=True):
         if mended := max(run.mended for run in self.runs):
             yield Caveat(
                 "missing_data",
-                f"A file or its data was missing for {counted(mended, 'call')}, and was made on the spot.",
+                f"a file or its data was missing for {counted(mended, 'call')}, and was made on the spot.",
                 "Something that the trace does not show had written it. The time includes making it.",
             )
         if any(run.went_without_direct for run in self.runs):
             yield Caveat(
-                "no_direct_io", "This storage refused O_DIRECT, so those calls went through the cache."
+                "no_direct_io", "this storage refused O_DIRECT, so those calls went through the cache."
             )
         run = min(self.runs, key=lambda run: run.lateness)
         is_late = run.lateness > max(_LATE_SHARE * run.portrait.seconds, _LATE_SECONDS)

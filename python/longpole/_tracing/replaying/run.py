@@ -74,7 +74,7 @@ def replay(
         except LongpoleError:
             if not stop.name:
                 raise
-            raise ReplayInterrupted(f"Interrupted by {stop.name}.") from None
+            raise ReplayInterrupted(f"interrupted by {stop.name}.") from None
 
     account.refuse_the_impossible(place)
     left = account.left_behind
@@ -83,9 +83,9 @@ def replay(
         raise account.failure.error(place.path, patience, aftermath)
     if ranks and ranks.world and account.lost_ranks:
         lost = ranks.world.name_ranks(account.lost_ranks)
-        raise LongpoleError(f"Lost {lost}: a host may be down or cut off.{aftermath}")
+        raise LongpoleError(f"lost {lost}: a host may be down or cut off.{aftermath}")
     if stop.name or account.interrupted:
-        raise ReplayInterrupted(f"Interrupted by {stop.name or 'a signal'}.{aftermath}")
+        raise ReplayInterrupted(f"interrupted by {stop.name or 'a signal'}.{aftermath}")
     return _result(os.fsdecode(trace), place, mode, compute_scale, account, caveats)
 
 
@@ -104,7 +104,7 @@ def _check(mode: str, compute: str | None, compute_scale: float, repeat: int, ti
 
 def _absolute(path: StrPath) -> Path:
     if not os.fspath(path):
-        raise InputError("A path is empty. Is a shell variable unset?")
+        raise InputError("a path is empty. Is a shell variable unset?")
     return Path(path).expanduser().absolute()
 
 
