@@ -93,6 +93,7 @@ class Graph:
     def write_samples(self, out: BinaryIO, hosts: list[str], files: list[str]) -> None:
         """The rows, with these cells for the trace's hosts and ``paths``."""
 
+def is_system_file(path: str) -> bool: ...
 def write_trace(folder: str, hosts: str, files: str, nodes: Iterable[tuple[int, str, str]]) -> None:
     """Saves the types of crates/trace, given as JSON. A node is its host's index, itself and its events."""
 

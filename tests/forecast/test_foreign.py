@@ -59,6 +59,13 @@ def test_threads_share_their_descriptors(strace):
     assert "cut_short" not in codes(summary)
 
 
+def test_strace_has_links_and_changes_of_attributes(strace, tmp_path):
+    calls = strace(command=["sh", "-c", "echo abc >a; ln a b; ln -s b c; chmod 600 a; touch a; rm a; cat b"])
+    longpole.show(calls, text=tmp_path / "listing")
+    names = re.findall(r"^(link|symlink|setattr)\(", (tmp_path / "listing").read_text(), re.MULTILINE)
+    assert names == ["link", "symlink", "setattr", "setattr"]
+
+
 def test_strace_is_replayed_and_forecast(strace, samples, tmp_path):
     calls = strace()
     replayed = longpole.replay(calls, tmp_path, launcher="local")

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use longpole_graph::export;
-use longpole_trace::{Draft, Event, File, Host, Node, Trace};
+use longpole_trace::{Draft, Event, File, Host, Node, Trace, system};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -94,8 +94,14 @@ fn write_trace(folder: PathBuf, hosts: &str, files: &str, nodes: Bound<PyAny>) -
     draft.save(&folder).map_err(bad)
 }
 
+#[pyfunction]
+fn is_system_file(path: PathBuf) -> bool {
+    system::is_no_storage(&path) || system::is_installed(&path)
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("BadTrace", module.py().get_type::<BadTrace>())?;
     module.add_function(wrap_pyfunction!(write_trace, module)?)?;
+    module.add_function(wrap_pyfunction!(is_system_file, module)?)?;
     module.add_class::<Graph>()
 }

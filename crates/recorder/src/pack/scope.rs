@@ -1,57 +1,11 @@
 //! Which files belong in the trace.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use longpole_trace::system::{SHARED_MEMORY, is_installed, is_no_storage};
 use nix::sys::statfs::{self, statfs};
 use serde::{Deserialize, Serialize};
-
-/// Not storage at all.
-const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
-const SHARED_MEMORY: &str = "/dev/shm";
-
-const SYSTEM_FOLDERS: [&str; 24] = [
-    "/bin",
-    "/etc",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/run",
-    "/sbin",
-    "/selinux",
-    "/usr/bin",
-    "/usr/lib",
-    "/usr/lib32",
-    "/usr/lib64",
-    "/usr/libexec",
-    "/usr/local/bin",
-    "/usr/local/lib",
-    "/usr/local/lib64",
-    "/usr/local/sbin",
-    "/usr/sbin",
-    "/usr/share/locale",
-    "/usr/share/openmpi",
-    "/usr/share/terminfo",
-    "/usr/share/zoneinfo",
-    "/var/lib/sss",
-    "/var/run",
-];
-
-/// How names begin that MPI libraries and the C library give to shared memory and the like.
-const PLUMBING: [&str; 8] = [
-    "/memfd:",
-    "/dev/shm/sem.",
-    "/dev/shm/mpich_",
-    "/dev/shm/ucx_shm_",
-    "/dev/shm/vader_segment.",
-    "/dev/shm/sm_segment.",
-    "/dev/shm/osc_",
-    "/dev/shm/psm",
-];
-
-/// What network libraries look for as they load, before MPI starts.
-const NETWORK_SETTINGS: [&str; 3] = ["ucx.conf", "lib/ucx", "libnl/classid"];
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub enum Sharing {
@@ -74,17 +28,13 @@ pub struct Scope {
 
 impl Scope {
     pub fn includes(&self, path: &Path) -> bool {
-        let is_below = |folders: &[&str]| folders.iter().any(|folder| path.starts_with(folder));
-        if !path.is_absolute()
-            || is_plumbing(path)
-            || is_below(&KERNEL_FOLDERS) && !path.starts_with(SHARED_MEMORY)
-        {
+        if !path.is_absolute() || is_no_storage(path) {
             return false;
         }
         if !self.only.is_empty() {
             return self.only.iter().any(|folder| path.starts_with(folder));
         }
-        !is_below(&SYSTEM_FOLDERS) || self.home != "/" && path.starts_with(&self.home)
+        !is_installed(path) || self.home != "/" && path.starts_with(&self.home)
     }
 
     /// Whether other hosts have another folder by this name. None if it no longer exists.
@@ -107,12 +57,4 @@ impl Scope {
             }
         }
     }
-}
-
-fn is_plumbing(path: &Path) -> bool {
-    // Open MPI's session is in ompi.HOST.UID, wherever temporary files go.
-    let is_session = |name: &[u8]| name.starts_with(b"ompi.") && name.last().is_some_and(u8::is_ascii_digit);
-    PLUMBING.iter().any(|start| path.as_os_str().as_bytes().starts_with(start.as_bytes()))
-        || NETWORK_SETTINGS.iter().any(|ending| path.ends_with(ending))
-        || path.iter().any(|name| is_session(name.as_bytes()))
 }

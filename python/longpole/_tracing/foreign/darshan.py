@@ -8,6 +8,7 @@ from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._formats import darshan_log
 from longpole._formats.source import Source
+from longpole._formats.table import counted
 from longpole._tracing.foreign.draft import Draft, Thread
 
 _READ_WRITE, _CREATE = 0o2, 0o100
@@ -53,9 +54,11 @@ def read(source: Source) -> tuple[Draft, list[Caveat]]:
     for thread in ranks.values():
         thread.end += ending
         thread.program = PurePosixPath(draft.command[0]).name if draft.command else ""
+    whose = counted(facts["ranks"], "rank")
+    whose = whose if len(ranks) == facts["ranks"] else f"{len(ranks):,} of {whose}"
     lacks = Caveat(
         "darshan_lacks",
-        f"{source.name} has the reads and writes of {len(ranks):,} of {facts['ranks']:,} ranks, but no MPI "
+        f"{source.name} has the reads and writes of {whose}, but no MPI "
         "calls, syncs, metadata calls or stdio. So waiting for another rank counts as computation, and stays "
         "as long on any storage.",
         "For a job whose ranks wait for each other, use longpole trace.",

@@ -22,23 +22,35 @@ _TRANSFER = re.compile(r"(p?)(read|write)(?:64|v|v2)?")
 _COPIES = {"sendfile": (1, 2, 0, None), "copy_file_range": (0, 1, 2, 3), "splice": (0, 1, 2, 3)}
 # Each call by path is read as its form that begins with a directory.
 _AT = {
-    **{
-        "open": "openat",
-        "creat": "openat",
-        "stat": "newfstatat",
-        "lstat": "newfstatat",
-        "access": "faccessat",
-    },
-    **{
-        "unlink": "unlinkat",
-        "rmdir": "unlinkat",
-        "mkdir": "mkdirat",
-        "truncate": "truncate",
-        "chdir": "chdir",
-    },
+    "open": "openat",
+    "creat": "openat",
+    "stat": "newfstatat",
+    "lstat": "newfstatat",
+    "access": "faccessat",
+    "unlink": "unlinkat",
+    "rmdir": "unlinkat",
+    "mkdir": "mkdirat",
+    "truncate": "truncate",
+    "chdir": "chdir",
+    "readlink": "readlinkat",
+    "chmod": "fchmodat",
+    "chown": "fchownat",
+    "lchown": "fchownat",
 }
-_BY_PATH = {*_AT.values(), "openat2", "statx", "faccessat2"}
-_BY_DESCRIPTOR = ("close", "lseek", "fsync", "fdatasync", "ftruncate", "fallocate", "fstat", "fchdir")
+_SETTERS = ("fchmodat", "fchmodat2", "fchownat", "utimensat")
+_BY_PATH = {*_AT.values(), *_SETTERS, "openat2", "statx", "faccessat2"}
+_BY_DESCRIPTOR = (
+    "close",
+    "lseek",
+    "fsync",
+    "fdatasync",
+    "ftruncate",
+    "fallocate",
+    "fstat",
+    "fchdir",
+    "fchmod",
+    "fchown",
+)
 _SIZE = re.compile(r"stx?_size=(\d{1,18})\b")
 
 
@@ -65,8 +77,11 @@ class Files:
                 yield from self._transfer(call, process, call.arguments[file], op, at, None, "Copy")
         elif name in _AT or name in _BY_PATH:
             yield from self._by_path(call, process, ["AT_FDCWD"] * (name in _AT) + call.arguments)
-        elif name.startswith("rename"):
-            yield from self._rename(call, process)
+        elif name.startswith(("rename", "link")):
+            yield from self._rename_or_link(call, process)
+        elif name.startswith("symlink"):
+            *_, base, link = ["AT_FDCWD", *call.arguments[1:]]
+            yield from self._io(call, process.resolve(base, link), "Symlink")
         elif call.error:
             return
         elif name in _BY_DESCRIPTOR and (opened := process.opened(call.arguments[0])):
@@ -148,6 +163,10 @@ class Files:
             is_directory = call.name == "rmdir" or "AT_REMOVEDIR" in options
             self._sizes.pop(path, None)
             yield from self._io(call, path, "RemoveDirectory" if is_directory else "Unlink")
+        elif name in _SETTERS:
+            yield from self._io(call, path, "SetAttributes")
+        elif name == "readlinkat":
+            yield from self._io(call, path, "ReadLink")
         elif name.startswith("faccessat"):
             yield from self._io(call, path, {"Access": {"mode": 0}})
         else:
@@ -170,13 +189,14 @@ class Files:
             self._draft.directories.add(path)
         return {"Stat": {"size": size}}
 
-    def _rename(self, call: Call, process: Process) -> Iterator[Action]:
+    def _rename_or_link(self, call: Call, process: Process) -> Iterator[Action]:
         given = call.arguments
-        places = ["AT_FDCWD", given[0], "AT_FDCWD", given[1]] if call.name == "rename" else given
+        places = ["AT_FDCWD", given[0], "AT_FDCWD", given[1]] if len(given) == 2 else given
         old, new = process.resolve(places[0], places[1]), process.resolve(places[2], places[3])
+        moves = call.name.startswith("rename")
         if not call.error:
-            self._sizes[new] = self._sizes.pop(old, 0)
-        yield from self._io(call, old, {"Rename": {"to": self._draft.file(new)}})
+            self._sizes[new] = self._sizes.pop(old, 0) if moves else self._sizes.get(old, 0)
+        yield from self._io(call, old, {"Rename" if moves else "Link": {"to": self._draft.file(new)}})
 
     def _by_descriptor(self, call: Call, process: Process, opened: Opened) -> Iterator[Action]:
         name, arguments = call.name, call.arguments
@@ -198,6 +218,8 @@ class Files:
         elif name == "fallocate" and arguments[1] == "0":
             extent = {"offset": count(arguments[2]), "length": count(arguments[3]), "mode": 0}
             yield from self._on(call, process, opened, {"Allocate": extent})
+        elif name in ("fchmod", "fchown"):
+            yield from self._on(call, process, opened, "SetAttributes")
         elif name == "fstat":
             yield from self._on(call, process, opened, self._stat(opened.path, call.text))
         elif name.endswith("sync"):

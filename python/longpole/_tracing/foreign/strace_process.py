@@ -3,29 +3,28 @@
 import posixpath
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
+from longpole import _native
 from longpole._tracing.foreign.draft import Draft
 from longpole._tracing.foreign.strace_lines import unescaped
 
 # As a trace numbers them on every architecture.
 FLAGS = {
-    **{
-        "O_WRONLY": 0o1,
-        "O_RDWR": 0o2,
-        "O_CREAT": 0o100,
-        "O_EXCL": 0o200,
-        "O_TRUNC": 0o1000,
-        "O_APPEND": 0o2000,
-    },
-    **{"O_DSYNC": 0o10000, "O_DIRECT": 0o40000, "O_DIRECTORY": 0o200000, "O_SYNC": 0o4010000},
-    **{"O_PATH": 0o10000000, "O_TMPFILE": 0o20200000},
+    "O_WRONLY": 0o1,
+    "O_RDWR": 0o2,
+    "O_CREAT": 0o100,
+    "O_EXCL": 0o200,
+    "O_TRUNC": 0o1000,
+    "O_APPEND": 0o2000,
+    "O_DSYNC": 0o10000,
+    "O_DIRECT": 0o40000,
+    "O_DIRECTORY": 0o200000,
+    "O_SYNC": 0o4010000,
+    "O_PATH": 0o10000000,
+    "O_TMPFILE": 0o20200000,
 }
 
-_SYSTEM = re.compile(
-    r"/(?:proc|sys|dev(?!/shm/)|etc|run|var/run|(?:usr/(?:local/)?)?(?:s?bin|lib(?:32|64|exec)?)"
-    r"|usr/share/(?:locale|openmpi|terminfo|zoneinfo))(?:/|$)"
-    r"|/memfd:|/dev/shm/(?:sem\.|open_mpi\.|mpich_|ucx_shm_|\w+_segment\.|osc_|psm)|.*/ompi\.[^/]*\d(?:/|$)"
-)
 _DESCRIPTOR = re.compile(r"(-?\d+|AT_FDCWD)(?:<(.*)>(?:\(deleted\))?)?")
 
 
@@ -85,8 +84,9 @@ class Process:
         return opened.handles[self.id], is_new
 
 
+@lru_cache(maxsize=4096)
 def is_storage(path: str) -> bool:
-    return not _SYSTEM.match(path)
+    return not _native.is_system_file(path)
 
 
 def split_descriptor(text: str) -> tuple[int | None, str]:
