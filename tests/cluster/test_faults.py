@@ -78,7 +78,7 @@ def test_a_quota_ends_the_run_on_all_ranks(
     request, refusal, command, slowfs, shared_path, out, rows, name, api
 ):
     fs, launcher = slowfs(shared_path / "fs", quota_bytes=13 * 4096), request.getfixturevalue(name).launcher()
-    assert "Cannot write in" in refusal(*command(fs.path, launcher, "--api", api), code=1)
+    assert "cannot write in" in refusal(*command(fs.path, launcher, "--api", api), code=1)
     assert not any(row["error"] for row in rows(out)[:8]) and any(row["error"] for row in rows(out)[8:])
     assert not any(fs.path.iterdir())
 
@@ -102,5 +102,5 @@ def test_samples_that_cannot_be_saved_end_the_run(running, mpich, slowfs, shared
     (tmp_path / "place").mkdir()
     run = running(tmp_path / "place", mpich.launcher(), "--interval", "5ms")
     fs.configure(quota_bytes=0)
-    assert "Cannot save samples" in run.message()
+    assert "cannot save samples" in run.message()
     assert not any((tmp_path / "place").iterdir())

@@ -23,6 +23,7 @@ class Samples:
 
     def __init__(self, path, pattern="back-to-back"):
         self.path, self.pattern, self.rows, self.random = path, pattern, [], np.random.default_rng(1)
+        self.settings, self.sync, self.closing = {}, 0, lambda request: 0
 
     def add(
         self, service, levels=(1,), servers=1000, n=200, op="write", size=BLOCK, cache="keep", target="."
@@ -37,8 +38,14 @@ class Samples:
                 heapq.heapreplace(free, end)
                 heapq.heappush(clients, end)
                 kind = f"{op},{size},0,{level},posix,{cache}"
-                self.rows.append(f"0,0,h,{target},{kind},,,{len(self.rows)},{(end - start) / 1e3:.9f},0,0,0,")
-        header = [f"{SIGNATURE} 1", f'# pattern: "{self.pattern}"', ",".join(COLUMNS)]
+                times = ",".join(
+                    f"{time / 1e3:.9f}" for time in (end - start, 0, self.sync, self.closing(request))
+                )
+                self.rows.append(f"0,0,h,{target},{kind},,,{len(self.rows)},{times},")
+        settings = [
+            f'# {name}: "{value}"' for name, value in {"pattern": self.pattern, **self.settings}.items()
+        ]
+        header = [f"{SIGNATURE} 1", *settings, ",".join(COLUMNS)]
         self.path.write_text("\n".join([*header, *self.rows, ""]))
         return self.path
 

@@ -66,7 +66,7 @@ def test_a_dry_run_writes_nothing(cli, place, out):
 
 
 def test_too_little_space_is_found_beforehand(small_disk, out):
-    with pytest.raises(InputError, match=r"Not enough free space.*--size.*--concurrency"):
+    with pytest.raises(InputError, match=r"not enough free space.*--size.*--concurrency"):
         probe(small_disk, out=out, size="1MiB", concurrency=2)
     assert not any(small_disk.iterdir()) and not out.exists()
 
@@ -93,7 +93,7 @@ def test_an_empty_file_as_mktemp_makes_is_filled(place, out):
         ({"size": "1MiB..4k"}, "go up"),
         ({"size": "4,096"}, "without commas"),
         ({"size": "1,048,576"}, "without commas"),
-        ({"size": "100PiB"}, "Not enough"),
+        ({"size": "100PiB"}, "not enough"),
         ({"size": []}, "nothing to measure"),
         ({"op": "append"}, "write, read"),
         ({"rounds": 0}, "--rounds must be at least 1"),
@@ -109,7 +109,7 @@ def test_an_empty_file_as_mktemp_makes_is_filled(place, out):
         ({"targets": [".", "../place"]}, "same directory"),
         ({"targets": [""]}, "empty"),
         ({"out": "/dev/stdout"}, "not a file"),
-        ({"out": "/no/such/folder/samples.csv"}, "Cannot save samples"),
+        ({"out": "/no/such/folder/samples.csv"}, "cannot save samples"),
     ],
 )
 def test_bad_input_names_its_cause_and_leaves_nothing(place, out, arguments, cause):

@@ -85,7 +85,7 @@ def test_a_disk_that_fills_up_ends_the_run_cleanly(running, small_disk, out, row
 
 def test_samples_that_fill_the_disk_take_the_room_of_the_removed_files(small_disk, rows):
     out = small_disk / "samples.csv"
-    with pytest.raises(ProbeError, match=r"Cannot save samples.*No space left") as caught:
+    with pytest.raises(ProbeError, match=r"cannot save samples.*No space left") as caught:
         probe(small_disk, out=out, size="64k", concurrency=8, cache="keep", rounds=100_000)
     result = caught.value.result
     assert len(rows(out)) == result.n == result.steps[0].n
@@ -97,7 +97,7 @@ def test_a_hang_is_reported_with_the_request_marked(running, slowfs, out, rows):
     process = running(fs.path, out, "--timeout", "1s", "--concurrency", "2")
     fs.configure(hang=True)
     errors = message(process)
-    assert "hung" in errors and "Could not remove" in errors
+    assert "hung" in errors and "could not remove" in errors
     last = rows(out)[-2:]
     assert max(float(row["seconds"]) for row in last if row["error"] == "timeout") >= 1
     assert not any(row["error"] for row in rows(out)[:-2])

@@ -8,7 +8,7 @@ import pytest
 from longpole import InputError, fit
 from longpole._probe import ProbeError, probe
 
-METADATA = ["create", "stat", "open", "remove"]
+METADATA = ["create", "stat", "open", "chmod", "remove"]
 
 
 @pytest.mark.parametrize("back_to_back", [False, True])

@@ -20,6 +20,8 @@ pub enum Op {
     Create,
     Open,
     Stat,
+    /// Any change of attributes.
+    Chmod,
     Remove,
 }
 
@@ -58,6 +60,8 @@ pub struct Demand {
     pub filling: u64,
     /// How many went on through an input that was not cached, where read-ahead helps.
     pub streaming: u64,
+    /// How many were the last writes before a close.
+    pub closes: u64,
     pub traced_seconds: f64,
 }
 
@@ -91,53 +95,68 @@ pub struct Demands {
     pub list: Vec<Demand>,
     numbers: FxHashMap<(Op, Way, u32), u32>,
     usage: Usage,
-    /// What the current node's next sync of each file has to do, and how far the node has written and read.
+    node: Progress,
+}
+
+/// Where the current node stands with its files.
+#[derive(Default)]
+struct Progress {
+    /// What the next sync has to do.
     unsynced: FxHashMap<FileId, Request>,
+    /// The demand of the last write since the file was closed.
+    last_writes: FxHashMap<FileId, u32>,
     written_to: FxHashMap<FileId, u64>,
     read_to: FxHashMap<Handle, u64>,
 }
 
 impl Demands {
     pub fn new(graph: &Graph) -> Self {
-        let (list, numbers, unsynced, written_to, read_to) = Default::default();
-        Self { list, numbers, usage: Usage::new(graph), unsynced, written_to, read_to }
+        let (list, numbers, node) = Default::default();
+        Self { list, numbers, usage: Usage::new(graph), node }
     }
 
     pub fn begin_node(&mut self) {
-        self.unsynced.clear();
-        self.written_to.clear();
-        self.read_to.clear();
+        self.node = Progress::default();
     }
 
     /// Takes one node's calls in their order.
     pub fn add(&mut self, io: &Io, place: Place, seconds: f64) -> Cost {
         let way = if self.usage.is_miss(place) { Way::Direct } else { Way::Cached };
-        let on_name = |op| Request::new(op, if op == Op::Create { Way::Cached } else { way }, 0);
+        let on_name =
+            |op| Request::new(op, if matches!(op, Op::Create | Op::Chmod) { Way::Cached } else { way }, 0);
         let moved = io.result.max(1) as u64;
         let request = match io.call {
             _ if io.result == NO_SUCH_FILE => on_name(Op::Stat),
             _ if io.result < 0 => return Cost::Traced,
             Call::Read { .. } if self.has(io, flags::DIRECT) => Request::new(Op::Read, Way::Direct, moved),
             Call::Read { offset, .. } => {
-                let follows = self.read_to.insert(io.handle, offset.saturating_add(moved)) == Some(offset);
+                let follows =
+                    self.node.read_to.insert(io.handle, offset.saturating_add(moved)) == Some(offset);
                 let habit = if follows && way == Way::Direct { Habit::Streams } else { Habit::None };
                 Request { op: Op::Read, way, bytes: moved, habit }
             }
             Call::Write { offset, .. } => self.write(io, offset, moved),
-            Call::Sync { .. } => self.unsynced.remove(&io.file).unwrap_or(BARE_SYNC),
+            Call::Sync { .. } => self.node.unsynced.remove(&io.file).unwrap_or(BARE_SYNC),
             // An asynchronous request is simulated as if its caller waited for it at once.
             Call::Complete { .. } => return Cost::Nothing,
             // Whatever it flushed is in the measured time of the writes.
-            Call::Close if self.unsynced.contains_key(&io.file) => on_name(Op::Open),
+            Call::Close => match self.node.last_writes.remove(&io.file) {
+                Some(write) => {
+                    self.list[write as usize].closes += 1;
+                    on_name(Op::Open)
+                }
+                None => return Cost::Traced,
+            },
             Call::Open { flags, size: 0, .. } if flags & (flags::CREATE | flags::TRUNCATE) != 0 => {
-                self.unsynced.remove(&io.file);
-                self.written_to.remove(&io.file);
+                self.node.unsynced.remove(&io.file);
+                self.node.written_to.remove(&io.file);
                 on_name(Op::Create)
             }
             Call::Truncate { length } => {
-                self.written_to.entry(io.file).and_modify(|end| *end = length.min(*end));
-                return Cost::Traced;
+                self.node.written_to.entry(io.file).and_modify(|end| *end = length.min(*end));
+                on_name(Op::Chmod)
             }
+            Call::SetAttributes => on_name(Op::Chmod),
             Call::MakeDirectory { .. } | Call::Rename { .. } | Call::Link { .. } | Call::Symlink => {
                 on_name(Op::Create)
             }
@@ -146,7 +165,11 @@ impl Demands {
             Call::Unlink | Call::RemoveDirectory => on_name(Op::Remove),
             _ => return Cost::Traced,
         };
-        Cost::Drawn(self.count(request, io, seconds))
+        let number = self.count(request, io, seconds);
+        if request.op == Op::Write {
+            self.node.last_writes.insert(io.file, number);
+        }
+        Cost::Drawn(number)
     }
 
     fn has(&self, io: &Io, flags: u32) -> bool {
@@ -155,7 +178,7 @@ impl Demands {
 
     fn write(&mut self, io: &Io, offset: u64, bytes: u64) -> Request {
         let (file, end) = (self.usage.files[io.file as usize], offset.saturating_add(bytes));
-        let written_to = self.written_to.entry(io.file).or_insert(file.first_size.unwrap_or(0));
+        let written_to = self.node.written_to.entry(io.file).or_insert(file.first_size.unwrap_or(0));
         let habit = match end > std::mem::replace(written_to, end.max(*written_to)) {
             false => Habit::None,
             true if file.is_sized_ahead => Habit::Fills,
@@ -165,8 +188,10 @@ impl Demands {
             return Request { op: Op::Write, way: Way::Synced, bytes, habit };
         }
         let way = if self.has(io, flags::DIRECT) { Way::Direct } else { Way::Cached };
-        let earlier = self.unsynced.get(&io.file).filter(|_| way == Way::Cached).map_or(0, |sync| sync.bytes);
-        self.unsynced
+        let earlier =
+            self.node.unsynced.get(&io.file).filter(|_| way == Way::Cached).map_or(0, |sync| sync.bytes);
+        self.node
+            .unsynced
             .insert(io.file, Request { op: Op::Sync, way, bytes: earlier.saturating_add(bytes), habit });
         Request { op: Op::Write, way, bytes, habit }
     }
@@ -174,7 +199,8 @@ impl Demands {
     fn count(&mut self, Request { op, way, bytes, habit }: Request, io: &Io, seconds: f64) -> u32 {
         let size_class = ((bytes as f64).log2() * SIZES_PER_DOUBLING).round() as u32;
         let number = *self.numbers.entry((op, way, size_class)).or_insert_with(|| {
-            let (count, bytes, shared, appending, filling, streaming, traced_seconds) = Default::default();
+            let (count, bytes, shared, appending, filling, streaming, closes, traced_seconds) =
+                Default::default();
             self.list.push(Demand {
                 op,
                 way,
@@ -184,6 +210,7 @@ impl Demands {
                 appending,
                 filling,
                 streaming,
+                closes,
                 traced_seconds,
             });
             self.list.len() as u32 - 1

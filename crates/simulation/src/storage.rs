@@ -114,26 +114,27 @@ pub struct Rehearsal {
     pub servers: usize,
     pub load: f64,
     pub concurrency: usize,
-    pub back_to_back: bool,
+    /// The rounds that follow each other back to back, after which the clients meet.
+    pub turn: usize,
     pub rounds: usize,
 }
 
 impl Rehearsal {
     pub fn response_times(&self, curve: Curve) -> Vec<f64> {
-        let (dice, mut queue) = (Dice::new(0, 0), Queue::new(Discipline::Servers(self.servers)));
-        let mut arrivals = BinaryHeap::from(vec![Reverse(0); self.concurrency]);
-        let respond = |request: usize| {
-            if !self.back_to_back && request.is_multiple_of(self.concurrency) {
-                queue = Queue::new(Discipline::Servers(self.servers));
+        let (dice, mut times) = (Dice::new(0, 0), Vec::new());
+        while times.len() < self.rounds * self.concurrency {
+            let mut queue = Queue::new(Discipline::Servers(self.servers));
+            let mut arrivals = BinaryHeap::from(vec![Reverse(0); self.concurrency]);
+            for _ in 0..self.turn.clamp(1, self.rounds) * self.concurrency {
+                let mut next = arrivals.peek_mut().expect("there is a client");
+                let arrival = f64::from_bits(next.0);
+                let end = queue.serve(arrival, curve.draw(dice.roll(times.len() as u64)), self.load);
+                if self.turn > 1 {
+                    next.0 = end.to_bits();
+                }
+                times.push(end - arrival);
             }
-            let mut next = arrivals.peek_mut().expect("there is a client");
-            let arrival = f64::from_bits(next.0);
-            let end = queue.serve(arrival, curve.draw(dice.roll(request as u64)), self.load);
-            if self.back_to_back {
-                next.0 = end.to_bits();
-            }
-            end - arrival
-        };
-        (0..self.rounds * self.concurrency).map(respond).collect()
+        }
+        times
     }
 }

@@ -9,12 +9,13 @@ const NAME: u64 = u64::MAX;
 
 #[derive(Clone, Copy, Default)]
 pub struct FileUse {
-    pub is_written: bool,
     pub is_shared: bool,
     /// It is given its length before it is written.
     pub is_sized_ahead: bool,
     /// The least size at which it was opened.
     pub first_size: Option<u64>,
+    is_written: bool,
+    spans_hosts: bool,
     user: Option<NodeId>,
 }
 
@@ -32,17 +33,19 @@ impl Usage {
             flags: vec![0; graph.stage.descriptions.len()],
             misses: FxHashSet::default(),
         };
-        calls(graph).filter(|(_, io)| io.result >= 0).for_each(|(place, io)| usage.note(place.node, io));
+        calls(graph)
+            .filter(|(_, io)| io.result >= 0)
+            .for_each(|(place, io)| usage.note(graph, place.node, io));
         usage.misses = usage.first_touches(graph);
         usage
     }
 
-    /// Whether no earlier call on its host has brought this name, or this piece of an input, into the cache.
+    /// Whether no earlier call on its host has brought this name, or the data at this offset, into the cache.
     pub fn is_miss(&self, place: Place) -> bool {
         self.misses.contains(&place)
     }
 
-    fn note(&mut self, node: NodeId, io: &Io) {
+    fn note(&mut self, graph: &Graph, node: NodeId, io: &Io) {
         let file = &mut self.files[io.file as usize];
         match io.call {
             Call::Open { flags, size, .. } | Call::Inherit { flags, size } => {
@@ -58,7 +61,9 @@ impl Usage {
         }
         if let Call::Read { .. } | Call::Write { .. } = io.call {
             let file = &mut self.files[io.file as usize];
-            file.is_shared |= *file.user.get_or_insert(node) != node;
+            let user = *file.user.get_or_insert(node);
+            file.is_shared |= user != node;
+            file.spans_hosts |= host_of(graph, user) != host_of(graph, node);
         }
     }
 
@@ -66,21 +71,27 @@ impl Usage {
         let start = |place: Place| graph.courses[place.node as usize].steps[place.step as usize].start;
         let mut firsts = FxHashMap::<(u32, FileId, u64), Place>::default();
         for (place, io) in calls(graph) {
+            let file = &self.files[io.file as usize];
             let piece = match io.call {
-                Call::Read { offset, .. } if io.result > 0 && !self.files[io.file as usize].is_written => {
-                    offset
+                Call::Read { .. } | Call::Write { .. }
+                    if io.result <= 0 || file.is_written && !file.spans_hosts =>
+                {
+                    continue;
                 }
-                Call::Read { .. } | Call::Write { .. } => continue,
+                Call::Read { offset, .. } | Call::Write { offset, .. } => offset,
                 _ => NAME,
             };
-            let host = graph.trace.nodes[place.node as usize].host;
-            let first = firsts.entry((host, io.file, piece)).or_insert(place);
+            let first = firsts.entry((host_of(graph, place.node), io.file, piece)).or_insert(place);
             if start(place) < start(*first) {
                 *first = place;
             }
         }
         firsts.into_values().collect()
     }
+}
+
+fn host_of(graph: &Graph, node: NodeId) -> u32 {
+    graph.trace.nodes[node as usize].host
 }
 
 fn calls(graph: &Graph) -> impl Iterator<Item = (Place, &Io)> {

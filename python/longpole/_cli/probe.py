@@ -16,7 +16,6 @@ from longpole._probe import Probe, StepSummary, probe
 from longpole._probe.options import BYPASSES, FILES, STREAMED
 
 _METHODS = {
-    "none": "caches kept",
     "direct": "caches bypassed by O_DIRECT",
     "sync": "caches bypassed by O_SYNC and eviction",
     "fsync": "caches bypassed by fsync and eviction",
@@ -45,7 +44,7 @@ Examples:
     multiple=True,
     default=["write"],
     metavar="OP",
-    help="write, read, create, stat, open, remove, or a list.  [default: write]",
+    help="write, read, create, stat, open, chmod, remove, or a list.  [default: write]",
 )
 @click.option(
     "--size",
@@ -173,9 +172,10 @@ def _place(result: Probe) -> str:
         place += f" from {ranks} on {hosts} ({settings['mpi']})"
     if not any(step.size for step in result.steps):
         return place
-    is_mixed = settings["bypass"] != "none" and len({step.cache for step in result.steps if step.size}) > 1
-    method = "inputs evicted" if settings["files"] == STREAMED else _METHODS[settings["bypass"]]
-    return f"{place}, {method}{', or kept' * is_mixed}"
+    if settings["bypass"] == "none":
+        return f"{place}, caches kept{', but inputs evicted' * (STREAMED in settings['files'])}"
+    is_mixed = any(step.size and step.cache == "keep" for step in result.steps)
+    return f"{place}, {_METHODS[settings['bypass']]}{', or kept' * is_mixed}"
 
 
 def _listing(steps: Sequence[StepSummary], measured: bool) -> str:

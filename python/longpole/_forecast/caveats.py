@@ -143,7 +143,7 @@ def _about_traced_times(storage: Storage, outline: Outline, median: float) -> It
     if held > _NOTABLE * median:
         yield Caveat(
             "traced_times",
-            f"calls that have no samples, such as close, lock and truncate, keep the "
+            f"calls that have no samples, such as locks and seeks, keep the "
             f"{format_value(held, 's')} that they took in the trace.",
             _MEASURE if unmatched else "Only a replay measures those.",
         )

@@ -72,10 +72,14 @@ class Crowding:
 
     def _rehearse(self, curve: Floats, level: Level, servers: int, load: float) -> Floats:
         concurrency = level.concurrency or 1
-        rehearsal = {"servers": servers, "load": load, "concurrency": concurrency}
-        rehearsal |= {
-            "back_to_back": level.back_to_back,
-            "rounds": max(_REHEARSED // concurrency, _LEAST_ROUNDS),
+        rounds = max(_REHEARSED // concurrency, _LEAST_ROUNDS)
+        turn = (level.writes_per_file or rounds) if level.back_to_back else 1
+        rehearsal = {
+            "servers": servers,
+            "load": load,
+            "concurrency": concurrency,
+            "turn": turn,
+            "rounds": rounds,
         }
         # The first round finds the queue empty.
         return _gist(_native.rehearse(curve, msgspec.json.encode(rehearsal))[concurrency:], self._cap)[0]

@@ -18,9 +18,8 @@ from longpole._formats.cells import make_labels
 from longpole._models.blame.rows import FACTORS
 from longpole._models.blame.run import blame_samples
 from longpole._models.method import Method
-from longpole._probe.options import GROWTHS, STREAMED
+from longpole._probe.options import GROWTHS, OPS, STREAMED
 
-_OPS = ("read", "write", "create", "open", "stat", "remove")
 _MOST_SIZES = 40
 _TOLD_APART = ("op", "bytes", "concurrency", "cache", "pattern", "api", "files", "bypass")
 _SYNC, _CLOSE = "sync_seconds", "close_seconds"
@@ -54,6 +53,8 @@ class Level:
     sync_share: float = 0.0
     closing_share: float = 0.0
     """Of ``seconds``, what was spent only when the file was closed."""
+    writes_per_file: int | None = None
+    """If the files grew. The clients met before they began the next."""
 
 
 Measurements = Mapping[Kind, Sequence[Level]]
@@ -65,7 +66,7 @@ def read_system(data: Data, column: str | None, unit: str | None) -> Samples:
     name = ", ".join(samples.sources) or "the samples"
     if samples.unit not in SECONDS_PER:
         found = f"is in {samples.unit}" if samples.unit else "does not say its unit"
-        raise InputError(f"A forecast needs response times, and {name} {found}. Use --column or --unit.")
+        raise InputError(f"a forecast needs response times, and {name} {found}. Use --column or --unit.")
     if samples.values.min() < 0:
         raise InputError(f"{name} has negative values, so they are not response times.")
     return samples
@@ -95,7 +96,7 @@ def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple
         columns["bytes"] = _rounded(columns["bytes"])
     groups = partition(columns)
     # A trace holds MPI-IO as its POSIX calls.
-    groups = [(key, rows) for key, rows in groups if key.get("api", "posix") == "posix"] or groups
+    groups = [(key, rows) for key, rows in groups if key.get("api") in ("posix", "", None)] or groups
     columns_by_row = seconds, timed_out, _side_times(samples, _SYNC), _side_times(samples, _CLOSE)
     kinds: dict[Kind, list[Level]] = defaultdict(list)
     for key, rows in groups:
@@ -105,9 +106,9 @@ def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple
             )
     if not kinds:
         raise InputError(
-            "With those mended, no samples are left to stand for them."
+            "with those mended, no samples are left to stand for them."
             if mended
-            else f"{', '.join(samples.sources) or 'The input'} has no samples of {', '.join(_OPS)}."
+            else f"{', '.join(samples.sources) or 'the input'} has no samples of {', '.join(OPS)}."
         )
     for levels in kinds.values():
         levels.sort(key=lambda level: level.concurrency or 1)
@@ -145,6 +146,7 @@ def _level(kind: Kind, key: Mapping[str, Label], samples: Samples, *columns: NDA
         timed_out=int(timed_out.sum()),
         sync_share=min(syncing / mean, 1.0),
         closing_share=closing / mean,
+        writes_per_file=round(len(closes) / np.count_nonzero(closes)) if closing else None,
     )
 
 
@@ -156,7 +158,7 @@ def _rounded(sizes: Labels) -> Labels:
 
 def _kind(key: Mapping[str, Label], samples: Samples) -> Kind | None:
     op = str(key.get("op", "")).lower() or None
-    if op not in (*_OPS, None):
+    if op not in (*OPS, None):
         return None
     cached = {"keep": True, "bypass": False}.get(str(key.get("cache")))
     return Kind(op, cached, _count(key, "bytes"), _setting(key, samples, "files"))

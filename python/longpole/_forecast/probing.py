@@ -68,6 +68,7 @@ def probe_for(
         shared_file=_mostly_shared(outline.demands) and len(names) < 2,
         bypass=_bypass(outline.demands) if bypass == "auto" and cache != "keep" else bypass,
         files="open",
+        rereads_own_files=True,
         back_to_back=True,
         timeout=None if timeout is None else parse_time(timeout),
         force=force,
@@ -79,7 +80,10 @@ def probe_for(
 
     cycle(None)  # A slip shows now, and not after a wait in the scheduler's queue.
     result = run_cycle(directory, cycle, out, options, progress)
-    return replace(result, warnings=(*caveats, *result.warnings))
+    steps = sorted(
+        result.steps, key=lambda step: (not step.size, step.op, step.cache, step.size, step.concurrency)
+    )
+    return replace(result, steps=tuple(steps), warnings=(*caveats, *result.warnings))
 
 
 def _mostly_shared(demands: Sequence[Demand]) -> bool:
@@ -102,9 +106,9 @@ def _steps(outline: Outline, chosen: list[int] | None, ranks: int | None, cache:
         levels = [1] * min(highest // 4, _MOST_LONE_TURNS) or lower[:1]
         for size, alike in _by_size(demands, way).items():
             habit = _habit(alike) if (op, way) != ("read", "keep") else None
-            steps += [
-                Step(op, size, level, cache=way, habit=habit) for level in (*levels, highest, *lower[:0:-1])
-            ]
+            size, writes = _measurable(size, way, habit), _writes_per_file(alike)
+            step = Step(op, size, 1, cache=way, habit=habit, writes_per_file=writes)
+            steps += [replace(step, concurrency=level) for level in (*levels, highest, *lower[:0:-1])]
     # A budget cuts the last cycle short, so what matters most comes first.
     return sorted(steps, key=lambda step: (not step.moves_data, step.concurrency != 1))
 
@@ -120,6 +124,12 @@ def _habit(demands: Sequence[Demand]) -> str | None:
     """The commonest. Samples of one size cannot tell several apart."""
     counts = sum((Counter(demand.habits) for demand in demands), Counter[str | None]())
     return max(counts, key=counts.__getitem__, default=None)
+
+
+def _writes_per_file(demands: Sequence[Demand]) -> int | None:
+    writes = [demand for demand in demands if demand.op == "write"]
+    closes = sum(demand.closes for demand in writes)
+    return round(sum(demand.count for demand in writes) / closes) if closes else None
 
 
 def _bypass(demands: Sequence[Demand]) -> str:
@@ -144,15 +154,15 @@ def _levels(highest: int) -> list[int]:
     return sorted({highest, *(round(highest ** (step / count)) for step in range(count))})
 
 
+def _measurable(size: float, way: str, habit: str | None) -> int:
+    grain = 1 if way == "keep" or habit == STREAMED else PAGE  # as O_DIRECT demands
+    return min(max(round(size / grain), 1) * grain, LARGEST_SIZE)
+
+
 def _sizes(demands: Sequence[Demand], way: str) -> list[int]:
     """The smallest, the largest, and the weightiest between them that are not near one of those."""
-
-    def measurable(demand: Demand) -> int:
-        grain = 1 if way == "keep" or _habit([demand]) == STREAMED else PAGE  # as O_DIRECT demands
-        return min(max(round(demand.size / grain), 1) * grain, LARGEST_SIZE)
-
     by_weight = sorted(demands, key=lambda demand: -demand.bytes - demand.count * _BYTES_PER_REQUEST)
-    sizes = [measurable(demand) for demand in by_weight]
+    sizes = [_measurable(demand.size, way, _habit([demand])) for demand in by_weight]
     picked: list[int] = []
     for size in (sizes[0], max(sizes), min(sizes), *sizes):
         if len(picked) < _MOST_SIZES and all(max(size, other) > 1.2 * min(size, other) for other in picked):

@@ -65,7 +65,7 @@ def forecast(
     systems = {name: read_system(data, column, unit) for name, data in _named(storage).items()}
     known = {name for samples in systems.values() for _, name in members(samples)}
     if unknown := sorted(set(what_if.mend) - known - {BLAMED}):
-        raise InputError(f'The samples have no target or host "{unknown[0]}" to mend.')
+        raise InputError(f'the samples have no target or host "{unknown[0]}" to mend.')
 
     graph, caveats = load_graph(trace)
     traced = Workload.of(graph)
@@ -105,10 +105,10 @@ def _named(storage: StrPath | Sequence[StrPath] | Mapping[str, Data]) -> Mapping
     if not isinstance(storage, Mapping):
         paths = [storage] if isinstance(storage, str | os.PathLike) else list(storage)
         if not all(isinstance(path, str | os.PathLike) for path in paths):
-            raise InputError('Samples that are not in a file need a name: storage={"scratch": samples}.')
+            raise InputError('samples that are not in a file need a name: storage={"scratch": samples}.')
         storage = {os.fsdecode(path): path for path in paths}
     if not storage:
-        raise InputError("A forecast needs samples of the storage: --storage FILE.")
+        raise InputError("a forecast needs samples of the storage: --storage FILE.")
     return storage
 
 

@@ -33,7 +33,7 @@ def simulate(workload: Workload, curves: Floats, setting: bytes, seed: int, runs
     """Variants by runs."""
     times = workload.script.run(np.ascontiguousarray(curves), setting, seed, runs)
     if np.isnan(times).any():
-        raise InputError("With that many ranks, the trace's ranks would wait for each other in a cycle.")
+        raise InputError("with that many ranks, the trace's ranks would wait for each other in a cycle.")
     return np.maximum(times, _INSTANT).reshape(len(curves), runs)
 
 

@@ -24,6 +24,7 @@ class Demand(msgspec.Struct, frozen=True):
     appending: int
     filling: int
     streaming: int
+    closes: int
     traced_seconds: float
 
     @property
@@ -88,7 +89,7 @@ class Workload:
             script = _native.Script(graph, ranks)
         except _native.Unscalable as cause:
             raise InputError(
-                f"The trace cannot be scaled to {ranks:,} ranks, because {cause}. "
+                f"the trace cannot be scaled to {ranks:,} ranks, because {cause}. "
                 "Trace a run of the size that you need, on any storage."
             ) from None
         outline = msgspec.json.decode(script.outline, type=Outline)

@@ -127,7 +127,7 @@ def _numbers(given: Several, parse: Callable[[str], int]) -> list[int]:
 def _doubling(first: int, last: int, word: str) -> list[int]:
     """Both ends are included, even if doubling does not land on the last."""
     if not 0 < first <= last:
-        raise InputError(f'The range "{word}" must start above zero and go up.')
+        raise InputError(f'the range "{word}" must start above zero and go up.')
     return [first << power for power in range(last.bit_length()) if first << power < last] + [last]
 
 

@@ -23,7 +23,7 @@ def choose_bypass(cycle: Sequence[Step], options: Options, survey: Survey) -> tu
             raise InputError(f"--bypass direct cannot work: {obstacle}. Try --bypass fsync.")
     elif options.bypass == "auto":
         if obstacle := _obstacle_to_direct(cycle, survey, mmap.PAGESIZE):
-            message = f"Caches are bypassed by fsync and eviction, because {obstacle}."
+            message = f"caches are bypassed by fsync and eviction, because {obstacle}."
             return "fsync", [Caveat("bypass_fallback", message)]
         return "direct", []
     return options.bypass, []

@@ -27,12 +27,12 @@ def about_places(survey: Survey) -> Iterator[Caveat]:
 def _about_leftover(leftover: Leftover) -> Caveat:
     command = f"rm -r {shlex.quote(leftover.path)}"
     if leftover.fate == "removed":
-        return Caveat("leftovers_removed", f"Removed {leftover.path}, which a killed run had left behind.")
+        return Caveat("leftovers_removed", f"removed {leftover.path}, which a killed run had left behind.")
     if leftover.fate == "abandoned":
-        return Caveat("leftovers", "A killed run left a directory behind.", f"Remove it with: {command}")
+        return Caveat("leftovers", "a killed run left a directory behind.", f"Remove it with: {command}")
     return Caveat(
         "leftovers",
-        f"A run on {leftover.host} is under way here, or was killed and left its directory behind.",
+        f"a run on {leftover.host} is under way here, or was killed and left its directory behind.",
         f"If it has ended: {command}",
     )
 
@@ -51,7 +51,7 @@ def about_run(plan: Plan, outcome: Outcome, seconds: float) -> Iterator[Caveat]:
         )
     for path in outcome.left_behind:
         yield Caveat(
-            "not_removed", f"Could not remove {path}.", "The next run there from this host will try again."
+            "not_removed", f"could not remove {path}.", "The next run there from this host will try again."
         )
 
 
@@ -65,13 +65,13 @@ def _about_budget(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
     asked_for_more = options.rounds or (not chosen and (options.duration or options.max_bytes))
     if unmeasured := sum(tally.n == 0 for tally in outcome.tallies):
         message = (
-            f"The budget of {budget} left no turn for {unmeasured} of the {len(outcome.tallies)} "
+            f"the budget of {budget} left no turn for {unmeasured} of the {len(outcome.tallies)} "
             "combinations of operation, size and concurrency."
         )
         yield Caveat("unmeasured", message, advice)
     elif asked_for_more and not options.budget_is_goal:
         requests = sum(tally.n for tally in outcome.tallies)
-        message = f"The budget of {budget} ended the run early, after {requests:,} requests."
+        message = f"the budget of {budget} ended the run early, after {requests:,} requests."
         yield Caveat("cut_short", message, advice)
 
 
@@ -79,7 +79,7 @@ def _about_overrun(duration: float, seconds: float) -> Iterator[Caveat]:
     if seconds - duration > max(duration * _OVERRUN_SHARE, _OVERRUN_SECONDS):
         yield Caveat(
             "overran",
-            f"The run took {format_value(seconds, 's')}, though its budget was "
+            f"the run took {format_value(seconds, 's')}, though its budget was "
             f"{format_value(duration, 's')}: a round, its set-up and the clean-up cannot be cut short.",
             "Try a smaller --size or a lower --concurrency, or raise --duration.",
         )
@@ -90,10 +90,10 @@ def _about_cached_reads(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
     reads = [(step, tally) for step, tally in pairs if step.op == "read" and step.needs_bypass]
     sizes = sorted({step.size for step, tally in reads if tally.at_memory_speed > tally.n / 2})
     if reads and any(place.is_memory for place in plan.survey.targets):
-        yield Caveat("cached_reads", "Reads are cached: a file system in memory has no cache to bypass.")
+        yield Caveat("cached_reads", "reads are cached: a file system in memory has no cache to bypass.")
     elif sizes:
         yield Caveat(
             "cached_reads",
-            f"Reads of {', '.join(map(format_size, sizes))} look cached: most ran at the speed of memory.",
+            f"reads of {', '.join(map(format_size, sizes))} look cached: most ran at the speed of memory.",
             "A server, controller or hypervisor may hold the data, and a client cannot clear those caches.",
         )

@@ -11,7 +11,7 @@ _MOST_THREADS = 2**14
 
 def refuse_conflicts(cycle: Sequence[Step], options: Options, world: World | None) -> None:
     if not cycle:
-        raise InputError("There is nothing to measure: give at least one operation, size and concurrency.")
+        raise InputError("there is nothing to measure: give at least one operation, size and concurrency.")
     data = [step for step in cycle if step.moves_data]
     for conflicts in (
         _with_ranks(cycle, world),
@@ -41,9 +41,9 @@ def _with_files(data: Sequence[Step], options: Options) -> Iterator[str]:
     if options.files == "fresh" and data and all(step.op == "read" for step in data):
         yield "--files fresh is for writes: a read needs a file that exists."
     if options.shared_file and len(options.targets) > 1:
-        yield "A shared file lies in one directory, so give at most one --target."
+        yield "a shared file lies in one directory, so give at most one --target."
     if options.shared_file and options.back_to_back and options.files == "fresh":
-        yield "With --back-to-back there are no rounds to share a fresh file in. Leave out --files fresh."
+        yield "with --back-to-back there are no rounds to share a fresh file in. Leave out --files fresh."
 
 
 def _with_mpiio(data: Sequence[Step], options: Options, world: World | None) -> Iterator[str]:
@@ -56,12 +56,12 @@ def _with_mpiio(data: Sequence[Step], options: Options, world: World | None) -> 
     if options.bypass in ("direct", "sync"):
         yield f"MPI-IO has no portable --bypass {options.bypass}. Use --bypass fsync."
     if options.shared_file and options.back_to_back:
-        yield "Under MPI-IO the ranks open and sync a shared file together, so leave out --back-to-back."
+        yield "under MPI-IO the ranks open and sync a shared file together, so leave out --back-to-back."
 
 
 def _with_layouts(data: Sequence[Step], options: Options) -> Iterator[str]:
     if options.hints_set_layout and any(step.native_stripes for step in data):
-        yield "A --hint sets the layout, and so would --osts or --stripe-count. Leave one out."
+        yield "a --hint sets the layout, and so would --osts or --stripe-count. Leave one out."
 
 
 def _with_stripes(data: Sequence[Step], options: Options) -> Iterator[str]:
@@ -75,4 +75,4 @@ def _with_stripes(data: Sequence[Step], options: Options) -> Iterator[str]:
             f"and there are {len(options.targets)}."
         )
     if options.shared_file or any(step.api != "posix" for step in data):
-        yield "Requests are split over --target directories only with --api posix and a file for each rank."
+        yield "requests are split over --target directories only with --api posix and a file for each rank."

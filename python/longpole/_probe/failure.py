@@ -49,4 +49,4 @@ class Failure(msgspec.Struct, frozen=True):
         advice = _ADVICE.get(self.errno, "")
         if self.errno == errno.EINVAL and bypass == "direct":
             advice = "It may not allow O_DIRECT at this size. Try --bypass fsync."
-        return f"Cannot {self.action} {place}: {self.detail or os.strerror(self.errno)}. {advice}".rstrip()
+        return f"cannot {self.action} {place}: {self.detail or os.strerror(self.errno)}. {advice}".rstrip()

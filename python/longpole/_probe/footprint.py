@@ -92,14 +92,14 @@ class Footprint:
 
 
 def files_of(step: Step) -> Step:
-    """Steps that differ only in concurrency use the same files."""
-    return replace(step, concurrency=1)
+    """Steps that differ only in concurrency use the same files, unless each turn grows its own."""
+    return step if step.habit in GROWTHS else replace(step, concurrency=1)
 
 
 def longest_file(step: Step, options: Options, ranks: int) -> int:
     """No file of the step gets longer than this, however much room there is."""
     span = _READ_SPAN if (step.op, step.cache) == ("read", "bypass") else 0
-    span = _growth_span(step.size) if step.habit in GROWTHS else span
+    span = _growth_span(step) if step.habit in GROWTHS else span
     return max(step.size, span) * (ranks if options.shared_file else 1)
 
 
@@ -111,7 +111,7 @@ def size_up(
     kinds = {files_of(step): _kind(step, options, placement.span(step), world, bypass) for step in rising}
     spare = _spare_bytes(cycle, options, survey, Footprint(kinds))
     kinds |= _lengthen_read_files(kinds, spare, options.rounds)
-    kinds |= {key: _lengthened(kind, survey, world) for key, kind in kinds.items() if kind.grows}
+    kinds |= {key: _lengthened(kind, key, survey, world) for key, kind in kinds.items() if kind.grows}
     footprint = Footprint(kinds)
     _check_space(footprint, survey)
     buffers = _buffers_by_host(cycle, kinds, survey, world)
@@ -121,14 +121,17 @@ def size_up(
 
 def _kind(step: Step, options: Options, targets: range, world: World | None, bypass: str) -> FileKind:
     life, shared = options.file_life(step), options.shared_file and step.moves_data and step.habit != STREAMED
-    should_be_cold = step.op == "read" or (step.op in ("stat", "open", "remove") and step.cache == "bypass")
+    should_be_cold = (step.op == "read" and not options.rereads_own_files) or (
+        step.op in ("read", "stat", "open", "chmod", "remove") and step.cache == "bypass"
+    )
     made_elsewhere = should_be_cold and world is not None and len(world.hosts) > 1
     if len(targets) > 1:
         # A host reads from the half that other hosts have written.
         halves = 2 if made_elsewhere and life != "fresh" else 1
         slots = halves * -(-step.concurrency * len(step.shares) // len(targets))
     else:
-        slots = len(world.ranks) if world and (shared or life != "fresh") else step.concurrency
+        goes_by_rank = life not in GROWTHS and (shared or life != "fresh")
+        slots = len(world.ranks) if world and goes_by_rank else step.concurrency
     return FileKind(
         op=step.op,
         api=step.api,
@@ -165,16 +168,17 @@ def _lengthen_read_files(
     return lengthened
 
 
-def _growth_span(size: int) -> int:
-    return max(_GROWTH_SPAN, _LEAST_GROWTH * size)
+def _growth_span(step: Step) -> int:
+    longest = max(_GROWTH_SPAN, _LEAST_GROWTH * step.size)
+    return min(longest, step.size * (step.writes_per_file or longest))
 
 
-def _lengthened(kind: FileKind, survey: Survey, world: World | None) -> FileKind:
+def _lengthened(kind: FileKind, step: Step, survey: Survey, world: World | None) -> FileKind:
     """What is written to a growing file may all be in the cache, so memory limits it too."""
     memory = survey.available_memory and survey.available_memory * (len(world.hosts) if world else 1)
     rooms = [room for room in (memory, *(place.free_bytes for place in survey.targets)) if room is not None]
-    spans = [_growth_span(kind.shares[0]), *(room * _SPARE_SHARE / kind.files for room in rooms)]
-    return replace(kind, blocks=max(int(min(spans) // kind.shares[0]), 1))
+    spans = [_growth_span(step), *(room * _SPARE_SHARE / kind.files for room in rooms)]
+    return replace(kind, blocks=max(int(min(spans) // step.size), 1))
 
 
 def _rank_bytes(kinds: Iterable[FileKind]) -> int:
@@ -218,6 +222,6 @@ def _check_memory(footprint: Footprint, survey: Survey, buffers: list[tuple[str,
 
 def _refuse(what: str, needed: int, available: int) -> None:
     raise InputError(
-        f"Not enough {what}: the probe needs {format_size(needed)}, and takes at most {_SAFE_SHARE:.0%} "
+        f"not enough {what}: the probe needs {format_size(needed)}, and takes at most {_SAFE_SHARE:.0%} "
         f"of the {format_size(available)} available. Try a smaller --size or a lower --concurrency."
     )

@@ -8,7 +8,7 @@ from longpole._base.files import StrPath
 from longpole._probe.layouts.osts import OstChoice
 
 DATA_OPS = ("write", "read")
-OPS = (*DATA_OPS, "create", "stat", "open", "remove")
+OPS = (*DATA_OPS, "create", "stat", "open", "chmod", "remove")
 APIS = ("posix", "mpiio", "mpiio-collective")
 CACHES = ("bypass", "keep")
 BYPASSES = ("auto", "direct", "sync", "fsync")
@@ -64,6 +64,8 @@ class Step:
     """Whether the file system deals out the stripes, and not the worker."""
     habit: str | None = None
     """What programs do, back to back: one of ``GROWTHS`` to write new blocks, or ``STREAMED``."""
+    writes_per_file: int | None = None
+    """The most, if the files grow."""
 
     def __post_init__(self) -> None:
         _check_choice("--op", self.op, OPS)
@@ -129,6 +131,8 @@ class Options:
     pins_if_possible: bool = False
     """On Lustre, use files of one stripe on a few OSTs. If that cannot be done, carry on without."""
     shared_file: bool = False
+    rereads_own_files: bool = False
+    """Across hosts, a read that keeps the cache is of a file that its own host has written."""
     hints: tuple[tuple[str, str], ...] = ()
     bypass: str = "auto"
     files: str | None = None
@@ -149,7 +153,7 @@ class Options:
             if seconds is not None and not seconds > 0:
                 raise InputError(f"{flag} must be longer than zero.")
         if "" in self.targets:
-            raise InputError("A --target is empty. Is a shell variable unset?")
+            raise InputError("a --target is empty. Is a shell variable unset?")
         if self.osts and self.targets:
             raise InputError("--osts and --target both say where the files go. Leave one out.")
         for key, value in self.hints:

@@ -72,7 +72,7 @@ def _run(
             if not stop.name:
                 raise
         if stop.name:
-            raise ProbeInterrupted(f"Stopped by {stop.name} before anything was measured.")
+            raise ProbeInterrupted(f"stopped by {stop.name} before anything was measured.")
         outcome = _measure(plan, began, local, ranks, progress)
         outcome = _without_trials(outcome, trials)
         result = _result(plan, outcome, time.monotonic() - began, (*chosen, *caveats))
@@ -86,7 +86,7 @@ def _run(
 def _absolute(path: str | os.PathLike[str]) -> Path:
     """Not resolved, which would touch a file system that may be hung."""
     if not os.fspath(path):
-        raise InputError("A path is empty. Is a shell variable unset?")
+        raise InputError("a path is empty. Is a shell variable unset?")
     return Path(path).expanduser().absolute()
 
 

@@ -73,7 +73,7 @@ def take_survey(
     survey = _survey(worker, [directory, *targets], 1 if targets else 0, None, options, timeout)
     paths = [place.path for place in survey.targets]
     if repeated := next((path for path in paths if paths.count(path) > 1), None):
-        raise InputError(f"Two targets are the same directory, {repeated}. Raise --concurrency instead.")
+        raise InputError(f"two targets are the same directory, {repeated}. Raise --concurrency instead.")
     return survey
 
 

@@ -65,7 +65,7 @@ def _contention(system: SystemForecast) -> str:
         return "The samples stall at regular intervals, as under a limit on the rate."
     if system.servers:
         return f"Requests queue as if for {counted(system.servers, 'server')}."
-    return "The samples show no contention for storage."
+    return "Requests for storage are taken not to slow each other."
 
 
 def _comparison(forecast: Forecast) -> Iterator[Block]:

@@ -1,7 +1,8 @@
 //! Requests that move no data.
 
-use std::fs;
+use std::fs::{self, Permissions};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -14,6 +15,7 @@ pub enum MetadataOp {
     Create,
     Stat,
     Open,
+    Chmod,
     Remove,
 }
 
@@ -25,6 +27,7 @@ impl MetadataOp {
             Self::Create => timed(spent, || OpenFile::create(path, Bypass::None))?,
             Self::Open => timed(spent, || OpenFile::open(path, Op::Read, Bypass::None))?,
             Self::Stat => return timed(spent, || fs::symlink_metadata(path)).map(drop),
+            Self::Chmod => return timed(spent, || fs::set_permissions(path, Permissions::from_mode(0o700))),
             Self::Remove => return timed(spent, || fs::remove_file(path)),
         };
         timed(&mut timing.close, || file.close())

@@ -25,6 +25,8 @@ impl Burst {
         } else {
             (1, 1, 0)
         };
+        // The first step must not spend the byte budget before the last has had a turn.
+        let least = plan.affordable_cycles().clamp(1, least);
         Self { rounds: least, least, most, cycle_time: turn_time * plan.cycle.len() as u64 }
     }
 

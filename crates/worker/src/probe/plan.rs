@@ -163,6 +163,16 @@ impl FileKind {
 }
 
 impl Plan {
+    /// How many the byte budget allows, once the files are filled.
+    pub fn affordable_cycles(&self) -> u64 {
+        let filled = self.files.iter().filter(|kind| !kind.life.is_brief());
+        let set_up: usize =
+            filled.map(|kind| kind.targets.len() * kind.slots * kind.blocks * kind.block_bytes()).sum();
+        let steps = self.cycle.iter().map(|&step| &self.steps[step]);
+        let cycle: usize = steps.map(|step| self.files[step.file].request_bytes() * step.concurrency).sum();
+        self.max_bytes.saturating_sub(set_up as u64).checked_div(cycle as u64).unwrap_or(u64::MAX)
+    }
+
     /// The buffers of a rank that sits in `seat` or a later one: one for each part of a request.
     pub fn buffer_bytes(&self, seat: usize) -> Vec<usize> {
         let mut buffers = vec![0];

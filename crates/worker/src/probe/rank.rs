@@ -211,6 +211,7 @@ pub fn verb(action: Action) -> &'static str {
         Action::Metadata(MetadataOp::Create) => "create a file in",
         Action::Metadata(MetadataOp::Stat) => "stat a file in",
         Action::Metadata(MetadataOp::Open) => "open a file in",
+        Action::Metadata(MetadataOp::Chmod) => "change a file's mode in",
         Action::Metadata(MetadataOp::Remove) => "remove a file in",
     }
 }

@@ -71,7 +71,8 @@ impl Seating {
             let slot = match () {
                 // Threads stay put, so a lower level moves on through the files of the highest.
                 _ if !self.ranks_rotate => (turn + visit / targets * slots_in_use) % kind.slots,
-                _ if targets == 1 => rank,
+                // The seats of a growing file lie side by side, whichever ranks have them.
+                _ if targets == 1 && !kind.life.grows() => rank,
                 // Files pass from host to host, so even and odd hosts each read what the others wrote.
                 _ if kind.made_elsewhere && !kind.life.is_brief() => 2 * turn + self.host_of[rank] % 2,
                 _ => turn,

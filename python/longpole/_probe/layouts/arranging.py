@@ -75,10 +75,10 @@ class Arrangement:
         self._left_out |= {index: reason for index, reason in candidates.items() if reason}
         osts = choice.pick([index for index in candidates if index not in self._left_out], first)
         if not osts:
-            raise ToolError(f"No OST can take a new file: {self._reasons()}.")
+            raise ToolError(f"no OST can take a new file: {self._reasons()}.")
         if self._options.osts and len(osts) < (choice.most or 0):
             self._caveats.append(
-                Caveat("layout_differs", f"Only {len(osts)} OSTs can be used, not {choice.most}.")
+                Caveat("layout_differs", f"only {len(osts)} OSTs can be used, not {choice.most}.")
             )
         return osts
 
@@ -88,7 +88,7 @@ class Arrangement:
         if width > len(osts):
             raise InputError(f"--stripe-count {width} needs as many OSTs, and --osts gives {len(osts)}.")
         if self._options.shared_file and width < len(osts):
-            raise InputError("A shared file has one layout, so --osts must give exactly --stripe-count OSTs.")
+            raise InputError("a shared file has one layout, so --osts must give exactly --stripe-count OSTs.")
         starts = range(0, len(osts), width)
         return [Wish(*stripes, tuple([*osts, *osts][start : start + width])) for start in starts]
 
@@ -106,7 +106,7 @@ class Arrangement:
             self._used.update(wish.osts)
             self._targets.append(Target(directory, str(wish.osts[0]) if len(wish.osts) == 1 else SEVERAL))
         if start == len(self._targets):
-            raise ToolError(f"No file could be pinned: {self._reasons()}.")
+            raise ToolError(f"no file could be pinned: {self._reasons()}.")
         for flag, asked, given in zip(("--stripe-count", "--stripe-size"), stripes, granted, strict=True):
             if asked and asked != given:
                 message = f"Lustre granted {given} for {flag} {asked}. The samples record what was granted."
@@ -150,7 +150,7 @@ class Arrangement:
 
     def _about_left_out(self) -> Iterator[Caveat]:
         if self._left_out:
-            yield Caveat("osts_left_out", f"These OSTs are left out: {self._reasons()}.")
+            yield Caveat("osts_left_out", f"these OSTs are left out: {self._reasons()}.")
 
 
 def _stripes(step: Step) -> Stripes:

@@ -12,7 +12,7 @@ from longpole._probe.layouts.tools import ToolError, Tools
 def read_file(tools: Tools, file: Path) -> Striping:
     """A host may have both versions' tools, of which only one can talk to this mount."""
     commands = (("beegfs", "entry", "info", "--retro", "--raw"), ("beegfs-ctl", "--getentryinfo"))
-    failure = ToolError("Neither `beegfs` nor `beegfs-ctl` is on the PATH.")
+    failure = ToolError("neither `beegfs` nor `beegfs-ctl` is on the PATH.")
     for command in commands:
         if shutil.which(command[0]):
             try:

@@ -32,7 +32,7 @@ class OstChoice:
 
     def candidates(self, obstacles: Mapping[int, str | None]) -> dict[int, str | None]:
         if unknown := [index for index in self.indices if index not in obstacles]:
-            raise InputError(f"There is no OST {ranges(unknown)}. This file system has {ranges(obstacles)}.")
+            raise InputError(f"there is no OST {ranges(unknown)}. This file system has {ranges(obstacles)}.")
         return {index: obstacles[index] for index in self.indices or obstacles}
 
     def pick(self, usable: Sequence[int], first: int | None) -> list[int]:
