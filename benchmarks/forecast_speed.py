@@ -1,11 +1,12 @@
 """The simulator's speed, its memory, and its agreement with the closed form for the slowest of N."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +14,16 @@ from longpole._forecast.measurements import Kind, Level
 from longpole._forecast.simulating import simulate
 from longpole._forecast.storage import Storage
 from longpole._forecast.workload import Workload
+from longpole._formats.table import counted
 from longpole._models.method import Method
 from longpole._tracing.foreign.draft import Draft
 from longpole._tracing.opening import load_graph
 
-from benchmarks.timing import LONGPOLE, Row, peak_megabytes
+from benchmarks.timing import LONGPOLE, Row, peak_megabytes, seconds
 
 BLOCK = 65536
 ALPHA = 3.0
-EVENTS_TIMED = 40_000_000
+EVENTS_TIMED = 20_000_000
 EVENTS_PER_STEP = 2
 
 
@@ -43,8 +45,9 @@ def pareto_seconds(count: int) -> np.ndarray:
     return (1 + np.random.default_rng(0).pareto(ALPHA, count)) / 1e3
 
 
-def rate(trace: Path, ranks: int, steps: int) -> str:
-    """With 64 servers, so that every request goes through the heap and a queue."""
+def rate(trace: Path, events: int, cores: int) -> float:
+    """Events per second by the wall clock. With 64 servers, every request goes through a heap and a queue."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
     workload, alone = Workload.of(load_graph(trace)[0]), pareto_seconds(4000)
     levels = [
         Level(1, True, alone, 0),
@@ -52,13 +55,9 @@ def rate(trace: Path, ranks: int, steps: int) -> str:
         Level(256, True, alone + 3 * alone.mean(), 0),
     ]
     storage = Storage({Kind("write", True, BLOCK): levels}, workload.outline, Method(replicates=0))
-    curves, setting, events = storage.curves(), storage.setting(1, 1), ranks * steps * EVENTS_PER_STEP
-    runs = EVENTS_TIMED // events
-    began = time.perf_counter(), time.process_time()
-    simulate(workload, curves, setting, 0, runs)
-    wall, busy = time.perf_counter() - began[0], time.process_time() - began[1]
-    cores = f"{busy / wall:.1f} of {len(os.sched_getaffinity(0))} cores busy"
-    return f"{runs * events / busy / 1e6:.1f} million ({cores}; {storage.servers} servers)"
+    curves, setting, runs = storage.curves(), storage.setting(1, 1), EVENTS_TIMED // events * cores
+    assert storage.servers, "the queue is part of what is timed"
+    return runs * events / seconds(lambda: simulate(workload, curves, setting, 0, runs), repeats=2)
 
 
 def run() -> Iterator[Row]:
@@ -66,7 +65,12 @@ def run() -> Iterator[Row]:
         work, steps = Path(scratch), 100
         for ranks, goal in ((1024, "10 million"), (10_000, "5 million")):
             trace = lock_step(work / str(ranks), ranks, steps)
-            yield f"events per second and core, {ranks:,} ranks", rate(trace, ranks, steps), goal
+            for cores in sorted({1, len(os.sched_getaffinity(0))}):
+                # A process of its own, since a pool of threads keeps its size.
+                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                    whole = process.submit(rate, trace, ranks * steps * EVENTS_PER_STEP, cores).result() / 1e6
+                found = f"{whole / cores:.1f} million" + f" ({whole:.1f} in all)" * (cores > 1)
+                yield f"events per second and core, {ranks:,} ranks on {counted(cores, 'core')}", found, goal
 
         np.savetxt(samples := work / "samples.txt", pareto_seconds(1_000_000))
         flags = ["--storage", samples, "--unit", "s", "--json"]
