@@ -62,12 +62,12 @@ def test_computation_before_a_signal_stays_with_the_signaller(run):
     assert (second.compute_seconds, second.waiting_seconds) == pytest.approx((0.005, 0.120))
 
 
-@pytest.mark.parametrize(("waits", "contended"), [("Thread", 1), (None, 0)])
-def test_turns_at_a_mutex_keep_the_first_order(run, waits, contended):
-    """Whoever is held comes second. Without a visible wait, rank 1 may just as well have computed."""
+@pytest.mark.parametrize(("waits", "alone", "contended"), [("Thread", 101, 1), (None, 0, 1), (None, 101, 0)])
+def test_turns_at_a_mutex_keep_the_first_order(run, waits, alone, contended):
+    """Rank 1 waited if that was seen, or if it begins sooner while rank 0 is held. Otherwise it computed."""
     found, trace = merged(
         run("base", [(0, 100)], [(101, 200)], waits=waits),
-        run("first", [(1, 300, 400)], [(0, 100)], waits=waits),
+        run("first", [(1, 300, 400)], [(alone, alone + 100)], waits=waits),
         run("second", [(0, 100)], [(101, 300, 400)], waits=waits),
     )
     assert found["contended"] == trace.origins["throttling"] == contended

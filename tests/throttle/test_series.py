@@ -77,7 +77,7 @@ def test_an_interrupted_series_resumes(work):
         subprocess.run([*argv, "sh", "-c", script], capture_output=True, text=True) for _ in "12"
     )
     assert (
-        first.returncode == 1 and "3 throttled runs to go" in first.stderr and "Interrupted" in first.stderr
+        first.returncode == 1 and "3 throttled runs to go" in first.stderr and "interrupted" in first.stderr
     )
     assert "2 throttled runs to go" in second.stderr and runs_so_far(work) == 5
     assert json.loads(second.stdout)["origins"]["throttling"] == 1
@@ -135,7 +135,8 @@ def test_the_period_is_refined_on_other_storage(throttled, program, work, tmp_pa
 
 
 def test_named_nodes_and_anonymising(throttled):
-    result = throttled("sh", "-c", PAIR, throttle_nodes="main.1", anonymise=True)
+    script = "(echo 1 > a; echo) | (read x; echo 2 > b; echo) | read x"
+    result = throttled("sh", "-c", script, throttle_nodes="main.1", anonymise=True)
     assert result.origins["throttling"] == 1 and result.warnings[-1].code == "nodes_not_throttled"
     assert not any("work" in file.path for file in longpole.show(result.trace).files)
 

@@ -15,8 +15,9 @@ use crate::life::{self, Life, Mark};
 
 /// Whoever takes over does so within this part of its wait.
 const PROMPT: Nanos = 4;
-/// Chance can account for a part of a node's life, up to one in so many.
-const BY_CHANCE: Nanos = 10;
+/// Chance can account for so much waiting, or for a part of a node's life up to one in so many.
+const BY_CHANCE: Nanos = 20_000_000;
+const ONE_IN: Nanos = 10;
 
 /// A node's last call before another one could begin.
 struct Stop {
@@ -45,9 +46,13 @@ pub fn handovers(
         let prompt = seen.start - seen.start.saturating_sub(since) / PROMPT;
         let earlier = stops[..stops.partition_point(|stop| stop.from < seen.start)].iter().rev();
         let stop = earlier.take_while(|stop| stop.from > prompt).find(|stop| {
-            let contends = polls()
-                || rivals.contains(&(stop.mark.node, node))
-                || waits_for_a_thread(&evidence.base.lives[node], stop.from);
+            let are_rivals = rivals.contains(&(stop.mark.node, node));
+            let contends = match visible_wait(&evidence.base.lives[node], stop.from) {
+                Some(Action::Blocked { on }) => on == Obstacle::Thread || are_rivals,
+                // A message has one sender, whom throttling has found if its I/O matters.
+                Some(_) => false,
+                None => are_rivals || polls() || evidence.uncontended_gap(target).is_some(),
+            };
             stop.until > seen.start && contends && stop.from + base.doubt(node, stop.mark.node) < seen.start
         })?;
         let waited = stop.from - since;
@@ -57,7 +62,7 @@ pub fn handovers(
         let marks = &base.tracks[node].sightings[..life.marks.len()];
         let (edges, waits): (Vec<_>, Vec<_>) = marks.iter().filter_map(|seen| handover(node, seen)).unzip();
         let node = &evidence.base.trace.nodes[node];
-        (waits.iter().sum::<Nanos>() * BY_CHANCE > node.end - node.start).then_some(edges)
+        (waits.iter().sum::<Nanos>() > BY_CHANCE.max((node.end - node.start) / ONE_IN)).then_some(edges)
     };
     evidence.base.lives.iter().enumerate().filter_map(of_node).flatten().collect()
 }
@@ -77,8 +82,7 @@ fn stops(evidence: &Evidence) -> Vec<Stop> {
     stops
 }
 
-fn waits_for_a_thread(life: &Life, time: Nanos) -> bool {
-    let current = life.events.get(life.events.partition_point(|event| event.end < time));
-    current
-        .is_some_and(|event| event.start <= time && event.action == Action::Blocked { on: Obstacle::Thread })
+fn visible_wait(life: &Life, time: Nanos) -> Option<Action> {
+    let current = life.events.get(life.events.partition_point(|event| event.end < time))?;
+    (current.start <= time && life::is_visible_wait(current)).then_some(current.action)
 }

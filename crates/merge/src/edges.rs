@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 
+use longpole_trace::Nanos;
 use rustc_hash::FxHashSet;
 
 use crate::align::{Run, Sighting};
@@ -59,6 +60,13 @@ impl Evidence<'_> {
 
     pub fn sightings(&self, mark: Mark) -> impl Iterator<Item = &Sighting> {
         self.runs.iter().filter_map(move |run| run.sighting(mark))
+    }
+
+    /// The shortest gap before the mark in any run, if it is so short that the base must have waited.
+    pub fn uncontended_gap(&self, mark: Mark) -> Option<Nanos> {
+        const NOISE: Nanos = 2_000_000;
+        let shortest = self.sightings(mark).map(Sighting::gap).min()?;
+        (2 * shortest + NOISE < self.runs[0].sighting(mark)?.gap()).then_some(shortest)
     }
 
     pub fn was_throttled(&self, node: usize) -> bool {

@@ -56,7 +56,7 @@ pub fn place(
             method => matches!(method, Method::Subtracted),
         };
         let own = match (contended.contains(&target), gap.waited) {
-            (true, 0) => 0,
+            (true, 0) => evidence.uncontended_gap(target).unwrap_or(0),
             (false, _) if !subtracts => unhindered(runs, target, &lags),
             _ => gap.gap().saturating_sub(gap.waited),
         };

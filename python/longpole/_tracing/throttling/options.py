@@ -41,7 +41,7 @@ def checked(
     folders = tuple(os.fspath(folder) for folder in given)
     for folder in folders:
         if not (folder and Path(folder).is_dir() and os.access(folder, os.W_OK | os.X_OK)):
-            raise InputError(f'Cannot write in "{folder}". Name another folder with --validate-on.')
+            raise InputError(f'cannot write in "{folder}". Name another folder with --validate-on.')
     if budget is not None and not folders:
         raise InputError("--budget limits the refining of the period, which needs --validate-on DIR.")
     return Options(

@@ -51,7 +51,7 @@ def throttled_trace(
             "" if options.prepare else " If it finds the files of its last run, remove them with --prepare."
         )
         raise LongpoleError(
-            f"The program is not deterministic, so its runs cannot be merged. {parting}.{advice} "
+            f"the program is not deterministic, so its runs cannot be merged. {parting}.{advice} "
             "If it hands work to whichever node is free, trace it without throttling."
         ) from None
     except _native.BadTrace as error:
@@ -70,7 +70,7 @@ def throttled_trace(
         validated=validated,
         validations=tuple(validations),
     )
-    warnings = (*summary.warnings, *_warnings(throttling, merged, runs.restless))
+    warnings = (*map(_after_throttling, summary.warnings), *_warnings(throttling, merged, runs.restless))
     return replace(summary, throttling=throttling, warnings=warnings)
 
 
@@ -118,7 +118,7 @@ def _unthrottled(series: Series, out: Path, anonymise: bool) -> TraceSummary:
         _native.anonymise_run(series.base)
     summary = _deliver(series, series.base, out)
     failed = Caveat(
-        "not_throttled", "The command failed, so this is the trace of one run, without throttling."
+        "not_throttled", "the command failed, so this is the trace of one run, without throttling."
     )
     return replace(summary, warnings=(*summary.warnings, failed))
 
@@ -132,11 +132,17 @@ def _deliver(series: Series, trace: Path, out: Path) -> TraceSummary:
     return show(out)
 
 
+def _after_throttling(caveat: Caveat) -> Caveat:
+    if caveat.code != "unexplained_waiting":
+        return caveat
+    return replace(caveat, advice="Throttling found no cause either, so a replay takes that time as fixed.")
+
+
 def _warnings(throttling: Throttling, merged: Merged, restless: Sequence[str]) -> Iterator[Caveat]:
     if throttling.every > 1 and not throttling.validated:
         yield Caveat(
             "period_unvalidated",
-            f"The period of {throttling.every} is unvalidated: some dependencies may be missing.",
+            f"the period of {throttling.every} is unvalidated: some dependencies may be missing.",
             "Allow more time with --budget."
             if throttling.validations
             else "Name other storage with --validate-on DIR, and it is refined until replays there agree.",
@@ -144,20 +150,20 @@ def _warnings(throttling: Throttling, merged: Merged, restless: Sequence[str]) -
     if merged.unexplained:
         yield Caveat(
             "nodes_not_throttled",
-            f"Nothing was held in {counted(len(merged.unexplained), 'node')} with I/O, such as "
+            f"nothing was held in {counted(len(merged.unexplained), 'node')} with I/O, such as "
             f"{merged.unexplained[0]}, and no barrier accounts for that, so waits for that I/O are missing.",
             "Use --throttle-nodes auto or all." if len(throttling.runs) < throttling.candidates else None,
         )
     if merged.contended:
         yield Caveat(
             "order_not_fixed",
-            f"In {counted(merged.contended, 'wait')}, nodes took turns in no fixed order, as at a mutex or a "
+            f"in {counted(merged.contended, 'wait')}, nodes took turns in no fixed order, as at a mutex or a "
             "semaphore. A replay keeps the order of the first run.",
         )
     if restless:
         yield Caveat(
             "restless_nodes",
-            f"While {restless[0]} was held, another node neither blocked nor ended, so dependencies may be "
+            f"while {restless[0]} was held, another node neither blocked nor ended, so dependencies may be "
             "missing.",
             "A thread that keeps writing, or keeps sending messages, looks busy.",
         )

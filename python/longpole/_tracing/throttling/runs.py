@@ -118,11 +118,11 @@ class Runs:
                 else "Does it need its files reset, with --prepare?"
             )
             raise LongpoleError(
-                f"With {node.label} throttled, the command ended with code {checked.exit_code}. {advice}"
+                f"with {node.label} throttled, the command ended with code {checked.exit_code}. {advice}"
             )
         if lost := {"lost_watchdog", "lost_hosts", "lost_records"} & set(checked.gaps):
             what = "a watchdog stopped answering" if "lost_watchdog" in lost else "records were lost"
-            raise LongpoleError(f"While {node.label} was throttled, {what}. {self._resuming()}")
+            raise LongpoleError(f"while {node.label} was throttled, {what}. {self._resuming()}")
         _native.compare_runs(self._series.base, trace)
         trace.rename(self._series.place(node.label, every))
 
@@ -132,11 +132,11 @@ class Runs:
             nothing = subprocess.DEVNULL
             done = subprocess.run(prepare, shell=True, env=self._environment, stdin=nothing, stdout=_STDERR)
             if done.returncode != 0:
-                raise LongpoleError(f"The --prepare command ended with code {done.returncode}.")
+                raise LongpoleError(f"the --prepare command ended with code {done.returncode}.")
         if self._input_start is not None:
             os.lseek(_STDIN, self._input_start, os.SEEK_SET)
         if self._record(self._series.current, throttle=throttle):
-            raise TraceInterrupted(f"Interrupted. {self._resuming()}")
+            raise TraceInterrupted(f"interrupted. {self._resuming()}")
         return self._series.current
 
     def _resuming(self) -> str:

@@ -73,7 +73,7 @@ class Survey(msgspec.Struct, frozen=True):
         known = {node.label: node for node in self.nodes}
         if unknown := [label for label in wanted if label not in known]:
             listed = ", ".join(list(known)[:_NAMED]) + " and others" * (len(known) > _NAMED)
-            raise InputError(f'No node "{unknown[0]}" can be throttled. These can: {listed or "none"}.')
+            raise InputError(f'no node "{unknown[0]}" can be throttled. These can: {listed or "none"}.')
         return [known[label] for label in wanted]
 
 
