@@ -41,7 +41,8 @@ pub fn infer(evidence: &Evidence, edges: &mut BTreeSet<Edge>) -> Vec<usize> {
     unexplained
 }
 
-/// It is one if all the role waited at the same later mark, and no run contradicts the same signal from the `rest`.
+/// It is one if all the role waited at the same later mark, and no run contradicts the same signal from the
+/// `rest`.
 fn as_barrier(
     evidence: &Evidence,
     source: Mark,

@@ -1,7 +1,7 @@
 //! Waits for whoever happens to hold a mutex or a semaphore.
 //!
-//! Their order differs from run to run, so no dependency is true of all runs. Taken for computation they would
-//! not change with the storage. So they keep the base's order, as locks on files do.
+//! Their order differs from run to run, so no dependency is true of all runs. Taken for computation they
+//! would not change with the storage. So they keep the base's order, as locks on files do.
 
 use std::collections::BTreeSet;
 
@@ -26,8 +26,8 @@ struct Stop {
     until: Nanos,
 }
 
-/// The waits that `edges` leave without a cause. `rivals` are the pairs of a held and a stalled node in the waits
-/// that were refuted.
+/// The waits that `edges` leave without a cause. `rivals` are the pairs of a held and a stalled node in the
+/// waits that were refuted.
 pub fn handovers(
     evidence: &Evidence,
     edges: &BTreeSet<Edge>,

@@ -1,8 +1,9 @@
 //! Who waited for whom.
 //!
-//! When a held call is let go, every other living node is blocked, so its next mark needs the throttled node. It
-//! needs no more of that node's calls than preceded it in *every* run. That bound finds the exact call between two
-//! sampled ones, drops the redundant signals before it, and refutes a watchdog that judged too soon.
+//! When a held call is let go, every other living node is blocked, so its next mark needs the throttled node.
+//! It needs no more of that node's calls than preceded it in *every* run. That bound finds the exact call
+//! between two sampled ones, drops the redundant signals before it, and refutes a watchdog that judged too
+//! soon.
 
 use std::collections::BTreeSet;
 

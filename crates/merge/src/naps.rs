@@ -1,7 +1,8 @@
 //! Makes a script's runs of `sleep` a part of its own computation.
 //!
-//! A script that polls starts another number of them in each run. So they are no nodes here, and the nodes that
-//! remain are known from run to run by names that do not count them. The watchdog's census does the same.
+//! A script that polls starts another number of them in each run. So they are no nodes here, and the nodes
+//! that remain are known from run to run by names that do not count them. The watchdog's census does the
+//! same.
 
 use std::collections::BTreeSet;
 

@@ -8,7 +8,7 @@ use longpole_trace::{Action, Call, Event, Flow, Nanos, NodeName};
 use serde::Serialize;
 
 use crate::Error;
-use crate::life::{self, Recording};
+use crate::life::{self, Life, Recording};
 
 const MS: Nanos = 1_000_000;
 
@@ -72,7 +72,7 @@ pub fn roles(base: &Recording) -> Vec<Vec<usize>> {
     roles
 }
 
-/// Whether all who live during its calls only await its end, as a script does. Holding those would show nothing.
+/// Whether all who live during its calls only await its end, as a script does.
 pub fn is_alone(base: &Recording, node: usize) -> bool {
     let (nodes, life) = (&base.trace.nodes, &base.lives[node]);
     let name = &nodes[node].name;
@@ -84,18 +84,18 @@ pub fn is_alone(base: &Recording, node: usize) -> bool {
         Action::AwaitJob { job } => job == name.job,
         _ => false,
     };
+    let awaits_during = |theirs: &Life, call: &Event| {
+        let later = &theirs.events[theirs.events.partition_point(|event| event.end <= call.start)..];
+        // A spawn may end after the child has begun.
+        let is_past =
+            |event: &Event| matches!(event.action, Action::Spawn { .. }) && event.start < call.start;
+        later.iter().find(|event| !is_past(event)).is_some_and(awaits_it)
+    };
     let mut others = nodes.iter().zip(&base.lives).filter(|(other, _)| other.name != *name);
     others.all(|(other, theirs)| {
-        let meanwhile = life.events[life.events.partition_point(|event| event.end <= other.start)..].iter();
-        meanwhile.take_while(|event| event.start < other.end).filter(|event| life::io(event).is_some()).all(
-            |call| {
-                let next = &theirs.events[theirs.events.partition_point(|event| event.end <= call.start)..];
-                // A spawn may end after the child has begun.
-                next.iter()
-                    .find(|event| !matches!(event.action, Action::Spawn { .. } if event.start < call.start))
-                    .is_some_and(awaits_it)
-            },
-        )
+        let later = &life.events[life.events.partition_point(|event| event.end <= other.start)..];
+        let meanwhile = later.iter().take_while(|event| event.start < other.end);
+        meanwhile.filter(|event| life::io(event).is_some()).all(|call| awaits_during(theirs, call))
     })
 }
 
@@ -104,7 +104,8 @@ fn in_order_of_names(base: &Recording, mut role: Vec<usize>) -> impl Iterator<It
     role.into_iter()
 }
 
-/// What follows the last event counts only in a process's first thread, as an idle one would make it the whole run.
+/// What follows the last event counts only in a process's first thread, as an idle one would make it the
+/// whole run.
 fn longest_computation(base: &Recording) -> Nanos {
     let gaps = (0..).zip(&base.trace.nodes).zip(&base.lives).flat_map(|((id, node), life)| {
         let starts =

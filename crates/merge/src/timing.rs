@@ -1,8 +1,9 @@
 //! Places each wait in its gap, and each signal in the gap after its source.
 //!
-//! Two things can be measured: the waiter's *own* computation in the gap, and the *lag* from the source's end to
-//! the target's start when the source is late. As much of the own computation as fits into the lag goes after the
-//! wait, and the rest before it. What the lag has beyond that is the signaller's, before its signal.
+//! Two things can be measured: the waiter's *own* computation in the gap, and the *lag* from the source's end
+//! to the target's start when the source is late. As much of the own computation as fits into the lag goes
+//! after the wait, and the rest before it. What the lag has beyond that is the signaller's, before its
+//! signal.
 
 use std::collections::BTreeMap;
 
@@ -81,7 +82,8 @@ fn lag(runs: &[Run], source: Mark, target: Mark) -> Nanos {
     runs.iter().filter_map(in_run).min().unwrap_or(0)
 }
 
-/// Even the slowest node waits when it has just handed the turn to another. Then only the lag is surely its own.
+/// Even the slowest node waits when it has just handed the turn to another. Then only the lag is surely its
+/// own.
 fn unhindered(runs: &[Run], target: Mark, lags: &[(Mark, Nanos)]) -> Nanos {
     let met = || runs.iter().filter_map(|run| Some((run, run.sighting(target)?)));
     let ends = |run: &Run| -> Vec<_> {
