@@ -34,7 +34,8 @@ STEPS, BLOCK_BYTES, COMPUTE_US = 96, 65536, 5000
 DISK_BYTES_PER_SECOND = 20_000_000
 # For this long, the kernel would count the set-up for or against a run.
 THROTTLE_MEMORY = 0.4
-SECONDS_FOR_REPEATS = 80
+# A disturbed probe spoils a forecast, while a disturbed run is one of several.
+SECONDS_FOR_REPEATS = {"probes": 100.0, "runs": 40.0}
 
 TRACED_ON = Settings(servers=16, latency_us=2000)
 QUEUEING = Settings(servers=2, latency_us=4000, megabytes_per_s=50)
@@ -90,7 +91,7 @@ class Bench:
     """One mount and each program's trace, which all cases share."""
 
     def __init__(self, work: Path, fs: slowfs.SlowFs) -> None:
-        self._work, self._fs, self._spare = work, fs, float(SECONDS_FOR_REPEATS)
+        self._work, self._fs, self._spare = work, fs, dict(SECONDS_FOR_REPEATS)
 
     def trial(self, case: Case, name: str) -> tuple[SystemForecast, list[float]]:
         """The forecast, and the real runs."""
@@ -99,9 +100,9 @@ class Bench:
         with nullcontext(self._fs.path) if case.storage else self._disk() as place:
             self._prepare(name, place, storage, 0)
             probe = partial(longpole.probe_for, trace, place, out=samples, force=True, launcher="local")
-            self._calmly(partial(probe, duration=case.probe, concurrency=ranks and f"1..{ranks}"))
+            self._calmly("probes", partial(probe, duration=case.probe, concurrency=ranks and f"1..{ranks}"))
             real = [
-                self._calmly(partial(self._run, name, place, replace(storage, seed=seed), case.ranks))
+                self._calmly("runs", partial(self._run, name, place, replace(storage, seed=seed), case.ranks))
                 for seed in range(1, case.runs + 1)
             ]
         return longpole.forecast(trace, samples, ranks=ranks).systems[0], real
@@ -137,7 +138,7 @@ class Bench:
         self._fs.reset(settings)
         return [*MPIRUN, "-np", ranks, program, place, STEPS, BLOCK_BYTES, COMPUTE_US, "sleep", variant]
 
-    def _calmly(self, work: Callable[[], T]) -> T:
+    def _calmly(self, what: str, work: Callable[[], T]) -> T:
         """Repeats what was disturbed, until the time for that is spent."""
         starts: list[float] = []
 
@@ -145,8 +146,12 @@ class Bench:
             starts.append(time.perf_counter())
             return work()
 
-        result = undisturbed(attempt) if self._spare > 0 else attempt()
-        self._spare -= starts[-1] - starts[0]
+        if self._spare[what] <= 0:
+            return work()
+        result = undisturbed(attempt)
+        self._spare[what] -= starts[-1] - starts[0]
+        if self._spare[what] <= 0:
+            print(f"The machine is restless. From here on, disturbed {what} count.", file=sys.stderr)
         return result
 
 
