@@ -1,7 +1,8 @@
 //! Holds one node's calls until every other node has blocked or ended.
 //!
-//! Each host has a *desk*, which threads ask before their calls, and a *sentry*, which watches them. The *hub*,
-//! in the head, hears all sentries. What they decide is only in the held thread's log: when it was held.
+//! Each host has a *desk*, which threads ask before their calls, and a *sentry*, which watches them. The
+//! *hub*, in the head, hears all sentries. What they decide is only in the held thread's log: when it was
+//! held.
 
 mod desk;
 mod hub;
