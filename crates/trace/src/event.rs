@@ -259,7 +259,7 @@ stored! {
         Child = 2,
         /// One-sided MPI, or a request of unknown origin.
         Mpi = 3,
-        /// The I/O of some node that sampled throttling did not name. A replay leaves this time out.
+        /// Time that a replay leaves out: the I/O of a node that throttling did not name, or a cold start.
         Peer = 4,
     }
 }
