@@ -23,6 +23,11 @@ def test_ranks_in_lock_step_queue_for_the_servers(draft, samples, pattern, serve
     assert not codes(result) - {"few_samples"}
 
 
+def test_quick_requests_that_bypass_the_cache_queue_for_the_storage(draft, samples):
+    storage = samples.add(constant(0.05), levels=(1, 2, 4), servers=2, cache="bypass")
+    assert forecast(writers(draft, 4, 10), storage).systems[0].servers == 2
+
+
 def test_ranks_that_take_turns_meet_no_contention(draft, samples):
     result = forecast(chain(draft, 4, 10), samples.add(constant(5), levels=(1, 2, 4), servers=1))
     assert median(result) == approx(4 * 10 * 5, rel=0.01)

@@ -41,7 +41,7 @@ def test_a_killed_run_is_cleaned_up_by_its_worker_or_by_the_next_run(site, cli, 
             os.kill(worker, signal.SIGKILL)
         probe.kill()
     if worker_too:
-        assert "Removed" in cli("probe", place, "--out", out, "--force", "--rounds", 1).stderr
+        assert "removed" in cli("probe", place, "--out", out, "--force", "--rounds", 1).stderr
     wait_until(lambda: not list(place.iterdir()), "the files to go")
 
 

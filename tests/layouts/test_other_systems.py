@@ -37,7 +37,7 @@ def test_buddy_groups_are_not_taken_for_targets():
 
 
 def test_beegfs_without_details_or_tools_says_so(install, tools, file):
-    with pytest.raises(ToolError, match="Neither `beegfs` nor `beegfs-ctl`"):
+    with pytest.raises(ToolError, match="neither `beegfs` nor `beegfs-ctl`"):
         beegfs.read_file(tools, file)
     install("beegfs", "echo 'Stripe pattern details: <not available>'")
     with pytest.raises(ToolError, match="not available"):

@@ -124,7 +124,7 @@ def _about_reach(match: Match, storage: Storage, outline: Outline, has_tail: boo
             f"{len(crowding.alone):,} samples, in the fitted tail.",
             "Probe for longer.",
         )
-    if (misfit := storage.misfits.get(source, 0)) > _POOR_FIT:
+    if needed > 1 and (misfit := storage.misfits.get(source, 0)) > _POOR_FIT:
         message = (
             f"no queue explains the {source.kind} at every concurrency: the best is out by {misfit:.0%}."
         )

@@ -60,7 +60,7 @@ class Source:
         if self.limit:
             return "limit"
         is_quick = self.typical < _MEMORY_LATENCY + (self.kind.size or 0) / _MEMORY_BYTES_PER_SECOND
-        return "memory" if is_quick else "storage"
+        return "memory" if is_quick and self.kind.cached is not False else "storage"
 
     @cached_property
     def curves(self) -> Floats:
