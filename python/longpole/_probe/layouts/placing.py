@@ -57,7 +57,7 @@ def place_files(
             placement = Arrangement(directory, options, tools, trials).place(cycle, _OSTS_TO_COMPARE)
             cycle = placement.cycle
         except (ToolError, ToolHung) as cause:
-            caveats.append(Caveat("layout_not_set", f"the OSTs cannot be told apart. {cause}"))
+            caveats.append(Caveat("layout_not_set", f"the OSTs cannot be told apart: {cause}"))
     if placement:
         placement = replace(placement, cycle=list(cycle))
     else:
@@ -91,7 +91,7 @@ def _with_defaults(
             if read
         }
     except (ToolError, ToolHung) as cause:
-        return replace(placement, caveats=(Caveat("layout_unknown", f"the layout is not recorded. {cause}"),))
+        return replace(placement, caveats=(Caveat("layout_unknown", f"the layout is not recorded: {cause}"),))
     finally:
         trials.remove()  # The run's own directory may have the same name.
     settings = {f"layout_{number}" if options.targets else "layout": str(found[number]) for number in found}
