@@ -61,6 +61,14 @@ def test_a_failure_on_one_host_stops_them_all(hosts, openmpi, slowfs, shared_pat
     assert not any(fs.path.iterdir())
 
 
+def test_threads_that_call_mpi_share_its_sockets(hosts, openmpi, needs, shared_path, trace):
+    needs("strace")
+    spy = ["strace", "-ff", "--seccomp-bpf", "-e", "trace=unshare,execve", "-o", str(shared_path / "calls")]
+    hosts.run(*command(trace, shared_path, [*openmpi.launcher(["n1", "n2"], 1), *spy]))
+    calls = "".join(log.read_text() for log in shared_path.glob("calls.*"))
+    assert "longpole-worker" in calls and "unshare" not in calls
+
+
 def test_it_runs_under_srun(hosts, slurm, openmpi, shared_path, trace):
     launcher = ["srun", f"--mpi={openmpi.srun_plugin}", "--nodes=2"]
     result = json.loads(hosts.run(*command(trace, shared_path, launcher), "--json", cwd=shared_path))

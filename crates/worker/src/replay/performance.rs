@@ -148,7 +148,9 @@ impl Performance {
         let (desk, role) = (&self.desks[role], &self.script.roles[role]);
         match Caller::new(&self.files, &self.script.paths, role.buffer_bytes) {
             Ok(caller) => {
-                let _own_table = role.own_handles.as_ref().map(|own| self.files.take_aside(own));
+                // Under MPI this thread sends signals, and so must share the library's sockets.
+                let own_handles = role.own_handles.as_ref().filter(|_| self.link.is_none());
+                let _own_table = own_handles.map(|own| self.files.take_aside(own));
                 let mut stopwatch = Stopwatch::new();
                 self.ready.signal(0);
                 stopwatch.origin = self.curtain.await_or(interrupt::requested).unwrap_or(0);
