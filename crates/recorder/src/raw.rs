@@ -67,6 +67,21 @@ macro_rules! records {
 
 include!(concat!(env!("OUT_DIR"), "/records.rs"));
 
+impl Raw {
+    #[inline]
+    fn in_full(self) -> Self {
+        match self {
+            Self::WholeRead { offset, length_and_style: both } => {
+                Self::Read { result: both >> 8, offset, length: both >> 8, style: both & 0xff }
+            }
+            Self::WholeWrite { offset, length_and_style: both } => {
+                Self::Write { result: both >> 8, offset, length: both >> 8, style: both & 0xff }
+            }
+            other => other,
+        }
+    }
+}
+
 /// Of the layout's words without their spaces. The interposer computes the same.
 pub fn layout_hash() -> u32 {
     let letters = LAYOUT.bytes().filter(|byte| !byte.is_ascii_whitespace());
@@ -129,7 +144,7 @@ impl Log {
         let after = at + (head as u32 as usize >> 8).max(HEAD_WORDS) * WORD;
         let mut bytes = self.buffer.get(at + WORD..after)?;
         let (start, end) = (take_word(&mut bytes)?, take_word(&mut bytes)?);
-        let raw = Raw::parse(head as u8, &mut bytes)?;
+        let raw = Raw::parse(head as u8, &mut bytes)?.in_full();
         self.texts = after - bytes.len()..after;
         Some(Record { raw, handle: (head >> 32) as u32, start, end })
     }
