@@ -165,19 +165,38 @@ static void append_deferred(struct log *log) {
                                           __ATOMIC_RELAXED));
 }
 
+static inline void append(struct log *log, const struct record *record) {
+    size_t words = words_in(record);
+    if (!fits(log, words)) return append_slowly(log, record, words);
+    encode(record, log->next, words);
+    log->next += words;
+}
+
+static bool is_whole_transfer(const struct record *record) {
+    const struct Write *call = record->fields;
+    bool is_transfer = record->kind == Kind_Read || record->kind == Kind_Write;
+    return is_transfer && call->result >= 0 && call->result == call->length;
+}
+
+static void append_whole_transfer(struct log *log, const struct record *record) {
+    const struct Write *call = record->fields;
+    struct WholeWrite fields = {call->offset, call->length << 8 | call->style};
+    enum kind kind = record->kind == Kind_Read ? Kind_WholeRead : Kind_WholeWrite;
+    struct record brief = {kind, record->handle, record->start, record->end, &fields, sizeof fields, {NULL}};
+    append(log, &brief);
+}
+
 void log_append(const struct record *record) {
     struct log *log = &self.log;
-    size_t words = words_in(record);
-    if (log->busy) return defer(log, record, words);
+    if (log->busy) return defer(log, record, words_in(record));
     if (!log->birth) begin_thread(Cause_Thread);
     if (self.seat) show_progress(record);
     log->busy = true;
     BARRIER();
-    if (fits(log, words)) {
-        encode(record, log->next, words);
-        log->next += words;
+    if (is_whole_transfer(record)) {
+        append_whole_transfer(log, record);
     } else {
-        append_slowly(log, record, words);
+        append(log, record);
     }
     BARRIER();
     log->busy = false;

@@ -11,16 +11,8 @@ void note_transfer(const struct call *call, enum kind kind, int64_t offset, size
     if (call->channel) return note_blocked(call->start, Obstacle_Channel);
     int64_t end = now();
     if (offset < 0 && call->position_unknown) offset = KERNEL(lseek, call->descriptor, 0, SEEK_CUR) - moved;
-    struct Write full = {outcome(result), offset, (int64_t)length, style};
-    struct WholeWrite brief = {offset, moved << 8 | style};
-    struct record record = {kind, call->handle, call->start, end, &full, sizeof full, {NULL}};
-    /* Throttling looks for progress in the full form. */
-    if (result >= 0 && (size_t)result == length && !self.seat) {
-        record.kind = kind == Kind_Read ? Kind_WholeRead : Kind_WholeWrite;
-        record.fields = &brief;
-        record.field_bytes = sizeof brief;
-    }
-    log_append(&record);
+    struct Write fields = {outcome(result), offset, (int64_t)length, style};
+    log_append(&(struct record){kind, call->handle, call->start, end, &fields, sizeof fields, {NULL}});
 }
 
 #define TRANSFER(kind, real_call, offset, length)                                                            \
