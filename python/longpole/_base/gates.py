@@ -1,0 +1,37 @@
+"""What every gate answers: it passes only when it has looked and found nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from longpole._base.errors import LongpoleError
+from longpole._base.results import Caveat, Result
+
+Outcome = Literal["passed", "failed", "cannot_tell"]
+EXIT_CODES: dict[Outcome, int] = {"passed": 0, "failed": 3, "cannot_tell": 4}
+
+
+class CannotTellError(LongpoleError):
+    """A gate could not look at all, as when its store does not answer."""
+
+    exit_code = EXIT_CODES["cannot_tell"]
+
+
+@dataclass(frozen=True)
+class Gate(Result):
+    outcome: Outcome
+    unknowns: tuple[Caveat, ...]
+    """What could not be judged, and what would settle it. A gate that failed may have some too."""
+
+    @classmethod
+    def of(cls, found: bool, unknowns: Sequence[Caveat]) -> "Gate":
+        """A finding stands, whatever else could not be judged."""
+        return cls("failed" if found else "cannot_tell" if unknowns else "passed", tuple(unknowns))
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.outcome]
+
+    def headline(self, findings: str) -> str:
+        """``findings``, unless they would read as a pass that was not earned."""
+        return f"Cannot tell: {self.unknowns[0].message}" if self.outcome == "cannot_tell" else findings
