@@ -37,14 +37,14 @@ ARGUMENTS = {
     "scheduler resource partition account repeat note wait config store progress",
     "serve": "store port token",
     "report": "out store split_at max_runs",
-    "show": "trace text timeline samples",
+    "show": "trace text timeline samples force",
     "replay": "trace directory mode compute compute_scale repeat launcher timeout dry_run progress",
     "trace": "command out only anonymise spool force environment stdout throttle throttle_every "
     "throttle_nodes compute_from blocked_after prepare validate_on budget progress",
     "forecast": "trace storage deadline no_tail mend compute_scale congestion ranks runs column unit seed",
     "probe_for": "trace directory out concurrency cache bypass launcher targets rounds duration max_bytes "
     "timeout force dry_run progress",
-    "write_report": "result path",
+    "write_report": "result path force",
 }
 CLASSES = "Advice Blame Check Fit Prediction Probe Run Runs Score Caveat Distribution Estimate Model"
 CLASSES += " Comparison Import"

@@ -83,7 +83,7 @@ def test_fit_takes_the_response_times(trace, tmp_path):
 
 
 def test_an_export_never_overwrites_the_trace(cli, trace):
-    assert "part of the trace" in cli("show", trace, "--timeline", trace / "trace.json", code=2).stderr
+    assert "part of the input" in cli("show", trace, "--timeline", trace / "trace.json", code=2).stderr
     assert longpole.show(trace).events == 208
 
 

@@ -2,41 +2,43 @@
 
 import os
 import secrets
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
-from longpole._base.errors import InputError, LongpoleError
+from longpole._base.errors import LongpoleError
 
 StrPath = str | os.PathLike[str]
 
 
-def check_destination(path: StrPath, inputs: Iterable[StrPath] = ()) -> Path:
-    """Refuses a place that cannot be written, or that is one of the ``inputs``, before any work is done."""
-    path = Path(path)
-    if path.is_dir():
-        raise InputError(f"{path} is a directory. Name a file in it.")
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: there is no directory {path.parent}.")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise InputError(f"cannot write {path}: permission denied.")
-    if path.is_file() and any(Path(other).exists() and path.samefile(other) for other in inputs):
-        raise InputError(f"{path} holds samples, and would be overwritten. Choose another name.")
-    return path
-
-
-def write_whole(path: StrPath, text: str, inputs: Iterable[StrPath] = ()) -> Path:
-    path = check_destination(path, inputs)
-    content = text.encode(errors="replace")
-    final = path.resolve()
-    partial = final.with_name(f".longpole-{secrets.token_hex(6)}.part")
+@contextmanager
+def replacing(path: StrPath) -> Iterator[BinaryIO]:
+    """What the block writes takes the name only when it is whole, and keeps the old file's permissions."""
     try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(content)  # a device or a pipe cannot be replaced
-        else:
-            partial.write_bytes(content)
+        if Path(path).exists() and not Path(path).is_file():  # a device or a pipe cannot be replaced
+            with Path(path).open("wb") as file:
+                yield file
+            return
+        final = Path(path).resolve()
+        partial = final.with_name(f".longpole-{secrets.token_hex(6)}.part")
+        try:
+            with partial.open("xb") as file:
+                with suppress(OSError):  # there is no old file, or the file system has no permissions
+                    shutil.copymode(final, partial)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
             partial.replace(final)
+        finally:
+            partial.unlink(missing_ok=True)
     except OSError as error:
         raise LongpoleError(f"cannot write {path}: {error.strerror}.") from error
-    finally:
-        partial.unlink(missing_ok=True)
-    return path
+
+
+def write_whole(path: StrPath, text: str) -> Path:
+    """For longpole's own files. One that a user names goes through ``outputs``."""
+    with replacing(path) as file:
+        file.write(text.encode(errors="replace"))
+    return Path(path)

@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from longpole._base.errors import InputError, LongpoleError
-from longpole._base.files import StrPath, check_destination
+from longpole._base.files import StrPath
+from longpole._base.outputs import REPORT, check_outputs
 from longpole._base.results import Caveat
 from longpole._base.units import parse_size, parse_time
 from longpole._check.analysis import OPS, analysed
@@ -18,7 +19,6 @@ from longpole._check.result import Check
 from longpole._models.method import Method, whole_number
 from longpole._models.predictor import MAX_REQUESTS
 from longpole._probe import Options, Progress, Recording, Step, run_cycle
-from longpole._report.page import GENERATOR
 
 THREADS = 16
 BYTES_PER_SECOND = 2**30
@@ -77,7 +77,9 @@ def check(
 
     def cycle(ranks: int | None) -> list[Step]:
         # Only by now has the probe made sure that the folder is not on a hung mount.
-        _check_report(page_path, samples, force)
+        if page_path.resolve() == samples.resolve():
+            raise InputError(f"the samples and the report cannot both be {samples}.")
+        check_outputs({REPORT: page_path}, force=force)
         return list(_cycle(request_bytes, highest or ranks or THREADS))
 
     probe = run_cycle(directory, cycle, samples, options, progress=progress)
@@ -93,7 +95,7 @@ def check(
         return result
     result = analysed(result, method)
     try:
-        page(result).write(page_path, [samples])
+        page(result).write(page_path, [samples], force)
     except LongpoleError as error:
         return replace(result, report=None, warnings=(*result.warnings, Caveat("no_report", str(error))))
     return result
@@ -113,15 +115,3 @@ def _names(out: StrPath | None, report: StrPath | None) -> tuple[Path, Path]:
     samples = Path(out or Path(report or "").parent / new_name).expanduser()
     beside = samples.parent / f"{samples.name.removesuffix('.gz').removesuffix('.csv')}.html"
     return samples, Path(report or beside).expanduser()
-
-
-def _check_report(report: Path, samples: Path, force: bool) -> None:
-    if check_destination(report).resolve() == samples.resolve():
-        raise InputError(f"the samples and the report cannot both be {samples}.")
-    if report.is_file() and not force:
-        with report.open("rb") as file:
-            start = file.read(1024)
-        if start and GENERATOR.encode() not in start:
-            raise InputError(
-                f"{report} exists, and is no report. Name another file, or replace it with --force."
-            )

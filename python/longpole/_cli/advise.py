@@ -42,11 +42,11 @@ Examples:
 @analysis.seed_option
 @analysis.report_option
 @output_options
-def command(files: tuple[str, ...], report: str | None, as_json: bool, **options: Any) -> None:
+def command(files: tuple[str, ...], report: str | None, force: bool, as_json: bool, **options: Any) -> None:
     """Rank stripe counts and sizes for a job, from a size sweep on single targets in FILE."""
     from longpole._models.advice import advise
     from longpole._report.advice_text import summary
 
-    analysis.refuse_unwritable([report], files)
+    analysis.check_report(report, files, force)
     result = advise(files, **options)
-    analysis.answer(result, summary(result), report, as_json)
+    analysis.answer(result, summary(result), report, as_json, force)

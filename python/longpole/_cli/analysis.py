@@ -35,7 +35,10 @@ pool_option = click.option(
     "--pool", metavar="C", multiple=True, help="Do not keep this column's values apart. Repeatable."
 )
 seed_option = click.option("--seed", default=0, show_default=True, metavar="N", help="Seed of the bootstrap.")
-report_option = click.option("--report", metavar="FILE.html", help="Also write a page with figures.")
+report_option = options(
+    click.option("--report", metavar="FILE.html", help="Also write a page with figures."),
+    click.option("--force", is_flag=True, help="Let an output replace a file of another kind."),
+)
 model_options = options(
     click.option(
         "--group-by", metavar="C", multiple=True, help="Keep this column's values apart. Repeatable."
@@ -63,14 +66,15 @@ model_options = options(
 )
 
 
-def refuse_unwritable(paths: Iterable[str | None], inputs: Iterable[str]) -> None:
-    from longpole._base.files import check_destination
+def check_report(report: str | None, inputs: Iterable[str], force: bool) -> None:
+    from longpole._base.outputs import REPORT, check_outputs
 
-    for path in filter(None, paths):
-        check_destination(path, inputs)
+    check_outputs({REPORT: report}, inputs, force)
 
 
-def answer(result: "Analysis", summary: "list[Block]", report: str | None, as_json: bool) -> None:
+def answer(
+    result: "Analysis", summary: "list[Block]", report: str | None, as_json: bool, force: bool = False
+) -> None:
     from longpole._cli.terminal import print_blocks
     from longpole._report import write_report
 
@@ -80,4 +84,4 @@ def answer(result: "Analysis", summary: "list[Block]", report: str | None, as_js
         print_blocks(summary)
     print_warnings(result.warnings)
     if report:
-        click.echo(f"Report: {write_report(result, report)}", err=True)
+        click.echo(f"Report: {write_report(result, report, force=force)}", err=True)

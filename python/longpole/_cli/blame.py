@@ -39,7 +39,7 @@ Examples:
 @selection_options
 @analysis.report_option
 @output_options
-def command(files: tuple[str, ...], report: str | None, as_json: bool, **options: Any) -> None:
+def command(files: tuple[str, ...], report: str | None, force: bool, as_json: bool, **options: Any) -> None:
     """Name the targets and hosts in FILE that are slower than their peers, in the median or in the tail.
 
     FILE holds longpole's samples, a Darshan log, or any table with a column of targets or hosts.
@@ -47,7 +47,7 @@ def command(files: tuple[str, ...], report: str | None, as_json: bool, **options
     from longpole._models.blame import blame
     from longpole._report.blame_text import summary
 
-    analysis.refuse_unwritable([report], files)
+    analysis.check_report(report, files, force)
     data = samples_of(files, options.pop("store"), options.pop("selection"))
     result = blame(data, **options)
-    analysis.answer(result, summary(result), report, as_json)
+    analysis.answer(result, summary(result), report, as_json, force)

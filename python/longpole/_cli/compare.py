@@ -59,6 +59,7 @@ def command(
     style: str | None,
     fail_on_regression: bool,
     report: str | None,
+    force: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -72,14 +73,14 @@ def command(
 
     if as_json and style:
         raise click.UsageError("give either --json or --format.")
-    analysis.refuse_unwritable([report], [side for side in (before, after) if side])
+    analysis.check_report(report, [side for side in (before, after) if side], force)
     result = compare(before, after, **options, **vars(selection))
     if export := {"markdown": compare_export.as_markdown, "csv": compare_export.as_csv}.get(style or ""):
         click.echo(export(result), nl=False)
         print_warnings(result.warnings)
         if report:
-            click.echo(f"Report: {write_report(result, report)}", err=True)
+            click.echo(f"Report: {write_report(result, report, force=force)}", err=True)
     else:
-        analysis.answer(result, compare_text.summary(result), report, as_json)
+        analysis.answer(result, compare_text.summary(result), report, as_json, force)
     if fail_on_regression and result.regressions:
         sys.exit(REGRESSION)

@@ -42,6 +42,7 @@ def command(
     baseline: tuple[str, ...],
     save: str | None,
     report: str | None,
+    force: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -51,12 +52,13 @@ def command(
     requests, such as reads and writes, are fitted apart. Without FILE, the options from --store on choose
     recorded probes, whose samples are fitted together.
     """
+    from longpole._base.outputs import MODEL, REPORT, check_outputs
     from longpole._models.fitting import fit
     from longpole._report.fit_text import summary
 
-    analysis.refuse_unwritable([save, report], files + baseline)
+    check_outputs({MODEL: save, REPORT: report}, files + baseline, force)
     data = samples_of(files, options.pop("store"), options.pop("selection"))
     result = fit(data, baseline=baseline or None, **options)
-    analysis.answer(result, summary(result), report, as_json)
+    analysis.answer(result, summary(result), report, as_json, force)
     if save:
-        click.echo(f"Model: {result.save(save)}", err=True)
+        click.echo(f"Model: {result.save(save, force=force)}", err=True)

@@ -46,6 +46,7 @@ def command(
     further: tuple[str, ...],
     storage: tuple[str, ...],
     report: str | None,
+    force: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -56,10 +57,8 @@ def command(
     """
     from longpole._forecast.run import forecast
     from longpole._report.forecast_text import summary
-    from longpole._tracing.showing.exports import check_outputs
 
     systems = {name: [name] if Path(name).exists() else name.split(",") for name in (*storage, *further)}
-    check_outputs(trace, [report])
-    analysis.refuse_unwritable([report], [path for paths in systems.values() for path in paths])
+    analysis.check_report(report, [trace, *(path for paths in systems.values() for path in paths)], force)
     result = forecast(trace, systems, **options)
-    analysis.answer(result, summary(result), report, as_json)
+    analysis.answer(result, summary(result), report, as_json, force)

@@ -46,7 +46,7 @@ Examples:
 @selection_options
 @analysis.report_option
 @output_options
-def command(files: tuple[str, ...], report: str | None, as_json: bool, **options: Any) -> None:
+def command(files: tuple[str, ...], report: str | None, force: bool, as_json: bool, **options: Any) -> None:
     """Predict the slowest of N independent requests like those in FILE.
 
     FILE is as for longpole fit. A TIME without a unit is in the unit of the samples.
@@ -54,7 +54,7 @@ def command(files: tuple[str, ...], report: str | None, as_json: bool, **options
     from longpole._models.predicting import predict
     from longpole._report.predict_text import summary
 
-    analysis.refuse_unwritable([report], files)
+    analysis.check_report(report, files, force)
     data = samples_of(files, options.pop("store"), options.pop("selection"))
     result = predict(data, **options)
-    analysis.answer(result, summary(result), report, as_json)
+    analysis.answer(result, summary(result), report, as_json, force)

@@ -42,16 +42,17 @@ Examples:
 @click.option("--dry-run", is_flag=True, help="Say what it would do and need, and write nothing.")
 @analysis.report_option
 @output_options
-def command(trace: str, directory: str, report: str | None, as_json: bool, **options: Any) -> None:
+def command(
+    trace: str, directory: str, report: str | None, force: bool, as_json: bool, **options: Any
+) -> None:
     """Repeat the I/O, computation and dependencies of TRACE in DIR, to see how long the program would take.
 
     The replay works on dummy files in a private directory under DIR, and removes it afterwards.
     TRACE may also be a Darshan DXT log, or the output of strace -f -ttt -T.
     """
     from longpole._report.replay_text import summary
-    from longpole._tracing.showing.exports import check_outputs
 
-    check_outputs(trace, [report])
+    analysis.check_report(report, [trace], force)
     try:
         with click.progressbar(
             length=100, label="Replaying", file=sys.stderr, hidden=not sys.stderr.isatty()
@@ -66,4 +67,4 @@ def command(trace: str, directory: str, report: str | None, as_json: bool, **opt
         return  # After a failure here, the launcher would kill rank 0 before it has said why.
     except ReplayInterrupted as error:
         raise LongpoleError(str(error)) from error
-    analysis.answer(result, summary(result), report, as_json)
+    analysis.answer(result, summary(result), report, as_json, force)

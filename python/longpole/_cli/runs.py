@@ -137,16 +137,15 @@ def exclude(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
 @output_options
 def export(out: str | None, force: bool, as_json: bool, **chosen: Any) -> None:
     """Write runs as CSV, with one row for each metric, or as JSON."""
-    from longpole._base.errors import InputError
-    from longpole._base.files import check_destination, write_whole
+    from longpole._base.outputs import RUNS, check_outputs, write_output
 
-    if out and check_destination(out).is_file() and not force:
-        raise InputError(f"{out} exists. Name another file, or replace it with --force.")
+    check_outputs({RUNS: out}, force=force)
     result = _chosen(**chosen)
     as_json = as_json or (out or "").lower().endswith(".json")
     text = json.dumps(result.to_dict(), indent=2) + "\n" if as_json else result.to_csv()
     if out:
-        click.echo(f"Exported {len(result.runs):,} to {write_whole(out, text)}", err=True)
+        write_output(RUNS, out, text, force=force)
+        click.echo(f"Exported {len(result.runs):,} to {out}", err=True)
     else:
         click.echo(text.encode(), nl=False)
     print_warnings(result.warnings)

@@ -20,11 +20,13 @@ Example:
 @analysis.input_options
 @analysis.report_option
 @output_options
-def command(model: str, files: tuple[str, ...], report: str | None, as_json: bool, **options: Any) -> None:
+def command(
+    model: str, files: tuple[str, ...], report: str | None, force: bool, as_json: bool, **options: Any
+) -> None:
     """Say which samples in FILE are ordinary under a saved model, and which are unlikely."""
     from longpole._models.scoring import score
     from longpole._report.score_text import summary
 
-    analysis.refuse_unwritable([report], (model, *files))
+    analysis.check_report(report, (model, *files), force)
     result = score(model, files, **options)
-    analysis.answer(result, summary(result), report, as_json)
+    analysis.answer(result, summary(result), report, as_json, force)

@@ -20,21 +20,29 @@ Examples:
 @analysis.report_option
 @output_options
 def command(
-    trace: str, text: bool, timeline: str | None, samples: str | None, report: str | None, as_json: bool
+    trace: str,
+    text: bool,
+    timeline: str | None,
+    samples: str | None,
+    report: str | None,
+    force: bool,
+    as_json: bool,
 ) -> None:
     """Summarise TRACE by rank and by file, split its time, and name its critical path.
 
     TRACE may also be a Darshan DXT log, or the output of strace -f -ttt -T.
     """
+    from longpole._base.outputs import REPORT, TIMELINE, TRACE_SAMPLES, check_outputs
     from longpole._report.trace_text import summary
     from longpole._tracing.showing import show
-    from longpole._tracing.showing.exports import check_outputs
 
     if text and (as_json or report):
         raise click.UsageError("--text replaces the summary, so it goes with neither --json nor --report.")
-    check_outputs(trace, [timeline, samples, report])
-    result = show(trace, text=sys.stdout.buffer if text else None, timeline=timeline, samples=samples)
+    check_outputs({TIMELINE: timeline, TRACE_SAMPLES: samples, REPORT: report}, [trace], force)
+    result = show(
+        trace, text=sys.stdout.buffer if text else None, timeline=timeline, samples=samples, force=force
+    )
     if text:
         print_warnings(result.warnings)
     else:
-        analysis.answer(result, summary(result), report, as_json)
+        analysis.answer(result, summary(result), report, as_json, force)

@@ -79,6 +79,7 @@ def command(
     nagios: bool,
     prometheus: str | None,
     report: str | None,
+    force: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -86,14 +87,14 @@ def command(
 
     FILE is a table of times and values, or the output of benchmarks. Without one, the store is judged.
     """
-    from longpole._base.files import write_whole
+    from longpole._base.outputs import PROMETHEUS, REPORT, check_outputs, write_output
     from longpole._history.watching.run import watch
     from longpole._report import watch_export, write_report
     from longpole._report.watch_text import summary
 
     if nagios and as_json:
         raise InputError("--nagios and --json both want the output. Choose one.")
-    analysis.refuse_unwritable([report, prometheus], files)
+    check_outputs({REPORT: report, PROMETHEUS: prometheus}, files, force)
     decided = {name: options.pop(name) for name in ("set_region", "reset_region", "accept", "reopen", "note")}
     if files:
         options["region"] = _region_of_files(**decided)
@@ -102,14 +103,14 @@ def command(
     selection = options.pop("selection")
     result = watch(files, **options, **vars(selection))
     if prometheus:
-        write_whole(prometheus, watch_export.prometheus(result), files)
+        write_output(PROMETHEUS, prometheus, watch_export.prometheus(result), files, force)
     if nagios:
         code, text = watch_export.nagios(result)
         if report:
-            write_report(result, report)
+            write_report(result, report, force=force)
         click.echo(text)
         sys.exit(code)
-    analysis.answer(result, summary(result), report, as_json)
+    analysis.answer(result, summary(result), report, as_json, force)
     if fail_on_regression and result.regressions:
         sys.exit(REGRESSION)
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.outputs import refuse_input
 from longpole._base.units import parse_size, parse_time
 from longpole._forecast.workload import Demand, Outline, Workload
 from longpole._probe import Options, Probe, Progress, Step, run_cycle
@@ -76,9 +77,10 @@ def probe_for(
     )
 
     def cycle(ranks: int | None) -> list[Step]:
+        refuse_input(out, [trace])  # Only by now is ``out`` known not to be on a hung mount.
         return _steps(outline, chosen, ranks, cache)
 
-    cycle(None)  # A slip shows now, and not after a wait in the scheduler's queue.
+    _steps(outline, chosen, None, cache)  # A slip shows now, and not after a wait in the scheduler's queue.
     result = run_cycle(directory, cycle, out, options, progress)
     steps = sorted(
         result.steps, key=lambda step: (not step.size, step.op, step.cache, step.size, step.concurrency)

@@ -94,9 +94,9 @@ class Fit(Result):
         """The best model of the only group."""
         return only(self.groups).model
 
-    def save(self, path: StrPath) -> Path:
-        """Saves what ``score`` needs to judge new samples."""
-        return self._saved().write(path, self.sources)
+    def save(self, path: StrPath, *, force: bool = False) -> Path:
+        """Saves what ``score`` needs to judge new samples. Only ``force`` replaces what is no model."""
+        return self._saved().write(path, self.sources, force)
 
     def _saved(self) -> SavedModel:
         def chosen(group: GroupFit) -> str | None:

@@ -12,7 +12,8 @@ import numpy as np
 
 from longpole import _native
 from longpole._base.errors import InputError
-from longpole._base.files import StrPath, write_whole
+from longpole._base.files import StrPath
+from longpole._base.outputs import MODEL, write_output
 from longpole._base.samples import Floats, Label
 from longpole._models.groups import Group, Selection
 from longpole._models.method import Method
@@ -95,5 +96,5 @@ class SavedModel(_Signature, frozen=True):
             raise InputError(f"the model {path} is damaged: {error}.") from error
         return model
 
-    def write(self, path: StrPath, inputs: Iterable[StrPath]) -> Path:
-        return write_whole(path, msgspec.json.encode(self).decode() + "\n", inputs)
+    def write(self, path: StrPath, inputs: Iterable[StrPath], force: bool) -> Path:
+        return write_output(MODEL, path, msgspec.json.encode(self).decode() + "\n", inputs, force)

@@ -17,8 +17,11 @@ from longpole._tracing.showing.result import TraceSummary
 Analysis = Fit | Prediction | Score | Blame | Advice | Comparison | Watch | TraceSummary | Replay | Forecast
 
 
-def write_report(result: Analysis, path: StrPath) -> Path:
-    """Writes one HTML file that opens offline. ``check`` writes its own."""
+def write_report(result: Analysis, path: StrPath, *, force: bool = False) -> Path:
+    """Writes one HTML file that opens offline. ``check`` writes its own.
+
+    It replaces only an earlier report, or with ``force`` any file but the result's inputs.
+    """
     from longpole._report.pages import page_of
 
-    return page_of(result).write(path, result.sources)
+    return page_of(result).write(path, result.sources, force)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import jinja2
 
-from longpole._base.files import StrPath, write_whole
+from longpole._base.files import StrPath
+from longpole._base.outputs import REPORT, write_output
 from longpole._base.results import Caveat
 from longpole._report.blocks import Block
 
@@ -24,15 +25,12 @@ class Page:
     settings: Mapping[str, str]
     explains_models: bool = True
 
-    def write(self, path: StrPath, inputs: Iterable[StrPath]) -> Path:
+    def write(self, path: StrPath, inputs: Iterable[StrPath], force: bool = False) -> Path:
         template, plotly = templates().get_template("page.html"), plotly_script()
-        return write_whole(
-            path,
-            template.render(
-                page=self, plotly=plotly, generator=GENERATOR, version=metadata.version("longpole")
-            ),
-            inputs,
+        text = template.render(
+            page=self, plotly=plotly, generator=GENERATOR, version=metadata.version("longpole")
         )
+        return write_output(REPORT, path, text, inputs, force)
 
 
 def templates(*packages: str) -> jinja2.Environment:

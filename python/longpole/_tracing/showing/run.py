@@ -6,9 +6,10 @@ from typing import BinaryIO
 import msgspec
 
 from longpole._base.files import StrPath
+from longpole._base.outputs import CALL_LIST, TIMELINE, TRACE_SAMPLES, check_outputs, open_output
 from longpole._tracing.doubts import Doubts
 from longpole._tracing.opening import load_graph
-from longpole._tracing.showing.exports import check_outputs, opened, write_samples
+from longpole._tracing.showing.exports import write_samples
 from longpole._tracing.showing.result import TraceSummary
 
 
@@ -18,26 +19,31 @@ def show(
     text: StrPath | BinaryIO | None = None,
     timeline: StrPath | None = None,
     samples: StrPath | None = None,
+    force: bool = False,
 ) -> TraceSummary:
     """Summarises the trace in the folder ``trace``: by rank, by file, and along its critical path.
 
     It can also write three files, compressed if their names end in ``.gz``. ``text`` lists every call, with
     COMPUTE, SIGNAL and WAIT between them, and may be an open binary file. ``timeline`` is for Perfetto.
-    ``samples`` has the response times of reads and writes, for ``fit``.
+    ``samples`` has the response times of reads and writes, for ``fit``. Each replaces only an earlier file
+    of its kind, unless ``force`` is given.
     """
     folder = os.fsdecode(trace)
-    check_outputs(folder, [text, timeline, samples])
+    text_path = text if isinstance(text, str | os.PathLike) else None
+    check_outputs({CALL_LIST: text_path, TIMELINE: timeline, TRACE_SAMPLES: samples}, [folder], force)
     graph, caveats = load_graph(folder)
     found = json.loads(graph.summary())
     summary = msgspec.convert(found | {"trace": folder, "waited_for": None}, TraceSummary)
-    if text is not None:
-        with opened(text) as out:
+    if isinstance(text, str | os.PathLike):
+        with open_output(CALL_LIST, text, [folder], force) as out:
             graph.write_text(out)
+    elif text is not None:
+        graph.write_text(text)
     if timeline is not None:
-        with opened(timeline) as out:
+        with open_output(TIMELINE, timeline, [folder], force) as out:
             graph.write_timeline(out)
     if samples is not None:
-        with opened(samples) as out:
+        with open_output(TRACE_SAMPLES, samples, [folder], force) as out:
             write_samples(graph, summary, out)
     awaited = max(summary.ranks, key=lambda rank: rank.awaited_seconds, default=None)
     return replace(
