@@ -10,13 +10,13 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from longpole._base.wording import counted
 from longpole._forecast.measurements import Kind, Level
 from longpole._forecast.simulating import simulate
 from longpole._forecast.storage import Storage
 from longpole._forecast.workload import Workload
-from longpole._formats.table import counted
+from longpole._inputs.traces.draft import Draft
 from longpole._models.method import Method
-from longpole._tracing.foreign.draft import Draft
 from longpole._tracing.opening import load_graph
 
 from benchmarks.timing import LONGPOLE, Row, peak_megabytes, seconds

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from itertools import groupby, product
 
 import pytest
-from longpole._formats import read_samples
+from longpole._inputs import read_samples
 
 HOST_OF = {"0": "n1", "1": "n1", "2": "n2", "3": "n2"}
 

@@ -1,5 +1,5 @@
 import pytest
-from longpole._formats import read_samples
+from longpole._inputs import read_samples
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from formats.inspection import label_rows, warnings_of
 from longpole._base.errors import InputError
-from longpole._formats import read_samples
+from longpole._inputs import read_samples
 
 
 @pytest.mark.parametrize(
@@ -85,6 +85,6 @@ def test_a_damaged_parquet_file_is_refused(read, frame):
 
 
 def test_reading_imports_nothing_heavy():
-    program = "import sys, longpole._formats as f; f.read_samples([1, 2]); print(*sys.modules)"
+    program = "import sys, longpole._inputs as f; f.read_samples([1, 2]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"pandas", "pyarrow", "darshan", "scipy"} & set(modules)

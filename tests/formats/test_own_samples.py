@@ -6,7 +6,7 @@ import sys
 import pytest
 from formats.inspection import label_rows, warnings_of
 from longpole._base.errors import InputError
-from longpole._formats import read_samples
+from longpole._inputs import read_samples
 
 TARGET = "=ost #1, 50%"
 

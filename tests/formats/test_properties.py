@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as numpy_strategies
 from longpole._base.errors import InputError
 from longpole._base.sample_file import COLUMNS
-from longpole._formats import read_samples
+from longpole._inputs import read_samples
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from formats.inspection import label_rows, warnings_of
 from longpole._base.errors import InputError
-from longpole._formats import read_samples, source, text_table
+from longpole._inputs import read_samples, source
 
 CLEAN = "host,op,latency_ms\na,read,12.5\nb,write,1234.25\nc,read,0.125\n"
 VALUES = [12.5, 1234.25, 0.125]
@@ -254,7 +254,7 @@ def test_pipes_and_standard_input_are_read():
     os.close(writing)
     assert read_samples(f"/dev/fd/{reading}").values.tolist() == VALUES
     os.close(reading)
-    program = "from longpole._formats import read_samples; print(read_samples('-').values.tolist())"
+    program = "from longpole._inputs import read_samples; print(read_samples('-').values.tolist())"
     assert subprocess.check_output([sys.executable, "-c", program], input=CLEAN, text=True) == f"{VALUES}\n"
 
 
@@ -265,7 +265,7 @@ def test_what_is_past_the_limits_is_refused(saved, read, monkeypatch):
         read_samples(huge)
     with pytest.raises(InputError, match="line longer than the limit of 1 MiB"):
         read("1\n" + "1," * source.MAX_LINE_BYTES)
-    monkeypatch.setattr(text_table, "MAX_ROWS", 2)
+    monkeypatch.setattr("longpole._inputs.tables.text.MAX_ROWS", 2)
     with pytest.raises(InputError, match="limit of 2 lines"):
         read(CLEAN)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from formats.inspection import label_rows, warnings_of
 from longpole._base.errors import InputError
-from longpole._formats import read_samples
+from longpole._inputs import read_samples
 from longpole._models.groups import Selection
 
 DATA = Path(__file__).parent / "data"
@@ -130,7 +130,7 @@ def test_a_darshan_trace_that_ran_out_of_memory_says_so(bad_ost, reference):
 
 
 def test_a_request_is_given_to_an_ost_only_if_it_lies_on_one(bad_ost):
-    from longpole._formats.darshan_rows import target_of
+    from longpole._inputs.formats.darshan_rows import target_of
 
     def component(begin, end, osts):
         extent = {"LUSTRE_COMP_EXT_START": begin, "LUSTRE_COMP_EXT_END": end, "LUSTRE_COMP_STRIPE_SIZE": 100}

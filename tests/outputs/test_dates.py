@@ -2,7 +2,7 @@ from datetime import datetime, timezone
 
 import pytest
 from longpole import InputError
-from longpole._formats.outputs import ReadOptions, read_runs
+from longpole._inputs import ReadOptions, read_runs
 
 UTC = timezone.utc
 

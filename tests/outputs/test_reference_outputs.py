@@ -4,8 +4,8 @@ import json
 
 import pytest
 from longpole._base.runs import OUTPUT
-from longpole._formats.outputs import read_runs
 from longpole._history.reparsing import parse_again
+from longpole._inputs import read_runs
 
 SIZES = {
     **{"KiB/s": 2**10, "MiB/s": 2**20, "GiB/s": 2**30, "MB/s": 1e6, "GB/s": 1e9, "us": 1e-6, "ns": 1e-9},

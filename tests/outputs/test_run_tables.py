@@ -1,7 +1,7 @@
 import pytest
 from longpole import InputError
 from longpole._base.runs import Metric, Subject
-from longpole._formats.outputs import ReadOptions, read_runs
+from longpole._inputs import ReadOptions, read_runs
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from longpole._formats.outputs import parse_output, read_runs
+from longpole._inputs import parse_output, read_runs
 
 MIB = 2**20
 GOOD = (

@@ -9,7 +9,7 @@ import sys
 
 import longpole
 import pytest
-from longpole._tracing.gaps import gap_warnings
+from longpole._base.trace_gaps import gap_warnings
 
 from testbed.system import CHECKOUT
 

@@ -125,7 +125,7 @@ def _kernels(ctx: click.Context) -> Iterator[str]:
 
 
 def _tools(ctx: click.Context) -> Iterable[str]:
-    from longpole._formats.outputs.tools import TOOLS
+    from longpole._inputs.formats import TOOLS
 
     return [*TOOLS, "table"]
 

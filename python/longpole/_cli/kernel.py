@@ -104,7 +104,7 @@ def run_command(name: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
 
 def _summary(result: "KernelRuns") -> str:
-    from longpole._formats.table import counted
+    from longpole._base.wording import counted
 
     latest = {run.subject: run for run in result.runs}
     parts = [_described(run) for run in latest.values()]

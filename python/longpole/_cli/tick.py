@@ -73,7 +73,7 @@ def _findings(result: "Tick") -> Iterator[str]:
 
 
 def _totals(result: "Tick", dry_run: bool) -> str:
-    from longpole._formats.table import counted
+    from longpole._base.wording import counted
 
     submitted = counted(len(result.submitted), "job")
     if dry_run:

@@ -6,8 +6,8 @@ from datetime import date, datetime, time, timedelta
 
 import numpy as np
 
+from longpole._base.wording import counted
 from longpole._dashboard.snapshot import Kernel
-from longpole._formats.table import counted
 from longpole._history.watching.series import RUN_STATES, RunState
 from longpole._report.watch_text import state_name
 

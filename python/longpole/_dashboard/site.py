@@ -13,11 +13,11 @@ from werkzeug.routing import Map, Rule
 
 from longpole._base.times import format_moment
 from longpole._base.units import format_metric
+from longpole._base.wording import counted
 from longpole._dashboard import addresses
 from longpole._dashboard.snapshot import Snapshot
 from longpole._dashboard.view import Document, Excerpt, View, Visit
 from longpole._dashboard.views import comparing, kernel, overview, runs, schedule, tails
-from longpole._formats.table import counted
 from longpole._history.store import Store
 from longpole._history.watching import wording
 from longpole._report import phrases

@@ -13,8 +13,8 @@ from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.samples import Floats, Label, Labels, Samples, partition
 from longpole._base.units import SECONDS_PER, format_size
-from longpole._formats import Data, read_samples
-from longpole._formats.cells import make_labels
+from longpole._inputs import Data, read_samples
+from longpole._inputs.tables.cells import make_labels
 from longpole._models.blame.rows import FACTORS
 from longpole._models.blame.run import blame_samples
 from longpole._models.method import Method

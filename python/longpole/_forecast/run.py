@@ -17,7 +17,7 @@ from longpole._forecast.result import LEVELS, Forecast, SystemForecast, WhatIf
 from longpole._forecast.simulating import Runs, default_runs, ratio, simulate
 from longpole._forecast.storage import Storage
 from longpole._forecast.workload import Workload
-from longpole._formats import Data
+from longpole._inputs import Data
 from longpole._models.groups import as_tuple
 from longpole._models.method import Method, whole_number
 from longpole._tracing.opening import load_graph

@@ -8,9 +8,9 @@ from pathlib import Path
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.runs import Entry, Run
-from longpole._formats.outputs.tables import TABLE
-from longpole._formats.table import counted
+from longpole._base.wording import counted
 from longpole._history.store import Recorded, Store
+from longpole._inputs.runs.table import TABLE
 
 
 def file_entries(

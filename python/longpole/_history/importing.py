@@ -14,14 +14,14 @@ from longpole._base.files import StrPath
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import OUTPUT, Better, Entry, Metric, Run, Subject
 from longpole._base.times import parse_moment
-from longpole._formats.outputs import TOOLS, ReadOptions, read_runs
-from longpole._formats.outputs.draft import DIRECTORY
-from longpole._formats.outputs.files import plain_name
-from longpole._formats.outputs.options import DateOrder
-from longpole._formats.outputs.tables import TABLE
-from longpole._formats.table import listing
+from longpole._base.wording import listing
 from longpole._history.filing import file_entries
 from longpole._history.store import Store
+from longpole._inputs import TOOLS, ReadOptions, read_runs
+from longpole._inputs.runs.draft import DIRECTORY
+from longpole._inputs.runs.files import plain_name
+from longpole._inputs.runs.options import DateOrder
+from longpole._inputs.runs.table import TABLE
 
 _NAMED_TABLE = "named_table"
 """The kind of record that says under which kernel a table's content went in."""

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from longpole._base.errors import InputError
 from longpole._base.runs import OUTPUT, Run
-from longpole._formats.outputs import TOOLS, ReadOptions
-from longpole._formats.outputs.reading import read_text
-from longpole._formats.source import decode
-from longpole._formats.table import counted
+from longpole._base.wording import counted
+from longpole._inputs import TOOLS, ReadOptions
+from longpole._inputs.runs.reading import read_text
+from longpole._inputs.source import decode
 
 
 def parse_again(run: Run, output: bytes) -> Run:

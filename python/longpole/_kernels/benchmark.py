@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from longpole._base.runs import OUTPUT, Entry, Run
-from longpole._formats.outputs import parse_output
+from longpole._inputs import parse_output
 from longpole._kernels.causes import misfortune, misplacement, wrong_mpi
 from longpole._kernels.kernel import Job, Kernel, time_metrics
 from longpole._kernels.process import Finished

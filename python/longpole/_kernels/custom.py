@@ -7,7 +7,7 @@ from pathlib import Path
 
 from longpole._base.errors import InputError
 from longpole._base.runs import Metric, Run
-from longpole._formats.outputs.measures import better_of, measure
+from longpole._inputs.runs.measures import better_of, measure
 from longpole._kernels.benchmark import Benchmark, Recipe
 from longpole._kernels.kernel import Job
 from longpole._kernels.launchers import fill_in

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from longpole._base.errors import InputError
 from longpole._base.samples import Floats, Label, Rows, Samples, partition
 from longpole._base.units import format_size
-from longpole._formats import read_samples
+from longpole._inputs import read_samples
 from longpole._models.method import whole_number
 
 Key = Mapping[str, Label]

@@ -12,9 +12,9 @@ from longpole._base.errors import InputError, LongpoleError
 from longpole._base.runs import SAMPLES, Entry, Metric, Run, Subject
 from longpole._base.samples import Label, Samples, partition
 from longpole._base.units import format_size, parse_size
-from longpole._formats import read_samples
 from longpole._history import environment
 from longpole._history.store import Store
+from longpole._inputs import read_samples
 from longpole._probe.options import Recording
 from longpole._probe.result import Probe, ProbeError
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from longpole._base.results import Estimate
 from longpole._base.runs import Subject
 from longpole._base.units import format_number, metric_unit
-from longpole._formats.table import counted, listing
+from longpole._base.wording import counted, listing
 from longpole._history.comparing.result import Comparison, CrossCheck, MetricComparison
 from longpole._models.groups import printable
 from longpole._report import phrases

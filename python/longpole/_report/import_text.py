@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from longpole._base.runs import Run, Subject
 from longpole._base.times import format_moment
-from longpole._formats.table import counted
+from longpole._base.wording import counted
 from longpole._history.importing import Import
 from longpole._models.groups import printable
 from longpole._report.blocks import Block, Table, Text

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from longpole._base.units import format_number, format_size
-from longpole._formats.table import counted
+from longpole._base.wording import counted
 from longpole._models.groups import printable
 from longpole._report.blocks import Block, Section, Table, Text
 from longpole._report.trace_text import KINDS, duration

@@ -1,7 +1,7 @@
 """How a trace was throttled, in words."""
 
 from longpole._base.units import format_value
-from longpole._formats.table import counted
+from longpole._base.wording import counted
 from longpole._tracing.throttling.result import Throttling
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from longpole._base.units import format_size, format_value
-from longpole._formats.table import counted
+from longpole._base.wording import counted
 from longpole._models.groups import printable
 from longpole._report.blocks import Block, Section, Table, Text
 from longpole._report.phrases import percent

@@ -5,7 +5,7 @@ from itertools import takewhile
 from math import isfinite
 
 from longpole._base.units import format_metric
-from longpole._formats.table import counted
+from longpole._base.wording import counted
 from longpole._history.watching.result import Event, Member, Watch
 from longpole._history.watching.series import Change, Difference, Extreme, Judgement, Series
 from longpole._history.watching.wording import moment, percent, percent_with_interval

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import msgspec
 
 from longpole._base.results import Caveat
+from longpole._base.trace_gaps import gap_warnings
 from longpole._base.units import format_value
-from longpole._formats.table import counted
-from longpole._tracing.gaps import gap_warnings
+from longpole._base.wording import counted
 
 # Waiting with no known cause is worth a warning from this share of the run, and this many seconds.
 _UNEXPLAINED_SHARE = 0.05

@@ -19,7 +19,9 @@ def trace_folder(trace: StrPath, within: StrPath | None = None) -> Iterator[tupl
     if Path(name).is_dir() or not Path(name).exists():
         yield name, ()
         return
-    from longpole._tracing.foreign import convert  # it needs numpy, which our own traces do without
+    from longpole._inputs.traces.reading import (
+        convert,  # it needs numpy, unlike our own traces  # it needs numpy, which our own traces do without
+    )
 
     with tempfile.TemporaryDirectory(prefix="longpole-", dir=within) as folder:
         yield folder, convert(name, Path(folder))

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from longpole._base.tables import csv_text
 from longpole._base.times import format_moment
 from longpole._base.units import SECONDS_PER
+from longpole._base.wording import counted
 from longpole._dashboard.view import View, Visit
-from longpole._formats.table import counted
 from longpole._monitor.schedule import Appointment, Schedule, schedule_of
 
 ENDED_JOBS = 30

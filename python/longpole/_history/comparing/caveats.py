@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from longpole._base.results import Caveat
-from longpole._formats.table import listing, shorten
+from longpole._base.wording import listing, shorten
 from longpole._history.comparing.measurements import Measurement
 from longpole._history.comparing.order import lag1
 from longpole._history.comparing.pairing import Pair

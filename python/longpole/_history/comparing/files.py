@@ -12,15 +12,14 @@ import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.runs import Entry, Run
-from longpole._formats import Data
-from longpole._formats.outputs import Reading, ReadOptions, read_runs
-from longpole._formats.outputs.files import files_in
-from longpole._formats.table import listing
+from longpole._base.wording import listing
 from longpole._history.comparing import samples
 from longpole._history.comparing.measurements import Evidence, evidence_of
 from longpole._history.comparing.splitting import Part, split
 from longpole._history.listing import Runs
 from longpole._history.store import History, Selection
+from longpole._inputs import Data, Reading, ReadOptions, read_runs
+from longpole._inputs.runs.files import files_in
 
 
 def read_side(side: str, data: Data, options: ReadOptions, selection: Selection) -> Evidence:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from longpole._base.results import Caveat
 from longpole._base.runs import Better, Subject
 from longpole._base.samples import Floats
-from longpole._formats.table import counted
+from longpole._base.wording import counted
 from longpole._history.store import History
 
 Mask = NDArray[np.bool_]

@@ -7,10 +7,10 @@ from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.runs import Subject
 from longpole._base.units import SECONDS_PER, time_unit
-from longpole._formats import headers
-from longpole._formats.outputs.tables import TABLE
-from longpole._formats.table import counted, listing, shorten
+from longpole._base.wording import counted, listing, shorten
 from longpole._history.comparing.measurements import SAMPLED, Evidence, Measurement
+from longpole._inputs.runs.table import TABLE
+from longpole._inputs.tables import headers
 
 Pair = tuple[Measurement, Measurement]
 

@@ -9,9 +9,7 @@ from longpole._base.arguments import several
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.runs import Better
-from longpole._formats import Data
-from longpole._formats.outputs.options import DateOrder, ReadOptions
-from longpole._formats.table import listing, shorten
+from longpole._base.wording import listing, shorten
 from longpole._history.comparing import files
 from longpole._history.comparing.caveats import caveats
 from longpole._history.comparing.judging import Standard, judge
@@ -23,6 +21,8 @@ from longpole._history.store import Selection, Store
 from longpole._history.watching.rules import is_chosen
 from longpole._history.watching.series import Difference
 from longpole._history.watching.surroundings import differences
+from longpole._inputs import Data
+from longpole._inputs.runs.options import DateOrder, ReadOptions
 
 
 def compare(

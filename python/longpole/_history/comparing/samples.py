@@ -14,17 +14,18 @@ from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.runs import Subject
 from longpole._base.samples import Floats, Samples, partition
-from longpole._formats import Data, cells, darshan_log, headers, own, parquet, read_samples, timed_write
-from longpole._formats.arrays import table_of
-from longpole._formats.headers import Role
-from longpole._formats.outputs import ReadOptions
-from longpole._formats.outputs.measures import better_of, split_unit
-from longpole._formats.outputs.parsing import find_runs
-from longpole._formats.outputs.requests import tool_of
-from longpole._formats.source import open_source
-from longpole._formats.table import Column, Table
-from longpole._formats.text_table import Text, TextTable
 from longpole._history.comparing.measurements import SAMPLED, Evidence, Measurement
+from longpole._inputs import Data, ReadOptions, read_samples
+from longpole._inputs.formats import darshan_log, own, timed_write
+from longpole._inputs.runs.measures import better_of, split_unit
+from longpole._inputs.runs.parsing import find_runs
+from longpole._inputs.runs.requests import tool_of
+from longpole._inputs.source import open_source
+from longpole._inputs.tables import cells, headers, parquet
+from longpole._inputs.tables.arrays import table_of
+from longpole._inputs.tables.headers import Role
+from longpole._inputs.tables.table import Column, Table
+from longpole._inputs.tables.text import Text, TextTable
 
 _OF_REQUESTS = {"op", "operation", "offset", "round", "rank", "target", "ost"}
 """A table of response times with such a column lists requests, not runs."""

@@ -12,8 +12,7 @@ from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.results import Caveat
 from longpole._base.runs import Better
-from longpole._formats.outputs.options import DateOrder, ReadOptions
-from longpole._formats.table import counted, listing
+from longpole._base.wording import counted, listing
 from longpole._history.store import Selection, Store
 from longpole._history.watching.events import events_of
 from longpole._history.watching.files import histories_of
@@ -22,6 +21,7 @@ from longpole._history.watching.result import Watch
 from longpole._history.watching.rules import MIN_CHANGE, Decisions, Rule, Rules, is_chosen, period_of
 from longpole._history.watching.series import Judgement, Series
 from longpole._history.watching.stored import judge_store
+from longpole._inputs.runs.options import DateOrder, ReadOptions
 
 FEWEST_RUNS = 8
 
@@ -83,7 +83,7 @@ def _watch_files(
     decisions: Decisions,
     options: ReadOptions,
 ) -> Watch:
-    from longpole._formats.outputs import read_runs
+    from longpole._inputs import read_runs
 
     reading = read_runs(files, options)
     histories = histories_of(reading.runs, selection)

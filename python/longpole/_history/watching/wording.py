@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from longpole._base.results import Estimate
 from longpole._base.times import format_moment
 from longpole._base.units import format_metric
-from longpole._formats.table import counted
+from longpole._base.wording import counted
 from longpole._history.watching.result import Member
 from longpole._history.watching.series import AtRun, Change, Failures, Finding
 

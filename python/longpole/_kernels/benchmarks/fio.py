@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from longpole._base.runs import Metric, Run
-from longpole._formats.outputs import parse_output
+from longpole._inputs import parse_output
 from longpole._kernels.benchmark import Benchmark, Recipe
 from longpole._kernels.kernel import Job
 from longpole._kernels.parameters import count, size, takes

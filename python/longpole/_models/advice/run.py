@@ -8,7 +8,7 @@ from longpole._base.errors import InputError
 from longpole._base.results import Estimate
 from longpole._base.samples import Floats
 from longpole._base.units import parse_size, parse_time
-from longpole._formats import read_samples
+from longpole._inputs import read_samples
 from longpole._models.advice import caveats
 from longpole._models.advice.evidence import Evidence
 from longpole._models.advice.layouts import STRIPE_UNIT, Job, Layout

@@ -10,7 +10,7 @@ import msgspec
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.results import Caveat
 from longpole._base.units import format_size, format_value
-from longpole._formats.table import counted
+from longpole._base.wording import counted
 from longpole._tracing.activity import Activity
 from longpole._tracing.doubts import Doubts
 

@@ -11,7 +11,7 @@ from longpole import _native
 from longpole._base.errors import LongpoleError
 from longpole._base.results import Caveat
 from longpole._base.units import format_value
-from longpole._formats.table import counted
+from longpole._base.wording import counted
 from longpole._tracing.recording import places
 from longpole._tracing.replaying import replay
 from longpole._tracing.showing import TraceSummary, show

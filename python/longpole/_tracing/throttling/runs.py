@@ -14,7 +14,7 @@ import msgspec
 from longpole import _native
 from longpole._base.errors import LongpoleError
 from longpole._base.units import format_value
-from longpole._formats.table import counted
+from longpole._base.wording import counted
 from longpole._tracing.throttling.options import Options
 from longpole._tracing.throttling.result import ThrottledRun, TraceInterrupted
 from longpole._tracing.throttling.series import Series

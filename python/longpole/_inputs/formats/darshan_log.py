@@ -1,0 +1,101 @@
+"""Darshan logs. Darshan's C library may crash or print on a damaged one, so it runs in a child process."""
+
+import importlib.util
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from longpole._base.errors import InputError
+from longpole._base.results import Caveat
+from longpole._base.wording import counted, shorten
+from longpole._inputs.samples.recipe import Recipe, Request
+from longpole._inputs.source import Source, decode
+from longpole._inputs.tables import cells
+from longpole._inputs.tables.arrays import ArrayTable
+from longpole._inputs.tables.table import Table, require_column
+
+_MAGIC = 6567223
+_TIME_LIMIT = 600
+_NEWER_TRACE = "Invalid DXT POSIX module version"
+
+
+def recognises(start: bytes) -> bool:
+    """The magic number follows eight bytes of version, in the byte order of the machine that wrote it."""
+    return start[8:16] in (_MAGIC.to_bytes(8, "little"), _MAGIC.to_bytes(8, "big"))
+
+
+def load(source: Source) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The columns of the rows, and facts about the log, as ``darshan_rows`` saves them."""
+    name = source.name
+    if not importlib.util.find_spec("darshan"):
+        raise InputError(f"{name} is a Darshan log. To read it: pip install 'longpole[darshan]'")
+    with source.as_file() as log, tempfile.TemporaryDirectory(prefix="longpole-") as folder:
+        _run_child(name, log, Path(folder))
+        facts = json.loads((Path(folder) / "facts.json").read_text())
+        with np.load(Path(folder) / "rows.npz") as saved:
+            return dict(saved), facts
+
+
+def read(source: Source, request: Request) -> tuple[Table, Recipe]:
+    name, (arrays, facts) = source.name, load(source)
+    if not len(arrays["seconds"]):
+        reason = "only totals over all ranks" if facts["shared_files"] else "no POSIX reads or writes"
+        raise InputError(
+            f"{name} holds {reason}. To log each request, run the job with DXT_ENABLE_IO_TRACE=1."
+        )
+    for label, names in facts["names"].items():
+        arrays[label] = cells.make_labels(names, np.asarray(arrays[label]))
+
+    table = ArrayTable.of(name, list(arrays.items()))
+    values = require_column(table, request.column or "seconds")
+    return table, Recipe(
+        values,
+        values.unit,
+        {kind: require_column(table, kind) for kind in ("op", "bytes")},
+        starts=require_column(table, "start"),
+        traits={"entries": "requests" if facts["traced"] else "file totals"},
+        warnings=tuple(warnings_about(name, facts)),
+    )
+
+
+def _run_child(name: str, log: Path, folder: Path) -> None:
+    # Run as a file under -c, so that neither the current folder nor this one can shadow a module.
+    script = Path(__file__).with_name("darshan_rows.py")
+    start = "import runpy, sys; del sys.path[0]; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
+    argv = [sys.executable, "-c", start, str(script), str(log), str(folder)]
+    try:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIME_LIMIT)
+    except subprocess.TimeoutExpired:
+        raise InputError(f"{name}: Darshan's library did not finish with it in {_TIME_LIMIT} s.") from None
+    # The library reports most damage only by printing, and then behaves as if the log had ended.
+    errors = [line for line in decode(done.stderr).splitlines() if "error" in line.lower()]
+    complaints = [line for line in errors if _NEWER_TRACE not in line]
+    if done.returncode or complaints:
+        cause = shorten(complaints[0]) if complaints else "it crashed"
+        raise InputError(f"{name} is damaged, or too new for the installed darshan package ({cause}).")
+
+
+def warnings_about(name: str, facts: dict[str, int]) -> list[Caveat]:
+    warnings = []
+    if facts["trace_unreadable"]:
+        message = f"{name} has a DXT trace that the installed darshan package cannot read."
+        warnings.append(Caveat("trace_unreadable", message, "Try: pip install --upgrade darshan"))
+    if not facts["traced"]:
+        message = f"{name}: each sample is one rank's total time on one file, not a request."
+        warnings.append(Caveat("totals_not_requests", message, "To log requests, set DXT_ENABLE_IO_TRACE=1."))
+    if facts["partial"]:
+        message = (
+            f"{name}: Darshan ran out of memory, so only the earlier part of the job's I/O is in the log."
+        )
+        warnings.append(Caveat("partial_log", message, "Raise DARSHAN_MODMEM."))
+    if facts["shared_files"]:
+        files = counted(facts["shared_files"], "shared file")
+        warnings.append(
+            Caveat("shared_files", f"{name}: left out {files}, logged only as sums over all ranks.")
+        )
+    return warnings

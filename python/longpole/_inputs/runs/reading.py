@@ -1,0 +1,144 @@
+"""The way in: recognises each file as a tool's output, a log of requests or a table."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from longpole._base.errors import InputError
+from longpole._base.files import StrPath
+from longpole._base.results import Caveat
+from longpole._base.runs import OUTPUT, Entry
+from longpole._base.wording import counted, listing
+from longpole._inputs.formats import TOOLS
+from longpole._inputs.runs import requests
+from longpole._inputs.runs.files import files_in, is_named_as_table, open_file, text_of
+from longpole._inputs.runs.options import ReadOptions
+from longpole._inputs.runs.parsing import Found, check_tool, find_runs
+from longpole._inputs.runs.result import Reading
+from longpole._inputs.runs.table import TABLE, open_table, read_table
+from longpole._inputs.runs.zones import chosen_zone
+from longpole._inputs.tables import parquet
+from longpole._inputs.tables.text import TextTable
+
+_DEFAULTS = ReadOptions()
+
+
+def read_runs(
+    paths: StrPath | Sequence[StrPath], options: ReadOptions = _DEFAULTS, *, iterations: bool = False
+) -> Reading:
+    """The runs in files and folders. "-" is standard input.
+
+    With ``iterations``, each repetition that a tool lists is a run of its own.
+    A file that cannot be read raises InputError if it was named, and is a warning if it was only in a folder.
+    """
+    names = [os.fsdecode(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    options.check()
+    check_tool(None if options.tool == TABLE else options.tool)
+    chosen_zone(options.time_zone)
+    readings, unknown, warnings = [], [], []
+    for path, is_named in files_in(names):
+        try:
+            reading = _read_file(path, options, iterations, in_folder=not is_named)
+        except InputError as error:
+            if is_named:
+                raise
+            if _may_be_table(path, options):
+                warnings.append(Caveat("file_skipped", f"left out {error}"))
+                continue
+            reading = None
+        if reading:
+            readings.append(reading)
+        else:
+            unknown.append(path)
+    if unknown:
+        message = f"left out {counted(len(unknown), 'file')} with no known output: {listing(unknown, 5)}."
+        warnings.append(Caveat("files_unknown", message))
+    if not readings:
+        reasons = "".join(f" It {warning.message}" for warning in warnings[:2])
+        raise InputError(f"found no run in {listing(names, 5) or 'no files'}.{reasons}")
+    return Reading(
+        tuple(entry for reading in readings for entry in reading.entries),
+        (*(warning for reading in readings for warning in reading.warnings), *warnings),
+        {name: unit for reading in reversed(readings) for name, unit in reading.units.items()},
+    )
+
+
+def _read_file(path: str, options: ReadOptions, iterations: bool, in_folder: bool) -> Reading | None:
+    with open_file(path) as source:
+        if parquet.recognises(source.start):
+            with parquet.open_table(source, options.decimal) as table:
+                reading: Reading | None = read_table(table, options)
+        else:
+            reading = read_text(source.name, text_of(source), options, iterations, in_folder)
+    if not reading:
+        return None
+    entries = tuple(replace(entry, run=replace(entry.run, source=source.name)) for entry in reading.entries)
+    return Reading(entries, (*source.warnings, *reading.warnings), reading.units)
+
+
+def read_text(
+    name: str, text: str, options: ReadOptions, iterations: bool = False, in_folder: bool = False
+) -> Reading | None:
+    if options.tool != TABLE and (found := find_runs(text, options.tool)):
+        return _of_tools(found, options, iterations)
+    if in_folder and not _may_be_table(name, options):
+        return None
+    if not text.strip():
+        raise InputError(f"{name} is empty.")
+    try:
+        table = open_table(name, text, options)
+    except InputError as error:
+        raise error if is_named_as_table(name) else _unknown(name, options, error) from None
+    if options.tool != TABLE and (tool := requests.tool_of(table, text)):
+        if in_folder and tool == "ior":
+            return None  # it lies beside the report of the same run
+        log, warnings = requests.read(tool, name, text, options)
+        return replace(_of_tools([log], options, False), warnings=warnings)
+    if options.tool not in (None, TABLE):
+        raise _unknown(name, options, None)
+    if not (options.tool or is_named_as_table(name)) and _is_mostly_prose(text, table):
+        raise _unknown(
+            name, options, InputError("most of its lines are not rows. If it is one, say --tool table.")
+        )
+    try:
+        return read_table(table, options)
+    except InputError as error:
+        is_table = is_named_as_table(name) or options.tool or any(column.name for column in table.columns[1:])
+        raise error if is_table else _unknown(name, options, error) from None
+
+
+def _is_mostly_prose(text: str, table: TextTable) -> bool:
+    """An error message with a number in its last line would pass for a table below a long title."""
+    above = [
+        line for line in text.split("\n", table.layout.first_line)[:-1] if line.strip()[:1] not in ("", "#")
+    ]
+    return len(above) > max(2, len(table.columns[0].preview))
+
+
+def _may_be_table(name: str, options: ReadOptions) -> bool:
+    """In a folder, any text with a number in it would pass for a table."""
+    return options.tool == TABLE or (not options.tool and is_named_as_table(name))
+
+
+def _unknown(name: str, options: ReadOptions, as_table: InputError | None) -> InputError:
+    if options.tool == TABLE and as_table:
+        return as_table
+    if options.tool:
+        return InputError(f"{name} holds no output of {options.tool}.")
+    return InputError(
+        f"{name} is not the output of {', '.join(TOOLS[:-1])} or {TOOLS[-1]}. As a table: {as_table}"
+    )
+
+
+def _of_tools(runs: Sequence[Found], options: ReadOptions, iterations: bool) -> Reading:
+    zone = chosen_zone(options.time_zone)
+    entries, seen = [], Counter[str]()
+    for found in runs:
+        draft, files = found.draft, {OUTPUT: found.output.encode()}
+        is_split = iterations and len(draft.iterations) > 1 and not draft.failure
+        for metrics in [each.metrics for each in draft.iterations] if is_split else [draft.metrics]:
+            seen[found.digest] += 1
+            run = replace(draft, metrics=metrics).run(found.tool, zone)
+            entries.append(Entry(run, files, f"output {found.digest} {seen[found.digest]}"))
+    return Reading(tuple(entries))

@@ -1,0 +1,1 @@
+"""The one reader of tables: text, Parquet, and arrays in memory."""
