@@ -1,6 +1,6 @@
 """Response times in memory, whichever file or array they came from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,6 +22,22 @@ class Labels:
 
 
 @dataclass(frozen=True)
+class Attempts:
+    """How each request ended, and when it began. A request that has no value has 0 in its place."""
+
+    failed: NDArray[np.bool_]
+    """With an error, or by timing out."""
+    blank: NDArray[np.bool_]
+    """No value, and no error to say why."""
+    clock: Floats
+    """Grows with time, also from one file to the next. NaN where the input does not say."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Attempts"]) -> "Attempts":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+@dataclass(frozen=True)
 class Samples:
     """Finite values in the order read. Every array has one entry per value."""
 
@@ -37,6 +53,8 @@ class Samples:
     """When each request began, in seconds. Absent unless all rows count from one origin."""
     timed_out: NDArray[np.bool_] | None = None
     """Rows whose value is only a lower bound."""
+    attempts: Attempts | None = None
+    """Only on request. The rows that failed or have no value are then kept."""
     sources: tuple[str, ...] = ()
     settings: Mapping[str, str] = field(default_factory=dict)
     """How and where the samples were measured, if their file says."""

@@ -37,7 +37,13 @@ class Selection:
     block_size: int | None = None
     pool: tuple[str, ...] = ()
 
-    def read(self, data: object, labels: Sequence[str] = (), optional_labels: Sequence[str] = ()) -> Samples:
+    def read(
+        self,
+        data: object,
+        labels: Sequence[str] = (),
+        optional_labels: Sequence[str] = (),
+        attempts: bool = False,
+    ) -> Samples:
         """The further labels are loaded, and not grouped by."""
         samples = read_samples(
             data,
@@ -47,6 +53,7 @@ class Selection:
             labels=(*self.group_by, *labels),
             optional_labels=optional_labels,
             rounds=self.per_round,
+            attempts=attempts,
         )
         pooled = {name.lower() for name in self.pool}
         return replace(samples, kinds=tuple(kind for kind in samples.kinds if kind.lower() not in pooled))

@@ -12,6 +12,7 @@ from longpole._base.runs import OUTPUT, Entry
 from longpole._base.wording import counted, listing
 from longpole._inputs.formats import TOOLS
 from longpole._inputs.runs import requests
+from longpole._inputs.runs.blanks import blank_outputs
 from longpole._inputs.runs.files import files_in, is_named_as_table, open_file, text_of
 from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.parsing import Found, check_tool, find_runs
@@ -61,6 +62,7 @@ def read_runs(
         tuple(entry for reading in readings for entry in reading.entries),
         (*(warning for reading in readings for warning in reading.warnings), *warnings),
         {name: unit for reading in reversed(readings) for name, unit in reading.units.items()},
+        (*(run for reading in readings for run in reading.blanks), *blank_outputs(unknown, readings)),
     )
 
 
@@ -74,7 +76,8 @@ def _read_file(path: str, options: ReadOptions, iterations: bool, in_folder: boo
     if not reading:
         return None
     entries = tuple(replace(entry, run=replace(entry.run, source=source.name)) for entry in reading.entries)
-    return Reading(entries, (*source.warnings, *reading.warnings), reading.units)
+    blanks = tuple(replace(run, source=source.name) for run in reading.blanks)
+    return Reading(entries, (*source.warnings, *reading.warnings), reading.units, blanks)
 
 
 def read_text(

@@ -14,6 +14,8 @@ class Reading:
     warnings: tuple[Caveat, ...] = ()
     units: Mapping[str, tuple[str, float]] = field(default_factory=dict)
     """For each metric of a table, the unit that it was written in and that unit's size."""
+    blanks: tuple[Run, ...] = ()
+    """Runs that left neither a result nor a cause: empty rows, and files named like those that were read."""
 
     @property
     def runs(self) -> tuple[Run, ...]:

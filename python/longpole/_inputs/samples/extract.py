@@ -13,6 +13,7 @@ from longpole._base.sample_file import TIMED_OUT
 from longpole._base.samples import Floats, Label, Labels, Samples
 from longpole._base.units import SECONDS_PER, parse_size
 from longpole._base.wording import counted, listing, shorten
+from longpole._inputs.samples.attempts import AttemptColumns
 from longpole._inputs.samples.recipe import FILE_LABEL, Part, Recipe, Request
 from longpole._inputs.samples.unit_choice import in_one_unit
 from longpole._inputs.tables import cells, headers
@@ -30,9 +31,14 @@ def extract(table: Table, recipe: Recipe, request: Request) -> Part:
             f'{table.name} has no column "round", so it does not say which requests began together.'
         )
     unit_column = _unit_column(table, recipe.values)
+    more = AttemptColumns.of(table, recipe) if request.attempts else AttemptColumns(None, None, None)
     loaded = table.load(
-        list(dict.fromkeys(filter(None, [recipe.values, recipe.starts, round_column]))),
-        list(dict.fromkeys(filter(None, [*wanted.values(), recipe.errors, unit_column]))),
+        list(dict.fromkeys(filter(None, [recipe.values, recipe.starts, round_column, more.clock]))),
+        list(
+            dict.fromkeys(
+                filter(None, [*wanted.values(), recipe.errors, unit_column, more.errors, more.dates])
+            )
+        ),
     )
 
     numbers = loaded.numbers[recipe.values]
@@ -40,7 +46,12 @@ def extract(table: Table, recipe: Recipe, request: Request) -> Part:
         numbers = Numbers(numbers.values, loaded.labels[unit_column])
     values, unit = in_one_unit(numbers, recipe.unit, request.unit, table.name, loaded.place_of)
     errors = loaded.labels[recipe.errors] if recipe.errors else None
-    keep, warnings = _rows_to_keep(table.name, recipe.values, values, errors, loaded)
+    attempts = more.read(loaded, values, recipe.settings.get("started")) if request.attempts else None
+    if attempts and not attempts.blank.all():
+        values = np.where(attempts.blank | attempts.failed & ~(np.isfinite(values) & (values > 0)), 0, values)
+        keep, warnings = np.ones(len(values), bool), list[Caveat]()
+    else:
+        keep, warnings = _rows_to_keep(table.name, recipe.values, values, errors, loaded)
     warnings += _check_values(table.name, values, unit, keep, loaded)
     rows = slice(None) if keep.all() else keep
 
@@ -63,6 +74,7 @@ def extract(table: Table, recipe: Recipe, request: Request) -> Part:
         rounds=_rounds(table.name, loaded, round_column, keep) if round_column else None,
         starts=starts if starts is not None and np.isfinite(starts).all() else None,
         timed_out=timed_out,
+        attempts=attempts,
         sources=(table.name,),
         settings=recipe.settings,
         warnings=(*recipe.warnings, *loaded.warnings, *warnings),

@@ -8,7 +8,7 @@ import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._base.samples import Label, Labels, Samples
+from longpole._base.samples import Attempts, Label, Labels, Samples
 from longpole._base.units import SECONDS_PER
 from longpole._base.wording import listing, shorten
 from longpole._inputs.samples.extract import join_rounds
@@ -32,6 +32,7 @@ def pool(parts: Sequence[Part]) -> Samples:
     timed_out = [
         np.zeros(len(each.values), bool) if each.timed_out is None else each.timed_out for each in inputs
     ]
+    attempts = [each.attempts for each in inputs if each.attempts]
     return Samples(
         values=values,
         unit=unit,
@@ -42,6 +43,7 @@ def pool(parts: Sequence[Part]) -> Samples:
         kinds=tuple(dict.fromkeys(kind for each in inputs for kind in each.kinds)),
         rounds=join_rounds(rounds) if len(rounds) == len(inputs) else None,
         timed_out=np.concatenate(timed_out) if any(marks.any() for marks in timed_out) else None,
+        attempts=Attempts.joined(attempts) if attempts else None,
         sources=tuple(source for each in inputs for source in each.sources),
         settings={
             name: value

@@ -18,6 +18,7 @@ class Request:
     optional_labels: tuple[str, ...]
     rounds: bool | None
     decimal: str | None
+    attempts: bool = False
 
 
 @dataclass(frozen=True)

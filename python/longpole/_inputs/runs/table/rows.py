@@ -43,11 +43,13 @@ def read_table(table: Table, options: ReadOptions) -> Reading:
         options, sheet.field("metric"), sheet.field("unit"), sheet.field("better"), sheet.place_of
     )
     entries: list[Entry] = []
+    blanks: list[Run] = []
     empty, gaps, seen = [], [], Counter[str]()
     for gathered in _gather(sheet, reader.read(sheet.numbers)):
         run, row = _run(sheet, gathered), gathered.first_row
         if not run.metrics and run.status != "failed":
             empty.append(row)
+            blanks.append(run)
             continue
         if not run.time and any(sheet.moments):
             raise InputError(f"{sheet.place_of(row)}: the date is missing. Fill it in, or remove the line.")
@@ -59,7 +61,8 @@ def read_table(table: Table, options: ReadOptions) -> Reading:
         entries.append(Entry(run, identity=f"{TABLE} {content} {seen[content]}"))
     if not entries:
         raise InputError(f"{sheet.name} has no values.")
-    return Reading(tuple(entries), (*sheet.warnings, *_caveats(sheet, empty, gaps)), reader.spellings)
+    warnings = (*sheet.warnings, *_caveats(sheet, empty, gaps))
+    return Reading(tuple(entries), warnings, reader.spellings, tuple(blanks))
 
 
 def _caveats(sheet: Sheet, empty: Sequence[int], gaps: Sequence[int]) -> Iterator[Caveat]:
