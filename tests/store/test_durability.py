@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from longpole import InputError, LongpoleError
 from longpole._base.runs import OUTPUT
-from longpole._history.store import Store, indexing
+from longpole._history.store import Store, archive, indexing
 from store import entries
 from store.entries import entry, output_of
 
@@ -138,6 +138,22 @@ def test_packing_spares_the_users_own_files(store):
     assert list(mine.parent.iterdir()) == [mine]
 
 
+def test_packing_removes_what_killed_writers_left_and_spares_those_at_work(store, needs):
+    needs("strace")
+    store.add(entry())
+    kill = ["strace", "-o", os.devnull, "-e", "inject=fsync:signal=KILL"]
+    subprocess.run([*kill, sys.executable, "-m", "longpole", "runs", "annotate", store.runs()[0].id, "x"])
+    (killed,) = store.path.rglob("*.part")
+    fresh, stale = (killed.with_name(f".{letter * 16}.part") for letter in "ab")
+    for path in (fresh, stale, mine := store.path / ".thesis.part"):
+        path.touch()
+    for path in (stale, mine):
+        os.utime(path, (0, 0))
+    with archive.published(killed.with_name("at work")):
+        store.pack()
+    assert set(store.path.rglob("*.part")) == {fresh, mine}
+
+
 def test_a_newer_format_is_refused(store, cli):
     store.add(entry())
     with zipfile.ZipFile(archives(store)[0].with_name("later.zip"), "w") as archive:
@@ -167,9 +183,31 @@ def test_the_index_can_be_deleted_or_spoilt(store, monkeypatch, tmp_path):
     assert whole_runs(store.path) == ["a"]
 
 
-def test_an_index_folder_that_others_can_write_is_not_used(store, monkeypatch, tmp_path):
-    (cache := tmp_path / "cache").mkdir()
-    cache.chmod(0o777)
+def test_no_flipped_bit_in_the_index_changes_an_answer(store, monkeypatch, tmp_path):
+    def answers():
+        fresh = Store()
+        return fresh.runs(), fresh.cached("name", "1", lambda: "derived")
+
+    monkeypatch.setenv("LONGPOLE_CACHE", str(cache := tmp_path / "cache"))
+    Store().record(entry(day, 1.5 + day, identity=str(day)) for day in range(5))
+    right = answers()
+    (file,) = cache.glob("*.sqlite")
+    sound, chance = file.read_bytes(), random.Random(0)
+    assert Store().cached("name", "1", lambda: "not remembered") == "derived"
+    for position in chance.sample([at for at, byte in enumerate(sound) if byte], 100):
+        spoilt = bytearray(sound)
+        spoilt[position] ^= 1 << chance.randrange(8)
+        file.write_bytes(spoilt)
+        assert answers() == right
+        assert file.read_bytes() != spoilt
+
+
+@pytest.mark.parametrize("open_folder", ["shared", "shared/cache"])
+def test_an_index_folder_that_others_can_write_or_replace_is_not_used(
+    store, monkeypatch, tmp_path, open_folder
+):
+    (cache := tmp_path / "shared/cache").mkdir(parents=True)
+    (tmp_path / open_folder).chmod(0o777)
     monkeypatch.setenv("LONGPOLE_CACHE", str(cache))
     store.record([entry(identity="a")])
     assert whole_runs(store.path) == ["a"]

@@ -10,6 +10,8 @@ from longpole._base.results import Result
 
 Better = Literal["larger", "smaller"]
 Status = Literal["ok", "suspect", "failed"]
+HUNG = "seems to be hung"
+"""In the cause of a run that failed for that reason. Stores hold these words, so they never change."""
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from urllib.parse import quote
 
 import msgspec
 
-from longpole._base.files import write_whole
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Subject
 from longpole._history.store import Store
+from longpole._history.store.archive import published
 from longpole._monitor.jobs.job import Job, Origin, unfinished_jobs
 from longpole._monitor.jobs.ledger import Ended, ended_jobs
 from longpole._monitor.schedulers.interface import Outcome
@@ -90,9 +90,11 @@ def schedule_of(store: Store, ended: int = 100) -> Schedule:
 
 
 def publish(store: Store, schedule: ResourceSchedule) -> None:
-    (folder := store.path / "schedules").mkdir(exist_ok=True)
-    name = quote(schedule.name, safe="")
-    write_whole(folder / f"{name}.json", msgspec.json.encode(schedule).decode())
+    path = store.path / "schedules" / f"{quote(schedule.name, safe='')}.json"
+    with store.writing():
+        path.parent.mkdir(exist_ok=True)
+        with published(path) as file:
+            file.write(msgspec.json.encode(schedule))
 
 
 def summary_of(job: Job | Ended) -> JobSummary:

@@ -19,6 +19,7 @@ import msgspec
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.runs import Run
+from longpole._history.store.claims import this_process
 
 VERSION = 1
 CONTENTS = "contents.json"
@@ -172,7 +173,8 @@ def write(folder: Path, contents: Contents, members: Members) -> Path:
 
 @contextmanager
 def published(path: Path) -> Iterator[IO[bytes]]:
-    partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL}")
+    """Replaces a link, and never writes where that leads: in a shared store, anyone may have made it."""
+    partial = path.with_name(f".{secrets.token_hex(8)}.{this_process()}{PARTIAL}")
     try:
         with partial.open("xb") as file:
             yield file

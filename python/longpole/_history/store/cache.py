@@ -1,17 +1,22 @@
-"""The local database that indexes a store. It holds nothing of its own, so it can always be deleted."""
+"""This host's copy of a store's index. It holds nothing of its own, so it can always be deleted.
+
+SQLite does not notice a flipped bit. So the index is used in memory, and kept between commands in a file
+that is written whole, ends in a checksum, and never changes. Nothing needs a lock.
+"""
 
 import hashlib
 import os
+import secrets
 import sqlite3
-import stat
 import tempfile
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from longpole._base.ownership import stays_only_mine
+
 SCHEMA = """
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS folders (name TEXT PRIMARY KEY, mtime, first_listed, last_listed, checked);
 CREATE TABLE IF NOT EXISTS archives (name TEXT PRIMARY KEY, folder, size, mtime, damage);
 CREATE INDEX IF NOT EXISTS archives_by_folder ON archives (folder);
@@ -34,44 +39,73 @@ CREATE INDEX IF NOT EXISTS records_by_run ON records (run) WHERE run IS NOT NULL
 CREATE TABLE IF NOT EXISTS derived (name TEXT PRIMARY KEY, revision, value);
 CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value);
 """
-PATIENCE_SECONDS = 300
-"""Another process may be building the index of a large store."""
+_INTACT = 0x2144DF1C
+"""The CRC-32 of any bytes that end in their own."""
 
 
-def connect(store: Path | None) -> sqlite3.Connection:
-    """None gives an index in memory."""
-    file = _file_for(store) if store else None
-    database = sqlite3.connect(
-        file or ":memory:", timeout=PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
-    )
+def place_for(store: Path) -> Path | None:
+    """Where this host keeps things about a store, less a suffix. None if there is no safe place."""
+    try:
+        folder = Path(os.environ.get("LONGPOLE_CACHE") or f"{tempfile.gettempdir()}/longpole-{os.getuid()}")
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = folder.parent.resolve() / folder.name
+        if not stays_only_mine(folder):  # derived values are pickled
+            return None
+    except OSError:
+        return None
+    return folder / _digest(os.uname().nodename, store)
+
+
+def index_file(store: Path) -> Path | None:
+    """Each installation has its own, since what is pickled belongs to the code."""
+    place = place_for(store)
+    return place and place.with_suffix(f".{_digest(__file__, Path(__file__).stat().st_mtime_ns)}.sqlite")
+
+
+def load(file: Path | None) -> sqlite3.Connection:
+    """An empty index, unless the file is intact."""
+    database = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    with suppress(OSError, sqlite3.Error):
+        if file and _checksum(file) == _INTACT:
+            with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as saved:
+                saved.backup(database)
     database.executescript(SCHEMA)
     return database
 
 
-def discard(store: Path) -> None:
-    if file := _file_for(store):
-        for suffix in ("", "-wal", "-shm"):
-            Path(f"{file}{suffix}").unlink(missing_ok=True)
+def save(database: sqlite3.Connection, file: Path) -> None:
+    """If this fails, as on a full disk, the next command only has more to read."""
+    partial = file.with_name(f"{file.name}.{secrets.token_hex(4)}.part")
+    with suppress(OSError, sqlite3.Error):
+        if not stays_only_mine(file.parent):  # a cleaner of /tmp may have freed the name for anyone
+            return
+        for leftover in file.parent.glob(f"{file.name}.*.part"):
+            leftover.unlink(missing_ok=True)
+        try:
+            with closing(sqlite3.connect(partial)) as copy:
+                copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
+                database.backup(copy)
+            with partial.open("ab") as end:
+                end.write(_checksum(partial).to_bytes(4, "little"))
+            partial.replace(file)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 @contextmanager
 def transaction(database: sqlite3.Connection) -> Iterator[None]:
-    database.execute("BEGIN IMMEDIATE")
+    database.execute("BEGIN")
     with database:
         yield
 
 
-def _file_for(store: Path) -> Path | None:
-    # Not under the home directory, which is shared between hosts, and where SQLite's locks fail.
-    try:
-        folder = Path(os.environ.get("LONGPOLE_CACHE") or f"{tempfile.gettempdir()}/longpole-{os.getuid()}")
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        found = folder.lstat()
-    except OSError:
-        return None
-    # Derived values are pickled, so nobody else may be able to write here.
-    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o022:
-        return None
-    installation = (__file__, Path(__file__).stat().st_mtime_ns)
-    key = repr((os.uname().nodename, store.resolve(), installation))
-    return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.sqlite"
+def _checksum(file: Path) -> int:
+    checksum = 0
+    with file.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

@@ -1,5 +1,6 @@
 """Sharing work between hosts by ``mkdir``, which is atomic on file systems where locks do not work."""
 
+import errno
 import hashlib
 import os
 import re
@@ -37,6 +38,8 @@ def lease(folder: Path, name: str, seconds: float) -> Iterator[bool]:
     """Each holder makes the next numbered folder, so two that find a lease expired cannot both take it."""
     turns = _entry(folder, name)
     turns.mkdir(parents=True, exist_ok=True)
+    if turns.is_symlink():  # another user's, which could lead to numbered folders that are no leases
+        raise OSError(errno.ELOOP, f"{turns} is a link")
     last = max(_numbers(turns), default=0)
     mine = turns / str(last + 1)
     # A process that was held up may make a number that has been used and cleared away since.
@@ -48,7 +51,7 @@ def lease(folder: Path, name: str, seconds: float) -> Iterator[bool]:
         yield False
         return
     try:
-        (mine / f"{_process_table()}_{os.getpid()}").touch()
+        (mine / this_process()).touch()
         for number in _numbers(turns):
             if number <= last:
                 shutil.rmtree(turns / str(number), ignore_errors=True)
@@ -68,7 +71,7 @@ def _is_held(turn: Path, seconds: float) -> bool:
         age = time.time() - turn.stat().st_mtime
     except FileNotFoundError:
         return True  # by whoever cleared it away
-    return "released" not in names and age < seconds and not any(map(_has_died, names))
+    return "released" not in names and age < seconds and not any(map(has_died, names))
 
 
 def _process_table() -> str:
@@ -77,9 +80,14 @@ def _process_table() -> str:
     return f"{boot}-{Path('/proc/self/ns/pid').stat().st_ino}"
 
 
-def _has_died(holder: str) -> bool:
+def this_process() -> str:
+    return f"{_process_table()}_{os.getpid()}"
+
+
+def has_died(holder: str) -> bool:
+    """False unless this host can be sure."""
     table, _, process = holder.rpartition("_")
-    if table != _process_table():
+    if table != _process_table() or not process.isdecimal():
         return False
     try:
         os.kill(int(process), 0)

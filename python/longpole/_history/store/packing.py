@@ -1,5 +1,7 @@
 """Joins a month's archives into one, to spare inodes."""
 
+import math
+import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,10 +10,12 @@ from pathlib import Path
 import msgspec
 
 from longpole._history.store import archive
+from longpole._history.store.claims import has_died
 from longpole._history.store.indexing import archives_in
 
 LEFTOVER_SECONDS = 86400.0
 CLAIM_SECONDS = 90 * 86400.0
+_UNFINISHED = re.compile(rf"\.(?:longpole-)?[0-9a-f]+(?:\.(?P<writer>.+))?\{archive.PARTIAL}")
 
 
 def pack_month(folder: Path) -> tuple[int, list[str]]:
@@ -19,7 +23,6 @@ def pack_month(folder: Path) -> tuple[int, list[str]]:
 
     The old archives go only once the new one has been read back. Readers count a run in both as one.
     """
-    remove_older(folder.glob(f".*{archive.PARTIAL}"), LEFTOVER_SECONDS)
     paths = [folder / name for name in sorted(archives_in(folder))]
     if len(paths) < 2:
         return 0, []
@@ -49,6 +52,13 @@ def _joined(parts: dict[Path, archive.Contents]) -> tuple[archive.Contents, arch
     ]
     records = {record.id: record for contents in parts.values() for record in contents.records}
     return archive.Contents(runs=runs, records=list(records.values())), members
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Unfinished files whose writer has died on this host, or has not written for a day."""
+    for path in folder.glob(f".*{archive.PARTIAL}"):
+        if named := _UNFINISHED.fullmatch(path.name):
+            remove_older([path], -math.inf if has_died(named["writer"] or "") else LEFTOVER_SECONDS)
 
 
 def remove_older(paths: Iterable[Path], seconds: float) -> None:

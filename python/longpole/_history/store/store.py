@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -15,6 +15,7 @@ import msgspec
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath
+from longpole._base.hangs import require_answer
 from longpole._base.results import Caveat
 from longpole._base.runs import Entry, Run, Subject
 from longpole._history.store import archive, claims, packing
@@ -28,6 +29,7 @@ from longpole._history.store.selection import EVERYTHING, Selection
 
 T = TypeVar("T")
 MARKER = "longpole-store.json"
+HUNG_SECONDS = 20.0
 
 
 class Recorded(NamedTuple):
@@ -46,8 +48,9 @@ class Store:
     Nothing is created until something is written. Threads may share one.
     """
 
-    def __init__(self, path: StrPath | None = None) -> None:
+    def __init__(self, path: StrPath | None = None, patience: float = HUNG_SECONDS) -> None:
         self.path = Path(path or default_path()).expanduser().absolute()
+        require_answer(self.path, patience)
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, and a store is a folder.")
         # A spoilt marker does no harm, since each archive states its version too.
@@ -205,19 +208,20 @@ class Store:
         self.append(EXCLUSION, {"run": self.run(id).id, "excluded": excluded})
 
     def _write(self, month: str, contents: archive.Contents, members: archive.Members) -> None:
-        with self._writing():
+        with self.writing():
             (self._data / month).mkdir(parents=True, exist_ok=True)
             archive.write(self._data / month, contents, members)
         self.refresh()
 
     def create(self) -> None:
         """Fails now if a later write would, for want of a place."""
-        with self._writing():
+        with self.writing():
             if not os.access(self.path, os.W_OK):
                 raise InputError(f"cannot write to the store {self.path}: permission denied.")
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def writing(self) -> Iterator[None]:
+        """Around any write into the folder, so that its failure names the store."""
         try:
             if not (self.path / MARKER).exists():
                 self.path.mkdir(parents=True, exist_ok=True)
@@ -229,21 +233,27 @@ class Store:
 
     def claim(self, name: str) -> bool:
         """True for one caller only, on any host. A claim is remembered for at least 90 days."""
-        with self._writing():
+        with self.writing():
             return claims.claim(self.path / "claims", name)
 
-    def lease(self, name: str, seconds: float) -> AbstractContextManager[bool]:
+    @contextmanager
+    def lease(self, name: str, seconds: float) -> Iterator[bool]:
         """Gives True to one caller at a time. It lapses after ``seconds``, or when its holder dies."""
         self.create()
-        return claims.lease(self.path / "leases", name, seconds)
+        with ExitStack() as stack:
+            with self.writing():
+                held = stack.enter_context(claims.lease(self.path / "leases", name, seconds))
+            yield held
 
     def pack(self) -> tuple[int, list[Caveat]]:
         """Joins the archives of each month that is over. Gives how many files fewer there are."""
         fewer, warnings = 0, []
-        with self.lease("pack", 3600) as held, self._writing():
+        with self.lease("pack", 3600) as held, self.writing():
             if not held:
                 return 0, [Caveat("busy", "another process is packing this store.")]
             packing.remove_older(claims.made_in(self.path / "claims"), packing.CLAIM_SECONDS)
+            for folder in (self.path, self.path / "schedules", *self._data.glob("*/")):
+                packing.remove_abandoned(folder)
             for folder in sorted(self._data.glob("*/")):
                 if folder.is_dir() and folder.name < _month(datetime.now(timezone.utc)):
                     count, damage = packing.pack_month(folder)
