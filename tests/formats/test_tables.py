@@ -265,7 +265,7 @@ def test_what_is_past_the_limits_is_refused(saved, read, monkeypatch):
         read_samples(huge)
     with pytest.raises(InputError, match="line longer than the limit of 1 MiB"):
         read("1\n" + "1," * source.MAX_LINE_BYTES)
-    monkeypatch.setattr("longpole._inputs.tables.text.MAX_ROWS", 2)
+    monkeypatch.setattr("longpole._inputs.source.MAX_ROWS", 2)
     with pytest.raises(InputError, match="limit of 2 lines"):
         read(CLEAN)
 

@@ -7,15 +7,14 @@ from longpole._base.errors import InputError
 from longpole._base.runs import OUTPUT, Run
 from longpole._base.wording import counted
 from longpole._inputs import TOOLS, ReadOptions
-from longpole._inputs.runs.reading import read_text
-from longpole._inputs.source import decode
+from longpole._inputs.runs.reading import read_file
 
 
 def parse_again(run: Run, output: bytes) -> Run:
     """``run`` as today's readers see its output. What a kernel or a flag added to it stays."""
     if run.tool not in TOOLS:
         return run
-    reading = read_text(run.source or OUTPUT, decode(output), ReadOptions(tool=run.tool))
+    reading = read_file(run.source or OUTPUT, ReadOptions(tool=run.tool), content=output)
     fresh = _counterpart(run, reading.runs if reading else ())
     if not run.source or "operating system" in run.environment:
         return _revalued(run, fresh)

@@ -1,196 +1,205 @@
-"""A file, a pipe or standard input, read once from start to end, with gzip and encodings undone."""
+"""A file, a pipe or standard input as a stream of UTF-8 lines, whatever its compression and encoding."""
 
 import codecs
-import gzip
-import io
-import itertools
-import os
-import stat
+import math
 import sys
 import tempfile
-import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import cached_property, partial
+from importlib import import_module
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.units import format_size
 
 MAX_BYTES = 8 << 30
+MAX_TEXT_BYTES = 1 << 30
+"""Of a text that is held in memory whole."""
 MAX_LINE_BYTES = 1 << 20
+"""Also the size of a block, so a line that is too long always spans two."""
 MAX_ROWS = 50_000_000
 
-# No longer than a line may be, so a line that is too long always spans two blocks.
-_BLOCK_BYTES = MAX_LINE_BYTES
-
-_MARKED_ENCODINGS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
+_DECOMPRESSORS = {
+    b"\x1f\x8b": "gzip",
+    b"BZh": "bz2",
+    b"\xfd7zXZ": "lzma",
+    b"\x28\xb5\x2f\xfd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
 }
-_UNREADABLE = {
-    (b"PK\x03\x04",): "is a spreadsheet or a zip archive. Save the sheet as CSV, or unpack the archive.",
-    (b"\xd0\xcf\x11\xe0",): "is a spreadsheet. Save the sheet as CSV.",
-    (b"\xfd7zXZ", b"BZh9", b"\x28\xb5\x2f\xfd"): "is compressed, but not with gzip. Unpack it into a pipe.",
-    (b"\x93NUMPY",): "is a NumPy file. In Python, pass numpy.load(FILE); or save it as CSV.",
-}
+_NARROW = ["utf_8", "cp1252", "latin_1"]
+_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _CONTROL_BYTES = bytes([*range(9), *range(14, 27), *range(28, 32)])
+_BINARY = {
+    b"PK\x03\x04": "a spreadsheet or a zip archive. Save the sheet as CSV, or unpack the archive",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet. Save the sheet as CSV",
+    b"\x93NUMPY": "a NumPy file. In Python, pass numpy.load(FILE); or save it as CSV",
+}
 
 
-def decode(text: bytes) -> str:
-    """What is not UTF-8 was most likely saved by Windows."""
-    try:
-        return text.decode()
-    except UnicodeDecodeError:
-        return text.decode("cp1252", "replace")
+def _encoding(content: bytes, candidates: list[str]) -> str:
+    from charset_normalizer import from_bytes
+
+    # With the default threshold, a table has too much punctuation to be text.
+    found = from_bytes(
+        content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    return found.encoding if found else "utf_8"
 
 
-class Source:
-    """An open input. ``start`` is there to look at; then take either ``lines`` or ``as_file``."""
+def decode(content: bytes) -> str:
+    return content.decode(_encoding(content, _NARROW), "replace")
 
-    def __init__(self, name: str, stream: BinaryIO, path: Path | None) -> None:
+
+class Source(ExitStack):
+    """Look at ``start`` and ``head``. Then take ``as_file``, ``text`` or, once, ``lines``."""
+
+    def __init__(self, name: str, stream: Any, path: Path | None = None) -> None:
+        super().__init__()
         self.name = name
         self.warnings: list[Caveat] = []
         self.ends_mid_line = False
         """Whether the last line has no line end. It is set when ``lines`` comes to that line."""
-        self._path = path
         self._truncated = False
+        self._path, self._archive = path, None
+        self._size = path.stat().st_size if path else 0
+        self._check_size(self._size, MAX_BYTES)
         self._blocks = self._read(stream)
-        self.start = next(self._blocks, b"")
-        if self.start.startswith(b"\x1f\x8b"):
-            self._path = None
-            self._blocks = self._read(gzip.GzipFile(fileobj=_Joined(self._all_blocks())))
-            self.start = next(self._blocks, b"")
+        self.start = next(self._blocks)
+        """The first block of bytes, unpacked."""
+        if module := next(
+            (name for magic, name in _DECOMPRESSORS.items() if self.start.startswith(magic)), None
+        ):
+            self._archive = partial(import_module(module).open, self.as_file())
+            self._path, self._blocks = None, self._read(self.enter_context(self._archive()))
+            self.start = next(self._blocks)
+        blocks = self._text_blocks()
+        first = next(blocks)
+        self._binary = _binary_kind(self.start, first)
+        self._rest = self._whole_lines(chain([first], blocks))
 
-    def _all_blocks(self) -> Iterator[bytes]:
-        return itertools.chain([self.start], self._blocks)
+    @cached_property
+    def head(self) -> str:
+        """The first half MiB or more, in whole lines. It is empty if the file is not text."""
+        return "" if self._binary else self._first.decode(errors="replace")
 
-    def _read(self, stream: BinaryIO | gzip.GzipFile) -> Iterator[bytes]:
-        total = 0
-        while block := self._read_block(stream):
-            total += len(block)
-            _check_size(self.name, total)
+    @cached_property
+    def _first(self) -> bytes:
+        if self._binary:
+            raise InputError(f"{self.name} is {self._binary}.")
+        first = next(self._rest, b"")
+        return first + next(self._rest, b"") if len(first) < MAX_LINE_BYTES // 2 else first
+
+    def lines(self) -> Iterator[bytes]:
+        """Blocks of whole lines, each ending in a line feed."""
+        rows = 0
+        for block in chain([self._first], self._rest):
+            if self._archive and (rows := rows + block.count(b"\n")) > MAX_ROWS // 16:
+                self._measure_archive(MAX_BYTES)
             yield block
 
-    def _read_block(self, stream: BinaryIO | gzip.GzipFile) -> bytes:
-        parts, wanted = [], _BLOCK_BYTES
-        try:
-            # Unlike read, read1 loses nothing when the gzip stream breaks off.
-            while wanted and not self._truncated and (part := cast(io.BufferedIOBase, stream).read1(wanted)):
-                parts.append(part)
-                wanted -= len(part)
-        except EOFError:
-            self._truncated = True
-            self.warn_cut_short()
-        except (gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(f"{self.name} is a damaged gzip file ({error}).") from error
-        except OSError as error:
-            raise InputError(f"{self.name} cannot be read: {error.strerror}.") from error
-        return b"".join(parts)
+    @cached_property
+    def text(self) -> str:
+        """All of it. After this, ``lines`` can be taken again."""
+        self._check_size(self._size, MAX_TEXT_BYTES)
+        blocks, size = [], 0
+        for block in chain([self._first], self._rest):
+            self._check_size(size := size + len(block), MAX_TEXT_BYTES)
+            if size > MAX_TEXT_BYTES // 32:
+                self._measure_archive(MAX_TEXT_BYTES)
+            blocks.append(block)
+        self._first = b"".join(blocks)
+        return self._first[: -1 if self.ends_mid_line else None].decode(errors="replace")
+
+    def as_file(self) -> Path:
+        """A file with the content, for libraries that seek."""
+        if not self._path:
+            self._path = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="longpole-")), "copy")
+            with self._path.open("wb") as copy:
+                copy.writelines(chain([self.start], self._blocks))
+        return self._path
 
     def warn_cut_short(self) -> None:
         message = f"{self.name} is cut short. The rows that are whole were read."
         self.warnings.append(Caveat("cut_short", message, "Was it still being written, or the disk full?"))
 
-    def lines(self) -> Iterator[bytes]:
-        """Blocks of whole lines, each ending in a line feed, in an encoding that extends ASCII."""
-        partial = b""
-        for block in self._text_blocks():
-            end = block.rfind(b"\n") + 1
-            self.check_line(len(partial) + (block.find(b"\n") if end else len(block)))
-            if end:
-                yield b"".join([partial, memoryview(block)[:end]])
-                partial = b""
-            partial += block[end:]
-        # A crash can leave NULs at the end, and DOS left a Ctrl-Z.
-        if (partial := partial.rstrip(b"\0\x1a")) and not self._truncated:
-            self.ends_mid_line = True
-            yield partial + b"\n"
+    def _read(self, stream: Any) -> Iterator[bytes]:
+        parts, size, total = [], 0, 0
+        try:
+            # Unlike read, read1 loses nothing when a compressed stream breaks off.
+            while part := stream.read1(MAX_LINE_BYTES - size):
+                parts.append(part)
+                if (size := size + len(part)) == MAX_LINE_BYTES:
+                    yield b"".join(parts)
+                    parts, size, total = [], 0, total + size
+                    if total > MAX_BYTES:
+                        break
+        except EOFError:
+            if not self._truncated:
+                self.warn_cut_short()
+            self._truncated = True
+        except Exception as error:  # each decompressor has errors of its own
+            if cause := getattr(error, "strerror", None):
+                raise InputError(f"{self.name} cannot be read: {cause}.") from error
+            raise InputError(f"{self.name} is a damaged gzip, bzip2, xz or zstd file ({error}).") from error
+        self._check_size(total + size, MAX_BYTES)
+        yield b"".join(parts)
 
-    def check_line(self, length: int) -> None:
-        if length > MAX_LINE_BYTES:
+    def _check_size(self, size: int, limit: int) -> None:
+        if size > limit:
             raise InputError(
-                f"{self.name} has a line longer than the limit of {format_size(MAX_LINE_BYTES)}. "
-                "Put one sample on each line."
+                f"{self.name} is larger than the limit of {format_size(limit)}. Use a part of it."
             )
 
+    def _measure_archive(self, limit: int) -> None:
+        """A small archive can unpack to more than memory holds, so a long one is read to its end first."""
+        archive, self._archive, size, rows = self._archive, None, 0, 0
+        for block in self._read(self.enter_context(archive())) if archive else ():
+            self._check_size(size := size + len(block), limit)
+            check_length(self.name, rows := rows + block.count(b"\n"))
+
+    def _whole_lines(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        rest, encoding = b"", None
+        for block in chain(blocks, [None]):
+            if block is None:
+                # A crash can leave NULs at the end, and DOS left a Ctrl-Z.
+                if not (rest := rest.rstrip(b"\0\x1a")) or self._truncated:
+                    return
+                block, self.ends_mid_line = b"\n", True
+            end = block.rfind(b"\n") + 1
+            if len(rest) + (block.find(b"\n") if end else len(block)) > MAX_LINE_BYTES:
+                raise InputError(
+                    f"{self.name} has a line longer than the limit of {format_size(MAX_LINE_BYTES)}. "
+                    "Put one sample on each line."
+                )
+            if end:
+                lines, rest = b"".join([rest, memoryview(block)[:end]]), b""
+                encoding = encoding or (None if lines.isascii() else _encoding(lines, _NARROW))
+                yield lines.decode(encoding, "replace").encode() if encoding in _NARROW[1:] else lines
+            rest += block[end:]
+
     def _text_blocks(self) -> Iterator[bytes]:
-        for magic, what in _UNREADABLE.items():
-            if self.start.startswith(magic):
-                raise InputError(f"{self.name} {what}")
-        blocks = self._all_blocks()
-        if encoding := _wide_encoding(self.start):
+        blocks: Iterator[bytes] = chain([self.start], self._blocks)
+        if b"\0" in self.start[:4096].rstrip(b"\0"):
+            encoding = _encoding(self.start[:4096], _NARROW + _WIDE)
             blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
         first = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
-        sample = first[:4096].rstrip(b"\0") or first
-        if len(sample) - len(sample.translate(None, _CONTROL_BYTES)) > max(1, len(sample) // 50):
-            raise InputError(f"{self.name} is a binary file, not a table of text.")
         after_return = False
-        for block in itertools.chain([first], blocks):
+        for block in chain([first], blocks):
             text = block.removeprefix(b"\n") if after_return else block
             after_return = block.endswith(b"\r")
             yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
-    @contextmanager
-    def as_file(self) -> Iterator[Path]:
-        """A file with the content, for libraries that seek."""
-        if self._path:
-            yield self._path
-            return
-        with tempfile.NamedTemporaryFile(prefix="longpole-") as copy:
-            copy.writelines(self._all_blocks())
-            copy.flush()
-            yield Path(copy.name)
+
+def _binary_kind(start: bytes, text: bytes) -> str | None:
+    sample = text[:4096].rstrip(b"\0") or text
+    is_binary = len(sample) - len(sample.translate(None, _CONTROL_BYTES)) > max(1, len(sample) // 50)
+    known = (what for magic, what in _BINARY.items() if start.startswith(magic))
+    return next(known, "a binary file, not text" if is_binary else None)
 
 
-class _Joined(io.BytesIO):
-    """Reads on into the next block when one is used up."""
-
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        super().__init__()
-        self._blocks = blocks
-
-    def read(self, size: int | None = -1) -> bytes:
-        data = super().read(size)
-        if size and len(data) < size:
-            super().__init__(next(self._blocks, b""))
-            data += super().read(size - len(data))
-        return data
-
-
-def _wide_encoding(start: bytes) -> str | None:
-    for mark, encoding in _MARKED_ENCODINGS.items():
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[0:16:2], start[1:16:2]
-    if odd and all(even) and not any(odd):
-        return "utf-16-le"
-    return "utf-16-be" if odd and all(odd) and not any(even) else None
-
-
-def _check_size(name: str, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{name} is larger than the limit of {format_size(MAX_BYTES)}. Use a part of it.")
-
-
-@contextmanager
-def open_source(path: str) -> Iterator[Source]:
-    if path == "-":
-        if sys.stdin is None:
-            raise InputError("standard input is closed.")
-        yield Source("standard input", sys.stdin.buffer, None)
-        return
-    with ExitStack() as stack:
-        try:
-            stream = stack.enter_context(Path(path).open("rb"))
-        except IsADirectoryError:
-            advice = "Name the files in it. For a trace, first run: longpole show TRACE --samples FILE.csv"
-            raise InputError(f'"{path}" is a folder. {advice}') from None
-        except (OSError, ValueError) as error:
-            raise InputError(f"{path}: {getattr(error, 'strerror', error)}.") from error
-        status = os.fstat(stream.fileno())
-        _check_size(path, status.st_size)
-        yield Source(path, stream, Path(path).resolve() if stat.S_ISREG(status.st_mode) else None)
+def check_length(name: str, rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{name} is past the limit of {MAX_ROWS:,} lines. Use a part of it.")

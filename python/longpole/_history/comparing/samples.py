@@ -16,16 +16,13 @@ from longpole._base.runs import Subject
 from longpole._base.samples import Floats, Samples, partition
 from longpole._history.comparing.measurements import SAMPLED, Evidence, Measurement
 from longpole._inputs import Data, ReadOptions, read_samples
-from longpole._inputs.formats import darshan_log, own, timed_write
+from longpole._inputs.formats import own
+from longpole._inputs.identify import TABLE, open_input, reporting_tool
 from longpole._inputs.runs.measures import better_of, split_unit
-from longpole._inputs.runs.parsing import find_runs
-from longpole._inputs.runs.requests import tool_of
-from longpole._inputs.source import open_source
-from longpole._inputs.tables import cells, headers, parquet
+from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.arrays import table_of
 from longpole._inputs.tables.headers import Role
 from longpole._inputs.tables.table import Column, Table
-from longpole._inputs.tables.text import Text, TextTable
 
 _OF_REQUESTS = {"op", "operation", "offset", "round", "rank", "target", "ost"}
 """A table of response times with such a column lists requests, not runs."""
@@ -36,19 +33,10 @@ _SETTINGS = ("host", "kernel", "mpi", *own.TRAITS)
 def holds_requests(path: Path) -> bool:
     if not path.is_file():
         return False  # a pipe can be read only once
-    with suppress(InputError), open_source(str(path)) as source:
-        if darshan_log.recognises(source.start):
-            return True
-        if parquet.recognises(source.start):
-            with parquet.open_table(source, None) as table:
-                return own.recognises(table) or _lists_requests(table, path.stat().st_size)
-        text = Text(source)
-        if timed_write.recognises(text.head):
-            return True
-        if find_runs(text.head, None):
-            return False
-        table = TextTable(text)
-        return bool(tool_of(table, text.head)) or _lists_requests(table, path.stat().st_size)
+    with suppress(InputError), open_input(str(path)) as file:
+        if file.format is TABLE:
+            return _lists_requests(file.table, path.stat().st_size)
+        return bool(file.format.samples) and not (file.format.runs or reporting_tool(file))
     return False
 
 
@@ -71,7 +59,11 @@ def of_arrays(data: Any, options: ReadOptions) -> Evidence:
     data = list(data) if isinstance(data, Iterator | Set | ValuesView) else data
     table = table_of(data, options.decimal)
     measured = [column.name or str(column.index + 1) for column in _measured(table)]
-    is_one = own.recognises(table) or not measured or (len(table.columns) == 1 and not table.columns[0].name)
+    is_one = (
+        own.has_columns(table.columns)
+        or not measured
+        or (len(table.columns) == 1 and not table.columns[0].name)
+    )
     if options.columns or is_one or not (hasattr(data, "keys") and set(measured) <= set(data.keys())):
         return _read(
             "the data", dict.fromkeys(options.columns or ([None] if is_one else measured), data), options

@@ -1,7 +1,12 @@
-"""One module for each tool, with a ``Reader`` for each of its formats."""
+"""One module for each format, and their lists.
+
+A benchmark's report has a ``Reader``, as one text may hold many reports. Any other file has a ``Format``.
+"""
 
 from longpole._inputs.formats import (
+    darshan_trace,
     fio_json,
+    fio_log,
     fio_terse,
     fio_text,
     gromacs,
@@ -10,6 +15,7 @@ from longpole._inputs.formats import (
     io500,
     ior_csv,
     ior_json,
+    ior_log,
     ior_text,
     lammps,
     mdtest,
@@ -17,8 +23,22 @@ from longpole._inputs.formats import (
     npb,
     nwchem,
     osu,
+    own,
+    strace,
+    timed_write,
 )
 
+# The first that recognises a file has it.
+FORMATS = (
+    darshan_trace.FORMAT,
+    timed_write.FORMAT,
+    own.FORMAT,
+    fio_log.FORMAT,
+    ior_log.OPERATIONS,
+    ior_log.RANKS,
+    ior_log.SUMMARY,
+    strace.FORMAT,
+)
 READERS = (
     ior_text.READER,
     ior_csv.READER,

@@ -34,8 +34,8 @@ def load(source: Source) -> tuple[dict[str, Any], dict[str, Any]]:
     name = source.name
     if not importlib.util.find_spec("darshan"):
         raise InputError(f"{name} is a Darshan log. To read it: pip install 'longpole[darshan]'")
-    with source.as_file() as log, tempfile.TemporaryDirectory(prefix="longpole-") as folder:
-        _run_child(name, log, Path(folder))
+    with tempfile.TemporaryDirectory(prefix="longpole-") as folder:
+        _run_child(name, source.as_file(), Path(folder))
         facts = json.loads((Path(folder) / "facts.json").read_text())
         with np.load(Path(folder) / "rows.npz") as saved:
             return dict(saved), facts

@@ -7,6 +7,7 @@ import numpy as np
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.wording import counted
+from longpole._inputs.format import Format
 from longpole._inputs.formats import darshan_log
 from longpole._inputs.source import Source
 from longpole._inputs.traces.draft import Draft, Thread
@@ -64,3 +65,8 @@ def read(source: Source) -> tuple[Draft, list[Caveat]]:
         "For a job whose ranks wait for each other, use longpole trace.",
     )
     return draft, [lacks, *darshan_log.warnings_about(source.name, facts)]
+
+
+FORMAT = Format(
+    "a Darshan log", lambda file: darshan_log.recognises(file.start), darshan_log.read, trace=read
+)

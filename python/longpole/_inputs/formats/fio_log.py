@@ -10,6 +10,7 @@ import numpy as np
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.samples import Labels, Samples
+from longpole._inputs.format import Format, Input
 from longpole._inputs.samples.recipe import Recipe, Request
 from longpole._inputs.tables import cells
 from longpole._inputs.tables.table import Column, Loaded, Table, require_column
@@ -31,25 +32,25 @@ def _direction_column(table: Table) -> Column | None:
     return next((column for column in candidates if set(column.preview) <= {"0", "1", "2"}), None)
 
 
-def recognises(table: Table, head: str) -> bool:
-    columns = [column for column in table.columns if any(column.preview)]
+def _recognises(file: Input) -> bool:
+    columns = [column for column in file.columns if any(column.preview)]
     if not 4 <= len(columns) <= 8 or any(column.name for column in columns):
         return False
     if not all(
         cells.is_numeric(column.preview) or all(map(_FIELD.fullmatch, column.preview)) for column in columns
     ):
         return False
-    if not (direction := _direction_column(table)):
+    if not (direction := _direction_column(table := file.table)):
         return False
-    if _log_type(table.name) or re.match(r"\d+(, \d+){3}", head):
+    if _log_type(table.name) or re.match(r"\d+(, \d+){3}", file.head):
         return True
     sizes = table.columns[direction.index + 1].preview
     in_sectors = all(re.fullmatch(r"[1-9]\d{2,12}", size) and int(size) % 512 == 0 for size in sizes)
     return in_sectors and all(map(str.isdigit, columns[1].preview)) and cells.only_rises(columns[0].preview)
 
 
-def recipe(table: Table, request: Request) -> Recipe:
-    name, log_type = table.name, _log_type(table.name)
+def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
+    table, name, log_type = file.table, file.name, _log_type(file.name)
     direction = _direction_column(table)
     assert direction
     latencies, size = table.columns[1 : direction.index], table.columns[direction.index + 1]
@@ -61,7 +62,7 @@ def recipe(table: Table, request: Request) -> Recipe:
     values = require_column(table, request.column) if request.column else latencies[0]
     kinds = {"op": direction, "bytes": size}
     if values not in latencies:
-        return Recipe(values, None, kinds)
+        return table, Recipe(values, None, kinds)
     warnings = []
     if not log_type:
         message = f"{name} was read as a latency log of fio, in nanoseconds."
@@ -75,7 +76,7 @@ def recipe(table: Table, request: Request) -> Recipe:
         warnings.append(Caveat("window_averages", message, "Run fio with --log_avg_msec=0."))
     # fio 2 wrote microseconds, and never more columns than these.
     may_be_old = len(table.columns) <= 5
-    return Recipe(
+    return table, Recipe(
         values,
         None if may_be_old and request.unit == "us" else "ns",
         kinds,
@@ -105,3 +106,6 @@ def _finish(samples: Samples, _: Loaded, may_be_old: bool) -> Samples:
             message = f"{samples.sources[0]}: read as nanoseconds, the requests fill almost none of the run."
             warnings += (Caveat("fio_unit_assumed", message, "If fio 2 wrote this log, say --unit us."),)
     return replace(samples, labels=labels, starts=starts, warnings=warnings)
+
+
+FORMAT = Format("fio's log", _recognises, _samples, tool="fio")

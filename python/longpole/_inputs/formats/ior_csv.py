@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from longpole._base.errors import InputError
+from longpole._inputs.format import table_in
 from longpole._inputs.formats import ior
 from longpole._inputs.runs.draft import Draft, Reader
-from longpole._inputs.runs.files import source_of
 from longpole._inputs.runs.measures import size_name
 from longpole._inputs.runs.printout import Printout, number, whole
 from longpole._inputs.tables import headers
 from longpole._inputs.tables.table import require_column
-from longpole._inputs.tables.text import Text, TextTable
 
 # With a column of dates added, it is a table of many runs.
 _HEADING = r"(?i:(?=.*access)(?!.*(?:date|time))(?=.*num ?tasks).*bw ?\WMi ?B/s).*"
@@ -54,7 +53,7 @@ def _read(printout: Printout) -> Iterator[Draft]:
 
 def _rows(printout: Printout) -> list[ior.Row]:
     lines = printout.all(f"({_HEADING}|{_ROW})")
-    table = TextTable(Text(source_of("the report", "\n".join(lines) + "\n")))
+    table = table_in("the report", "\n".join(lines) + "\n")
     access = require_column(table, "access")
     keys = {
         column: key

@@ -1,46 +1,70 @@
 """The CSV files of IOR, and those of mdtest that share their layout."""
 
 import re
+from collections.abc import Callable
 from pathlib import PurePath
 
 from longpole._base.results import Caveat
+from longpole._inputs.format import Format, Input
+from longpole._inputs.runs.table.rows import read_table
 from longpole._inputs.samples.recipe import Recipe, Request
 from longpole._inputs.tables import headers
 from longpole._inputs.tables.table import Column, Table, require_column
 
 # IOR puts the iteration in the middle of the name, and mdtest the operation.
-_PER_OPERATION_NAME = re.compile(r".*-([^-]+)-(\d{5,9})\.csv(?:\.gz)?", re.IGNORECASE)
+_PER_OPERATION_NAME = re.compile(r".*-([^-]+)-(\d{5,9})\.csv(?:\.\w+)?", re.IGNORECASE)
 
 
-def recipe(table: Table, request: Request) -> Recipe | None:
-    columns = {headers.key(column.name): column for column in table.columns}
-
-    def values(default: str) -> tuple[Column, str | None]:
-        column = require_column(table, request.column) if request.column else columns[default]
-        return column, "s" if headers.key(column.name).startswith(("runtime", "latency")) else column.unit
-
-    if {"time", "runtime", "tp"} <= columns.keys():
-        return _per_operation(table, *values("runtime"), columns["time"])
-    if {"access", "rank", "runtime", "runtime_with_openclose"} <= columns.keys():
-        return Recipe(*values("runtime"), {"access": columns["access"]}, traits={"entries": "ranks"})
-    if {"access", "total_s", "iter"} <= columns.keys():
-        kinds = {
-            key: column
-            for key, column in columns.items()
-            if key.startswith(("access", "block", "xfer", "num"))
-        }
-        message = f"{table.name} is IOR's summary: each sample is a whole phase, not a request."
-        warning = Caveat(
-            "phases_not_requests", message, "For requests, run IOR with -O savePerOpDataCSV=ops."
-        )
-        return Recipe(*values("total_s"), kinds, traits={"entries": "phases"}, warnings=(warning,))
-    return None
+def _has(*keys: str) -> Callable[[Input], bool]:
+    return lambda file: {*keys} <= {headers.key(column.name) for column in file.columns}
 
 
-def _per_operation(table: Table, values: Column, unit: str | None, starts: Column) -> Recipe:
-    named = _PER_OPERATION_NAME.fullmatch(PurePath(table.name).name)
+def _values(table: Table, request: Request, default: str) -> tuple[Column, str | None]:
+    column = require_column(table, request.column or default)
+    return column, "s" if headers.key(column.name).startswith(("runtime", "latency")) else column.unit
+
+
+def _operations(file: Input, request: Request) -> tuple[Table, Recipe]:
+    table, named = file.table, _PER_OPERATION_NAME.fullmatch(PurePath(file.name).name)
     traits = {"entries": "requests"}
     if named and not named[1].isdigit():
         traits["op"] = named[1]
-    constants = {"rank": int(named[2])} if named else {}
-    return Recipe(values, unit, starts=starts, constants=constants, traits=traits)
+    return table, Recipe(
+        *_values(table, request, "runtime"),
+        starts=require_column(table, "time"),
+        constants={"rank": int(named[2])} if named else {},
+        traits=traits,
+    )
+
+
+def _ranks(file: Input, request: Request) -> tuple[Table, Recipe]:
+    kinds = {"access": require_column(file.table, "access")}
+    return file.table, Recipe(*_values(file.table, request, "runtime"), kinds, traits={"entries": "ranks"})
+
+
+def _phases(file: Input, request: Request) -> tuple[Table, Recipe]:
+    columns = {headers.key(column.name): column for column in file.columns}
+    kinds = {key: columns[key] for key in columns if key.startswith(("access", "block", "xfer", "num"))}
+    message = f"{file.name} is IOR's summary: each sample is a whole phase, not a request."
+    warning = Caveat("phases_not_requests", message, "For requests, run IOR with -O savePerOpDataCSV=ops.")
+    values = _values(file.table, request, "total_s")
+    return file.table, Recipe(*values, kinds, traits={"entries": "phases"}, warnings=(warning,))
+
+
+OPERATIONS = Format(
+    "IOR's log of operations", _has("time", "runtime", "tp"), _operations, tool="ior", beside_report=True
+)
+RANKS = Format(
+    "IOR's table of ranks",
+    _has("access", "rank", "runtime", "runtime_with_openclose"),
+    _ranks,
+    tool="ior",
+    beside_report=True,
+)
+# With a column of dates added, it is no report but a table of many runs.
+SUMMARY = Format(
+    "IOR's summary",
+    _has("access", "total_s", "iter"),
+    _phases,
+    runs=lambda file, options: read_table(file.table, options),
+)

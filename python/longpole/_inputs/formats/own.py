@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import unquote
@@ -11,9 +11,10 @@ from longpole._base.errors import InputError
 from longpole._base.sample_file import COLUMNS, SIGNATURE, VERSION
 from longpole._base.samples import Samples
 from longpole._base.wording import shorten
+from longpole._inputs.format import Format, Input
 from longpole._inputs.samples.recipe import Recipe, Request
 from longpole._inputs.tables import cells, headers
-from longpole._inputs.tables.table import Loaded, Table, find_column, require_column
+from longpole._inputs.tables.table import Column, Loaded, Table, find_column, require_column
 
 KINDS = ("op", "bytes", "concurrency", "api", "cache", "stripe_count", "stripe_size")
 # The settings that change what a sample means, and that have no column.
@@ -27,10 +28,10 @@ _SETTING = re.compile(r'\s*"?# (\w+): (.*?)[,;\s]*')
 _COMMENTS = re.compile(r'(?:[ "]*#.*\n|[\s,;]*\n)*')
 
 
-def read_settings(name: str, head: str) -> dict[str, str] | None:
-    """The settings in the comments above the header, or None if this is not a sample file's beginning."""
+def _read_settings(name: str, head: str) -> dict[str, str]:
+    """The settings in the comments above the header."""
     if not (signature := _SIGNATURE.search(head[:4096])):
-        return None
+        return {}
     _check_version(name, signature[1])
     comments = _COMMENTS.match(head, signature.start())
     return dict(_settings(comments[0].split("\n") if comments else []))
@@ -54,10 +55,19 @@ def _settings(lines: Iterable[str]) -> Iterable[tuple[str, str]]:
             yield setting[1], value
 
 
-def recognises(table: Table) -> bool:
+def has_columns(columns: Sequence[Column]) -> bool:
     """Some columns may have been deleted, but these names together are no one else's."""
-    names = {headers.key(column.name) for column in table.columns}
+    names = {headers.key(column.name) for column in columns}
     return "seconds" in names and len(names & set(COLUMNS)) >= 10
+
+
+def _recognises(file: Input) -> bool:
+    return bool(_SIGNATURE.search(file.head[:4096])) or has_columns(file.columns)
+
+
+def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
+    settings = _read_settings(file.name, file.head)
+    return file.table, recipe(file.table, request, settings)
 
 
 def recipe(table: Table, request: Request, settings: dict[str, str]) -> Recipe:
@@ -105,3 +115,6 @@ def _check_joined_files(samples: Samples, loaded: Loaded) -> None:
                 f"({shorten(samples.settings[setting])}, {shorten(value)}). "
                 "Name the separate files instead, so that they can be kept apart."
             )
+
+
+FORMAT = Format("a file of longpole's samples", _recognises, _samples, tool="samples")

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from longpole._base.results import Caveat
 from longpole._base.trace_gaps import gap_warnings
 from longpole._base.wording import counted
+from longpole._inputs.format import Format
 from longpole._inputs.formats.strace_files import BLOCKED, Files
-from longpole._inputs.formats.strace_lines import EXIT, USAGE, Call, Lines, unescaped
+from longpole._inputs.formats.strace_lines import EXIT, USAGE, Call, Lines, holds_calls, unescaped
 from longpole._inputs.formats.strace_process import Process, string
 from longpole._inputs.source import Source
 from longpole._inputs.traces.draft import Action, Draft, Thread
@@ -136,3 +137,11 @@ class _Family:
             yield Caveat("lines_skipped", message, f"Keep the program's output apart: {USAGE}")
         gaps = {"mapped_files": self._files.mapped, "kernel_queues": self._queuing}
         yield from gap_warnings((code, sorted(subjects)) for code, subjects in gaps.items() if subjects)
+
+
+FORMAT = Format(
+    "strace's output",
+    lambda file: holds_calls(file.head),
+    trace=read,
+    advice="For the times of its calls, run: longpole show FILE --samples FILE.csv",
+)

@@ -20,6 +20,10 @@ _CALL = re.compile(
     r"(?:<.*?>)?(?: (E[A-Z0-9_]+))?(?: .*?)??"  # its path, the error, and any comment
     r"(?: <(\d{1,9})\.(\d{1,9})>)?"
 )
+_SURE_CALL = re.compile(
+    rf"^{_PID}(?:\d{{9,10}}\.\d+ .*\w|(?:[\d:.]+ +)?(?:execve|mmap|open|close|p?read|p?write)\w{{0,2}})\(",
+    re.M,
+)
 _RESUMED = re.compile(r"<\.\.\. \w+ resumed> ?")
 _UNFINISHED = re.compile(r" ?<(?:unfinished|detached) \.\.\.>$")
 _ATTACHED = re.compile(r"strace: Process \d+ (?:at|de)tached.*")
@@ -50,6 +54,10 @@ class Call:
                 found.append(self.text[begin : token.start()].strip())
                 begin = token.end()
         return [*found, self.text[begin:].strip()]
+
+
+def holds_calls(text: str) -> bool:
+    return ") " in text and " = " in text and bool(_SURE_CALL.search(text))
 
 
 def unescaped(text: str) -> str:

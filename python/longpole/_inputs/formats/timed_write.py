@@ -8,11 +8,11 @@ import numpy as np
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.wording import counted, shorten
+from longpole._inputs.format import Format, Input
 from longpole._inputs.samples.recipe import Recipe, Request
-from longpole._inputs.source import decode
-from longpole._inputs.tables.arrays import ArrayTable, check_length
+from longpole._inputs.source import check_length
+from longpole._inputs.tables.arrays import ArrayTable
 from longpole._inputs.tables.table import Table, require_column
-from longpole._inputs.tables.text import Text
 
 _PHASES = ("calloc", "open", "write", "close", "free", "total")
 # Copies of the program differ in their spaces.
@@ -22,15 +22,14 @@ _SIZE = re.compile(r"for\s*write\s*of\s*(\d{1,18})\s*bytes")
 _FAILURE = re.compile(r"can.t\s*(?:allocate|open|write|close)")
 
 
-def recognises(head: str) -> bool:
-    return "calloc" in head and bool(_COMPLETE.search(head))
+def _recognises(file: Input) -> bool:
+    return "calloc" in file.head and bool(_COMPLETE.search(file.head))
 
 
-def read(text: Text, request: Request) -> tuple[Table, Recipe]:
-    source = text.source
+def _samples(source: Input, request: Request) -> tuple[Table, Recipe]:
     rows, size, failures, number = array("d"), np.nan, 0, 0
-    for block in text.blocks():
-        lines = decode(block).split("\n")[:-1]
+    for block in source.lines():
+        lines = block.decode(errors="replace").split("\n")[:-1]
         for at, line in enumerate(lines, 1):
             if complete := _COMPLETE.search(line):
                 if times := _TIMES.match(line, complete.end()):
@@ -59,3 +58,6 @@ def read(text: Text, request: Request) -> tuple[Table, Recipe]:
     values = require_column(table, request.column or "write")
     unit = "s" if values.name in _PHASES else None
     return table, Recipe(values, unit, {"bytes": table.columns[-1]}, warnings=tuple(warnings))
+
+
+FORMAT = Format("the output of timed_write", _recognises, _samples, tool="samples")

@@ -1,4 +1,4 @@
-"""The way in: recognises each file as a tool's output, a log of requests or a table."""
+"""Runs from files and folders: tools' reports, logs of requests, and tables."""
 
 import os
 from collections import Counter
@@ -10,16 +10,18 @@ from longpole._base.files import StrPath
 from longpole._base.results import Caveat
 from longpole._base.runs import OUTPUT, Entry
 from longpole._base.wording import counted, listing
+from longpole._inputs import identify
+from longpole._inputs.format import Input
 from longpole._inputs.formats import TOOLS
+from longpole._inputs.identify import open_input
 from longpole._inputs.runs import requests
 from longpole._inputs.runs.blanks import blank_outputs
-from longpole._inputs.runs.files import files_in, is_named_as_table, open_file, text_of
+from longpole._inputs.runs.files import files_in, is_named_as_table
 from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.parsing import Found, check_tool, find_runs
 from longpole._inputs.runs.result import Reading
 from longpole._inputs.runs.table import TABLE, open_table, read_table
 from longpole._inputs.runs.zones import chosen_zone
-from longpole._inputs.tables import parquet
 from longpole._inputs.tables.text import TextTable
 
 _DEFAULTS = ReadOptions()
@@ -40,7 +42,7 @@ def read_runs(
     readings, unknown, warnings = [], [], []
     for path, is_named in files_in(names):
         try:
-            reading = _read_file(path, options, iterations, in_folder=not is_named)
+            reading = read_file(path, options, iterations, in_folder=not is_named)
         except InputError as error:
             if is_named:
                 raise
@@ -66,41 +68,50 @@ def read_runs(
     )
 
 
-def _read_file(path: str, options: ReadOptions, iterations: bool, in_folder: bool) -> Reading | None:
-    with open_file(path) as source:
-        if parquet.recognises(source.start):
-            with parquet.open_table(source, options.decimal) as table:
-                reading: Reading | None = read_table(table, options)
-        else:
-            reading = read_text(source.name, text_of(source), options, iterations, in_folder)
-    if not reading:
-        return None
-    entries = tuple(replace(entry, run=replace(entry.run, source=source.name)) for entry in reading.entries)
-    blanks = tuple(replace(run, source=source.name) for run in reading.blanks)
-    return Reading(entries, (*source.warnings, *reading.warnings), reading.units, blanks)
-
-
-def read_text(
-    name: str, text: str, options: ReadOptions, iterations: bool = False, in_folder: bool = False
+def read_file(
+    path: str,
+    options: ReadOptions,
+    iterations: bool = False,
+    in_folder: bool = False,
+    content: bytes | None = None,
 ) -> Reading | None:
-    if options.tool != TABLE and (found := find_runs(text, options.tool)):
+    """None for a file in a folder that is no run."""
+    with open_input(path, content, options.decimal, bool(options.columns or options.time_column)) as file:
+        if not (reading := _read(file, options, iterations, in_folder)):
+            return None
+    entries = tuple(replace(entry, run=replace(entry.run, source=file.name)) for entry in reading.entries)
+    blanks = tuple(replace(run, source=file.name) for run in reading.blanks)
+    return Reading(entries, tuple(dict.fromkeys([*file.warnings, *reading.warnings])), reading.units, blanks)
+
+
+def _read(file: Input, options: ReadOptions, iterations: bool, in_folder: bool) -> Reading | None:
+    name, known = file.name, identify.TABLE if options.tool == TABLE else file.format
+    # Reports may stand anywhere among a job's other output.
+    if file.head and options.tool != TABLE and (found := find_runs(file.text, options.tool)):
         return _of_tools(found, options, iterations)
-    if in_folder and not _may_be_table(name, options):
+    if in_folder and (known.beside_report or not _may_be_table(name, options)):
         return None
-    if not text.strip():
-        raise InputError(f"{name} is empty.")
+    if options.tool not in (None, TABLE, known.tool):
+        raise _unknown(name, options, None)
+    if known is identify.TABLE:
+        return _read_table(file, options)
+    if known.runs:
+        return known.runs(file, options)
+    if not (known.samples and known.tool):
+        raise known.refusal(name, "runs")
+    log, warnings = requests.read(known.tool, file, options)
+    return replace(_of_tools([log], options, False), warnings=warnings)
+
+
+def _read_table(file: Input, options: ReadOptions) -> Reading:
+    name = file.name
+    if not file.head:
+        return read_table(file.table, options)
     try:
-        table = open_table(name, text, options)
+        table = open_table(name, file.text, options)
     except InputError as error:
         raise error if is_named_as_table(name) else _unknown(name, options, error) from None
-    if options.tool != TABLE and (tool := requests.tool_of(table, text)):
-        if in_folder and tool == "ior":
-            return None  # it lies beside the report of the same run
-        log, warnings = requests.read(tool, name, text, options)
-        return replace(_of_tools([log], options, False), warnings=warnings)
-    if options.tool not in (None, TABLE):
-        raise _unknown(name, options, None)
-    if not (options.tool or is_named_as_table(name)) and _is_mostly_prose(text, table):
+    if not (options.tool or is_named_as_table(name)) and _is_mostly_prose(file.text, table):
         raise _unknown(
             name, options, InputError("most of its lines are not rows. If it is one, say --tool table.")
         )

@@ -7,34 +7,21 @@ import numpy as np
 
 from longpole._base.results import Caveat
 from longpole._base.samples import Samples, partition
-from longpole._inputs.formats import fio_log, ior_log, own
+from longpole._inputs.format import Input
 from longpole._inputs.runs.draft import Draft
-from longpole._inputs.runs.files import source_of
 from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.parsing import Found
-from longpole._inputs.samples.reading import read_source
+from longpole._inputs.samples.reading import read_part
 from longpole._inputs.samples.recipe import Request
-from longpole._inputs.tables.text import TextTable
 
 _EVERYTHING = Request(column=None, unit=None, labels=(), optional_labels=(), rounds=False, decimal=None)
 
 
-def tool_of(table: TextTable, head: str) -> str | None:
-    """Who logged these requests, if that is what the table holds."""
-    if fio_log.recognises(table, head):
-        return "fio"
-    if own.recognises(table):
-        return "samples"
-    recipe = ior_log.recipe(table, _EVERYTHING)
-    return "ior" if recipe and recipe.traits["entries"] != "phases" else None
-
-
-def read(tool: str, name: str, text: str, options: ReadOptions) -> tuple[Found, tuple[Caveat, ...]]:
-    request = replace(_EVERYTHING, unit=options.unit, decimal=options.decimal)
-    samples = read_source(source_of(name, text), request).samples
-    return Found(
-        tool, _summary(samples), text, hashlib.sha256(samples.values.tobytes()).hexdigest()
-    ), samples.warnings
+def read(tool: str, file: Input, options: ReadOptions) -> tuple[Found, tuple[Caveat, ...]]:
+    text = file.head and file.text
+    samples = read_part(file, replace(_EVERYTHING, unit=options.unit, decimal=options.decimal)).samples
+    digest = hashlib.sha256(samples.values.tobytes()).hexdigest()
+    return Found(tool, _summary(samples), text, digest), samples.warnings
 
 
 def _summary(samples: Samples) -> Draft:

@@ -1,8 +1,8 @@
-"""The way in: recognises each input, and hands it to its format."""
+"""Samples from files, stored runs or arrays."""
 
-import io
 import os
-from collections.abc import Iterator, Sequence, Set, ValuesView
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence, Set, ValuesView
 from dataclasses import replace
 from typing import Any, Protocol, runtime_checkable
 
@@ -11,16 +11,14 @@ from longpole._base.results import Caveat
 from longpole._base.samples import Samples
 from longpole._base.units import time_unit
 from longpole._base.wording import counted, listing
-from longpole._inputs.formats import darshan_log, fio_log, ior_log, own, timed_write
+from longpole._inputs.format import Input
+from longpole._inputs.formats import own
+from longpole._inputs.identify import open_input
 from longpole._inputs.samples.extract import extract
 from longpole._inputs.samples.plain import plain_recipe
 from longpole._inputs.samples.pooling import pool
 from longpole._inputs.samples.recipe import Part, Request
-from longpole._inputs.source import Source, open_source
-from longpole._inputs.tables import parquet
 from longpole._inputs.tables.arrays import table_of
-from longpole._inputs.tables.table import Table
-from longpole._inputs.tables.text import Text, TextTable
 
 Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Sequence[float] | Any
 """A path, several paths, or numbers: a list, a NumPy array, or a pandas Series or DataFrame."""
@@ -67,92 +65,50 @@ def read_samples(
     if isinstance(data, Iterator | Set | ValuesView):
         data = list(data)
     if isinstance(data, Stored):
-        return _read_stored(data, request)
-    paths = _paths_in(data)
-    if paths is None:
-        return _read_table(table_of(data, decimal), request).samples
-    parts, empty = [], []
-    for path in paths:
-        with open_source(path) as source:
-            # fio leaves an empty log of what it did not measure, and a wildcard picks that up.
-            if not source.start and len(paths) > 1:
-                empty.append(source.name)
-            else:
-                parts.append(read_source(source, request))
-    if not parts:
-        raise InputError(f"all the files are empty: {listing(empty, 5)}.")
-    samples = pool(parts)
-    if empty:
-        warning = Caveat("empty_files", f"left out {counted(len(empty), 'empty file')}: {listing(empty, 5)}.")
-        return replace(samples, warnings=(*samples.warnings, warning))
-    return samples
+        return _read_files(data._sample_files(), request)
+    if paths := paths_in(data):
+        if twice := [path for path, count in Counter(map(os.path.normpath, paths)).items() if count > 1]:
+            raise InputError(f"{twice[0]} is named twice, so its samples would count twice.")
+        return _read_files([(path, None) for path in paths], request, may_be_empty=len(paths) > 1)
+    table = table_of(data, decimal)
+    recipe = (
+        own.recipe(table, request, {}) if own.has_columns(table.columns) else plain_recipe(table, request)
+    )
+    return extract(table, recipe, request).samples
 
 
-def _read_stored(runs: Stored, request: Request) -> Samples:
-    parts, warnings = [], []
-    for item in runs._sample_files():
+def _read_files(
+    files: Iterable[tuple[str, bytes | None] | Caveat], request: Request, may_be_empty: bool = False
+) -> Samples:
+    parts, empty, warnings = [], [], []
+    chosen = bool(request.column or request.labels or request.optional_labels)
+    for item in files:
         if isinstance(item, Caveat):
             warnings.append(item)
-        else:
-            parts.append(read_source(Source(item[0], io.BytesIO(item[1]), None), request))
+            continue
+        with open_input(*item, request.decimal, chosen) as file:
+            # fio leaves an empty log of what it did not measure, and a wildcard picks that up.
+            if may_be_empty and not file.start:
+                empty.append(file.name)
+            else:
+                parts.append(read_part(file, request))
     if not parts:
-        raise InputError(warnings[-1].message)
+        raise InputError(
+            warnings[-1].message if warnings else f"all the files are empty: {listing(empty, 5)}."
+        )
+    if empty:
+        message = f"left out {counted(len(empty), 'empty file')}: {listing(empty, 5)}."
+        warnings.append(Caveat("empty_files", message))
     samples = pool(parts)
-    return replace(samples, warnings=(*warnings, *samples.warnings))
+    return replace(samples, warnings=(*samples.warnings, *warnings))
 
 
-def _paths_in(data: Any) -> list[str] | None:
+def paths_in(data: Any) -> list[str]:
     items = data if isinstance(data, list | tuple) else [data]
-    if not items or not all(isinstance(item, str | os.PathLike) for item in items):
-        return None
-    paths = [os.fsdecode(item) for item in items]
-    seen = set()
-    for path in paths:
-        if (plain := os.path.normpath(path)) in seen:
-            raise InputError(f"{path} is named twice, so its samples would count twice.")
-        seen.add(plain)
-    return paths
+    return list(map(os.fsdecode, items)) if all(isinstance(item, str | os.PathLike) for item in items) else []
 
 
-def read_source(source: Source, request: Request) -> Part:
-    if darshan_log.recognises(source.start):
-        return extract(*darshan_log.read(source, request), request)
-    if parquet.recognises(source.start):
-        with parquet.open_table(source, request.decimal) as table:
-            return _read_table(table, request)
-    text = Text(source)
-    if timed_write.recognises(text.head):
-        return extract(*timed_write.read(text, request), request)
-    _refuse_reports(source.name, text.head)
-    settings = own.read_settings(source.name, text.head)
-    table = TextTable(
-        text, request.decimal, column_chosen=bool(request.column or request.labels or request.optional_labels)
-    )
-    if fio_log.recognises(table, text.head):
-        return extract(table, fio_log.recipe(table, request), request)
-    return _read_table(table, request, settings)
-
-
-def _read_table(table: Table, request: Request, settings: dict[str, str] | None = None) -> Part:
-    if own.recognises(table) or settings is not None:
-        recipe = own.recipe(table, request, settings or {})
-    else:
-        recipe = ior_log.recipe(table, request) or plain_recipe(table, request)
-    return extract(table, recipe, request)
-
-
-def _refuse_reports(name: str, head: str) -> None:
-    """Files that people will try, and that hold figures about samples but no samples."""
-    start = head[:4096].lstrip()
-    if "MPI Coordinated Test of Parallel I/O" in start:
-        raise InputError(
-            f"{name} is IOR's report, which has no single requests. Run IOR with -O savePerOpDataCSV=ops."
-        )
-    if '"fio version"' in start or ("ioengine=" in start and "\nfio-" in start):
-        raise InputError(
-            f"{name} is fio's report, which has no single requests. Run fio with --write_lat_log=NAME."
-        )
-    if start.startswith(("{", "[{", "[\n", "[[")) or (start.startswith("[") and start.rstrip().endswith("]")):
-        raise InputError(
-            f"{name} looks like JSON, not a table. Save it as CSV, with one sample on each line."
-        )
+def read_part(file: Input, request: Request) -> Part:
+    if not file.format.samples:
+        raise file.format.refusal(file.name, "single requests")
+    return extract(*file.format.samples(file, request), request)

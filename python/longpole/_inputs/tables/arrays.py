@@ -11,7 +11,7 @@ from longpole._base.errors import InputError
 from longpole._base.samples import Labels
 from longpole._base.units import SECONDS_PER
 from longpole._base.wording import shorten
-from longpole._inputs.source import MAX_ROWS
+from longpole._inputs.source import check_length
 from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.table import PREVIEW_ROWS, Column, Loaded, Numbers
 from longpole._native import parse_cell
@@ -67,11 +67,6 @@ class ArrayTable:
         return Numbers(
             np.array([value for value, _ in parsed])[labels.codes], units if any(units.names) else None
         )
-
-
-def check_length(name: str, rows: int) -> None:
-    if rows > MAX_ROWS:
-        raise InputError(f"{name} has more than the limit of {MAX_ROWS:,} rows. Use a part of it.")
 
 
 def describe(index: int, name: str, array: Cells) -> Column:

@@ -6,9 +6,9 @@ from typing import Any
 
 from longpole._base.errors import InputError
 from longpole._base.wording import shorten
-from longpole._inputs.source import Source
+from longpole._inputs.source import Source, check_length
 from longpole._inputs.tables import cells
-from longpole._inputs.tables.arrays import ArrayTable, Cells, check_length, describe
+from longpole._inputs.tables.arrays import ArrayTable, Cells, describe
 from longpole._inputs.tables.table import PREVIEW_ROWS, Column, Table
 
 
@@ -34,7 +34,7 @@ def open_table(source: Source, decimal: str | None) -> Iterator[Table]:
         except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
             raise InputError(f"{source.name} cannot be read as Parquet: {shorten(str(error))}") from error
 
-    with source.as_file() as path, path.open("rb") as stream:
+    with source.as_file().open("rb") as stream:
         with reporting_damage():
             file = pyarrow.parquet.ParquetFile(stream)
             check_length(source.name, file.metadata.num_rows)

@@ -3,14 +3,15 @@
 import itertools
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.samples import Labels
 from longpole._base.wording import counted, listing, shorten
-from longpole._inputs.source import MAX_LINE_BYTES, MAX_ROWS, Source, decode
+from longpole._inputs.source import MAX_LINE_BYTES, Source, check_length
 from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.layout import STATISTICS, TOTALS, find_layout, is_rule, is_summary
 from longpole._inputs.tables.separators import NONE, find_separator, split
@@ -18,21 +19,7 @@ from longpole._inputs.tables.table import Column, Loaded, Numbers
 from longpole._native import TableScanner, parse_cell
 
 _MAX_ODD_ROWS = 100_000
-
-
-class Text:
-    """A source's lines, with the first ones to look at."""
-
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self._rest = source.lines()
-        self._first = next(self._rest, b"")
-        if len(self._first) < MAX_LINE_BYTES // 2:
-            self._first += next(self._rest, b"")
-        self.head = decode(self._first)
-
-    def blocks(self, first_line: int = 0) -> Iterator[bytes]:
-        return itertools.chain([self._first.split(b"\n", first_line)[-1]], self._rest)
+_decode = partial(bytes.decode, errors="replace")
 
 
 @dataclass
@@ -46,16 +33,17 @@ class _Skipped:
 
 
 class TextTable:
-    def __init__(self, text: Text, decimal: str | None = None, column_chosen: bool = False) -> None:
-        self.name = text.source.name
-        self._text = text
+    def __init__(self, source: Source, decimal: str | None = None, column_chosen: bool = False) -> None:
+        self.name = source.name
+        self._source = source
         self._decimal = decimal
-        separator = find_separator(self.name, text.head, decimal, column_chosen)
-        self.layout = find_layout(self.name, text.head, separator)
+        next(source.lines())  # a binary file is refused here
+        separator = find_separator(self.name, source.head, decimal, column_chosen)
+        self.layout = find_layout(self.name, source.head, separator)
         self.columns: Sequence[Column] = self.layout.columns
 
     def load(self, numbers: Sequence[Column], labels: Sequence[Column]) -> Loaded:
-        layout, source = self.layout, self._text.source
+        layout, source = self.layout, self._source
         decimal = self._decimal or self._find_decimal(numbers)
         indices = [column.index for column in numbers], [column.index for column in labels]
         scanner = TableScanner(layout.separator, decimal, layout.widths, *indices, self._summary_words())
@@ -79,11 +67,11 @@ class TextTable:
             warnings += self._thousands_warning(numbers)
         return Loaded(
             numbers={
-                column: Numbers(values, Labels(tuple(map(decode, units)), codes) if any(units) else None)
+                column: Numbers(values, Labels(tuple(map(_decode, units)), codes) if any(units) else None)
                 for column, (values, (units, codes)) in zip(numbers, scanned_numbers, strict=True)
             },
             labels={
-                column: cells.make_labels((cells.label_of(decode(name), decimal) for name in names), codes)
+                column: cells.make_labels((cells.label_of(_decode(name), decimal) for name in names), codes)
                 for column, (names, codes) in zip(labels, scanned_labels, strict=True)
             },
             place_of=lambda row: f"line {line_of(row)}",
@@ -93,17 +81,17 @@ class TextTable:
         )
 
     def _scan(self, scanner: TableScanner, numbers: Sequence[Column], decimal: str | None) -> _Skipped:
-        source, lines_above = self._text.source, self.layout.first_line
+        source, lines_above = self._source, self.layout.first_line
         skipped = _Skipped()
-        for block in self._text.blocks(lines_above):
+        blocks = source.lines()
+        for block in itertools.chain([next(blocks).split(b"\n", lines_above)[-1]], blocks):
             for line, rows_before, row in scanner.feed(block):
                 is_cut = source.ends_mid_line and line == scanner.lines - 1
-                if not self._skip(decode(row), lines_above + line + 1, rows_before, skipped):
-                    self._refuse(decode(row), lines_above + line + 1, numbers, decimal, is_cut)
+                if not self._skip(_decode(row), lines_above + line + 1, rows_before, skipped):
+                    self._refuse(_decode(row), lines_above + line + 1, numbers, decimal, is_cut)
             if len(scanner.pending) > MAX_LINE_BYTES:
                 break
-            if scanner.lines > MAX_ROWS:
-                raise InputError(f"{self.name} is past the limit of {MAX_ROWS:,} lines. Use a part of it.")
+            check_length(self.name, scanner.lines)
         if source.ends_mid_line and scanner.pending.count(b"\n") == 1:
             source.warn_cut_short()
         elif scanner.pending:
@@ -118,7 +106,7 @@ class TextTable:
     def _summary_words(self) -> list[str]:
         """Where the first column names operations or metrics, "total" and "min" may be among them."""
         first = self.columns[0]
-        recurring = re.findall(r"^\W*([a-z]+)\b", self._text.head[:20_000].lower(), re.MULTILINE)
+        recurring = re.findall(r"^\W*([a-z]+)\b", self._source.head[:20_000].lower(), re.MULTILINE)
         is_kind = headers.role_of(first.name) is headers.Role.KIND
         always = () if is_kind else TOTALS
         return [word for word in TOTALS + STATISTICS if word in always or recurring.count(word) < 2]
@@ -150,7 +138,7 @@ class TextTable:
         fewest, most = self.layout.widths
         where = f"{self.name}, line {line}"
         if len(row) < fewest and is_cut:
-            self._text.source.warn_cut_short()
+            self._source.warn_cut_short()
             return
         if len(row) < fewest or any(row[most:]):
             raise InputError(

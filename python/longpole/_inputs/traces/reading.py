@@ -2,14 +2,20 @@
 
 from pathlib import Path
 
+from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._inputs.formats import darshan_log, darshan_trace, strace
-from longpole._inputs.source import open_source
+from longpole._inputs.formats.strace_lines import USAGE
+from longpole._inputs.identify import open_input
 
 
 def convert(name: str, folder: Path) -> tuple[Caveat, ...]:
     """Saves the file ``name`` as a trace in ``folder``, and says what that lacks."""
-    with open_source(name) as source:
-        draft, caveats = (darshan_trace if darshan_log.recognises(source.start) else strace).read(source)
+    with open_input(name) as file:
+        if not file.format.trace:
+            raise InputError(
+                f"{name} is not a trace. A trace is the folder that `longpole trace --out` names, "
+                f"a Darshan DXT log, or the output of: {USAGE}"
+            )
+        draft, caveats = file.format.trace(file)
     draft.save(folder)
     return tuple(caveats)

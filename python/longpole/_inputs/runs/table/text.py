@@ -5,11 +5,11 @@ import io
 import re
 from itertools import pairwise
 
-from longpole._inputs.runs.files import source_of
 from longpole._inputs.runs.options import ReadOptions
+from longpole._inputs.source import Source
 from longpole._inputs.tables import headers
 from longpole._inputs.tables.separators import BLANKS, find_separator, split
-from longpole._inputs.tables.text import Text, TextTable
+from longpole._inputs.tables.text import TextTable
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _WEEKDAY = "(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
@@ -27,12 +27,12 @@ _DURATION = re.compile(r"(?:(\d{1,4})-)?(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?)")
 def open_table(name: str, text: str, options: ReadOptions) -> TextTable:
     chosen = bool(options.columns or options.time_column)
     text = _with_seconds(text)
-    lines = Text(source_of(name, text))
+    lines = Source(name, io.BytesIO(text.encode()))
     if (
         _SPACED_DATE.search(lines.head)
         and find_separator(name, lines.head, options.decimal, chosen) == BLANKS
     ):
-        lines = Text(source_of(name, _SPACED_DATE.sub(r'"\g<0>"', text)))
+        lines = Source(name, io.BytesIO(_SPACED_DATE.sub(r'"\g<0>"', text).encode()))
     return TextTable(lines, options.decimal, chosen)
 
 

@@ -1,0 +1,80 @@
+"""The one way in: opens a file and says what it is."""
+
+import io
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from longpole._base.errors import InputError
+from longpole._inputs.format import Format, Input
+from longpole._inputs.formats import FORMATS
+from longpole._inputs.runs.parsing import find_runs
+from longpole._inputs.runs.table.rows import read_table
+from longpole._inputs.samples.plain import plain_recipe
+
+TABLE = Format(
+    "a table",
+    lambda file: file.columns,
+    samples=lambda file, request: (file.table, plain_recipe(file.table, request)),
+    runs=lambda file, options: read_table(file.table, options),
+)
+"""Whatever no other format claims. If it is no table either, reading it says why."""
+
+_JSON = re.compile(r'\s*(?:\{|\[\s*[{\["]|\[\n|\[[^\]]*\]\s*$)')
+_OTHER_JSON = Format(
+    "JSON", lambda file: _JSON.match(file.head[:4096]), advice="Save it as a table, such as CSV."
+)
+_REPORT_CHARACTERS = 32 << 10
+_HOW_TO_LOG = {
+    "ior": "Run IOR with -O savePerOpDataCSV=ops.",
+    "mdtest": "Run mdtest with --savePerOpDataCSV=ops.",
+    "fio": "Run fio with --write_lat_log=NAME.",
+}
+
+
+@contextmanager
+def open_input(
+    path: str, content: bytes | None = None, decimal: str | None = None, column_chosen: bool = False
+) -> Iterator[Input]:
+    """The path "-" is standard input. With ``content``, the path is only a name."""
+    with ExitStack() as stack:
+        if content is not None:
+            file = Input(path, io.BytesIO(content))
+        elif path != "-":
+            stream = stack.enter_context(_open(path))
+            file = Input(path, stream, Path(path).resolve() if Path(path).is_file() else None)
+        elif sys.stdin:
+            file = Input("standard input", sys.stdin.buffer)
+        else:
+            raise InputError("standard input is closed.")
+        with file:
+            file.decimal, file.column_chosen = decimal, column_chosen
+            file.format = _identify(file)
+            yield file
+
+
+def _open(path: str) -> BinaryIO:
+    try:
+        return Path(path).open("rb")
+    except IsADirectoryError:
+        advice = "Name the files in it. For a trace, first run: longpole show TRACE --samples FILE.csv"
+        raise InputError(f'"{path}" is a folder. {advice}') from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', error)}.") from error
+
+
+def _identify(file: Input) -> Format:
+    if known := next((each for each in FORMATS if each.recognises(file)), None):
+        return known
+    if tool := reporting_tool(file):
+        advice = _HOW_TO_LOG.get(tool, "Give it to import, compare or watch.")
+        return Format(f"{'IOR' if tool == 'ior' else tool}'s report", reporting_tool, advice=advice)
+    return _OTHER_JSON if _OTHER_JSON.recognises(file) else TABLE
+
+
+def reporting_tool(file: Input) -> str | None:
+    """The benchmark whose report stands near the start."""
+    return next((found.tool for found in find_runs(file.head[:_REPORT_CHARACTERS])), None)
