@@ -78,7 +78,7 @@ def test_a_metric_with_no_direction_is_no_regression(store):
     ("options", "message"),
     [
         ({"split_at": "2027-01-01"}, "nothing is after: .* The runs are from 2026"),
-        ({"split_at": "2026-03-10T12:00Z"}, "no value after.* which failed"),
+        ({"before_runs": "2026-03-10T12:00Z.."}, "no value before.* All of its runs failed"),
         ({"split_at": "2026-03-06", "metrics": "speed"}, 'no metric is named "speed". There are: wall_time'),
         ({"split_at": "2026-03-06", "kernel": "namd"}, "no run in"),
         ({"before_runs": "mpi=4.1", "after_runs": "linux=6*"}, "on both sides"),
@@ -142,7 +142,7 @@ def test_runs_pair_up_by_the_settings_that_vary_within_a_side(tmp_path):
     before = table("a.csv", "old", (1, 2), BEFORE)
     result = longpole.compare(before, table("b.csv", "new", (4, 2), AFTER))
     assert [(each.subject.nodes, round(each.change_percent)) for each in result.metrics] == [(2, 20)]
-    assert codes(result) == ["sides_differ", "unpaired"]
+    assert codes(result) == ["sides_differ", "unpaired", "not_measured"]
     with pytest.raises(longpole.InputError, match=r"differ in nodes \(1, then 4\)"):
         longpole.compare(before, table("c.csv", "old", (4, 8), AFTER))
 
@@ -191,7 +191,10 @@ def test_users_text_stays_text_in_the_exports():
 
 
 def test_a_regression_fails_the_job_only_when_asked(cli, cli_json, tmp_path):
-    before, after = lines(tmp_path / "a.txt", *BEFORE), lines(tmp_path / "b.txt", *AFTER)
+    before, after = (
+        lines(tmp_path / "a.txt", "seconds", *BEFORE),
+        lines(tmp_path / "b.txt", "seconds", *AFTER),
+    )
     assert (
         "Worse: +18.2%"
         in cli("compare", before, after, "--percent-of", "average", "--report", "a.html").stdout

@@ -80,7 +80,7 @@ def test_many_steady_metrics_get_no_verdict_and_hide_no_real_change():
     rng = np.random.default_rng(1)
     before, after = rng.normal(100, 3, (2, 100, 20))
     after[7] *= 1.1
-    result = longpole.compare(columns(before), columns(after))
+    result = longpole.compare(columns(before), columns(after), unit="s")
     assert sum(metric.welch.p < 0.05 for metric in result.metrics) > 2
     assert [metric.name for metric in result.metrics if metric.verdict != "no_evidence"] == ["metric7"]
     assert result.regressions == 1
@@ -106,7 +106,7 @@ def test_ranks_see_what_stragglers_hide_from_the_means():
     before, after = with_moments(100, 1, 30), with_moments(105, 1, 30)
     before[3] = 400
     result = longpole.compare(before, after, unit="s")
-    assert (result.metrics[0].verdict, result.metrics[0].ranks.verdict) == ("no_evidence", "worse")
+    assert (result.metrics[0].verdict, result.metrics[0].shown_by) == ("worse", "ranks")
     assert [warning.code for warning in result.warnings] == ["ranks_disagree"]
 
 
@@ -119,18 +119,22 @@ def test_a_tail_that_grew_under_a_steady_mean_is_reported(better, sign):
     truth = 100 * sign * 2 * (np.log(100) - 1) / (100 + sign * (np.log(100) - 1))
     assert tail.interval.low < truth < tail.interval.high
     assert (tail.verdict, tail.level) == ("worse", 0.99 if sign > 0 else 0.01)
+    assert result.metrics[0].verdict == "worse"
     assert "tail_worse" in [warning.code for warning in result.warnings]
 
 
 def test_a_coarse_clock_with_no_spread_is_judged_by_ranks():
     assert only([0.1] * 3, [0.1] * 7).verdict == "no_evidence"
-    assert only([3, 3], [4, 4]).verdict == "no_evidence"
-    assert only([3] * 6, [4] * 6).verdict == "worse"
+    assert only([3, 3], [4, 4], unit="s").verdict == "no_evidence"
+    assert only([3] * 6, [4] * 6, unit="s").verdict == "worse"
 
 
 def test_a_change_under_the_least_that_matters_gets_no_verdict():
     sides = with_moments(100, 0.1, 20), with_moments(101, 0.1, 20)
-    assert [only(*sides, min_change=least).verdict for least in (0.5, 2)] == ["worse", "no_evidence"]
+    assert [only(*sides, min_change=least, unit="s").verdict for least in (0.5, 2)] == [
+        "worse",
+        "no_evidence",
+    ]
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])

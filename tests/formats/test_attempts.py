@@ -31,7 +31,7 @@ def test_several_files_share_one_clock(tmp_path, moment):
     for name, seconds in (("a.csv", (0, 2)), ("b.csv", (1, 3))):
         rows = (f"{moment.format(second)},1.5\n" for second in seconds)
         (tmp_path / name).write_text("timestamp,latency_ms\n" + "".join(rows))
-    clock = read_samples([tmp_path / "a.csv", tmp_path / "b.csv"], attempts=True).attempts.clock
+    clock = read_samples([tmp_path / "a.csv", tmp_path / "b.csv"], attempts=True, clock=True).attempts.clock
     assert (clock - clock[0]).tolist() == [0, 2, 1, 3]
 
 

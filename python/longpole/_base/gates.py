@@ -1,6 +1,6 @@
 """What every gate answers: it passes only when it has looked and found nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +9,8 @@ from longpole._base.results import Caveat, Result
 
 Outcome = Literal["passed", "failed", "cannot_tell"]
 EXIT_CODES: dict[Outcome, int] = {"passed": 0, "failed": 3, "cannot_tell": 4}
+LARGE = 1.5
+"""A gate that cannot rule out something so many times worse has not looked well enough to pass."""
 
 
 class CannotTellError(LongpoleError):
@@ -34,4 +36,13 @@ class Gate(Result):
 
     def headline(self, findings: str) -> str:
         """``findings``, unless they would read as a pass that was not earned."""
-        return f"Cannot tell: {self.unknowns[0].message}" if self.outcome == "cannot_tell" else findings
+        if self.outcome != "cannot_tell":
+            return findings
+        return f"Cannot tell: {self.unknowns[0].message.removesuffix('.')}"
+
+
+def unread(warnings: Iterable[Caveat]) -> list[Caveat]:
+    """The warnings which say that a part of the input could not be read. It may have held the answer."""
+    return [
+        one for one in warnings if one.code in ("damaged_file", "file_skipped", "cut_short", "partial_log")
+    ]

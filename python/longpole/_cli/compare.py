@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from longpole._cli import analysis
-from longpole._cli.output import REGRESSION, output_options, print_warnings
+from longpole._cli.output import output_options, print_warnings
 from longpole._cli.read_options import read_options
 from longpole._cli.store_options import selection_options, store_option
 
@@ -46,7 +46,9 @@ Examples:
 @click.option(
     "--format", "style", type=click.Choice(["text", "markdown", "csv"]), help="How to print the tables."
 )
-@click.option("--fail-on-regression", is_flag=True, help="Exit with 3 if a metric is worse.")
+@click.option(
+    "--fail-on-regression", is_flag=True, help="Exit with 3 if anything is worse, and 4 if it cannot tell."
+)
 @analysis.report_option
 @store_option
 @selection_options
@@ -82,5 +84,5 @@ def command(
             click.echo(f"Report: {write_report(result, report, force=force)}", err=True)
     else:
         analysis.answer(result, compare_text.summary(result), report, as_json, force)
-    if fail_on_regression and result.regressions:
-        sys.exit(REGRESSION)
+    if fail_on_regression:
+        sys.exit(result.gate.exit_code)

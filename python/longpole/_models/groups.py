@@ -54,6 +54,7 @@ class Selection:
             optional_labels=optional_labels,
             rounds=self.per_round,
             attempts=attempts,
+            clock=attempts,
         )
         pooled = {name.lower() for name in self.pool}
         return replace(samples, kinds=tuple(kind for kind in samples.kinds if kind.lower() not in pooled))

@@ -4,11 +4,13 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
+from longpole._base.runs import Subject
 from longpole._base.tables import csv_text
-from longpole._history.comparing.result import Comparison, MetricComparison
+from longpole._history.comparing.result import Comparison, FailureComparison, MetricComparison
 from longpole._report import compare_text
 from longpole._report.blocks import Block, Section, Table, Text
 
+_Row = dict[str, str | float | None]
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -35,16 +37,33 @@ def _plain(text: str) -> str:
 
 
 def as_csv(comparison: Comparison) -> str:
-    rows = [_row(metric) for metric in comparison.metrics]
-    known = [[None if isinstance(c, float) and math.isnan(c) else c for c in row.values()] for row in rows]
-    return csv_text([list(rows[0]), *known])
+    rows = [*map(_row, comparison.metrics), *map(_failures_row, comparison.failures)]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    cells = [[row.get(name) for name in names] for row in rows]
+    return csv_text(
+        [names, *([None if isinstance(c, float) and math.isnan(c) else c for c in row] for row in cells)]
+    )
 
 
-def _row(metric: MetricComparison) -> dict[str, str | float | None]:
-    subject, tail = metric.subject, metric.tail
+def _subject(subject: Subject) -> _Row:
     return {
         **{name: getattr(subject, name) for name in ("kernel", "resource", "file_system", "nodes", "ranks")},
         "parameters": " ".join(f"{name}={value}" for name, value in sorted(subject.parameters.items())),
+    }
+
+
+def _failures_row(one: FailureComparison) -> _Row:
+    """The means are the shares that failed."""
+    row = _subject(one.subject) | {"metric": f"failed_{one.of}s", "better": "smaller"}
+    for when, share in (("before", one.before), ("after", one.after)):
+        row |= {f"{when}_mean": share.failed / share.n, f"{when}_n": share.n}
+    return row | {"p_corrected": one.p_corrected, "verdict": one.verdict}
+
+
+def _row(metric: MetricComparison) -> _Row:
+    tail = metric.tail
+    return {
+        **_subject(metric.subject),
         "metric": metric.name,
         "unit": metric.unit,
         "better": metric.better,

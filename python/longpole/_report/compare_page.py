@@ -20,6 +20,7 @@ def comparison_page(comparison: Comparison) -> Page:
 
 
 def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
+    yield from compare_text.failures(comparison)
     yield from compare_text.environment(comparison)
     for subject, metrics in compare_text.by_subject(comparison).items():
         figures = [box_plot(comparison, metric) for metric in metrics]

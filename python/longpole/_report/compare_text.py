@@ -7,7 +7,14 @@ from longpole._base.results import Estimate
 from longpole._base.runs import Subject
 from longpole._base.units import format_number, metric_unit
 from longpole._base.wording import counted, listing
-from longpole._history.comparing.result import Comparison, CrossCheck, MetricComparison
+from longpole._history.comparing.result import (
+    Comparison,
+    CrossCheck,
+    FailureComparison,
+    MetricComparison,
+    Tail,
+)
+from longpole._inputs.runs.table import TABLE
 from longpole._models.groups import printable
 from longpole._report import phrases
 from longpole._report.blocks import Block, Section, Table, Text
@@ -22,7 +29,7 @@ def summary(comparison: Comparison) -> list[Block]:
         for subject, metrics in by_subject(comparison).items()
     ]
     conclusion = Section(headline(comparison), [*_lost_to_correction(comparison), legend(comparison)])
-    return [*sections, *environment(comparison), conclusion]
+    return [*sections, *failures(comparison), *environment(comparison), conclusion]
 
 
 def _lost_to_correction(comparison: Comparison) -> Iterator[Text]:
@@ -32,7 +39,7 @@ def _lost_to_correction(comparison: Comparison) -> Iterator[Text]:
     names = [
         printable(metric.name)
         for metric in comparison.metrics
-        if metric.welch.p <= alpha < metric.p_corrected <= metric.welch.p * tests
+        if not metric.different and metric.welch.p <= alpha < metric.p_corrected <= metric.welch.p * tests
     ]
     if names:
         yield Text(
@@ -53,15 +60,54 @@ def title(subject: Subject) -> str:
 
 
 def headline(comparison: Comparison) -> str:
+    return comparison.gate.headline(_findings(comparison))
+
+
+def _findings(comparison: Comparison) -> str:
+    if failing := [one for one in comparison.failures if one.verdict == "worse"]:
+        others = comparison.regressions - 1
+        return f"Worse: {_failure_counts(failing[0])}" + f", with {counted(others, 'more regression')}" * (
+            others > 0
+        )
     verdicts = [verdict(metric) for metric in comparison.metrics]
     if len(verdicts) == 1:
         (metric,) = comparison.metrics
+        if metric.shown_by == "ranks":
+            return f"{verdicts[0].capitalize()}: {signed(metric.ranks.change_percent)}% in the median"
+        if metric.shown_by == "tail" and metric.tail:
+            tail = metric.tail
+            return f"{verdicts[0].capitalize()}: {signed(tail.change_percent)}% in the tail ({_level(tail)})"
         change = shown_change(comparison, metric)
         return f"{verdicts[0].capitalize()}: {signed(change.value)}% ({phrases.ends(change, signed)})"
     counts = [
         f"{verdicts.count(word):,} {word}" for word in ("worse", "better", "changed") if word in verdicts
     ]
     return f"Of {counted(len(verdicts), 'metric')}, {', '.join(counts) or 'none shows a change'}"
+
+
+def _failure_counts(one: FailureComparison) -> str:
+    whose = f" of {title(one.subject)}" * (one.subject != Subject(TABLE))
+    return (
+        f"{one.after.failed:,} of {counted(one.after.n, one.of)}{whose} failed after, "
+        f"and {one.before.failed:,} of {one.before.n:,} before"
+    )
+
+
+def failures(comparison: Comparison) -> list[Block]:
+    rows = [
+        [
+            title(one.subject),
+            *(f"{s.failed:,} of {s.n:,}" for s in (one.before, one.after)),
+            p_value(one.p),
+            one.verdict.replace("_", " "),
+        ]
+        for one in comparison.failures
+    ]
+    return (
+        [Section("Failures", [Table([["kernel", "before", "after", "p", "verdict"], *rows], "<>>><")])]
+        if rows
+        else []
+    )
 
 
 def legend(comparison: Comparison) -> Text:
@@ -108,8 +154,13 @@ def means_table(comparison: Comparison, metrics: Sequence[MetricComparison]) -> 
         change = shown_change(comparison, metric)
         interval = "-" if change.low is None and change.high is None else phrases.ends(change, signed)
         figures = [signed(change.value), interval, p_value(metric.welch.p)]
-        rows.append([printable(metric.name), *_sides(metric), *figures, verdict(metric)])
+        basis = f", by {metric.shown_by}" if metric.shown_by in ("ranks", "tail") else ""
+        rows.append([printable(metric.name), *_sides(metric), *figures, verdict(metric) + basis])
     return Table(rows, "<>>>><>>><")
+
+
+def _level(tail: Tail) -> str:
+    return f"p{tail.level * 100:g}"
 
 
 def _opinion(check: CrossCheck | None) -> list[str]:
@@ -122,7 +173,7 @@ def checks_table(metrics: Sequence[MetricComparison]) -> Table:
     rows = [["metric", "corrected p", "detectable %", "median %", "by ranks", "tail", "tail %", "by tail"]]
     for metric in metrics:
         detectable = signed(metric.detectable_percent).replace("+", "±")
-        level = f"p{metric.tail.level * 100:g}" if metric.tail else "-"
+        level = _level(metric.tail) if metric.tail else "-"
         checks = [*_opinion(metric.ranks), level, *_opinion(metric.tail)]
         rows.append([printable(metric.name), p_value(metric.p_corrected), detectable, *checks])
     width = None if any(metric.tail for metric in metrics) else -3

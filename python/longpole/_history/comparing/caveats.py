@@ -1,58 +1,51 @@
-"""Where a verdict should not be taken at its word."""
+"""Where the tests of a metric disagree, or had to allow for correlation."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from longpole._base.results import Caveat
 from longpole._base.wording import listing, shorten
-from longpole._history.comparing.measurements import Measurement
-from longpole._history.comparing.order import lag1
 from longpole._history.comparing.pairing import Pair
 from longpole._history.comparing.result import MetricComparison
 
 _MESSAGES = {
-    "too_few_runs": (
-        "{} cannot be tested, because a side has only one value.",
-        "Repeat the runs, and compare two folders of outputs.",
-    ),
-    "direction_assumed": ("smaller is taken to be better for {}.", "If it is not, say --better larger."),
     "ranks_disagree": (
         "the ranks show a change in {} that the means do not.",
         "A few extreme runs probably hide it from Welch's test. The page's box plots show them.",
     ),
     "tail_worse": ("the tail of {} got worse, although the mean gives no such verdict.", None),
     "correlated": (
-        "consecutive runs of {} are correlated, so the change is less certain than it looks.",
+        "consecutive values of {} are correlated, so the intervals are wider and a verdict needs more.",
         "The level may have moved within one side; longpole watch shows when.",
     ),
 }
+Messages = Mapping[str, tuple[str, str | None]]
+"""For each code, a message with a place for the names of the metrics, and advice."""
 
 
 def caveats(pairs: Sequence[Pair], metrics: Sequence[MetricComparison]) -> Iterator[Caveat]:
-    concerned: dict[str, list[str]] = {code: [] for code in _MESSAGES}
+    return worded(_MESSAGES, metrics, map(_codes, pairs, metrics))
+
+
+def worded(
+    messages: Messages, metrics: Sequence[MetricComparison], codes: Iterable[Iterable[str]]
+) -> Iterator[Caveat]:
+    """One warning for each code, which names the metrics that have it."""
+    concerned: dict[str, list[str]] = {code: [] for code in messages}
     several = len({metric.subject.kernel for metric in metrics}) > 1
-    for sides, metric in zip(pairs, metrics, strict=True):
+    for metric, its_codes in zip(metrics, codes, strict=True):
         name = f'"{shorten(metric.name)}"' + f" of {shorten(metric.subject.kernel)}" * several
-        for code in _codes(sides, metric):
+        for code in its_codes:
             concerned[code].append(name)
-    for code, (message, advice) in _MESSAGES.items():
+    for code, (message, advice) in messages.items():
         if names := concerned[code]:
             yield Caveat(code, message.format(listing(list(dict.fromkeys(names)), 3)), advice)
 
 
 def _codes(sides: Pair, metric: MetricComparison) -> Iterator[str]:
-    if min(metric.before.n, metric.after.n) < 2:
-        yield "too_few_runs"
-    if all(side.assumed for side in sides):
-        yield "direction_assumed"
-    if metric.ranks.verdict not in ("no_evidence", metric.verdict):
+    of_mean = metric.verdict if metric.shown_by == "mean" else "no_evidence"
+    if metric.ranks.verdict not in ("no_evidence", of_mean):
         yield "ranks_disagree"
-    if metric.tail and metric.tail.verdict == "worse" != metric.verdict:
+    if metric.tail and metric.tail.verdict == "worse" != of_mean:
         yield "tail_worse"
-    if metric.different and any(map(_correlated, sides)):
+    if metric.welch.p <= 0.05 and any(side.correlation_time > 1 for side in sides):
         yield "correlated"
-
-
-def _correlated(side: Measurement) -> bool:
-    """And not yet allowed for."""
-    return side.correlation_time == 1 and lag1(side.values) > max(0.2, 3 / math.sqrt(len(side.values)))

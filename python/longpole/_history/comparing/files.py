@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from longpole._base.errors import InputError
+from longpole._base.gates import unread
 from longpole._base.runs import Entry, Run
 from longpole._base.wording import listing
 from longpole._history.comparing import samples
-from longpole._history.comparing.measurements import Evidence, evidence_of
+from longpole._history.comparing.measurements import Evidence, Tally, evidence_of
 from longpole._history.comparing.splitting import Part, split
 from longpole._history.listing import Runs
 from longpole._history.store import History, Selection
@@ -22,16 +24,21 @@ from longpole._inputs import Data, Reading, ReadOptions, read_runs
 from longpole._inputs.runs.files import files_in
 
 
-def read_side(side: str, data: Data, options: ReadOptions, selection: Selection) -> Evidence:
+def read_side(data: Data, options: ReadOptions, selection: Selection) -> Evidence:
     if isinstance(data, Runs):
-        return _whole(side, "stored runs", _chosen([r for r in data.runs if not r.excluded], selection))
+        chosen = _chosen([run for run in data.runs if not run.excluded], selection)
+        return replace(_whole("stored runs", chosen), warnings=tuple(unread(data.warnings)))
     if not (paths := _paths_in(data)):
         _refuse(selection)
         return samples.of_arrays(data, options)
     name, files = listing(paths, 2), [file for file, _ in files_in(paths) if not file.endswith(".html")]
-    if files and not options.tool and all(samples.holds_requests(Path(file)) for file in files):
+    shapes = set() if options.tool else {samples.shape_of(Path(file), options) for file in files}
+    if shapes == {samples.REQUESTS}:
         _refuse(selection)
         return samples.of_requests(name, files, options)
+    if len(shapes) == 1 and (column := shapes.pop()) and selection == Selection():
+        with suppress(InputError):  # the reader of runs takes more, such as negative times, but is far slower
+            return samples.of_column(name, files, column, options)
     # The repetitions within one run share its luck, so they stand in for runs only where there is no other.
     reading = _as_column(read_runs(paths, options, iterations=len(files) == 1))
     runs, counts = reading.runs, Counter(run.subject for run in reading.runs)
@@ -41,7 +48,8 @@ def read_side(side: str, data: Data, options: ReadOptions, selection: Selection)
             *(r for r in runs if counts[r.subject] > 1),
             *(r for r in repetitions if counts[r.subject] == 1),
         )
-    return _as_read(_whole(side, name, _chosen(runs, selection)), reading, paths)
+    blanks = list(filter(selection.takes_run, reading.blanks))
+    return _as_read(_whole(name, _chosen(runs, selection)), reading, paths, blanks)
 
 
 def _chosen(runs: Sequence[Run], selection: Selection) -> list[Run]:
@@ -66,8 +74,8 @@ def _as_column(reading: Reading) -> Reading:
     return Reading(rows or reading.entries, reading.warnings, {"value": unit} if unit else {})
 
 
-def _whole(side: str, name: str, runs: Sequence[Run]) -> Evidence:
-    return evidence_of(side, name, [(each, np.ones(len(each.ids), bool)) for each in History.of(runs)])
+def _whole(name: str, runs: Sequence[Run]) -> Evidence:
+    return evidence_of(name, [(each, np.ones(len(each.ids), bool)) for each in History.of(runs)])
 
 
 def read_split(
@@ -77,25 +85,27 @@ def read_split(
         raise InputError("only files and the store can be split. Pass the values before and after apart.")
     reading = read_runs(paths, options)
     earlier, later = split(History.of(_chosen(reading.runs, selection)), before, after)
-    return _as_read(earlier, reading, paths), _as_read(later, reading, paths)
+    taken = [run for run in reading.blanks if selection.takes_run(run)]
+    blanks = [
+        [run for run in taken if part.holds(run, other)] for part, other in ((before, after), (after, before))
+    ]
+    return _as_read(earlier, reading, paths, blanks[0]), _as_read(later, reading, paths, blanks[1])
 
 
-def _as_read(evidence: Evidence, reading: Reading, paths: Sequence[str]) -> Evidence:
-    """A table keeps its own units. If it does not say what it holds, it most likely holds times."""
+def _as_read(evidence: Evidence, reading: Reading, paths: Sequence[str], blanks: Sequence[Run]) -> Evidence:
+    """A table keeps its own units."""
     tabled = {run.subject for run in reading.runs if run.tool == "table"}
     measurements = [
-        replace(
-            each,
-            better=each.better or "smaller",
-            assumed=not each.better,
-            spelled=reading.units.get(each.name),
-        )
-        if each.subject in tabled
-        else each
+        replace(each, spelled=reading.units.get(each.name)) if each.subject in tabled else each
         for each in evidence.measurements
     ]
-    sources, warnings = tuple(file for file, _ in files_in(paths)), (*reading.warnings, *evidence.warnings)
-    return replace(evidence, measurements=measurements, sources=sources, warnings=warnings)
+    return replace(
+        evidence,
+        measurements=measurements,
+        sources=tuple(file for file, _ in files_in(paths)),
+        warnings=reading.warnings,
+        tallies=[*evidence.tallies, *(Tally(run.subject, "run", 1, blank=1) for run in blanks)],
+    )
 
 
 def _paths_in(data: Any) -> list[str]:

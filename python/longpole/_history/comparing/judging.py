@@ -12,9 +12,11 @@ from longpole._base.samples import Floats
 from longpole._history.comparing import means, order
 from longpole._history.comparing.measurements import Measurement
 from longpole._history.comparing.pairing import Pair
-from longpole._history.comparing.result import CrossCheck, MetricComparison, Ranks, Side, Tail, Verdict
+from longpole._history.comparing.result import Basis, CrossCheck, MetricComparison, Ranks, Side, Tail, Verdict
 
 Check = TypeVar("Check", bound=CrossCheck)
+SECOND_OPINION = 0.25
+"""The ranks and the tail overrule the mean at this share of alpha, so that they add little to the risk."""
 
 
 @dataclass(frozen=True)
@@ -34,17 +36,28 @@ def judge(pairs: Sequence[Pair], standard: Standard) -> list[MetricComparison]:
     of_means = holm([metric.p_corrected for metric in alone])
     of_ranks = holm([metric.ranks.p for metric in alone])
     of_tails = holm([metric.tail.p if metric.tail else math.nan for metric in alone])
-    return [
+    corrected = [
         replace(
             metric,
             p_corrected=p,
-            different=(different := standard.met(p, metric.change_percent)),
-            verdict=metric.verdict if different else "no_evidence",
             ranks=_corrected(metric.ranks, ranks_p, standard),
             tail=metric.tail and _corrected(metric.tail, tail_p, standard),
         )
         for metric, p, ranks_p, tail_p in zip(alone, of_means, of_ranks, of_tails, strict=True)
     ]
+    return [_decided(metric, standard) for metric in corrected]
+
+
+def _decided(metric: MetricComparison, standard: Standard) -> MetricComparison:
+    """The mean decides, unless it misses a worsening, as one straggler can make it do."""
+    by_mean = standard.met(metric.p_corrected, metric.change_percent)
+    if not (by_mean and metric.verdict != "better"):
+        checks: dict[Basis, CrossCheck | None] = {"ranks": metric.ranks, "tail": metric.tail}
+        for basis, check in checks.items():
+            is_sure = check and standard.met(check.p_corrected / SECOND_OPINION, check.change_percent)
+            if check and is_sure and (check.verdict == "worse" or not metric.better):
+                return replace(metric, shown_by=basis, verdict=check.verdict)
+    return metric if by_mean else replace(metric, different=False, shown_by=None, verdict="no_evidence")
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -74,15 +87,21 @@ def _side(values: Floats) -> Side:
     return Side(float(values[0] + offsets.mean()), sd, len(values), float(np.median(values)), values)
 
 
+def inflation_of(before: Measurement, after: Measurement) -> float:
+    """How many times correlation multiplies the variance of a difference between the two."""
+    n, m = len(before.values), len(after.values)
+    return (m * before.correlation_time + n * after.correlation_time) / (n + m)
+
+
 def _alone(before: Measurement, after: Measurement, alpha: float) -> MetricComparison:
     old, new = _side(before.values), _side(after.values)
-    better = after.better if before.assumed else before.better
+    better = before.better
     worth = [
         means.Mean(side.mean, side.sd, max(side.n / each.correlation_time, min(side.n, 2)))
         for side, each in ((old, before), (new, after))
     ]
     change = means.change(*worth)
-    inflation = (new.n * before.correlation_time + old.n * after.correlation_time) / (old.n + new.n)
+    inflation = inflation_of(before, after)
     chance_larger, ranks_p = order.mann_whitney(before.values, after.values, inflation)
     return MetricComparison(
         name=before.name,
@@ -98,6 +117,7 @@ def _alone(before: Measurement, after: Measurement, alpha: float) -> MetricCompa
         # A coarse clock can leave no spread for Welch's test to work with.
         p_corrected=ranks_p if old.sd == new.sd == 0 else means.welch(*worth).p,
         different=True,
+        shown_by="mean",
         verdict=_verdict(new.mean - old.mean, better),
         detectable_percent=means.detectable(worth[0], worth[1], alpha),
         ranks=Ranks(

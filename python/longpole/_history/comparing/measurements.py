@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from longpole import _native
 from longpole._base.results import Caveat
 from longpole._base.runs import Better, Subject
 from longpole._base.samples import Floats
-from longpole._base.wording import counted
 from longpole._history.store import History
 
 Mask = NDArray[np.bool_]
@@ -26,12 +29,37 @@ class Measurement:
     values: Floats
     unit: str | None
     better: Better | None
-    correlation_time: float = 1
-    """How many consecutive values are worth one independent value."""
-    assumed: bool = False
-    """Whether ``better`` is only a guess."""
     spelled: tuple[str, float] | None = None
     """The unit that a table gave the values in, and its size in ``unit``."""
+
+    @cached_property
+    def correlation_time(self) -> float:
+        """How many consecutive values are worth one independent value, since they met the same load."""
+        try:
+            summary = msgspec.json.decode(_native.Sample(np.ascontiguousarray(self.values)).summary())
+        except _native.Unusable:
+            return 1.0
+        return max(1.0, float(summary["correlation_time"]))
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How one subject's runs or requests ended."""
+
+    subject: Subject
+    noun: Literal["run", "request"]
+    n: int
+    failed: int = 0
+    suspect: int = 0
+    blank: int = 0
+    """Those that left neither a value nor a cause."""
+    bursts: int = 0
+    """How many spells the failures came in."""
+
+
+def tally_of(subject: Subject, noun: Literal["run", "request"], failed: Mask, **others: int) -> Tally:
+    bursts = np.count_nonzero(np.diff(failed.astype(int), prepend=0) == 1)
+    return Tally(subject, noun, len(failed), int(failed.sum()), bursts=int(bursts), **others)
 
 
 @dataclass(frozen=True)
@@ -41,29 +69,20 @@ class Evidence:
     environments: Mapping[Subject, Mapping[str, str]] = field(default_factory=dict)
     sources: tuple[str, ...] = ()
     warnings: tuple[Caveat, ...] = ()
+    tallies: Sequence[Tally] = ()
 
 
-def evidence_of(side: str, name: str, chosen: Iterable[tuple[History, Mask]]) -> Evidence:
+def evidence_of(name: str, chosen: Iterable[tuple[History, Mask]]) -> Evidence:
     """From the runs of each history that its mask takes."""
-    measurements, statuses = [], []
+    measurements, tallies = [], []
     environments: dict[Subject, Mapping[str, str]] = {}
     for history, taken in chosen:
-        its_statuses = np.array(history.statuses, dtype=str)
-        statuses += its_statuses[taken].tolist()
-        good = np.flatnonzero(taken & (its_statuses != "failed"))
+        statuses = np.array(history.statuses, dtype=str)
+        suspect = int((statuses[taken] == "suspect").sum())
+        tallies.append(tally_of(history.subject, "run", statuses[taken] == "failed", suspect=suspect))
+        good = np.flatnonzero(taken & (statuses != "failed"))
         environments[history.subject] = next(filter(None, (history.environments[i] for i in good[::-1])), {})
         for metric, column in history.metrics.items():
             if len(values := column.values[good][np.isfinite(column.values[good])]):
                 measurements.append(Measurement(history.subject, metric, values, column.unit, column.better))
-    return Evidence(name, measurements, environments, warnings=_status_warnings(side, statuses))
-
-
-def _status_warnings(side: str, statuses: Sequence[str]) -> tuple[Caveat, ...]:
-    of_all = f"of {counted(len(statuses), 'run')} {side}"
-    warnings = []
-    if failed := statuses.count("failed"):
-        warnings.append(Caveat("failed_runs", f"left out {failed:,} {of_all}, which failed."))
-    if suspect := statuses.count("suspect"):
-        message = f"{suspect:,} {of_all} {'is' if suspect == 1 else 'are'} marked suspect, and counted."
-        warnings.append(Caveat("suspect_runs", message))
-    return tuple(warnings)
+    return Evidence(name, measurements, environments, tallies=tallies)

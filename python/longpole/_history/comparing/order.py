@@ -51,18 +51,17 @@ def tail_share(n: float) -> float | None:
 
 
 def tail_test(before: Floats, after: Floats, share: float, inflation: float = 1) -> tuple[float, float]:
-    """Fisher's test of who owns the largest ``share`` of all values: after's excess, and the two-sided p."""
+    """Who owns the largest ``share`` of all values: after's excess, and the two-sided p."""
     cut = np.quantile(np.r_[before, after], 1 - share, method="lower")
+    return fisher((int((before > cut).sum()), len(before)), (int((after > cut).sum()), len(after)), inflation)
+
+
+def fisher(before: tuple[int, int], after: tuple[int, int], inflation: float = 1) -> tuple[float, float]:
+    """Fisher's test of two shares, each a count and its total: after's excess, and the two-sided p."""
     total, drawn, beyond_before, beyond_after = (
-        round(count / inflation)
-        for count in (
-            len(before) + len(after),
-            len(after),
-            int((before > cut).sum()),
-            int((after > cut).sum()),
-        )
+        round(count / inflation) for count in (before[1] + after[1], after[1], before[0], after[0])
     )
-    beyond = beyond_before + beyond_after
+    beyond = min(beyond_before + beyond_after, total)
     counts = np.arange(max(0, beyond + drawn - total), min(beyond, drawn) + 1, dtype=float)
     steps = (beyond - counts) * (drawn - counts) / ((counts + 1) * (total - beyond - drawn + counts + 1))
     logs = np.r_[0, np.cumsum(np.log(steps[:-1]))]
@@ -90,9 +89,3 @@ def quantile_change(before: Estimate, after: Estimate) -> Estimate:
         return percent_change(before.value, after.value * math.exp(sign * reach))
 
     return Estimate(value, end(-1, before.high, after.low), end(1, before.low, after.high))
-
-
-def lag1(values: Floats) -> float:
-    """The rank correlation of each value with the next."""
-    ranks = midranks(values) - (len(values) + 1) / 2
-    return float(ranks[1:] @ ranks[:-1] / spread) if (spread := ranks @ ranks) else 0.0

@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from longpole._base.gates import Gate
 from longpole._base.results import Caveat, Estimate, Result
 from longpole._base.runs import Better, Subject
 from longpole._base.samples import Floats
 from longpole._history.watching.series import Difference
 
 Verdict = Literal["better", "worse", "no_evidence"]
+Basis = Literal["mean", "ranks", "tail"]
 PercentOf = Literal["before", "average"]
 
 
@@ -77,12 +79,33 @@ class MetricComparison(Result):
     p_corrected: float
     different: bool
     """Whether the change is beyond chance after the correction, and at least ``min_change``."""
+    shown_by: Basis | None
+    """The test that found it different."""
     verdict: Verdict
     """A metric with no ``better`` is neither better nor worse, even if it is ``different``."""
     detectable_percent: float
     """The smallest true change that these runs would have shown four times in five."""
     ranks: Ranks
     tail: Tail | None
+
+
+@dataclass(frozen=True)
+class Share(Result):
+    failed: int
+    n: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailureComparison(Result):
+    """Fisher's test of the share that failed, for one kernel in one place."""
+
+    subject: Subject
+    of: Literal["run", "request"]
+    before: Share
+    after: Share
+    p: float
+    p_corrected: float
+    verdict: Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,8 +115,12 @@ class Comparison(Result):
     alpha: float
     percent_of: PercentOf
     """Which convention the tables show."""
+    gate: Gate
     regressions: int
+    """How many of ``metrics`` and ``failures`` are worse."""
     metrics: tuple[MetricComparison, ...]
+    failures: tuple[FailureComparison, ...]
+    """Only where something failed."""
     environment: tuple[Difference, ...]
     """What differs between each subject's last run before and its last run after."""
     sources: tuple[str, ...]

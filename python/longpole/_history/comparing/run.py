@@ -8,15 +8,17 @@ from typing import Any, get_args
 from longpole._base.arguments import several
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.gates import Gate, unread
 from longpole._base.runs import Better
 from longpole._base.wording import listing, shorten
-from longpole._history.comparing import files
+from longpole._history.comparing import failing, files
 from longpole._history.comparing.caveats import caveats
 from longpole._history.comparing.judging import Standard, judge
 from longpole._history.comparing.measurements import Evidence
 from longpole._history.comparing.pairing import Pair, pair
-from longpole._history.comparing.result import Comparison, PercentOf
+from longpole._history.comparing.result import Comparison, FailureComparison, MetricComparison, PercentOf
 from longpole._history.comparing.splitting import Part, parts_of, split
+from longpole._history.comparing.unknowns import unknowns_of
 from longpole._history.store import Selection, Store
 from longpole._history.watching.rules import is_chosen
 from longpole._history.watching.series import Difference
@@ -74,12 +76,12 @@ def compare(
         sides = files.read_split(before, *parts, options, chosen)
     elif not parts and before is not None and after is not None:
         sides = (
-            files.read_side("before", before, options, chosen),
-            files.read_side("after", after, options, chosen),
+            files.read_side(before, options, chosen),
+            files.read_side(after, options, chosen),
         )
     else:
         raise InputError("name BEFORE and AFTER, or else divide one history with --split-at TIME.")
-    earlier, later = _only(several(metrics), sides)
+    earlier, later = (_directed(side, better) for side in _only(several(metrics), sides))
     return compare_sides(earlier, later, Standard(alpha, min_change), percent_of, loosely=not parts)
 
 
@@ -90,16 +92,33 @@ def compare_sides(
     percent_of: PercentOf = "before",
     loosely: bool = False,
 ) -> Comparison:
-    pairs, pairing_warnings = pair(before, after, loosely)
-    metrics = judge(pairs, standard)
-    warnings = [*before.warnings, *after.warnings, *pairing_warnings, *caveats(pairs, metrics)]
+    pairs, lost, pairing_warnings = pair(before, after, loosely)
+    metrics, totals = judge(pairs, standard), failing.totals(before, after, loosely)
+    failures = failing.judge(totals, standard)
+    findings: list[MetricComparison | FailureComparison] = [*metrics, *failures]
+    regressions = sum(each.verdict == "worse" for each in findings)
+    of_reading = [*before.warnings, *after.warnings]
+    unknowns = [
+        *unread(of_reading),
+        *failing.unknowns(totals, failures),
+        *unknowns_of(pairs, metrics, lost, standard),
+    ]
+    warnings = [
+        *of_reading,
+        *failing.caveats(before, after),
+        *pairing_warnings,
+        *caveats(pairs, metrics),
+        *unknowns,
+    ]
     return Comparison(
         before=before.name,
         after=after.name,
         alpha=standard.alpha,
         percent_of=percent_of,
-        regressions=sum(each.verdict == "worse" for each in metrics),
+        gate=Gate.of(regressions > 0, list(dict.fromkeys(unknowns))),
+        regressions=regressions,
         metrics=tuple(metrics),
+        failures=tuple(failures),
         environment=_differences(before, after, pairs),
         sources=(*before.sources, *after.sources),
         warnings=tuple(dict.fromkeys(warnings)),
@@ -121,6 +140,12 @@ def _only(patterns: Sequence[str], sides: Sequence[Evidence]) -> Sequence[Eviden
             raise InputError(f'no metric is named "{pattern}". There are: {listing([*map(shorten, names)])}.')
         kept |= matching
     return [replace(side, measurements=[m for m in side.measurements if m.name in kept]) for side in sides]
+
+
+def _directed(side: Evidence, better: Better | None) -> Evidence:
+    return replace(
+        side, measurements=[replace(each, better=each.better or better) for each in side.measurements]
+    )
 
 
 def _differences(before: Evidence, after: Evidence, pairs: Sequence[Pair]) -> tuple[Difference, ...]:

@@ -4,54 +4,89 @@ from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-import msgspec
 import numpy as np
 
-from longpole import _native
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.runs import Subject
 from longpole._base.samples import Floats, Samples, partition
-from longpole._history.comparing.measurements import SAMPLED, Evidence, Measurement
-from longpole._inputs import Data, ReadOptions, read_samples
+from longpole._history.comparing.measurements import SAMPLED, Evidence, Measurement, tally_of
+from longpole._inputs import Data, ReadOptions, identify, read_samples
 from longpole._inputs.formats import own
-from longpole._inputs.identify import TABLE, open_input, reporting_tool
+from longpole._inputs.runs.files import is_named_as_table
 from longpole._inputs.runs.measures import better_of, split_unit
+from longpole._inputs.runs.table import TABLE
+from longpole._inputs.runs.table.columns import plan_columns
 from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.arrays import table_of
 from longpole._inputs.tables.headers import Role
-from longpole._inputs.tables.table import Column, Table
+from longpole._inputs.tables.table import PREVIEW_ROWS, Column, Table
 
 _OF_REQUESTS = {"op", "operation", "offset", "round", "rank", "target", "ost"}
 """A table of response times with such a column lists requests, not runs."""
-_MOST_BYTES_OF_RUNS = 256 << 10
 _SETTINGS = ("host", "kernel", "mpi", *own.TRAITS)
+REQUESTS = "(requests)"
 
 
-def holds_requests(path: Path) -> bool:
+def shape_of(path: Path, options: ReadOptions) -> str | None:
+    """``REQUESTS``, or the one column of a table that says nothing else about its runs, or None."""
     if not path.is_file():
-        return False  # a pipe can be read only once
-    with suppress(InputError), open_input(str(path)) as file:
-        if file.format is TABLE:
-            return _lists_requests(file.table, path.stat().st_size)
-        return bool(file.format.samples) and not (file.format.runs or reporting_tool(file))
-    return False
+        return None  # a pipe can be read only once
+    with suppress(InputError), identify.open_input(str(path), decimal=options.decimal) as file:
+        if file.format is identify.TABLE:
+            return _shape(file.table, options)
+        if file.format.samples and not (file.format.runs or identify.reporting_tool(file)):
+            return REQUESTS
+    return None
 
 
-def _lists_requests(table: Table, size: int) -> bool:
+def _shape(table: Table, options: ReadOptions) -> str | None:
     names, measured = {headers.key(column.name) for column in table.columns}, _measured(table)
-    timed = [column for column in measured if headers.role_of(column.name) is Role.DURATION]
-    return len(measured) == 1 and (size > _MOST_BYTES_OF_RUNS or bool(timed and names & _OF_REQUESTS))
+    if len(measured) == 1 and headers.role_of(measured[0].name) is Role.DURATION and names & _OF_REQUESTS:
+        return REQUESTS
+    if not is_named_as_table(table.name) and len(table.columns[0].preview) < PREVIEW_ROWS:
+        return None  # it may be a message that ends in a number
+    plan = plan_columns(table, options)
+    if len(plan.metrics) > 1 or plan.undecided or plan.passed_over or set(plan.fields) - {"node_list"}:
+        return None
+    kinds = {column for column in table.columns if headers.role_of(column.name) is Role.KIND}
+    if kinds - {*plan.metrics, *plan.parameters}:
+        return None  # the reader of samples would keep rows apart by these
+    return plan.metrics[0].name or str(plan.metrics[0].index + 1)
 
 
 def of_requests(name: str, paths: Sequence[str], options: ReadOptions) -> Evidence:
-    evidence = _read(name, dict.fromkeys(options.columns or [None], paths), options)
-    allowed_for = [
-        replace(each, correlation_time=_correlation_time(each.values)) for each in evidence.measurements
+    evidence = _read(name, dict.fromkeys(options.columns or [None], paths), options, "request")
+    if not options.unit and any(one.code == "fio_log_assumed" for one in evidence.warnings):
+        # Only its name tells fio's log of latency from its log of bandwidth.
+        unknown = [replace(m, name="value", unit=None, better=options.better) for m in evidence.measurements]
+        return replace(
+            evidence, measurements=unknown, warnings=_without(evidence.warnings, "fio_log_assumed")
+        )
+    times = [replace(m, better=m.better or "smaller") for m in evidence.measurements]
+    return evidence if options.columns else replace(evidence, measurements=times)
+
+
+def of_column(name: str, paths: Sequence[str], column: str, options: ReadOptions) -> Evidence:
+    """The same as the reader of runs would give, fifty times as fast."""
+    evidence = _read(name, {column: paths}, options)
+    measurements = [
+        replace(
+            each,
+            subject=replace(each.subject, kernel=TABLE),
+            name="value" if column.isdecimal() else each.name,
+        )
+        for each in evidence.measurements
     ]
-    return replace(evidence, measurements=allowed_for)
+    return replace(
+        evidence, measurements=measurements, warnings=_without(evidence.warnings, "negative_values")
+    )
+
+
+def _without(warnings: Sequence[Caveat], code: str) -> tuple[Caveat, ...]:
+    return tuple(one for one in warnings if one.code != code)
 
 
 def of_arrays(data: Any, options: ReadOptions) -> Evidence:
@@ -73,21 +108,30 @@ def of_arrays(data: Any, options: ReadOptions) -> Evidence:
     return _read("the data", {name: labels | {name: data[name]} for name in measured}, options)
 
 
-def _read(name: str, columns: Mapping[str | None, Data], options: ReadOptions) -> Evidence:
-    measurements, warnings = [], list[Caveat]()
+def _read(
+    name: str,
+    columns: Mapping[str | None, Data],
+    options: ReadOptions,
+    noun: Literal["run", "request"] = "run",
+) -> Evidence:
+    measurements, tallies, warnings = [], [], list[Caveat]()
     for column, data in columns.items():
-        samples = read_samples(data, column=column, unit=options.unit, decimal=options.decimal)
+        samples = read_samples(data, column=column, unit=options.unit, decimal=options.decimal, attempts=True)
         metric, unit = split_unit(column or ("response time" if samples.kinds else "value"))
         unit = samples.unit or unit
-        better = options.better or better_of(metric, unit)
+        better = options.better or better_of(metric if column else "", unit)
         warnings += samples.warnings
         measurements += [
-            Measurement(subject, metric, values, unit, better or "smaller", assumed=not better)
-            for subject, values in _groups(samples)
+            Measurement(subject, metric, values, unit, better) for subject, values in _groups(samples)
         ]
+        assert samples.attempts
+        blank = int(samples.attempts.blank.sum())
+        tallies.append(tally_of(Subject(SAMPLED), noun, samples.attempts.failed, blank=blank))
     settings = {name: value for name, value in samples.settings.items() if name in _SETTINGS}
     environments = {each.subject: settings for each in measurements}
-    return Evidence(name, measurements, environments, samples.sources, tuple(warnings))
+    # All columns share their failures. The one with the most blanks speaks for them.
+    tally = max(tallies, key=lambda one: one.blank)
+    return Evidence(name, measurements, environments, samples.sources, tuple(warnings), [tally])
 
 
 def _measured(table: Table) -> list[Column]:
@@ -98,15 +142,12 @@ def _measured(table: Table) -> list[Column]:
 
 
 def _groups(samples: Samples) -> Iterator[tuple[Subject, Floats]]:
+    """The values of each kind, in time order. That of a time-out is a lower bound, and counts."""
+    assert samples.attempts
+    counts = ~(samples.attempts.failed | samples.attempts.blank)
+    counts = counts if samples.timed_out is None else counts | samples.timed_out
     for key, rows in partition({kind: samples.labels[kind] for kind in samples.kinds}):
         order = slice(None) if samples.starts is None else np.argsort(samples.starts[rows], kind="stable")
         parameters = {name: str(label) for name, label in key.items() if label != ""}
-        yield Subject(SAMPLED, parameters=parameters), np.ascontiguousarray(samples.values[rows][order])
-
-
-def _correlation_time(values: Floats) -> float:
-    """Requests that follow one another meet the same load, so each says less than a run of its own would."""
-    try:
-        return max(1.0, float(msgspec.json.decode(_native.Sample(values).summary())["correlation_time"]))
-    except _native.Unusable:
-        return 1.0
+        if len(values := samples.values[rows][order][counts[rows][order]]):
+            yield Subject(SAMPLED, parameters=parameters), values

@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from longpole._base.errors import InputError
+from longpole._base.runs import Run
 from longpole._base.times import format_moment, parse_moment
 from longpole._history.comparing.measurements import Evidence, Mask, evidence_of
 from longpole._history.store import History, Selection
@@ -36,6 +37,9 @@ class Part:
     def between(cls, since: datetime | None, until: datetime | None) -> "Part":
         ends = [f"{word} {format_moment(end)}" for word, end in (("from", since), ("until", until)) if end]
         return cls(" ".join(["runs", *ends]), Selection(since=since, until=until))
+
+    def holds(self, run: Run, other: "Part") -> bool:
+        return self.selection.takes_run(run) if self.selection else not other.holds(run, self)
 
     def takes(self, history: History) -> Mask | None:
         if self.selection is None:
@@ -71,7 +75,7 @@ def split(histories: Sequence[History], before: Part, after: Part) -> tuple[Evid
             raise InputError(
                 f"nothing is {side}: there are no {part.name.removeprefix('the ')}. {_extent(histories)}"
             )
-        sides.append(evidence_of(side, part.name, zip(histories, taken, strict=True)))
+        sides.append(evidence_of(part.name, zip(histories, taken, strict=True)))
     return sides[0], sides[1]
 
 

@@ -21,7 +21,11 @@ def read(tool: str, file: Input, options: ReadOptions) -> tuple[Found, tuple[Cav
     text = file.head and file.text
     samples = read_part(file, replace(_EVERYTHING, unit=options.unit, decimal=options.decimal)).samples
     digest = hashlib.sha256(samples.values.tobytes()).hexdigest()
-    return Found(tool, _summary(samples), text, digest), samples.warnings
+    draft = _summary(samples)
+    may_be_rates = not options.unit and any(one.code == "fio_log_assumed" for one in samples.warnings)
+    if may_be_rates:
+        draft.metrics = {name: replace(metric, better=None) for name, metric in draft.metrics.items()}
+    return Found(tool, draft, text, digest), samples.warnings
 
 
 def _summary(samples: Samples) -> Draft:

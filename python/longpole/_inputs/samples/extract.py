@@ -31,7 +31,7 @@ def extract(table: Table, recipe: Recipe, request: Request) -> Part:
             f'{table.name} has no column "round", so it does not say which requests began together.'
         )
     unit_column = _unit_column(table, recipe.values)
-    more = AttemptColumns.of(table, recipe) if request.attempts else AttemptColumns(None, None, None)
+    more = AttemptColumns.of(table, recipe, request)
     loaded = table.load(
         list(dict.fromkeys(filter(None, [recipe.values, recipe.starts, round_column, more.clock]))),
         list(

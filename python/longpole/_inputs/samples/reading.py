@@ -42,13 +42,15 @@ def read_samples(
     rounds: bool | None = False,
     decimal: str | None = None,
     attempts: bool = False,
+    clock: bool = False,
 ) -> Samples:
     """The response times in ``data``. The path "-" is standard input.
 
     ``column`` is a name or a number from 1, and ``unit`` the unit of an input that states none.
     ``labels`` are columns that must be there, or "file"; ``optional_labels`` are loaded if they are there.
     ``rounds`` demands a column of rounds, and None takes one if it is there.
-    ``attempts`` keeps the rows that failed or have no value, and says which they are.
+    ``attempts`` keeps the rows that failed or have no value, and says which they are; with
+    ``clock``, also when each was made.
     ``decimal`` is "." or ",". Whatever is wrong with the input raises InputError.
     """
     if decimal not in (None, ".", ","):
@@ -61,6 +63,7 @@ def read_samples(
         rounds=rounds,
         decimal=decimal,
         attempts=attempts,
+        clock=clock,
     )
     if isinstance(data, Iterator | Set | ValuesView):
         data = list(data)

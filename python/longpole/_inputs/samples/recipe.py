@@ -19,6 +19,7 @@ class Request:
     rounds: bool | None
     decimal: str | None
     attempts: bool = False
+    clock: bool = False
 
 
 @dataclass(frozen=True)
