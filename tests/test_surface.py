@@ -41,6 +41,7 @@ ARGUMENTS = {
     "replay": "trace directory mode compute compute_scale repeat launcher timeout dry_run progress",
     "trace": "command out only anonymise spool force environment stdout throttle throttle_every "
     "throttle_nodes compute_from blocked_after prepare validate_on budget progress",
+    "finish_trace": "spool out anonymise force",
     "forecast": "trace storage deadline no_tail mend compute_scale congestion ranks runs column unit seed",
     "probe_for": "trace directory out concurrency cache bypass launcher targets rounds duration max_bytes "
     "timeout force dry_run progress",

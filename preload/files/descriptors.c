@@ -52,10 +52,8 @@ __attribute__((noinline)) static uint32_t examine(int descriptor, int64_t start,
         return enter(descriptor, CHANNEL);
     }
     const char *path = PATH_ON_STACK(path_of_descriptor, descriptor);
-    if (!path) {
-        note_unseen("unnamed_files");
-        return enter(descriptor, DEVICE);
-    }
+    if (!path) note_unseen("unnamed_files");
+    if (!path || !*path) return enter(descriptor, DEVICE);
     if (open.inherited) open.flags = KERNEL(fcntl, descriptor, F_GETFL);
     open.size = file.st_size;
     open.directory = S_ISDIR(file.st_mode);

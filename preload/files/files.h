@@ -36,7 +36,7 @@ size_t path_of_descriptor(int descriptor, char *path, size_t room);
 size_t absolute_path(int directory, const char *path, char *absolute, size_t room);
 
 /* What either finds, or null. Only a long path takes PATH_MAX bytes: a signal handler's stack may lack them.
- */
+ * One that is longer still is noted as a gap, and comes back empty. */
 enum { SHORT_PATH = 256 };
 #define PATH_ON_STACK(find, ...)                                                                             \
     ({                                                                                                       \
@@ -44,6 +44,7 @@ enum { SHORT_PATH = 256 };
         size_t length = find(__VA_ARGS__, found, SHORT_PATH);                                                \
         if (length == SHORT_PATH - 1)                                                                        \
             found = __builtin_alloca(PATH_MAX), length = find(__VA_ARGS__, found, PATH_MAX);                 \
+        if (length == PATH_MAX - 1) note_unseen("long_paths"), *found = 0;                                   \
         length ? found : NULL;                                                                               \
     })
 void note_call(const struct call *call, struct record *record);

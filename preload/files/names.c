@@ -41,7 +41,7 @@ static void note_new_name(const struct call *call, enum kind kind, int result, i
     struct Rename fields = {outcome(result)};
     if (!call->start || fields.result == -EFAULT || fields.result == -EINVAL) return;
     const char *path = PATH_ON_STACK(absolute_path, directory, name);
-    if (!path) return;
+    if (!path || !*path) return;
     note_call(call, &(struct record){kind, .fields = &fields, sizeof fields, .texts[1] = path});
 }
 

@@ -11,15 +11,16 @@ size_t path_of_descriptor(int descriptor, char *path, size_t room) {
     char link[64];
     put_number(stpcpy(link, "/proc/self/fd/"), descriptor);
     long length = KERNEL(readlinkat, AT_FDCWD, link, path, room - 1);
-    if (length < 0) length = 0;
-    path[length] = 0;
-    return (size_t)length;
+    path[length < 0 ? 0 : length] = 0;
+    return length >= 0 ? (size_t)length : length == -ENAMETOOLONG ? room - 1 : 0;
 }
 
 static size_t path_of_directory(int directory, char *path, size_t room) {
     if (directory != AT_FDCWD) return directory < 0 ? 0 : path_of_descriptor(directory, path, room);
     long with_zero = KERNEL(getcwd, path, room);
-    return with_zero > 0 ? (size_t)with_zero - 1 : with_zero == -ERANGE ? room - 1 : 0;
+    if (with_zero > 0) return (size_t)with_zero - 1;
+    *path = 0;
+    return with_zero == -ERANGE || with_zero == -ENAMETOOLONG ? room - 1 : 0;
 }
 
 size_t absolute_path(int directory, const char *path, char *absolute, size_t room) {
@@ -37,9 +38,9 @@ size_t absolute_path(int directory, const char *path, char *absolute, size_t roo
 __attribute__((noinline)) static void note_path(const struct call *call, struct record *record) {
     /* The path is read only now that the kernel has had its say on the pointer. */
     int64_t result = *(const int64_t *)record->fields;
-    if (result == -EFAULT || result == -EINVAL) return;
+    if (result == -EFAULT || result == -EINVAL || result == -ENAMETOOLONG) return;
     record->texts[0] = PATH_ON_STACK(absolute_path, call->descriptor, call->path ? call->path : "");
-    if (record->texts[0]) log_append(record);
+    if (record->texts[0] && *record->texts[0]) log_append(record);
     record->texts[0] = NULL;
 }
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from longpole._monitor.ticking import Tick, tick
     from longpole._probe import Probe, probe
     from longpole._report import write_report
-    from longpole._tracing.recording.run import trace
+    from longpole._tracing.recording.run import finish_trace, trace
     from longpole._tracing.replaying import Replay, replay
     from longpole._tracing.showing import TraceSummary, show
 
@@ -70,6 +70,7 @@ __all__ = [
     "check",
     "compare",
     "exclude",
+    "finish_trace",
     "fit",
     "forecast",
     "import_runs",
@@ -120,7 +121,7 @@ _HOMES = {
     "_monitor.running": ("KernelRuns", "Kernels", "list_kernels", "run_kernel"),
     "_monitor.ticking": ("Tick", "tick"),
     "_probe": ("Probe", "probe"),
-    "_tracing.recording.run": ("trace",),
+    "_tracing.recording.run": ("finish_trace", "trace"),
     "_report": ("write_report",),
     "_tracing.replaying": ("Replay", "replay"),
     "_tracing.showing": ("TraceSummary", "show"),

@@ -14,6 +14,7 @@ from types import SimpleNamespace
 
 import pytest
 from longpole._tracing.recording.record import record
+from probe.conftest import small_disk, wait_until  # noqa: F401
 
 from testbed.system import CHECKOUT, compile_c
 

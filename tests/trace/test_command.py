@@ -82,6 +82,7 @@ def test_an_anonymised_trace_has_the_shape_but_no_names(traced):
         ({"out": "absent/trace"}, "there is no folder .*absent"),
         ({"out": "data", "force": True}, "data exists and is not a trace"),
         ({"spool": "absent"}, "--spool"),
+        ({"spool": "./d" * 2000}, "--spool is longer"),
     ],
 )
 def test_mistakes_are_caught_before_anything_runs(tmp_path, monkeypatch, arguments, message):
@@ -117,7 +118,7 @@ def test_records_of_another_layout_are_refused(traced, tmp_path):
     printer = compile_c(tmp_path / "hash", sources / "hash.c", "-ffunction-sections", "-Wl,--gc-sections")
     script = 'for log in "$LONGPOLE_TRACE_SPOOL"*/*.raw; do :; done; cp "$log" "${log%-*}-$($0).raw"'
     with pytest.raises(longpole.LongpoleError, match="different builds"):
-        traced("sh", "-c", script, printer)
+        traced("sh", "-c", script, printer, spool=tmp_path)
 
 
 HASH = """

@@ -62,6 +62,24 @@ def test_a_full_spool_does_not_stop_the_program(hosts, shared_path, program, rea
     assert 0 < saved.moved("write")["file"] < 3000
 
 
+def test_a_program_that_starts_on_a_full_spool_is_not_called_static(traced, small_disk):
+    script = f"cat /dev/zero > {small_disk}/fill; /bin/echo > file"
+    traced("sh", "-c", script, spool=small_disk, gaps=["lost_records"])
+    subprocess.run(["sh", "-c", f"cat /dev/zero >> {small_disk}/fill"])
+    with pytest.raises(
+        longpole.LongpoleError, match=r"cannot start tracing.* No space left on device. .*--spool"
+    ):
+        traced("touch", "ran", spool=small_disk)
+    assert list(small_disk.iterdir()) == [small_disk / "fill"] and not os.path.lexists("ran")
+
+
+@pytest.mark.parametrize("call", ["open('f', 'w').write('abc')", "os.mkdir('e')"])
+def test_a_path_of_5000_bytes_is_called_long(traced, call):
+    script = f"import os\nfor _ in range(25): os.mkdir('d' * 200); os.chdir('d' * 200)\n{call}"
+    trace = traced(sys.executable, "-ISc", script, gaps=["long_paths"])
+    assert all(event.file.endswith("d" * 200) for event in trace.find("mkdir"))
+
+
 def test_a_limit_on_file_size_does_not_kill_the_program(traced, program):
     trace = traced("prlimit", "--fsize=50000", program("ending"), gaps=["lost_records"])
     assert 0 < trace.moved("write")["file"] < 3000

@@ -2,12 +2,13 @@
 //!
 //! The *head* runs beside the traced command. A *collector* runs on every other host, started by the first
 //! rank there. When the command has ended, each packs its host's *spool* of logs, and the head saves them.
+//! Spools stay until their trace is saved, and *recovery* packs those that a head has left.
 
 mod hosts;
 mod pack;
 mod raw;
 mod spool;
 
-pub use hosts::{collector, head};
+pub use hosts::{collector, head, recovery};
 
 pub type Error = Box<dyn std::error::Error + Send + Sync>;

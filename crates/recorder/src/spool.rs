@@ -16,8 +16,13 @@ const OTHER_BUILD: &str = "the interposer and the worker are of different builds
 /// How many ranks each job should have, or 0 if that is not known.
 pub type Jobs = BTreeMap<u32, u32>;
 
-/// The folder is removed when this is dropped.
-pub struct Spool(PathBuf);
+/// The folder is removed when this is dropped, unless it has a journal.
+pub struct Spool {
+    path: PathBuf,
+    pub host: String,
+    /// It may be any folder that a user named, so only [`Spool::remove`] removes it.
+    is_left_over: bool,
+}
 
 pub fn host_name() -> String {
     nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
@@ -28,27 +33,53 @@ impl Spool {
     pub fn of_this_host(prefix: &OsStr) -> Self {
         let mut path = prefix.to_owned();
         path.push(nix::unistd::gethostname().unwrap_or_default());
-        Self(path.into())
+        Self { path: path.into(), host: host_name(), is_left_over: false }
+    }
+
+    pub fn left_at(path: PathBuf) -> Self {
+        Self { path, host: String::new(), is_left_over: true }
+    }
+
+    /// Another host's spool of the same run, if it is in the same folder.
+    pub fn beside(&self, host: &str) -> Option<Self> {
+        let prefix = self.path.file_name()?.to_str()?.strip_suffix(&self.host)?;
+        let path = self.path.with_file_name(format!("{prefix}{host}"));
+        let spool = Self { path, host: host.to_owned(), is_left_over: true };
+        spool.journal().exists().then_some(spool)
+    }
+
+    /// A collector's is empty, and only says that the head knows of this host.
+    pub fn journal(&self) -> PathBuf {
+        self.path.join("journal")
+    }
+
+    pub fn is_locked(&self) -> bool {
+        let lock = File::options().write(true).open(self.path.join("lock"));
+        lock.is_ok_and(|lock| matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)))
+    }
+
+    pub fn remove(&self) {
+        let _ = fs::remove_dir_all(&self.path);
     }
 
     /// Makes it, and keeps ranks from starting a collector here for as long as the result lives.
     pub fn create_locked(&self) -> io::Result<File> {
-        DirBuilder::new().mode(0o700).create(&self.0)?;
-        let lock = File::create(self.0.join("lock"))?;
+        DirBuilder::new().mode(0o700).create(&self.path)?;
+        let lock = File::create(self.path.join("lock"))?;
         lock.lock().map(|()| lock)
     }
 
     pub fn lost_records(&self) -> bool {
         const STICKY: u32 = 0o1000;
-        fs::metadata(&self.0).is_ok_and(|folder| folder.mode() & STICKY != 0)
+        fs::metadata(&self.path).is_ok_and(|folder| folder.mode() & STICKY != 0)
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     pub fn logs(&self) -> io::Result<Vec<(Nanos, PathBuf)>> {
-        logs_in(&self.0)
+        logs_in(&self.path)
     }
 
     pub fn jobs(&self) -> io::Result<Jobs> {
@@ -83,6 +114,8 @@ pub fn logs_in(spool: &Path) -> io::Result<Vec<(Nanos, PathBuf)>> {
 
 impl Drop for Spool {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
+        if !self.is_left_over && !self.journal().exists() {
+            self.remove();
+        }
     }
 }

@@ -12,6 +12,6 @@ mod tables;
 
 pub use draft::Draft;
 pub use event::*;
-pub use format::{Error, Events, HostWriter, Manifest, Trace, VERSION, anonymise};
+pub use format::{Error, Events, HostWriter, Manifest, Trace, VERSION, anonymise, without_number};
 pub use name::{NAP, NodeName};
 pub use tables::*;

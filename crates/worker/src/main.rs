@@ -7,8 +7,9 @@
 //!     longpole-worker                       ranks are threads
 //!     longpole-worker mpi [PATH]...         one rank, under a launcher
 //!     longpole-worker find-mpi [PATH]...    names the MPI library that a rank would load
-//!     longpole-worker trace-head            these two pack a trace, and speak as `longpole_recorder` says
+//!     longpole-worker trace-head            these three pack a trace, and speak as `longpole_recorder` says
 //!     longpole-worker trace-collector [detach]
+//!     longpole-worker trace-recovery
 //!
 //! A PATH that ends in a slash is a directory to search for the library, and any other is the library.
 
@@ -45,6 +46,7 @@ fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1);
     let outcome = match arguments.next() {
         Some(mode) if mode == "trace-head" => longpole_recorder::head::run(),
+        Some(mode) if mode == "trace-recovery" => longpole_recorder::recovery::run(),
         Some(mode) if mode == "trace-collector" => {
             longpole_recorder::collector::run(arguments.next().is_some())
         }

@@ -13,16 +13,18 @@ _WORDS: dict[str, tuple[str, str | None]] = {
     ),
     "missing_ranks": (
         "the trace is partial: it has nothing of {}.",
-        "Check that the program is dynamically linked, that the launcher comes after `--` and passes on the "
-        "environment, and that each host sees this installation and can connect to this host.",
+        "Check that each host has the folder of --spool with room in it, sees this installation, and can "
+        "connect to this host; that the launcher comes after `--` and passes on the environment; and that "
+        "the program is dynamically linked.",
     ),
     "lost_hosts": (
         "the trace is partial: the records on {} could not be fetched.",
-        "They may still be in a folder named longpole-trace-* in that host's spool.",
+        "Every host has kept its records, in a folder named longpole-trace-* in its spool. Copy those beside "
+        "the one on the host where trace ran, and give that one to longpole trace --finish.",
     ),
     "lost_records": (
         "the trace is partial: on {} records were lost, most likely because the spool was full.",
-        "Name a folder with more room: --spool DIR",
+        "Name a folder with more room: --spool DIR. A limit on the size or number of files can also do this.",
     ),
     "mapped_files": ("the trace is partial: it lacks whatever went through memory mappings of {}.", None),
     "kernel_queues": ("the trace is partial: it lacks the I/O that {} did through io_uring or libaio.", None),
@@ -33,6 +35,14 @@ _WORDS: dict[str, tuple[str, str | None]] = {
     "unnamed_files": (
         "the trace is partial: {} used files whose names could not be found.",
         "Tracing needs /proc.",
+    ),
+    "long_paths": (
+        "the trace is partial: {} used files whose full paths are too long for the kernel to report.",
+        "Paths must be under 4,095 bytes.",
+    ),
+    "unknown_ending": (
+        "the trace may be partial: longpole was killed before {} ended, so its exit code is unknown.",
+        None,
     ),
     "streams_estimated": (
         "in {}, stdio could not be watched, so each stream counts as one transfer when it is closed.",
@@ -56,9 +66,12 @@ _WORDS: dict[str, tuple[str, str | None]] = {
 
 def gap_warnings(gaps: Iterable[tuple[str, Sequence[str]]]) -> tuple[Caveat, ...]:
     """One warning for each pair of a code and its subjects. A later release may have written other codes."""
-    warnings = []
+    warnings, gaps = [], list(gaps)
+    has_lost_records = any(code == "lost_records" for code, _ in gaps)
     for code, subjects in gaps:
         message, advice = _WORDS.get(code, ("the trace lacks something of {}.", None))
+        if code == "missing_ranks" and has_lost_records:
+            advice = "Their records may be among those that were lost."
         warnings.append(Caveat(code, message.format(_listed(subjects)), advice))
     return tuple(warnings)
 

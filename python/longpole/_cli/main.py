@@ -130,7 +130,7 @@ def _misuse(error: click.UsageError) -> str:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, click.Abort):
-        return "interrupted."
+        return str(error.__cause__ or "") or "interrupted."
     if isinstance(error, LongpoleError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

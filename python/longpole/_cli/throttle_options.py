@@ -1,14 +1,9 @@
 """The part of ``longpole trace`` that concerns throttling."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-
 import click
 
-from longpole._base.errors import LongpoleError
 from longpole._cli.analysis import options
 from longpole._tracing.throttling.options import METHODS
-from longpole._tracing.throttling.result import TraceInterrupted
 
 throttle_options = options(
     click.option(
@@ -44,12 +39,3 @@ throttle_options = options(
         help="How long a silent thread may be computing.  [default: twice the longest in the first run]",
     ),
 )
-
-
-@contextmanager
-def throttle_progress() -> Iterator[Callable[[str], None]]:
-    """Lines, as a bar would tangle with the program's output. A signal becomes an ordinary error."""
-    try:
-        yield lambda sentence: click.echo(f"longpole: {sentence}", err=True)
-    except TraceInterrupted as interruption:
-        raise LongpoleError(str(interruption)) from interruption

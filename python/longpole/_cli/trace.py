@@ -8,7 +8,7 @@ import click
 
 from longpole._cli import analysis
 from longpole._cli.output import output_options
-from longpole._cli.throttle_options import throttle_options, throttle_progress
+from longpole._cli.throttle_options import throttle_options
 
 EXAMPLES = """\b
 Examples:
@@ -18,7 +18,7 @@ Examples:
 
 
 @click.command("trace", epilog=EXAMPLES, context_settings={"allow_interspersed_args": False})
-@click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True)
+@click.argument("argv", metavar="-- COMMAND...", nargs=-1)
 @click.option("--out", required=True, metavar="TRACE", help="The folder to save the trace as.")
 @click.option("--only", multiple=True, metavar="DIR", help="Keep only the files in this folder. Repeatable.")
 @click.option("--anonymise", is_flag=True, help="Replace the names of files, programs and hosts by numbers.")
@@ -26,24 +26,38 @@ Examples:
     "--spool", default="/tmp", show_default=True, metavar="DIR", help="Where each host keeps its raw records."
 )
 @click.option("--force", is_flag=True, help="Replace an earlier trace.")
+@click.option("--finish", metavar="DIR", help="Run nothing, and save the spool that a failed trace left.")
 @throttle_options
 @output_options
-def command(argv: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def command(argv: tuple[str, ...], finish: str | None, as_json: bool, **options: Any) -> None:
     """Run COMMAND, and record its I/O and who waited for whom. It needs no rebuild.
 
     COMMAND may be a program, a script, or mpirun or srun with their arguments. The output and the exit code
     are its own, and the summary goes to stderr. With --json, its output goes there instead.
     """
     from longpole._report.trace_text import summary
-    from longpole._tracing.recording.run import trace
+    from longpole._tracing.recording.run import finish_trace, trace
 
-    stdout = sys.stderr if as_json else None
-    with throttle_progress() as progress:
-        result = trace(argv, environment=_given_environment(), stdout=stdout, progress=progress, **options)
+    if finish:
+        chosen = {name: options.pop(name) for name in ("out", "anonymise", "force")}
+        del options["spool"]
+        if argv or any(options.values()):
+            raise click.UsageError("--finish runs nothing, and takes only --out, --anonymise and --force.")
+        result = finish_trace(finish, **chosen)
+    elif argv:
+        stdout = sys.stderr if as_json else None
+        result = trace(argv, environment=_given_environment(), stdout=stdout, progress=_say, **options)
+    else:
+        raise click.UsageError("missing the command to trace, after --.")
     # The program's output may be data on its way to a file or a pipe.
     with redirect_stdout(sys.stdout if as_json else sys.stderr):
         analysis.answer(result, summary(result), None, as_json)
-    sys.exit(result.exit_code)
+    sys.exit(0 if finish else result.exit_code)
+
+
+def _say(sentence: str) -> None:
+    """Lines, as a bar would tangle with the program's output."""
+    click.echo(f"longpole: {sentence}", err=True)
 
 
 def _given_environment() -> dict[str, str]:

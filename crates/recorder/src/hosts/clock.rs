@@ -5,6 +5,7 @@
 
 use longpole_trace::{Host, Nanos};
 use nix::time::{ClockId, clock_gettime};
+use serde::{Deserialize, Serialize};
 
 use super::link::{Link, Order};
 use crate::Error;
@@ -16,7 +17,7 @@ pub fn now() -> i64 {
     time.tv_sec() * 1_000_000_000 + time.tv_nsec()
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Offset {
     least: i64,
     most: i64,

@@ -35,20 +35,24 @@ pub fn run(detaches: bool) -> Result<(), Error> {
     loop {
         match link.receive()? {
             Order::TellTime => link.send(&clock::now())?,
-            Order::Wait if detaches => {
-                detach()?;
-                // Without a watchdog the ranks go on, and their logs say so.
-                let _ = super::watchdog::attend(spool.path());
+            Order::Wait { keep } => {
+                if keep {
+                    let _ = File::create(spool.journal()); // If this fails, the head may still fetch the logs.
+                }
+                if detaches {
+                    detach()?;
+                    // Without a watchdog the ranks go on, and their logs say so.
+                    let _ = super::watchdog::attend(spool.path());
+                }
             }
-            Order::Wait => (),
             Order::Pack(scope) => {
                 link.send(&spool.jobs()?)?;
-                // Kept open until the spool is gone, so that the head does not return before that.
-                let stream = link.into_writer();
-                let writer = HostWriter::streaming(stream.try_clone()?, Path::new("the head"))?;
-                let packed = pack(&spool, scope, None, writer);
-                drop(spool);
-                return packed;
+                pack(&spool, scope, None, HostWriter::streaming(link.chunks()?, Path::new("the head"))?)?;
+                link.chunks()?.end()?;
+            }
+            Order::RemoveSpool => {
+                spool.remove();
+                return Ok(());
             }
         }
     }

@@ -1,119 +1,116 @@
-//! Serves `longpole trace`, which runs the command between two lines of JSON on our standard input.
+//! Serves `longpole trace`, which runs the command meanwhile. They take turns, in lines of JSON.
 //!
-//! The first is a [`Plan`], answered by the variables to run the command with. The second is an [`Ending`],
-//! after which the trace is saved. If there is no second, all spools are removed.
+//! | `longpole trace` sends | The answer is |
+//! |---|---|
+//! | a [`Plan`] | the variables to run the command with |
+//! | an [`Ending`], once the command has ended | `null` |
+//! | a [`Saving`] | `null`, when the trace is packed |
+//! | `null`, once that trace is in its place | `null`, when the spools are removed; they stay if a host was lost |
+//!
+//! An answer is `{"Ok": ...}`, or a last `{"Err": "cause"}`. If the talk ends early, the spools stay.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs;
-use std::io::{self, BufRead};
+use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::thread;
 
-use longpole_trace::{Gap, HostWriter, Manifest, NodeName, Run, Trace, anonymise};
+use longpole_trace::without_number;
 use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
-use super::clock::Offset;
-use super::gathering::{Gathering, Visit};
+use super::assembly::Assembly;
+use super::gathering::Gathering;
+use super::journal::{Beginning, Ending, Entry, Journal};
 use super::reception::Reception;
+use super::talk::{self, answer, receive};
 use super::watchdog::{self, Entrance, THROTTLE_VARIABLE, Throttle};
 use super::{HEAD_VARIABLE, ignore_stop_signals, kernel_id};
 use crate::Error;
-use crate::pack::{Root, Scope, Sharing, pack};
-use crate::spool::{Jobs, Spool, host_name};
+use crate::pack::Sharing;
+use crate::spool::{Spool, host_name};
 
 #[derive(Deserialize)]
 struct Plan {
-    out: OsString,
     /// Each host adds its name.
     spool: OsString,
-    scope: Scope,
-    anonymise: bool,
+    beginning: Beginning,
     throttle: Option<Throttle>,
+    /// What to tell the user if `longpole trace` is killed. Without it, no spool outlasts the run.
+    how_to_finish: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Ending {
-    run: Run,
-    root: Root,
+struct Saving {
+    out: OsString,
 }
 
 pub fn run() -> Result<(), Error> {
     ignore_stop_signals();
-    // Each host takes a socket and a file.
-    let (_, most) = getrlimit(RLIMIT_NOFILE)?;
-    let _ = setrlimit(RLIMIT_NOFILE, most, most);
-    let plan: Plan = receive()?;
-    let spool = Spool::of_this_host(&plan.spool);
-    let _lock =
-        spool.create_locked().map_err(|error| format!("cannot make a spool for the raw records: {error}"))?;
-    let lead = |throttle| watchdog::lead(throttle, &plan.scope, spool.path());
+    talk::serve(|| {
+        // Each host takes a socket and a file.
+        let (_, most) = getrlimit(RLIMIT_NOFILE)?;
+        let _ = setrlimit(RLIMIT_NOFILE, most, most);
+        let plan: Plan = receive()?;
+        let spool = Spool::of_this_host(&plan.spool);
+        let cramped = |error| {
+            format!("cannot write in the spool: {}. Name another folder with --spool", without_number(&error))
+        };
+        let _lock = spool.create_locked().map_err(cramped)?;
+        let began =
+            Entry::Began { host: host_name(), kernel: kernel_id(), beginning: plan.beginning.clone() };
+        let journal = match plan.how_to_finish {
+            Some(_) => Journal::create(&spool, &began).map_err(cramped)?,
+            None => Journal::none(),
+        };
+        let outcome = record(&plan, &spool, journal);
+        if spool.logs().is_ok_and(|logs| logs.is_empty()) {
+            spool.remove();
+        }
+        if let (Err(error), Some(advice)) = (&outcome, &plan.how_to_finish)
+            && error.is::<talk::Gone>()
+            && spool.path().exists()
+        {
+            let _ = writeln!(io::stderr(), "error: longpole ended before the trace was saved. {advice}");
+        }
+        outcome
+    })
+}
+
+fn record(plan: &Plan, spool: &Spool, journal: Journal) -> Result<(), Error> {
+    let lead = |throttle| watchdog::lead(throttle, &plan.beginning.scope, spool.path());
     let entrance = plan.throttle.as_ref().map(lead).transpose()?;
     let hub = entrance.as_ref().map_or("off".into(), Entrance::address);
-    let reception = Reception::open(spool.path(), entrance)?;
-    println!("{}", serde_json::json!({ HEAD_VARIABLE: reception.address, THROTTLE_VARIABLE: hub }));
-    save(&plan, receive()?, &spool, &reception)?;
-    if plan.anonymise {
-        anonymise(Path::new(&plan.out))?;
-    }
-    Ok(())
-}
+    let reception = Reception::open(spool.path(), entrance, Arc::new(journal))?;
+    answer(serde_json::json!({ HEAD_VARIABLE: reception.address, THROTTLE_VARIABLE: hub }))?;
 
-fn receive<T: DeserializeOwned>() -> Result<T, Error> {
-    Ok(serde_json::from_str(&io::stdin().lock().lines().next().ok_or("longpole has gone")??)?)
-}
+    let ending: Ending = receive()?;
+    reception.journal.note(&Entry::Ended(ending));
+    answer(())?;
 
-fn save(
-    plan: &Plan,
-    Ending { run, root }: Ending,
-    spool: &Spool,
-    reception: &Reception,
-) -> Result<(), Error> {
-    let out = Path::new(&plan.out);
+    let Saving { out } = receive()?;
     let guests = reception.take_guests();
-    let mut scope = plan.scope.clone();
-    scope.sharing = match &guests[..] {
-        [] => Sharing::OneHost,
-        guests if guests.iter().all(|guest| guest.hello.kernel == kernel_id()) => Sharing::OneKernel,
-        _ => Sharing::Cluster,
-    };
-    let program = run.command.first().cloned().unwrap_or_default();
+    let sharing = Sharing::among(&kernel_id(), guests.iter().map(|guest| &guest.hello.kernel));
+    let mut assembly = Assembly::new(Path::new(&out), plan.beginning.clone(), sharing);
+    let (scope, out) = (assembly.scope.clone(), Path::new(&out));
+    let gathering = Gathering { scope: &scope, out, spool: &plan.spool, reception: &reception };
     let (packed, gathered) = thread::scope(|threads| {
-        let gathering =
-            threads.spawn(|| Gathering { scope: &scope, out, spool: &plan.spool, reception }.gather(guests));
-        let writer = HostWriter::create(&Manifest::host_file(out, 0)).map_err(Error::from);
-        let packed = writer.and_then(|writer| pack(spool, scope.clone(), Some((root, &program)), writer));
-        (packed, gathering.join().expect("a panic ends the worker"))
+        let gathered = threads.spawn(|| gathering.gather(guests));
+        let packed = assembly.pack_head(spool, ending.root, Some(ending.exit_code));
+        (packed, gathered.join().expect("a panic ends the worker"))
     });
-    packed?;
-    let mut manifest =
-        Manifest { run, hosts: vec![Offset::default().host(host_name(), root.start)], gaps: Vec::new() };
-    let (mut jobs, mut lost) = (spool.jobs()?, Vec::new());
-    for Visit { host, offset, delivery, .. } in gathered {
-        let Some((path, theirs)) = delivery else {
-            lost.push(host);
-            continue;
-        };
-        fs::rename(path, Manifest::host_file(out, manifest.hosts.len()))?;
-        manifest.hosts.push(offset.host(host, root.start));
-        for (job, ranks) in theirs {
-            jobs.entry(job).and_modify(|known| *known = ranks.max(*known)).or_insert(ranks);
-        }
+    let gathered = packed.and(gathered)?;
+    for visit in &gathered.visits {
+        let delivery = visit.delivery.as_ref().map(|delivery| (delivery.path.as_path(), &delivery.jobs));
+        assembly.add_host(&visit.host, visit.offset, delivery)?;
     }
-    manifest.write(out)?;
-    let gaps = [("lost_hosts", lost), ("missing_ranks", missing_ranks(&Trace::open(out)?, &jobs))];
-    let gaps = gaps.into_iter().filter(|(_, subjects)| !subjects.is_empty());
-    manifest.gaps = gaps.map(|(code, subjects)| Gap { code: code.into(), subjects }).collect();
-    Ok(manifest.write(out)?)
-}
+    let is_whole = assembly.finish()?;
+    answer(())?;
 
-/// Even a job of unknown size has a rank 0.
-fn missing_ranks(trace: &Trace, jobs: &Jobs) -> Vec<String> {
-    let present: HashSet<_> = trace.nodes.iter().map(|node| &node.name).collect();
-    let ranks = jobs
-        .iter()
-        .flat_map(|(&job, &ranks)| (0..ranks.max(1)).map(move |rank| NodeName::of_rank(job, rank)));
-    ranks.filter(|rank| !present.contains(rank)).map(|rank| rank.to_string()).collect()
+    receive::<()>()?;
+    if is_whole {
+        gathered.remove_spools(reception.take_guests());
+        spool.remove();
+    }
+    answer(())
 }

@@ -1,4 +1,4 @@
-//! A connection between the head and a collector. It carries lines of JSON, and at the end the host's file.
+//! A connection between the head and a collector. It carries lines of JSON, and the host's file.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{IpAddr, SocketAddr, TcpStream};
@@ -12,6 +12,7 @@ use crate::Error;
 use crate::pack::Scope;
 
 const LONGEST_LINE: u64 = 1 << 20;
+const LONGEST_CHUNK: usize = 64 << 10;
 const CONNECTING: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -61,9 +62,14 @@ pub enum Order {
     /// The answer is the collector's clock.
     TellTime,
     /// The head knows of this host, so its ranks may go on.
-    Wait,
-    /// The answer is the host's jobs, and then its file.
+    Wait {
+        /// Whether the spool is to stay if the head is lost.
+        keep: bool,
+    },
+    /// The answer is the host's jobs, and then its file in chunks.
     Pack(Scope),
+    /// The trace is saved. The link closes when the spool is gone.
+    RemoveSpool,
 }
 
 pub struct Link(BufReader<TcpStream>);
@@ -93,11 +99,38 @@ impl Link {
         Ok(serde_json::from_str(&line)?)
     }
 
-    pub fn into_reader(self) -> impl Read {
-        self.0
+    /// The next piece of what the other side gave to [`Link::chunks`]. The last one is empty.
+    pub fn receive_chunk(&mut self) -> io::Result<Vec<u8>> {
+        let mut length = [0; 4];
+        self.0.read_exact(&mut length)?;
+        let mut chunk = vec![0; (u32::from_le_bytes(length) as usize).min(LONGEST_CHUNK)];
+        self.0.read_exact(&mut chunk).map(|()| chunk)
     }
 
-    pub fn into_writer(self) -> TcpStream {
-        self.0.into_inner()
+    pub fn chunks(&self) -> io::Result<Chunks> {
+        self.0.get_ref().try_clone().map(Chunks)
+    }
+}
+
+/// Sends each write with its length, so that the link can go on after the file.
+pub struct Chunks(TcpStream);
+
+impl Chunks {
+    pub fn end(mut self) -> io::Result<()> {
+        self.0.write_all(&0u32.to_le_bytes())
+    }
+}
+
+impl Write for Chunks {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let chunk = &bytes[..bytes.len().min(LONGEST_CHUNK)];
+        if !chunk.is_empty() {
+            self.0.write_all(&[&(chunk.len() as u32).to_le_bytes(), chunk].concat())?;
+        }
+        Ok(chunk.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

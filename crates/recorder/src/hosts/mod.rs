@@ -1,14 +1,20 @@
 //! The head and the collectors, and what passes between them.
 
+mod assembly;
 mod clock;
 pub mod collector;
 mod doorbell;
 mod gathering;
 pub mod head;
+mod journal;
 mod link;
 mod reception;
+pub mod recovery;
 mod slurm;
+mod talk;
 mod watchdog;
+
+use std::path::{Path, PathBuf};
 
 /// The interposer reads the same variables.
 const SPOOL_VARIABLE: &str = "LONGPOLE_TRACE_SPOOL";
@@ -19,6 +25,11 @@ fn ignore_stop_signals() {
     use nix::sys::signal::{SigSet, Signal::*};
     let _ = SigSet::from_iter([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ])
         .thread_block();
+}
+
+/// Where a host's packed file waits for its number in the trace.
+fn arrival(out: &Path, host: &str) -> PathBuf {
+    out.join(format!("{}.arriving", host.replace('/', "_")))
 }
 
 /// Equal on hosts that are containers on one machine.

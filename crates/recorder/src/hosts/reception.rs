@@ -10,6 +10,7 @@ use std::thread;
 
 use super::clock::Offset;
 use super::doorbell::{Doorbell, closed_port, open_port};
+use super::journal::{Entry, Journal, Peer};
 use super::link::{Address, Hello, Link, Order};
 use super::watchdog::Entrance;
 use crate::Error;
@@ -26,22 +27,23 @@ type Guests = BTreeMap<String, Guest>;
 
 pub struct Reception {
     pub address: String,
+    pub journal: Arc<Journal>,
     guests: Arc<Mutex<Guests>>,
 }
 
 impl Reception {
     /// The entrance of the watchdogs' hub opens together with its own.
-    pub fn open(spool: &Path, hub: Option<Entrance>) -> Result<Self, Error> {
+    pub fn open(spool: &Path, hub: Option<Entrance>, journal: Arc<Journal>) -> Result<Self, Error> {
         let (listener, doorbell) = (closed_port()?, Doorbell::install(spool));
         let address = Arc::new(fresh_address(&listener)?);
-        let reception = Self { address: address.text(), guests: Arc::default() };
+        let reception = Self { address: address.text(), journal: journal.clone(), guests: Arc::default() };
         let guests = reception.guests.clone();
         thread::spawn(move || -> Result<(), Error> {
             doorbell.when_rung(|| open_port(&listener).and(hub.map_or(Ok(()), Entrance::open)))?;
             for stream in listener.incoming().map_while(Result::ok) {
-                let (address, guests) = (address.clone(), guests.clone());
+                let (address, guests, journal) = (address.clone(), guests.clone(), journal.clone());
                 // A stranger, or a collector that dies at once, is no reason to stop.
-                let _ = thread::Builder::new().spawn(move || welcome(stream, &address, &guests));
+                let _ = thread::Builder::new().spawn(move || welcome(stream, &address, &guests, &journal));
             }
             Ok(())
         });
@@ -58,7 +60,12 @@ fn lock(guests: &Mutex<Guests>) -> MutexGuard<'_, Guests> {
     guests.lock().expect("a panic ends the worker")
 }
 
-fn welcome(stream: TcpStream, address: &Address, guests: &Mutex<Guests>) -> Result<(), Error> {
+fn welcome(
+    stream: TcpStream,
+    address: &Address,
+    guests: &Mutex<Guests>,
+    journal: &Journal,
+) -> Result<(), Error> {
     let mut link = Link::new(stream)?;
     link.send(&address.greeting)?;
     let hello: Hello = link.receive()?;
@@ -68,7 +75,8 @@ fn welcome(stream: TcpStream, address: &Address, guests: &Mutex<Guests>) -> Resu
     let offset = Offset::measure(&mut link)?;
     let mut guests = lock(guests);
     let offset = guests.get(&hello.host).map_or(offset, |earlier| earlier.offset.spanning(offset));
-    link.send(&Order::Wait)?;
+    journal.note(&Entry::Met(hello.host.clone(), Peer { kernel: hello.kernel.clone(), offset }));
+    link.send(&Order::Wait { keep: journal.is_kept() })?;
     guests.insert(hello.host.clone(), Guest { hello, offset, link });
     Ok(())
 }

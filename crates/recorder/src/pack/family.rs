@@ -11,6 +11,7 @@ use super::Root;
 use super::files::printable;
 use super::output::Output;
 use crate::raw::{Cause, Log, Raw, Record};
+use crate::spool::{Spool, host_name};
 
 /// Loaders and name services read a little behind the hooks' backs.
 const MOST_UNSEEN_READ: i64 = 1 << 20;
@@ -162,14 +163,20 @@ impl Family {
         }
     }
 
-    pub fn finish(mut self, out: &mut Output) {
+    /// `last` is when the last record ended.
+    pub fn finish(mut self, spool: &Spool, last: Nanos, out: &mut Output) {
         if let Some(root) = self.root {
-            self.end(0, root.end, out);
+            self.end(0, root.end.unwrap_or(last), out);
         }
+        // Then a log may lack its beginning or its end for want of room, which says nothing of the program.
+        if spool.lost_records() {
+            return;
+        }
+        let is_here = spool.host == host_name();
         for member in self.members {
             if let Some(program) = member.awaited {
                 out.gap("untraced_programs", program);
-            } else if !member.ended && is_running(member.pid) {
+            } else if !member.ended && is_here && is_running(member.pid) {
                 out.gap_in("still_running", self.by_pid[&member.pid]);
             }
         }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::raw::{Log, Raw, Record};
-use crate::spool::{Spool, host_name};
+use crate::spool::Spool;
 use calls::Descriptors;
 pub use census::{Census, ThreadId};
 use family::{Family, Thread};
@@ -28,7 +28,8 @@ pub use scope::{Scope, Sharing};
 pub struct Root {
     pub pid: i64,
     pub start: Nanos,
-    pub end: Nanos,
+    /// If nobody saw it, the last record stands for it.
+    pub end: Option<Nanos>,
 }
 
 struct Cursor {
@@ -63,6 +64,7 @@ pub fn pack(
     let mut packer = Packer { out, family, descriptors: Descriptors::new(scope), worlds: Default::default() };
     let mut unborn = spool.logs()?.into_iter().enumerate().peekable();
     let (mut cursors, mut queue) = (HashMap::new(), BinaryHeap::<Reverse<(Nanos, usize)>>::new());
+    let mut last = 0;
     loop {
         // A log is opened only when its time has come, so memory follows the threads that live at once.
         while let Some((id, (birth, path))) =
@@ -81,13 +83,11 @@ pub fn pack(
         if packer.advance(cursor, rivals.into_iter().flatten().min().unwrap_or(Nanos::MAX))? {
             queue.push(Reverse((cursor.due(), id)));
         } else {
+            last = last.max(cursor.next.end);
             cursors.remove(&id);
         }
     }
-    if spool.lost_records() {
-        packer.out.gap("lost_records", host_name());
-    }
-    packer.finish()
+    packer.finish(spool, last)
 }
 
 impl Packer {
@@ -138,8 +138,11 @@ impl Packer {
         }
     }
 
-    fn finish(mut self) -> Result<(), Error> {
-        self.family.finish(&mut self.out);
+    fn finish(mut self, spool: &Spool, last: Nanos) -> Result<(), Error> {
+        if spool.lost_records() {
+            self.out.gap("lost_records", spool.host.clone());
+        }
+        self.family.finish(spool, last, &mut self.out);
         self.worlds.finish(&mut self.out);
         self.out.finish(self.descriptors.into_files())
     }

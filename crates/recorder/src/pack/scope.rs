@@ -16,6 +16,17 @@ pub enum Sharing {
     Cluster,
 }
 
+impl Sharing {
+    /// From the ids of the head's kernel and of the other hosts'.
+    pub fn among<'a>(head: &str, mut others: impl ExactSizeIterator<Item = &'a String>) -> Self {
+        match others.len() {
+            0 => Self::OneHost,
+            _ if others.all(|other| other == head) => Self::OneKernel,
+            _ => Self::Cluster,
+        }
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Scope {
     /// If there are any, they alone decide.

@@ -40,6 +40,6 @@ impl Error {
 }
 
 /// Rust ends the system's message with "(os error 2)".
-fn without_number(error: &io::Error) -> String {
+pub fn without_number(error: &io::Error) -> String {
     error.to_string().split(" (os error").take(1).collect()
 }

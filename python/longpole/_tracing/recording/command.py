@@ -31,6 +31,7 @@ class Command:
         self._argv = argv
         self._process: subprocess.Popen[bytes] | None = None
         self._early_signals: list[int] = []
+        self._is_interruptible = False
         self.was_signalled = False
 
     def run(self, environment: Mapping[str, str], stdout: IO[Any] | None) -> Outcome:
@@ -57,7 +58,19 @@ class Command:
             for number, handler in previous.items():
                 signal.signal(number, handler)
 
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """With the command gone, Ctrl-C is meant for us. A scheduler's signals still let the work end."""
+        self._is_interruptible = True
+        try:
+            yield
+        finally:
+            self._is_interruptible = False
+
     def _pass_on(self, number: int, _frame: object) -> None:
+        if number == signal.SIGINT and self._is_interruptible:
+            self._is_interruptible = False
+            raise KeyboardInterrupt
         self.was_signalled = True
         if self._process is None:
             self._early_signals.append(number)

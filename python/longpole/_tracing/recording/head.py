@@ -1,15 +1,20 @@
-"""The worker that waits beside the command, and then gathers and packs the records of every host."""
+"""The worker that packs the records of every host. ``crates/recorder/src/hosts/head.rs`` has the messages."""
 
 import json
 import os
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from longpole._base.errors import LongpoleError
 from longpole._launch.worker import WORKER, raw_path
+from longpole._tracing.recording import places
+
+
+class TraceInterrupted(KeyboardInterrupt):
+    """A signal ended the work. This is no ``Exception``, so that it also ends the calling program."""
 
 
 def os_string(path: Path) -> dict[str, list[int]]:
@@ -18,41 +23,44 @@ def os_string(path: Path) -> dict[str, list[int]]:
 
 
 class Head:
-    def __init__(self, process: "subprocess.Popen[str]", plan: Mapping[str, Any]) -> None:
-        assert process.stdin and process.stdout
+    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         self._process = process
-        with suppress(BrokenPipeError):
-            print(json.dumps(plan), file=process.stdin, flush=True)
-        if not (answer := process.stdout.readline()):
-            raise self._failure("cannot start tracing", process.communicate()[1])
-        self.variables: dict[str, str] = json.loads(answer)
-        """What tells other hosts how to reach it."""
 
-    def save(self, ending: Mapping[str, Any]) -> None:
-        _, errors = self._process.communicate(json.dumps(ending) + "\n")
-        if self._process.returncode != 0:
-            code = ending["run"]["exit_code"]
-            raise self._failure(
-                f"the command ended with code {code}, but its trace could not be saved", errors
-            )
+    def ask(self, message: object) -> Any:
+        stdin, stdout = self._process.stdin, self._process.stdout
+        assert stdin and stdout
+        try:
+            with suppress(BrokenPipeError):
+                stdin.write(json.dumps(message).encode() + b"\n")
+            answer = json.loads(stdout.readline() or b'{"Err": "the worker was killed"}')
+        except KeyboardInterrupt:
+            self._stop()
+            raise
+        if "Err" in answer:
+            self._process.wait()
+            raise LongpoleError(answer["Err"])
+        return answer["Ok"]
 
-    def _failure(self, what: str, errors: str) -> LongpoleError:
-        cause = errors.strip().removeprefix(f"{WORKER.name}: ") or "the worker was killed"
-        return LongpoleError(f"{what}: {cause}.")
+    def save(self, out: Path, force: bool, **plan: object) -> None:
+        try:
+            with places.replacing_trace(out, force) as folder:
+                self.ask({**plan, "out": os_string(folder)})
+        except BaseException:
+            self._stop()  # or it would take longpole for killed, and say so
+            raise
+        with suppress(LongpoleError):  # The trace is saved, even if its spools stay.
+            self.ask(None)
+
+    def _stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
 
 
 @contextmanager
-def started_head(plan: Mapping[str, Any]) -> Iterator[Head]:
-    """Leaving the block without saving removes the records."""
+def started_head(role: str) -> Iterator[Head]:
     pipe = subprocess.PIPE
     # Its own session spares it what is aimed at the command's process group.
     with subprocess.Popen(
-        [os.fspath(WORKER), "trace-head"],
-        stdin=pipe,
-        stdout=pipe,
-        stderr=pipe,
-        text=True,
-        errors="replace",
-        start_new_session=True,
+        [os.fspath(WORKER), role], bufsize=0, stdin=pipe, stdout=pipe, start_new_session=True
     ) as process:
-        yield Head(process, plan)
+        yield Head(process)

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from longpole._base.files import StrPath
 from longpole._base.results import Caveat
-from longpole._tracing.recording.record import record
+from longpole._tracing.recording.record import finish, record
 from longpole._tracing.showing import TraceSummary, show
 from longpole._tracing.throttling.options import checked
 from longpole._tracing.throttling.run import throttled_trace
@@ -51,7 +51,7 @@ def trace(
         run(out, anonymise=anonymise, force=force)
         return _doubting_scope(show(out), folders)
     summary = throttled_trace(
-        run,
+        partial(run, keep_spool=False),  # A series goes on from its own finished runs.
         Path(out),
         checked(throttle_every, throttle_nodes, compute_from, blocked_after, prepare, validate_on, budget),
         identity={
@@ -65,6 +65,17 @@ def trace(
         say=progress or (lambda _: None),
     )
     return _doubting_scope(summary, folders)
+
+
+def finish_trace(
+    spool: StrPath, out: StrPath, *, anonymise: bool = False, force: bool = False
+) -> TraceSummary:
+    """Saves as ``out`` the records that :func:`trace` left in the folder ``spool``, and then removes them.
+
+    Other hosts' folders are looked for beside it. While one is missing, none is removed.
+    """
+    finish(spool, out, anonymise, force)
+    return show(out)
 
 
 def _doubting_scope(summary: TraceSummary, only: Sequence[StrPath]) -> TraceSummary:

@@ -37,7 +37,3 @@ class Throttling(Result):
     validated: bool
     """Whether replays on other storage stopped changing as the period shrank, or it reached 1."""
     validations: tuple[Validation, ...]
-
-
-class TraceInterrupted(KeyboardInterrupt):
-    """A signal ended the series. This is no ``Exception``, so that it also ends the calling program."""

@@ -43,7 +43,7 @@ def throttled_trace(
     try:
         runs = Runs(series, options, record, environment, say)
         if runs.survey.exit_code != 0:
-            return _unthrottled(series, out, anonymise)
+            return _unthrottled(series, out, anonymise, force)
         merged, validations, validated = _refine(runs, series, options, anonymise, began, say)
     except _native.RunsDiffer as parting:
         series.remove()
@@ -59,7 +59,7 @@ def throttled_trace(
     finally:
         if not series.base.exists():
             series.remove()
-    summary = _deliver(series, series.merged, out)
+    summary = _deliver(series, series.merged, out, force)
     throttling = Throttling(
         every=min((run.every for run in runs.done), default=1),
         runs=tuple(runs.done),
@@ -113,21 +113,24 @@ def _has_settled(validations: Sequence[Validation]) -> bool:
     return all(abs(coarse[folder] - time) <= _SETTLED * time for folder, time in fine.items())
 
 
-def _unthrottled(series: Series, out: Path, anonymise: bool) -> TraceSummary:
+def _unthrottled(series: Series, out: Path, anonymise: bool, force: bool) -> TraceSummary:
     if anonymise:
         _native.anonymise_run(series.base)
-    summary = _deliver(series, series.base, out)
+    summary = _deliver(series, series.base, out, force)
     failed = Caveat(
         "not_throttled", "the command failed, so this is the trace of one run, without throttling."
     )
     return replace(summary, warnings=(*summary.warnings, failed))
 
 
-def _deliver(series: Series, trace: Path, out: Path) -> TraceSummary:
-    places.clear_out(out)
-    # The manifest, which makes the folder a trace, sorts last.
-    for part in sorted(trace.iterdir()):
-        shutil.move(part, out / part.name)
+def _deliver(series: Series, trace: Path, out: Path, force: bool) -> TraceSummary:
+    try:
+        with places.replacing_trace(out, force) as folder:
+            for part in trace.iterdir():
+                shutil.copyfile(part, folder / part.name)
+    except OSError as error:
+        resuming = f"The same command goes on from the runs in {series.folder}."
+        raise LongpoleError(f"cannot write {out}: {error.strerror}. {resuming}") from error
     series.remove()
     return show(out)
 

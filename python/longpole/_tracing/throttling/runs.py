@@ -15,8 +15,9 @@ from longpole import _native
 from longpole._base.errors import LongpoleError
 from longpole._base.units import format_value
 from longpole._base.wording import counted
+from longpole._tracing.recording.head import TraceInterrupted
 from longpole._tracing.throttling.options import Options
-from longpole._tracing.throttling.result import ThrottledRun, TraceInterrupted
+from longpole._tracing.throttling.result import ThrottledRun
 from longpole._tracing.throttling.series import Series
 from longpole._tracing.throttling.survey import Node, Survey
 
