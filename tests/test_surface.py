@@ -27,8 +27,9 @@ ARGUMENTS = {
     "annotate": "ids note store",
     "exclude": "ids reason undo store",
     "watch": "files store selection metrics better rule min_change region tool time_zone date_order columns "
-    "time_column unit decimal",
+    "time_column unit decimal max_age",
     "accept": "event store note undo better",
+    "retire": "store selection",
     "set_region": "since until store selection metrics",
     "init": "config store directories scheduler partition account quick force",
     "tick": "config store kernels resources burst note wait dry_run test_alerts progress",

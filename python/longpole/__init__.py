@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from longpole._history.comparing.run import compare
     from longpole._history.importing import Import, import_runs
     from longpole._history.listing import Runs, annotate, exclude, runs
-    from longpole._history.watching.deciding import accept, set_region
+    from longpole._history.watching.deciding import accept, retire, set_region
     from longpole._history.watching.result import Watch
     from longpole._history.watching.run import watch
     from longpole._models.advice import Advice, advise
@@ -81,6 +81,7 @@ __all__ = [
     "probe_for",
     "replay",
     "report",
+    "retire",
     "run_kernel",
     "runs",
     "score",
@@ -103,7 +104,7 @@ _HOMES = {
     "_check": ("Check", "check"),
     "_history.comparing.result": ("Comparison",),
     "_history.comparing.run": ("compare",),
-    "_history.watching.deciding": ("accept", "set_region"),
+    "_history.watching.deciding": ("accept", "retire", "set_region"),
     "_history.watching.result": ("Watch",),
     "_history.watching.run": ("watch",),
     "_dashboard.server": ("Dashboard", "serve"),

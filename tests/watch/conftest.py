@@ -14,9 +14,13 @@ class Site:
 
     def __init__(self, path):
         self.path, self.days, self.rng = path, {}, np.random.default_rng(0)
+        self.start = START
 
     def day(self, number):
-        return START + timedelta(days=number)
+        return self.start + timedelta(days=number)
+
+    def began(self, days_ago):
+        self.start = datetime.now(timezone.utc) - timedelta(days=days_ago)
 
     def levels(self, *pieces):
         """Each piece is a level and its number of runs. The noise is 1%, and never extreme."""

@@ -50,6 +50,7 @@ def test_a_region_can_be_given_for_a_file(site, table):
 
 
 def test_the_terminal_names_the_change_its_cause_and_how_to_accept_it(site):
+    site.began(days_ago=30)
     options = "rw," * 40
     environments = [{"mount": f"{options}{'flock' if day < 20 else 'noflock'}"} for day in range(30)]
     ids = site.add(site.levels((2**30, 20), (2**29, 10)), "ior\x1b[2J", environment=environments)
@@ -78,9 +79,11 @@ def test_nagios_gets_its_own_codes(site):
     def status(code, *flags):
         return run("--store", site.path, "--nagios", *flags, code=code).splitlines()[0]
 
+    site.began(days_ago=33)
     assert status(3).startswith("LONGPOLE UNKNOWN - there is no store")
     site.add(site.levels((100, 2)), "a|b")
-    assert "too few runs" in status(3)
+    assert "too few runs" in status(3, "--max-age", "40d")
+    site.began(days_ago=30)
     site.add(site.levels((100, 28)), "a|b")
     assert re.fullmatch(r"LONGPOLE OK - .* \| regressions=0;;0;0 series=1;;;0", status(0))
     assert status(3, "--nodes", "many").startswith("LONGPOLE UNKNOWN - Invalid value")

@@ -35,7 +35,7 @@ def test_an_improvement_a_tiny_worsening_and_an_unknown_direction_are_no_regress
     site.add(values, "count", better=None)
     result = site.watch()
     assert sorted(event.verdict for event in result.events) == ["better", "changed", "worse"]
-    assert (result.regressions, [one.code for one in result.warnings]) == (0, ["unknown_direction"])
+    assert (result.regressions, [one.code for one in result.warnings]) == (0, ["unknown_direction", "stale"])
     assert site.watch(min_change=0.1).regressions == site.watch(better="larger").regressions == 1
 
 

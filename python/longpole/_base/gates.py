@@ -11,6 +11,7 @@ Outcome = Literal["passed", "failed", "cannot_tell"]
 EXIT_CODES: dict[Outcome, int] = {"passed": 0, "failed": 3, "cannot_tell": 4}
 LARGE = 1.5
 """A gate that cannot rule out something so many times worse has not looked well enough to pass."""
+_UNREAD = ("damaged_file", "file_skipped", "cut_short", "partial_log", "latest_blank")
 
 
 class CannotTellError(LongpoleError):
@@ -43,6 +44,4 @@ class Gate(Result):
 
 def unread(warnings: Iterable[Caveat]) -> list[Caveat]:
     """The warnings which say that a part of the input could not be read. It may have held the answer."""
-    return [
-        one for one in warnings if one.code in ("damaged_file", "file_skipped", "cut_short", "partial_log")
-    ]
+    return [one for one in warnings if one.code in _UNREAD]

@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from longpole._base.errors import InputError
+from longpole._base.wording import listing, shorten
 from longpole._cli import analysis
-from longpole._cli.output import REGRESSION, output_options
+from longpole._cli.output import output_options
 from longpole._cli.read_options import read_options
 from longpole._cli.store_options import selection_options, store_option
 
@@ -65,7 +66,15 @@ def _unknown_on_error(nagios: bool) -> Iterator[None]:
 )
 @click.option("--reopen", metavar="EVENT", multiple=True, help="Take an acceptance back. Repeatable.")
 @click.option("--note", metavar="TEXT", help="Why it is accepted or reopened.")
-@click.option("--fail-on-regression", is_flag=True, help="Exit with 3 while a regression is open.")
+@click.option(
+    "--max-age", metavar="TIME", help="An older newest run is stale.  [default: by the series' pauses]"
+)
+@click.option("--retire", is_flag=True, help="The series that have stopped did so on purpose.")
+@click.option(
+    "--fail-on-regression",
+    is_flag=True,
+    help="Exit with 3 while a regression is open, and 4 if it cannot tell.",
+)
 @click.option("--nagios", is_flag=True, help="Answer as a Nagios plugin, with its exit codes.")
 @click.option("--prometheus", metavar="FILE.prom", help="Also write a file for node_exporter's collector.")
 @store_option
@@ -95,13 +104,23 @@ def command(
     if nagios and as_json:
         raise InputError("--nagios and --json both want the output. Choose one.")
     check_outputs({REPORT: report, PROMETHEUS: prometheus}, files, force)
-    decided = {name: options.pop(name) for name in ("set_region", "reset_region", "accept", "reopen", "note")}
+    decided = {
+        name: options.pop(name)
+        for name in ("set_region", "reset_region", "accept", "reopen", "note", "retire")
+    }
     if files:
         options["region"] = _region_of_files(**decided)
     else:
         _decide(**decided, **options)
     selection = options.pop("selection")
-    result = watch(files, **options, **vars(selection))
+    if nagios or prometheus:  # both speak of the present
+        options["max_age"] = options["max_age"] or "auto"
+    try:
+        result = watch(files, **options, **vars(selection))
+    except Exception:
+        if prometheus:  # or the last answer would stand
+            write_output(PROMETHEUS, prometheus, watch_export.prometheus(None), files, force)
+        raise
     if prometheus:
         write_output(PROMETHEUS, prometheus, watch_export.prometheus(result), files, force)
     if nagios:
@@ -111,8 +130,8 @@ def command(
         click.echo(text)
         sys.exit(code)
     analysis.answer(result, summary(result), report, as_json, force)
-    if fail_on_regression and result.regressions:
-        sys.exit(REGRESSION)
+    if fail_on_regression:
+        sys.exit(result.gate.exit_code)
 
 
 def _period(text: str) -> tuple[str, str | None]:
@@ -128,7 +147,7 @@ def _region_of_files(set_region: str | None, **others: object) -> tuple[str, str
 
 
 def _decide(store: str | None, **given: Any) -> None:
-    from longpole._history.watching.deciding import accept, set_region
+    from longpole._history.watching.deciding import accept, retire, set_region
 
     if given["set_region"] and given["reset_region"]:
         raise InputError("--set-region and --reset-region contradict each other.")
@@ -140,6 +159,12 @@ def _decide(store: str | None, **given: Any) -> None:
                 id, store=store, note=given["note"], undo=action == "reopen", better=given["better"]
             ):
                 click.echo(f"{done}: {event.summary}", err=True)
+    if given["retire"]:
+        retired = retire(store=store, **vars(given["selection"]))
+        subjects = listing(
+            [shorten(str(subject)) for subject in dict.fromkeys(one.subject for one in retired)], 5
+        )
+        click.echo(f"Retired {len(retired):,} series, of {subjects}.", err=True)
     if given["set_region"] or given["reset_region"]:
         period = _period(given["set_region"]) if given["set_region"] else (None, None)
         if not given["selection"].takes_whole_subjects:

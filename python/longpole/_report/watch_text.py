@@ -41,7 +41,7 @@ def summary(watch: Watch, most: int = SHOWN) -> list[Block]:
 def title_of(watch: Watch) -> str:
     found = counted(watch.regressions, "open regression") if watch.regressions else "No open regression"
     runs = sum(judgement.runs for judgement in watch.subjects)
-    return f"{found} in {len(watch.series):,} series, from {counted(runs, 'run')}"
+    return watch.gate.headline(f"{found} in {len(watch.series):,} series, from {counted(runs, 'run')}")
 
 
 def events(some: Sequence[Event], most: int = SHOWN) -> list[Block]:

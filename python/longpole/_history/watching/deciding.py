@@ -1,5 +1,6 @@
-"""What people decide about a store: that a regression is accepted, and which period is normal."""
+"""What people decide about a store: what is accepted, which period is normal, and what has ended."""
 
+import time
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -17,7 +18,8 @@ from longpole._history.watching.result import Event
 from longpole._history.watching.rules import period_of
 from longpole._history.watching.run import watch
 from longpole._history.watching.series import Series
-from longpole._history.watching.stored import ACCEPTANCE, REGION, REGION_VERSION
+from longpole._history.watching.staleness import Staleness
+from longpole._history.watching.stored import ACCEPTANCE, REGION, REGION_VERSION, RETIREMENT, retirements
 
 
 def accept(
@@ -45,12 +47,16 @@ def accept(
 def _events_at(id: str, store: Store, accepted: bool, better: Better | None) -> list[Event]:
     run = store.run(id)
     assert run.time
-    time = run.time.timestamp()
-    spans = [Span(run.subject, topic, time, time) for topic in ("worse", "failures")]
+    began = run.time.timestamp()
+    spans = [Span(run.subject, topic, began, began) for topic in ("worse", "changed", "failures")]
     states = ("accepted",) if accepted else ("open", "unconfirmed")
     watched = watch(store=store.path, better=better, min_change=0)
-    events = [event for event in watched.events if event.state in states]
-    found = [event for event in events if event.id == run.id and event.verdict == "worse"] or [
+    events = [
+        event
+        for event in watched.events
+        if event.state in states or (not accepted and (event.state, event.verdict) == ("noted", "changed"))
+    ]
+    found = [event for event in events if event.id == run.id and event.verdict != "better"] or [
         event for event in events if any(mine.meets(span) for mine in event._mark.spans for span in spans)
     ]
     if not found:
@@ -82,6 +88,28 @@ def set_region(
     subjects = [subject.to_dict() for subject in dict.fromkeys(one.subject for one in series)]
     Store(store).append(REGION, {"version": REGION_VERSION, "subjects": subjects, **vars(period)})
     return series
+
+
+def retire(*, store: StrPath | None = None, **selection: Any) -> tuple[Series, ...]:
+    """Declares that the series which have stopped did so on purpose, and returns them.
+
+    The gate then passes without them, until they get a new value. The ``selection`` is as for ``runs``.
+    """
+    if not Selection(**selection).takes_whole_subjects:
+        raise InputError(
+            "only whole series are retired. Choose them without a period, environment or status."
+        )
+    opened = Store.existing(store)
+    staleness = Staleness(time.time(), retired=retirements(opened))
+    stopped = [
+        some for whole in watch(store=store, **selection).subjects if (some := staleness.stopped(whole))
+    ]
+    if not stopped:
+        raise InputError("none of these series has stopped.")
+    for some in stopped:
+        last = max(float(series.value_times()[-1]) for series in some)
+        opened.append(RETIREMENT, {"subject": some[0].subject.to_dict(), "last": last})
+    return tuple(series for some in stopped for series in some)
 
 
 def _runs_within(series: Series, since: float, until: float) -> int:

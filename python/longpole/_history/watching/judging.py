@@ -52,6 +52,7 @@ class _Subject:
         return Judgement(
             subject=self.history.subject,
             runs=len(self.history.ids),
+            latest_status=self.history.statuses[-1] if self.history.ids else None,
             failures=tuple(self._failures()),
             environment_changes=self.environment_changes,
             slow_node=min(nodes, key=lambda node: node.p_value, default=None),
@@ -179,7 +180,9 @@ class _Metric:
     def _state(self, change: Change) -> State:
         regression = change.verdict == "worse" and self.rules.matters(change.change_percent)
         span = span_of(change, self.subject.history.subject, self.timeline)
-        if regression and self.subject.decisions.accepts(span, change.kind == "drift"):
+        if (regression or change.verdict == "changed") and self.subject.decisions.accepts(
+            span, change.kind == "drift"
+        ):
             return "accepted"
         if change.p_value > self.subject.risk or _may_be_nothing(change):
             return "unconfirmed"

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from longpole._base.gates import Gate
 from longpole._base.results import Caveat, Estimate, Result
 from longpole._base.runs import Subject
 from longpole._history.watching.marks import Mark
@@ -49,6 +50,7 @@ class Event(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Watch(Result):
+    gate: Gate
     regressions: int
     """How many events are open."""
     events: tuple[Event, ...]

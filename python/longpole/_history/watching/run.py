@@ -1,8 +1,11 @@
 """The command itself."""
 
+import math
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,20 +13,23 @@ import numpy as np
 from longpole._base.arguments import several
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.gates import Gate, unread
 from longpole._base.results import Caveat
 from longpole._base.runs import Better
+from longpole._base.times import parse_moment
+from longpole._base.units import parse_time
 from longpole._base.wording import counted, listing
 from longpole._history.store import Selection, Store
 from longpole._history.watching.events import events_of
-from longpole._history.watching.files import histories_of
+from longpole._history.watching.files import blank_ends, histories_of
 from longpole._history.watching.judging import judge
 from longpole._history.watching.result import Watch
 from longpole._history.watching.rules import MIN_CHANGE, Decisions, Rule, Rules, is_chosen, period_of
-from longpole._history.watching.series import Judgement, Series
-from longpole._history.watching.stored import judge_store
+from longpole._history.watching.series import FEWEST_RUNS, Judgement, Series
+from longpole._history.watching.staleness import Staleness
+from longpole._history.watching.stored import judge_store, retirements
+from longpole._history.watching.unknowns import unknowns_of
 from longpole._inputs.runs.options import DateOrder, ReadOptions
-
-FEWEST_RUNS = 8
 
 
 def watch(
@@ -35,6 +41,7 @@ def watch(
     rule: Rule = "robust",
     min_change: float = MIN_CHANGE,
     region: tuple[datetime | str, datetime | str | None] | None = None,
+    max_age: float | str | None = None,
     tool: str | None = None,
     time_zone: str | None = None,
     date_order: DateOrder | None = None,
@@ -49,30 +56,51 @@ def watch(
     ``metrics`` are names or patterns. A worsening by less than ``min_change`` percent is no regression.
     ``region`` is the period of the files that counts as normal. The ``selection`` is as for ``runs``,
     and the rest as for ``import_runs``.
+
+    The gate cannot tell if the newest run is older than ``max_age``, such as "3d". "auto" goes by each
+    series' own pauses, and is the default for a store. Files are otherwise judged as of their last run.
     """
     files, metrics = several(files), several(metrics)
     rules, chosen = Rules(rule, min_change, better), Selection(**selection)
     reading = ReadOptions(tool, time_zone, date_order, several(columns), time_column, unit, better, decimal)
     if files and store:
         raise InputError("watch takes files or a store, not both.")
+    staleness = _staleness(chosen, max_age) if max_age is not None or not files else Staleness(None)
     if files:
         decisions = Decisions(periods=(period_of((), *region),) if region else ())
-        return _watch_files(files, chosen, metrics, rules, decisions, reading)
+        return _watch_files(files, chosen, metrics, rules, decisions, reading, staleness)
     if region:
         raise InputError("region is for files. A store keeps the regions that set_region gives it.")
     if given := [name for name, value in vars(reading).items() if value and name != "better"]:
         raise InputError(f"{given[0].replace('_', ' ')} is for reading files, and none is given.")
     opened = Store.existing(store)
-    result = _answer(judge_store(opened, chosen, rules), metrics, rules, [opened.path], opened.warnings)
-    if not result.subjects:
+    result = _watch_store(opened, chosen, metrics, rules, staleness)
+    if not result.subjects and not unread(result.warnings):
         raise InputError(f"no run in {opened.path} is selected. longpole runs lists them.")
     return result
 
 
 def watch_store(store: Store, selection: Selection | None = None) -> Watch:
     """By the default rules. An empty store is no error."""
-    judgements = judge_store(store, selection or Selection(), Rules())
-    return _answer(judgements, (), Rules(), [store.path], store.warnings)
+    selection = selection or Selection()
+    return _watch_store(store, selection, (), Rules(), _staleness(selection, None))
+
+
+def _staleness(selection: Selection, max_age: float | str | None) -> Staleness:
+    until = parse_moment(selection.until).timestamp() if selection.until else math.inf
+    seconds = None if max_age is None or max_age == "auto" else parse_time(max_age)
+    if seconds == 0:
+        raise InputError("--max-age is a length of time above zero, such as 3d.")
+    return Staleness(min(time.time(), until), seconds)
+
+
+def _watch_store(
+    store: Store, selection: Selection, metrics: Sequence[str], rules: Rules, staleness: Staleness
+) -> Watch:
+    staleness = replace(staleness, retired=retirements(store))
+    return _answer(
+        judge_store(store, selection, rules), metrics, rules, staleness, [store.path], store.warnings
+    )
 
 
 def _watch_files(
@@ -82,6 +110,7 @@ def _watch_files(
     rules: Rules,
     decisions: Decisions,
     options: ReadOptions,
+    staleness: Staleness,
 ) -> Watch:
     from longpole._inputs import read_runs
 
@@ -96,27 +125,34 @@ def _watch_files(
     origins = {region.origin for whole in judgements for one in whole._series for region in one.regions}
     if decisions.periods and "user" not in origins:
         raise InputError("that period has too few runs for a control region. Choose a longer one.")
-    return _answer(judgements, metrics, rules, files, reading.warnings)
+    sources = {run.source for run in reading.runs if run.source and Path(run.source).is_file()}
+    written = max((Path(source).stat().st_mtime for source in sources), default=time.time())
+    warnings = [*reading.warnings, *blank_ends(reading, selection, written)]
+    return _answer(judgements, metrics, rules, replace(staleness, written=written), files, warnings)
 
 
 def _answer(
     judgements: Iterable[Judgement],
     metrics: Sequence[str],
     rules: Rules,
+    staleness: Staleness,
     sources: Sequence[StrPath],
     warnings: Sequence[Caveat],
 ) -> Watch:
     subjects = _with_only(list(judgements), metrics)
     series = tuple(one for judgement in subjects for one in judgement._series)
     events = events_of(subjects)
+    regressions = sum(event.state == "open" for event in events)
+    unknowns = [*unread(warnings), *unknowns_of(subjects, staleness, rules)]
     return Watch(
-        regressions=sum(event.state == "open" for event in events),
+        gate=Gate.of(regressions > 0, unknowns),
+        regressions=regressions,
         events=tuple(events),
         subjects=tuple(subjects),
         series=series,
         sources=tuple(map(str, sources)),
         settings={"rule": rules.rule, "min_change": f"{rules.min_change:g}%"},
-        warnings=(*warnings, *_caveats(series)),
+        warnings=tuple(dict.fromkeys([*warnings, *_caveats(series, unknowns), *unknowns])),
     )
 
 
@@ -131,11 +167,12 @@ def _with_only(judgements: list[Judgement], metrics: Sequence[str]) -> list[Judg
     return [replace(whole, _series=series) for whole, series in zip(judgements, kept, strict=True) if series]
 
 
-def _caveats(series: Sequence[Series]) -> Iterator[Caveat]:
+def _caveats(series: Sequence[Series], unknowns: Sequence[Caveat]) -> Iterator[Caveat]:
     if short := [one for one in series if one.n < FEWEST_RUNS]:
         how_many = counted(len(short), "series has", "series have")
         yield Caveat("few_runs", f"{how_many} fewer than {FEWEST_RUNS} good runs, too few to show a change.")
-    if names := sorted({one.name for one in series if not one.better and (one.changes or one.tails)}):
+    names = sorted({one.name for one in series if not one.better and (one.changes or one.tails)})
+    if names and not any(one.code == "unknown_direction" for one in unknowns):
         message = (
             f"which way is better is unknown for {_quoted(names, 3)}, so no change there is a regression."
         )

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longpole._base.results import Estimate, Result
-from longpole._base.runs import Better, Subject
+from longpole._base.runs import Better, Status, Subject
 from longpole._base.samples import Floats
 
+FEWEST_RUNS = 8
+"""A shorter series cannot show a change."""
 Kind = Literal["step", "drift", "tail", "failures"]
 Verdict = Literal["worse", "better", "changed"]
 """``changed`` is for a metric that does not say which way is better."""
@@ -163,6 +165,10 @@ class Series(Result):
         """The state of each of the subject's runs, in time order."""
         return [RUN_STATES[code] for code in self._states]
 
+    def value_times(self) -> Floats:
+        """When the runs that have a value began, in seconds since 1970."""
+        return self._timeline.times[np.isfinite(self._values)]
+
 
 @dataclass(frozen=True)
 class SlowNode(Result):
@@ -180,6 +186,7 @@ class SlowNode(Result):
 class Judgement(Result):
     subject: Subject
     runs: int
+    latest_status: Status | None
     failures: tuple[Failures, ...]
     environment_changes: tuple[EnvironmentChange, ...]
     slow_node: SlowNode | None

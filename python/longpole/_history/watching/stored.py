@@ -12,7 +12,7 @@ from longpole._history.watching.marks import Mark, Span
 from longpole._history.watching.rules import Decisions, Period, Rules
 from longpole._history.watching.series import Judgement
 
-ACCEPTANCE, REGION = "acceptance", "region"
+ACCEPTANCE, REGION, RETIREMENT = "acceptance", "region", "retirement"
 REGION_VERSION = 1
 
 
@@ -55,6 +55,10 @@ def _decisions(store: Store) -> dict[Subject, Decisions]:
             periods[Subject(**subject)].append(_period(record.data))
     subjects = {*acceptances, *periods}
     return {subject: Decisions(tuple(acceptances[subject]), tuple(periods[subject])) for subject in subjects}
+
+
+def retirements(store: Store) -> dict[Subject, float]:
+    return {Subject(**record.data["subject"]): record.data["last"] for record in store.records(RETIREMENT)}
 
 
 def _period(data: Mapping[str, Any]) -> Period:
