@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import msgspec
 
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.ownership import has_trusted_owner, others_can_write
 
 VARIABLE = "LONGPOLE_CONFIG"
 
@@ -19,9 +21,13 @@ def config_path(given: StrPath | None) -> Path:
     return Path(given or os.environ.get(VARIABLE) or home / "longpole/config.toml").expanduser().absolute()
 
 
-def read_document(path: Path) -> dict[str, Any]:
+def read_document(path: Path, to_run: bool = False) -> dict[str, Any]:
+    """``to_run`` refuses a file that another user could have changed."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            if to_run:
+                _check_owner(path, os.fstat(file.fileno()))
+            text = file.read()
     except OSError as error:
         advice = " Write one with: longpole init" if isinstance(error, FileNotFoundError) else ""
         raise InputError(f"cannot read the configuration {path}: {error.strerror}.{advice}") from None
@@ -31,6 +37,15 @@ def read_document(path: Path) -> dict[str, Any]:
         return dict(msgspec.toml.decode(text))
     except msgspec.DecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.{_hint(str(error), text)}") from None
+
+
+def _check_owner(path: Path, opened: os.stat_result) -> None:
+    danger = "and its commands would run as you"
+    if not (has_trusted_owner(opened) and has_trusted_owner(path.lstat())):
+        raise InputError(f"{path} belongs to another user, {danger}. Read it, and use a copy of your own.")
+    if others_can_write(opened):
+        fix = f"chmod go-w {shlex.quote(str(path))}"
+        raise InputError(f"other users can write to {path}, {danger}. Check it, and then: {fix}")
 
 
 def _hint(error: str, text: str) -> str:

@@ -14,8 +14,11 @@ StrPath = str | os.PathLike[str]
 
 
 @contextmanager
-def replacing(path: StrPath) -> Iterator[BinaryIO]:
-    """What the block writes takes the name only when it is whole, and keeps the old file's permissions."""
+def replacing(path: StrPath, private: bool = False) -> Iterator[BinaryIO]:
+    """What the block writes takes the name only when it is whole, and keeps the old file's permissions.
+
+    A ``private`` file is its owner's alone, from the moment that it is made.
+    """
     try:
         if Path(path).exists() and not Path(path).is_file():  # a device or a pipe cannot be replaced
             with Path(path).open("wb") as file:
@@ -24,9 +27,11 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
         final = Path(path).resolve()
         partial = final.with_name(f".longpole-{secrets.token_hex(6)}.part")
         try:
-            with partial.open("xb") as file:
+            mode = 0o600 if private else 0o666
+            with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 with suppress(OSError):  # there is no old file, or the file system has no permissions
-                    shutil.copymode(final, partial)
+                    if not private:
+                        shutil.copymode(final, partial)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())

@@ -72,6 +72,10 @@ class Run(Result):
     notes: tuple[str, ...] = ()
     excluded: bool = False
 
+    @property
+    def has_hung(self) -> bool:
+        return self.status == "failed" and HUNG in (self.cause or "")
+
 
 @dataclass(frozen=True)
 class Entry:

@@ -29,7 +29,20 @@ class _Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         with _unknown_on_error(ctx.params["nagios"]):
+            if ctx.params["nagios"]:
+                _guard_against_hangs(ctx.params["files"], ctx.params["store"])
             return super().invoke(ctx)
+
+
+def _guard_against_hangs(files: tuple[str, ...], store: str | None) -> None:
+    """NRPE gives a plugin 10 s."""
+    from longpole._cli.watchdog import continue_in_child
+
+    continue_in_child("A file that it reads or writes", 7)
+    if not files:
+        from longpole._history.store import Store
+
+        Store(store, patience=5)  # whose error names the path
 
 
 @contextmanager

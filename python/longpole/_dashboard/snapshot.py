@@ -8,6 +8,7 @@ from werkzeug.exceptions import NotFound
 
 from longpole._base.files import StrPath
 from longpole._base.runs import Subject
+from longpole._dashboard.public_store import PublicStore
 from longpole._history.store import Listing, Store
 from longpole._history.watching.result import Event
 from longpole._history.watching.run import watch_store
@@ -59,9 +60,9 @@ class Kernel:
 
 def open_store(path: StrPath | None) -> Store:
     """A newcomer's store may be empty, or not begun. A named folder that is no store is a mistake."""
-    store = Store(path)
+    store = PublicStore(path)
     is_empty = store.path.is_dir() and not any(store.path.iterdir())
-    return store if is_empty or not path else Store.existing(path)
+    return store if is_empty or not path else PublicStore.existing(path)
 
 
 class Snapshot:

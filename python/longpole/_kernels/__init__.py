@@ -5,8 +5,17 @@ runs that. Each file in ``benchmarks`` holds one program's input, command and ch
 they share.
 """
 
-from longpole._kernels.catalogue import KernelInfo, catalogue, find_program, subject_of, time_limit_of
+from longpole._kernels.catalogue import (
+    KernelInfo,
+    catalogue,
+    find_program,
+    measures_storage,
+    paths_of,
+    subject_of,
+    time_limit_of,
+)
 from longpole._kernels.execution import execute
+from longpole._kernels.kernel import patience_within
 from longpole._kernels.request import Custom, Pattern, Request
 
 __all__ = [
@@ -17,6 +26,9 @@ __all__ = [
     "catalogue",
     "execute",
     "find_program",
+    "measures_storage",
+    "paths_of",
+    "patience_within",
     "subject_of",
     "time_limit_of",
 ]

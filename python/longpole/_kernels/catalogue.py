@@ -49,6 +49,12 @@ def catalogue(custom: Mapping[str, Custom] | None = None) -> tuple[KernelInfo, .
     return tuple(_describe(Request(kernel=name, custom=own)) for name, own in definitions.items())
 
 
+def measures_storage(custom: Mapping[str, Custom]) -> dict[str, bool]:
+    """For every kernel. Unlike ``catalogue``, it looks for no program, which could lie on a hung mount."""
+    built_in = {name: kernel.storage for name, kernel in KERNELS.items()}
+    return built_in | {name: own.storage for name, own in custom.items()}
+
+
 def _describe(request: Request) -> KernelInfo:
     kernel = _kernel_of(request)
     job = _job_of(kernel, request)
@@ -75,6 +81,14 @@ def subject_of(request: Request) -> Subject:
 
 def time_limit_of(request: Request) -> float:
     return resolve(request)[1].time_limit
+
+
+def paths_of(request: Request) -> list[str]:
+    """Its directory and its program, as far as it names them."""
+    kernel, job = resolve(request)
+    return [
+        path for path in (request.directory, request.program, *kernel.programs(job)) if path and "/" in path
+    ]
 
 
 def find_program(request: Request) -> Path | None:

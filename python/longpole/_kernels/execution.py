@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from longpole._base.errors import LongpoleError
+from longpole._base.hangs import require_answer
 from longpole._base.runs import Entry, Run
 from longpole._history.environment import capture
 from longpole._kernels.catalogue import find_program, resolve
@@ -24,7 +25,9 @@ def execute(request: Request) -> Entry:
     began = datetime.now(timezone.utc)
     environment: dict[str, str] = {}
     try:
-        program, directory = find_program(request), _directory(request.directory, job.patience)
+        directory = _directory(request.directory, job.patience)
+        require_answer(directory, job.patience)
+        program = patiently(lambda: find_program(request), f"The program of {kernel.name}", job.patience)
         environment = patiently(lambda: capture(program, directory), directory, job.patience)
         entry = kernel.run(replace(job, program=program or Path(), directory=directory))
     except (LongpoleError, OSError, KeyboardInterrupt) as error:

@@ -10,6 +10,8 @@ from longpole._base.units import parse_size
 from longpole._kernels.parameters import Parameter, takes
 from longpole._kernels.request import Request
 
+LONGEST_PATIENCE = 60.0
+
 
 @dataclass(frozen=True)
 class Job:
@@ -35,7 +37,7 @@ class Job:
     @property
     def patience(self) -> float:
         """Seconds after which a file system that does not answer counts as hung."""
-        return min(max(self.time_limit, 5.0), 60.0)
+        return patience_within(self.time_limit)
 
     def number(self, name: str) -> int:
         """The setting of a count or a size."""
@@ -69,6 +71,11 @@ class Kernel(ABC):
     @abstractmethod
     def run(self, job: Job) -> Entry:
         """May raise ``LongpoleError`` as long as there is no output to keep."""
+
+
+def patience_within(time_limit: float) -> float:
+    """Half of the limit, so that a mount that hangs from the start is reported within it."""
+    return min(max(time_limit / 2, 5.0), LONGEST_PATIENCE)
 
 
 def time_metrics(wall: float, cpu: tuple[float, float] | None) -> list[Metric]:

@@ -6,9 +6,9 @@ from abc import abstractmethod
 from dataclasses import replace
 from pathlib import Path
 
-from longpole._base.errors import InputError
+from longpole._base.errors import InputError, LongpoleError
 from longpole._base.runs import Entry
-from longpole._kernels.kernel import Job, Kernel, time_metrics
+from longpole._kernels.kernel import LONGEST_PATIENCE, Job, Kernel, time_metrics
 from longpole._kernels.launchers import launcher_for
 from longpole._kernels.parameters import count, size, takes
 from longpole._launch.choice import LOCAL
@@ -31,6 +31,7 @@ class _Probe(Kernel):
         options = Options(
             rounds=rounds,
             duration=job.time_limit,
+            timeout=job.patience if job.patience < LONGEST_PATIENCE else None,
             # Blocks must be written before they can be read.
             max_bytes=job.request.max_bytes or 2**30 + 2 * rounds * sum(step.round_bytes for step in steps),
             launcher=launcher.argv if launcher else LOCAL,
@@ -47,9 +48,10 @@ class _Probe(Kernel):
             try:
                 probe = run_cycle(job.directory, cycle, Path(folder, "samples.csv.gz"), options)
             except (ProbeError, ProbeInterrupted) as error:
+                cause = str(error).partition(" Samples kept in")[0].replace("--timeout", "--time-limit")
                 if not (error.result and error.result.n):
-                    raise
-                probe, cause = error.result, str(error).partition(" Samples kept in")[0]
+                    raise LongpoleError(cause) from error
+                probe = error.result
             after = resource.getrusage(resource.RUSAGE_CHILDREN)
             entry = entry_of(probe, cause)
         if cause:

@@ -15,6 +15,14 @@ if [ ! -d "$directory" ]; then
 fi
 cd "$directory" || exit
 
+# Another user may have put a directory of their own at that path, with other inputs.
+# If one that is made now is not private either, the file system keeps no owners, and nobody can tell.
+is_private() { [ -O "$1" ] && case $(command -p stat -c %a "$1") in *00) ;; *) false ;; esac; }
+if ! is_private . && ! { sample=$(command -p mktemp -d -p .) && ! is_private "$sample"; }; then
+    echo "error: $directory has been replaced by a directory that another user can write to" >&2
+    exit 1
+fi
+
 read -r host </proc/sys/kernel/hostname
 echo "@longpole-rank $host $sight" >&2
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from longpole._base.errors import InputError, LongpoleError
+from longpole._base.hangs import HungError, answers
 from longpole._base.units import format_size, format_value
 from longpole._kernels.causes import misfortune, misplacement
 from longpole._kernels.kernel import Job
@@ -37,7 +38,8 @@ class Session:
         self._room = _UNKNOWN_NEED
         self._budget: int | None = None
         self._usage: Future[int] | None = None
-        self._watched_at = time.monotonic()
+        self._watched_at = self._asked_at = time.monotonic()
+        self._answer: Future[bool] | None = None
         self._cut_short = self._strays = self._is_seen_by_all = False
 
     def __enter__(self) -> "Session":
@@ -102,17 +104,29 @@ class Session:
     def report(self, name: str) -> str:
         """Empty if it cannot be read, so that what the program printed is kept all the same."""
         with suppress(LongpoleError):
-            return self._workspace.read(name)
+            return "" if self._is_hung(decide=False) else self._workspace.read(name)
         return ""
 
     def _objection(self) -> str | None:
         if self._stop.name:
             return f"Stopped by {self._stop.name}."
-        if time.monotonic() > self._deadline:
+        is_late = time.monotonic() > self._deadline
+        if self._is_hung(decide=is_late):
+            return str(HungError(self._job.directory, self._job.patience))
+        if is_late:
             return f"Stopped at its time limit of {format_value(self._job.time_limit, 's')}."
         if self._budget is not None and self._bytes_used() > self._budget:
             return f"Stopped when it had written more than its budget of {format_size(self._budget)}."
         return None
+
+    def _is_hung(self, decide: bool) -> bool:
+        """Asks the directory now and then. ``decide`` waits for an answer."""
+        job, now = self._job, time.monotonic()
+        if self._answer and self._answer.done() and self._answer.result():
+            self._answer = None
+        if not self._answer and (decide or now > self._asked_at + job.patience / 2):
+            self._answer, self._asked_at = in_background(lambda: answers(job.directory, job.patience)), now
+        return bool(self._answer and (decide or self._answer.done()) and not self._answer.result())
 
     def _bytes_used(self) -> int:
         """The result of a look at the directory if one has just ended, and otherwise 0."""

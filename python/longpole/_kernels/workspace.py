@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from longpole._base.errors import LongpoleError
+from longpole._base.hangs import HungError
 
 _JANITOR = Path(__file__).with_name("janitor.sh")
 
@@ -36,7 +37,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 def patiently(work: Callable[[], T], place: str | Path, seconds: float) -> T:
     future = in_background(work)
     if not wait([future], seconds).done:
-        raise LongpoleError(f"{place} did not answer within {seconds:.0f} s. Is its mount hung?")
+        raise HungError(place, seconds)
     try:
         return future.result()
     except OSError as error:

@@ -8,9 +8,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from longpole._base.errors import InputError
+from longpole._base.hangs import answers
 from longpole._base.results import Caveat
 from longpole._base.units import parse_size, parse_time
-from longpole._kernels import catalogue, find_program, subject_of
+from longpole._kernels import find_program, measures_storage, paths_of, subject_of
 from longpole._monitor.arguments import check_scheduler
 from longpole._monitor.config.duties import (
     Duty,
@@ -26,6 +27,8 @@ from longpole._monitor.config.reading import Settings
 from longpole._monitor.config.resource import Resource, SchedulerName, Words
 from longpole._monitor.config.schema import Kernel
 from longpole._monitor.planning import resource_name
+
+_PROMPT_SECONDS = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +52,7 @@ def duties_by_hand(names: Sequence[str], choices: Choices, settings: Settings) -
     if not names:
         raise InputError("name a kernel. longpole kernel list shows them.")
     resource, here = _resource(choices, settings.config.resource), Path.cwd()
-    storage = {kernel.name for kernel in catalogue(settings.custom) if kernel.storage}
+    storage = {name for name, measures in measures_storage(settings.custom).items() if measures}
     duties = []
     for name in (name if name in settings.custom else name.lower() for name in names):
         tables = (table for table in settings.config.kernel if table.name == name and table.runs_on(resource))
@@ -79,8 +82,10 @@ def duties_by_hand(names: Sequence[str], choices: Choices, settings: Settings) -
 def check_ahead(duty: Duty) -> list[Caveat]:
     """A slip should be an error, not a failed run. But compute nodes may have what is not here."""
     resource, directory = duty.resource, duty.request.directory
+    # What is slow to answer is left to the job, which records a hang.
+    can_look = all(answers(path, _PROMPT_SECONDS) for path in paths_of(duty.request))
     try:
-        if not resource.modules and not resource.setup:
+        if can_look and not resource.modules and not resource.setup:
             find_program(duty.request)
             if directory and "$" not in directory and not Path(directory).is_dir():
                 raise InputError(f"there is no directory {directory}.")

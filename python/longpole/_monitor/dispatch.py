@@ -5,6 +5,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+import msgspec
+
 from longpole._base.results import Caveat
 from longpole._monitor.config.duties import Duty
 from longpole._monitor.config.reading import Settings
@@ -34,7 +36,7 @@ class Dispatcher:
         for duty in self._owed * burst:
             self._add(job_for(duty, queue.store.path, "burst", note=note))
         due = due_jobs(self._owed, last_slots(ended, queue.jobs), queue.jobs, queue.store.path)
-        waiting = [job for job in queue.jobs if not job.progress.site]
+        waiting = [job for job in queue.jobs if not job.progress.site and job.is_mine]
         allowances: dict[str, Allowance] = {}
         self.deferred = []
         for job in (*waiting, *due):
@@ -46,10 +48,10 @@ class Dispatcher:
             if obstacle := allowance.obstacle(job):
                 self.deferred.append(replace(summary_of(job), reason=obstacle))
                 queue.warnings |= dict.fromkeys(filter(None, [allowance.overrun(job)]))
-            elif job in waiting or self._add(job):
-                self._submit(job)
-                if job in queue.jobs:
-                    allowance.spend(job)
+            elif ready := self._renewed(job) if job in waiting else self._add(job):
+                self._submit(ready)
+                if ready in queue.jobs:
+                    allowance.spend(ready)
         owed = {job.subject for job in self.deferred if job.origin == "schedule"}
         self._owed = [duty for duty in self._owed if duty.subject in owed]
 
@@ -88,10 +90,26 @@ class Dispatcher:
         by_hand_here = job.plan.origin == "manual" and own.name == resource_name(own.scheduler)
         return self._resources.get(own.name) or (own if by_hand_here else None)
 
-    def _add(self, job: Job) -> bool:
+    def _renewed(self, job: Job) -> Job | None:
+        """A job that has waited gets its commands from today's configuration, or is checked to be ours."""
+        plan = job.plan
+        duties = [duty for duty in self._settings.duties if duty.subject == plan.subject]
+        if duties and not (job.is_trusted and plan.origin == "manual"):
+            today = job_for(duties[0], self.queue.store.path, plan.origin, plan.slot, plan.note).plan
+            plan = msgspec.structs.replace(today, created=plan.created)
+        elif not job.is_trusted:
+            cause = "Another user could have changed it, and the configuration does not have it."
+            self.queue.warn("job_untrusted", f"the waiting job {job.id} is not run. {cause}")
+            if not self._dry_run:
+                self.queue.drop(job, "refused", cause)
+            return None
+        # One that has started has only lost its progress, and its folder keeps it from running twice.
+        return job if self._dry_run or (job.is_trusted and job.has_started) else self.queue.renew(job, plan)
+
+    def _add(self, job: Job) -> Job | None:
         if self._dry_run:
             self.queue.jobs.append(job)
-        return self._dry_run or self.queue.add(job)
+        return job if self._dry_run or self.queue.add(job) else None
 
     def _submit(self, job: Job) -> None:
         if self._dry_run:

@@ -11,7 +11,7 @@ from pathlib import Path
 from longpole._base.arguments import several
 from longpole._base.config_file import config_path
 from longpole._base.errors import InputError, LongpoleError
-from longpole._base.files import StrPath, write_whole
+from longpole._base.files import StrPath, replacing
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Subject
 from longpole._history.store import Store, default_path
@@ -77,10 +77,9 @@ def init(
         kernels=catalogue(),
         quick=quick,
     )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, configuration_text(found))
-    if path.is_file():
-        path.chmod(0o600)  # a webhook's address is a secret
+    path.parent.mkdir(mode=0o755, parents=True, exist_ok=True)
+    with replacing(path, private=True) as file:  # it will hold commands, and secrets
+        file.write(configuration_text(found).encode(errors="replace"))
     return Init(
         config=path,
         store=found.store,

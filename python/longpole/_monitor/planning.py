@@ -11,7 +11,8 @@ from longpole._base.results import Caveat
 from longpole._base.runs import Subject
 from longpole._base.units import format_number
 from longpole._history.environment import default_resource
-from longpole._kernels import time_limit_of
+from longpole._history.store import HUNG_SECONDS, Store
+from longpole._kernels import patience_within, time_limit_of
 from longpole._monitor.config.duties import Duty
 from longpole._monitor.config.resource import Resource, SchedulerName
 from longpole._monitor.jobs.job import VERSION, Job, Origin, Plan, new_job
@@ -25,6 +26,13 @@ def resource_name(scheduler: SchedulerName) -> str:
     """Where none is given. A login node's runs must not join the series of the compute nodes."""
     on_cluster = scheduler == "slurm" or "SLURM_JOB_ID" in os.environ
     return default_resource() if on_cluster else socket.gethostname().partition(".")[0]
+
+
+def store_for(duties: Iterable[Duty], path: Path) -> Store:
+    """A store that hangs is reported within the shortest of their time limits."""
+    return Store(
+        path, min([HUNG_SECONDS, *(patience_within(time_limit_of(duty.request)) for duty in duties)])
+    )
 
 
 def job_for(

@@ -10,15 +10,17 @@ from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Run
+from longpole._history.store import Store
 from longpole._kernels import KernelInfo, catalogue
+from longpole._monitor.alerts import send_alerts
 from longpole._monitor.arguments import check_scheduler
 from longpole._monitor.by_hand import Choices, check_ahead, duties_by_hand
 from longpole._monitor.config.duties import Duty
-from longpole._monitor.config.reading import read_settings
+from longpole._monitor.config.reading import Settings, read_settings
 from longpole._monitor.jobs.job import Job
 from longpole._monitor.jobs.ledger import Ended, ended_jobs
 from longpole._monitor.jobs.queue import Queue
-from longpole._monitor.planning import job_for
+from longpole._monitor.planning import job_for, store_for
 from longpole._monitor.schedule import JobSummary, Listener, summary_of
 
 _CLOCK_SKEW = 3600
@@ -92,11 +94,22 @@ def run_kernel(
     )
     duties = duties_by_hand(several(name), choices, settings)
     warnings = [warning for duty in duties for warning in check_ahead(duty)]
-    errand = _Errand(Queue(settings.store(store)), note, progress or (lambda _: None))
+    errand = _Errand(Queue(store_for(duties, settings.store_path(store))), note, progress or (lambda _: None))
     errand.run(duties * repeat, wait)
     jobs, where = tuple(errand.jobs.values()), errand.queue.store
     runs = tuple(where.run(job.run) for job in jobs if job.run)
+    if settings.config.alert and any(run.has_hung for run in runs):
+        warnings += _alert_of_hangs(where, settings)
     return KernelRuns(runs, jobs, where.path, tuple(dict.fromkeys([*warnings, *errand.queue.warnings])))
+
+
+def _alert_of_hangs(store: Store, settings: Settings) -> list[Caveat]:
+    """These do not wait for the next tick."""
+    from longpole._history.watching.run import watch_store  # it needs numpy
+
+    events = [each for each in watch_store(store).events if any(s.topic == "hung" for s in each._mark.spans)]
+    sent = send_alerts(store, events, settings.config.alert, settings.path.parent)
+    return [warning for delivery in sent for warning in delivery.warnings]
 
 
 class _Errand:

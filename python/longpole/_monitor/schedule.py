@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Literal
 from urllib.parse import quote
@@ -66,6 +66,16 @@ class ResourceSchedule(Result):
     appointments: tuple[Appointment, ...]
     warnings: tuple[Caveat, ...]
 
+    def public(self) -> "ResourceSchedule":
+        """What a failed channel said may quote its command or its URL."""
+        warnings = (
+            replace(each, message=f"{each.message.partition(': ')[0].rstrip('.')}.")
+            if each.code == "alert_failed"
+            else each
+            for each in self.warnings
+        )
+        return replace(self, warnings=tuple(warnings))
+
 
 @dataclass(frozen=True)
 class Schedule(Result):
@@ -81,7 +91,7 @@ def schedule_of(store: Store, ended: int = 100) -> Schedule:
     resources = []
     for path in (store.path / "schedules").glob("*.json"):
         with suppress(OSError, msgspec.DecodeError):  # the next tick writes it again
-            resources.append(msgspec.json.decode(path.read_bytes(), type=ResourceSchedule))
+            resources.append(msgspec.json.decode(path.read_bytes(), type=ResourceSchedule).public())
     return Schedule(
         tuple(sorted(resources, key=lambda resource: resource.name)),
         tuple(map(summary_of, unfinished_jobs(store.path)[0])),
@@ -94,7 +104,7 @@ def publish(store: Store, schedule: ResourceSchedule) -> None:
     with store.writing():
         path.parent.mkdir(exist_ok=True)
         with published(path) as file:
-            file.write(msgspec.json.encode(schedule))
+            file.write(msgspec.json.encode(schedule.public()))
 
 
 def summary_of(job: Job | Ended) -> JobSummary:

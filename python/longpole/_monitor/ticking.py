@@ -1,24 +1,26 @@
 """``tick``: collect what has ended, submit what is due, judge, and alert."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from longpole._base.arguments import several
-from longpole._base.errors import InputError
+from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Run
 from longpole._history.store import Store
 from longpole._history.watching.result import Event
 from longpole._history.watching.run import watch_store
-from longpole._monitor.alerts import Delivery, send_alerts, send_test
+from longpole._monitor.alerts import Channel, Delivery, send_alerts, send_fault, send_test
 from longpole._monitor.config.duties import Duty
 from longpole._monitor.config.mistakes import suggest
 from longpole._monitor.config.reading import Settings, read_settings
 from longpole._monitor.dispatch import Dispatcher
 from longpole._monitor.jobs.queue import Queue
+from longpole._monitor.planning import store_for
 from longpole._monitor.schedule import JobSummary, Listener, summary_of
 
 
@@ -66,30 +68,48 @@ def tick(
     duties = _chosen(settings, several(kernels), several(resources))
     if burst and not duties:
         raise InputError(f"there is no kernel to repeat in {settings.path}. Write one with: longpole init")
-    queue = Queue(settings.store(store), progress and (lambda job: progress(summary_of(job))))
-    dispatcher = Dispatcher(queue, settings, duties, several(resources), dry_run)
-    channels, base = settings.config.alert, settings.path.parent
-    if not settings.exists:
-        message = f"nothing is scheduled, since there is no {settings.path}."
-        queue.warn("no_configuration", message, "Write one with: longpole init")
-    if test_alerts:
-        if not channels:
-            raise InputError(f"there is no [[alert]] table in {settings.path}.")
-        return _result(dispatcher, alerts=[] if dry_run else send_test(channels, base))
-    if dry_run:
-        queue.read()
-        dispatcher.dispatch(burst or 0, note)
-        return _result(dispatcher)
-    if not settings.exists and not queue.store.path.exists():
-        return _result(dispatcher)
-    if not _advance(dispatcher, burst or 0, note, wait):
-        queue.warn("busy", "Another tick is at work on this store, so this one did nothing.")
-        return _result(dispatcher)
-    watch = watch_store(queue.store)
-    queue.warnings |= dict.fromkeys([*queue.store.warnings, *_pack_daily(queue.store)])
-    result = _result(dispatcher, watch.events, send_alerts(queue.store, watch.events, channels, base))
-    dispatcher.publish(result.warnings)
-    return result
+    channels, base, path = settings.config.alert, settings.path.parent, settings.store_path(store)
+    if test_alerts and not channels:
+        raise InputError(f"there is no [[alert]] table in {settings.path}.")
+    with _alerting_faults(path, () if dry_run or test_alerts else channels, base):
+        queue = Queue(store_for(duties, path), progress and (lambda job: progress(summary_of(job))))
+        dispatcher = Dispatcher(queue, settings, duties, several(resources), dry_run)
+        if not settings.exists:
+            message = f"nothing is scheduled, since there is no {settings.path}."
+            queue.warn("no_configuration", message, "Write one with: longpole init")
+        if test_alerts:
+            return _result(dispatcher, alerts=[] if dry_run else send_test(channels, base))
+        if dry_run:
+            queue.read()
+            dispatcher.dispatch(burst or 0, note)
+            return _result(dispatcher)
+        if not settings.exists and not path.exists():
+            return _result(dispatcher)
+        try:
+            is_busy = not _advance(dispatcher, burst or 0, note, wait)
+            packing = [] if is_busy else _pack_daily(queue.store)
+        except LongpoleError:  # a store that takes no writes can still be judged
+            send_alerts(queue.store, watch_store(queue.store).events, channels, base)
+            raise
+        watch = watch_store(queue.store)
+        queue.warnings |= dict.fromkeys([*queue.store.warnings, *packing])
+        if is_busy:
+            queue.warn("busy", "Another tick is at work on this store, so this one only judged it.")
+            return _result(dispatcher, watch.events)
+        result = _result(dispatcher, watch.events, send_alerts(queue.store, watch.events, channels, base))
+        dispatcher.publish(result.warnings)
+        return result
+
+
+@contextmanager
+def _alerting_faults(store: Path, channels: Sequence[Channel], base: Path) -> Iterator[None]:
+    """Nobody may be reading cron's mail."""
+    try:
+        yield
+    except (LongpoleError, OSError) as fault:
+        if failed := [each for each in send_fault(store, fault, channels, base) if each.error]:
+            raise LongpoleError(f"{fault} Also, {failed[0].warnings[0].message}") from fault
+        raise
 
 
 def _advance(dispatcher: Dispatcher, burst: int, note: str | None, wait: bool) -> bool:

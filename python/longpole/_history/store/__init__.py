@@ -5,9 +5,10 @@ from longpole._history.store.history import Column, History
 from longpole._history.store.location import default_path
 from longpole._history.store.queries import Listing, subject_key
 from longpole._history.store.selection import Selection
-from longpole._history.store.store import Recorded, Store
+from longpole._history.store.store import HUNG_SECONDS, Recorded, Store
 
 __all__ = [
+    "HUNG_SECONDS",
     "Column",
     "History",
     "Listing",

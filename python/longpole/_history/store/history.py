@@ -38,6 +38,8 @@ class History:
     node_lists: tuple[tuple[str, ...], ...]
     environments: tuple[Mapping[str, str], ...]
     metrics: Mapping[str, Column]
+    hung: tuple[bool, ...]
+    """Whether it failed because its file system hung."""
 
     @classmethod
     def of(cls, runs: Iterable[Run]) -> list["History"]:
@@ -65,6 +67,7 @@ def _history(subject: Subject, runs: list[Run]) -> History:
         tuple(run.node_list for run in runs),
         tuple(run.environment for run in runs),
         columns([layout_of(run) for run in runs], [[m.value for m in run.metrics] for run in runs]),
+        tuple(run.has_hung for run in runs),
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from longpole._base.runs import Metric, Run, Subject
+from longpole._base.runs import HUNG, Metric, Run, Subject
 from longpole._base.times import parse_moment
 from longpole._history.store.archive import Filed, Record
 from longpole._history.store.history import History, Layout, columns
@@ -148,12 +148,13 @@ class Queries:
 
         where, values = self._where(selection, subject)
         rows = self.database.execute(
-            "SELECT id, time, status, node_list, environment, layout, numbers FROM copies "
+            "SELECT id, time, status, node_list, environment, layout, numbers, "
+            "status = 'failed' AND instr(details, ?) FROM copies "
             f"WHERE {where} AND NOT excluded ORDER BY time, position",
-            values,
+            [HUNG.encode(), *values],
         ).fetchall()
-        ids, times, statuses, nodes, environments, layouts, numbers = (
-            zip(*rows, strict=True) if rows else [()] * 7
+        ids, times, statuses, nodes, environments, layouts, numbers, hung = (
+            zip(*rows, strict=True) if rows else [()] * 8
         )
         return History(
             subject,
@@ -163,6 +164,7 @@ class Queries:
             self._texts_of(nodes, tuple[str, ...]),
             self._texts_of(environments, dict[str, str]),
             columns(self._texts_of(layouts, Layout), [array("d", row) for row in numbers]),
+            tuple(map(bool, hung)),
         )
 
     def _texts_of(self, keys: tuple[str, ...], kind: Any) -> tuple[Any, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from longpole._base.runs import Subject
-from longpole._history.watching.marks import Mark, Span, span_of
+from longpole._history.watching.marks import Mark, Span, span_of, topic_of
 from longpole._history.watching.result import Event, Member
 from longpole._history.watching.series import Change, Finding, Judgement, State, Timeline
 from longpole._history.watching.wording import sentence
@@ -93,7 +93,7 @@ def _same_runs(first: _Sighting, other: _Sighting) -> bool:
 
 def _same_time(first: _Sighting, other: _Sighting) -> bool:
     a, b = first.finding, other.finding
-    if (a.kind, a.verdict, first.subject.resource) != (b.kind, b.verdict, other.subject.resource):
+    if (a.kind, topic_of(a), first.subject.resource) != (b.kind, topic_of(b), other.subject.resource):
         return False
     return bool(first.window[0] < other.window[1] and other.window[0] < first.window[1])
 

@@ -75,15 +75,17 @@ class _Subject:
         for spell in np.split(runs, np.flatnonzero(np.diff(runs) > GOOD_RUNS) + 1):
             first, last = int(spell[0]), int(spell[-1])
             over = last + GOOD_RUNS < len(failed)
+            hung = any(self.history.hung[first : last + 1])
             failures = Failures(
                 **self.onset(first, first, first),
                 kind="failures",
                 verdict="worse",
-                state="recovered" if over else "open" if len(spell) > 1 else "unconfirmed",
+                state="recovered" if over else "open" if len(spell) > 1 or hung else "unconfirmed",
                 recovered=at(last + 1) if over else None,
                 node=self.placement.shared(node, failed, first, last + 1),
                 count=len(spell),
                 last=at(last),
+                hung=hung,
             )
             accepted = not over and self.decisions.accepts(
                 span_of(failures, self.history.subject, self.timeline)

@@ -17,7 +17,7 @@ class Span:
 
     subject: Subject
     topic: str
-    """``failures``, or the verdict on the metrics."""
+    """``failures``, ``hung``, or the verdict on the metrics."""
     start: float
     end: float
     percent: float = 0.0
@@ -58,4 +58,11 @@ def span_of(finding: Finding, subject: Subject, timeline: Timeline) -> Span:
         last, percent = max(last, (finding.until or finding).index), abs(finding.change_percent or 0)
     times = timeline.times
     start, end = float(times[max(finding.earliest - 1, 0)]), float(times[min(last + 1, len(times) - 1)])
-    return Span(subject, "failures" if finding.kind == "failures" else finding.verdict, start, end, percent)
+    return Span(subject, topic_of(finding), start, end, percent)
+
+
+def topic_of(finding: Finding) -> str:
+    """Failures that turn into a hang are news, even if they have been reported or accepted."""
+    if isinstance(finding, Failures):
+        return "hung" if finding.hung else "failures"
+    return finding.verdict

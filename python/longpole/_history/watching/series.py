@@ -101,6 +101,8 @@ class Failures(Finding):
 
     count: int
     last: AtRun
+    hung: bool
+    """Whether the file system hung in one of them."""
 
 
 @dataclass(frozen=True, kw_only=True)

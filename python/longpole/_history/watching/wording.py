@@ -18,6 +18,7 @@ def sentence(finding: Finding, unit: str | None, members: Sequence[Member]) -> s
     else:
         assert isinstance(finding, Failures)
         text = f"{counted(finding.count, 'run')} of {lead.subject} failed, the first {when(finding)}"
+        text = f"The file system hung: {text}" if finding.hung else text
     if others:
         elsewhere = sum(other.subject != lead.subject for other in others)
         what = f"{len(others):,} more series"

@@ -137,7 +137,9 @@ class Command(_Channel, tag="command", frozen=True):
         return f"command {Path(program[1]).name}" if program else "command"
 
     def deliver(self, message: Message, base: Path) -> None:
-        words = {"LONGPOLE_ALERT_SUBJECT": message.subject, "LONGPOLE_ALERT_TEXT": message.text}
+        # The text comes from the store, and some versions of mail(1) run a line that begins with "~!".
+        text = re.sub(r"(?m)^(?=\0*~)", " ", message.text)
+        words = {"LONGPOLE_ALERT_SUBJECT": message.subject, "LONGPOLE_ALERT_TEXT": text}
         # A pipe would keep this waiting for whatever the command leaves running.
         with tempfile.TemporaryFile() as output:
             try:

@@ -37,6 +37,13 @@ def message_of(event: "Event", store: Path) -> Message:
     return Message(subject[:200], "\n\n".join(filter(None, paragraphs)) + "\n", event.to_dict())
 
 
+def message_of_fault(fault: Exception) -> Message:
+    subject = " ".join(f"longpole: monitoring has stopped: {fault}".split())
+    return Message(
+        subject, f"{subject}\n\nUntil that is mended, no kernel runs and no new regression is found.\n"
+    )
+
+
 def _line(member: "Member") -> str:
     size = "" if member.change_percent is None else f" {member.change_percent:+.1f}%"
     since = f" since {member.time.astimezone():%Y-%m-%d %H:%M %Z}" if member.time else ""

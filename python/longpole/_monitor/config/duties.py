@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from longpole._base.errors import InputError
 from longpole._base.runs import Subject
 from longpole._base.units import parse_size, parse_time
-from longpole._kernels import Custom, Request, catalogue, subject_of
+from longpole._kernels import Custom, Request, measures_storage, subject_of
 from longpole._monitor.config.mistakes import Mistake, blaming, suggest
 from longpole._monitor.config.resource import Resource, Words
 from longpole._monitor.config.schema import Config, Kernel
@@ -30,7 +30,7 @@ class Duty:
 
 def duties_of(config: Config, custom: Mapping[str, Custom], base: Path) -> list[Duty]:
     """Raises a Mistake for whatever could not be run. Relative paths start from ``base``."""
-    storage = {kernel.name: kernel.storage for kernel in catalogue(custom)}
+    storage = measures_storage(custom)
     duties: dict[Subject, Duty] = {}
     for position, kernel in enumerate(config.kernel):
         with blaming("kernel", position):

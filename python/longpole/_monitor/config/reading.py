@@ -10,7 +10,7 @@ import msgspec
 from longpole._base.config_file import VARIABLE, config_path, read_document
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
-from longpole._history.store import Store, default_path
+from longpole._history.store import default_path
 from longpole._kernels import Custom
 from longpole._monitor.config.checks import check_values
 from longpole._monitor.config.duties import Duty, custom_kernels, duties_of
@@ -29,8 +29,8 @@ class Settings:
     """With absolute paths."""
     duties: tuple[Duty, ...]
 
-    def store(self, given: StrPath | None) -> Store:
-        return Store(given or default_path(self.path))
+    def store_path(self, given: StrPath | None) -> Path:
+        return Path(given or default_path(self.path)).expanduser().absolute()
 
 
 def read_settings(given: StrPath | None) -> Settings:
@@ -38,7 +38,7 @@ def read_settings(given: StrPath | None) -> Settings:
     path = config_path(given)
     if not (given or os.environ.get(VARIABLE) or path.exists()):
         return Settings(path, False, Config(), {}, ())
-    document = read_document(path)
+    document = read_document(path, to_run=True)
     try:
         _check_version(document)
         check_shape(document, msgspec.inspect.type_info(Config))

@@ -4,25 +4,30 @@ import time
 from dataclasses import replace
 from datetime import datetime, timezone
 
+from longpole._base.hangs import HungError, answers
 from longpole._base.runs import Entry, Run
 from longpole._history.store import Store
-from longpole._monitor.jobs.job import LOG, SCRIPT, Job
+from longpole._monitor.jobs.job import LOG, Job
 from longpole._monitor.jobs.ledger import Ended, note_end
 from longpole._monitor.jobs.on_node import labelled, saved_entry
 from longpole._monitor.schedulers.interface import Outcome, Status
 
+STORED_LOG = "job.log"
 _LOG_CHARACTERS = 1 << 20
+_HUNG_SECONDS = 10.0
 
 
 def collect(store: Store, job: Job, outcome: Outcome, status: Status) -> Ended:
     """Each step may be repeated after a crash, and the folder goes last."""
-    saved = saved_entry(job.folder)
+    saved, mask = saved_entry(job.folder), job.plan.mask()
+    log = mask.message(job.text(LOG)[-_LOG_CHARACTERS:])
+    status = replace(status, reason=status.reason and mask.message(status.reason))
     if saved and saved.run.status != "failed":
         outcome, entry = "completed", saved
-    elif saved and outcome in ("completed", "lost"):
-        outcome, entry = "failed", _with_logs(saved, job)
+    elif saved and (outcome in ("completed", "lost") or saved.run.has_hung):
+        outcome, entry = "failed", _with_log(saved, log)
     else:
-        entry = _with_logs(_failure(job, saved, outcome, status), job)
+        entry = _with_log(_failure(job, saved, outcome, status, log), log)
         outcome = "lost" if outcome == "completed" else outcome
     ((run, _),) = store.record([labelled(entry, job, status.number)])
     return close(store, job, outcome, run.cause, run.id, status.number, _seconds(job, run, status))
@@ -56,32 +61,32 @@ def close(
     return ended
 
 
-def _failure(job: Job, saved: Entry | None, outcome: Outcome, status: Status) -> Entry:
+def _failure(job: Job, saved: Entry | None, outcome: Outcome, status: Status, log: str) -> Entry:
+    cause, directory = status.reason or "", job.plan.request.directory
+    # Its setup may have touched the directory, before the kernel could find out.
+    if outcome == "timed_out" and directory and not answers(directory, _HUNG_SECONDS):
+        cause += f" {HungError(directory, _HUNG_SECONDS)}"
     if saved:
         # The kernel only knows that it was sent a signal.
         nodes = saved.run.node_list or status.nodes
-        return replace(saved, run=replace(saved.run, cause=status.reason, node_list=nodes))
-    cause = status.reason or ""
+        return replace(saved, run=replace(saved.run, cause=cause, node_list=nodes))
     if outcome in ("completed", "failed", "lost"):
-        cause += f" It left no result{_last_words(job)}"
+        cause += f" It left no result{_last_words(job, log)}"
     began = datetime.fromtimestamp(status.started or job.progress.submitted or time.time(), timezone.utc)
     subject = job.plan.subject
     return Entry(Run(subject.kernel, "failed", (), subject, began, cause, node_list=status.nodes))
 
 
-def _last_words(job: Job) -> str:
-    if not (job.folder / LOG).exists():
+def _last_words(job: Job, log: str) -> str:
+    if not log and not job.has_started:
         return " and no log. If it started, its node may not be able to write to the store."
-    lines = [line.strip() for line in job.text(LOG).splitlines() if line.strip()]
+    lines = [line.strip() for line in log.splitlines() if line.strip()]
     errors = [line for line in lines if "error" in line.lower()]
     return f". Its log says: {(errors or lines)[-1][:300]}" if lines else "."
 
 
-def _with_logs(entry: Entry, job: Job) -> Entry:
-    texts = {"job.log": job.text(LOG)[-_LOG_CHARACTERS:], SCRIPT: job.text(SCRIPT)}
-    return replace(
-        entry, files={**entry.files, **{name: text.encode() for name, text in texts.items() if text}}
-    )
+def _with_log(entry: Entry, log: str) -> Entry:
+    return replace(entry, files={**entry.files, STORED_LOG: log.encode()}) if log else entry
 
 
 def _seconds(job: Job, run: Run, status: Status) -> float:

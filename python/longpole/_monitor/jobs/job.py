@@ -1,17 +1,20 @@
 """A job's folder in the store. It is there from before the submission until the run is stored, so that
 whoever comes next can carry on after a crash.
 
-    job.json        what to run; never changes
+    job.json        what to run, which only its owner may read or write
+    public.json     the same without the configuration's commands, for the store's other users
     progress.json   what the scheduler last said; written only under the queue's lease
-    job.sh, log.txt the script and its output
+    log.txt         the script's output, which only its owner may read
     started         made by the first copy of the job that starts, and holds the scheduler's number for it
     result          the run, saved by the compute node
 """
 
 import hashlib
+import os
 import secrets
 import shutil
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,14 +22,20 @@ from typing import Literal
 
 import msgspec
 
-from longpole._base.files import write_whole
 from longpole._base.results import Caveat
 from longpole._base.runs import Subject
 from longpole._kernels.request import Request
 from longpole._monitor.config.resource import Resource
+from longpole._monitor.jobs.folder import PRIVATE, read_file, write_file
+from longpole._monitor.masking import Mask
 
 VERSION = 1
-SCRIPT, LOG, STARTED, RESULT = "job.sh", "log.txt", "started", "result"
+PLAN, PUBLIC_PLAN, PROGRESS = "job.json", "public.json", "progress.json"
+LOG, STARTED, RESULT = "log.txt", "started", "result"
+NOT_RUN = (
+    "error: another user could have changed the job's folder, so it was not run. "
+    "The store must be on a file system that keeps owners and permissions."
+)
 
 Origin = Literal["schedule", "burst", "manual"]
 
@@ -43,6 +52,20 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     slot: float | None = None
     """When it was due, if it is scheduled."""
     note: str | None = None
+
+    def public(self) -> "Plan":
+        resource = msgspec.structs.replace(self.resource, setup=(), sbatch_options=(), launcher=None)
+        return msgspec.structs.replace(self, request=Request(kernel=self.request.kernel), resource=resource)
+
+    def mask(self, environment: Mapping[str, str] | None = None) -> Mask:
+        custom = self.request.custom
+        commands = [
+            self.resource.sbatch_options,
+            self.request.launcher or (),
+            custom.command if custom else (),
+        ]
+        words = [word for each in commands for word in ([each] if isinstance(each, str) else each)]
+        return Mask(self.resource.setup, words, environment)
 
 
 class Progress(msgspec.Struct, frozen=True, kw_only=True):
@@ -63,21 +86,31 @@ class Job:
     folder: Path
     plan: Plan
     progress: Progress
+    is_mine: bool = True
+    """Another user's job is counted and shown, but left to that user's ticks."""
+    is_trusted: bool = True
+    """No other user can have changed its plan or its progress."""
 
     @classmethod
     def planned(cls, folder: Path) -> "Job":
         """Without its progress, which another host may be replacing."""
-        plan = msgspec.json.decode((folder / "job.json").read_bytes(), type=Plan)
+        try:
+            text, is_trusted = read_file(folder, PLAN)
+        except PermissionError:
+            text, is_trusted = read_file(folder, PUBLIC_PLAN).data, False
+        plan = msgspec.json.decode(text, type=Plan)
         if plan.version > VERSION:
             raise msgspec.ValidationError("a newer longpole wrote it")
-        return cls(folder, plan, Progress())
+        return cls(folder, plan, Progress(), folder.lstat().st_uid == os.getuid(), is_trusted)
 
     @classmethod
     def read(cls, folder: Path) -> "Job":
         job = cls.planned(folder)
         # If a power cut has emptied it, the job is submitted again, and that copy sees that it has started.
         with suppress(FileNotFoundError, msgspec.DecodeError):
-            job.progress = msgspec.json.decode((folder / "progress.json").read_bytes(), type=Progress)
+            text, is_trusted = read_file(folder, PROGRESS)
+            job.is_trusted &= is_trusted
+            job.progress = msgspec.json.decode(text, type=Progress)
         return job
 
     @property
@@ -87,7 +120,8 @@ class Job:
     @property
     def number(self) -> str | None:
         """The scheduler's. If the job was ever submitted twice, that of the copy which ran."""
-        return self.text(STARTED).strip() or self.progress.number
+        number = self.text(STARTED, trusted=True).strip() or self.progress.number
+        return number if number and number.isdecimal() else None
 
     @property
     def has_started(self) -> bool:
@@ -105,16 +139,18 @@ class Job:
     def most_node_hours(self) -> float:
         return self.nodes * self.plan.time_limit / 3600
 
-    def text(self, name: str) -> str:
+    def text(self, name: str, trusted: bool = False) -> str:
+        """Empty if it is missing or closed to us, or if it must be ``trusted`` and is not."""
         try:
-            return (self.folder / name).read_text(errors="replace")
-        except FileNotFoundError:
+            content = read_file(self.folder, name)
+        except OSError:
             return ""
+        return content.data.decode(errors="replace") if content.is_trusted or not trusted else ""
 
     def update(self, **changes: object) -> None:
         progress = msgspec.structs.replace(self.progress, **changes)
         if progress != self.progress:
-            write_whole(self.folder / "progress.json", msgspec.json.encode(progress).decode())
+            write_file(self.folder, PROGRESS, msgspec.json.encode(progress))
             self.progress = progress
 
     def remove(self) -> None:
@@ -132,16 +168,20 @@ def new_job(store: Path, plan: Plan) -> Job:
     return Job(store.absolute() / "jobs" / name, plan, Progress())
 
 
-def save(job: Job) -> bool:
+def save(job: Job, replacing: Job | None = None) -> bool:
     """False if another process has saved this job."""
     draft = _hidden_in(job.folder.parent)
-    draft.mkdir(parents=True)
+    draft.mkdir(mode=0o755, parents=True)
     try:
-        (draft / "job.json").write_bytes(msgspec.json.encode(job.plan))
+        write_file(draft, PLAN, msgspec.json.encode(job.plan), PRIVATE)
+        write_file(draft, PUBLIC_PLAN, msgspec.json.encode(job.plan.public()))
+        write_file(draft, LOG, b"", PRIVATE)
+        if replacing:
+            replacing.remove()
         draft.rename(job.folder)
     except OSError:
         shutil.rmtree(draft)
-        if job.folder.exists():
+        if job.folder.exists() and not replacing:
             return False
         raise
     return True

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from longpole._base.runs import Entry, Run
+from longpole._base.runs import OUTPUT, Entry, Run
 from longpole._history.store import Store
 from longpole._kernels import execute
 from longpole._launch import catch_stop_signals
-from longpole._monitor.jobs.job import RESULT, STARTED, Job
+from longpole._monitor.jobs.folder import open_file, read_file, write_file
+from longpole._monitor.jobs.job import NOT_RUN, RESULT, STARTED, Job
+from longpole._monitor.masking import Mask
 
 
 class Saved(msgspec.Struct, frozen=True):
@@ -21,7 +23,7 @@ class Saved(msgspec.Struct, frozen=True):
 
 def saved_entry(folder: Path) -> Entry | None:
     try:
-        saved = msgspec.json.decode((folder / RESULT).read_bytes(), type=Saved)
+        saved = msgspec.json.decode(read_file(folder, RESULT).data, type=Saved)
     except (FileNotFoundError, msgspec.DecodeError):
         return None
     return Entry(saved.run, saved.files)
@@ -37,16 +39,18 @@ def labelled(entry: Entry, job: Job, number: str | None) -> Entry:
 
 def main(folder: Path) -> None:
     job = Job.planned(folder)
+    if not job.is_trusted:
+        sys.exit(NOT_RUN)
     number = os.environ.get("SLURM_JOB_ID", "") if job.plan.resource.scheduler == "slurm" else ""
     try:
-        with (folder / STARTED).open("x") as started:
-            started.write(number)
+        with open_file(folder, STARTED, "xb") as started:
+            started.write(number.encode())
     except FileExistsError:
         sys.exit("Another copy of this job has already started.")
     request = job.plan.request
     if request.directory is None and request.nodes > 1:
         request = msgspec.structs.replace(request, directory=str(folder))  # which all its nodes can see
-    entry = execute(request)
+    entry = _masked(execute(request), job.plan.mask(os.environ))
     with catch_stop_signals():
         _save(entry, folder)
         # A failed run waits to be collected, since the scheduler may know its cause better.
@@ -54,16 +58,18 @@ def main(folder: Path) -> None:
             Store(folder.parents[1]).add(labelled(entry, job, number))
 
 
+def _masked(entry: Entry, mask: Mask) -> Entry:
+    files = dict(entry.files)
+    if isinstance(output := files.get(OUTPUT), bytes):
+        files[OUTPUT] = mask.output(output.decode()).encode()
+    return Entry(replace(entry.run, cause=entry.run.cause and mask.message(entry.run.cause)), files)
+
+
 def _save(entry: Entry, folder: Path) -> None:
     files = {
         name: file if isinstance(file, bytes) else file.read_bytes() for name, file in entry.files.items()
     }
-    partial = folder / f"{RESULT}.part"
-    with partial.open("wb") as file:
-        file.write(msgspec.json.encode(Saved(entry.run, files)))
-        file.flush()
-        os.fsync(file.fileno())
-    partial.rename(folder / RESULT)
+    write_file(folder, RESULT, msgspec.json.encode(Saved(entry.run, files)))
 
 
 if __name__ == "__main__":

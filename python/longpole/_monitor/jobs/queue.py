@@ -12,8 +12,9 @@ from longpole._base.units import format_value
 from longpole._history.store import Store
 from longpole._monitor.config.resource import SchedulerName
 from longpole._monitor.jobs import collecting
-from longpole._monitor.jobs.job import Job, save, sweep, unfinished_jobs
+from longpole._monitor.jobs.job import Job, Plan, Progress, save, sweep, unfinished_jobs
 from longpole._monitor.jobs.ledger import Ended
+from longpole._monitor.jobs.on_node import saved_entry
 from longpole._monitor.schedulers.interface import Outcome, Refused, Scheduler, Status, Unreachable
 from longpole._monitor.schedulers.local import Local
 from longpole._monitor.schedulers.slurm import Slurm
@@ -48,7 +49,7 @@ class Queue:
     def turn(self, wait: bool = True) -> Iterator[bool]:
         """Gives False if another process is at work and ``wait`` is off."""
         while True:
-            with self.store.lease("jobs", _LEASE_SECONDS) as held:
+            with self.store.lease("jobs", _LEASE_SECONDS) as held, self.store.writing():
                 if held:
                     self.silent.clear()
                     sweep(self.store.path)
@@ -62,6 +63,12 @@ class Queue:
         if saved := save(job):
             self.jobs.append(job)
         return saved
+
+    def renew(self, job: Job, plan: Plan) -> Job:
+        """The waiting job in a new folder, which holds nothing that anyone else has put there."""
+        save(fresh := Job(job.folder, plan, Progress()), replacing=job)
+        self.jobs[self.jobs.index(job)] = fresh
+        return fresh
 
     def submit(self, job: Job) -> None:
         """A job that could not be delivered stays, for the next turn."""
@@ -79,7 +86,7 @@ class Queue:
         """Asks about every submitted job, and collects those that have ended."""
         for job in [job for job in self.jobs if not job.progress.site and _has_waited_too_long(job)]:
             cause = f"It could not be submitted within max_wait, {job.plan.resource.max_wait}."
-            self._drop(job, "expired", cause)
+            self.drop(job, "expired", cause)
         for job, status in self._statuses(self.jobs):
             if status.state in get_args(Outcome):
                 self._conclude(job, status)
@@ -87,22 +94,29 @@ class Queue:
                 job.update(state="waiting", site=None, submitted=None)
             elif status.state == "elsewhere":
                 self._check_age(job)
+            elif _has_hung(job):  # its processes cannot end, so the scheduler would go on calling it running
+                self.cancel(job)
+                self._collect(job, "failed", status)
             else:
                 job.update(state=status.state, reason=status.reason, number=status.number, missed=None)
                 self._check_patience(job)
 
     def cancel(self, job: Job) -> None:
         if job.progress.site is None:
-            self._drop(job, "cancelled", "It was cancelled before it was submitted.")
+            self.drop(job, "cancelled", "It was cancelled before it was submitted.")
             return
-        with self._asking(job.plan.resource.scheduler) as scheduler:
-            scheduler.cancel(job)
+        self._stop(job)
+
+    def _stop(self, job: Job, only_if_queued: bool = False) -> None:
+        if job.is_trusted:  # or its number could be that of any job or process of ours
+            with self._asking(job.plan.resource.scheduler) as scheduler:
+                scheduler.cancel(job, only_if_queued)
 
     def forget(self, job: Job) -> None:
         job.remove()
         self.jobs.remove(job)
 
-    def _drop(self, job: Job, outcome: Outcome, cause: str) -> None:
+    def drop(self, job: Job, outcome: Outcome, cause: str) -> None:
         """For a job that was never submitted, and so is no run."""
         self._retire(job, collecting.close(self.store, job, outcome, cause))
 
@@ -124,7 +138,7 @@ class Queue:
             self.silent.clear()
             statuses = [(job, status) for job, status in self._statuses(jobs) if status.state != "elsewhere"]
             for job, status in statuses:
-                if status.state not in ("queued", "running") or _is_overdue(job, status):
+                if status.state not in ("queued", "running") or _is_overdue(job, status) or _has_hung(job):
                     time.sleep(longest / 5 if job.progress.missed else 0)
                     return True
                 if seen:
@@ -134,9 +148,10 @@ class Queue:
                 return False
 
     def _statuses(self, jobs: Sequence[Job]) -> list[tuple[Job, Status]]:
-        found: list[tuple[Job, Status]] = []
+        submitted = [job for job in jobs if job.progress.site]
+        found = [(job, Status("elsewhere")) for job in submitted if not job.is_mine]
         for name in self._schedulers:
-            if own := [job for job in jobs if job.progress.site and job.plan.resource.scheduler == name]:
+            if own := [job for job in submitted if job.is_mine and job.plan.resource.scheduler == name]:
                 with self._asking(name) as scheduler:
                     found += zip(own, scheduler.statuses(own), strict=True)
         return found
@@ -169,8 +184,7 @@ class Queue:
             reason = f" ({job.progress.reason})" if job.progress.reason else ""
             waited = job.plan.resource.max_wait
             job.update(given_up=f"The job was cancelled after max_wait, {waited}, in the queue{reason}.")
-            with self._asking(job.plan.resource.scheduler) as scheduler:
-                scheduler.cancel(job, only_if_queued=True)
+            self._stop(job, only_if_queued=True)
 
     def _check_age(self, job: Job) -> None:
         """A job that nobody follows any more must not hold up its series for ever."""
@@ -182,6 +196,11 @@ class Queue:
 
 def _has_waited_too_long(job: Job) -> bool:
     return time.time() > (job.progress.submitted or job.plan.created) + job.plan.resource.patience
+
+
+def _has_hung(job: Job) -> bool:
+    saved = saved_entry(job.folder)
+    return bool(saved and saved.run.has_hung)
 
 
 def _is_overdue(job: Job, status: Status) -> bool:

@@ -10,10 +10,10 @@ from contextlib import suppress
 
 import msgspec
 
-from longpole._base.files import write_whole
 from longpole._base.units import format_value
+from longpole._monitor.jobs.folder import PRIVATE, open_file, write_file
 from longpole._monitor.jobs.job import LOG, Job
-from longpole._monitor.jobs.script import python, write_script
+from longpole._monitor.jobs.script import python, script_of
 from longpole._monitor.schedulers import supervisor
 from longpole._monitor.schedulers.interface import Outcome, Status
 from longpole._monitor.schedulers.supervisor import BEGAN, ENDED, OWNER, identity_of, is_alive
@@ -35,26 +35,27 @@ class Local:
         return f"{os.getuid()}@{socket.gethostname()}"
 
     def submit(self, job: Job, others: Sequence[Job]) -> str:
-        earlier = filter(None, (other.text(OWNER) for other in others if other.progress.site == self.site))
-        argv = [*python(), supervisor.__name__, str(write_script(job)), str(job.plan.time_limit), *earlier]
-        with (job.folder / LOG).open("ab") as log:
+        earlier = filter(
+            None, (other.text(OWNER, trusted=True) for other in others if other.progress.site == self.site)
+        )
+        argv = [*python(), supervisor.__name__, str(job.folder), str(job.plan.time_limit), *earlier]
+        with open_file(job.folder, LOG, "ab", PRIVATE) as log:
             process = subprocess.Popen(
-                argv, cwd=job.folder, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
+                argv, cwd="/", stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
             )
-        try:
-            write_whole(job.folder / OWNER, identity_of(process.pid) or f"{process.pid}:")
-        finally:
-            # This closes the pipe that the supervisor waits on, and leaves no zombie in a long-lived caller.
-            assert process.stdin
-            process.stdin.close()
-            threading.Thread(target=process.wait, daemon=True).start()
+        threading.Thread(target=process.wait, daemon=True).start()  # no zombie in a long-lived caller
+        assert process.stdin
+        with process.stdin as pipe:  # the supervisor waits for it to close
+            pipe.write(script_of(job))
+            pipe.flush()
+            write_file(job.folder, OWNER, (identity_of(process.pid) or f"{process.pid}:").encode())
         return str(process.pid)
 
     def statuses(self, jobs: Sequence[Job]) -> list[Status]:
         return [self._status(job) for job in jobs]
 
     def cancel(self, job: Job, only_if_queued: bool = False) -> None:
-        owner = job.text(OWNER)
+        owner = job.text(OWNER, trusted=True)
         if job.progress.site == self.site and is_alive(owner) and not (only_if_queued and _has_begun(job)):
             with suppress(ProcessLookupError):
                 os.kill(int(owner.partition(":")[0]), signal.SIGTERM)
@@ -64,7 +65,7 @@ class Local:
         number = owner.partition(":")[0]
         here = job.progress.site == self.site
         # A job that outlives its supervisor may still save its result.
-        if here and (is_alive(owner) or is_alive(job.text(BEGAN))):
+        if here and (is_alive(owner) or (is_alive(job.text(BEGAN)) and not job.text(ENDED))):
             return Status("running" if _has_begun(job) else "queued", number)
         with suppress(msgspec.DecodeError):
             return _ended(job, number, msgspec.json.decode(job.text(ENDED), type=Ending))

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from longpole._monitor.jobs.job import LOG, Job
-from longpole._monitor.jobs.script import write_script
+from longpole._monitor.jobs.script import script_of
 from longpole._monitor.schedulers.interface import Refused, Status, Unreachable
 from longpole._monitor.schedulers.slurm_commands import CommandFailed, ask, cluster_name, rows
 from longpole._monitor.schedulers.slurm_endings import ENDINGS, accounted, logged, remembered, status_of
@@ -27,7 +27,7 @@ class Slurm:
 
     def submit(self, job: Job, others: Sequence[Job]) -> str:
         try:
-            answer = ask("sbatch", *_options(job), str(write_script(job)))
+            answer = ask("sbatch", *_options(job), stdin=script_of(job))
         except CommandFailed as error:
             raise Refused(f"Slurm refused the job: {error}") from None
         # A site's wrapper may print more than the number.

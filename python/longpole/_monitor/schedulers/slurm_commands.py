@@ -22,24 +22,23 @@ class CommandFailed(LongpoleError):
     """Slurm answered with an error."""
 
 
-def ask(*argv: str, timeout: float = _TIMEOUT) -> str:
+def ask(*argv: str, timeout: float = _TIMEOUT, stdin: bytes = b"") -> str:
     try:
         done = subprocess.run(
             argv,
             env=_environment(),
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
-            text=True,
-            errors="replace",
             timeout=timeout,
         )
     except FileNotFoundError:
         raise Unreachable(f"{argv[0]} is not on the PATH.") from None
     except subprocess.TimeoutExpired:
         raise Unreachable(f"{argv[0]} gave no answer in {timeout:g} s.") from None
+    stdout, stderr = (text.decode(errors="replace") for text in (done.stdout, done.stderr))
     if done.returncode == 0:
-        return done.stdout
-    said = [line.removeprefix(f"{argv[0]}: error: ").strip(" .") for line in done.stderr.splitlines()]
+        return stdout
+    said = [line.removeprefix(f"{argv[0]}: error: ").strip(" .") for line in stderr.splitlines()]
     said = [line.partition("fatal: ")[2] for line in said if "fatal: " in line] or said
     message = ". ".join(dict.fromkeys(filter(None, said))) or f"{argv[0]} exited with {done.returncode}"
     silent = done.returncode < 0 or _NO_ANSWER.search(message)
