@@ -96,7 +96,7 @@ def test_what_strace_missed_is_said(strace):
     assert "lines_skipped" in codes(longpole.show(calls))
 
 
-@pytest.mark.parametrize(("flags", "lacking"), [("-f -T", "-ttt"), ("-f -tt -T", "-ttt"), ("-f -ttt", "-T")])
+@pytest.mark.parametrize(("flags", "lacking"), [("-f -T", "-ttt"), ("-f -t -T", "-ttt"), ("-f -ttt", "-T")])
 def test_strace_without_times_is_refused(strace, flags, lacking):
     with pytest.raises(longpole.InputError, match=re.escape(f"({lacking})")):
         longpole.show(strace(f"{flags} -o calls.txt", ["true"]))

@@ -53,7 +53,7 @@ def command(
     """Forecast the running time of TRACE on storage that has only been measured.
 
     The trace says who waits for whom, and the samples how long each request may take, tail and contention
-    included. TRACE may also be a Darshan DXT log, or the output of strace -f -ttt -T.
+    included. TRACE may also be a Darshan DXT log, DFTracer's files, or the output of strace -f -ttt -T.
     """
     from longpole._forecast.run import forecast
     from longpole._report.forecast_text import summary

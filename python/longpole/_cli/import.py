@@ -32,8 +32,9 @@ Examples:
 def command(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Record the runs in each FILE or folder. Importing a run again adds nothing.
 
-    FILE is the output of IOR, mdtest, IO500, fio, HPCC, NPB, IMB, OSU, NAMD, NWChem, LAMMPS or GROMACS,
-    or a table of time and value. It may be compressed, and - is standard input.
+    FILE is the output of IOR, mdtest, IO500, fio, elbencho, ioping, warp, DLIO, ReFrame, HPCC, HPL, NCCL,
+    NPB, IMB, OSU, NAMD, NWChem, LAMMPS or GROMACS, or a table of time and value. It may be compressed,
+    and - is standard input.
     """
     from longpole._cli.terminal import print_blocks
     from longpole._history.importing import import_runs

@@ -48,7 +48,7 @@ def command(
     """Repeat the I/O, computation and dependencies of TRACE in DIR, to see how long the program would take.
 
     The replay works on dummy files in a private directory under DIR, and removes it afterwards.
-    TRACE may also be a Darshan DXT log, or the output of strace -f -ttt -T.
+    TRACE may also be a Darshan DXT log, DFTracer's files, or the output of strace -f -ttt -T.
     """
     from longpole._report.replay_text import summary
 

@@ -30,7 +30,7 @@ def command(
 ) -> None:
     """Summarise TRACE by rank and by file, split its time, and name its critical path.
 
-    TRACE may also be a Darshan DXT log, or the output of strace -f -ttt -T.
+    TRACE may also be a Darshan DXT log, DFTracer's files, or the output of strace -f -ttt -T.
     """
     from longpole._base.outputs import REPORT, TIMELINE, TRACE_SAMPLES, check_outputs
     from longpole._report.trace_text import summary

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
+from longpole._inputs.runs.draft import Draft as RunDraft
 from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.result import Reading
 from longpole._inputs.samples.recipe import Recipe, Request
@@ -55,6 +56,8 @@ class Format:
     trace: Callable[[Input], tuple[Draft, list[Caveat]]] | None = None
     tool: str | None = None
     """Without ``runs``, the samples are summed up as one run of this tool."""
+    summary: Callable[[Input], RunDraft] | None = None
+    """That run, where the log holds more than the samples' times."""
     beside_report: bool = False
     """The tool writes it beside its report of the same run, so in a folder it is no run of its own."""
     advice: str = ""

@@ -16,15 +16,15 @@ from longpole._base.results import Caveat
 def trace_folder(trace: StrPath, within: StrPath | None = None) -> Iterator[tuple[str, tuple[Caveat, ...]]]:
     """A folder that holds the trace during the block, and what the conversion found lacking."""
     name = os.fsdecode(trace)
-    if Path(name).is_dir() or not Path(name).exists():
+    parts = sorted(path for pattern in ("*.pfw", "*.pfw.gz") for path in Path(name).glob(pattern))
+    if (Path(name).is_dir() and not parts) or not Path(name).exists():
         yield name, ()
         return
-    from longpole._inputs.traces.reading import (
-        convert,  # it needs numpy, unlike our own traces  # it needs numpy, which our own traces do without
-    )
+    # It needs numpy, which our own traces do without.
+    from longpole._inputs.traces.reading import convert
 
     with tempfile.TemporaryDirectory(prefix="longpole-", dir=within) as folder:
-        yield folder, convert(name, Path(folder))
+        yield folder, convert(name, Path(folder), parts)
 
 
 def load_graph(trace: StrPath) -> tuple[_native.Graph, tuple[Caveat, ...]]:

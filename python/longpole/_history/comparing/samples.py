@@ -37,7 +37,8 @@ def shape_of(path: Path, options: ReadOptions) -> str | None:
     with suppress(InputError), identify.open_input(str(path), decimal=options.decimal) as file:
         if file.format is identify.TABLE:
             return _shape(file.table, options)
-        if file.format.samples and not (file.format.runs or identify.reporting_tool(file)):
+        is_log = file.format.tool or not (file.format.runs or identify.reporting_tool(file))
+        if file.format.samples and is_log:
             return REQUESTS
     return None
 

@@ -13,7 +13,9 @@ import numpy as np
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.wording import counted, shorten
+from longpole._inputs.formats import darshan_text
 from longpole._inputs.samples.recipe import Recipe, Request
+from longpole._inputs.samples.request_rows import coarse_clock
 from longpole._inputs.source import Source, decode
 from longpole._inputs.tables import cells
 from longpole._inputs.tables.arrays import ArrayTable
@@ -21,6 +23,7 @@ from longpole._inputs.tables.table import Table, require_column
 
 _MAGIC = 6567223
 _TIME_LIMIT = 600
+_SITE = "put the site's darshan-parser and darshan-dxt-parser on the PATH"
 _NEWER_TRACE = "Invalid DXT POSIX module version"
 
 
@@ -30,10 +33,24 @@ def recognises(start: bytes) -> bool:
 
 
 def load(source: Source) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The columns of the rows, and facts about the log, as ``darshan_rows`` saves them."""
+    """The columns of the rows, and facts about the log. The site's parsers read what the package cannot."""
+    if not recognises(source.start):
+        return darshan_text.load(source)
+    try:
+        columns, facts = _load_by_package(source)
+    except InputError:
+        if loaded := _load_by_parser(source, "darshan-dxt-parser") or _load_by_parser(
+            source, "darshan-parser"
+        ):
+            return loaded
+        raise
+    return (facts["trace_unreadable"] and _load_by_parser(source, "darshan-dxt-parser")) or (columns, facts)
+
+
+def _load_by_package(source: Source) -> tuple[dict[str, Any], dict[str, Any]]:
     name = source.name
     if not importlib.util.find_spec("darshan"):
-        raise InputError(f"{name} is a Darshan log. To read it: pip install 'longpole[darshan]'")
+        raise InputError(f"{name} is a Darshan log. To read it: pip install 'longpole[darshan]', or {_SITE}.")
     with tempfile.TemporaryDirectory(prefix="longpole-") as folder:
         _run_child(name, source.as_file(), Path(folder))
         facts = json.loads((Path(folder) / "facts.json").read_text())
@@ -41,13 +58,36 @@ def load(source: Source) -> tuple[dict[str, Any], dict[str, Any]]:
             return dict(saved), facts
 
 
+def _load_by_parser(source: Source, parser: str) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """None if it is not there, fails or finds nothing. Old ones do not know the option."""
+    for options in (["--show-incomplete"], []):
+        with tempfile.TemporaryFile(prefix="longpole-") as text:
+            try:
+                done = subprocess.run(
+                    [parser, *options, source.as_file()],
+                    stdin=subprocess.DEVNULL,
+                    stdout=text,
+                    stderr=subprocess.PIPE,
+                    timeout=_TIME_LIMIT,
+                )
+            except (OSError, subprocess.TimeoutExpired):
+                return None
+            if not done.returncode and b"error" not in done.stderr.lower():
+                text.seek(0)
+                columns, facts = darshan_text.load(Source(source.name, text))
+                return (columns, facts) if facts["traced"] or "dxt" not in parser else None
+    return None
+
+
 def read(source: Source, request: Request) -> tuple[Table, Recipe]:
     name, (arrays, facts) = source.name, load(source)
     if not len(arrays["seconds"]):
         reason = "only totals over all ranks" if facts["shared_files"] else "no POSIX reads or writes"
-        raise InputError(
-            f"{name} holds {reason}. To log each request, run the job with DXT_ENABLE_IO_TRACE=1."
-        )
+        raise InputError(f"{name} holds {reason}. {how_to_get_requests(facts)}")
+    warnings = [*source.warnings, *warnings_about(name, facts)]
+    if facts.get("is_text") and facts["traced"]:
+        advice = "The darshan package reads the log itself exactly, if it is new enough."
+        warnings += coarse_clock(name, arrays["seconds"], darshan_text.TICK, advice)
     for label, names in facts["names"].items():
         arrays[label] = cells.make_labels(names, np.asarray(arrays[label]))
 
@@ -59,8 +99,14 @@ def read(source: Source, request: Request) -> tuple[Table, Recipe]:
         {kind: require_column(table, kind) for kind in ("op", "bytes")},
         starts=require_column(table, "start"),
         traits={"entries": "requests" if facts["traced"] else "file totals"},
-        warnings=tuple(warnings_about(name, facts)),
+        warnings=tuple(warnings),
     )
+
+
+def how_to_get_requests(facts: dict[str, Any]) -> str:
+    if facts.get("has_trace"):
+        return "For each request, give the log itself, or the output of darshan-dxt-parser."
+    return "To log each request, run the job with DXT_ENABLE_IO_TRACE=1."
 
 
 def _run_child(name: str, log: Path, folder: Path) -> None:
@@ -77,17 +123,22 @@ def _run_child(name: str, log: Path, folder: Path) -> None:
     complaints = [line for line in errors if _NEWER_TRACE not in line]
     if done.returncode or complaints:
         cause = shorten(complaints[0]) if complaints else "it crashed"
-        raise InputError(f"{name} is damaged, or too new for the installed darshan package ({cause}).")
+        raise InputError(
+            f"{name} is damaged, or too new for the installed darshan package ({cause}). "
+            f"If it is new, {_SITE}."
+        )
 
 
 def warnings_about(name: str, facts: dict[str, int]) -> list[Caveat]:
     warnings = []
     if facts["trace_unreadable"]:
         message = f"{name} has a DXT trace that the installed darshan package cannot read."
-        warnings.append(Caveat("trace_unreadable", message, "Try: pip install --upgrade darshan"))
+        warnings.append(
+            Caveat("trace_unreadable", message, f"Try pip install --upgrade darshan, or {_SITE}.")
+        )
     if not facts["traced"]:
         message = f"{name}: each sample is one rank's total time on one file, not a request."
-        warnings.append(Caveat("totals_not_requests", message, "To log requests, set DXT_ENABLE_IO_TRACE=1."))
+        warnings.append(Caveat("totals_not_requests", message, how_to_get_requests(facts)))
     if facts["partial"]:
         message = (
             f"{name}: Darshan ran out of memory, so only the earlier part of the job's I/O is in the log."

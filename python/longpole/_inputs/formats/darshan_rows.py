@@ -1,4 +1,4 @@
-"""The child process that turns a Darshan log into rows: ``darshan_rows.py LOG FOLDER``.
+"""Darshan's records as rows, and the child process that reads a log's: ``darshan_rows.py LOG FOLDER``.
 
 Only the POSIX layer is read. MPI-IO and HDF5 pass through it, so their records would count requests twice.
 """
@@ -6,12 +6,11 @@ Only the POSIX layer is read. MPI-IO and HDF5 pass through it, so their records 
 import json
 import sys
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from darshan.backend import cffi_backend as backend
 
 Record = dict[str, Any]
 _NUMBERS = ("rank", "target", "bytes", "offset", "start", "seconds")
@@ -34,11 +33,6 @@ class Rows:
             self.codes[name].append(known.setdefault(row.get(name, ""), len(known)))
 
 
-def _records(log: Any, module: str) -> Iterator[Record]:
-    while record := backend.log_get_record(log, module, dtype="dict"):
-        yield record
-
-
 def target_of(layout: list[Record], first: int, last: int) -> float:
     """The one OST that holds these bytes of a file, or NaN if there are several or the layout is unknown."""
     targets = set()
@@ -57,14 +51,14 @@ def target_of(layout: list[Record], first: int, last: int) -> float:
 
 def _add_requests(rows: Rows, record: Record, path: str, layout: list[Record]) -> None:
     for op in ("write", "read"):
-        for segment in record[f"{op}_segments"]:
+        for segment in record.get(f"{op}_segments", ()):
             offset, length = segment["offset"], segment["length"]
             rows.add(
                 op=op,
                 rank=record["rank"],
                 host=record["hostname"],
                 path=path,
-                target=target_of(layout, offset, offset + max(length - 1, 0)),
+                target=segment.get("target", target_of(layout, offset, offset + max(length - 1, 0))),
                 bytes=length,
                 offset=offset,
                 start=segment["start_time"],
@@ -87,17 +81,18 @@ def _add_totals(rows: Rows, record: Record, path: str, layout: list[Record]) -> 
             )
 
 
-def main(log_path: str, folder: Path) -> None:
-    log = backend.log_open(log_path)
-    if not log["handle"]:
-        sys.exit("Error: the log's header is not valid")
-    modules, paths = backend.log_get_modules(log), backend.log_get_name_records(log)
-    layouts = {record["id"]: record["components"] for record in _records(log, "LUSTRE")}
+def collect(
+    traces: Iterable[Record],
+    totals: Iterable[Record],
+    paths: Mapping[object, str],
+    layouts: Mapping[object, list[Record]],
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The columns, and facts about them. The totals are read only if there is no trace."""
     rows, shared_files = Rows(), 0
-    for record in _records(log, "DXT_POSIX"):
+    for record in traces:
         _add_requests(rows, record, paths.get(record["id"], ""), layouts.get(record["id"], []))
     traced = len(rows) > 0
-    for record in () if traced else _records(log, "POSIX"):
+    for record in () if traced else totals:
         if record["rank"] >= 0:
             _add_totals(rows, record, paths.get(record["id"], ""), layouts.get(record["id"], []))
         elif record["counters"]["POSIX_READS"] + record["counters"]["POSIX_WRITES"] > 0:
@@ -105,17 +100,29 @@ def main(log_path: str, folder: Path) -> None:
 
     # The log is ordered by file, but dependence between samples shows only in order of time.
     order = np.argsort(rows.columns["start"], kind="stable") if traced else slice(None)
-    columns: dict[str, Any] = {
-        name: np.array(column)[order] for name, column in (rows.columns | rows.codes).items()
-    }
+    columns = {name: np.array(column)[order] for name, column in (rows.columns | rows.codes).items()}
+    names = {name: list(known) for name, known in rows.names.items()}
+    return columns, {"names": names, "traced": traced, "shared_files": shared_files}
+
+
+def main(log_path: str, folder: Path) -> None:
+    from darshan.backend import cffi_backend as backend
+
+    def records(module: str) -> Iterator[Record]:
+        while record := backend.log_get_record(log, module, dtype="dict"):
+            yield record
+
+    log = backend.log_open(log_path)
+    if not log["handle"]:
+        sys.exit("Error: the log's header is not valid")
+    modules, paths = backend.log_get_modules(log), backend.log_get_name_records(log)
+    layouts = {record["id"]: record["components"] for record in records("LUSTRE")}
+    columns, facts = collect(records("DXT_POSIX"), records("POSIX"), paths, layouts)
     np.savez(folder / "rows.npz", **columns)
-    job = backend.log_get_job(log)
-    facts = {
-        "names": {name: list(known) for name, known in rows.names.items()},
-        "traced": traced,
+    job, traced = backend.log_get_job(log), facts["traced"]
+    facts |= {
         "trace_unreadable": "DXT_POSIX" in modules and not traced,
         "partial": modules.get("DXT_POSIX" if traced else "POSIX", {}).get("partial_flag", False),
-        "shared_files": shared_files,
         "ranks": job["nprocs"],
         "seconds": job["run_time"],
         "command": backend.log_get_exe(log),

@@ -8,7 +8,7 @@ from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.wording import counted
 from longpole._inputs.format import Format
-from longpole._inputs.formats import darshan_log
+from longpole._inputs.formats import darshan_log, darshan_text
 from longpole._inputs.source import Source
 from longpole._inputs.traces.draft import Draft, Thread
 
@@ -25,7 +25,7 @@ def read(source: Source) -> tuple[Draft, list[Caveat]]:
     if not facts["traced"]:
         raise InputError(
             f"{source.name} has only totals, and no DXT trace of POSIX requests. "
-            "To log each request, run the job with DXT_ENABLE_IO_TRACE=1."
+            + darshan_log.how_to_get_requests(facts)
         )
     draft = Draft()
     draft.command, draft.uncertainty = facts["command"].split(), _UNCERTAINTY
@@ -64,9 +64,16 @@ def read(source: Source) -> tuple[Draft, list[Caveat]]:
         "as long on any storage.",
         "For a job whose ranks wait for each other, use longpole trace.",
     )
-    return draft, [lacks, *darshan_log.warnings_about(source.name, facts)]
+    return draft, [lacks, *source.warnings, *darshan_log.warnings_about(source.name, facts)]
 
 
 FORMAT = Format(
     "a Darshan log", lambda file: darshan_log.recognises(file.start), darshan_log.read, trace=read
+)
+TEXT = Format(
+    "the output of Darshan's parser",
+    lambda file: darshan_text.recognises(file.head),
+    darshan_log.read,
+    trace=read,
+    advice="Give it to fit or show.",
 )

@@ -1,6 +1,7 @@
 """fio's normal report, from version 2 on."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -9,44 +10,70 @@ from longpole._inputs.formats import fio
 from longpole._inputs.runs.draft import Draft, Reader
 from longpole._inputs.runs.printout import Printout, clock, quote
 
-_PLAN = r"(.+): \(g=\d+\): (rw=.*)"
-_RESULT = r"(.+): \(groupid=\d+, jobs=(\d+)\): err= ?(\d+)"
+_CLIENT = r"hostname=([^,\n]*), be=.*"
+# A client's servers announce themselves in any order. A run of its own has its version after the plans.
+_HEADER = rf"(?:{_CLIENT}|{fio.PLAN})\n(?:(?:{_CLIENT}|{fio.PLAN}|\.\.\.|Starting \d.*|<[^>\n]*>.*)\n)*"
+_RESULT = r"(?:<[^>\n]*> )?(.+): \(groupid=(\d+), jobs=(\d+)\): err= ?(\d+)(?:.*?(pid=\d+))?"
+_REPORT_END = "Run status group 0"
 _AMOUNT = r"(\d+(?:\.\d+)?) ?([kKMGTP]?)(i?)(bit)?"
 _RUNTIME = r"(?:runt= ?|B/)(\d{1,12})msec"
 
 
 def _read(printout: Printout) -> Iterator[Draft]:
-    if printout.match(r'.*"fio version"'):
-        return  # both formats were asked for, and JSON has more digits
-    draft = Draft(version=printout.first(r"fio[- ](\d\S*)$"))
-    plans = {plan[1]: _options(plan[2]) for plan in printout.matches(_PLAN)}
-    # With --status-interval, only the last report is of the whole run.
-    reports = re.split(r"^Run status group 0", printout.text, flags=re.MULTILINE)
-    final = Printout(reports[-2] if len(reports) > 1 else "")
-    results = [(found, part) for part in final.sections(_RESULT) if (found := part.match(_RESULT))]
+    if _is_another_format(printout):
+        return
+    draft = Draft(version=printout.first(r"(?:hostname=.* fio=)?fio[- ](\d[^,\s]*)(?:, flags.*)?$"))
+    draft.hosts = hosts = printout.all(_CLIENT)
+    clients = max(len(hosts), len(printout.all(r"(<[^>\n]*>) Starting \d")), 1)
+    draft.nodes = clients if clients > 1 else None
+    plans, results = fio.plans(printout), _last_results(printout, clients)
+    clones = Counter[tuple[str, int]]()
+    for result, _ in results:
+        clones[result[1], int(result[2])] += int(result[3])
     jobs = []
     for result, section in results:
-        clones = sum(int(other[2]) for other, _ in results if other[1] == result[1])
-        options = plans.get(result[1], {}) | {"numjobs": str(clones)}
-        parts = section.sections(f"({'|'.join(fio.DIRECTIONS)}) ?:")
-        flows = {part.text.split()[0].rstrip(":"): flow for part in parts if (flow := _flow(part)).bandwidth}
-        jobs.append(fio.Job(result[1], options, int(result[3]), flows))
-    fio.add_jobs(draft, jobs or [fio.Job(name, options, 0, {}) for name, options in plans.items()])
-    if ended := clock(final.first(r".*: pid=\d+: (.*)")):
-        milliseconds = re.findall(_RUNTIME, final.text)
-        draft.began = ended - timedelta(seconds=round(max(map(int, milliseconds), default=0) / 1000))
+        key = result[1], int(result[2])
+        options = plans.get(key, {}) | {"numjobs": str(-(-clones[key] // clients))}
+        jobs.append(fio.Job(*key, options, int(result[4]), _flows(section)))
+    fio.add_jobs(draft, printout, jobs or [fio.Job(*key, options, 0, {}) for key, options in plans.items()])
+    if results and (ended := clock(results[0][1].first(r".*: pid=\d+: (.*)"))):
+        draft.began = ended - timedelta(seconds=round(max(job.progress[1] for job in jobs)))
     if not draft.metrics:
-        draft.failure = printout.why_unfinished(r"fio: .*(?:err|fail).*")
-    elif signal := printout.match(r"fio: terminating on signal.*"):
-        draft.doubt = quote(signal[0])
+        draft.failure = printout.why_unfinished(r"(?:<[^>\n]*> )?fio: .*(?:err|fail).*")
+    elif (reports := len(printout.all(f"({_REPORT_END})"))) < clients:
+        draft.failure = f"only {reports} of {clients} clients reported"
+    elif errors := printout.match(r"errors : total=[1-9].*"):
+        draft.doubt = quote(errors[0])
     yield draft
 
 
-def _options(plan: str) -> dict[str, str]:
-    options = dict(re.findall(r"(rw|ioengine|iodepth)=([^,\s]+)", plan))
-    if sizes := re.search(r"bs=(?:\(R\) )?([\d.]+\w*)-([\d.]+\w*)", plan):
-        options["bs"] = sizes[1] if sizes[1] == sizes[2] else f"{sizes[1]}-{sizes[2]}"
-    return options
+def _is_another_format(printout: Printout) -> bool:
+    """The header also stands above JSON, which has more digits, and above a client's terse lines."""
+    result, report = printout.match(_RESULT), printout.match(r'.*"fio version"')
+    if report and (not result or report.start() < result.start() or printout.match('"client_stats"')):
+        return True
+    return not result and bool(printout.match(r"\d;fio-"))
+
+
+def _last_results(printout: Printout, clients: int) -> list[tuple[re.Match[str], Printout]]:
+    """With --status-interval, only the last report of each client is of the whole run."""
+    reports = re.split(f"^{_REPORT_END}", printout.text, flags=re.MULTILINE)[:-1]
+    sections = Printout("".join(reports[-1:] if clients == 1 else reports)).sections(_RESULT)
+    results = [(found, part) for part in sections if (found := part.match(_RESULT))]
+    results = [(found, part) for found, part in results if found[1] != fio.ALL_CLIENTS]
+    if clients == 1 or len(reports) <= clients:
+        return results
+    return list({found.group(1, 2, 5): (found, part) for found, part in results}.values())
+
+
+def _flows(section: Printout) -> dict[str, fio.Flow]:
+    flows = {}
+    for part in section.sections(f"(?:{'|'.join(fio.DIRECTIONS)}|fsync/fdatasync\\S*) ?:"):
+        if part.text.startswith("fsync"):
+            flows[fio.SYNC] = fio.Flow(latencies=_latencies(part))
+        elif (flow := _flow(part)).bandwidth:
+            flows[part.text.split()[0].rstrip(":")] = flow
+    return flows
 
 
 def _flow(part: Printout) -> fio.Flow:
@@ -54,16 +81,21 @@ def _flow(part: Printout) -> fio.Flow:
     # fio 2 writes bw=, and means KiB/s by KB/s.
     bandwidth = _amount(line, "bw", binary=True) or _amount(line, "BW")
     seconds = max(map(int, re.findall(_RUNTIME, line)), default=0) / 1000
-    flow = fio.Flow(bandwidth, _amount(line, "(?:iops|IOPS)"), seconds)
-    part = Printout(re.split(r"^(?:fsync|cpu)", part.text, flags=re.MULTILINE)[0])
-    for found in part.matches(r"(c?lat) \(([num]s)ec\): min=.*?(max=.*)"):
+    moved = _amount(line, "io", binary=True) or _amount(line.replace(")(", " io="), "io")
+    return fio.Flow(bandwidth, _amount(line, "(?:iops|IOPS)"), seconds, _latencies(part), moved)
+
+
+def _latencies(part: Printout) -> dict[str, float]:
+    latencies = {}
+    for found in part.matches(r"(c?lat|sync) \(([num]s)ec\): min=.*?(max=.*)"):
+        kind = found[1].replace("sync", "lat")
         for name, key in (("mean", "avg"), ("max", "max")):
-            flow.latencies[f"{found[1]}_{name}"] = _amount(found[3], key) * SECONDS_PER[found[2]]
-    for found in part.matches(r"(c?lat) percentiles \(([num]s)ec\):((?:\n\|.*)+)"):
-        for level, value in re.findall(r"(\d+\.\d+)th=\[ ?(\d+)\]", found[3]):
-            if label := fio.PERCENTILES.get(float(level)):
-                flow.latencies[f"{found[1]}_{label}"] = int(value) * SECONDS_PER[found[2]]
-    return flow
+            latencies[f"{kind}_{name}"] = _amount(found[3], key) * SECONDS_PER[found[2]]
+    for found in part.matches(r"(c?lat|sync) percentiles \(([num]s)ec\):((?:\n\|.*)+)"):
+        levels = re.findall(r"(\d+\.\d+)th=\[ ?(\d+)\]", found[3])
+        seconds = {float(level): int(value) * SECONDS_PER[found[2]] for level, value in levels}
+        latencies |= fio.percentiles(found[1].replace("sync", "lat"), seconds)
+    return latencies
 
 
 def _amount(line: str, key: str, binary: bool = False) -> float:
@@ -74,10 +106,4 @@ def _amount(line: str, key: str, binary: bool = False) -> float:
     return float(f"{float(found[1]) * factor:.15g}")
 
 
-READER = Reader(
-    "fio",
-    _read,
-    begin=rf"(?:{_PLAN}\n(?:\.\.\.\n)?)+",
-    end="(?:READ|WRITE|TRIM|MIXED): ",
-    sign=_RESULT,
-)
+READER = Reader("fio", _read, begin=_HEADER, end="(?:READ|WRITE|TRIM|MIXED): ", sign=_RESULT)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timezone
 
+from longpole._inputs.formats import hpl
 from longpole._inputs.runs.draft import Draft, Reader
 from longpole._inputs.runs.printout import Printout, number, whole
 
@@ -72,6 +73,8 @@ def _read(printout: Printout) -> Iterator[Draft]:
         )
     elif failed_check or summary.get("Success") == "0":
         draft.doubt = failed_check or "HPCC reports Success=0"
+    elif flops := draft.metrics.get("hpl"):
+        draft.doubt = hpl.contradiction(summary.get("HPL_N"), summary.get("HPL_time"), flops.value)
     yield draft
 
 

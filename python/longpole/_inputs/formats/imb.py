@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from longpole._inputs.runs.draft import Draft, Reader
 from longpole._inputs.runs.measures import size_name
-from longpole._inputs.runs.printout import Printout, clock, number, slug
+from longpole._inputs.runs.printout import Printout, clock, number, quote, slug
 
 _BANNER = r"# Intel ?\(R\) MPI Benchmarks?(?: Suite)? V?(.*?),? (\S+) part"
 _END = "# All processes entering MPI_Finalize"
@@ -42,7 +42,16 @@ def _read(printout: Printout) -> Iterator[Draft]:
         draft.failure = printout.why_unfinished()
     elif wrong := [table.benchmark for table in tables if any(row.get("defects") for row in table.rows)]:
         draft.doubt = f"{wrong[0]} delivered wrong data"
+    elif skipped := printout.match(r"\d+ .*(?:time-out|out-of-mem|int-overflow).*"):
+        draft.doubt = f"it left out the larger messages: {quote(skipped[0])}"
+    elif odd := [table.benchmark for table in tables if any(map(_is_out_of_range, table.rows))]:
+        draft.doubt = f"an average time of {odd[0]} is outside its own minimum and maximum"
     yield draft
+
+
+def _is_out_of_range(row: dict[str, float]) -> bool:
+    least, mean, most = (row.get(f"t_{name}[usec]") for name in ("min", "avg", "max"))
+    return bool(least and mean and most and not least - 0.011 < mean < most + 0.011)
 
 
 def _table(section: Printout) -> _Table:
@@ -71,6 +80,10 @@ def _add_table(draft: Draft, name: str, table: _Table, megabyte: str) -> None:
         draft.add(f"{name}_time" if size is None else f"{name}_time_{size_name(int(size))}", time, "us")
     for size, bandwidth in bandwidths.items():
         draft.add(f"{name}_bandwidth_{size_name(int(size))}", bandwidth, megabyte)
+    for row in (row for row in table.rows if "#bytes" in row):
+        size_label = size_name(int(row["#bytes"]))
+        draft.add(f"{name}_message_rate_{size_label}", row.get("Msg/sec"), "op/s")
+        draft.add(f"{name}_overlap_{size_label}", row.get("overlap[%]"), "%", "larger")
 
 
 def _megabyte(tables: list[_Table], version: str) -> str:

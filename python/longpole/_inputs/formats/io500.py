@@ -1,5 +1,6 @@
 """IO500's summary and its result.txt, and the log of the scripts that came before 2020."""
 
+import math
 from collections.abc import Iterator
 
 from longpole._inputs.runs.draft import Draft, Reader
@@ -9,6 +10,7 @@ _PHASE = (
     rf"\[(?:RESULT[^\]\n]*| )\] (?:(?:BW|IOPS) phase \d+ )?(\S+) ({NUMBER}) \S+ : time ({NUMBER}) seconds"
 )
 _SCORE = rf"\[SCORE(X)?[^\]\n]*\] Bandwidth ({NUMBER}) \S+ : IOPS ({NUMBER}) \S+ : TOTAL ({NUMBER})"
+_SCORES = {"bandwidth_score": "GiB/s", "metadata_score": "kIOPS", "score": None}
 _LAYOUT = "%Y-%m-%d %H:%M:%S"
 
 
@@ -39,12 +41,24 @@ def _read(printout: Printout) -> Iterator[Draft]:
         draft.failure = printout.why_unfinished(r"(?:; )?(?:ERROR|FATAL).*")
     elif flagged := printout.match(r"(?:\[(?:RESULT|SCORE)|score =|SCORE =).*(?i:invalid).*"):
         draft.doubt = quote(flagged[0])
+    else:
+        draft.doubt = _contradiction(draft)
+    if not draft.failure:
+        # Job scripts often print result.txt after the summary.
+        draft.fingerprint = str([draft.metrics.get(name) for name in _SCORES])
     yield draft
 
 
+def _contradiction(draft: Draft) -> str | None:
+    if not _SCORES.keys() <= draft.metrics.keys():
+        return None
+    bandwidth, metadata, score = (draft.metrics[name].value for name in _SCORES)
+    agree = math.isclose(bandwidth / 2**30 * metadata / 1000, score**2, rel_tol=0.05, abs_tol=1e-4)
+    return None if agree else f"its score of {score:g} is not the geometric mean of its two parts"
+
+
 def _add_scores(draft: Draft, is_extended: bool, *scores: str | None) -> None:
-    names, units = ("bandwidth_score", "metadata_score", "score"), ("GiB/s", "kIOPS", None)
-    for name, score, unit in zip(names, scores, units, strict=True):
+    for (name, unit), score in zip(_SCORES.items(), scores, strict=True):
         draft.add("extended_" * is_extended + name, score, unit, "larger")
 
 

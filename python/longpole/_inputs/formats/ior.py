@@ -12,7 +12,10 @@ from longpole._inputs.runs.printout import Printout, clock, number, quote, whole
 Row = Mapping[str, str]
 
 _TAKE_A_VALUE = "aAbdDfGijJlMNoOQstTUX"
+_DEADLINE = "deadlineForStonewall"
 _ERROR = r"(?:ior )?ERROR\b.*|\*\* error \*\*\n.*"
+# With these, a phase moves more or less than its blocks hold.
+_ENDS_BY_TIME = r"(?i)stonewall|minTimeDuration|randomPrefill|random-prefill"
 _WRONG_DATA = r".*(?:[Ii]ncorrect data on|FAILED comparison of buffer).*"
 # The summary has more digits than the rows, and so comes first.
 _FROM_SUMMARY = (
@@ -68,6 +71,11 @@ def drafts(printout: Printout, header: Row, tests: Sequence[Test]) -> Iterator[D
             draft.doubt = quote(wrong_data[0])
         elif whole(test.settings.get("dryRun")):
             draft.doubt = "a dry run, which does no I/O"
+        elif has_summary and not has_all_rows and test.rows and "T" in options:
+            draft.doubt = "-T ended the run before its last repetition"
+        else:
+            is_timed = bool(draft.parameters.get("stonewall") or re.search(_ENDS_BY_TIME, command))
+            draft.doubt = contradiction(test, None if is_timed else _bytes_planned(test.settings))
         yield draft
 
 
@@ -86,11 +94,38 @@ def add_results(draft: Draft, test: Test) -> None:
                 iteration.add(f"{access}_{name}", row.get(key), unit)
 
 
+def contradiction(test: Test, planned: float | None = None) -> str | None:
+    """The margins allow for the few digits of short times."""
+    for access in ("write", "read"):
+        rows = [row for row in test.rows if row["access"] == access]
+        rates = [rate for row in rows if (rate := number(row.get("bwMiB"))) is not None]
+        if len(rates) < len(rows):
+            return f"a {access} has no bandwidth"
+        for row, rate in zip(rows, rates, strict=True):
+            total, transfer = (number(row.get(key)) or 0 for key in ("totalTime", "wrRdTime"))
+            if transfer > 1.05 * total + 0.001:
+                return f"a {access}'s transfers took {transfer:g} s of a total of {total:g} s"
+            if planned and total > 0.01 and rate > 0.1 and not 0.9 < rate * total * 2**20 / planned < 1.1:
+                return f"a {access} moved {rate * total:,.5g} MiB, and not its {planned / 2**20:,.5g} MiB"
+        for summary in (row for row in test.summary if row["operation"] == access and rates):
+            mean = number(summary.get("bwMeanMIB"))
+            if mean is not None and not 0.98 * min(rates) - 0.01 < mean < 1.02 * max(rates) + 0.01:
+                return (
+                    f"the mean {access} bandwidth of {mean:g} MiB/s is outside the range of the repetitions"
+                )
+    return None
+
+
+def _bytes_planned(settings: Row) -> float | None:
+    size, _, unit = settings.get("aggregate filesize", "").partition(" ")
+    return (number(size) or 0) * 1024 ** "BKMGTP".find(unit[:1].upper()) if unit else None
+
+
 def _describe(settings: Row, header: Row, options: Row) -> Draft:
     """From the settings alone, so that a run that fails has the subject of one that does not."""
     ranks, per_node = whole(settings.get("tasks")), whole(settings.get("clients per node"))
     draft = Draft(
-        version=header.get("Version"),
+        version=header.get("Version") or None,
         began=clock(settings.get("StartTime") or header.get("Began")),
         nodes=whole(settings.get("nodes")) or (-(-ranks // per_node) if ranks and per_node else None),
         ranks=ranks,
@@ -111,7 +146,7 @@ def _describe(settings: Row, header: Row, options: Row) -> Draft:
         reorder=next(iter(re.findall("constant|random", settings.get("ordering inter file", ""))), None),
         fsync="each_write" if "Y" in options else "e" in options or "fsync" in options,
         direct=bool(options.keys() & {"B", "posix.odirect", "useO_DIRECT"}),
-        stonewall=options.get("D"),
+        stonewall=options.get("D") or whole(settings.get("stonewallingTime") or settings.get(_DEADLINE)),
         only=("w" in options) != ("r" in options) and ("write" if "w" in options else "read"),
     )
     return draft

@@ -48,6 +48,7 @@ def _read(printout: Printout) -> Iterator[Draft]:
             row["access"] not in ("write", "read") or number(row.get("bwMiB")) is None for row in test.rows
         ):
             draft.doubt = "a row is neither a write nor a read, or has no bandwidth"
+        draft.doubt = draft.doubt or ior.contradiction(test)
         yield draft
 
 

@@ -13,6 +13,7 @@ def _read(printout: Printout) -> Iterator[Draft]:
     header = next((found for found in objects if "Began" in found), {})
     # Where a brace is missing, the last member lands in the wrong object.
     header = next((found for found in objects if "Finished" in found), {}) | header
+    header.setdefault("Version", printout.first(r"IOR-(\S+):") or "")
     tests: list[ior.Test] = []
     for found in objects:
         if "StartTime" in found:
@@ -30,7 +31,7 @@ def _read(printout: Printout) -> Iterator[Draft]:
 READER = Reader(
     "ior",
     _read,
-    begin=r'\{\s*"Version" ?: ?"[^"\n]*",\s*"Began"',
+    begin=r'(?:\{\s*"Version" ?: ?"[^"\n]*",|IOR-\S+: MPI Coordinated.*\s*\{)\s*"Began"',
     end=r'.*"(?:Finished|xsizeMiB)"',
     sign=r'.*"bwMiB" ?:',
 )

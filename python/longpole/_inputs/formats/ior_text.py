@@ -31,6 +31,8 @@ _HEADER = {
 
 
 def _read(printout: Printout) -> Iterator[Draft]:
+    if printout.match(r'\A.*\n\{\n"Began"'):
+        return iter(())  # IOR 3.2 prints its banner above the JSON too
     header = {key: value for key, pattern in _HEADER.items() if (value := printout.first(pattern))}
     rows, summary = _tables(printout)
     sections = printout.sections(r"TestID ?:|Test \d+ started") or printout.sections("Summary:$")

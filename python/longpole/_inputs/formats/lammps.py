@@ -10,6 +10,7 @@ _LOOP = rf"Loop time of ({NUMBER}) on (\d+) procs .*?for (\d+) steps with (\d+) 
 _SETUP = "Per MPI rank memory allocation|Memory usage per processor"
 _PAIR = r"(?:\(1\) pair|pair_style) ([\w/]+)"
 _ERROR = r"ERROR.*"
+_STOPPED = r"(?:WARNING: )?(?:Wall time limit reached|Fix halt condition.*met|Lost atoms).*"
 _OLD_PARTS = {"kspce": "kspace", "outpt": "output"}
 
 
@@ -24,7 +25,7 @@ def _read(printout: Printout) -> Iterator[Draft]:
         pair = before.last(_PAIR) or pair
         draft = Draft(version=version)
         if len(sections) > 1:
-            draft.lines = range(line, line := line + section.text.count("\n"))
+            draft.lines = [0, *range(line, line := line + section.text.count("\n"))]
         draft.describe(pair=pair, run=position and position + 1)
         _add_loop(draft, section)
         is_last = position + 1 >= len(sections)
@@ -33,7 +34,10 @@ def _read(printout: Printout) -> Iterator[Draft]:
         elif section.match(r"(?:\d|\w+ =).*\bnan\b"):
             draft.doubt = "the thermodynamic output is not a number"
         else:
-            draft.doubt = section.death(_ERROR)
+            draft.doubt = section.death(f"{_ERROR}|{_STOPPED}")
+        # Job scripts often print the log after the screen output.
+        if (loop := section.match(_LOOP)) and not draft.failure:
+            draft.fingerprint = f"{position} {loop[0]}"
         yield draft
         before = section
 

@@ -33,6 +33,8 @@ def _read(printout: Printout) -> Iterator[Draft]:
             draft.failure = printout.why_unfinished(_ERROR)
         elif doubt := section.match(_DOUBT):
             draft.doubt = quote(doubt[0])
+        elif odd := next((row for row in section.matches(_ROW) if _cannot_be(row[2].split())), None):
+            draft.doubt = f"its figures cannot be: {quote(odd[0])}"
         if len(sections) == 1:
             draft.add_wall_time(ended)
         yield draft
@@ -45,6 +47,14 @@ def _add_table(draft: Draft, table: Printout, is_time: bool) -> None:
         # The mean over iterations stands before the deviation. A phase that was not run has zeros.
         if mean := number(row[2].split()[-2]):
             draft.add(f"{name}_time" if is_time else name, mean, "s" if is_time else "op/s")
+
+
+def _cannot_be(cells: list[str]) -> bool:
+    """The last four are the maximum, minimum, mean and deviation over the iterations."""
+    if "NA" in cells:
+        return False
+    most, least, mean = map(number, cells[-4:-1])
+    return most is None or least is None or mean is None or not least - 0.002 <= mean <= most + 0.002
 
 
 def _time(printout: Printout, event: str) -> datetime | None:

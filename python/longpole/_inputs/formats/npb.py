@@ -32,6 +32,11 @@ def _read(printout: Printout) -> Iterator[Draft]:
         draft.failure = printout.why_unfinished(r".*(?:ERROR|Error).*")
     elif verdict != "SUCCESSFUL":
         draft.doubt = f"verification: {verdict.lower()}"
+    elif (
+        len(rates := [m.value for m in draft.metrics.values() if "rate" in m.name]) == 2
+        and rates[1] > rates[0]
+    ):
+        draft.doubt = "one process is said to be faster than all together"
     yield draft
 
 

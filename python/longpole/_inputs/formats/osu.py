@@ -13,6 +13,7 @@ _COLUMN = re.compile(r"Size|Iterations|Validation|MB/s|Messages/s|(\w[\w. ]*?) ?
 _NAMES = {
     "avg_latency": "latency",
     "bi_bandwidth": "bandwidth",
+    "max_latency": "latency_max",
     "overall": "latency",
     "pure_comm": "communication_time",
     **{f"p{level}_tail_lat": f"latency_p{level}" for level in (50, 90, 95, 99)},

@@ -1,20 +1,23 @@
-"""The output of ``strace -f -ttt -T`` as a trace: threads, their calls on files, and who started whom."""
+"""The output of strace as a trace: threads, their calls on files, and who started whom."""
 
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
+from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.trace_gaps import gap_warnings
-from longpole._base.wording import counted
+from longpole._base.wording import counted, listing
 from longpole._inputs.format import Format
+from longpole._inputs.formats.strace_descriptors import SPAWNS, are_threads, open_files
 from longpole._inputs.formats.strace_files import BLOCKED, Files
 from longpole._inputs.formats.strace_lines import EXIT, USAGE, Call, Lines, holds_calls, unescaped
-from longpole._inputs.formats.strace_process import Process, string
+from longpole._inputs.formats.strace_process import FLAGS, Opened, Process, string
 from longpole._inputs.source import Source
 from longpole._inputs.traces.draft import Action, Draft, Thread
 
-_SPAWNS = ("clone", "clone3", "fork", "vfork")
 _WAITS = re.compile(
     r"p?poll|p?select6?|epoll_p?wait2?|recv(?:from|m?msg)|accept4?|rt_sig(?:suspend|timedwait)|pause"
 )
@@ -26,6 +29,8 @@ _CHILD = re.compile(r"si_pid=(\d+)")
 def read(source: Source) -> tuple[Draft, list[Caveat]]:
     lines = Lines(source)
     calls = lines.calls()
+    if not lines.is_relative and not any(call.pid for call in calls):
+        calls, lines.skipped = _with_children(source.name, calls, lines.skipped)
     family = _Family(calls)
     for call in calls:
         try:
@@ -35,16 +40,43 @@ def read(source: Source) -> tuple[Draft, list[Caveat]]:
     return family.draft, list(family.warnings(source, lines.skipped))
 
 
+def _with_children(name: str, first: list[Call], skipped: int) -> tuple[list[Call], int]:
+    """With -ff, each thread has a file of its own, whose name ends in its pid."""
+    if not (named := re.fullmatch(r"(.*\.)(\d+)", name)):
+        return first, skipped
+    threads = {int(named[2]): first}
+    calls = list(first)
+    for call in calls:
+        child = call.result if call.name in SPAWNS else None
+        if child and child not in threads and (path := Path(f"{named[1]}{child}")).is_file():
+            # A thread that was killed at once has no call.
+            with suppress(InputError, OSError), path.open("rb") as stream:
+                lines = Lines(Source(str(path), stream))
+                threads[child] = lines.calls()
+                calls += threads[child]
+                skipped += lines.skipped
+    for pid, own in threads.items():
+        for call in own:
+            call.pid = pid
+    return sorted(calls, key=lambda call: call.start), skipped
+
+
 class _Family:
     def __init__(self, calls: Sequence[Call]) -> None:
         self.draft, self._zero = Draft(), calls[0].start
         self._files = Files(self.draft)
         self._seen = {call.pid for call in calls}
-        spawned = {call.result for call in calls if call.name in _SPAWNS}
+        spawned = {call.result for call in calls if call.name in SPAWNS}
         self._first = next((call.pid for call in calls if call.pid and call.pid not in spawned), None)
         self._members: dict[int | None, tuple[Thread, Process]] = {}
         self._running: set[int | None] = set()
         self._unfollowed = 0
+        self._unnamed = open_files(calls)
+        self._inherited = {
+            number: Opened(f"descriptor {number}", FLAGS["O_RDWR"] | FLAGS["O_CREAT"])
+            for number in self._unnamed
+        }
+        self._are_threads = are_threads(calls)
         self._queuing: set[str] = set()
 
     def add(self, call: Call) -> None:
@@ -64,11 +96,12 @@ class _Family:
         """The first thread, or one that was there before strace attached."""
         threads = self.draft.threads
         thread = (
-            self.draft.add_child(threads[0], start, False)
+            self.draft.add_child(threads[0], start, self._are_threads)
             if threads
             else self.draft.add_rank("localhost", 0, 0, start)
         )
-        self._members[pid] = thread, Process(thread.id)
+        shared = next((process for _, process in self._members.values() if self._are_threads), None)
+        self._members[pid] = thread, shared or Process(thread.id, descriptors=dict(self._inherited))
         self._running.add(pid)
 
     def _actions(
@@ -84,7 +117,7 @@ class _Family:
             self._running.difference_update(ending)
             if thread.id == 0 and name == EXIT:
                 self.draft.exit_code = call.result
-        elif name in _SPAWNS and (call.result or 0) > 0:
+        elif name in SPAWNS and (call.result or 0) > 0:
             yield from self._spawn(call, thread, process, start)
         elif name == "execve" and call.result == 0:
             process.execute()
@@ -135,6 +168,15 @@ class _Family:
         if skipped > source.ends_mid_line:
             message = f"The trace may be partial: {counted(skipped, 'line')} of {name} could not be read."
             yield Caveat("lines_skipped", message, f"Keep the program's output apart: {USAGE}")
+        if used := [number for number, opened in self._inherited.items() if self.draft.has_file(opened.path)]:
+            message = (
+                f"{name} does not name the files of descriptors {listing(used, 5)}, opened before it began."
+            )
+            if guessed := [number for number in used if not self._unnamed[number]]:
+                message += (
+                    f" Of {listing(guessed, 5)}, only the sizes suggest a file, and not a pipe or socket."
+                )
+            yield Caveat("files_unnamed", message, "Add -y to strace's flags.")
         gaps = {"mapped_files": self._files.mapped, "kernel_queues": self._queuing}
         yield from gap_warnings((code, sorted(subjects)) for code, subjects in gaps.items() if subjects)
 

@@ -44,6 +44,8 @@ _BY_DESCRIPTOR = (
     "lseek",
     "fsync",
     "fdatasync",
+    "syncfs",
+    "sync_file_range",
     "ftruncate",
     "fallocate",
     "fstat",
@@ -51,6 +53,7 @@ _BY_DESCRIPTOR = (
     "fchmod",
     "fchown",
 )
+_RANGE_FLAGS = ("WAIT_BEFORE", "RANGE_WRITE", "WAIT_AFTER")
 _SIZE = re.compile(r"stx?_size=(\d{1,18})\b")
 
 
@@ -222,5 +225,11 @@ class Files:
             yield from self._on(call, process, opened, "SetAttributes")
         elif name == "fstat":
             yield from self._on(call, process, opened, self._stat(opened.path, call.text))
+        elif name == "syncfs":
+            yield from self._on(call, process, opened, "SyncFileSystem")
+        elif name == "sync_file_range":
+            flags = sum(1 << bit for bit, word in enumerate(_RANGE_FLAGS) if word in call.text)
+            extent = {"offset": count(arguments[1]), "length": count(arguments[2]), "flags": flags}
+            yield from self._on(call, process, opened, {"SyncRange": extent})
         elif name.endswith("sync"):
             yield from self._on(call, process, opened, {"Sync": {"data_only": name == "fdatasync"}})

@@ -1,4 +1,4 @@
-"""The lines of ``strace -f -ttt -T``, as whole calls."""
+"""The lines of strace, as whole calls. They need -T, and one of -ttt, -tt and -r."""
 
 import re
 from collections.abc import Iterator
@@ -13,29 +13,36 @@ EXIT = "+++"
 """The name of a thread's end. Its result is the exit code, or None after a signal."""
 
 _PID = r"(?:\[pid +(\d+)(?:<[^>]*>)?\] +|(\d+)(?:<[^>]*>)? +)?"
-_LINE = re.compile(rf"{_PID}(\d{{9,10}})\.(\d{{1,9}}) +(.*)")
-_UNTIMED = re.compile(rf"{_PID}(?:[\d:.]+ +)?\w+\(.*\) += ")
+# -ttt or -r, or -tt. Then -r beside one of those, -n and -i.
+_TIME = r"(?:(\d\d):(\d\d):)?(\d{1,10})\.(\d{3,9})"
+_EXTRAS = r"(?: +\(\+ *[\d.]+\))?(?: +\[[ \da-f?]+\]){0,2}"
+_LINE = re.compile(rf"{_PID}{_TIME}{_EXTRAS} +([\w<+-].*)")
+_UNTIMED = re.compile(rf"{_PID}(?:[\d:.]+ +)?(?:\(\+.*?\) +)?(?:\[[ \da-f?]+\] +)*\w+\(.*\) += ")
 _CALL = re.compile(
     r"(\w+)\((.*)\) += (-?\d{1,20}|0x[0-9a-f]{1,16}|\?)"  # name(arguments) = result
     r"(?:<.*?>)?(?: (E[A-Z0-9_]+))?(?: .*?)??"  # its path, the error, and any comment
     r"(?: <(\d{1,9})\.(\d{1,9})>)?"
 )
 _SURE_CALL = re.compile(
-    rf"^{_PID}(?:\d{{9,10}}\.\d+ .*\w|(?:[\d:.]+ +)?(?:execve|mmap|open|close|p?read|p?write)\w{{0,2}})\(",
+    rf"^ *{_PID}(?:{_TIME}{_EXTRAS} +\w+\(.*\) += .* <[\d.]+>$|(?:[\d:.]+{_EXTRAS} +)?(?:\[[ \da-f?]+\] +)*"
+    r"(?:execve|mmap|open|close|p?read|p?write)\w{0,2}\()",
     re.M,
 )
+_BROKEN = re.compile(r"\d\.\d{6} +(?:\w+\(|<\.\.\. )")
+_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*"|-?\w+ /\* ([A-Z][A-Z\d_|]+) \*/')
+_DAY = 86_400 * 10**9
 _RESUMED = re.compile(r"<\.\.\. \w+ resumed> ?")
 _UNFINISHED = re.compile(r" ?<(?:unfinished|detached) \.\.\.>$")
 _ATTACHED = re.compile(r"strace: Process \d+ (?:at|de)tached.*")
 _EXITED = re.compile(r"\+\+\+ (?:exited with (\d{1,3})|killed by|superseded by)")
 _ESCAPE = re.compile(rb"\\(?:x([0-9a-f]{2})|([0-3]?[0-7]{1,2})|(.))")
 _CONTROLS = bytes.maketrans(b"fnrtv", b"\f\n\r\t\v")
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|(?<=\w)<(?:[^>\\]|\\.)*>|[][(){},]')
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|(?<=\w)<(?:->(?=[\w\[])|[^>\\]|\\.)*>|[][(){},]')
 
 
 @dataclass
 class Call:
-    """Times are nanoseconds since 1970. The first process has no pid in what strace prints to a terminal."""
+    """Times are in nanoseconds. The first process has no pid in what strace prints to a terminal."""
 
     pid: int | None
     start: int
@@ -76,6 +83,9 @@ def _escaped_byte(match: re.Match[bytes]) -> bytes:
 class Lines:
     def __init__(self, source: Source) -> None:
         self._source = source
+        self._now: int | None = None
+        self.is_relative = False
+        """With -r alone, each time counts from the line before."""
         self.skipped = 0
         """Lines that begin like a call and are none, as when the program's own output broke into them."""
 
@@ -86,10 +96,10 @@ class Lines:
         for line in self._lines():
             if not (match := _LINE.fullmatch(line)):
                 untimed = untimed or bool(_UNTIMED.match(line))
-                self.skipped += bool(_LINE.search(line) or _UNTIMED.match(line))
+                self.skipped += bool(_BROKEN.search(line) or _UNTIMED.match(line))
                 continue
             pid = int(match[1] or match[2]) if match[1] or match[2] else None
-            start, text = _nanoseconds(match[3], match[4]), match[5]
+            start, text = self._time(*match.group(3, 4, 5, 6)), match[7]
             if resumed := _RESUMED.match(text):
                 # The pid appears and vanishes as a second process does.
                 owner = pid if pid in unfinished else None if pid else next(iter(unfinished), None)
@@ -103,6 +113,16 @@ class Lines:
                 self.skipped += not text.startswith("---")
         self._check(calls, untimed)
         return sorted(calls, key=lambda call: call.start)
+
+    def _time(self, hours: str | None, minutes: str, whole: str, fraction: str) -> int:
+        time = _nanoseconds(whole, fraction)
+        if hours:
+            time += (int(hours) * 60 + int(minutes)) * 60 * 10**9
+            time += round(((self._now or time) - time) / _DAY) * _DAY
+        elif len(whole) < 9:
+            time, self.is_relative = time + (self._now or 0), True
+        self._now = time
+        return time
 
     def _lines(self) -> Iterator[str]:
         """Without -o, strace announces a new process in the middle of a line."""
@@ -122,6 +142,8 @@ class Lines:
                 f"{name} is not a trace. A trace is the folder that `longpole trace --out` names, "
                 f"a Darshan DXT log, or the output of: {USAGE}"
             )
+        if any(call.text.startswith("-100, ") for call in calls):
+            raise InputError(f"{name} has numbers for the names of flags. Record it without -X raw.")
         if all(call.length is None for call in calls):
             lacking = "how long its calls took (-T)" if calls else "when its calls began (-ttt)"
             raise InputError(f"{name} does not say {lacking}. Record it with: {USAGE}")
@@ -133,6 +155,8 @@ def _parse(pid: int | None, start: int, text: str) -> Call | None:
     if not (match := _CALL.fullmatch(text)):
         return None
     name, arguments, result, error, whole, fraction = match.groups()
+    if " /* " in arguments:  # -X verbose
+        arguments = _CONSTANT.sub(lambda found: found[1] or found[0], arguments)
     number = None if result == "?" else int(result, 16 if "x" in result else 10)
     return Call(pid, start, _nanoseconds(whole, fraction) if whole else None, name, arguments, number, error)
 

@@ -1,7 +1,7 @@
 """A run while it is being read, and what a reader of a tool's output is."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
 
@@ -13,6 +13,7 @@ from longpole._inputs.runs.zones import in_zone
 DIRECTORY = "directory"
 """The key in a run's environment for the top of the path that it tested."""
 
+_NEVER_NEGATIVE = ("s", "B", "B/s", "op/s", "flop/s")
 # These say where file systems are mounted, and not which one it is.
 _MOUNT_ROOTS = ("mnt", "net", "media", "fs", "nfs", "gpfs", "lustre", "lus", "global", "p", "dev")
 
@@ -32,7 +33,7 @@ class Draft:
     """Why the numbers, though they are there, may be wrong."""
     iterations: list["Draft"] = field(default_factory=list)
     """The metrics of each repetition, where the tool prints them."""
-    lines: range | None = None
+    lines: Sequence[int] | None = None
     """Its own lines, where one printout may hold very many runs."""
     fingerprint: str | None = None
     """Set where one file can report the same run twice. The last report holds."""
@@ -77,14 +78,16 @@ class Draft:
     def run(self, tool: str, zone: tzinfo | None) -> Run:
         """A failed run has no metrics: what it did print may be cut or wrong."""
         failure = self.failure or (None if self.metrics else "the output holds no results")
-        status: Status = "failed" if failure else "suspect" if self.doubt else "ok"
+        negative = (each for each in self.metrics.values() if each.value < 0 and each.unit in _NEVER_NEGATIVE)
+        doubt = self.doubt or next((f"its {each.name} is negative" for each in negative), None)
+        status: Status = "failed" if failure else "suspect" if doubt else "ok"
         return Run(
             tool=tool,
             status=status,
             metrics=() if failure else tuple(self.metrics.values()),
             subject=Subject(tool, nodes=self.nodes, ranks=self.ranks, parameters=self.parameters),
             time=self.began and in_zone(self.began, zone),
-            cause=failure or self.doubt,
+            cause=failure or doubt,
             version=self.version,
             node_list=tuple(sorted(set(self.hosts))),
             environment=self.environment | ({"version": self.version} if self.version else {}),
@@ -97,8 +100,8 @@ class Reader:
 
     tool: str
     read: Callable[[Printout], Iterable[Draft]]
-    begin: str
-    """The line with which an invocation begins."""
+    begin: str | None
+    """The line with which an invocation begins. Without one, the reader gives each draft its lines."""
     end: str
     """What follows the last such line is other programs' output, and no part of the run's identity."""
     sign: str | None = None

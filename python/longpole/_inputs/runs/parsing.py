@@ -68,7 +68,7 @@ def _plain_lines(lines: list[str]) -> list[str]:
 
 def _beginnings(reader: Reader, whole: Printout) -> list[int]:
     """The numbers of the lines."""
-    offsets = [match.start() for match in whole.matches(reader.begin)]
+    offsets = [match.start() for match in whole.matches(reader.begin)] if reader.begin else []
     if not offsets:
         return [0] if reader.sign and whole.match(reader.sign) else []
     return list(accumulate(whole.text.count("\n", start, end) for start, end in pairwise([0, *offsets])))
@@ -76,7 +76,7 @@ def _beginnings(reader: Reader, whole: Printout) -> list[int]:
 
 def _read(reader: Reader, lines: list[str], plain: list[str]) -> Iterator[Found]:
     for draft in reader.read(Printout("\n".join(plain) + "\n")):
-        own = [0, *draft.lines] if draft.lines else range(len(lines))
+        own = draft.lines or range(len(lines))
         words = Printout("\n".join(plain[at] for at in own))
         end = max((match.end() for match in words.matches(f"(?:{reader.end}).*")), default=None)
         content = "".join(words.text[:end].split())

@@ -15,10 +15,15 @@ from longpole._inputs.samples.reading import read_part
 from longpole._inputs.samples.recipe import Request
 
 _EVERYTHING = Request(column=None, unit=None, labels=(), optional_labels=(), rounds=False, decimal=None)
+# What samples with these warnings cannot tell.
+_NOT_GIVEN = {"histogram": ("first",), "thinned": ("max", "rows")}
 
 
 def read(tool: str, file: Input, options: ReadOptions) -> tuple[Found, tuple[Caveat, ...]]:
     text = file.head and file.text
+    if file.format.summary:
+        digest = hashlib.sha256("".join(text.split()).encode()).hexdigest()
+        return Found(tool, file.format.summary(file), text, digest), ()
     samples = read_part(file, replace(_EVERYTHING, unit=options.unit, decimal=options.decimal)).samples
     digest = hashlib.sha256(samples.values.tobytes()).hexdigest()
     draft = _summary(samples)
@@ -32,9 +37,12 @@ def _summary(samples: Samples) -> Draft:
     """Unlike requests are never pooled, so what tells them apart begins the names of their metrics."""
     draft = Draft()
     draft.describe(log="requests")
+    unknown = {name for warning in samples.warnings for name in _NOT_GIVEN.get(warning.code, ())}
     for key, rows in partition({kind: samples.labels[kind] for kind in samples.kinds}):
         values = samples.values[rows]
-        prefix = "".join(f"{label}_" for kind, label in key.items() if len(samples.labels[kind].names) > 1)
+        prefix = "".join(
+            f"{label}_" for kind, label in key.items() if label != "" and samples.labels[kind].names[1:]
+        )
         median, high = np.quantile(values, [0.5, 0.99])
         figures = {
             "median": median,
@@ -43,7 +51,7 @@ def _summary(samples: Samples) -> Draft:
             "max": values.max(),
             "first": values[0],
         }
-        for name, value in figures.items():
-            draft.add(f"{prefix}{name}_latency", value, samples.unit)
-        draft.add(f"{prefix}rows", len(values))
+        for name in (name for name in figures if name not in unknown):
+            draft.add(f"{prefix}{name}_latency", figures[name], samples.unit)
+        draft.add(f"{prefix}rows", None if "rows" in unknown else len(values))
     return draft

@@ -62,6 +62,9 @@ class Draft:
     def file(self, path: str) -> int:
         return self._files.setdefault(path, len(self._files))
 
+    def has_file(self, path: str) -> bool:
+        return path in self._files
+
     def io(self, path: str, handle: int, call: object, result: int = 0) -> Action:
         return {"Io": {"file": self.file(path), "handle": handle, "call": call, "result": result}}
 

@@ -1,20 +1,36 @@
 """Other tools' traces, converted to ours."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
+from longpole._inputs.format import Input
+from longpole._inputs.formats import dftracer
 from longpole._inputs.formats.strace_lines import USAGE
 from longpole._inputs.identify import open_input
 
 
-def convert(name: str, folder: Path) -> tuple[Caveat, ...]:
-    """Saves the file ``name`` as a trace in ``folder``, and says what that lacks."""
+def _opened(paths: Sequence[Path]) -> Iterator[Input]:
+    for path in paths:
+        with open_input(str(path)) as file:
+            yield file
+
+
+def convert(name: str, folder: Path, parts: Sequence[Path] = ()) -> tuple[Caveat, ...]:
+    """Saves the file ``name`` as a trace in ``folder``, and says what that lacks.
+
+    With ``parts``, it is a folder of DFTracer's files.
+    """
+    if parts:
+        draft, caveats = dftracer.read(name, _opened(parts))
+        draft.save(folder)
+        return tuple(caveats)
     with open_input(name) as file:
         if not file.format.trace:
             raise InputError(
                 f"{name} is not a trace. A trace is the folder that `longpole trace --out` names, "
-                f"a Darshan DXT log, or the output of: {USAGE}"
+                f"a Darshan DXT log, DFTracer's files, or the output of: {USAGE}"
             )
         draft, caveats = file.format.trace(file)
     draft.save(folder)

@@ -1,0 +1,137 @@
+"""ioping's line for each request, its closing statistics, and its JSON."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, timezone
+from typing import NamedTuple
+
+import numpy as np
+
+from longpole._base.results import Caveat
+from longpole._base.units import SECONDS_PER
+from longpole._base.wording import counted
+from longpole._inputs.format import Format, Input
+from longpole._inputs.runs.draft import Draft, Reader
+from longpole._inputs.runs.loose_json import objects_in
+from longpole._inputs.runs.measures import measure, size_name
+from longpole._inputs.runs.printout import Printout, number
+from longpole._inputs.samples.recipe import Recipe, Request
+from longpole._inputs.samples.request_rows import RequestRows
+from longpole._inputs.tables.table import Table
+
+_SECONDS_PER = {unit: SECONDS_PER[unit] for unit in ("ns", "us", "ms", "s")} | {"min": 60, "hour": 3600}
+_TIME = r"(\d+(?:\.\d+)?) (ns|us|ms|s|min|hour)\b"
+_SIZE = r"(\d+(?:\.\d+)?) (bytes|[KMG]?i?B)"
+# Before version 1, the arrows were "from" and "to".
+_REQUEST = re.compile(rf"{_SIZE} (<<<|>>>|from|to) (.*) \(.*\): request=(\d+) time={_TIME}(.*)")
+_STATISTICS = r"--- (.*) \(.*\) ioping statistics ---"
+_LAST_LINE = rf"min/avg/max/mdev = {_TIME} / {_TIME} / {_TIME} / "
+_JSON = re.compile(r'\s*\[?\{\s*"timestamp": [\d.]+,\s*"localtime": "[^"]*",\s*"target"')
+
+
+class _Ping(NamedTuple):
+    number: int
+    op: str
+    size: int
+    seconds: float
+    is_warmup: bool
+    path: str
+    end: float = np.nan
+
+
+def _ping(line: str) -> _Ping | None:
+    if "request=" not in line or not (found := _REQUEST.search(line)):
+        return None
+    size, size_unit, arrow, path, count, time, unit, notice = found.groups()
+    op, size_in_bytes = "read" if arrow in ("<<<", "from") else "write", measure(size_unit).of(float(size))
+    return _Ping(
+        int(count), op, round(size_in_bytes), float(time) * _SECONDS_PER[unit], "warmup" in notice, path
+    )
+
+
+def _pings_in_json(text: str) -> Iterator[_Ping]:
+    """It also calls "ignored" what -T finds too slow, and that is the tail."""
+    end, path, is_warm = np.nan, "", False
+    for each in objects_in(re.sub(r'("ignored": )(\w+)', r'\1"\2"', text)):
+        end, path = number(each.get("timestamp")) or end, each.get("path", path)
+        count, size, time = (number(each.get(key)) for key in ("request", "size", "time"))
+        if count and size and time is not None and each.get("ignored") in ("true", "false"):
+            is_warm = each["ignored"] == "false" or (is_warm and count > 1)
+            yield _Ping(int(count), each.get("operation", ""), int(size), time / 1e9, not is_warm, path, end)
+
+
+def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
+    text, rows, warmups = file.text, RequestRows(file.name), 0
+    for ping in _pings_in_json(text) if _JSON.match(text) else filter(None, map(_ping, text.split("\n"))):
+        if ping.is_warmup:
+            warmups += 1
+        else:
+            rows.add(ping.seconds, ping.end - ping.seconds, op=ping.op, bytes=ping.size, path=ping.path)
+    message = f"{file.name}: left out {counted(warmups, 'request')} of warm-up, as ioping does."
+    return rows.samples(request, [*file.warnings, *[Caveat("warmup", message)] * bool(warmups)])
+
+
+def _read(printout: Printout) -> Iterator[Draft]:
+    """A run ends with its statistics, or where the count begins again."""
+    lines = printout.text.split("\n")
+    pings: list[_Ping] = []
+    own: list[int] = []
+    for at, line in enumerate(lines):
+        ping = _ping(line)
+        if ping and pings and ping.number <= pings[-1].number:
+            yield _draft(pings, own, lines)
+            pings, own = [], []
+        if ping or re.match(rf"{_STATISTICS}|\d.* requests completed|min/avg/max|ioping: ", line):
+            own.append(at)
+            pings += [ping] if ping else []
+        if line.startswith("min/avg/max/mdev"):
+            yield _draft(pings, own, lines)
+            pings, own = [], []
+    if own:
+        yield _draft(pings, own, lines)
+
+
+def _read_json(printout: Printout) -> Iterator[Draft]:
+    pings = list(_pings_in_json(printout.text))
+    draft = _draft(pings, [], [])
+    if pings and 0 < pings[0].end < 2**32:
+        draft.began = datetime.fromtimestamp(pings[0].end, timezone.utc)
+    yield draft
+
+
+def _draft(pings: list[_Ping], own: list[int], lines: list[str]) -> Draft:
+    draft, printout = Draft(lines=own), Printout("\n".join(lines[at] for at in own))
+    done = printout.first(r".* requests completed in (.*)") or ""
+    ops = sorted({ping.op for ping in pings}) or [op for op in ("read", "write") if op[:4] in done]
+    draft.describe(op="+".join(ops), size=pings and size_name(pings[0].size))
+    draft.note_directory(pings[0].path if pings else printout.first(_STATISTICS))
+    if (last := printout.match(_LAST_LINE)) and float(last[5]):
+        least, mean, most = (float(last[at]) * _SECONDS_PER[last[at + 1]] for at in (1, 3, 5))
+        draft.add("mean_latency", mean, "s")
+        draft.add("max_latency", most, "s")
+        draft.doubt = None if least * 0.99 <= mean <= most * 1.01 else f"its figures cannot be: {last[0]}"
+    if rates := re.search(r"([\d.]+) ?([kM]?) iops, ([\d.]+) (\S+/s)", done):
+        draft.add("iops", rates[1], f"{rates[2]}iops")
+        draft.add("bandwidth", rates[3], rates[4])
+    if seconds := [ping.seconds for ping in pings if not ping.is_warmup]:
+        median, high, most = np.quantile(seconds, [0.5, 0.99, 1])
+        for name, value in {"mean": np.mean(seconds), "max": most, "median": median, "p99": high}.items():
+            draft.add(f"{name}_latency", f"{value:.9g}", "s")
+    draft.failure = printout.death("ioping: .*failed.*")
+    return draft
+
+
+def _recognises(file: Input) -> bool:
+    start = file.head[:4096]
+    return bool(_JSON.match(start) or any(map(_ping, start.split("\n"))))
+
+
+FORMAT = Format("ioping's output", _recognises, _samples, tool="ioping")
+READER = Reader(
+    "ioping",
+    _read,
+    begin=None,
+    end=r"\S",
+    sign=rf"{_STATISTICS}|(?:\w+ \d+ [\d:]+ )?{_SIZE} \S+ .*: request=",
+)
+JSON_READER = Reader("ioping", _read_json, begin=r'\[\{\n"timestamp": [\d.]+,\n"localtime"', end=r'"ignored"')
