@@ -1,7 +1,7 @@
 """Measure a file system's response times, model their tail, and predict the slowest of N."""
 
-import importlib
-from typing import TYPE_CHECKING
+# Nothing is imported here, not even typing: the command is not yet ready for Ctrl-C.
+TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from longpole._base.errors import InputError, LongpoleError
@@ -130,6 +130,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
+    import importlib
+
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("longpole")
     for module, names in _HOMES.items():

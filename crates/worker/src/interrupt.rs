@@ -2,7 +2,9 @@
 
 use std::io;
 use std::sync::OnceLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
+use std::time::Duration;
 
 use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
 use nix::sys::signal::{SigHandler, SigSet, signal};
@@ -23,6 +25,19 @@ pub fn requested() -> bool {
 
 pub fn request() {
     REQUESTED_AT.get_or_init(clock::now);
+}
+
+/// Does `work` on a thread that is left behind if a stop is requested, so it must need no clean-up.
+pub fn unless_requested<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || _ = sender.send(work()))?;
+    loop {
+        match receiver.recv_timeout(Duration::from_millis(20)) {
+            Ok(result) => return Ok(result),
+            Err(RecvTimeoutError::Timeout) if !requested() => (),
+            Err(_) => return Err(io::ErrorKind::Interrupted.into()),
+        }
+    }
 }
 
 /// Must precede every other thread, which inherits the blocked signals and so is never disturbed.

@@ -1,5 +1,7 @@
 """Writing a file so that a failure leaves the old one whole."""
 
+import atexit
+import functools
 import os
 import secrets
 import shutil
@@ -26,6 +28,8 @@ def replacing(path: StrPath, private: bool = False) -> Iterator[BinaryIO]:
             return
         final = Path(path).resolve()
         partial = final.with_name(f".longpole-{secrets.token_hex(6)}.part")
+        # A command that is interrupted in a long system call exits without unwinding.
+        remove = atexit.register(functools.partial(partial.unlink, missing_ok=True))
         try:
             mode = 0o600 if private else 0o666
             with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -37,7 +41,8 @@ def replacing(path: StrPath, private: bool = False) -> Iterator[BinaryIO]:
                 os.fsync(file.fileno())
             partial.replace(final)
         finally:
-            partial.unlink(missing_ok=True)
+            atexit.unregister(remove)
+            remove()
     except OSError as error:
         raise LongpoleError(f"cannot write {path}: {error.strerror}.") from error
 

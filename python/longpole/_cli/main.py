@@ -1,4 +1,4 @@
-"""The entry point. A command's module is imported only when that command runs."""
+"""The commands, and how errors end them. A command's module is imported only when that command runs."""
 
 import importlib
 import os
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from longpole._base.errors import LongpoleError
+from longpole._cli.interrupts import exit_interrupted, was_interrupted
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -117,6 +118,10 @@ def main() -> None:
     except Exception as error:
         if "--debug" in takewhile(lambda word: word != "--", sys.argv):
             raise
+        if isinstance(error, click.Abort):
+            exit_interrupted(str(error.__cause__ or ""))
+        if not isinstance(error, LongpoleError) and was_interrupted():
+            exit_interrupted()
         click.echo(f"error: {_describe(error)}", err=True)
         sys.exit(error.exit_code if isinstance(error, LongpoleError) else 1)
 
@@ -129,8 +134,6 @@ def _misuse(error: click.UsageError) -> str:
 
 
 def _describe(error: Exception) -> str:
-    if isinstance(error, click.Abort):
-        return str(error.__cause__ or "") or "interrupted."
     if isinstance(error, LongpoleError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

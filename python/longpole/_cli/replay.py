@@ -3,12 +3,11 @@ from typing import Any
 
 import click
 
-from longpole._base.errors import LongpoleError
 from longpole._cli import analysis
 from longpole._cli.output import output_options
 from longpole._cli.progress import launcher_option
 from longpole._launch import OneOfMany
-from longpole._tracing.replaying import MODES, ReplayInterrupted, replay
+from longpole._tracing.replaying import MODES, replay
 
 EXAMPLES = """\b
 Examples:
@@ -65,6 +64,4 @@ def command(
         if error.rank == 0:
             raise
         return  # After a failure here, the launcher would kill rank 0 before it has said why.
-    except ReplayInterrupted as error:
-        raise LongpoleError(str(error)) from error
     analysis.answer(result, summary(result), report, as_json, force)

@@ -72,9 +72,12 @@ struct Run {
 pub fn lead(plan: Plan, link: Option<&'static Link>) -> Outcome {
     let crew = Crew::new(link);
     let seats: Vec<Seat> = [Seat::own()].into_iter().chain(crew.answers()).collect();
-    let outcome = match Trace::open(&plan.trace).and_then(Graph::build) {
-        Ok(graph) => Outcome::Planned(Box::new(direct(&plan, graph, &seats, &crew))),
-        Err(error) => Outcome::Unreadable(error.to_string()),
+    let plan = Arc::new(plan);
+    let own_plan = plan.clone();
+    let outcome = match interrupt::unless_requested(move || prepare(&own_plan, &seats)) {
+        Ok(Ok(prepared)) => Outcome::Planned(Box::new(direct(&plan, prepared, &crew))),
+        Ok(Err(error)) => Outcome::Unreadable(error.to_string()),
+        Err(error) => Outcome::Unreadable(format!("the trace was not read: {error}")),
     };
     crew.tell(&Order::Finish);
     outcome
@@ -100,11 +103,29 @@ pub fn follow(plan: Plan, link: &'static Link) {
     }
 }
 
-fn direct(plan: &Plan, mut graph: Graph, seats: &[Seat], crew: &Crew) -> Report {
+struct Prepared {
+    original: Portrait,
+    doubts: Doubts,
+    needs: Needs,
+    stage: Stage,
+    scripts: Vec<Script>,
+}
+
+/// For a large trace this takes seconds. It writes nothing.
+fn prepare(plan: &Plan, seats: &[Seat]) -> Result<Prepared, longpole_trace::Error> {
+    let mut graph = Graph::build(Trace::open(&plan.trace)?)?;
     let (original, doubts, casting) = (graph.portrait(), graph.doubts(), Casting::new(&graph, seats));
     let spins = plan.spin.unwrap_or_else(|| casting.each_node_has_a_core(&graph, seats));
     let scripts = script::write(&mut graph, &casting, plan, spins);
     let needs = Needs::of(&graph.stage, &scripts, &casting, seats);
+    Ok(Prepared { original, doubts, needs, stage: graph.stage, scripts })
+}
+
+fn direct(
+    plan: &Plan,
+    Prepared { original, doubts, needs, stage, scripts }: Prepared,
+    crew: &Crew,
+) -> Report {
     let fits = plan.free_bytes.is_none_or(|free| needs.disk_bytes <= free) && needs.short_of_memory.is_none();
     let goes_ahead = fits && doubts.cycle.is_none() && !plan.dry_run && !crew.is_broken();
     let (runs, failure, lost_ranks, left_behind) = Default::default();
@@ -113,8 +134,7 @@ fn direct(plan: &Plan, mut graph: Graph, seats: &[Seat], crew: &Crew) -> Report 
     if goes_ahead {
         let scratch = Arc::new(Scratch::within(&plan.directory, &scratch::NAME));
         report.failure =
-            repeat(plan, Arc::new(graph.stage), &crew.hand_out(scripts), &scratch, crew, &mut report.runs)
-                .err();
+            repeat(plan, Arc::new(stage), &crew.hand_out(scripts), &scratch, crew, &mut report.runs).err();
         let has_hung = report.failure.as_ref().is_some_and(|failure| failure.errno.is_none());
         let removal = clear(&scratch, if has_hung { SECOND_CHANCE } else { plan.timeout });
         report.left_behind = removal.err().map(|_| scratch.path().display().to_string());

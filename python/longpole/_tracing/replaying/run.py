@@ -60,9 +60,12 @@ def replay(
         "timeout": nanoseconds(patience),
     }
     chosen, caveats = choose_launcher(launcher)
-    with catch_stop_signals() as stop, ExitStack() as workers:
-        # A launcher's first rank may be on another host, which has its own temporary files.
-        folder, lacks = workers.enter_context(trace_folder(trace, directory if chosen else None))
+    # A launcher's first rank may be on another host, which has its own temporary files.
+    with (
+        trace_folder(trace, directory if chosen else None) as (folder, lacks),
+        catch_stop_signals() as stop,
+        ExitStack() as workers,
+    ):
         plan["trace"], caveats = raw_path(_absolute(folder)), [*lacks, *caveats]
         try:
             local = workers.enter_context(closing(Worker(stop)))
