@@ -27,9 +27,9 @@ def test_without_the_tail_the_stragglers_time_is_gone(draft, samples):
 
 @pytest.mark.parametrize("name", ["blamed", "t2"])
 def test_a_mended_target_is_like_its_peers(draft, samples, name):
-    for target in range(4):
+    for target in [0, 1, 2, 3] * 10:
         samples.add(
-            lambda random, slow=target == 2: random.normal(20 if slow else 2, 0.01), target=f"t{target}"
+            lambda random, slow=target == 2: random.normal(20 if slow else 2, 0.01), n=20, target=f"t{target}"
         )
     result = forecast(writers(draft, 32, 10, between=barrier), samples.path, mend=name)
     assert result.systems[0].mended == ("t2",)

@@ -61,13 +61,6 @@ def test_a_slow_client_is_not_blamed_on_the_target_that_it_favours():
     assert accused(table, by="target") == []
 
 
-def test_hosts_that_keep_to_one_target_are_reported_as_confounded():
-    table = crossed(targets=4).assign(host=lambda table: "n" + table.target.str[-1])
-    result = longpole.blame(slowed(table, 3, host="n1"))
-    assert {one.name for one in result.suspects} == {"ost1", "n1"}
-    assert [warning.code for warning in result.warnings] == ["confounded"]
-
-
 def test_a_target_that_only_got_larger_requests_is_not_slow():
     table = crossed(targets=4, hosts=1)
     large = np.random.default_rng(2).random(len(table)) < np.where(table.target == "ost0", 0.9, 0.1)

@@ -55,6 +55,8 @@ class Samples:
     """Rows whose value is only a lower bound."""
     attempts: Attempts | None = None
     """Only on request. The rows that failed or have no value are then kept."""
+    column: str = ""
+    """The name of the column that the values came from, if it has one."""
     sources: tuple[str, ...] = ()
     settings: Mapping[str, str] = field(default_factory=dict)
     """How and where the samples were measured, if their file says."""

@@ -1,3 +1,4 @@
+import sys
 from typing import Any
 
 import click
@@ -32,6 +33,9 @@ Examples:
     metavar="X",
     help="How many times slower a suspect must be.",
 )
+@click.option(
+    "--fail-on-suspect", is_flag=True, help="Exit with 3 if there is a suspect, and 4 if it cannot tell."
+)
 @analysis.pool_option
 @analysis.input_options
 @analysis.seed_option
@@ -39,7 +43,14 @@ Examples:
 @selection_options
 @analysis.report_option
 @output_options
-def command(files: tuple[str, ...], report: str | None, force: bool, as_json: bool, **options: Any) -> None:
+def command(
+    files: tuple[str, ...],
+    fail_on_suspect: bool,
+    report: str | None,
+    force: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
     """Name the targets and hosts in FILE that are slower than their peers, in the median or in the tail.
 
     FILE holds longpole's samples, a Darshan log, or any table with a column of targets or hosts.
@@ -51,3 +62,5 @@ def command(files: tuple[str, ...], report: str | None, force: bool, as_json: bo
     data = samples_of(files, options.pop("store"), options.pop("selection"))
     result = blame(data, **options)
     analysis.answer(result, summary(result), report, as_json, force)
+    if fail_on_suspect:
+        sys.exit(result.gate.exit_code)

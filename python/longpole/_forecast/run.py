@@ -127,7 +127,7 @@ class _Study:
         mended |= suspects(samples, Method(seed=self.method.seed)) if BLAMED in what_if.mend else set()
         measurements, caveats = arrange(samples, mended)
         if what_if.mend and not mended:
-            caveats.append(Caveat("nothing_mended", "no target or host is to blame, so nothing was mended."))
+            caveats.append(Caveat("nothing_mended", "blame names no target or host, so nothing was mended."))
 
         storage = Storage(measurements, outline, self.method)
         factors = what_if.compute_scale, what_if.congestion

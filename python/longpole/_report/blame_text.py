@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from longpole._base.units import format_number, format_value
+from longpole._base.wording import counted
 from longpole._models.blame.result import Blame, Gain, HeatMap, Standing
 from longpole._models.groups import describe, printable
 from longpole._report import phrases
@@ -23,7 +24,12 @@ _SHADES = ((3.0, "█"), (2.0, "▓"), (1.5, "▒"), (1.25, "░"), (0.0, "·"))
 def summary(blame: Blame) -> list[Block]:
     return [
         Section(
-            title(blame), [*findings(blame), ranking(blame, SHOWN), *_heat_map(blame._heat_maps[0], blame)]
+            title(blame),
+            [
+                *findings(blame),
+                ranking(blame, SHOWN),
+                *(_heat_map(heat, blame) for heat in blame._heat_maps[:1]),
+            ],
         )
     ]
 
@@ -33,11 +39,13 @@ def title(blame: Blame) -> str:
         f"{count:,} {by}s" for by, count in Counter(one.by for one in blame.ranking).items()
     )
     found = len(blame.suspects)
-    return f"{found or 'No'} suspect{'s' * (found > 1)} among {counts}, from {blame.n:,} samples"
+    return blame.gate.headline(
+        f"{found or 'No'} suspect{'s' * (found > 1)} among {counts}, from {blame.n:,} samples"
+    )
 
 
 def findings(blame: Blame, most: int = SHOWN) -> Iterator[Block]:
-    if not blame.suspects:
+    if blame.gate.outcome == "passed":
         yield Text(
             f"None is {blame.min_slowdown:g} times slower than its peers beyond chance (the risk of a false "
             f"accusation is held to {phrases.percent(blame.alpha)})."
@@ -47,12 +55,18 @@ def findings(blame: Blame, most: int = SHOWN) -> Iterator[Block]:
 
 
 def _suspect(suspect: Standing, least: float) -> str:
+    failures = (
+        f"{suspect.failed:,} of {counted(suspect.n, 'request')} of {_name(suspect)} failed or timed out."
+    )
+    if suspect.statistic == "failures":
+        return failures
     ratio = f"{format_number(suspect.slowdown)} times the others' ({phrases.interval(suspect.interval)})"
     text = f"The {_STATISTICS[suspect.statistic]} of {_name(suspect)} is {ratio}."
     worst = max(suspect.ratios, key=suspect.ratios.__getitem__)
     if suspect.ratios[worst] > 2 * suspect.slowdown:
         text += f" Its {_STATISTICS[worst]} is {format_number(suspect.ratios[worst])} times theirs."
-    return text + " Its median is fine." * (suspect.ratios["median"] < least)
+    text += " Its median is fine." * (suspect.ratios.get("median", least) < least)
+    return f"{text} {failures}" if suspect.failed else text
 
 
 def _name(standing: Standing) -> str:
@@ -78,16 +92,22 @@ def _gain(gain: Gain, unit: str | None) -> str:
 
 def ranking(blame: Blame, most: int) -> Table:
     rows = [["against the others", "samples", *_STATISTICS, "p", ""]]
-    for place, one in enumerate(blame.ranking[:most]):
+    for one in blame.ranking[:most]:
         ratios = (f"{one.ratios[name]:,.2f}×" if name in one.ratios else "-" for name in _STATISTICS)
         p_value = f"{one.p_value:.2g}" if one.p_value > 1e-9 else "<1e-9"
-        rows.append([_name(one), f"{one.n:,}", *ratios, p_value, "suspect" * (place < len(blame.suspects))])
+        rows.append([_name(one), f"{one.n:,}", *ratios, p_value, _remark(one)])
     if len(blame.ranking) > most:
         rows.append([f"and {len(blame.ranking) - most:,} more", *[""] * 7])
     return Table(rows, "<>>>>>><")
 
 
-def _heat_map(heat: HeatMap, blame: Blame) -> Sequence[Block]:
+def _remark(one: Standing) -> str:
+    return ", ".join(
+        filter(None, [one.verdict * (one.verdict != "alike"), f"{one.failed:,} failed" * bool(one.failed)])
+    )
+
+
+def _heat_map(heat: HeatMap, blame: Blame) -> Table:
     def shade(ratio: float) -> str:
         return next((shade for least, shade in _SHADES if ratio >= least), " ")
 
@@ -102,4 +122,4 @@ def _heat_map(heat: HeatMap, blame: Blame) -> Sequence[Block]:
         for row in worst(heat.by, heat.rows, SHOWN)
     ]
     legend = ", ".join(f"{shade} {least:g}×" for least, shade in reversed(_SHADES[:-1]))
-    return [Table([[heat.by, f"{heat.across}{ends} →  (· typical, {legend})"], *rows], "<<")]
+    return Table([[heat.by, f"{heat.across}{ends} →  (· typical, {legend})"], *rows], "<<")

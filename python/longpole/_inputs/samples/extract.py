@@ -69,6 +69,7 @@ def extract(table: Table, recipe: Recipe, request: Request) -> Part:
     samples = Samples(
         values=values[rows],
         unit=unit,
+        column=recipe.values.name,
         labels=labels,
         kinds=tuple(name for name in kinds if name in labels),
         rounds=_rounds(table.name, loaded, round_column, keep) if round_column else None,

@@ -36,6 +36,7 @@ def pool(parts: Sequence[Part]) -> Samples:
     return Samples(
         values=values,
         unit=unit,
+        column=inputs[0].column,
         labels={
             name: _join_labels(inputs, name)
             for name in dict.fromkeys(n for each in inputs for n in each.labels)

@@ -60,9 +60,10 @@ def of_stragglers(samples: Samples, method: Method) -> Iterator[Caveat]:
         blame = blame_samples(samples, replace(method, replicates=0), "target")
         if blame and blame.suspects:
             worst = blame.suspects[0]
+            slower = f"is {format_number(worst.slowdown)} times slower than"
             yield Caveat(
                 "unequal_targets",
-                f"target {printable(worst.name)} is {format_number(worst.slowdown)} times slower than "
+                f"target {printable(worst.name)} {'times out more often than' if worst.failed else slower} "
                 "the others. These times take all targets as alike, and a file on it will take longer.",
                 "See longpole blame.",
             )

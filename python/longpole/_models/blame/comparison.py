@@ -70,7 +70,7 @@ class _Comparison:
         self._p_values = {
             name: self._rank_test(levels, members, layers)
             if level == 0.5
-            else self._tail_test(levels > level, members, layers)
+            else share_test(levels > level, members, layers, len(contest.rows_of), self._correlation_time)
             for name, level in STATISTICS.items()
         }
 
@@ -100,6 +100,7 @@ class _Comparison:
         return Standing(
             name=self._contest.names[member],
             by=self._contest.by,
+            verdict="alike" if p_value is None else "suspect",
             n=n,
             slowdown=ratios[statistic].value,
             statistic=statistic,
@@ -123,36 +124,33 @@ class _Comparison:
             [0.5 * math.erfc(score / math.sqrt(2)) if math.isfinite(score) else 1.0 for score in z]
         )
 
-    def _tail_test(self, slow: NDArray[np.bool_], members: Codes, layers: Codes) -> Floats:
-        """Whether a member holds more than its share of the slow requests, by the binomial distribution."""
-        count = len(self._contest.rows_of)
-        rate = np.bincount(layers, slow) / np.maximum(np.bincount(layers), 1)
-        shares = np.bincount(members, rate[layers], count) / max(slow.sum(), 1)
-        bursts = np.maximum(_peers_burst_size(slow, members, count), self._correlation_time)
-        held, totals = np.bincount(members, slow, count) / bursts, np.ceil(slow.sum() / bursts)
-        return np.array(
-            [
-                _native.binomial_sf(int(own) - 1, int(total), min(share, 1.0)) if own >= 1 else 1.0
-                for own, total, share in zip(held, totals, shares, strict=True)
-            ]
-        )
 
-
-def _stretches(members: Codes) -> Codes:
-    """Spans of time in which each member has about eight requests, if they take turns."""
-    return np.arange(len(members)) // (8 * np.count_nonzero(np.bincount(members)))
+def share_test(
+    slow: NDArray[np.bool_], members: Codes, layers: Codes, count: int, correlation_time: float = 1
+) -> Floats:
+    """Whether a member holds more than its share of the slow requests, by the binomial distribution."""
+    rate = np.bincount(layers, slow) / np.maximum(np.bincount(layers), 1)
+    shares = np.bincount(members, rate[layers], count) / max(slow.sum(), 1)
+    bursts = np.maximum(_peers_burst_size(slow, members, count), correlation_time)
+    held, totals = np.bincount(members, slow, count) / bursts, np.ceil(slow.sum() / bursts)
+    return np.array(
+        [
+            _native.binomial_sf(int(own) - 1, int(total), min(share, 1.0)) if own >= 1 else 1.0
+            for own, total, share in zip(held, totals, shares, strict=True)
+        ]
+    )
 
 
 def take_turns(members: Codes) -> bool:
     """Whether the members were measured side by side, and not one after another."""
-    return bool(strata.has_peers(members, _stretches(members)).mean() > 0.5)
+    return bool(strata.has_peers(members, strata.stretches(members)).mean() > 0.5)
 
 
 def _correlation_time(levels: Floats, members: Codes) -> float:
     """How many consecutive requests of a typical member are worth one."""
     if take_turns(members):
         # What all members share in time cancels out.
-        stretch = _stretches(members)
+        stretch = strata.stretches(members)
         levels = levels - (np.bincount(stretch, levels) / np.bincount(stretch))[stretch]
     present = np.unique(members)
     times = [

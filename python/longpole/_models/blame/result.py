@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
+from longpole._base.gates import Gate
 from longpole._base.results import Caveat, Estimate, Result
 from longpole._base.samples import Floats
 from longpole._models.groups import Key
@@ -16,11 +18,17 @@ class Standing(Result):
     name: str
     by: str
     """The column that ``name`` comes from."""
+    verdict: Literal["suspect", "undecided", "cleared", "alike"]
+    """It stood out, but is ``undecided`` if its ``rival`` explains that as well, ``cleared`` if better."""
+    rival: str | None = None
+    """``time``, ``file``, ``directory``, ``host`` or ``target``."""
     n: int
+    failed: int = 0
+    """Its requests that failed or timed out."""
     slowdown: float
-    """Its ``statistic`` divided by the others'."""
+    """Its ``statistic`` divided by the others'. Infinite for failures."""
     statistic: str
-    """``median``, or ``p90``, ``p99`` or ``p99.9`` where it is the tail that stands out."""
+    """``median``; ``p90``, ``p99`` or ``p99.9`` where it is the tail that stands out; or ``failures``."""
     interval: Estimate
     """The slowdown again, with its interval."""
     ratios: Mapping[str, float]
@@ -54,6 +62,7 @@ class HeatMap:
 
 @dataclass(frozen=True, kw_only=True)
 class Blame(Result):
+    gate: Gate
     n: int
     unit: str | None
     alpha: float
@@ -61,7 +70,7 @@ class Blame(Result):
     suspects: tuple[Standing, ...]
     """Worst first. Empty when all are alike."""
     ranking: tuple[Standing, ...]
-    """The suspects, and then everyone else by median."""
+    """The suspects, the undecided, and then everyone else by median."""
     gains: tuple[Gain, ...]
     sources: tuple[str, ...]
     settings: Mapping[str, str]

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longpole._base.errors import InputError
-from longpole._base.results import Caveat
 from longpole._base.samples import Floats, Samples, partition
+from longpole._inputs.tables import headers
 from longpole._models.blame import strata
 from longpole._models.blame.result import Gain, HeatMap, Standing
 from longpole._models.blame.slowdown import Contest
@@ -20,10 +20,16 @@ from longpole._models.predictor import Predictor, Question
 from longpole._models.summary import prepare, summarise
 
 FACTORS = ("target", "host")
+FILES, DIRECTORIES = ("path", "file", "filename", "file_name"), ("directory", "folder", "dir")
 # A row that names no single target: an unknown one, or a whole request that was split over several.
 NO_ONE = ("", "*")
 _GOLDEN_RATIO = (5**0.5 + 1) / 2
 MAP_ROWS, MAP_COLUMNS, MAP_STRETCHES = 128, 64, 24
+
+
+def meaning_of(column: str) -> str | None:
+    """``target`` for a column such as ``ost``, and ``host`` for one such as ``node``."""
+    return next((name for name in FACTORS if headers.key(column) in headers.keys_meaning(name)), None)
 
 
 class Rows:
@@ -53,34 +59,53 @@ class Rows:
         kinds = (self._codes(kind) for kind in self._samples.kinds if kind != factor)
         return strata.combined(kinds, len(self._values))
 
-    def contest(self, factor: str) -> tuple[Contest | None, Caveat | None]:
-        """Targets are compared from the same host, and hosts on the same target, where the samples allow."""
-        known = ~self._named(factor, NO_ONE)
-        if not known.any():
-            return None, None
+    def in_order(self, marks: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return marks[self._order]
+
+    def members(self, factor: str) -> list[str]:
+        return [name for name in self._names(factor) if name not in NO_ONE]
+
+    def contest(self, factor: str) -> tuple[Contest | None, bool]:
+        """Targets are compared from the same host, and hosts on the same target, if they are crossed.
+
+        The second value says whether they are.
+        """
+        known = np.flatnonzero(~self._named(factor, NO_ONE))
+        if not len(known):
+            return None, True
         members, like = self._codes(factor)[known], self._like(factor)[known]
         others = [name for name in FACTORS if name in self._samples.labels and name != factor]
         layers = strata.combined([like, *(self._codes(name)[known] for name in others)], len(members))
-        comparable, caveat = strata.has_peers(members, like), None
+        comparable = strata.has_peers(members, like)
         lost = comparable & ~np.isin(members, members[strata.has_peers(members, layers)])
-        if 0 < lost.sum() <= comparable.sum() / 10:
-            names = [printable(self._names(factor)[member]) for member in np.unique(members[lost])]
-            message = f"no like requests of others compare with those of {factor} {', '.join(names[:5])}."
-            caveat = Caveat("not_compared", message)
-        elif lost.any():
-            layers = like
-            caveat = Caveat(
-                "confounded",
-                "hosts and targets were not crossed, so a slow client cannot be told from a slow target.",
-                "Let every host use several targets, and every target serve several hosts.",
-            )
+        are_crossed = bool(lost.sum() <= comparable.sum() / 10)
+        layers = layers if are_crossed else like
         usable = strata.has_peers(members, layers)
         if not usable.any():
-            return None, None
+            return None, are_crossed
+        rows = known[usable]
         contest = Contest(
-            factor, self._names(factor), self._values[known][usable], members[usable], layers[usable]
+            factor, self._names(factor), self._values[rows], members[usable], layers[usable], rows
         )
-        return contest, caveat if factor in FACTORS else None
+        return contest, are_crossed
+
+    def rivals(self, factor: str) -> dict[str, Codes]:
+        """What else the samples say about each request, that could have made it slow."""
+        labels, found = self._samples.labels, dict[str, Codes]()
+        if self._samples.starts is not None and factor not in FILES:
+            moments = self._samples.starts[self._order]
+            found["time"] = np.cumsum(np.diff(moments, prepend=moments[0]) > 0)
+        if not meaning_of(factor):
+            return found  # a slow rank or file is a fact, whatever its cause
+        found |= {name: self._codes(name) for name in FACTORS if name in labels and name != factor}
+        if file := next((name for name in FILES if name in labels), None):
+            folders = np.unique([name.rpartition("/")[0] for name in self._names(file)], return_inverse=True)[
+                1
+            ]
+            found |= {"file": self._codes(file), "directory": folders[self._codes(file)]}
+        if directory := next((name for name in DIRECTORIES if name in labels), None):
+            found["directory"] = self._codes(directory)
+        return found
 
     def gain(
         self, factor: str, suspects: Sequence[Standing], requests: int | None, method: Method

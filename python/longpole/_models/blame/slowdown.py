@@ -22,6 +22,8 @@ class Contest:
     values: Floats
     members: Codes
     strata: Codes
+    rows: Codes
+    """Where each stands among all the samples."""
 
     @cached_property
     def rows_of(self) -> list[Codes]:
@@ -52,10 +54,14 @@ class Yardstick:
         while skipped < (below := int(np.searchsorted(in_pool, self._pool[wanted + skipped], "right"))):
             skipped = below
         base = float(self._pool[wanted + skipped]) or math.nan
-        # Each side's own uncertainty, in probability, combines as that of two independent samples.
-        spread = 1.96 * math.sqrt(level * (1 - level) * self._correlation_time * (1 / len(own) + 1 / others))
-        low, high = (
-            float(own[int(p * len(own))]) / base if 0 < p < 1 else None
-            for p in (level - spread, level + spread)
-        )
-        return Estimate(float(np.quantile(own, level, method="hazen")) / base, low, high)
+        return ratio_to(own, base, others, level, self._correlation_time)
+
+
+def ratio_to(own: Floats, base: float, others: int, level: float, correlation_time: float = 1) -> Estimate:
+    """A quantile of the sorted ``own`` over ``base``, which is that of so many ``others``."""
+    # Each side's own uncertainty, in probability, combines as that of two independent samples.
+    spread = 1.96 * math.sqrt(level * (1 - level) * correlation_time * (1 / len(own) + 1 / others))
+    low, high = (
+        float(own[int(p * len(own))]) / base if 0 < p < 1 else None for p in (level - spread, level + spread)
+    )
+    return Estimate(float(np.quantile(own, level, method="hazen")) / base, low, high)

@@ -58,6 +58,11 @@ def relative(values: Floats, strata: Codes, healthy: NDArray[np.bool_]) -> Float
     return values / np.where(typical > 0, typical, np.nan)[strata]
 
 
+def stretches(members: Codes) -> Codes:
+    """Spans of time in which each member has about eight requests, if they take turns."""
+    return np.arange(len(members)) // (8 * np.count_nonzero(np.bincount(members)))
+
+
 def has_peers(members: Codes, strata: Codes) -> NDArray[np.bool_]:
     """The rows whose stratum holds some other member too."""
     some_member = np.zeros(strata.max() + 1, np.intp)
