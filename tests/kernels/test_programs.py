@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from dataclasses import replace
 
 import pytest
 from kernels.entries import cause, output, values
@@ -61,9 +62,23 @@ def test_a_program_runs_and_its_answer_is_checked(kernel, run, needs, built):
 def test_ior_uses_the_interface_that_is_asked_for(run, built, api, files):
     built("ior")
     entry = run("ior", ranks=2, parameters={"api": api, "files": files})
-    assert values(entry)["read_bandwidth"] > 0
+    assert values(entry)["write_bandwidth"] > 0
     assert re.search(rf"api +: {api.upper()}", output(entry))
     assert ("single-shared-file" in output(entry)) == (files == "shared")
+
+
+@pytest.mark.parametrize(
+    ("api", "nodes", "direct", "reads"),
+    [
+        ("posix", 1, True, True),
+        ("posix", 1, False, False),
+        ("mpiio", 1, True, False),
+        ("hdf5", 2, False, True),
+    ],
+)
+def test_ior_times_no_read_that_the_page_cache_would_serve(api, nodes, direct, reads):
+    kernel, job = resolve(Request(kernel="ior", directory="/scratch", nodes=nodes, parameters={"api": api}))
+    assert ("-r" in kernel.recipe(replace(job, direct=direct)).command) == reads
 
 
 @pytest.mark.parametrize(("kernel", "program"), [("hpcc", "hpcc"), ("lammps", "lmp")])

@@ -87,9 +87,9 @@ def test_a_store_that_hangs_is_reported(slowfs, tmp_path):
         [*NAGIOS, "--store", store],
         [*NAGIOS, storage.path / "history.csv"],
         site.argv("kernel", "run", "a", "--store", store),
-        site.argv("tick", "--store", store),
+        site.argv("tick", "--store", store, "--fail-on-regression"),
     )
-    assert [code for _, code in (of_store, of_file, by_hand, ticked)] == [3, 3, 1, 1]
+    assert [code for _, code in (of_store, of_file, by_hand, ticked)] == [3, 3, 1, 4]
     assert all("UNKNOWN" in said and "seems to be hung" in said for said, _ in (of_store, of_file))
     assert all(f"{store} did not answer" in said for said, _ in (of_store, by_hand, ticked))
     assert ["seems to be hung" in subject for subject in subjects(site)] == [True]
@@ -125,9 +125,9 @@ def test_a_full_store_is_named_and_alerts_still_go_once(small_disk, tmp_path, fi
     assert ([run.status for run in mended.runs], mended.alerts) == (["ok"], ())
 
 
-def test_a_tick_that_finds_another_at_work_still_sees_the_regression(tmp_path):
+def test_a_tick_does_not_pass_without_having_looked(tmp_path, cli):
     site = Site(tmp_path, {})
+    assert "Cannot tell" in cli("tick", "--fail-on-regression", code=4).stdout
     (store := Store(site.store)).record(entry(day, (100 if day < 12 else 50) + day % 3) for day in range(20))
     with store.lease("jobs", 600):
-        result = longpole.tick(config=site.config)
-    assert len(result.events) == 1 and "busy" in [warning.code for warning in result.warnings]
+        assert "Another tick" in cli("tick", "--fail-on-regression", "--config", site.config, code=3).stderr

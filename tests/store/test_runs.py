@@ -47,6 +47,9 @@ def test_an_export_keeps_numbers_whole_and_formulas_as_text(store, cli, tmp_path
     assert (good["kernel"], good["metric"], good["notes"]) == ("'=cmd()", "'@SUM(A1)", "'-2+3")
     assert (float(good["value"]), failed["cause"], failed["value"]) == (-0.1 - 0.2, '\'+a, "b"', "")
     assert "exists" in cli("runs", "export", "--out", "runs.csv", code=2).stderr
+    assert (
+        "no store" in cli("runs", "export", "--out", "runs.csv", "--force", "--store", "typo", code=2).stderr
+    )
     cli("runs", "export", "--out", "runs.json")
     assert json.loads((tmp_path / "runs.json").read_text())["runs"][0]["subject"]["kernel"] == "=cmd()"
 

@@ -1,10 +1,12 @@
 """What every gate answers: it passes only when it has looked and found nothing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
 from longpole._base.errors import LongpoleError
+from longpole._base.hangs import HungError
 from longpole._base.results import Caveat, Result
 
 Outcome = Literal["passed", "failed", "cannot_tell"]
@@ -18,6 +20,16 @@ class CannotTellError(LongpoleError):
     """A gate could not look at all, as when its store does not answer."""
 
     exit_code = EXIT_CODES["cannot_tell"]
+
+
+@contextmanager
+def hang_is_unknown(is_gate: bool) -> Iterator[None]:
+    try:
+        yield
+    except HungError as error:
+        if is_gate:
+            raise CannotTellError(f"cannot tell: {error}") from error
+        raise
 
 
 @dataclass(frozen=True)

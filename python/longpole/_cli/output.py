@@ -12,7 +12,6 @@ from longpole._base.results import Caveat, Result
 
 P = ParamSpec("P")
 R = TypeVar("R")
-REGRESSION = 3
 """The exit code under --fail-on-regression."""
 
 

@@ -138,8 +138,11 @@ def exclude(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
 def export(out: str | None, force: bool, as_json: bool, **chosen: Any) -> None:
     """Write runs as CSV, with one row for each metric, or as JSON."""
     from longpole._base.outputs import RUNS, check_outputs, write_output
+    from longpole._history.store import Store
 
     check_outputs({RUNS: out}, force=force)
+    if out:
+        Store.existing(chosen["store"])  # or a mistyped path would empty the last export
     result = _chosen(**chosen)
     as_json = as_json or (out or "").lower().endswith(".json")
     text = json.dumps(result.to_dict(), indent=2) + "\n" if as_json else result.to_csv()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from longpole._cli.monitor_options import config_option, job_line, print_job
-from longpole._cli.output import REGRESSION, output_options, print_json, print_warnings, wrap
+from longpole._cli.output import output_options, print_json, print_warnings, wrap
 from longpole._cli.store_options import store_option
 
 if TYPE_CHECKING:
@@ -28,7 +28,9 @@ Examples:
 @click.option("--resource", "resources", multiple=True, metavar="NAME", help="Submit only there. Repeatable.")
 @click.option("--dry-run", is_flag=True, help="Check the configuration and say what is due; change nothing.")
 @click.option("--test-alerts", is_flag=True, help="Only send a test message to each [[alert]].")
-@click.option("--fail-on-regression", is_flag=True, help="Exit with 3 if a regression is open.")
+@click.option(
+    "--fail-on-regression", is_flag=True, help="Exit with 3 if a regression is open, and 4 if it cannot tell."
+)
 @config_option
 @store_option
 @output_options
@@ -37,10 +39,12 @@ def command(as_json: bool, fail_on_regression: bool, **options: Any) -> None:
 
     Run it every few minutes from cron, a systemd timer or a loop. Ticks may overlap, and may be killed.
     """
+    from longpole._base.gates import hang_is_unknown
     from longpole._monitor.ticking import tick
 
     live = options["wait"] and not options["dry_run"]
-    result = tick(progress=print_job if live else None, **options)
+    with hang_is_unknown(fail_on_regression):
+        result = tick(progress=print_job if live else None, **options)
     if as_json:
         print_json(result)
     else:
@@ -51,8 +55,8 @@ def command(as_json: bool, fail_on_regression: bool, **options: Any) -> None:
     print_warnings(result.warnings)
     if options["test_alerts"] and any(alert.error for alert in result.alerts):
         sys.exit(1)
-    if fail_on_regression and result.events:
-        sys.exit(REGRESSION)
+    if fail_on_regression:
+        sys.exit(result.gate.exit_code)
 
 
 def _job_lines(result: "Tick", dry_run: bool) -> Iterator[str]:
@@ -78,7 +82,7 @@ def _totals(result: "Tick", dry_run: bool) -> str:
     submitted = counted(len(result.submitted), "job")
     if dry_run:
         return f"{submitted} would be submitted."
-    return (
-        f"{submitted} submitted, {len(result.collected):,} collected, {len(result.unfinished):,} unfinished. "
-        f"{counted(len(result.events), 'regression')} open."
+    jobs = (
+        f"{submitted} submitted, {len(result.collected):,} collected, {len(result.unfinished):,} unfinished"
     )
+    return f"{jobs}. {result.gate.headline(counted(len(result.events), 'regression') + ' open')}."

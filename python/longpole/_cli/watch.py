@@ -20,6 +20,10 @@ Examples:
   longpole watch --kernel hpcc --set-region 2026-03-01..2026-03-21"""
 
 
+# Of a standstill, and of waiting for the store's first answer. NRPE gives a plugin 10 s.
+_NAGIOS_SECONDS, _NAGIOS_STORE_SECONDS = 7, 5
+
+
 class _Command(click.Command):
     """Nagios would take exit code 2 for a regression, so under ``--nagios`` every error is UNKNOWN."""
 
@@ -30,19 +34,10 @@ class _Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         with _unknown_on_error(ctx.params["nagios"]):
             if ctx.params["nagios"]:
-                _guard_against_hangs(ctx.params["files"], ctx.params["store"])
+                from longpole._cli.watchdog import continue_in_child
+
+                continue_in_child("A file that it reads or writes", _NAGIOS_SECONDS)
             return super().invoke(ctx)
-
-
-def _guard_against_hangs(files: tuple[str, ...], store: str | None) -> None:
-    """NRPE gives a plugin 10 s."""
-    from longpole._cli.watchdog import continue_in_child
-
-    continue_in_child("A file that it reads or writes", 7)
-    if not files:
-        from longpole._history.store import Store
-
-        Store(store, patience=5)  # whose error names the path
 
 
 @contextmanager
@@ -109,7 +104,9 @@ def command(
 
     FILE is a table of times and values, or the output of benchmarks. Without one, the store is judged.
     """
+    from longpole._base.gates import hang_is_unknown
     from longpole._base.outputs import PROMETHEUS, REPORT, check_outputs, write_output
+    from longpole._history.store import Store
     from longpole._history.watching.run import watch
     from longpole._report import watch_export, write_report
     from longpole._report.watch_text import summary
@@ -129,7 +126,10 @@ def command(
     if nagios or prometheus:  # both speak of the present
         options["max_age"] = options["max_age"] or "auto"
     try:
-        result = watch(files, **options, **vars(selection))
+        if nagios and not files:
+            Store(options["store"], _NAGIOS_STORE_SECONDS)  # whose error names the path
+        with hang_is_unknown(fail_on_regression):
+            result = watch(files, **options, **vars(selection))
     except Exception:
         if prometheus:  # or the last answer would stand
             write_output(PROMETHEUS, prometheus, watch_export.prometheus(None), files, force)

@@ -9,10 +9,11 @@ from pathlib import Path
 from longpole._base.arguments import several
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath
+from longpole._base.gates import Gate
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Run
 from longpole._history.store import Store
-from longpole._history.watching.result import Event
+from longpole._history.watching.result import Event, Watch
 from longpole._history.watching.run import watch_store
 from longpole._monitor.alerts import Channel, Delivery, send_alerts, send_fault, send_test
 from longpole._monitor.config.duties import Duty
@@ -26,6 +27,7 @@ from longpole._monitor.schedule import JobSummary, Listener, summary_of
 
 @dataclass(frozen=True, kw_only=True)
 class Tick(Result):
+    gate: Gate
     submitted: tuple[JobSummary, ...]
     """In a dry run, those that would be."""
     deferred: tuple[JobSummary, ...]
@@ -95,8 +97,8 @@ def tick(
         queue.warnings |= dict.fromkeys([*queue.store.warnings, *packing])
         if is_busy:
             queue.warn("busy", "Another tick is at work on this store, so this one only judged it.")
-            return _result(dispatcher, watch.events)
-        result = _result(dispatcher, watch.events, send_alerts(queue.store, watch.events, channels, base))
+            return _result(dispatcher, watch)
+        result = _result(dispatcher, watch, send_alerts(queue.store, watch.events, channels, base))
         dispatcher.publish(result.warnings)
         return result
 
@@ -145,15 +147,17 @@ def _pack_daily(store: Store) -> list[Caveat]:
     return store.pack()[1] if store.claim(time.strftime("pack on %Y-%m-%d", time.gmtime())) else []
 
 
-def _result(dispatcher: Dispatcher, events: Sequence[Event] = (), alerts: Sequence[Delivery] = ()) -> Tick:
+def _result(dispatcher: Dispatcher, watch: Watch | None = None, alerts: Sequence[Delivery] = ()) -> Tick:
     queue = dispatcher.queue
+    unjudged = Gate.of(False, [Caveat("not_judged", "no run was judged.")])
     return Tick(
+        gate=watch.gate if watch else unjudged,
         deferred=tuple(dispatcher.deferred),
         submitted=tuple(map(summary_of, queue.submitted)),
         collected=tuple(map(summary_of, queue.ended)),
         unfinished=tuple(map(summary_of, queue.jobs)),
         runs=tuple(queue.store.run(job.run) for job in queue.ended if job.run),
-        events=tuple(event for event in events if event.state == "open"),
+        events=tuple(event for event in (watch.events if watch else ()) if event.state == "open"),
         alerts=tuple(alerts),
         store=queue.store.path,
         warnings=(*queue.warnings, *(warning for alert in alerts for warning in alert.warnings)),

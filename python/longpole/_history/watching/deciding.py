@@ -48,7 +48,7 @@ def _events_at(id: str, store: Store, accepted: bool, better: Better | None) -> 
     run = store.run(id)
     assert run.time
     began = run.time.timestamp()
-    spans = [Span(run.subject, topic, began, began) for topic in ("worse", "changed", "failures")]
+    spans = [Span(run.subject, topic, began, began) for topic in ("worse", "changed", "failures", "hung")]
     states = ("accepted",) if accepted else ("open", "unconfirmed")
     watched = watch(store=store.path, better=better, min_change=0)
     events = [

@@ -39,11 +39,12 @@ class Ior(Benchmark):
             raise InputError(f"each node has its own {job.directory}, so they cannot share a file there.")
         sizes = ["-b", job.number("block"), "-t", job.number("transfer")]
         # The write includes its fsync, and is checked in a pass that is not timed.
-        options = ["-w", "-e", "-W", "-r", *["-F"] * per_rank]
+        options = ["-w", "-e", "-W", *["-F"] * per_rank]
+        # It reads only where this node's cache cannot answer, or the bandwidth would be that of memory.
         if job.nodes > 1 and job.shared:
-            options.append("-C")  # Another node reads the block back, so no cache has it.
+            options += ["-r", "-C"]  # Another node reads the block back.
         elif api == "POSIX" and job.direct:
-            options.append("--posix.odirect")
+            options += ["-r", "--posix.odirect"]
         # Some file systems fail an open with O_CREAT while another node is creating the same file.
         existing = {"data": ""} if api == "POSIX" and not per_rank else {}
         command = [job.program, "-a", api, *sizes, *options, *["-E"] * bool(existing), "-o", "data"]
