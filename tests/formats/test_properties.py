@@ -139,9 +139,7 @@ def test_any_array_gives_sound_samples_or_an_input_error(data, chosen):
 
 @seeded
 @given(
-    rows=st.lists(
-        st.tuples(st.text('ab ,;"\n\t|é', max_size=6), st.floats(0, 1e12)), min_size=1, max_size=20
-    ),
+    rows=st.lists(st.tuples(st.text('ab ,;"\n\t|é', max_size=6), st.floats(0, 1e9)), min_size=1, max_size=20),
     delimiter=st.sampled_from(",;\t|"),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),

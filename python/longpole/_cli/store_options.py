@@ -37,7 +37,7 @@ _selecting = options(
     click.option("--since", metavar="TIME", help="Only runs from this date, or age such as 30d."),
     click.option("--until", metavar="TIME", help="Only runs before this."),
 )
-_NAMES = "kernel resource file_system nodes ranks parameters environment since until".split()  # noqa: SIM905
+_NAMES = "kernel resource file_system nodes ranks parameters environment since until".split()
 
 
 def selection_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -85,10 +85,13 @@ class Source(ExitStack):
         """The first half MiB or more, in whole lines. It is empty if the file is not text."""
         return "" if self._binary else self._first.decode(errors="replace")
 
-    @cached_property
-    def _first(self) -> bytes:
+    def check_is_text(self) -> None:
         if self._binary:
             raise InputError(f"{self.name} is {self._binary}.")
+
+    @cached_property
+    def _first(self) -> bytes:
+        self.check_is_text()
         first = next(self._rest, b"")
         return first + next(self._rest, b"") if len(first) < MAX_LINE_BYTES // 2 else first
 

@@ -77,6 +77,12 @@ def split_unit(title: str) -> tuple[str, str | None]:
     """The name and the unit in titles like ``bw (MiB/s)``, ``write_MB_s`` and ``lat_us``."""
     title = unicodedata.normalize("NFKC", title)
     bracketed = re.fullmatch(r"(.*?)[ _]*[(\[] *(?:in )?([^()\[\]]+?) *[)\]]", title)
+    # The end of "MiB/s [last]" and "lat_us_min" says which figure it is, and the unit stands before that.
+    rest, last = re.split(r"[ _(\[]+(?=[^ _(\[]*$)|$", title, maxsplit=1)
+    if last.lower().rstrip(")]") in (*headers.STATISTICS, "first", "last") and (unit := split_unit(rest)[1]):
+        return title, unit
+    if bracketed and time_unit(bracketed[2]) and not headers.unit_in(title):
+        return title, None
     if bracketed and (known_measure(bracketed[2]) or re.search("[/%]|bps", bracketed[2])):
         return bracketed[1] or title, bracketed[2]
     for gap in re.finditer(r"^|[ _,]+(?:in[ _])?", title):

@@ -20,9 +20,8 @@ from longpole._inputs.runs.files import files_in, is_named_as_table
 from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.parsing import Found, check_tool, find_runs
 from longpole._inputs.runs.result import Reading
-from longpole._inputs.runs.table import TABLE, open_table, read_table
+from longpole._inputs.runs.table import TABLE
 from longpole._inputs.runs.zones import chosen_zone
-from longpole._inputs.tables.text import TextTable
 
 _DEFAULTS = ReadOptions()
 
@@ -46,7 +45,7 @@ def read_runs(
         except InputError as error:
             if is_named:
                 raise
-            if _may_be_table(path, options):
+            if options.tool == TABLE or (not options.tool and is_named_as_table(path)):
                 warnings.append(Caveat("file_skipped", f"left out {error}"))
                 continue
             reading = None
@@ -55,7 +54,9 @@ def read_runs(
         else:
             unknown.append(path)
     if unknown:
-        message = f"left out {counted(len(unknown), 'file')} with no known output: {listing(unknown, 5)}."
+        message = (
+            f"left out {counted(len(unknown), 'file')} with no runs of a known form: {listing(unknown, 5)}."
+        )
         warnings.append(Caveat("files_unknown", message))
     if not readings:
         reasons = "".join(f" It {warning.message}" for warning in warnings[:2])
@@ -76,7 +77,9 @@ def read_file(
     content: bytes | None = None,
 ) -> Reading | None:
     """None for a file in a folder that is no run."""
-    with open_input(path, content, options.decimal, bool(options.columns or options.time_column)) as file:
+    with open_input(
+        path, content, options.decimal, bool(options.columns or options.time_column or options.tool == TABLE)
+    ) as file:
         if not (reading := _read(file, options, iterations, in_folder)):
             return None
     entries = tuple(replace(entry, run=replace(entry.run, source=file.name)) for entry in reading.entries)
@@ -85,64 +88,35 @@ def read_file(
 
 
 def _read(file: Input, options: ReadOptions, iterations: bool, in_folder: bool) -> Reading | None:
-    name, known = file.name, identify.TABLE if options.tool == TABLE else file.format
+    known = identify.TABLE if options.tool == TABLE else file.format
     # Reports may stand anywhere among a job's other output.
     if file.head and options.tool != TABLE and (found := find_runs(file.text, options.tool)):
         return _of_tools(found, options, iterations)
-    if in_folder and (known.beside_report or not _may_be_table(name, options)):
-        return None
     if options.tool not in (None, TABLE, known.tool):
-        raise _unknown(name, options, None)
-    if known is identify.TABLE:
-        return _read_table(file, options)
+        raise InputError(f"{file.name} holds no output of {options.tool}.")
+    if in_folder and not (options.tool == TABLE or _stands_alone(file)):
+        return None
     if known.runs:
-        return known.runs(file, options)
+        try:
+            return known.runs(file, options)
+        except InputError as error:
+            if options.tool or is_named_as_table(file.name) or any(one.name for one in file.columns[1:]):
+                raise
+            tools = f"{', '.join(TOOLS[:-1])} or {TOOLS[-1]}"
+            raise InputError(f"{file.name} is not the output of {tools}. As a table: {error}") from None
     if not (known.samples and known.tool):
-        raise known.refusal(name, "runs")
+        raise known.refusal(file.name, "runs")
     log, warnings = requests.read(known.tool, file, options)
     return replace(_of_tools([log], options, False), warnings=warnings)
 
 
-def _read_table(file: Input, options: ReadOptions) -> Reading:
-    name = file.name
-    if not file.head:
-        return read_table(file.table, options)
-    try:
-        table = open_table(name, file.text, options)
-    except InputError as error:
-        raise error if is_named_as_table(name) else _unknown(name, options, error) from None
-    if not (options.tool or is_named_as_table(name)) and _is_mostly_prose(file.text, table):
-        raise _unknown(
-            name, options, InputError("most of its lines are not rows. If it is one, say --tool table.")
-        )
-    try:
-        return read_table(table, options)
-    except InputError as error:
-        is_table = is_named_as_table(name) or options.tool or any(column.name for column in table.columns[1:])
-        raise error if is_table else _unknown(name, options, error) from None
-
-
-def _is_mostly_prose(text: str, table: TextTable) -> bool:
-    """An error message with a number in its last line would pass for a table below a long title."""
-    above = [
-        line for line in text.split("\n", table.layout.first_line)[:-1] if line.strip()[:1] not in ("", "#")
-    ]
-    return len(above) > max(2, len(table.columns[0].preview))
-
-
-def _may_be_table(name: str, options: ReadOptions) -> bool:
-    """In a folder, any text with a number in it would pass for a table."""
-    return options.tool == TABLE or (not options.tool and is_named_as_table(name))
-
-
-def _unknown(name: str, options: ReadOptions, as_table: InputError | None) -> InputError:
-    if options.tool == TABLE and as_table:
-        return as_table
-    if options.tool:
-        return InputError(f"{name} holds no output of {options.tool}.")
-    return InputError(
-        f"{name} is not the output of {', '.join(TOOLS[:-1])} or {TOOLS[-1]}. As a table: {as_table}"
-    )
+def _stands_alone(file: Input) -> bool:
+    """Whether a file in a folder holds runs of its own, and not the details of another's."""
+    if file.format is not identify.TABLE:
+        return not file.format.beside_report
+    # Any text with a number in it would pass for a table.
+    by_rank = any(column.key == "rank" and "0" in column.preview for column in file.columns)
+    return is_named_as_table(file.name) and not by_rank
 
 
 def _of_tools(runs: Sequence[Found], options: ReadOptions, iterations: bool) -> Reading:

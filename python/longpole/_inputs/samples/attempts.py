@@ -16,7 +16,8 @@ from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.table import Column, Loaded, Table
 
 _ERRNO = "|".join(errno.errorcode.values())
-_NO_ERROR = r"|0|-|n/?a|nan|null|nil|none|no|false|ok|success|[-+]?\d*[.,]\d+"
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d+(?:[eE][-+]?\d+)?")
+_NO_ERROR = rf"|0|-|n/?a|nan|null|nil|none|no|false|ok|success|{_FRACTION.pattern}"
 _FAILURES = {
     name: re.compile(pattern, re.IGNORECASE | re.DOTALL)
     for names, pattern in {
@@ -38,20 +39,27 @@ class AttemptColumns:
 
     @classmethod
     def of(cls, table: Table, recipe: Recipe, request: Request) -> "AttemptColumns":
-        others = [column for column in table.columns if column is not recipe.values and request.attempts]
-        timed = others if request.clock else []
+        others = [column for column in table.columns if column is not recipe.values]
+        marks = [one for one in others if one.key in _FAILURES and not one.mostly(_FRACTION.fullmatch)]
+        timed = others if request.attempts and request.clock else []
         return cls(
-            recipe.errors or next((one for one in others if headers.key(one.name) in _FAILURES), None),
+            recipe.errors or next((one for one in marks if one.name not in request.labels), None),
             recipe.starts or next(filter(_is_clock, timed), None),
             next((one for one in timed if one.preview and all(map(is_date, one.preview[:3]))), None),
         )
+
+    def causes(self, loaded: Loaded) -> list[Label]:
+        """The cells that mark a failure."""
+        if not self.errors:
+            return []
+        pattern = _FAILURES.get(self.errors.key, _FAILURES["error"])
+        return [name for name in loaded.labels[self.errors].names if pattern.fullmatch(str(name))]
 
     def read(self, loaded: Loaded, values: Floats, started: str | None) -> Attempts:
         """``started`` is the date from which the table's clock counts."""
         failed = np.zeros(len(values), bool)
         if self.errors:
-            errors, pattern = loaded.labels[self.errors], _FAILURES[headers.key(self.errors.name)]
-            failed = cells.rows_named(errors, [name for name in errors.names if pattern.fullmatch(str(name))])
+            failed = cells.rows_named(loaded.labels[self.errors], self.causes(loaded))
         clock = np.full(len(values), np.nan)
         if self.clock and not (started and loaded.restarts):  # joined probes each count from zero
             clock = loaded.numbers[self.clock].values + _seconds((started,) if started else ()).sum()

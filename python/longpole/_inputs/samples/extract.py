@@ -8,16 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longpole._base.errors import InputError
-from longpole._base.results import Caveat
-from longpole._base.sample_file import TIMED_OUT
-from longpole._base.samples import Floats, Label, Labels, Samples
-from longpole._base.units import SECONDS_PER, parse_size
-from longpole._base.wording import counted, listing, shorten
+from longpole._base.samples import Label, Labels, Samples
+from longpole._base.units import parse_size
 from longpole._inputs.samples.attempts import AttemptColumns
 from longpole._inputs.samples.recipe import FILE_LABEL, Part, Recipe, Request
+from longpole._inputs.samples.rows import choose_rows
 from longpole._inputs.samples.unit_choice import in_one_unit
 from longpole._inputs.tables import cells, headers
-from longpole._inputs.tables.table import Column, Loaded, Numbers, Table, find_column, require_column
+from longpole._inputs.tables.table import (
+    Column,
+    Loaded,
+    Numbers,
+    Table,
+    find_column,
+    require_column,
+    unit_column,
+)
 
 _SIZE_WITH_UNIT = re.compile(r"\d{1,12}(\.\d{1,6})? ?([kmgt]i?b?|b)", re.IGNORECASE)
 
@@ -25,37 +31,23 @@ _SIZE_WITH_UNIT = re.compile(r"\d{1,12}(\.\d{1,6})? ?([kmgt]i?b?|b)", re.IGNOREC
 def extract(table: Table, recipe: Recipe, request: Request) -> Part:
     wanted, constants, kinds = _label_columns(table, recipe, request)
     in_step = request.rounds is not False and recipe.settings.get("pattern") != "back-to-back"
-    round_column = _column_with_role(table, headers.Role.ROUND) if in_step else None
+    round_column = next((one for one in table.columns if in_step and one.role is headers.Role.ROUND), None)
     if request.rounds and not round_column:
         raise InputError(
             f'{table.name} has no column "round", so it does not say which requests began together.'
         )
-    unit_column = _unit_column(table, recipe.values)
-    more = AttemptColumns.of(table, recipe, request)
+    units, more = unit_column(table, recipe.values), AttemptColumns.of(table, recipe, request)
     loaded = table.load(
-        list(dict.fromkeys(filter(None, [recipe.values, recipe.starts, round_column, more.clock]))),
-        list(
-            dict.fromkeys(
-                filter(None, [*wanted.values(), recipe.errors, unit_column, more.errors, more.dates])
-            )
-        ),
+        _distinct(recipe.values, recipe.starts, round_column, more.clock),
+        _distinct(*wanted.values(), units, more.errors, more.dates),
     )
-
     numbers = loaded.numbers[recipe.values]
-    if unit_column and not numbers.units:
-        numbers = Numbers(numbers.values, loaded.labels[unit_column])
+    numbers = Numbers(numbers.values, numbers.units or (loaded.labels[units] if units else None))
     values, unit = in_one_unit(numbers, recipe.unit, request.unit, table.name, loaded.place_of)
-    errors = loaded.labels[recipe.errors] if recipe.errors else None
-    attempts = more.read(loaded, values, recipe.settings.get("started")) if request.attempts else None
-    if attempts and not attempts.blank.all():
-        values = np.where(attempts.blank | attempts.failed & ~(np.isfinite(values) & (values > 0)), 0, values)
-        keep, warnings = np.ones(len(values), bool), list[Caveat]()
-    else:
-        keep, warnings = _rows_to_keep(table.name, recipe.values, values, errors, loaded)
-    warnings += _check_values(table.name, values, unit, keep, loaded)
-    rows = slice(None) if keep.all() else keep
+    chosen = choose_rows(table.name, recipe, values, unit, loaded, more, request.attempts)
+    keep, count = chosen.keep, int(np.count_nonzero(chosen.keep))
+    rows = slice(None) if count == len(keep) else keep
 
-    count = int(np.count_nonzero(keep))
     labels = {name: cells.constant_label(value, count) for name, value in constants.items()}
     for name, column in wanted.items():
         label = _one_spelling(loaded.labels[column]) if name in kinds else loaded.labels[column]
@@ -65,7 +57,6 @@ def extract(table: Table, recipe: Recipe, request: Request) -> Part:
         elif name in request.labels:
             raise InputError(f"{table.name}: column {column} is empty, so there is nothing to group by.")
     starts = loaded.numbers[recipe.starts].values[rows] if recipe.starts else None
-    timed_out = cells.rows_named(errors, [TIMED_OUT])[rows] if errors and TIMED_OUT in errors.names else None
     samples = Samples(
         values=values[rows],
         unit=unit,
@@ -74,13 +65,17 @@ def extract(table: Table, recipe: Recipe, request: Request) -> Part:
         kinds=tuple(name for name in kinds if name in labels),
         rounds=_rounds(table.name, loaded, round_column, keep) if round_column else None,
         starts=starts if starts is not None and np.isfinite(starts).all() else None,
-        timed_out=timed_out,
-        attempts=attempts,
+        timed_out=None if chosen.timed_out is None else chosen.timed_out[rows],
+        attempts=chosen.attempts,
         sources=(table.name,),
         settings=recipe.settings,
-        warnings=(*recipe.warnings, *loaded.warnings, *warnings),
+        warnings=(*recipe.warnings, *loaded.warnings, *chosen.warnings),
     )
     return Part(recipe.finish(samples, loaded), recipe.traits, recipe.values.name)
+
+
+def _distinct(*columns: Column | None) -> list[Column]:
+    return list(dict.fromkeys(filter(None, columns)))
 
 
 def _label_columns(
@@ -107,70 +102,6 @@ def _label_columns(
         if column is not recipe.values
     }
     return kinds | asked, constants, list(kinds)
-
-
-def _column_with_role(table: Table, role: headers.Role) -> Column | None:
-    return next((column for column in table.columns if headers.role_of(column.name) is role), None)
-
-
-def _unit_column(table: Table, values: Column) -> Column | None:
-    """The column that gives each value's unit: the next one, or the only one that could."""
-    columns = list(table.columns)
-    for column in columns[columns.index(values) + 1 :][:1]:
-        is_unnamed_unit = not column.name and column.preview and all(map(headers.known_unit, column.preview))
-        if is_unnamed_unit or headers.role_of(column.name) is headers.Role.UNIT:
-            return column
-    column_of_units = _column_with_role(table, headers.Role.UNIT)
-    if column_of_units and any(headers.known_unit(cell) in SECONDS_PER for cell in column_of_units.preview):
-        return None if values.unit else column_of_units
-    return None
-
-
-def _rows_to_keep(
-    name: str, column: Column, values: Floats, errors: Labels | None, loaded: Loaded
-) -> tuple[NDArray[np.bool_], list[Caveat]]:
-    warnings = []
-    empty = np.isnan(values)
-    keep = ~empty
-    if errors and (causes := [cause for cause in errors.names if cause not in ("", TIMED_OUT)]):
-        failed = cells.rows_named(errors, causes)
-        keep &= ~failed
-        empty &= ~failed
-        requests = counted(np.count_nonzero(failed), "failed request")
-        message = f"{name}: left out {requests} ({listing([shorten(str(cause)) for cause in causes], 3)})."
-        if not keep.any():
-            raise InputError(f"{message} No samples remain.")
-        warnings.append(Caveat("failed_requests", message))
-    if not keep.any():
-        raise InputError(f"{name} has no values in column {column}.")
-    if empty.any():
-        count, first = np.count_nonzero(empty), loaded.place_of(int(empty.argmax()))
-        message = f"{name}: left out {counted(count, 'empty or NaN cell')}, the first at {first}."
-        warnings.append(Caveat("empty_cells", message))
-    return keep, warnings
-
-
-def _check_values(
-    name: str, values: Floats, unit: str | None, keep: NDArray[np.bool_], loaded: Loaded
-) -> list[Caveat]:
-    if (infinite := np.isinf(values) & keep).any():
-        raise InputError(
-            f"{name}, {loaded.place_of(int(infinite.argmax()))}: the value is infinite. "
-            "If the request never returned, put in how long it was waited for, or remove it."
-        )
-    if not (negative := (values < 0) & keep).any():
-        return []
-    row = int(negative.argmax())
-    where = f"{name}, {loaded.place_of(row)}"
-    if unit in SECONDS_PER:
-        raise InputError(
-            f"{where}: {values[row]:g} {unit} is a negative time. "
-            "If it marks a failure, or a clock that was set back, remove it."
-        )
-    message = (
-        f"{where}: {values[row]:g} is negative ({counted(np.count_nonzero(negative), 'such value')} in all)."
-    )
-    return [Caveat("negative_values", message, "They were kept, but a response time cannot be negative.")]
 
 
 def _one_spelling(kind: Labels) -> Labels:

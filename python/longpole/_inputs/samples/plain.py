@@ -24,8 +24,8 @@ def plain_recipe(table: Table, request: Request) -> Recipe:
     values = require_column(table, request.column) if request.column else _choose_values(table, request)
     kinds: dict[str, Column] = {}
     for column in table.columns:
-        if headers.role_of(column.name) is Role.KIND or _lists_operations(column):
-            name = headers.key(column.name) or "op"
+        if column.is_kind or _lists_operations(column):
+            name = column.key or "op"
             kinds[f"{name}_{column.index + 1}" if name in kinds else name] = column
     return Recipe(values, values.unit, kinds, finish=_warn_of_total)
 
@@ -38,15 +38,17 @@ def _choose_values(table: Table, request: Request) -> Column:
     if len(table.columns) == 1:
         return table.columns[0]
     grouped = {headers.key(name) for name in (*request.labels, *request.optional_labels)}
-    roles = {column: _role(column) for column in table.columns if headers.key(column.name) not in grouped}
-    numeric = [column for column in roles if cells.is_numeric(column.preview)]
+    roles = {column: _role(column) for column in table.columns if column.key not in grouped}
+    numeric = [column for column in roles if column.is_numeric]
     # A column named like a response time is meant even if it is empty: its neighbour must not stand in.
     durations = [column for column, role in roles.items() if role is Role.DURATION]
-    durations = [column for column in durations if not all(map(cells.is_text, column.preview))] or durations
+    durations = [
+        column for column in durations if column.is_numeric or not all(map(cells.is_text, column.preview))
+    ] or durations
     times = [column for column in numeric if roles[column] is Role.TIME]
     named = [column for column in numeric if roles[column] is Role.VALUE]
     others = [column for column in numeric if roles[column] is None]
-    clocks = [column for column in times if cells.only_rises(column.preview)]
+    clocks = [column for column in times if column.only_rises]
     if durations:
         candidates = durations + [column for column in times if column not in clocks and column.unit]
     elif named:
@@ -55,7 +57,7 @@ def _choose_values(table: Table, request: Request) -> Column:
         candidates = times + others if clocks or not times else times
     if len(candidates) == 1:
         return candidates[0]
-    shown = candidates or [column for column in table.columns if cells.is_numeric(column.preview)]
+    shown = candidates or [column for column in table.columns if column.is_numeric]
     if not shown:
         raise InputError(f"{table.name} has no column of numbers. Its columns are {listing(table.columns)}.")
     examples = [f"{column} ({shorten(next(iter(column.preview), ''))})" for column in shown]
@@ -66,18 +68,18 @@ def _choose_values(table: Table, request: Request) -> Column:
 
 
 def _role(column: Column) -> Role | None:
-    role = headers.role_of(column.name)
+    role = Role.KIND if column.is_kind else column.role
     if role is Role.TIME or (role is Role.DURATION and not column.unit):
         return role
     units = [headers.known_unit(parsed[1]) for cell in column.preview if (parsed := parse_cell(cell, None))]
     if role in (None, Role.VALUE) and any(unit in SECONDS_PER for unit in [column.unit, *units]):
         return Role.DURATION
-    is_counter = cells.counts_rows(column.preview) or _is_unix_time(column)
+    is_counter = column.counts_rows or _is_unix_time(column)
     return Role.BOOKKEEPING if role is None and is_counter else role
 
 
 def _is_unix_time(column: Column) -> bool:
-    return all(map(_UNIX_TIME.fullmatch, column.preview)) and cells.only_rises(column.preview)
+    return all(map(_UNIX_TIME.fullmatch, column.preview)) and column.only_rises
 
 
 def _warn_of_total(samples: Samples, loaded: Loaded) -> Samples:

@@ -10,11 +10,9 @@ from numpy.typing import NDArray
 from longpole._base.errors import InputError
 from longpole._base.samples import Labels
 from longpole._base.units import SECONDS_PER
-from longpole._base.wording import shorten
 from longpole._inputs.source import check_length
 from longpole._inputs.tables import cells, headers
-from longpole._inputs.tables.table import PREVIEW_ROWS, Column, Loaded, Numbers
-from longpole._native import parse_cell
+from longpole._inputs.tables.table import PREVIEW_ROWS, Column, Loaded, Numbers, numbers_in
 
 Cells = NDArray[Any] | Labels
 
@@ -54,19 +52,7 @@ class ArrayTable:
             if array.dtype.kind in "fiu":
                 with np.errstate(over="ignore"):
                     return Numbers(np.array(array, np.float64))
-        labels = _as_labels(array)
-        texts = [str(name) for name in labels.names]
-        decimal = self._decimal or cells.decimal_mark(texts)
-        parsed = []
-        for code, text in enumerate(texts):
-            if (number := parse_cell(text, decimal)) is None:
-                where = f"{self.name}, position {np.argmax(labels.codes == code)}"
-                raise InputError(f'{where}: "{shorten(text)}" is not a number.')
-            parsed.append(number)
-        units = cells.make_labels((unit for _, unit in parsed), labels.codes)
-        return Numbers(
-            np.array([value for value, _ in parsed])[labels.codes], units if any(units.names) else None
-        )
+        return numbers_in(_as_labels(array), column, self._decimal, self.name, "position {}".format)
 
 
 def describe(index: int, name: str, array: Cells) -> Column:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from longpole._native import parse_cell
 
 _EITHER_MARK = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}(?![\deE.,])")
 _WHOLE = re.compile(r"[-+]?\d{1,30}")
+DURATION = re.compile(r"(?:(\d{1,4})-)?(\d{1,6}):(\d\d):(\d\d(?:[.,]\d+)?)")
 _DECIMAL = re.compile(r"[-+]?\d[\d.,\s]*(?:[eE][-+]\d+)?")
 
 
@@ -36,6 +38,11 @@ def is_text(cell: str) -> bool:
     return number_in(cell) is None
 
 
+def is_value(cell: str) -> bool:
+    """A number, or a time like 1:02:30."""
+    return is_number(cell) or bool(DURATION.fullmatch(cell))
+
+
 def is_numeric(cells: Sequence[str]) -> bool:
     numbers = sum(map(is_number, cells))
     return numbers > 0 and numbers >= sum(map(is_text, cells))
@@ -51,6 +58,11 @@ def counts_rows(cells: Sequence[str]) -> bool:
 def only_rises(cells: Sequence[str]) -> bool:
     numbers = [number for cell in cells if (number := number_in(cell)) is not None]
     return len(numbers) > 1 and all(before <= after for before, after in pairwise(numbers))
+
+
+def is_wrapped(values: Any) -> Any:
+    """A small negative number, such as a failure's -1, after it was printed as an unsigned one."""
+    return (values == 2**32 - 1) | (abs(values / 2**64 - 1) < 1e-5) | (abs(values / 2**63 - 1) < 1e-5)
 
 
 def has_either_mark(cell: str) -> bool:
@@ -69,16 +81,8 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def label_of(cell: object, decimal: str | None = None) -> Label:
     """A whole number becomes an int, a missing value "", and other text stays text."""
-    if isinstance(cell, float):
-        return (
-            ""
-            if math.isnan(cell)
-            else int(cell)
-            if cell.is_integer()
-            else cell
-            if math.isfinite(cell)
-            else str(cell)
-        )
+    if isinstance(cell, float) and not math.isinf(cell):
+        return "" if math.isnan(cell) else int(cell) if cell.is_integer() else cell
     text = "" if cell is None else unicodedata.normalize("NFC", str(cell)).strip("\0").strip()
     if _WHOLE.fullmatch(text):
         return int(text)

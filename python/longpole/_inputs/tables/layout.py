@@ -12,30 +12,16 @@ from longpole._inputs.tables.separators import BLANKS, NONE, Row, rows_with_numb
 from longpole._inputs.tables.table import Column
 
 TOTALS = ("total", "totals", "subtotal", "grand total", "sum")
-STATISTICS = (
-    "mean",
-    "average",
-    "avg",
-    "median",
-    "min",
-    "max",
-    "minimum",
-    "maximum",
-    "count",
-    "std",
-    "stdev",
-    "stddev",
-)
 
 _RULE = re.compile(r"[-=+|:_*~\s,;─━]{3,}|```\w*")
 _FAILURE = re.compile(r"time[d ]*out|err(or)?|fail(ed|ure)?|#.*[!?]|[<>~].*", re.IGNORECASE)
 _SPOILT_NUMBER = re.compile(r"(?:\S+ )?\W?\d[\d.,:]*(?:\W*| ?[a-zµ]?s)")
+_NUMBER_IN_TEXT = re.compile(r"\w=\d|\w: ?\d[\d.]* ?[mnuµ]?s\b|[a-z] \d+\.\d+ \w")
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d\S*)?")
 
 
 @dataclass(frozen=True)
 class Layout:
-    separator: str
     columns: tuple[Column, ...]
     widths: tuple[int, int]
     """The fewest and the most cells that a row of data has."""
@@ -57,10 +43,10 @@ def _is_decoration(row: Row) -> bool:
 
 
 def is_summary(row: Sequence[str]) -> bool:
-    return next(filter(None, row), "").lower().removesuffix(":") in TOTALS + STATISTICS
+    return next(filter(None, row), "").lower().removesuffix(":") in TOTALS + headers.STATISTICS
 
 
-def find_layout(name: str, text: str, separator: str) -> Layout:
+def find_layout(name: str, text: str, separator: str, column_chosen: bool) -> Layout:
     everything = [row for row in split(text, separator) if not _is_decoration(row)]
     rows = [row for row in everything if not row.is_comment]
     if not (with_numbers := rows_with_numbers(rows)):
@@ -68,7 +54,10 @@ def find_layout(name: str, text: str, separator: str) -> Layout:
     width = usual_width(with_numbers)
     full = [row for row in with_numbers if len(row.cells) == width]
     # The first row may be a header, and so says nothing about what the columns hold.
-    numeric = [at for at in range(width) if cells.is_numeric([row.cells[at] for row in full[1:] or full])]
+    below = list(zip(*(row.cells for row in full[1:] or full), strict=True))
+    numeric = [
+        at for at, some in enumerate(below) if cells.is_numeric(some) or all(map(cells.is_value, some))
+    ]
     start = _first_data_row(rows, full, numeric, width)
     body = [row.cells for row in full if row.line >= rows[start].line]
     body = [row for row in body if not is_summary(row)] or body
@@ -81,7 +70,7 @@ def find_layout(name: str, text: str, separator: str) -> Layout:
         comments := [row for row in everything if row.is_comment and row.line < rows[start].line]
     ):
         names = _names_in_comment(text.split("\n")[comments[-1].line], separator, previews)
-    names = names or [""] * width
+    names = headers.unambiguous(names or [""] * width)
     if len(units) != len(names):
         units = _spread(units, previews, len(names))
     previews += [()] * (len(names) - width)
@@ -91,9 +80,27 @@ def find_layout(name: str, text: str, separator: str) -> Layout:
         # Markdown draws a bar at both edges.
         if separator != "|" or title or any(previews[at])
     ]
+    if not column_chosen and (cause := _why_irregular(columns, separator, rows, start)):
+        raise InputError(f"{name} is no regular table: {cause}. If it has a column of values, give --column.")
     filled = max(at for at, title in enumerate(names) if at < width and (title or any(previews[at])))
     heading = tuple(row.cells for row in rows[:start])
-    return Layout(separator, tuple(columns), (filled + 1, len(names)), rows[start].line, heading)
+    return Layout(tuple(columns), (filled + 1, len(names)), rows[start].line, heading)
+
+
+def _why_irregular(columns: list[Column], separator: str, rows: list[Row], start: int) -> str | None:
+    """A program's messages have numbers in them too, and often in the same places."""
+    signs = [separator in (BLANKS, NONE), len(rows) - start < 3, not any(c.role or c.unit for c in columns)]
+    if start > max(2, len(rows) - start) and sum(signs) > 1:
+        return "most of its lines are not rows"
+    texts = [one for one in columns if not (one.is_numeric or one.mostly(headers.known_unit))]
+    words = [one for one in texts if len({*one.preview}) == 1 and separator == BLANKS]
+    figures = [one for one in columns if one.is_numeric and not one.counts_rows]
+    is_log = len(words) > (2 if len(figures) < 2 else 1) or any(
+        one.mostly(_NUMBER_IN_TEXT.search) for one in texts if one not in words
+    )
+    if is_log and not any(one.name for one in columns):
+        return f'it has no header, and lines like "{shorten(" ".join(rows[start].cells))}"'
+    return None
 
 
 def _spread(units: list[str], previews: list[tuple[str, ...]], width: int) -> list[str]:
@@ -184,10 +191,12 @@ def _names(
     width, names = len(previews), row.cells
     if separator == BLANKS:
         aligned = _align(text.split("\n")[row.line], previews)
-        if aligned or sum(bool(headers.role_of(cell)) for cell in names) < 2:
+        if aligned or len(names) == width or sum(bool(headers.role_of(cell)) for cell in names) < 2:
             return aligned
     elif len(names) == 1 < width or (not any(names[1:]) and width > 1 and any(previews[1])):
         return None
+    elif len(names) > width and sum(map(cells.is_number, names)) > len(names) / 2:
+        raise InputError(f"{name} is no regular table: line {row.line + 1} has more cells than those below.")
     elif len(names) >= width:
         return names
     elif len(names) == width - 1 and cells.counts_rows(previews[0]):
@@ -216,16 +225,13 @@ def _names_in_comment(line: str, separator: str, previews: list[tuple[str, ...]]
 def _align(line: str, previews: list[tuple[str, ...]]) -> list[str] | None:
     """Matches a header to columns that blanks separate, though names and cells may hold blanks too."""
     # In "12.5 ms" and "2024-01-02 10:00", the second part has no name of its own.
-    unnamed = {
-        at: "unit" if headers.known_unit(preview[0]) else ""
-        for at, preview in enumerate(previews)
-        if at and (all(map(headers.known_unit, preview)) or all(map(_CLOCK.fullmatch, preview)))
-    }
+    is_second = [all(map(headers.known_unit, some)) or all(map(_CLOCK.fullmatch, some)) for some in previews]
+    unnamed = {at for at in range(1, len(previews)) if is_second[at]}
     readings = (re.findall(r'"[^"]*"|\S+(?: [(\[][^)\]]*[)\]])?', line), re.split(r"\s{2,}|\t", line.strip()))
-    index = {0: ""} if cells.counts_rows(previews[0]) or line[:1].isspace() else {}
-    for extra in ({}, unnamed, index | unnamed):
+    index = {0} if cells.counts_rows(previews[0]) or line[:1].isspace() else set()
+    for extra in (set(), unnamed, index | unnamed):
         for reading in readings:
             if len(reading) + len(extra) == len(previews):
                 given = (name.strip('"') for name in reading)
-                return [extra[at] if at in extra else next(given) for at in range(len(previews))]
+                return ["" if at in extra else next(given) for at in range(len(previews))]
     return None

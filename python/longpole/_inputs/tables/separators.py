@@ -32,7 +32,7 @@ def split(text: str, separator: str) -> list[Row]:
 
 
 def rows_with_numbers(rows: Sequence[Row]) -> list[Row]:
-    return [row for row in rows if not row.is_comment and any(map(cells.is_number, row.cells))]
+    return [row for row in rows if not row.is_comment and any(map(cells.is_value, row.cells))]
 
 
 def usual_width(rows: Sequence[Row]) -> int:

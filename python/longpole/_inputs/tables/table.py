@@ -1,16 +1,25 @@
 """What every input looks like once it is open: named columns, of which some can be loaded."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
+
+import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.samples import Floats, Labels
+from longpole._base.units import time_unit
 from longpole._base.wording import listing, shorten
-from longpole._inputs.tables import headers
+from longpole._inputs.tables import cells, headers
+from longpole._inputs.tables.headers import Role
+from longpole._native import parse_cell
 
 PREVIEW_ROWS = 300
+
+_HOSTS = re.compile(r"(?:(?:n|num|number_of|client)_?)?(?:hosts|nodes|machines)|(?:host|node)_?count")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +33,36 @@ class Column:
 
     def __str__(self) -> str:
         return f'"{shorten(self.name)}"' if self.name else str(self.index + 1)
+
+    key = cached_property(lambda self: headers.key(self.name))
+    role = cached_property(lambda self: headers.role_of(self.name))
+    is_numeric = cached_property(lambda self: cells.is_numeric(self.preview) or self.holds_durations)
+    counts_rows = cached_property(lambda self: cells.counts_rows(self.preview))
+    only_rises = cached_property(lambda self: cells.only_rises(self.preview))
+
+    @property
+    def is_kind(self) -> bool:
+        return self.role is Role.KIND or self.counts_hosts
+
+    @property
+    def counts_hosts(self) -> bool:
+        """Hosts that are known by a number have a longer one, or zeros before it."""
+        return bool(_HOSTS.fullmatch(self.key)) and self.mostly(re.compile(r"[1-9]\d{0,3}(?:\.0)?").fullmatch)
+
+    @property
+    def holds_durations(self) -> bool:
+        """Slurm and spreadsheets write a duration like a time of day, and only the column's name tells."""
+        words = set(headers.words(self.name))
+        is_named = self.role is Role.DURATION and words.isdisjoint(
+            {"local", "utc", "day", "submit", "finish", "of"}
+        )
+        return bool(is_named or words & {"elapsed", "walltime"}) and any(
+            map(cells.DURATION.fullmatch, self.preview)
+        )
+
+    def mostly(self, test: Callable[[str], object]) -> bool:
+        filled = [cell for cell in self.preview if cell]
+        return sum(bool(test(cell)) for cell in filled) > len(filled) / 2
 
 
 @dataclass(frozen=True)
@@ -53,6 +92,50 @@ class Table(Protocol):
 
     def load(self, numbers: Sequence[Column], labels: Sequence[Column]) -> Loaded:
         """Reads the table, once. Text such as dates is loaded as labels."""
+
+
+def numbers_in(
+    labels: Labels, column: Column, decimal: str | None, name: str, place_of: Callable[[int], str]
+) -> Numbers:
+    """Of a column that was loaded as text."""
+    texts, parsed, are_durations = [str(text) for text in labels.names], [], column.holds_durations
+    decimal = decimal or cells.decimal_mark(texts)
+    for code, text in enumerate(texts):
+        if are_durations and (clock := cells.DURATION.fullmatch(text.replace(",", "."))):
+            parsed.append((round(np.dot([*map(float, clock.groups("0"))], [86400, 3600, 60, 1]), 6), "s"))
+        elif number := parse_cell(text, decimal):
+            parsed.append(number)
+        else:
+            where = f"{name}, {place_of(int(np.argmax(labels.codes == code)))}"
+            raise InputError(f'{where}: "{shorten(text)}" is not a number.')
+    units = cells.make_labels((unit for _, unit in parsed), labels.codes)
+    return Numbers(
+        np.array([value for value, _ in parsed])[labels.codes], units if any(units.names) else None
+    )
+
+
+def unit_column(table: Table, values: Column) -> Column | None:
+    """The column that gives each value's unit: one named for it, the next one, or one that all share."""
+    for column in table.columns:
+        words = headers.words(column.name)
+        if (rest := [word for word in words if word not in ("unit", "units")]) != words and rest:
+            if rest in (own := headers.words(values.name), [word for word in own if word != "value"]):
+                return column
+        elif column.index == values.index + 1 and (
+            column.role is Role.UNIT or (not column.name and column.mostly(headers.known_unit))
+        ):
+            return column
+    shared = [column for column in table.columns if column.role is Role.UNIT]
+    if len(shared) != 1 or values.unit:
+        return None
+    before = [
+        one for one in table.columns if one.index + 1 == shared[0].index < values.index and one.is_numeric
+    ]
+    is_taken = values.role is not Role.VALUE and any(
+        one.role not in (Role.KIND, Role.BOOKKEEPING) for one in before
+    )
+    clashes = values.role is Role.DURATION and not any(map(time_unit, shared[0].preview))
+    return None if is_taken or clashes else shared[0]
 
 
 def find_column(table: Table, name: str) -> Column | None:

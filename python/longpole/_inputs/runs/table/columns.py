@@ -1,8 +1,7 @@
 """Works out what each column of a table of runs is for, from its name and its first cells."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from longpole._base.errors import InputError
 from longpole._base.wording import listing
@@ -11,11 +10,10 @@ from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.table.dates import is_date, moment_of_number
 from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.headers import Role
-from longpole._inputs.tables.table import Column, Table, require_column
+from longpole._inputs.tables.table import Column, Table, require_column, unit_column
 
-_FIELDS = {
-    name: meaning
-    for meaning, names in {
+_FIELDS = headers.by_word(
+    {
         "kernel": "kernel benchmark test test_name app application",
         "resource": "resource system machine cluster",
         "file_system": "file_system filesystem fs",
@@ -30,123 +28,106 @@ _FIELDS = {
         "unit": "unit units",
         "better": "better",
         "zone": "zone time_zone timezone tz",
-    }.items()
-    for name in names.split()
-}
+    }
+)
 _EXPORTED = ("id", "parameters", "tool", "excluded")
 _IDS = ("id", "run", "job", "jobid", "job_id", "run_id")
 _DATE_WORDS = {"date", "datetime", "day", "timestamp", "when"}
 _CLOCK_WORDS = {"time", "t", "ts", "epoch", "unix", "unixtime", "start", "started", "began", *_DATE_WORDS}
-_CLOCK = re.compile(r"\d\d?:\d\d.*")
-_VERSION = re.compile(r"\d+\.\d+\.\d+.*")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
-    time: list[Column] = field(default_factory=list)
+    time: list[Column]
     """A date; or a date and a time of day; or year, month and day."""
-    fields: dict[str, Column] = field(default_factory=dict)
-    metrics: list[Column] = field(default_factory=list)
-    parameters: list[Column] = field(default_factory=list)
-    undecided: list[Column] = field(default_factory=list)
+    fields: dict[str, Column]
+    metrics: list[Column]
+    units: dict[Column, Column]
+    """For a metric, the column that holds its unit."""
+    parameters: list[Column]
+    undecided: list[Column]
     """Text that only all the rows can explain, and columns that begin empty."""
-    passed_over: list[Column] = field(default_factory=list)
+    passed_over: list[Column]
     """Numbers that were not taken for results, though they might be."""
 
 
 def plan_columns(table: Table, options: ReadOptions) -> Plan:
     chosen = list(dict.fromkeys(require_column(table, name) for name in options.columns))
-    left = [column for column in table.columns if column not in chosen]
-    plan = Plan(time=_time_columns(table, left, options.time_column))
-    left = [column for column in left if column not in plan.time]
+    time = _time_columns(table, [one for one in table.columns if one not in chosen], options.time_column)
+    left = [column for column in table.columns if column not in (*chosen, *time)]
     is_export = {column.name for column in left} >= {*_EXPORTED, "metric"}
-    for column in left:
-        meaning = column.name if is_export and column.name in _EXPORTED else _meaning(column)
-        if meaning and meaning not in plan.fields:
-            plan.fields[meaning] = column
-    left = [column for column in left if column not in plan.fields.values()]
-    numeric = [column for column in left if _is_numeric(column) and not names_a_version(column)]
-    measured = [column for column in numeric if _is_measured(column, plan, table)]
-    kinds = [column for column in left if _is_kind(column)]
-    plan.metrics = chosen or [column for column in measured if column not in kinds] or measured
-    if not plan.metrics and not chosen and len(numeric) == 1 and not numeric[0].name:
-        plan.metrics = numeric
-    if "metric" in plan.fields and len(plan.metrics) > 1:
-        values = [column for column in plan.metrics if headers.role_of(column.name) is Role.VALUE]
-        plan.metrics = values if len(values) == 1 and not chosen else plan.metrics
-    if is_export:
-        plan.metrics = [require_column(table, "value")]
-    if not plan.metrics:
+    meanings = {one: one.name if is_export and one.name in _EXPORTED else _meaning(one) for one in left}
+    fields = {meaning: column for column, meaning in reversed(meanings.items()) if meaning}
+    left = [column for column in left if column not in fields.values()]
+    # A spreadsheet saves a share with its percent sign.
+    numeric = [
+        one for one in left if one.is_numeric or cells.is_numeric([c.rstrip("%") for c in one.preview])
+    ]
+    numeric = [column for column in numeric if not names_a_version(column)]
+    kinds = [one for one in left if one.is_kind and not re.search(r"/|\bper\b", one.name)]
+    measured = [column for column in numeric if _is_measured(column, len(table.columns) > len(time) + 1)]
+    metrics = [column for column in measured if column not in kinds] or measured
+    values = [column for column in metrics if column.role is Role.VALUE and "metric" in fields]
+    lone = numeric if len(numeric) == 1 and not numeric[0].name else []
+    metrics = chosen or (values if len(values) == 1 else metrics) or lone
+    if not metrics:
         raise InputError(
             f"{table.name} has no column of results among {listing(table.columns)}. Name one with --column."
         )
-    plan.parameters = [column for column in kinds if column not in plan.metrics]
-    plan.passed_over = [
-        column
-        for column in numeric
-        if not chosen
-        and column not in (*plan.metrics, *kinds)
-        and headers.key(column.name) not in _IDS
-        and not (cells.counts_rows(column.preview) or _holds_moments(column))
+    units = {
+        column: found
+        for column in metrics
+        if (found := unit_column(table, column))
+        and (found.role is not Role.UNIT or found.index == column.index + 1 or not split_unit(column.name)[1])
+    }
+    rest = [one for one in left if one not in (*metrics, *units.values(), *kinds) and one.key not in _IDS]
+    texts = [one for one in rest if one not in numeric and (one.name or any(one.preview))]
+    if (
+        len(metrics) > 1
+        and not (chosen or time or metrics[0].name)
+        and len(metrics[0].preview) > 1
+        and (texts or len(metrics) > 3)
+    ):
+        raise InputError(
+            f"{table.name} has neither a header nor dates, so nothing says which of its numbers are results. "
+            "Add a header, or give their columns' numbers with --column."
+        )
+    others = [
+        one for one in rest if one in numeric and not (chosen or one.counts_rows or _holds_moments(one))
     ]
-    plan.undecided = [
-        column
-        for column in left
-        if column not in (*numeric, *kinds, *plan.metrics)
-        and (column.name or any(column.preview))
-        and headers.key(column.name) not in _IDS
-        and not _mostly(column, is_date)
-    ]
-    return plan
+    parameters = [column for column in kinds if column not in metrics]
+    return Plan(
+        time, fields, metrics, units, parameters, [one for one in texts if not one.mostly(is_date)], others
+    )
 
 
 def names_a_version(column: Column) -> bool:
-    return headers.key(column.name).endswith(("version", "commit", "revision", "release", "firmware"))
-
-
-def _is_numeric(column: Column) -> bool:
-    """A spreadsheet saves a share with its percent sign."""
-    return cells.is_numeric([cell.removesuffix("%") for cell in column.preview])
+    return column.key.endswith(("version", "commit", "revision", "release", "firmware"))
 
 
 def _meaning(column: Column) -> str | None:
-    meaning = _FIELDS.get(headers.key(column.name))
+    meaning = "nodes" if column.counts_hosts else _FIELDS.get(column.key)
     if meaning in ("nodes", "ranks"):
-        return None if _mostly(column, cells.is_text) else meaning
-    if meaning == "kernel" and _mostly(column, _VERSION.fullmatch):
+        return None if column.mostly(cells.is_text) else meaning
+    if meaning == "kernel" and column.mostly(re.compile(r"\d+\.\d+\.\d").match):
         return None  # Linux's
-    has_fractions = cells.is_numeric(column.preview) and not _mostly(column, str.isdigit)
-    return None if has_fractions or (meaning == "metric" and cells.is_numeric(column.preview)) else meaning
+    return None if column.is_numeric and (meaning == "metric" or not column.mostly(str.isdigit)) else meaning
 
 
-def _mostly(column: Column, test: Callable[[str], object]) -> bool:
-    filled = [cell for cell in column.preview if cell]
-    return sum(bool(test(cell)) for cell in filled) > len(filled) / 2
-
-
-def _is_kind(column: Column) -> bool:
-    return headers.role_of(column.name) is Role.KIND and not re.search(r"/|\bper\b", column.name)
-
-
-def _is_measured(column: Column, plan: Plan, table: Table) -> bool:
+def _is_measured(column: Column, has_others: bool) -> bool:
     """Neither an id nor a count of rows, steps or seconds that only gives the order."""
-    name, unit = split_unit(column.name)
-    role, has_others = headers.role_of(column.name), len(table.columns) > len(plan.time) + 1
-    if _holds_moments(column):
+    is_first, (name, unit) = column.index == 0, split_unit(column.name)
+    is_counter = (is_first or not column.name) and column.counts_rows
+    is_clock = is_first and (not column.name or column.role is Role.TIME) and column.only_rises
+    if _holds_moments(column) or (has_others and (is_counter or is_clock)):
         return False
-    if not column.name or column.index == 0:
-        if has_others and cells.counts_rows(column.preview):
-            return False
-        is_clock = not column.name or role is Role.TIME
-        if has_others and is_clock and column.index == 0 and cells.only_rises(column.preview):
-            return False
-    return role not in (Role.BOOKKEEPING, Role.ROUND) or bool(unit or better_of(name, None))
+    return column.role not in (Role.BOOKKEEPING, Role.ROUND) or bool(unit or better_of(name, None))
 
 
 def _holds_moments(column: Column) -> bool:
     """Numbers are dates only if the column's name, place or order says so: a billion may be nanoseconds."""
-    words, role = set(headers.words(column.name)), headers.role_of(column.name)
-    in_order = cells.only_rises(column.preview) or cells.only_rises(column.preview[::-1])
+    words, role = set(headers.words(column.name)), column.role
+    in_order = column.only_rises or cells.only_rises(column.preview[::-1])
     if role is Role.TIME:
         could = column.index == 0 or (in_order and not column.unit)
     elif words & _CLOCK_WORDS:
@@ -155,32 +136,27 @@ def _holds_moments(column: Column) -> bool:
         # A few bandwidths can be in order by chance.
         is_telling = in_order and (not column.name or len(column.preview) > 5)
         could = column.index == 0 and is_telling and not (role or better_of(column.name, column.unit))
-    return could and _mostly(column, lambda cell: moment_of_number(cell, bool(words & _DATE_WORDS)))
+    return could and column.mostly(lambda cell: moment_of_number(cell, bool(words & _DATE_WORDS)))
 
 
 def _time_columns(table: Table, columns: list[Column], chosen: str | None) -> list[Column]:
-    if chosen:
-        dates = [require_column(table, chosen)]
-    else:
-        dates = [column for column in columns if _mostly(column, is_date)]
-        dates += [column for column in columns if len(table.columns) > 1 and _holds_moments(column)]
-        dates += [
+    dates = [
+        *(column for column in columns if column.mostly(is_date)),
+        *(column for column in columns if len(table.columns) > 1 and _holds_moments(column)),
+        *(
             column
             for column in columns
-            if headers.key(column.name) in _DATE_WORDS - {"day"} and _mostly(column, cells.is_text)
-        ]
-        dates.sort(key=lambda column: not set(headers.words(column.name)) & _CLOCK_WORDS)
-    if not dates:
-        named = {headers.key(column.name): column for column in columns}
-        parts = [named[part] for part in ("year", "month", "day") if part in named]
-        return parts if len(parts) == 3 else []
+            if column.key in _DATE_WORDS - {"day"} and column.mostly(cells.is_text)
+        ),
+    ]
+    dates.sort(key=lambda column: _CLOCK_WORDS.isdisjoint(headers.words(column.name)))
+    if not (date := require_column(table, chosen) if chosen else next(iter(dates), None)):
+        named = {column.key: column for column in columns}
+        return [named["year"], named["month"], named["day"]] if {"year", "month", "day"} <= {*named} else []
     after = [
-        column
-        for column in columns
-        if column.index == dates[0].index + 1 or headers.key(column.name) == "time"
+        one
+        for one in columns
+        if (one.index == date.index + 1 or one.key == "time") and not one.holds_durations
     ]
-    has_clock = any(":" in cell for cell in dates[0].preview)
-    return [
-        dates[0],
-        *[column for column in after if not has_clock and _mostly(column, _CLOCK.fullmatch)][:1],
-    ]
+    clocks = [column for column in after if column.mostly(re.compile(r"\d\d?:\d\d").match)]
+    return [date] if any(":" in cell for cell in date.preview) else [date, *clocks[:1]]

@@ -39,13 +39,11 @@ class _Gathered:
 
 def read_table(table: Table, options: ReadOptions) -> Reading:
     sheet = Sheet(table, options)
-    reader = MetricReader(
-        options, sheet.field("metric"), sheet.field("unit"), sheet.field("better"), sheet.place_of
-    )
+    reader = MetricReader(sheet, options)
     entries: list[Entry] = []
     blanks: list[Run] = []
     empty, gaps, seen = [], [], Counter[str]()
-    for gathered in _gather(sheet, reader.read(sheet.numbers)):
+    for gathered in _gather(sheet, reader.read()):
         run, row = _run(sheet, gathered), gathered.first_row
         if not run.metrics and run.status != "failed":
             empty.append(row)
@@ -61,11 +59,13 @@ def read_table(table: Table, options: ReadOptions) -> Reading:
         entries.append(Entry(run, identity=f"{TABLE} {content} {seen[content]}"))
     if not entries:
         raise InputError(f"{sheet.name} has no values.")
-    warnings = (*sheet.warnings, *_caveats(sheet, empty, gaps))
+    warnings = (*sheet.warnings, *_caveats(sheet, empty, gaps, reader.impossible))
     return Reading(tuple(entries), warnings, reader.spellings, tuple(blanks))
 
 
-def _caveats(sheet: Sheet, empty: Sequence[int], gaps: Sequence[int]) -> Iterator[Caveat]:
+def _caveats(
+    sheet: Sheet, empty: Sequence[int], gaps: Sequence[int], impossible: dict[int, str]
+) -> Iterator[Caveat]:
     states = dict.fromkeys(map(str.lower, sheet.field("status")))
     if odd := [
         shorten(said)
@@ -74,11 +74,15 @@ def _caveats(sheet: Sheet, empty: Sequence[int], gaps: Sequence[int]) -> Iterato
     ]:
         message = f"{sheet.name}: the status {listing(odd, 5)} was taken for ok."
         yield Caveat("status_assumed", message, "Mark runs as failed or suspect with those words.")
-    for code, rows, what in (("empty_rows", empty, "no value"), ("empty_cells", gaps, "some value missing")):
-        if rows:
-            lines = listing([sheet.line_of(row) for row in rows], 3)
-            verb = "left out" if rows is empty else "kept"
-            yield Caveat(code, f"{sheet.name}: {verb} {counted(len(rows), 'row')} with {what} ({lines}).")
+    for code, rows, what in (
+        ("empty_rows", {*empty} - {*impossible}, "left out {} with no value"),
+        ("empty_cells", {*gaps} - {*impossible}, "kept {} with some value missing"),
+        ("impossible_values", impossible, "in {}, left out what no measurement can give"),
+    ):
+        if lines := [f"{sheet.line_of(row)}: {impossible.get(row, '')}".rstrip(": ") for row in sorted(rows)]:
+            yield Caveat(
+                code, f"{sheet.name}: {what.format(counted(len(rows), 'row'))} ({listing(lines, 3)})."
+            )
 
 
 def _gather(sheet: Sheet, columns: list[list[Metric | None]]) -> list[_Gathered]:

@@ -14,8 +14,7 @@ from longpole._inputs.runs.table.columns import names_a_version, plan_columns
 from longpole._inputs.runs.table.dates import read_dates
 from longpole._inputs.runs.zones import chosen_zone
 from longpole._inputs.tables import cells, headers
-from longpole._inputs.tables.arrays import ArrayTable
-from longpole._inputs.tables.table import Column, Table
+from longpole._inputs.tables.table import Column, Table, numbers_in
 
 _SOFTWARE = re.compile("version|commit|revision|release|build|kernel|firmware")
 
@@ -24,25 +23,29 @@ class Sheet:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         plan = plan_columns(table, options)
         loaded = table.load(
-            plan.metrics, [*plan.time, *plan.fields.values(), *plan.parameters, *plan.undecided]
+            plan.metrics,
+            list(
+                {*plan.time, *plan.fields.values(), *plan.units.values(), *plan.parameters, *plan.undecided}
+            ),
         )
-        texts = {column: _texts(labels) for column, labels in loaded.labels.items()}
+        texts = {column: texts_of(labels) for column, labels in loaded.labels.items()}
         self.name = table.name
         self.zone = chosen_zone(options.time_zone)
         self.line_of = loaded.place_of
         self.warnings = list(loaded.warnings)
-        self.numbers = dict(loaded.numbers)
+        self.numbers = {column: loaded.numbers[column] for column in plan.metrics}
+        self.units = {column: texts[beside] for column, beside in plan.units.items()}
         self.parameters = {_heading(column): texts[column] for column in plan.parameters}
         self.environment: dict[str, list[str]] = {}
-        self._blank = [""] * len(self.numbers[plan.metrics[0]].values)
+        self.blank = [""] * len(self.numbers[plan.metrics[0]].values)
         self._fields = {meaning: texts[column] for meaning, column in plan.fields.items()}
         self.moments = self._read_moments([texts[column] for column in plan.time], options)
         for column in plan.undecided:
             if names_a_version(column) or not cells.is_numeric(list(set(texts[column]))):
                 self._place_text(_heading(column), texts[column])
             elif not options.columns:
-                late = ArrayTable.of(table.name, [(column.name, loaded.labels[column])], options.decimal)
-                self.numbers[column] = late.load(late.columns, []).numbers[late.columns[0]]
+                labels = loaded.labels[column]
+                self.numbers[column] = numbers_in(labels, column, options.decimal, self.name, self.line_of)
         self.warnings += self._likely_typos()
         if plan.passed_over:
             message = f"{self.name}: left out column {listing(plan.passed_over, 5)}, as no result."
@@ -50,14 +53,14 @@ class Sheet:
 
     def field(self, meaning: str) -> Sequence[str]:
         """Empty cells if the table has no such column."""
-        return self._fields.get(meaning, self._blank)
+        return self._fields.get(meaning, self.blank)
 
     def place_of(self, row: int) -> str:
         return f"{self.name}, {self.line_of(row)}"
 
     def _read_moments(self, parts: list[list[str]], options: ReadOptions) -> Sequence[datetime | None]:
         if not parts:
-            return [None] * len(self._blank)
+            return [None] * len(self.blank)
         joined = [("-" if len(parts) == 3 else " ").join(row).strip() for row in zip(*parts, strict=True)]
         zoned = [
             f"{text}{'' if ':' in text else ' 00:00'} {zone}" if text and zone else text
@@ -93,10 +96,10 @@ class Sheet:
                     break
 
 
-def _texts(labels: Labels) -> list[str]:
+def texts_of(labels: Labels) -> list[str]:
     names = [unguarded(str(name)) for name in labels.names]
     return [names[code] for code in labels.codes.tolist()]
 
 
 def _heading(column: Column) -> str:
-    return headers.key(column.name) or f"column_{column.index + 1}"
+    return column.key or f"column_{column.index + 1}"
