@@ -288,3 +288,48 @@ def test_every_reference_sample_reads_exactly(reference):
             path
         )
         assert not samples.warnings, path
+
+
+@pytest.mark.parametrize(
+    ("header", "column", "unit"),
+    [
+        ("IO lat us [min],x", "IO lat us [min]", "us"),
+        ("lat_us_min,x", "lat_us_min", "us"),
+        ("lat (min) (ms),x", "1", "ms"),
+        ("time_s_min,x", "1", "s"),
+        ("bandwidth (min),x", "1", None),
+        ("latency (min),latency (max)", "latency (min)", None),
+        ("latency (min),size (max)", "latency (min)", "min"),
+    ],
+)
+def test_min_is_minutes_only_where_nothing_makes_it_a_minimum(read, header, column, unit):
+    assert read(f"{header}\n1.5,7\n2.5,8\n", column=column).unit == unit
+
+
+def test_a_unit_may_stand_in_a_column_named_for_the_values(read):
+    samples = read("size,size_unit,lat_unit,lat\n4,KiB,ms,1.5\n4,KiB,s,2\n")
+    assert (samples.values.tolist(), samples.unit) == ([1.5, 2000], "ms")
+
+
+def test_counts_of_hosts_are_kept_apart(read):
+    assert read("hosts,seconds\n1,1.5\n4,2.5\n").kinds == ("hosts",)
+    assert read("hosts,seconds\nn1,1.5\nn4,2.5\n").kinds == ()
+
+
+def test_durations_are_samples(read):
+    samples = read("JobID|Elapsed\n7|00:01:30\n9|1-00:00:00\n")
+    assert (samples.values.tolist(), samples.unit) == ([90, 86400], "s")
+
+
+@pytest.mark.parametrize("value", ["18446744073709551615", "18446744073709549000", "4294967295", "1.77e12"])
+def test_what_no_request_can_take_is_left_out(read, value):
+    samples = read(f"{CLEAN}d,read,{value}\n")
+    assert samples.values.tolist() == VALUES
+    assert "line 5" in warnings_of(samples)["impossible_values"]
+
+
+@pytest.mark.parametrize(("title", "good", "bad"), [("status", "ok", "failed"), ("errno", "0", "5")])
+def test_failed_rows_of_any_table_are_left_out(read, title, good, bad):
+    samples = read(f"{title},lat_ms\n{good},12.5\n{bad},-1\n{good},2.5\n")
+    assert samples.values.tolist() == [12.5, 2.5]
+    assert f"1 failed request ({bad})" in warnings_of(samples)["failed_requests"]

@@ -4,6 +4,7 @@ import lzma
 import os
 from dataclasses import replace
 from datetime import datetime, timezone
+from pathlib import Path
 
 import longpole
 import pytest
@@ -94,6 +95,13 @@ def test_one_bad_file_stops_all_but_not_in_a_folder(load, outputs, write, store)
     result = load(bad.parent)
     assert result.added == 2
     assert [warning.code for warning in result.warnings] == ["file_skipped", "files_unknown"]
+
+
+def test_a_folder_s_tables_of_ranks_are_no_runs(load, outputs, write):
+    folder = write((outputs / "mdtest.txt").read_text(), "folder/mdtest.txt").parent
+    write("runtime: 2.5 rate: 9.5\nrank, errors, found\n0, 0, 398\n1, 0, 402\n", "folder/find.csv")
+    write("rank,items,rate-File stat,time-File stat\nall,9,4.5,2\n0,,2.5,2\n1,,2,2\n", "folder/stat.csv")
+    assert {Path(run.source).name for run in load(folder).runs} == {"mdtest.txt"}
 
 
 @pytest.mark.parametrize("name", ["a.gz", "a.bz2", "a.xz"])

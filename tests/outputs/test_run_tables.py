@@ -1,7 +1,13 @@
+from pathlib import Path
+from statistics import median
+
+import longpole
 import pytest
 from longpole import InputError
 from longpole._base.runs import Metric, Subject
-from longpole._inputs import ReadOptions, read_runs
+from longpole._inputs import ReadOptions, read_runs, read_samples
+
+FAULTS = Path(__file__).parents[1] / "formats" / "data"
 
 
 @pytest.fixture
@@ -166,3 +172,47 @@ def test_prose_is_no_table(write):
     text = "osu_bw: invalid option\nUsage: osu_bw [options]\noptions:\nsee the manual\nExit code: 1\n"
     with pytest.raises(InputError, match="not the output of ior"):
         read_runs(write(text, "job.out"))
+
+
+def test_min_beside_a_unit_is_a_minimum():
+    metrics = {metric.name: metric for metric in read_runs(FAULTS / "min-is-minutes.csv").runs[0].metrics}
+    for name in ("lat_us_min", "IO lat us [min]"):
+        assert metrics[name] == Metric(name, 100e-6, "s", "smaller")
+    assert metrics["MiB/s [last]"] == Metric("MiB/s [last]", 3000 * 2**20, "B/s", "larger")
+    samples = read_samples(FAULTS / "min-is-minutes.csv", column="IO lat us [min]")
+    assert (median(samples.values), samples.unit) == (103, "us")
+
+
+def test_small_integers_named_for_hosts_are_a_count(read):
+    runs = read_runs(FAULTS / "hosts-is-a-count.csv").runs
+    assert {(run.subject.nodes, run.node_list) for run in runs} == {(4, ()), (1, ())}
+    assert longpole.watch(FAULTS / "hosts-is-a-count.csv").events == ()
+    assert read("date,num_hosts,bw\n2024-01-01,4,1.5\n").runs[0].subject.nodes == 4
+    assert read("date,hosts,bw\n2024-01-01,000123,1.5\n").runs[0].subject.nodes is None
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells"),
+    [
+        ("bw_value,bw_unit,open,open_unit", "2,MB/s,3,ms"),
+        ("Unit (bw),open unit,bw,open", "MB/s,ms,2,3"),
+        ("bw,unit,open,unit", "2,MB/s,3,ms"),
+        ("bw,unit,open_ms", "2,MB/s,3"),
+        ("bw_MB_s,open,unit", "2,3,ms"),
+    ],
+)
+def test_each_value_takes_the_unit_of_its_own_column(read, titles, cells):
+    (run,) = read(f"date,{titles}\n2024-01-01,{cells}\n").runs
+    assert [(metric.value, metric.unit) for metric in run.metrics] == [(2e6, "B/s"), (0.003, "s")]
+    assert not run.environment
+
+
+def test_what_no_measurement_gives_is_left_out_and_counted(read):
+    rows = ["2024-01-01,-1,2,-3", "2024-01-02,5,18446744073709551615,1"]
+    reading = read("\n".join(["date,bw (MB/s),latency,clock_offset_ms", *rows]))
+    assert [list(values(run)) for run in reading.runs] == [
+        ["latency", "clock_offset"],
+        ["bw", "clock_offset"],
+    ]
+    (warning,) = reading.warnings
+    assert (warning.code, "line 2: bw -1, line 3: latency" in warning.message) == ("impossible_values", True)

@@ -64,7 +64,7 @@ RANKS = Format(
 # With a column of dates added, it is no report but a table of many runs.
 SUMMARY = Format(
     "IOR's summary",
-    _has("access", "total_s", "iter"),
+    lambda file: _has("access", "total_s", "iter")(file) and "MPI Coordinated Test" not in file.head,
     _phases,
     runs=lambda file, options: read_table(file.table, options),
 )

@@ -95,7 +95,9 @@ def known_unit(spelling: str) -> str | None:
 def unambiguous(names: Sequence[str]) -> list[str]:
     """Beside ``latency (max)``, the min of ``latency (min)`` is not minutes, and so loses its brackets."""
     others = {stem(name) for name in names if _OTHER_STATISTIC.search(name)}
-    return [_MIN.sub(r" \1", name) if stem(name) in others else name for name in names]
+    return [
+        _MIN.sub(r" \1", name) if stem(name) in others and unit_in(name) == "min" else name for name in names
+    ]
 
 
 def unit_in(name: str) -> str | None:
