@@ -9,6 +9,7 @@ SUITES = {
     "accuracy": ("model_accuracy",),
     "cluster": ("cluster", "decisions"),
     "watch": ("watch_accuracy", "watch_speed"),
+    "gates": ("gates",),
     "dashboard": ("dashboard_speed",),
     "trace": ("trace_cost",),
     "forecast": ("forecast_speed", "forecast_accuracy"),

@@ -13,7 +13,10 @@ Outcome = Literal["passed", "failed", "cannot_tell"]
 EXIT_CODES: dict[Outcome, int] = {"passed": 0, "failed": 3, "cannot_tell": 4}
 LARGE = 1.5
 """A gate that cannot rule out something so many times worse has not looked well enough to pass."""
-_UNREAD = ("damaged_file", "file_skipped", "cut_short", "partial_log", "latest_blank")
+_UNREAD = (
+    *("damaged_file", "file_skipped", "cut_short", "partial_log", "shared_files"),
+    *("failed_requests", "status_assumed", "latest_blank"),
+)
 
 
 class CannotTellError(LongpoleError):
@@ -55,5 +58,5 @@ class Gate(Result):
 
 
 def unread(warnings: Iterable[Caveat]) -> list[Caveat]:
-    """The warnings which say that a part of the input could not be read. It may have held the answer."""
+    """The warnings that a part of the input was not read or understood. It may have held the answer."""
     return [one for one in warnings if one.code in _UNREAD]

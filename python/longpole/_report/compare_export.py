@@ -37,7 +37,8 @@ def _plain(text: str) -> str:
 
 
 def as_csv(comparison: Comparison) -> str:
-    rows = [*map(_row, comparison.metrics), *map(_failures_row, comparison.failures)]
+    failures = [one for one in comparison.failures if one.verdict != "no_evidence" or not comparison.metrics]
+    rows = [*map(_row, comparison.metrics), *map(_failures_row, failures)]
     names = list(dict.fromkeys(name for row in rows for name in row))
     cells = [[row.get(name) for name in names] for row in rows]
     return csv_text(

@@ -15,7 +15,7 @@ from longpole._dashboard import addresses
 from longpole._dashboard.snapshot import Kernel
 from longpole._dashboard.view import View, Visit
 from longpole._history.comparing.judging import Standard
-from longpole._history.comparing.measurements import Evidence, Measurement
+from longpole._history.comparing.measurements import Evidence, Measurement, tally_of
 from longpole._history.comparing.run import compare_sides
 from longpole._history.watching.series import Series
 from longpole._report import compare_text
@@ -89,7 +89,10 @@ def _of_one(visit: Visit, kernel: Kernel, moment: datetime, runs: int) -> tuple[
             visit.snapshot.store.run(str(id)) for id in reversed(kernel.judgement._timeline.ids[window])
         )
         environment = next((run.environment for run in newest if run.status != "failed"), {})
-        return Evidence("", list(_measured(kernel.series, window)), {kernel.subject: environment})
+        tally = tally_of(kernel.subject, "run", kernel.judgement._timeline.failed[window])
+        return Evidence(
+            "", list(_measured(kernel.series, window)), {kernel.subject: environment}, tallies=[tally]
+        )
 
     before, after = map(side, _windows(kernel, moment, runs))
     return before, after
