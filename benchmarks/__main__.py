@@ -7,6 +7,7 @@ import click
 SUITES = {
     "speed": ("probe_speed", "model_speed"),
     "accuracy": ("model_accuracy",),
+    "check": ("check_accuracy",),
     "cluster": ("cluster", "decisions"),
     "watch": ("watch_accuracy", "watch_speed"),
     "gates": ("gates",),

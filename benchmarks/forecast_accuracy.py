@@ -21,8 +21,8 @@ from typing import TypeVar
 import longpole
 from longpole._forecast.result import SystemForecast
 
+from benchmarks.loop_disk import throttled_disk
 from benchmarks.replay_accuracy import MPIRUN, PAPERS, PROGRAMS
-from benchmarks.throttled_disk import throttled_disk
 from benchmarks.timing import LONGPOLE, Row, command_seconds, undisturbed
 from testbed import slowfs
 from testbed.slowfs import Settings

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from longpole._base.wording import counted
-from longpole._forecast.measurements import Kind, Level
+from longpole._forecast.measurements import Kind, ProbedLevel
 from longpole._forecast.simulating import simulate
 from longpole._forecast.storage import Storage
 from longpole._forecast.workload import Workload
@@ -50,9 +50,9 @@ def rate(trace: Path, events: int, cores: int) -> float:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
     workload, alone = Workload.of(load_graph(trace)[0]), pareto_seconds(4000)
     levels = [
-        Level(1, True, alone, 0),
-        Level(64, True, alone, 0),
-        Level(256, True, alone + 3 * alone.mean(), 0),
+        ProbedLevel(1, True, alone, 0),
+        ProbedLevel(64, True, alone, 0),
+        ProbedLevel(256, True, alone + 3 * alone.mean(), 0),
     ]
     storage = Storage({Kind("write", True, BLOCK): levels}, workload.outline, Method(replicates=0))
     curves, setting, runs = storage.curves(), storage.setting(1, 1), EVENTS_TIMED // events * cores

@@ -1,66 +1,98 @@
 import json
-import math
+import resource
 import shlex
+import subprocess
 import sys
 
 import longpole
-import numpy as np
 import pandas as pd
 import pytest
-from longpole import Estimate
-from longpole._base.samples import Labels, Samples
-from longpole._check.run import _cycle
-from longpole._check.self_test import SelfTest, Trial, if_shared, overlapped, self_test
-from longpole._models.groups import Group
-from longpole._models.method import Method
 
-KEY = {"op": "write", "concurrency": 4, "host": "n1"}
+GIB = 2**30
 SMALL = ("--size", "4k")
 
 
 def test_the_command_keeps_its_contract_and_leaves_only_its_two_files(cli_json, tmp_path):
     (tmp_path / "fs").mkdir()
-    answer = cli_json("check", "fs", "--max-bytes", "16MiB", "--slowest-of", 64, *SMALL)
-    assert {path.name for path in tmp_path.rglob("*")} == {"fs", answer["samples"], answer["report"]}
-    samples = pd.read_csv(tmp_path / answer["samples"], comment="#")
-    assert answer["n"] == len(samples) == sum(group["n"] for group in answer["groups"])
-    kinds = [(group["key"]["op"], group["key"]["concurrency"]) for group in answer["groups"]]
-    assert kinds == [(op, level) for op in ("write", "read") for level in (1, 4, 16)]
-    for group in answer["groups"]:
+    check = cli_json("check", "fs", "--max-bytes", "16MiB", "--slowest-of", 64, "--duration", "5m", *SMALL)
+    assert {path.name for path in tmp_path.rglob("*")} == {"fs", check["samples"], check["report"]}
+    samples = pd.read_csv(tmp_path / check["samples"], comment="#")
+    assert check["n"] == len(samples) == sum(group["n"] for group in check["groups"])
+    assert samples[samples.op == "write"].bytes.sum() < 8 * 2**20 and samples.bytes.sum() < 16 * 2**20
+    kinds = [(group["key"]["op"], group["key"]["concurrency"]) for group in check["groups"]]
+    assert kinds == [(op, level) for op in ("write", "read") for level in (1, 4, 16, 64)]
+    answers = {answer["op"]: answer for answer in check["answers"]}
+    for group in check["groups"]:
         assert {*group["models"], *group["not_fitted"]} == {"gev", "splice"}
-        assert 0 < group["quantiles"]["0.5"]["value"] <= group["quantiles"]["0.99"]["value"]
-        assert group["extrapolated"]
-    again = cli_json("predict", answer["samples"], "--slowest-of", 64)["groups"]
-    assert again[0]["quantiles"] == answer["groups"][3]["quantiles"]
+        assert group["quantiles"] == answers[group["key"]["op"]]["quantiles"]
+    for group in cli_json("predict", check["samples"], "--slowest-of", 64)["groups"]:
+        assert group["quantiles"] == answers[group["key"]["op"]]["quantiles"]
+    assert [answer["read_data"] for answer in answers.values()] == [None, "just written"]
 
 
-def test_independent_requests_pass_the_self_test_and_are_predicted(slowfs, tmp_path):
-    fs = slowfs(servers=16, latency_us=60_000, jitter_us=3000)
-    result = longpole.check(
-        fs.path, size="4k", concurrency=2, slowest_of=8, max_bytes="800k", out=tmp_path / "s.csv"
-    )
+def test_where_n_fits_the_budgets_the_answer_is_the_measurement(slowfs, tmp_path):
+    fs = slowfs(servers=8, latency_us=10_000)
+    options = {"size": "4k", "max_bytes": "6MiB", "duration": "5m", "out": tmp_path / "s.csv"}
+    result = longpole.check(fs.path, slowest_of=48, **options)
+    rows = pd.read_csv(result.samples, comment="#").query("concurrency == 48").eval("end = start + seconds")
     for answer in result.answers:
-        assert answer.self_test.verdict == "passed"
+        rounds, median = rows[rows.op == answer.op].groupby("round"), answer.quantiles["0.5"]
+        waits = rounds.end.max() - rounds.start.min()
+        assert waits.quantile(0.5, "lower") - 1e-8 <= median.value <= waits.quantile(0.5, "higher") + 1e-8
+        assert (median.basis, answer.concurrency, answer.nodes) == ("measured", 48, 1)
         # The servers' own delay is a floor that no load on this machine can lower.
-        assert answer.quantiles["0.5"].value > 0.060 - 0.5 * 0.003 * math.log(1 - 0.5 ** (1 / 8))
-    assert result.report.parent == tmp_path
+        assert median.value > 48 / 8 * 0.010
 
 
-def test_a_shared_bottleneck_is_found_and_the_measurement_leads(slowfs, cli):
-    fs = slowfs(servers=1, latency_us=5000)
-    text = cli("check", fs.path, "--max-bytes", "3MiB", *SMALL).stdout
-    assert "Writes: they share a bottleneck" in text
-    assert text.index("of 16, measured") < text.index("of 512, assuming independence")
-    assert "of 512, if all share it" in text
-    assert "samples would settle it" in text
-    assert len(text.splitlines()) <= 26
+def test_a_limit_above_16_requests_is_found_and_one_answer_leads(slowfs, cli, tmp_path):
+    fs = slowfs(servers=16, latency_us=60_000)
+    options = ("--concurrency", 64, "--duration", "8s", "--out", "s.csv", *SMALL)
+    text = " ".join(cli("check", fs.path, *options).stdout.split())
+    assert text.startswith("512 writes of 4 KiB at once take ") and "1 time in 100, over" in text
+    assert "predicted for one host" in text and "is queueing" in text and "just written" in text
+    for group in longpole.predict(tmp_path / "s.csv", 512).groups:
+        assert group.quantiles["0.5"].high > 512 / 16 * 0.060
+        assert group.levels[-1] < 64 or (
+            group.saturation and group.quantiles["0.5"].value > 0.75 * 512 / 16 * 0.060
+        )
 
 
-def test_one_round_at_the_highest_level_can_show_a_bottleneck():
-    lone = Group({}, np.array([0.51, 0.53, 0.52, 0.55, 0.52, 0.54]))
-    test = self_test({1: lone, 16: Group({}, np.array([8.4]))}, True, Method())
-    assert (test.verdict, test.concurrency) == ("failed", 16)
-    assert if_shared(test, 512).value == pytest.approx(268, rel=0.02)
+@pytest.mark.parametrize("duration", ["30s", "12h"])
+def test_by_default_it_writes_at_most_8_gib_and_paces_itself(tmp_path, duration):
+    limits = longpole.check(tmp_path, duration=duration, dry_run=True, out=tmp_path / "s.csv").probe.limits
+    assert (limits.max_written, limits.paced) == (8 * GIB, True)
+
+
+def test_the_climb_ends_at_the_limit_on_open_files(tmp_path):
+    argv = [
+        sys.executable,
+        "-m",
+        "longpole",
+        "check",
+        ".",
+        "--max-bytes",
+        "64MiB",
+        "--duration",
+        "5m",
+        *SMALL,
+        "--json",
+    ]
+    done = subprocess.run(
+        argv,
+        cwd=tmp_path,
+        capture_output=True,
+        check=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200)),
+    )
+    assert [answer["levels"][-1] for answer in json.loads(done.stdout)["answers"]] == [64, 64]
+
+
+def test_reads_can_be_of_existing_files(cli, tmp_path):
+    (tmp_path / "input").write_bytes(b"x" * 2**20)
+    text = cli("check", ".", "--max-bytes", "4MiB", "--read-from", "input", "--out", "s.csv", *SMALL).stdout
+    assert "reads are of existing files" in " ".join(text.split())
+    reads = pd.read_csv(tmp_path / "s.csv", comment="#").query("op == 'read'")
+    assert reads.offset.is_unique and reads.concurrency.max() > 1
 
 
 def test_only_an_earlier_report_is_replaced_without_force(cli, tmp_path):
@@ -92,27 +124,19 @@ def test_a_slow_target_is_named(slowfs, cli, tmp_path):
     assert "The median of target b is" in text
 
 
-def test_it_runs_across_hosts_with_every_rank(hosts, openmpi, tmp_path):
+def test_few_ranks_make_several_requests_each_and_one_host_is_measured_alone(hosts, openmpi, tmp_path):
     launcher = shlex.join(map(str, openmpi.launcher(["n1", "n2"], ranks_per_host=2)))
-    command = [sys.executable, "-m", "longpole", "check", ".", "--launcher", launcher, "--max-bytes", "2MiB"]
-    answer = json.loads(hosts.run(*command, *SMALL, "--json", cwd=tmp_path))
-    assert {group["key"]["concurrency"] for group in answer["groups"]} == {1, 2, 4}
-    assert {host["name"] for host in answer["blame"]["ranking"]} == {"n1", "n2"}
-
-
-@pytest.mark.parametrize(("gap", "expected"), [(0.1, True), (1.0, False)])
-def test_requests_that_took_turns_did_not_overlap(gap, expected):
-    labels = {name: Labels((value,), np.zeros(40, np.uint8)) for name, value in KEY.items()}
-    samples = Samples(np.ones(40), labels=labels, rounds=np.arange(40) // 4, starts=np.arange(40) * gap)
-    assert overlapped(samples, "write", 4) is expected
-
-
-def test_a_queue_is_extended_to_all_the_requests():
-    measured = {"4": {"0.5": Estimate(4.0, 3.0, 5.0)}, "16": {"0.5": Estimate(16.0, 15.0, 17.0)}}
-    test = SelfTest(16, measured, (Trial(4, Estimate(5.0, 4.0, 6.0), -69.0),), "failed")
-    assert if_shared(test, 40) == Estimate(40.0, 35.0, 45.0)
-    assert if_shared(test, 10) == Estimate(10.0, 9.0, 11.0)
-    assert if_shared(test, 16) is None
+    command = [sys.executable, "-m", "longpole", "check", ".", "--launcher", launcher, "--max-bytes", "4MiB"]
+    check = json.loads(
+        hosts.run(*command, *SMALL, "--slowest-of", 32, "--duration", "5m", "--json", cwd=tmp_path)
+    )
+    assert [(answer["nodes"], answer["concurrency"]) for answer in check["answers"]] == [(2, 32)] * 2
+    rounds = pd.read_csv(tmp_path / check["samples"], comment="#").groupby(["concurrency", "round"])
+    shapes = rounds.agg(hosts=("host", "nunique"), ranks=("rank", "nunique"), requests=("rank", "size"))
+    assert {(32, 2, 4), (12, 1, 2), (1, 1, 1)} <= set(
+        zip(shapes.requests, shapes.hosts, shapes.ranks, strict=True)
+    )
+    assert {host["name"] for host in check["blame"]["ranking"]} == {"n1", "n2"}
 
 
 def test_too_few_samples_are_kept_and_explained(cli, tmp_path):
@@ -134,14 +158,10 @@ def test_a_dry_run_writes_nothing(cli, tmp_path):
         ([".", "--report", "nowhere/r.html"], "nowhere"),
         ([".", "--report", "x", "--out", "x"], "cannot both"),
         ([".", "--slowest-of", 0], "slowest of N"),
+        ([".", "--nodes", 0], "number of nodes"),
         ([".", "--duration", "soon"], "is not a time"),
     ],
 )
 def test_bad_arguments_are_refused_before_anything_is_measured(cli, tmp_path, arguments, message):
     assert message in cli("check", *arguments, code=2).stderr
     assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.parametrize(("highest", "levels"), [(16, {1, 4, 16}), (24, {1, 4, 24}), (7, {1, 7})])
-def test_every_lower_level_divides_the_highest(highest, levels):
-    assert {step.concurrency for step in _cycle(4096, highest)} == levels

@@ -58,6 +58,25 @@ def test_a_run_with_no_limits_gets_safe_ones(place, out):
     assert (limits.rounds, limits.duration, limits.max_bytes) == (1000, 60, 16 * GIB)
 
 
+@pytest.mark.parametrize(("op", "moved"), [("write", 64), ("write,read", 128)])
+def test_a_long_duration_alone_writes_at_most_64_gib(place, out, op, moved):
+    limits = probe(place, out=out, op=op, duration="12h", dry_run=True).limits
+    assert (limits.max_written, limits.max_bytes, limits.paced) == (64 * GIB, moved * GIB, True)
+
+
+@pytest.mark.parametrize("amount", [{"rounds": 10**6}, {"interval": "1ms"}, {"max_bytes": "1TiB"}])
+def test_an_amount_or_an_interval_lifts_that_limit(place, out, amount):
+    limits = probe(place, out=out, duration="12h", dry_run=True, **amount).limits
+    assert limits.max_written > 900 * GIB and not limits.paced
+
+
+def test_requests_are_paced_so_that_they_span_the_duration(place, out, rows, tmp_path):
+    (tmp_path / "input").write_bytes(b"x" * 20 * 4096)
+    probe(place, out=out, op="read", size="4k", duration="3s", read_from=tmp_path / "input")
+    starts = [float(row["start"]) for row in rows(out)]
+    assert len(starts) > 1 and all(start > 0.07 * number for number, start in enumerate(starts) if number > 5)
+
+
 def test_a_dry_run_writes_nothing(cli, place, out):
     before = place.stat().st_mtime_ns
     shown = cli("probe", place, "--out", out, "--size", "512KiB..2MiB", "--rounds", 7, "--dry-run").stdout

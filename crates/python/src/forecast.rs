@@ -1,7 +1,7 @@
 //! Bindings of the simulation.
 
-use longpole_simulation::{Curve, Rehearsal, Roles, Setting};
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray3, PyUntypedArrayMethods};
+use longpole_simulation::{Burst, Curve, Rehearsal, Roles, Setting};
+use numpy::{PyArray1, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -63,7 +63,7 @@ impl Script {
     ) -> PyResult<Array<'py>> {
         let setting: Setting = serde_json::from_slice(setting).map_err(invalid)?;
         let (py, variants, count) = (curves.py(), curves.shape()[0], curves.shape()[1]);
-        let curves: Vec<_> = curves.as_slice()?.as_chunks().0.iter().map(Curve).collect();
+        let curves = rows(curves.as_slice()?);
         let run = |job: usize| {
             self.script.run(&setting, &curves[job / runs * count..][..count], seed, (job % runs) as u64)
         };
@@ -84,16 +84,35 @@ fn curve_chances(py: Python<'_>) -> Array<'_> {
     PyArray1::from_iter(py, Curve::chances())
 }
 
+/// `curves` has a row for each.
 #[pyfunction]
-fn rehearse<'py>(curve: PyReadonlyArray1<'py, f64>, rehearsal: &[u8]) -> PyResult<Array<'py>> {
+fn rehearse<'py>(curves: PyReadonlyArray2<'py, f64>, rehearsal: &[u8]) -> PyResult<Array<'py>> {
     let rehearsal: Rehearsal = serde_json::from_slice(rehearsal).map_err(invalid)?;
-    let times = rehearsal.response_times(Curve(curve.as_slice()?.try_into().map_err(invalid)?));
-    Ok(PyArray1::from_vec(curve.py(), times))
+    let times = rehearsal.response_times(&rows(curves.as_slice()?));
+    Ok(PyArray1::from_vec(curves.py(), times))
+}
+
+/// Returns each variant's waits in turn.
+#[pyfunction]
+fn burst_waits<'py>(
+    curves: PyReadonlyArray3<'py, f64>,
+    burst: &[u8],
+    levels: Vec<f64>,
+) -> PyResult<Array<'py>> {
+    let burst: Burst = serde_json::from_slice(burst).map_err(invalid)?;
+    let (py, count, all) = (curves.py(), curves.shape()[1], rows(curves.as_slice()?));
+    let waits = || all.par_chunks(count).flat_map_iter(|curves| burst.waits(curves, &levels)).collect();
+    Ok(PyArray1::from_vec(py, in_parallel(py, waits)?))
+}
+
+fn rows(points: &[f64]) -> Vec<Curve<'_>> {
+    points.as_chunks().0.iter().map(Curve).collect()
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("Unscalable", module.py().get_type::<Unscalable>())?;
     module.add_function(wrap_pyfunction!(curve_chances, module)?)?;
     module.add_function(wrap_pyfunction!(rehearse, module)?)?;
+    module.add_function(wrap_pyfunction!(burst_waits, module)?)?;
     module.add_class::<Script>()
 }

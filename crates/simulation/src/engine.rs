@@ -43,7 +43,9 @@ impl World for Modelled<'_> {
             return arrival + f64::from(traced);
         };
         let alone = service.scale * self.curves[service.curve].draw(self.dice.roll(line.into()));
-        service.queue.map_or(arrival + alone, |queue| self.queues[queue].serve(arrival, alone, service.load))
+        service
+            .queue
+            .map_or(arrival + alone, |queue| self.queues[queue].serve(arrival, alone, service.load).end)
     }
 
     fn hold(&self, traced: f32) -> f64 {

@@ -1,4 +1,4 @@
-//! Runs a trace's dependencies on a model of storage. Times are in seconds.
+//! The model of storage, and what runs on it: a probe, a burst, or a trace's dependencies. Times are in seconds.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -7,17 +7,25 @@
 //! | `script` | the graph in the few bytes a step that a run needs |
 //! | `roles`, `scaling` | whether and how a trace stands for more ranks |
 //! | `storage` | response times and queues |
-//! | `engine` | one run |
+//! | `limits` | the queues that one request passes: its client's, the shared one, its target's |
+//! | `rehearsal` | a probe of the model, to hold against the real one |
+//! | `burst` | the wait for N requests that start together |
+//! | `engine` | one run of a trace |
 
+mod burst;
 mod demands;
 mod engine;
+mod limits;
+mod rehearsal;
 mod roles;
 mod scaling;
 mod script;
 mod storage;
 mod usage;
 
+pub use burst::Burst;
 pub use demands::Demand;
+pub use rehearsal::Rehearsal;
 pub use roles::{Roles, Unscalable};
 pub use script::Script;
-pub use storage::{Curve, Rehearsal, Setting};
+pub use storage::{Curve, Setting};

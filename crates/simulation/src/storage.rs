@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::SplitMix64;
@@ -27,12 +28,22 @@ impl Curve<'_> {
 
     #[inline]
     pub(crate) fn draw(self, random: u64) -> f64 {
-        let chance = ((random >> 11) as f64 / (1u64 << 53) as f64).max(RAREST);
-        let place = chance.to_bits() - RAREST.to_bits();
+        self.at(uniform(random))
+    }
+
+    /// The time that is exceeded with this `chance`, which is less than 1.
+    #[inline]
+    pub(crate) fn at(self, chance: f64) -> f64 {
+        let place = chance.max(RAREST).to_bits() - RAREST.to_bits();
         let point = (place >> BETWEEN_BITS) as usize;
         let between = (place & ((1 << BETWEEN_BITS) - 1)) as f64 / (1u64 << BETWEEN_BITS) as f64;
         self.0[point] + between * (self.0[point + 1] - self.0[point])
     }
+}
+
+#[inline]
+pub(crate) fn uniform(random: u64) -> f64 {
+    (random >> 11) as f64 / (1u64 << 53) as f64
 }
 
 /// Random numbers by index. A request gets the same one under every setting, so differences are not noise.
@@ -91,50 +102,26 @@ impl Queue {
         Self { discipline, free: vec![Reverse(0); servers].into() }
     }
 
-    /// When a request ends that would take `alone`. It occupies a server for the share `load` of that time.
+    /// Every server is busy until then.
+    pub fn reset(&mut self, free_at: f64) {
+        let servers = self.free.len();
+        self.free.clear();
+        self.free.extend(std::iter::repeat_n(Reverse(free_at.to_bits()), servers));
+    }
+
+    /// When a request that would take `alone` starts and ends. It holds a server for the share `load` of that.
     /// A load above 1 is storage that loses throughput when it is crowded: a request that waited is slower.
     #[inline]
-    pub fn serve(&mut self, arrival: f64, alone: f64, load: f64) -> f64 {
+    pub fn serve(&mut self, arrival: f64, alone: f64, load: f64) -> Range<f64> {
         let mut server = self.free.peek_mut().expect("there is a server");
         let free = f64::from_bits(server.0);
         if let Discipline::Credit(credit) = self.discipline {
             let paid = free.max(arrival) + alone * load;
             server.0 = paid.to_bits();
-            return (arrival + alone).max(paid - credit);
+            return arrival..(arrival + alone).max(paid - credit);
         }
         let (start, load) = if free > arrival { (free, load) } else { (arrival, load.min(1.0)) };
         server.0 = (start + alone * load).to_bits();
-        start + alone * load.max(1.0)
-    }
-}
-
-/// A probe of the model, to hold against the real one.
-#[derive(Deserialize)]
-pub struct Rehearsal {
-    pub servers: usize,
-    pub load: f64,
-    pub concurrency: usize,
-    /// The rounds that follow each other back to back, after which the clients meet.
-    pub turn: usize,
-    pub rounds: usize,
-}
-
-impl Rehearsal {
-    pub fn response_times(&self, curve: Curve) -> Vec<f64> {
-        let (dice, mut times) = (Dice::new(0, 0), Vec::new());
-        while times.len() < self.rounds * self.concurrency {
-            let mut queue = Queue::new(Discipline::Servers(self.servers));
-            let mut arrivals = BinaryHeap::from(vec![Reverse(0); self.concurrency]);
-            for _ in 0..self.turn.clamp(1, self.rounds) * self.concurrency {
-                let mut next = arrivals.peek_mut().expect("there is a client");
-                let arrival = f64::from_bits(next.0);
-                let end = queue.serve(arrival, curve.draw(dice.roll(times.len() as u64)), self.load);
-                if self.turn > 1 {
-                    next.0 = end.to_bits();
-                }
-                times.push(end - arrival);
-            }
-        }
-        times
+        start..start + alone * load.max(1.0)
     }
 }

@@ -14,6 +14,7 @@
 //! A PATH that ends in a slash is a directory to search for the library, and any other is the library.
 
 mod clock;
+mod data_files;
 mod executor;
 mod host;
 mod interrupt;

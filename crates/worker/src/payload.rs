@@ -14,6 +14,7 @@ pub struct Payload {
     memory: Vec<u8>,
     start: usize,
     random: fastrand::Rng,
+    holds_foreign_data: bool,
 }
 
 impl Payload {
@@ -23,16 +24,23 @@ impl Payload {
         memory.try_reserve_exact(bytes + ALIGNMENT).map_err(|_| Errno::ENOMEM)?;
         memory.resize(bytes + ALIGNMENT, 0);
         random.fill(&mut memory);
-        Ok(Self { start: memory.as_ptr().align_offset(ALIGNMENT), memory, random })
+        Ok(Self { start: memory.as_ptr().align_offset(ALIGNMENT), memory, random, holds_foreign_data: false })
     }
 
-    /// Room to read into. Only our own files are read, so the data stays random.
+    /// Says that a file which is not ours is read into it. That data must never be written anywhere.
+    pub fn expect_foreign_data(&mut self) {
+        self.holds_foreign_data = true;
+    }
+
     pub fn room(&mut self, bytes: usize) -> &mut [u8] {
         &mut self.memory[self.start..][..bytes]
     }
 
     /// Data whose every block is new. Stamping is far cheaper than drawing all of it again.
     pub fn fresh(&mut self, bytes: usize) -> &mut [u8] {
+        if std::mem::take(&mut self.holds_foreign_data) {
+            self.random.fill(&mut self.memory);
+        }
         let data = &mut self.memory[self.start..][..bytes];
         for block in data.chunks_mut(BLOCK) {
             let stamp = block.len().min(8);

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Nanos;
-use crate::{host, interrupt, probe, replay, sample_file, scratch, survey, trials};
+use crate::{data_files, host, interrupt, probe, replay, sample_file, scratch, survey, trials};
 
 const VERSION: u64 = 2;
 
@@ -35,6 +35,8 @@ pub enum Job {
     RemoveTrials {
         timeout: Nanos,
     },
+    FindData(data_files::Find),
+    KeepData(data_files::Keep),
     Probe(Box<probe::Plan>),
     Replay(replay::Plan),
     Save(sample_file::Save),

@@ -23,7 +23,7 @@ const FILE_SUFFIX: &str = ".longpole";
 const TREE_SUFFIX: &str = ".longpole-tree";
 
 /// Listing a directory of millions would itself be a load on the metadata server.
-const MOST_ENTRIES: usize = 100_000;
+pub const MOST_ENTRIES: usize = 100_000;
 
 /// None without /proc, when nothing can be proved.
 static SCOPE: LazyLock<Option<String>> = LazyLock::new(|| {
@@ -50,6 +50,11 @@ pub static NAME: LazyLock<String> = LazyLock::new(|| {
     let birth = birth("self").unwrap_or_else(|| fastrand::u32(..).to_string());
     format!("{PREFIX}{host}.{scope}.{}.{birth}", pid.display())
 });
+
+/// Whether `directory` is some run's own.
+pub fn is_private(directory: &Path) -> bool {
+    directory.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+}
 
 pub struct Scratch(PathBuf);
 

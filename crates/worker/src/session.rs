@@ -120,6 +120,8 @@ fn serve(jobs: &Receiver<String>, link: Option<&'static Link>) -> Result<(), Err
             Job::Survey(plan) => Event::Finished(survey::run(plan)).send(),
             Job::Trial(trial) => Event::Finished(trials.make(trial)).send(),
             Job::RemoveTrials { timeout } => Event::Finished(trials.remove(timeout)).send(),
+            Job::FindData(find) => Event::Finished(find.run()).send(),
+            Job::KeepData(keep) => Event::Finished(keep.run()).send(),
             Job::Save(save) => Event::Finished(save.run()).send(),
             Job::Sweep(sweep) => Event::Finished(sweep.run()).send(),
             Job::Will(sweep) => {

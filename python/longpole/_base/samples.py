@@ -51,6 +51,8 @@ class Samples:
     """Rows that started together share a number. Different files never do."""
     starts: Floats | None = None
     """When each request began, in seconds. Absent unless all rows count from one origin."""
+    lags: Floats | None = None
+    """How long after the first of its round each request began, in the values' unit."""
     timed_out: NDArray[np.bool_] | None = None
     """Rows whose value is only a lower bound."""
     attempts: Attempts | None = None

@@ -1,29 +1,35 @@
-"""The page of a check: the answer, the evidence for each operation, and then every model."""
+"""The page of a check: the answers, the evidence for each operation, and then the models."""
 
+from longpole._base.units import format_metric
 from longpole._check import text
 from longpole._check.result import Answer, Check
-from longpole._models.groups import describe
+from longpole._report import fit_text, phrases
 from longpole._report.blame_text import ranking
-from longpole._report.blocks import Section
+from longpole._report.blocks import Section, Table
 from longpole._report.decision_figures import heat_map
-from longpole._report.group_figures import across_groups
 from longpole._report.page import Page
-from longpole._report.pages import MAX_ROWS, group_sections
+from longpole._report.pages import MAX_ROWS
 from longpole._report.sample_figures import SampleFigures
 from longpole._report.scaling_figure import slowest_of_n
 
 
 def page(check: Check) -> Page:
     settings = check.settings
-    models = [*across_groups(check.groups), *group_sections(check.groups, check.unit)]
+    models = [
+        Section(fit_text.title(group), list(fit_text.details(group, check.unit)), folded=True)
+        for group in check.groups
+    ]
     return Page(
         f"Response times of {settings['directory']}",
         f"Measured from {settings['host']} at {settings['started']}: {text.what_was_measured(check)}",
         [
-            Section(f"How long will the slowest of {check.slowest_of:,} take?", text.summary(check)),
+            Section(
+                f"How long will the slowest of {check.slowest_of:,} take?",
+                [*text.answers(check), *text.details(check)],
+            ),
             *(_evidence(check, answer) for answer in check.answers),
             *_stragglers(check),
-            Section("Every level and its models", models),
+            Section("Single requests at every level, and their models", [_requests(check), *models]),
         ],
         check.warnings,
         settings,
@@ -39,15 +45,27 @@ def _stragglers(check: Check) -> list[Section]:
 
 
 def _evidence(check: Check, answer: Answer) -> Section:
-    group = check._group_of(answer)
-    measured = answer.self_test.measured if answer.self_test else {}
-    scaling = slowest_of_n(
-        group,
-        check.unit,
-        {int(level): quantiles for level, quantiles in measured.items()},
-        answer.concurrency,
-    )
-    name = describe({name: group.key[name] for name in ("op", "concurrency")})
+    lowest = [group for group in check.groups if group.key["op"] == answer.op][:1]
+    alone = [figure for group in lowest for figure in SampleFigures(group, check.unit).main()]
     return Section(
-        f"{name}: the requests behind the prediction", [scaling, *SampleFigures(group, check.unit).main()]
+        f"{answer.op.capitalize()}s: the wait for N at once, and single requests alone",
+        [slowest_of_n(answer, check.unit), *alone, *_rounds(check, answer)],
     )
+
+
+def _rounds(check: Check, answer: Answer) -> list[Table]:
+    if not answer.self_test:
+        return []
+    size, rows = check.probe.steps[0].size, [["at once", "a round takes", "throughput"]]
+    for level, quantiles in answer.self_test.measured.items():
+        median = quantiles["0.5"]
+        rate = format_metric(int(level) * size / median.value, "B/s")
+        rows.append([f"{int(level):,}", phrases.with_interval(median, check.unit), rate])
+    return [Table(rows, "><>")]
+
+
+def _requests(check: Check) -> Table:
+    rows = [["", "at once", "median", "99th pct", "in the tail", "best model"]]
+    for group in check.groups:
+        rows.append([str(group.key["op"]), str(group.key["concurrency"]), *fit_text.brief(group, check.unit)])
+    return Table(rows, "<>>>><")

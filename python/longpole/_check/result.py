@@ -4,32 +4,34 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from longpole._base.results import Caveat, Estimate, Result
-from longpole._check.self_test import SelfTest
+from longpole._base.results import Caveat, Result
 from longpole._models.blame import Blame
 from longpole._models.fitting import GroupFit
-from longpole._models.predicting import GroupPrediction
-from longpole._models.predictor import Predicted
+from longpole._models.prediction import GroupPrediction
+from longpole._models.predictor import Deadline, Predicted
 from longpole._probe import Probe
 
 
 @dataclass(frozen=True, kw_only=True)
-class GroupCheck(GroupFit, GroupPrediction):
-    """The requests of one operation at one level of concurrency, fitted and predicted."""
+class GroupCheck(GroupFit):
+    """The requests of one operation at one level of concurrency, with that operation's answer."""
+
+    quantiles: Mapping[str, Predicted]
+    extrapolated: bool
+    tail_family: str | None
+    targets: int
+    deadline: Deadline | None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Answer(Result):
+class Answer(GroupPrediction):
     """The slowest of N for one operation."""
 
     op: str
     concurrency: int
-    """The level whose requests the prediction is made from: the highest measured that is at most N."""
-    quantiles: Mapping[str, Predicted]
-    extrapolated: bool
-    self_test: SelfTest | None
-    if_shared: Estimate | None
-    """The median if all N queue at the bottleneck that the self-test found."""
+    """The highest measured level that is at most N."""
+    read_data: str | None
+    """For reads: ``just written``, ``existing files`` or ``data set``."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,11 +48,6 @@ class Check(Result):
     """None if it could not be written. A warning says why."""
     probe: Probe
     warnings: tuple[Caveat, ...]
-
-    def _group_of(self, answer: Answer) -> GroupCheck:
-        return next(
-            g for g in self.groups if (g.key["op"], g.key["concurrency"]) == (answer.op, answer.concurrency)
-        )
 
     @property
     def settings(self) -> Mapping[str, str]:

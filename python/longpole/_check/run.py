@@ -1,10 +1,8 @@
 """``check``: from a directory to an answer."""
 
-import math
-import os
 import secrets
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,11 +15,13 @@ from longpole._check.analysis import OPS, analysed
 from longpole._check.page import page
 from longpole._check.result import Check
 from longpole._models.method import Method, whole_number
+from longpole._models.predicting import MAX_NODES
 from longpole._models.predictor import MAX_REQUESTS
-from longpole._probe import Options, Progress, Recording, Step, run_cycle
+from longpole._probe import Climb, Options, Progress, Recording, Step, run_cycle
+from longpole._probe.arguments import path_names
 
-THREADS = 16
-BYTES_PER_SECOND = 2**30
+# Even for a small N, the answer says whether requests slow each other.
+_LEAST_HIGHEST = 16
 
 
 def check(
@@ -29,9 +29,12 @@ def check(
     *,
     duration: float | str = 30,
     slowest_of: int = 512,
+    nodes: int | None = None,
     size: int | str = "1MiB",
     concurrency: int | None = None,
     targets: StrPath | Sequence[StrPath] = (),
+    read_from: StrPath | Sequence[StrPath] = (),
+    data_set: int | str | None = None,
     launcher: str | Sequence[str] | None = None,
     max_bytes: int | str | None = None,
     timeout: float | str | None = None,
@@ -47,40 +50,47 @@ def check(
 ) -> Check:
     """Measures the file system that holds ``directory``, and predicts the slowest of ``slowest_of`` requests.
 
-    It writes and reads past the caches for ``duration``, or until it has moved ``max_bytes`` (by default
-    1 GiB for each second). The highest ``concurrency`` is 16, or all ranks under a ``launcher``; that and
-    ``targets`` are as for ``probe``. The samples go to ``out`` and the page to ``report``. By default
-    the samples get a new name in the current directory, and the page goes beside them.
+    It writes and reads past the caches for ``duration``, with more and more requests at once: up to
+    ``slowest_of`` or ``concurrency``, if the budgets allow. It writes at most 8 GiB, or half of
+    ``max_bytes``. The answer is for the hosts that measured, or for so many ``nodes``. ``targets``,
+    ``launcher``, ``read_from`` and ``data_set`` are as for ``probe``. The samples go to ``out`` and the page
+    to ``report``. By default the samples get a new name in the current directory, and the page goes beside.
     """
     requests = whole_number("the N of slowest of N", slowest_of, 1, MAX_REQUESTS)
-    method, seconds = Method(seed=seed), parse_time(duration)
+    if nodes is not None:
+        whole_number("the number of nodes", nodes, 1, MAX_NODES)
+    method = Method(seed=seed)
+    highest = (
+        max(requests, _LEAST_HIGHEST)
+        if concurrency is None
+        else whole_number("the concurrency", concurrency, 2, 2**20)
+    )
     options = Options(
-        duration=seconds,
-        max_bytes=math.ceil(max(seconds, 1) * BYTES_PER_SECOND)
-        if max_bytes is None
-        else parse_size(max_bytes),
+        duration=parse_time(duration),
+        max_bytes=None if max_bytes is None else parse_size(max_bytes),
         timeout=None if timeout is None else parse_time(timeout),
-        budget_is_goal=True,
-        pins_if_possible=True,
-        targets=tuple(
-            str(name) for name in ([targets] if isinstance(targets, str | os.PathLike) else targets)
-        ),
+        climb=Climb(min(requests, highest), highest),
+        # Opening and closing would get in the way of the other requests of a round.
+        files="open",
+        pins_if_possible=not (read_from or data_set),
+        targets=path_names(targets),
+        read_from=path_names(read_from),
+        data_set=None if data_set is None else parse_size(data_set),
         launcher=launcher,
         recording=Recording.if_wanted("check", record, store, resource),
         force=force,
         dry_run=dry_run,
     )
     request_bytes = parse_size(size)
-    highest = None if concurrency is None else whole_number("the concurrency", concurrency, 2, 2**20)
 
     samples, page_path = _names(out, report)
 
-    def cycle(ranks: int | None) -> list[Step]:
+    def cycle(_: int | None) -> list[Step]:
         # Only by now has the probe made sure that the folder is not on a hung mount.
         if page_path.resolve() == samples.resolve():
             raise InputError(f"the samples and the report cannot both be {samples}.")
         check_outputs({REPORT: page_path}, force=force)
-        return list(_cycle(request_bytes, highest or ranks or THREADS))
+        return [Step(op, request_bytes, 1) for op in OPS]
 
     probe = run_cycle(directory, cycle, samples, options, progress=progress)
     result = Check(
@@ -93,20 +103,12 @@ def check(
     )
     if dry_run:
         return result
-    result = analysed(result, method)
+    result = analysed(result, nodes, method)
     try:
         page(result).write(page_path, [samples], force)
     except LongpoleError as error:
         return replace(result, report=None, warnings=(*result.warnings, Caveat("no_report", str(error))))
     return result
-
-
-def _cycle(size: int, highest: int) -> Iterator[Step]:
-    """The levels take turns, so that a change of load meets them all alike. Lower ones get more rounds."""
-    middle = max(level for level in range(1, math.isqrt(highest) + 1) if highest % level == 0)
-    for level, rounds in sorted({middle: 2, 1: 6, highest: 1}.items()):
-        for op in OPS:
-            yield from [Step(op, size, level)] * rounds
 
 
 def _names(out: StrPath | None, report: StrPath | None) -> tuple[Path, Path]:

@@ -5,13 +5,15 @@ import click
 
 from longpole._cli.analysis import seed_option
 from longpole._cli.output import output_options, print_json, print_warnings, wrap
-from longpole._cli.progress import launcher_option, probe_progress
+from longpole._cli.progress import launcher_option, probe_progress, read_options
 from longpole._cli.store_options import record_options
 
 EXAMPLES = """\b
 Examples:
   longpole check /scratch/$USER
-  longpole check /scratch/$USER --duration 5m --slowest-of 4096 --report scratch.html"""
+  longpole check /scratch/$USER --duration 5m --slowest-of 4096 --report scratch.html
+  longpole check /scratch/$USER --launcher "srun -N2 -n2" --slowest-of 2048 --nodes 16
+  longpole check /scratch/$USER --read-from /scratch/$USER/inputs"""
 
 
 @click.command("check", epilog=EXAMPLES)
@@ -20,11 +22,13 @@ Examples:
 @click.option(
     "--slowest-of", default=512, show_default=True, metavar="N", help="Parallel requests to predict."
 )
+@click.option("--nodes", type=int, metavar="H", help="From so many hosts.  [default: those that measure]")
 @click.option("--size", default="1MiB", show_default=True, metavar="SIZE", help="Bytes per request.")
-@click.option("--concurrency", type=int, metavar="M", help="The most at once.  [default: 16, or all ranks]")
+@click.option("--concurrency", type=int, metavar="M", help="The most to try at once.  [default: N]")
 @click.option("--target", "targets", multiple=True, metavar="SUBDIR", help="Compare these. Repeatable.")
+@read_options
 @launcher_option
-@click.option("--max-bytes", metavar="SIZE", help="Move no more than this.  [default: 1GiB for each second]")
+@click.option("--max-bytes", metavar="SIZE", help="Move no more than this, and write half.  [default: 16GiB]")
 @click.option(
     "--timeout", metavar="TIME", help="Call the mount hung after this long.  [default: 60s or more]"
 )
@@ -38,9 +42,9 @@ Examples:
 def command(directory: str, as_json: bool, **options: Any) -> None:
     """Measure the file system that holds DIR, and predict the slowest of N requests.
 
-    It times writes and reads past the caches at three levels of concurrency, models their tail, and tests
-    its own prediction against the highest level. It works in a directory of its own, and removes that
-    afterwards.
+    It times writes and reads past the caches, with more and more at once. It measures N itself if the
+    budgets allow, and otherwise finds the storage's limit and predicts from that. It works in a directory
+    of its own, and removes that afterwards.
     """
     from longpole._check import check, text
     from longpole._cli.probe import describe_plan
@@ -53,16 +57,16 @@ def command(directory: str, as_json: bool, **options: Any) -> None:
     elif options["dry_run"]:
         click.echo(describe_plan(result.probe))
     else:
-        click.echo(wrap(f"{result.settings['directory']}: {text.what_was_measured(result)}"))
-        *answers, requests = text.summary(result)
-        print_blocks(answers, spaced=False)
+        print_blocks(text.answers(result), spaced=False)
         click.echo()
-        print_blocks([requests])
+        print_blocks(list(text.details(result)))
+        click.echo()
+        click.echo(wrap(f"{result.settings['directory']}: {text.what_was_measured(result)}"))
         click.echo(f"Samples: {click.format_filename(result.samples)}")
         if result.report:
             click.echo(f"Report:  {click.format_filename(result.report)}")
         if result.probe.run:
             click.echo(f"Run:     {result.probe.run}")
-    print_warnings(w for w in result.warnings if as_json or w.code not in text.SAID_IN_THE_ANSWER)
+    print_warnings(result.warnings)
     if not result.report:
         sys.exit(1)

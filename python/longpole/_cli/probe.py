@@ -10,9 +10,10 @@ from click.core import ParameterSource
 
 from longpole._base.units import format_size, format_value
 from longpole._cli.output import output_options, print_json, print_warnings, table, wrap
-from longpole._cli.progress import launcher_option, probe_progress
+from longpole._cli.progress import launcher_option, probe_progress, read_options
 from longpole._cli.store_options import record_options
 from longpole._probe import Probe, StepSummary, probe
+from longpole._probe.existing import describe_reads
 from longpole._probe.options import BYPASSES, FILES, STREAMED
 
 _METHODS = {
@@ -82,6 +83,7 @@ Examples:
     help="Reopen a kept file for each request, hold it open, or create a fresh one for each write.  "
     "[default: kept; open with --cache keep]",
 )
+@read_options
 @launcher_option
 @click.option(
     "--api",
@@ -122,7 +124,8 @@ def command(directory: str, trace: str | None, as_json: bool, **arguments: Any) 
 
     A round is M requests that start together. With several operations, sizes or levels of
     concurrency, the combinations take turns. With none of --rounds, --duration and --max-bytes,
-    the run ends after 1,000 rounds, a minute or 16 GiB.
+    the run ends after 1,000 rounds, a minute or 16 GiB. With only --duration, it writes at most
+    64 GiB, spread over that time.
 
     The probe works in a directory of its own, and removes it afterwards.
     """
@@ -215,9 +218,12 @@ def describe_plan(result: Probe) -> str:
     ending = (
         f"It would stop after {rounds}{format_value(limits.duration, 's')} or "
         f"{format_size(limits.max_bytes)} moved, whichever comes first, and use "
-        f"{format_size(limits.disk_bytes)} of space and {format_size(limits.memory_bytes)} of memory. "
-        "Nothing was written."
+        f"{format_size(limits.disk_bytes)} of space and {format_size(limits.memory_bytes)} of memory."
     )
+    if limits.max_written < limits.max_bytes:
+        ending += f" It would write at most {format_size(limits.max_written)}."
+    ending += " It would pause so that the bytes last for the whole time." * limits.paced
+    ending += " Nothing was written."
     listing = _listing(result.steps, measured=False)
     return "\n\n".join([wrap(f"Would probe {_place(result)}:"), listing, wrap(ending)])
 
@@ -239,4 +245,8 @@ def _summary(result: Probe, trace: str | None, arguments: dict[str, Any]) -> str
         f"Moved {format_size(result.bytes_moved)} in {format_value(result.seconds, 's')}. "
         f"Samples saved: {result.n:,}. {_next_step(result, trace, arguments)}"
     )
-    return "\n\n".join([wrap(f"Probed {_place(result)}:"), _listing(result.steps, measured=True), ending])
+    has_reads = trace is None and any((step.op, step.cache) == ("read", "bypass") for step in result.steps)
+    reads = [wrap(describe_reads(result.settings))] * has_reads
+    return "\n\n".join(
+        [wrap(f"Probed {_place(result)}:"), _listing(result.steps, measured=True), *reads, ending]
+    )

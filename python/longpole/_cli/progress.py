@@ -18,6 +18,20 @@ launcher_option = click.option(
     "[default: srun inside a Slurm allocation of several tasks or nodes, and otherwise local]",
 )
 
+_read_from_option = click.option(
+    "--read-from",
+    multiple=True,
+    metavar="PATH",
+    help="Read this file, or those in this folder, in place of data just written. Repeatable.",
+)
+_data_set_option = click.option(
+    "--data-set", metavar="SIZE", help="Read a data set of this size, which stays in DIR for later runs."
+)
+
+
+def read_options(command: Callable[..., None]) -> Callable[..., None]:
+    return _read_from_option(_data_set_option(command))
+
 
 @contextmanager
 def probe_progress(label: str) -> Iterator[Callable[[Progress], None] | None]:

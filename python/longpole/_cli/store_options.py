@@ -26,21 +26,28 @@ def _pairs(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]) 
 
 PAIRS: dict[str, Any] = {"metavar": "NAME=VALUE", "multiple": True, "callback": _pairs}
 """What makes an option a repeatable NAME=VALUE, which arrives as a dictionary."""
-_selecting = options(
-    click.option("--kernel", metavar="NAME", help="Only this kernel. This and other names may hold a *."),
-    click.option("--resource", metavar="NAME", help="Only this cluster."),
-    click.option("--file-system", metavar="NAME", help="Only this file system."),
-    click.option("--nodes", type=int, metavar="N", help="Only runs on this many nodes."),
-    click.option("--ranks", type=int, metavar="N", help="Only runs of this many ranks."),
-    click.option("--parameter", "parameters", help="Only runs with this parameter. Repeatable.", **PAIRS),
-    click.option("--environment", help="Only runs in this environment. Repeatable.", **PAIRS),
-    click.option("--since", metavar="TIME", help="Only runs from this date, or age such as 30d."),
-    click.option("--until", metavar="TIME", help="Only runs before this."),
-)
+
+
+def _selecting(nodes: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return options(
+        click.option("--kernel", metavar="NAME", help="Only this kernel. This and other names may hold a *."),
+        click.option("--resource", metavar="NAME", help="Only this cluster."),
+        click.option("--file-system", metavar="NAME", help="Only this file system."),
+        click.option("--nodes", type=int, metavar="N", help=nodes),
+        click.option("--ranks", type=int, metavar="N", help="Only runs of this many ranks."),
+        click.option("--parameter", "parameters", help="Only runs with this parameter. Repeatable.", **PAIRS),
+        click.option("--environment", help="Only runs in this environment. Repeatable.", **PAIRS),
+        click.option("--since", metavar="TIME", help="Only runs from this date, or age such as 30d."),
+        click.option("--until", metavar="TIME", help="Only runs before this."),
+    )
+
+
 _NAMES = "kernel resource file_system nodes ranks parameters environment since until".split()
 
 
-def selection_options(command: Callable[..., None]) -> Callable[..., None]:
+def selection_options(
+    command: Callable[..., None], nodes_help: str = "Only runs on this many nodes."
+) -> Callable[..., None]:
     """Adds the options that choose runs. They arrive as one ``Selection``, named ``selection``."""
 
     @functools.wraps(command)
@@ -50,7 +57,7 @@ def selection_options(command: Callable[..., None]) -> Callable[..., None]:
         selection = Selection(**{name: given.pop(name) for name in _NAMES})
         command(*args, selection=selection, **given)
 
-    return _selecting(with_selection)
+    return _selecting(nodes_help)(with_selection)
 
 
 record_options = options(

@@ -5,28 +5,25 @@ from functools import cached_property
 
 import numpy as np
 
-from longpole import _native
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.samples import Floats
-from longpole._forecast.contention import Crowding
-from longpole._forecast.measurements import Kind, Level
+from longpole._forecast.measurements import Kind, ProbedLevel
 from longpole._forecast.rate_limit import find_rate_limit
 from longpole._models.groups import Group
 from longpole._models.method import Method
+from longpole._models.storage.contention import Crowding
+from longpole._models.storage.curves import CHANCES, curves_of
 from longpole._models.summary import Prepared, prepare
-
-CHANCES = _native.curve_chances()
 
 # A copy in memory is quicker than this, and waits for no device.
 _MEMORY_LATENCY = 20e-6
 _MEMORY_BYTES_PER_SECOND = 500e6
-_LONGEST = 1e9
 _RELEVANT_WARNINGS = ("timed_out", "few_samples", "drift")
 
 
 class Source:
-    def __init__(self, kind: Kind, levels: Sequence[Level], method: Method) -> None:
+    def __init__(self, kind: Kind, levels: Sequence[ProbedLevel], method: Method) -> None:
         self.kind, self.crowding, self._levels, self._method = kind, Crowding(levels), levels, method
         self.limit = find_rate_limit(levels) if kind.size else None
 
@@ -68,11 +65,7 @@ class Source:
         shape = (1 + self._method.replicates, len(CHANCES))
         if self.limit:  # The stalls are the limit's work, and not the requests' own.
             return np.full(shape, max(float(np.median(self._levels[0].seconds)), 1e-12))
-        try:
-            table = self._prepared.predictor(None, self._method).table(CHANCES).reshape(-1, len(CHANCES))
-        except InputError:  # too few distinct values for a tail
-            table = np.quantile(self.crowding.alone, 1 - CHANCES)
-        return np.clip(np.nan_to_num(np.resize(table, shape), nan=_LONGEST), 0, _LONGEST)
+        return curves_of(Group({}, self.crowding.alone), self._method)
 
     @cached_property
     def _prepared(self) -> Prepared:

@@ -2,9 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +17,7 @@ from longpole._inputs.tables.cells import make_labels
 from longpole._models.blame.rows import FACTORS
 from longpole._models.blame.run import blame_samples
 from longpole._models.method import Method
+from longpole._models.storage.levels import LABELS, Level, levels_in, spread_and_one_host
 from longpole._probe.options import GROWTHS, OPS, STREAMED
 
 _MOST_SIZES = 40
@@ -44,25 +44,21 @@ class Kind:
         return f"{self.op or 'request'}s" + (f" of {format_size(self.size)}" if self.size else "")
 
 
-@dataclass(frozen=True)
-class Level:
-    concurrency: int | None
-    back_to_back: bool
-    seconds: Floats
-    timed_out: int
+@dataclass(frozen=True, eq=False)
+class ProbedLevel(Level):
     sync_share: float = 0.0
     closing_share: float = 0.0
     """Of ``seconds``, what was spent only when the file was closed."""
-    writes_per_file: int | None = None
-    """If the files grew. The clients met before they began the next."""
 
 
-Measurements = Mapping[Kind, Sequence[Level]]
+Measurements = Mapping[Kind, Sequence[ProbedLevel]]
 """The levels rise in concurrency."""
 
 
 def read_system(data: Data, column: str | None, unit: str | None) -> Samples:
-    samples = read_samples(data, column=column, unit=unit, optional_labels=(*FACTORS, _SYNC, _CLOSE))
+    samples = read_samples(
+        data, column=column, unit=unit, optional_labels=(*LABELS, _SYNC, _CLOSE), rounds=None
+    )
     name = ", ".join(samples.sources) or "the samples"
     if samples.unit not in SECONDS_PER:
         found = f"is in {samples.unit}" if samples.unit else "does not say its unit"
@@ -84,9 +80,11 @@ def members(samples: Samples) -> set[tuple[str, str]]:
 
 def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple[Measurements, list[Caveat]]:
     """The rows of the ``mended`` targets and hosts are left out, so that their peers stand for them."""
-    seconds = samples.values * SECONDS_PER[samples.unit or "s"]
-    timed_out = np.zeros(len(seconds), bool) if samples.timed_out is None else samples.timed_out
-    kept = np.ones(len(seconds), bool)
+    factor = SECONDS_PER[samples.unit or "s"]
+    samples = replace(
+        samples, values=samples.values * factor, lags=None if samples.lags is None else samples.lags * factor
+    )
+    kept = np.ones(len(samples.values), bool)
     for by, name in mended:
         labels = samples.labels[by]
         kept &= np.array([str(each) != name for each in labels.names])[labels.codes]
@@ -97,13 +95,16 @@ def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple
     groups = partition(columns)
     # A trace holds MPI-IO as its POSIX calls.
     groups = [(key, rows) for key, rows in groups if key.get("api") in ("posix", "", None)] or groups
-    columns_by_row = seconds, timed_out, _side_times(samples, _SYNC), _side_times(samples, _CLOSE)
-    kinds: dict[Kind, list[Level]] = defaultdict(list)
+    syncs, closes, everything = (
+        _side_times(samples, _SYNC),
+        _side_times(samples, _CLOSE),
+        np.arange(len(kept)),
+    )
+    kinds: dict[Kind, list[ProbedLevel]] = defaultdict(list)
     for key, rows in groups:
         if (kind := _kind(key, samples)) and kept[rows].any():
-            kinds[kind].append(
-                _level(kind, key, samples, *(each[rows][kept[rows]] for each in columns_by_row))
-            )
+            own = everything[rows][kept[rows]]
+            kinds[kind] += _levels(kind, key, samples, own, syncs[own], closes[own])
     if not kinds:
         raise InputError(
             "with those mended, no samples are left to stand for them."
@@ -111,7 +112,7 @@ def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple
             else f"{', '.join(samples.sources) or 'the input'} has no samples of {', '.join(OPS)}."
         )
     for levels in kinds.values():
-        levels.sort(key=lambda level: level.concurrency or 1)
+        levels[:] = sorted(spread_and_one_host(levels)[0], key=lambda level: level.count)
     mixed = [
         name for name in samples.kinds if name not in _TOLD_APART and len(samples.labels[name].names) > 1
     ]
@@ -133,21 +134,23 @@ def _time(label: Label) -> float:
     return time if 0 < time < math.inf else 0.0
 
 
-def _level(kind: Kind, key: Mapping[str, Label], samples: Samples, *columns: NDArray[Any]) -> Level:
-    seconds, timed_out, syncs, closes = columns
+def _levels(
+    kind: Kind,
+    key: Mapping[str, Label],
+    samples: Samples,
+    rows: NDArray[np.intp],
+    syncs: Floats,
+    closes: Floats,
+) -> Iterator[ProbedLevel]:
     # What the closing of a grown file flushed is shared out among its writes.
     closing = float(closes.mean()) if kind.op == "write" and kind.has_habits else 0.0
     syncing = float(syncs.mean()) if _setting(key, samples, "bypass") == "direct" else 0.0
-    mean = max(float(seconds.mean()) + closing, 1e-12)
-    return Level(
-        concurrency=_count(key, "concurrency"),
-        back_to_back=_setting(key, samples, "pattern") == "back-to-back",
-        seconds=seconds + closing,
-        timed_out=int(timed_out.sum()),
-        sync_share=min(syncing / mean, 1.0),
-        closing_share=closing / mean,
-        writes_per_file=round(len(closes) / np.count_nonzero(closes)) if closing else None,
-    )
+    back_to_back = _setting(key, samples, "pattern") == "back-to-back"
+    for level in levels_in(samples, rows, _count(key, "concurrency"), back_to_back):
+        mean = max(float(level.seconds.mean()) + closing, 1e-12)
+        files = round(len(closes) / np.count_nonzero(closes)) if closing else None
+        own = replace(level, seconds=level.seconds + closing, writes_per_file=files)
+        yield ProbedLevel(**vars(own), sync_share=min(syncing / mean, 1.0), closing_share=closing / mean)
 
 
 def _rounded(sizes: Labels) -> Labels:

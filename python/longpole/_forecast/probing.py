@@ -12,7 +12,7 @@ from longpole._base.outputs import refuse_input
 from longpole._base.units import parse_size, parse_time
 from longpole._forecast.workload import Demand, Outline, Workload
 from longpole._probe import Options, Probe, Progress, Step, run_cycle
-from longpole._probe.arguments import Several, parse_counts
+from longpole._probe.arguments import Several, parse_counts, path_names
 from longpole._probe.options import STREAMED
 from longpole._tracing.opening import load_graph
 
@@ -57,8 +57,7 @@ def probe_for(
     if not outline.demands:
         raise InputError(f"{os.fsdecode(trace)} has no I/O, so there is nothing to measure.")
     chosen = None if concurrency is None else sorted({1, *parse_counts(concurrency)})
-    targets = [targets] if isinstance(targets, str | os.PathLike) else targets
-    names = tuple(os.fspath(target) for target in targets)
+    names = path_names(targets)
     options = Options(
         rounds=rounds,
         duration=None if duration is None else parse_time(duration),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from longpole._forecast.measurements import Level
+from longpole._models.storage.levels import Level
 
 # Of the gaps between stalls by chance, 7% are this near their median.
 _NEAR = 0.1

@@ -20,12 +20,11 @@ from longpole._forecast.workload import Workload
 from longpole._inputs import Data
 from longpole._models.groups import as_tuple
 from longpole._models.method import Method, whole_number
+from longpole._models.storage.curves import REPLICATES
 from longpole._tracing.opening import load_graph
 
 BLAMED = "blamed"
 
-# The lowest and highest of 39 replicates bound a 95% interval.
-_REPLICATES = 39
 _RUNS = (10, 100_000)
 _MOST_RANKS = 10_000_000
 _LARGEST_FACTOR = 1e6
@@ -56,7 +55,7 @@ def forecast(
     targets or hosts that become like their peers, and "blamed" is those that ``blame`` names. Computation
     takes ``compute_scale`` times as long, and requests ``congestion`` times. ``ranks`` enlarges the job.
     """
-    method = Method(replicates=_REPLICATES, seed=seed)
+    method = Method(replicates=REPLICATES, seed=seed)
     what_if = WhatIf(bool(no_tail), as_tuple(mend), compute_scale, congestion, ranks)
     limit = None if deadline is None else parse_time(deadline)
     _check(what_if)

@@ -8,11 +8,12 @@ import msgspec
 import numpy as np
 
 from longpole._base.samples import Floats
-from longpole._forecast.contention import fit_queue
-from longpole._forecast.curves import CHANCES, Source
+from longpole._forecast.curves import Source
 from longpole._forecast.measurements import Measurements
 from longpole._forecast.workload import Demand, Outline
 from longpole._models.method import Method
+from longpole._models.storage.contention import fit_queue
+from longpole._models.storage.curves import CHANCES
 
 TAIL_SHARE = 0.1
 """Stragglers are this share of the requests. Without them, none takes longer than the slowest of the rest."""
@@ -111,12 +112,12 @@ class Storage:
         lenders = {source: min(witnesses, key=lambda one: _kinship(one, source)) for source in used}
         fitted = list(dict.fromkeys(lenders.values()))
         weights = [sum(self.weights[source] for source in used if lenders[source] is one) for one in fitted]
-        queue = fit_queue([(one.crowding, one.curves[0]) for one in fitted], weights)
-        self.queues[resource] = {"servers": queue.servers}
+        queue = fit_queue([(one.crowding, one.curves[:1]) for one in fitted], weights)
+        self.queues[resource] = {"servers": queue.shape.servers}
         self.misfits |= dict(zip(fitted, queue.misfits, strict=True))
         for source, lender in lenders.items():
             calm_up_to = source.crowding.calm[-1].concurrency or 1
-            was_unhindered = calm_up_to > queue.servers and len(source.crowding.calm) > 1
+            was_unhindered = calm_up_to > queue.shape.servers and len(source.crowding.calm) > 1
             if source is lender or not was_unhindered:
                 self._loads[source] = queue.loads[fitted.index(lender)]
 

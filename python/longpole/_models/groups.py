@@ -43,8 +43,9 @@ class Selection:
         labels: Sequence[str] = (),
         optional_labels: Sequence[str] = (),
         attempts: bool = False,
+        rounds: bool = False,
     ) -> Samples:
-        """The further labels are loaded, and not grouped by."""
+        """The further labels are loaded, and not grouped by. So are the ``rounds``, if there are any."""
         samples = read_samples(
             data,
             column=self.column,
@@ -52,7 +53,7 @@ class Selection:
             decimal=self.decimal,
             labels=(*self.group_by, *labels),
             optional_labels=optional_labels,
-            rounds=self.per_round,
+            rounds=self.per_round or (None if rounds else False),
             attempts=attempts,
             clock=attempts,
         )

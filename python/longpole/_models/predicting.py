@@ -1,43 +1,25 @@
 """``predict``: how long a job waits for the slowest of N requests."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat, Result
+from longpole._base.samples import Samples
 from longpole._base.units import split_time
-from longpole._models.families import NAMES, check_family
-from longpole._models.fitting import fit_group
-from longpole._models.groups import Key, Selection, as_tuple, only
+from longpole._models.families import check_family
+from longpole._models.groups import Selection, as_tuple, only
 from longpole._models.matching import conversion
 from longpole._models.method import REPLICATES, Method, probability, whole_number
-from longpole._models.predictor import (
-    MAX_REQUESTS,
-    QUANTILES,
-    Answer,
-    Deadline,
-    Predicted,
-    Predictor,
-    Question,
-)
+from longpole._models.prediction import GroupPrediction, if_independent, on_the_storage
+from longpole._models.predictor import MAX_REQUESTS, QUANTILES, Predicted, Question
+from longpole._models.storage.levels import LABELS, by_kind, concurrency_column
+from longpole._models.storage.model import Members, StorageModel
 from longpole._models.summary import Prepared, merge_warnings, prepare
 
-
-@dataclass(frozen=True, kw_only=True)
-class GroupPrediction(Result):
-    key: Key
-    n: int
-    quantiles: Mapping[str, Predicted]
-    extrapolated: bool
-    """Whether any of the quantiles lies beyond the data."""
-    tail_family: str | None
-    targets: int
-    deadline: Deadline | None
-    warnings: tuple[Caveat, ...]
-    _predictor: Predictor = field(repr=False, compare=False)
-    _question: Question = field(repr=False)
+MAX_NODES = 10**6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +44,8 @@ def predict(
     data: object,
     slowest_of: int,
     *,
+    nodes: int | None = None,
+    independent: bool = False,
     kth: int | None = None,
     across: str | None = None,
     overhead: float | str = 0.0,
@@ -80,9 +64,12 @@ def predict(
     replicates: int = REPLICATES,
     seed: int = 0,
 ) -> Prediction:
-    """Predicts the slowest of ``slowest_of`` independent requests like those in ``data``, for each group.
+    """Predicts the slowest of ``slowest_of`` requests like those in ``data``, for each kind of request.
 
-    ``data`` is as for ``fit``. With ``kth``, the job waits only for the k-th fastest. ``across`` names a
+    ``data`` is as for ``fit``. The requests come from the measured hosts, or from so many ``nodes``.
+    They are taken not to slow each other if ``independent``, or if the data says nothing of concurrency.
+
+    With ``kth``, the job waits only for the k-th fastest. ``across`` names a
     column of unequal targets, over which the requests are spread evenly. ``overhead`` is added to the wait.
     It and ``deadline`` are in the data's unit unless they carry their own, as in ``"250ms"``. The median and
     the 99th percentile are always given, beside any other ``quantiles``.
@@ -94,7 +81,9 @@ def predict(
     method = Method(pivot, replicates, seed)
     labels = as_tuple((*as_tuple(group_by), *as_tuple(across)))
     selection = Selection(column, unit, decimal, labels, per_round, block_size, as_tuple(pool))
-    samples = selection.read(data)
+    if nodes is not None:
+        whole_number("the number of nodes", nodes, 1, MAX_NODES)
+    samples = selection.read(data, optional_labels=() if independent else LABELS, rounds=not independent)
     question = Question(
         requests,
         requests - rank,
@@ -103,16 +92,21 @@ def predict(
         None if deadline is None else in_unit(deadline, samples.unit, "the deadline"),
         probability("the risk", risk),
     )
-    prepared, skipped = prepare(selection.split(samples), samples.unit)
-
-    if across and skipped:
-        raise InputError(f"every {across} counts towards the slowest, so none may be missing. {skipped[0]}")
-    jobs: dict[tuple[tuple[str, str | float], ...], list[Prepared]] = {}
-    for target in prepared:
-        jobs.setdefault(tuple(item for item in target.group.key.items() if item[0] != across), []).append(
-            target
+    # Maxima of rounds or of blocks, and levels that are asked for one by one, leave no levels to join.
+    joins = not (independent or per_round or block_size) and concurrency_column(samples) not in (
+        None,
+        *labels,
+    )
+    if joins:
+        models, skipped = storage_models(samples, method, as_tuple(group_by), across, family)
+        groups = [on_the_storage(one, question, nodes) for one in models]
+    elif nodes is not None:
+        raise InputError(
+            "--nodes matters only to requests that slow each other, and these are taken not to. "
+            f"To measure that: longpole check DIR --slowest-of {requests} --nodes {nodes}"
         )
-    groups = [predict_group(dict(key), targets, question, family, method) for key, targets in jobs.items()]
+    else:
+        groups, skipped = _independent(samples, selection, across, question, family, method)
     return Prediction(
         n=sum(group.n for group in groups),
         unit=samples.unit,
@@ -130,62 +124,53 @@ def predict(
     )
 
 
-def predict_group(
-    key: Key, targets: Sequence[Prepared], question: Question, family: str | None, method: Method
-) -> GroupPrediction:
-    predictor = Predictor(targets, family, method)
-    answer = predictor.answer(question)
-    of_targets = [
-        (target.group.key, (*target.warnings, *_rejection(target, family, method))) for target in targets
-    ]
-    return GroupPrediction(
-        key=key,
-        n=predictor.n,
-        quantiles=answer.quantiles,
-        extrapolated=any(quantile.basis == "extrapolated" for quantile in answer.quantiles.values()),
-        tail_family=answer.tail_family,
-        targets=len(targets),
-        deadline=answer.deadline,
-        warnings=(*merge_warnings(of_targets), *_caveats(answer, predictor.n)),
-        _predictor=predictor,
-        _question=question,
-    )
+def _independent(
+    samples: Samples,
+    selection: Selection,
+    across: str | None,
+    question: Question,
+    family: str | None,
+    method: Method,
+) -> tuple[list[GroupPrediction], tuple[Caveat, ...]]:
+    prepared, skipped = prepare(selection.split(samples), samples.unit)
+    if across and skipped:
+        raise InputError(f"every {across} counts towards the slowest, so none may be missing. {skipped[0]}")
+    jobs: dict[tuple[tuple[str, str | float], ...], list[Prepared]] = {}
+    for target in prepared:
+        job = tuple(item for item in target.group.key.items() if item[0] != across)
+        jobs.setdefault(job, []).append(target)
+    return [
+        if_independent(dict(key), targets, question, family, method) for key, targets in jobs.items()
+    ], skipped
 
 
-def _rejection(target: Prepared, family: str | None, method: Method) -> Iterator[Caveat]:
-    if family and (model := fit_group(target, [family], method).model).verdict in ("rejected", "undecided"):
-        yield Caveat(
-            "model_rejected",
-            f"the {NAMES[family]} model does not fit: it misplaces up to {model.ks:.1%} of the samples.",
-            "Leave out --model to predict from the samples themselves.",
+def storage_models(
+    samples: Samples,
+    method: Method,
+    group_by: Sequence[str] = (),
+    across: str | None = None,
+    family: str | None = None,
+) -> tuple[list[StorageModel], tuple[Caveat, ...]]:
+    """One for each kind of request, and warnings about the kinds that have too few samples for one."""
+    by = across or "target"
+    names = samples.labels[by].names if by in samples.labels else ()
+    members = Members(by, names, names if across else ())
+    kinds, models, refused = list(by_kind(samples, group_by, by, joins_members=bool(across))), [], []
+    for key, levels in kinds:
+        try:
+            models.append(StorageModel(key, levels, members, samples.unit, family, method))
+        except InputError as cause:
+            if across or len(kinds) == 1:
+                raise
+            refused.append((key, [Caveat("group_skipped", f"left out, because {cause}")]))
+    skipped = merge_warnings(refused, [key for key, _ in kinds])
+    if not models:
+        varying = next(name for name in kinds[0][0] if kinds[0][0][name] != kinds[-1][0][name])
+        raise InputError(
+            f"none of the {len(kinds):,} groups can be modelled. {skipped[0]} "
+            f"To take them together, use --pool {varying}."
         )
-
-
-def _caveats(answer: Answer, n: int) -> Iterator[Caveat]:
-    if answer.makeshift_tail and any(quantile.basis != "measured" for quantile in answer.quantiles.values()):
-        yield Caveat(
-            "tail_misfit",
-            "no tail fits the slowest samples, as when they are few or rare stalls stand apart. They are "
-            "used as they are, and what lies beyond them is a guess.",
-            "A longer run would meet more of them.",
-        )
-    beyond = {
-        level: quantile for level, quantile in answer.quantiles.items() if quantile.basis == "extrapolated"
-    }
-    if beyond:
-        names = " and the ".join(map(quantile_name, beyond))
-        needed = max(quantile.samples_needed or 0 for quantile in beyond.values())
-        yield Caveat(
-            "extrapolated",
-            f"the {names} {'are' if len(beyond) > 1 else 'is'} extrapolated beyond the {n:,} samples.",
-            f"About {float(f'{needed:.2g}'):,.0f} would settle that without a model." if needed else None,
-        )
-
-
-def quantile_name(level: str) -> str:
-    percent = f"{float(level) * 100:.10g}"
-    ending = "th" if percent[-2:-1] == "1" else {"1": "st", "2": "nd", "3": "rd"}.get(percent[-1], "th")
-    return "median" if percent == "50" else f"{percent}{ending} percentile"
+    return models, skipped
 
 
 def in_unit(time: float | str, unit: str | None, what: str) -> float:

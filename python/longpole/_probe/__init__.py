@@ -18,17 +18,20 @@ or with None if the requests will come from threads on this host::
 
     run_cycle(directory, lambda ranks: [Step("write", 2**20, ranks or 16)], out, Options(launcher=launcher))
 
+With ``options.climb``, the cycle has each operation once, and the run chooses the levels of concurrency.
+
 The result is a ``Probe``. Bad arguments, and too little space or memory, raise ``InputError`` before
 anything is measured. A run that fails raises ``ProbeError``, and one that is stopped by a signal
 ``ProbeInterrupted`` (a ``KeyboardInterrupt``); both hold what was measured in ``result``.
 """
 
 from longpole._probe.arguments import probe
-from longpole._probe.options import Options, Recording, Step
+from longpole._probe.options import Climb, Options, Recording, Step
 from longpole._probe.result import Probe, ProbeError, ProbeInterrupted, Progress, StepSummary
 from longpole._probe.run import run_cycle
 
 __all__ = [
+    "Climb",
     "Options",
     "Probe",
     "ProbeError",

@@ -32,6 +32,8 @@ def probe(
     stripe_count: Several | None = None,
     stripe_size: Several | None = None,
     shared_file: bool = False,
+    read_from: AnyPath | Iterable[AnyPath] = (),
+    data_set: int | str | None = None,
     hints: Mapping[str, str | int] | str | Iterable[str] = (),
     bypass: str = "auto",
     files: str | None = None,
@@ -56,12 +58,13 @@ def probe(
     Raises ``InputError`` if nothing could be started, ``ProbeError`` if the run fails, and a
     ``KeyboardInterrupt`` after a signal. The samples up to then are in ``out``.
     """
-    targets = [targets] if isinstance(targets, str | os.PathLike) else targets
     options = Options(
         rounds=None if rounds is None else _parse_count(str(rounds)),
         duration=None if duration is None else parse_time(duration),
         max_bytes=None if max_bytes is None else parse_size(max_bytes),
-        targets=tuple(os.fspath(target) for target in targets),
+        targets=path_names(targets),
+        read_from=path_names(read_from),
+        data_set=None if data_set is None else parse_size(data_set),
         osts=None if osts is None else OstChoice.parse(osts),
         launcher=launcher,
         shared_file=shared_file,
@@ -94,6 +97,10 @@ def probe(
 
     cycle(None)  # A slip shows now, and not after a wait in the scheduler's queue.
     return run_cycle(directory, cycle, out, options, progress)
+
+
+def path_names(given: AnyPath | Iterable[AnyPath]) -> tuple[str, ...]:
+    return tuple(os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given))
 
 
 def parse_counts(given: Several) -> list[int]:

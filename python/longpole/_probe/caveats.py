@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from longpole._base.results import Caveat
 from longpole._base.units import format_size, format_value
+from longpole._probe.existing import FOLDER
 from longpole._probe.outcome import Outcome
 from longpole._probe.plan import Plan
 from longpole._probe.survey import Leftover, Survey
@@ -38,9 +39,15 @@ def _about_leftover(leftover: Leftover) -> Caveat:
 
 
 def about_run(plan: Plan, outcome: Outcome, seconds: float) -> Iterator[Caveat]:
-    if outcome.stopped in ("duration", "max_bytes"):
+    options = plan.options
+    if outcome.stopped in ("duration", "max_bytes") and not options.climb:
         yield from _about_budget(plan, outcome)
-    if outcome.stopped in ("rounds", "duration", "max_bytes"):
+    if outcome.stopped == "no_data" and not options.climb and (options.rounds or options.duration):
+        message = f"every block of the files had been read once after {outcome.n:,} requests."
+        yield Caveat("cut_short", message, "Give more data to read, or space the rounds with --interval.")
+    if plan.existing.written:
+        yield _about_data_set(plan)
+    if outcome.stopped in ("rounds", "duration", "max_bytes", "no_data"):
         yield from _about_overrun(plan.limits.duration, seconds)
     yield from _about_cached_reads(plan, outcome)
     if outcome.ignored_hints:
@@ -69,10 +76,21 @@ def _about_budget(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
             "combinations of operation, size and concurrency."
         )
         yield Caveat("unmeasured", message, advice)
-    elif asked_for_more and not options.budget_is_goal:
+    elif asked_for_more and not options.budget_is_goal and not limits.paced:
         requests = sum(tally.n for tally in outcome.tallies)
         message = f"the budget of {budget} ended the run early, after {requests:,} requests."
         yield Caveat("cut_short", message, advice)
+
+
+def _about_data_set(plan: Plan) -> Caveat:
+    places = plan.survey.targets
+    folders = " ".join(shlex.quote(f"{place.path}/{FOLDER}") for place in places)
+    return Caveat(
+        "data_set_written",
+        f"{format_size(plan.existing.written)} {'would be' if plan.options.dry_run else 'were'} added to the "
+        "data set, which stays. Until the servers have dropped it from their memory, its reads are warm.",
+        f"When you no longer need it: rm -r {folders}",
+    )
 
 
 def _about_overrun(duration: float, seconds: float) -> Iterator[Caveat]:

@@ -16,6 +16,7 @@ def refuse_conflicts(cycle: Sequence[Step], options: Options, world: World | Non
     for conflicts in (
         _with_ranks(cycle, world),
         _with_files(data, options),
+        _with_existing_files([step for step in data if step.op == "read"], options),
         _with_mpiio(data, options, world),
         _with_stripes(data, options),
         _with_layouts(data, options),
@@ -44,6 +45,21 @@ def _with_files(data: Sequence[Step], options: Options) -> Iterator[str]:
         yield "a shared file lies in one directory, so give at most one --target."
     if options.shared_file and options.back_to_back and options.files == "fresh":
         yield "with --back-to-back there are no rounds to share a fresh file in. Leave out --files fresh."
+
+
+def _with_existing_files(reads: Sequence[Step], options: Options) -> Iterator[str]:
+    if not options.reads_existing_files:
+        return
+    flag = "--read-from" if options.read_from else "--data-set"
+    if options.read_from and options.data_set:
+        yield "--read-from and --data-set both say what to read. Leave one out."
+    if not reads:
+        yield f"{flag} is for reads. Add --op read."
+    if options.read_from and (options.osts or len(options.targets) > 1):
+        yield "files that exist cannot be told apart by target. Use --data-set in place of --read-from."
+    is_striped = any(step.is_split or (step.stripe_count or 1) > 1 for step in reads)
+    if is_striped or options.shared_file or any(step.api != "posix" for step in reads):
+        yield f"{flag} reads whole requests with --api posix, without --shared-file or --stripe-count."
 
 
 def _with_mpiio(data: Sequence[Step], options: Options, world: World | None) -> Iterator[str]:

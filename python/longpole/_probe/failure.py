@@ -14,7 +14,7 @@ _ADVICE = {
     errno.EMFILE: "Try a lower --concurrency, or raise ulimit -n.",
     errno.EAGAIN: "Try a lower --concurrency, or raise ulimit -u.",
     errno.ENOMEM: "Try a smaller --size or a lower --concurrency.",
-    errno.ENODATA: "The probe's file was shorter than what had been written to it.",
+    errno.ENODATA: "The file has become shorter.",
 }
 
 

@@ -8,6 +8,7 @@ from itertools import pairwise, zip_longest
 from longpole._base.errors import InputError
 from longpole._base.units import format_size
 from longpole._launch import World
+from longpole._probe.existing import Blocks, ExistingData
 from longpole._probe.layouts.placement import Placement
 from longpole._probe.options import GROWTHS, STREAMED, Options, Step
 from longpole._probe.survey import Survey
@@ -44,6 +45,8 @@ class FileKind:
     slots: int
     blocks: int = 1
     blocks_per_fill: int = 1
+    existing: tuple[Blocks, ...] = ()
+    """For each target, if the files are existing ones."""
 
     @property
     def file_bytes(self) -> int:
@@ -55,7 +58,7 @@ class FileKind:
 
     @property
     def disk_bytes(self) -> int:
-        return self.files * self.file_bytes
+        return 0 if self.life == "existing" else self.files * self.file_bytes
 
     @property
     def grows(self) -> bool:
@@ -64,7 +67,7 @@ class FileKind:
     @property
     def is_filled(self) -> bool:
         """Before the first request."""
-        return self.life != "fresh" and not self.grows
+        return self.life not in ("fresh", "existing") and not self.grows
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,10 @@ class Footprint:
     def set_up_bytes(self) -> int:
         return sum(kind.disk_bytes for kind in self.kinds.values() if kind.is_filled)
 
+    @property
+    def existing_bytes(self) -> int:
+        return sum(blocks.count * kind.shares[0] for kind in self.kinds.values() for blocks in kind.existing)
+
     def first_round_bytes(self, step: Step) -> int:
         """What the step's first round moves, with the filling of its files."""
         kind = self.kinds[files_of(step)]
@@ -93,7 +100,13 @@ class Footprint:
 
 def files_of(step: Step) -> Step:
     """Steps that differ only in concurrency use the same files, unless each turn grows its own."""
-    return step if step.habit in GROWTHS else replace(step, concurrency=1)
+    return step if step.habit in GROWTHS else replace(step, concurrency=1, one_host=False)
+
+
+def threads_for(steps: Iterable[Step], world: World | None) -> int:
+    """The most that one process needs."""
+    processes = {False: len(world.ranks), True: min(world.hosts.values())} if world else {False: 1}
+    return max(-(-step.concurrency // processes[step.one_host]) for step in steps)
 
 
 def longest_file(step: Step, options: Options, ranks: int) -> int:
@@ -104,14 +117,21 @@ def longest_file(step: Step, options: Options, ranks: int) -> int:
 
 
 def size_up(
-    placement: Placement, options: Options, survey: Survey, world: World | None, bypass: str
+    placement: Placement,
+    options: Options,
+    survey: Survey,
+    world: World | None,
+    bypass: str,
+    data: ExistingData,
 ) -> Footprint:
     cycle = placement.cycle
     rising = sorted(cycle, key=lambda step: step.concurrency)  # The highest level has the last word.
     kinds = {files_of(step): _kind(step, options, placement.span(step), world, bypass) for step in rising}
-    spare = _spare_bytes(cycle, options, survey, Footprint(kinds))
+    # A climb needs its bytes for rounds.
+    spare = 0 if options.climb else _spare_bytes(cycle, options, survey, Footprint(kinds))
     kinds |= _lengthen_read_files(kinds, spare, options.rounds)
     kinds |= {key: _lengthened(kind, key, survey, world) for key, kind in kinds.items() if kind.grows}
+    kinds |= _with_blocks(kinds, cycle, data, options)
     footprint = Footprint(kinds)
     _check_space(footprint, survey)
     buffers = _buffers_by_host(cycle, kinds, survey, world)
@@ -131,7 +151,7 @@ def _kind(step: Step, options: Options, targets: range, world: World | None, byp
         slots = halves * -(-step.concurrency * len(step.shares) // len(targets))
     else:
         goes_by_rank = life not in GROWTHS and (shared or life != "fresh")
-        slots = len(world.ranks) if world and goes_by_rank else step.concurrency
+        slots = len(world.ranks) * threads_for([step], world) if world and goes_by_rank else step.concurrency
     return FileKind(
         op=step.op,
         api=step.api,
@@ -157,7 +177,11 @@ def _spare_bytes(cycle: Sequence[Step], options: Options, survey: Survey, least:
 def _lengthen_read_files(
     kinds: dict[Step, FileKind], spare: float, rounds: int | None
 ) -> dict[Step, FileKind]:
-    reads = {key: kind for key, kind in kinds.items() if (key.op, key.cache) == ("read", "bypass")}
+    reads = {
+        key: kind
+        for key, kind in kinds.items()
+        if (key.op, key.cache) == ("read", "bypass") and kind.is_filled
+    }
     lengthened = {}
     for key, kind in reads.items():
         span = min(_READ_SPAN, spare / sum(kind.files for kind in reads.values()))
@@ -166,6 +190,24 @@ def _lengthen_read_files(
         per_fill = 1 if kind.shared else max(1, min(blocks, _FILL_BYTES // kind.shares[0]))
         lengthened[key] = replace(kind, blocks=blocks, blocks_per_fill=per_fill)
     return lengthened
+
+
+def _with_blocks(
+    kinds: dict[Step, FileKind], cycle: Sequence[Step], data: ExistingData, options: Options
+) -> dict[Step, FileKind]:
+    reads = [step for step in cycle if kinds[files_of(step)].life == "existing"]
+    demands = Counter[Step]()
+    for step in reads:
+        demands[files_of(step)] += step.round_bytes
+    divided = data.divided(demands)
+    for step in reads[:1] if options.climb else reads:
+        blocks = divided[files_of(step)]
+        if min(each.count for each in blocks) * len(blocks) < step.concurrency and not options.dry_run:
+            raise InputError(
+                f"there is too little data for a round of reads of {format_size(step.size)}, since no block "
+                "is read twice. Give more, or try a smaller --size or a lower --concurrency."
+            )
+    return {key: replace(kinds[key], existing=blocks) for key, blocks in divided.items()}
 
 
 def _growth_span(step: Step) -> int:
@@ -194,7 +236,7 @@ def _buffers_by_host(
     if world:
         available, each = (
             {rank.host: rank.available_memory for rank in world.ranks},
-            _rank_bytes(kinds.values()),
+            _rank_bytes(kinds.values()) * threads_for(cycle, world),
         )
         return [(host, ranks * each, available[host]) for host, ranks in world.hosts.items()]
     # A thread serves only the levels above its number.

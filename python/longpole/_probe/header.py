@@ -44,6 +44,7 @@ def describe_run(
         "interval": f"{options.interval:.9g}",
         "duration": f"{limits.duration:.9g}",
         "max_bytes": str(limits.max_bytes),
+        "max_written": str(limits.max_written),
         "timeout": f"{limits.timeout:.9g}",
     }
     for index, target in enumerate(survey.places[1:]):

@@ -66,6 +66,8 @@ class Step:
     """What programs do, back to back: one of ``GROWTHS`` to write new blocks, or ``STREAMED``."""
     writes_per_file: int | None = None
     """The most, if the files grow."""
+    one_host: bool = False
+    """Whether a round comes from one host, and not from as many as it can."""
 
     def __post_init__(self) -> None:
         _check_choice("--op", self.op, OPS)
@@ -117,6 +119,14 @@ class Step:
         return tuple(filter(None, shares))
 
 
+@dataclass(frozen=True)
+class Climb:
+    """The concurrency rises as far as the budgets allow, with several requests from a rank if need be."""
+
+    goal: int
+    highest: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """As the arguments of ``probe``, in seconds and bytes. None leaves the choice to longpole."""
@@ -125,6 +135,7 @@ class Options:
     duration: float | None = None
     max_bytes: int | None = None
     budget_is_goal: bool = False
+    climb: Climb | None = None
     launcher: str | Sequence[str] | None = None
     targets: tuple[str, ...] = ()
     osts: OstChoice | None = None
@@ -133,6 +144,8 @@ class Options:
     shared_file: bool = False
     rereads_own_files: bool = False
     """Across hosts, a read that keeps the cache is of a file that its own host has written."""
+    read_from: tuple[StrPath, ...] = ()
+    data_set: int | None = None
     hints: tuple[tuple[str, str], ...] = ()
     bypass: str = "auto"
     files: str | None = None
@@ -146,7 +159,11 @@ class Options:
     def __post_init__(self) -> None:
         _check_choice("--bypass", self.bypass, BYPASSES)
         _check_choice("--files", self.files or "kept", FILES)
-        for flag, count in (("--rounds", self.rounds), ("--max-bytes", self.max_bytes)):
+        for flag, count in (
+            ("--rounds", self.rounds),
+            ("--max-bytes", self.max_bytes),
+            ("--data-set", self.data_set),
+        ):
             if count is not None:
                 _check_count(flag, count)
         for flag, seconds in (("--duration", self.duration), ("--timeout", self.timeout)):
@@ -162,6 +179,15 @@ class Options:
             raise InputError("--interval contradicts --back-to-back. Leave one out.")
 
     @property
+    def leaves_amount_open(self) -> bool:
+        """Whether the user has said neither how much to do nor how often."""
+        return self.rounds is None and self.max_bytes is None and not self.interval
+
+    @property
+    def reads_existing_files(self) -> bool:
+        return bool(self.read_from or self.data_set)
+
+    @property
     def hints_set_layout(self) -> bool:
         return any(key in _LAYOUT_HINTS for key, _ in self.hints)
 
@@ -170,6 +196,8 @@ class Options:
             return "fresh"
         if step.habit:
             return step.habit
+        if step.op == "read" and self.reads_existing_files:
+            return "existing"
         if (step.op, self.files) == ("read", "fresh"):
             return "kept"
         # Network file systems write a file back when it is closed, which would defeat the cache.

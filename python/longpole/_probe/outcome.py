@@ -22,7 +22,7 @@ class Tally(msgspec.Struct, frozen=True):
         mean, slowest = (self.total / self.n / 1e9, self.slowest / 1e9) if self.n else (None, None)
         overhead = None if self.merge_overhead is None else self.merge_overhead / 1e9
         kind = asdict(step)
-        del kind["native_stripes"], kind["habit"], kind["writes_per_file"]
+        del kind["native_stripes"], kind["habit"], kind["writes_per_file"], kind["one_host"]
         return StepSummary(**kind, n=self.n, mean=mean, slowest=slowest, merge_overhead=overhead)
 
 

@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from longpole._launch import World, nanoseconds, raw_path
-from longpole._probe.footprint import FileKind, Footprint, files_of
+from longpole._probe import climbing
+from longpole._probe.existing import ExistingData
+from longpole._probe.footprint import FileKind, Footprint, files_of, threads_for
 from longpole._probe.header import cell, header_text
 from longpole._probe.layouts.placement import SEVERAL, Target
+from longpole._probe.limits import UNLIMITED
 from longpole._probe.options import Options, Step
 from longpole._probe.result import Limits
 from longpole._probe.survey import Survey
@@ -16,6 +19,9 @@ from longpole._probe.survey import Survey
 # Filling the read files beyond their first block takes at most this share of the duration.
 _FILL_SHARE = 0.05
 _LONGEST_FILL = 0.5
+
+# More requests than this, as small ones would make, slow the analysis and tell no more.
+_MOST_IN_A_CLIMB = 300_000
 
 # A copy from memory is quicker than this; a device or a network hardly ever is.
 _MEMORY_LATENCY = 8e-6
@@ -32,6 +38,7 @@ class Plan:
     survey: Survey
     world: World | None
     footprint: Footprint
+    existing: ExistingData
     limits: Limits
     bypass: str
     settings: dict[str, str]
@@ -56,7 +63,8 @@ class Plan:
         files = {key: number for number, key in enumerate(self.footprint.kinds)}
         reads = sum(step.op == "read" for step in steps)
         return {
-            **self._ranks(),
+            **self._processes(),
+            "threads": threads_for(self.cycle, self.world),
             "targets": [
                 {
                     "directory": raw_path(each.directory),
@@ -65,26 +73,32 @@ class Plan:
                 for each in self.targets
             ],
             "files": [_files_for_worker(kind) for kind in self.footprint.kinds.values()],
+            "existing": [file.path for file in self.existing.files],
             "steps": [_for_worker(step, files[files_of(step)]) for step in steps],
             "cycle": [steps[step] for step in self.cycle],
             "cycles": limits.rounds,
+            "climbs": climbing.for_worker(self.steps, options.climb, limits, self.footprint, self.world)
+            if options.climb
+            else [],
             "hints": options.hints,
             "back_to_back": options.back_to_back,
             "interval": nanoseconds(options.interval),
             "duration": nanoseconds(max(limits.duration - seconds_spent, 0)),
             "max_bytes": limits.max_bytes,
+            "max_written": limits.max_written,
+            "max_requests": _MOST_IN_A_CLIMB if options.climb and limits.paced else UNLIMITED,
+            "paced": limits.paced,
             "timeout": nanoseconds(limits.timeout),
             "fill_time": nanoseconds(min(limits.duration * _FILL_SHARE / max(reads, 1), _LONGEST_FILL)),
             "output": self.output,
         }
 
-    def _ranks(self) -> dict[str, Any]:
+    def _processes(self) -> dict[str, Any]:
         if not self.world:
-            threads = max(step.concurrency for step in self.cycle)
-            return {"hosts": [cell(self.survey.host)], "ranks": [0] * threads, "scratch": None}
+            return {"hosts": [cell(self.survey.host)], "processes": [0], "scratch": None}
         hosts = {host: number for number, host in enumerate(self.world.hosts)}
         ranks = [hosts[rank.host] for rank in self.world.ranks]
-        return {"hosts": [cell(host) for host in hosts], "ranks": ranks, "scratch": self.world.scratch}
+        return {"hosts": [cell(host) for host in hosts], "processes": ranks, "scratch": self.world.scratch}
 
     def fraction_done(self, n: int, bytes_moved: int, seconds: float) -> float:
         limits = self.limits
@@ -94,7 +108,7 @@ class Plan:
             bytes_moved / max(limits.max_bytes, 1),
             seconds / limits.duration,
         )
-        return min(max(shares), 1.0)
+        return min(shares[-1] if limits.paced else max(shares), 1.0)
 
 
 def _files_for_worker(kind: FileKind) -> dict[str, Any]:
@@ -106,6 +120,7 @@ def _for_worker(step: Step, file: int) -> dict[str, Any]:
     return {
         "file": file,
         "concurrency": step.concurrency,
+        "one_host": step.one_host,
         "memory_time": nanoseconds(_MEMORY_LATENCY + step.shares[0] / _MEMORY_BYTES_PER_SECOND),
         "op": step.op,
         "cells": ",".join(map(str, cells)),

@@ -36,6 +36,7 @@ def entry_of(
     settings = probe.settings
     samples = _samples(probe)
     parameters = {name: settings[name] for name, usual in _USUAL.items() if settings[name] not in usual}
+    parameters |= {"read_data": settings["read_data"]} if "read_data" in settings else {}
     targets = [text.rpartition(" (")[0] for name, text in settings.items() if name.startswith("target_")]
     relative = [target.removeprefix(f"{settings['directory']}/") for target in targets]
     run = Run(

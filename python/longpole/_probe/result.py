@@ -43,6 +43,10 @@ class Limits(Result):
     rounds: int | None
     duration: float
     max_bytes: int
+    max_written: int
+    """Of those, with the set-up."""
+    paced: bool
+    """Whether the run pauses so that its bytes last for the whole duration."""
     timeout: float
     disk_bytes: int
     memory_bytes: int
@@ -54,7 +58,7 @@ class Probe(Result):
     """Rows in ``out``."""
     out: Path
     stopped: str
-    """Why: rounds, duration, max_bytes or dry_run; or, in an exception, interrupted, timeout or error."""
+    """Why: rounds, duration, max_bytes, no_data or dry_run. In an exception: interrupted, timeout, error."""
     seconds: float
     bytes_moved: int
     """Set-up included."""

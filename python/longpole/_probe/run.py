@@ -17,12 +17,14 @@ from longpole._base.results import Caveat
 from longpole._launch import Ranks, StopSignal, Worker, catch_stop_signals, choose_launcher
 from longpole._probe.bypass import choose_bypass
 from longpole._probe.caveats import about_places, about_run
+from longpole._probe.climbing import with_levels
 from longpole._probe.conflicts import refuse_conflicts
+from longpole._probe.existing import find_data
 from longpole._probe.footprint import size_up
 from longpole._probe.header import describe_ranks, describe_run
 from longpole._probe.layouts.placing import place_files
 from longpole._probe.layouts.trials import Trials
-from longpole._probe.limits import BASE_TIMEOUT, choose_limits
+from longpole._probe.limits import BASE_TIMEOUT, choose_limits, climb_max_written
 from longpole._probe.options import Options, Step
 from longpole._probe.outcome import Outcome, Tally
 from longpole._probe.plan import Plan
@@ -44,6 +46,7 @@ def run_cycle(
     progress: Callable[[Progress], None] | None = None,
 ) -> Probe:
     """Repeats ``cycle`` in ``directory``, one round for each entry, and saves the samples in ``out``."""
+    options = replace(options, read_from=tuple(map(_absolute, options.read_from)))
     measure = partial(_run, _absolute(directory), cycle, _absolute(out), options, progress)
     if options.recording is None or options.dry_run:
         return measure()
@@ -73,6 +76,8 @@ def _run(
                 raise
         if stop.name:
             raise ProbeInterrupted(f"stopped by {stop.name} before anything was measured.")
+        if plan.existing.written:  # A data set may take far longer to write than the run was meant to last.
+            began = time.monotonic()
         outcome = _measure(plan, began, local, ranks, progress)
         outcome = _without_trials(outcome, trials)
         result = _result(plan, outcome, time.monotonic() - began, (*chosen, *caveats))
@@ -106,11 +111,16 @@ def _make_plan(
         options = replace(options, shared_file=True)
     refuse_conflicts(steps, options, world)
     targets = [directory / name for name in options.targets]
-    survey = take_survey(worker, directory, targets, options, options.timeout or BASE_TIMEOUT)
+    survey = take_survey(worker, directory, targets, options, trials.timeout)
+    if options.climb:
+        steps = with_levels(steps, options.climb, climb_max_written(options), survey, world)
     placement = place_files(directory, steps, options, survey, world, trials, stop)
     steps = placement.cycle
     bypass, caveats = choose_bypass(steps, options, survey)
-    footprint = size_up(placement, options, survey, world, bypass)
+    existing = find_data(worker, directory, placement, options, survey, trials.timeout)
+    if options.max_bytes:
+        options = replace(options, max_bytes=options.max_bytes - existing.written)
+    footprint = size_up(placement, options, survey, world, bypass, existing)
     limits = choose_limits(steps, options, footprint)
     settings = describe_run(steps, options, survey, limits, bypass) | describe_ranks(launcher, world)
     replaces = occupant != "nothing"
@@ -123,9 +133,10 @@ def _make_plan(
         survey,
         world,
         footprint,
+        existing,
         limits,
         bypass,
-        settings | placement.settings,
+        settings | placement.settings | existing.settings,
     )
     return plan, [*about_places(survey), *placement.caveats, *caveats]
 
@@ -154,6 +165,8 @@ def _without_trials(outcome: Outcome, trials: Trials) -> Outcome:
 
 def _result(plan: Plan, outcome: Outcome, seconds: float, caveats: tuple[Caveat, ...]) -> Probe:
     steps = tuple(tally.summary(step) for step, tally in zip(plan.steps, outcome.tallies, strict=True))
+    if plan.options.climb and not plan.options.dry_run:
+        steps = tuple(step for step in steps if step.n)
     merges = [
         step.merge_overhead for step in steps if step.merge_overhead is not None and step.stripe_count != 1
     ]
@@ -162,7 +175,7 @@ def _result(plan: Plan, outcome: Outcome, seconds: float, caveats: tuple[Caveat,
         out=plan.out,
         stopped=outcome.stopped,
         seconds=seconds,
-        bytes_moved=outcome.bytes_moved,
+        bytes_moved=outcome.bytes_moved + plan.existing.written * (not plan.options.dry_run),
         steps=steps,
         merge_overhead=sorted(merges)[len(merges) // 2] if merges else None,
         limits=plan.limits,

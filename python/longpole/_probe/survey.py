@@ -3,6 +3,7 @@
 import errno
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
 import msgspec
 
@@ -94,6 +95,11 @@ def _survey(
     }
     survey = msgspec.convert(worker.run("survey", plan), Survey)
     if survey.failure:
-        error = InputError if survey.failure.errno in _MISTAKES else ProbeError
-        raise error(survey.failure.describe(timeout, name_host=isinstance(worker, Ranks)))
+        raise_for(survey.failure, worker, timeout)
     return survey
+
+
+def raise_for(failure: Failure, worker: Worker, timeout: float) -> NoReturn:
+    """Of a failure before anything was measured."""
+    error = InputError if failure.errno in _MISTAKES else ProbeError
+    raise error(failure.describe(timeout, name_host=isinstance(worker, Ranks)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from longpole._models.advice.result import Advice
 from longpole._models.blame.result import HeatMap
-from longpole._models.predicting import quantile_name
+from longpole._models.prediction import quantile_name
 from longpole._report.advice_text import best_of_each_count
 from longpole._report.blocks import Figure
 from longpole._report.drawing import BLUE, ORANGE, TimeAxis, axis, band, label, line, numbers

@@ -8,7 +8,7 @@ from longpole._models.distribution import Distribution
 from longpole._models.families import NAMES
 from longpole._models.fitting import Fit, GroupFit, Model
 from longpole._models.groups import describe
-from longpole._models.predicting import quantile_name
+from longpole._models.prediction import quantile_name
 from longpole._report import phrases
 from longpole._report.blocks import Block, Section, Table, Text
 

@@ -6,7 +6,7 @@ from longpole._base.results import clearly_below
 from longpole._base.units import format_number, format_value
 from longpole._base.wording import counted
 from longpole._forecast.result import Forecast, SystemForecast, WhatIf
-from longpole._models.predicting import quantile_name
+from longpole._models.prediction import quantile_name
 from longpole._report import phrases
 from longpole._report.blocks import Block, Section, Table, Text
 

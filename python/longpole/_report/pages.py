@@ -7,6 +7,7 @@ from longpole._models.advice import Advice
 from longpole._models.blame import Blame
 from longpole._models.fitting import Fit, GroupFit
 from longpole._models.predicting import Prediction
+from longpole._models.predictor import Predictor
 from longpole._models.scoring import Score
 from longpole._report import advice_text, blame_text, fit_text, predict_text, score_text
 from longpole._report.blocks import Block, Section, Text
@@ -103,13 +104,11 @@ def _of_prediction(prediction: Prediction) -> Page:
         blocks = list(predict_text.details(prediction, group))
         if index < MAX_DRAWN_GROUPS:
             blocks.append(slowest_of_n(group, prediction.unit))
-            if group.targets == 1:
+            if isinstance(group._predictor, Predictor) and group.targets == 1:
                 blocks.append(time_series(group._predictor.groups[0], prediction.unit))
         sections.append(Section(predict_text.title(prediction, group), blocks))
     title = f"The slowest of {prediction.slowest_of:,}, from {source_names(prediction.sources)}"
-    return Page(
-        title, predict_text.assumption(prediction).text, sections, prediction.warnings, prediction.settings
-    )
+    return Page(title, "", sections, prediction.warnings, prediction.settings)
 
 
 @page_of.register

@@ -6,27 +6,30 @@ from collections.abc import Iterator
 from longpole._base.units import format_value
 from longpole._models.families import NAMES
 from longpole._models.groups import describe
-from longpole._models.predicting import GroupPrediction, Prediction, quantile_name
+from longpole._models.predicting import Prediction
+from longpole._models.prediction import GroupPrediction, quantile_name
 from longpole._models.predictor import Deadline, Predicted
-from longpole._report import phrases
+from longpole._report import phrases, storage_text
 from longpole._report.blocks import Block, Section, Table, Text
 
 
 def summary(prediction: Prediction) -> list[Block]:
-    groups = [
+    return [
         Section(title(prediction, group), list(details(prediction, group))) for group in prediction.groups
     ]
-    return [*groups, assumption(prediction)]
 
 
 def title(prediction: Prediction, group: GroupPrediction) -> str:
     n, kth = prediction.slowest_of, prediction.kth
     job = f"slowest of {n:,}" if kth == n else f"first {kth:,} of {n:,}"
-    targets = f" over {group.targets:,} targets" if group.targets > 1 else ""
-    return ": ".join(filter(None, [describe(group.key), f"{job}{targets}, from {group.n:,} samples"]))
+    job += f" over {group.targets:,} targets" * (group.targets > 1)
+    job += " if they do not slow each other" * group.independent
+    return ": ".join(filter(None, [describe(group.key), f"{job}, from {group.n:,} samples"]))
 
 
 def details(prediction: Prediction, group: GroupPrediction) -> Iterator[Block]:
+    if not group.independent:
+        yield Text(storage_text.answer(group, prediction.unit))
     rows = [["", "time", "95% interval", "basis"]]
     for level, quantile in sorted(group.quantiles.items(), key=lambda item: float(item[0])):
         time, interval = (
@@ -35,20 +38,17 @@ def details(prediction: Prediction, group: GroupPrediction) -> Iterator[Block]:
         )
         rows.append([quantile_name(level), time, interval, basis(quantile, group)])
     yield Table(rows, "<><<")
+    if prediction.overhead:
+        yield Text(f"That includes {format_value(prediction.overhead, prediction.unit)} to merge.")
+    if not group.independent:
+        yield Text(storage_text.explanation(group, prediction.unit, prediction.settings))
     if group.deadline:
         yield Text(_deadline(group.deadline, prediction.unit))
 
 
-def assumption(prediction: Prediction) -> Text:
-    merge = f", and adds {format_value(prediction.overhead, prediction.unit)} to merge" * (
-        prediction.overhead > 0
-    )
-    return Text(f"This assumes that the requests do not slow each other down{merge}.")
-
-
 def basis(quantile: Predicted, group: GroupPrediction) -> str:
-    if quantile.basis == "measured":
-        return "measured"
+    if quantile.basis == "measured" or not group.independent:
+        return quantile.basis
     tail = f"{NAMES[group.tail_family]} tail" if group.tail_family else "fitted tails"
     if quantile.basis == "modelled" or quantile.samples_needed is None:
         return f"{quantile.basis}, {tail}"

@@ -19,19 +19,38 @@ pub struct OpenFile {
 impl OpenFile {
     /// Creates a file for writing. It must not exist.
     pub fn create(path: &Path, bypass: Bypass) -> io::Result<Self> {
-        Self::with(OpenOptions::new().create_new(true).mode(0o600), path, Op::Write, bypass)
+        Self::with(OFlag::empty(), OpenOptions::new().create_new(true).mode(0o600), path, Op::Write, bypass)
     }
 
     pub fn open(path: &Path, op: Op, bypass: Bypass) -> io::Result<Self> {
-        Self::with(&mut OpenOptions::new(), path, op, bypass)
+        Self::with(OFlag::empty(), &mut OpenOptions::new(), path, op, bypass)
     }
 
-    fn with(options: &mut OpenOptions, path: &Path, op: Op, bypass: Bypass) -> io::Result<Self> {
-        let flags = match (bypass, op) {
-            (Bypass::Direct, _) => OFlag::O_DIRECT,
-            (Bypass::Sync, Op::Write) => OFlag::O_SYNC,
-            _ => OFlag::empty(),
-        };
+    /// Opens a file that is not ours, to read these bytes once. Others may need the rest of it in the cache.
+    pub fn open_foreign(path: &Path, bypass: Bypass, offset: u64, length: usize) -> io::Result<Self> {
+        let open = |flags| Self::with(flags, &mut OpenOptions::new(), path, Op::Read, bypass);
+        // Only its owner may leave the time of access as it is.
+        let mut opened = open(OFlag::O_NOATIME).or_else(|_| open(OFlag::empty()))?;
+        if opened.evicts() {
+            posix_fadvise(&opened.file, offset as i64, length as i64, Advice::POSIX_FADV_DONTNEED)?;
+            opened.bypass = Bypass::None;
+        }
+        Ok(opened)
+    }
+
+    fn with(
+        flags: OFlag,
+        options: &mut OpenOptions,
+        path: &Path,
+        op: Op,
+        bypass: Bypass,
+    ) -> io::Result<Self> {
+        let flags = flags
+            | match (bypass, op) {
+                (Bypass::Direct, _) => OFlag::O_DIRECT,
+                (Bypass::Sync, Op::Write) => OFlag::O_SYNC,
+                _ => OFlag::empty(),
+            };
         options.read(op == Op::Read).write(op == Op::Write);
         let file = options.custom_flags((flags | OFlag::O_NOFOLLOW).bits()).open(path)?;
         let opened = Self { file, op, bypass };

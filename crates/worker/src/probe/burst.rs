@@ -16,9 +16,9 @@ pub struct Burst {
 
 impl Burst {
     pub fn new(plan: &Plan) -> Self {
-        let alone = plan.cycle.len() == 1 && plan.ranks.len() == 1 && plan.targets.len() == 1;
+        let alone = plan.cycle.len() == 1 && plan.ranks() == 1 && plan.targets.len() == 1;
         let (least, most, turn_time) = if plan.back_to_back {
-            (8, (MOST_RECORDS / (plan.ranks.len() * plan.buffer_bytes(0).len()) as u64).max(256), SECOND)
+            (8, (MOST_RECORDS / (plan.ranks() * plan.buffer_bytes(0).len()) as u64).max(256), SECOND)
         } else if alone && plan.interval == 0 {
             // A lone rank waits for nobody, so this only spares it the book-keeping.
             (1, 256, SECOND / 1000)

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use longpole_mpi::{Access, Communicator, Hints, World};
 
+use super::STACK_BYTES;
 use super::files::Files;
 use super::orders::{Chore, Cursor};
 use super::rank::Rank;
@@ -41,11 +42,29 @@ impl Rank {
             let trial = || ignored_hints(&link.world, &run.scratch[0].file("hints"), hints);
             self.report.ignored_hints = self.attempt(0, "try the hints in", trial).unwrap_or_default();
         }
-        let everyone = run.seating.members(link.world.size, 0);
+        let everyone: Vec<_> = (0..link.world.size).collect();
         for _ in 0..FIRST_BARRIERS {
-            run.team.barrier(&everyone, self.number, true);
+            run.team.barrier(&everyone, true);
         }
         run.origin.get_or_init(clock::now);
+    }
+
+    /// A climb ends at the level that a limit of this process allows. Any other run fails.
+    pub fn start_threads(&mut self, count: usize) {
+        let (run, climbs) = (self.run, !self.run.plan.climbs.is_empty());
+        let start = |thread| {
+            let mut rank = Rank::new(run, thread)?;
+            thread::Builder::new().stack_size(STACK_BYTES).spawn(move || rank.follow()).map(drop)
+        };
+        if climbs && count > run.most_open {
+            self.report.at_its_limit = true;
+            return;
+        }
+        match (self.threads..count).try_for_each(|thread| start(thread).map(|()| self.threads += 1)) {
+            Err(_) if climbs => self.report.at_its_limit = true,
+            Err(error) => run.fail_in(0, "start the ranks for", &error),
+            Ok(()) => (),
+        }
     }
 
     pub fn set_up(&mut self, file: usize, chores: Vec<Chore>) {

@@ -78,26 +78,36 @@ impl Files {
 
     /// The file for a turn in which it stays open.
     pub fn borrow(&self, lane: Lane, path: &Path) -> io::Result<Handle> {
-        let held = self.run.held.0.lock().remove(&(self.index, lane));
+        let held = self.run.held.files.lock().remove(&(self.index, lane));
         held.map_or_else(|| self.open(path), |file| Ok(Handle::Posix(file)))
     }
 
     /// Under MPI-IO a file cannot stay open, since the next turn may have other members.
     pub fn give_back(&self, lane: Lane, handle: Handle) -> io::Result<()> {
+        let mut held = self.run.held.files.lock();
         match handle {
-            Handle::Posix(file) => drop(self.run.held.0.lock().insert((self.index, lane), file)),
-            Handle::Mpi(file) => file.close()?,
-        }
+            Handle::Posix(file) if held.len() < self.run.held.most => held.insert((self.index, lane), file),
+            handle => {
+                drop(held);
+                return handle.close();
+            }
+        };
         Ok(())
     }
 }
 
 /// The files that this process holds open between turns, by kind and lane.
-#[derive(Default)]
-pub struct Held(Mutex<HashMap<(usize, Lane), OpenFile>>);
+pub struct Held {
+    files: Mutex<HashMap<(usize, Lane), OpenFile>>,
+    most: usize,
+}
 
 impl Held {
+    pub fn new(most: usize) -> Self {
+        Self { files: Mutex::default(), most }
+    }
+
     pub fn take_all(&self, target: usize) -> Vec<OpenFile> {
-        self.0.lock().extract_if(|(_, lane), _| lane.target == target).map(|(_, file)| file).collect()
+        self.files.lock().extract_if(|(_, lane), _| lane.target == target).map(|(_, file)| file).collect()
     }
 }

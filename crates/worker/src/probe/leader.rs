@@ -9,7 +9,9 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::Run;
+use super::budget::Budget;
 use super::burst::Burst;
+use super::climb::Climbs;
 use super::forecast::{Forecast, scale};
 use super::orders::{Chore, Cursor, Order, Turn};
 use super::plan::{FileKind, Life, Step};
@@ -17,7 +19,6 @@ use super::rank::Rank;
 use super::seating::Lane;
 use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;
-use crate::team::LEADER;
 
 const NAP: Nanos = SECOND / 20;
 
@@ -27,6 +28,8 @@ pub enum Stop {
     Rounds,
     Duration,
     MaxBytes,
+    /// Every block of the existing files has been read.
+    NoData,
     Interrupted,
     Timeout,
     Error,
@@ -42,42 +45,65 @@ pub struct Leader {
     forecast: Forecast,
     /// For each kind of file, the lanes that have been filled.
     cursors: Vec<HashMap<Lane, Cursor>>,
+    /// Of existing files, by kind and target.
+    blocks_read: HashMap<(usize, usize), u64>,
     /// The ranks that have fresh files to remove.
     untidy: Vec<usize>,
     next_round: u64,
     next_start: Nanos,
-    requested_bytes: u64,
+    budget: Budget,
+    /// For each kind of file, the highest level that has used it or is sure to.
+    highest: Vec<usize>,
+    /// Those that every process has.
+    threads: usize,
+    /// All the waiting for the pace so far.
+    paused: Nanos,
 }
 
 impl Leader {
     pub fn new(run: &'static Run, rank: Rank) -> Self {
+        let mut highest = vec![0; run.plan.files.len()];
+        for step in run.plan.steps.iter().filter(|_| run.plan.climbs.is_empty()) {
+            highest[step.file] = highest[step.file].max(step.concurrency);
+        }
         Self {
             run,
             rank,
             visits: vec![0; run.plan.steps.len()],
             forecast: Forecast::new(&run.plan),
             cursors: vec![HashMap::new(); run.plan.files.len()],
+            blocks_read: HashMap::new(),
             untidy: Vec::new(),
             next_round: 0,
             next_start: 0,
-            requested_bytes: 0,
+            budget: Budget::new(run),
+            highest,
+            threads: 1,
+            paused: 0,
         }
     }
 
     /// The sample file comes last, so that a run that cannot start replaces nothing.
     pub fn lead(&mut self) -> Stop {
         let run = self.run;
+        if run.plan.climbs.is_empty() {
+            self.has_threads(run.plan.threads);
+        }
         for (target, scratch) in run.scratch.iter().enumerate().take_while(|_| !run.has_failed()) {
             self.rank.attempt(target, "create a directory in", || scratch.create());
         }
-        let everyone = 0..run.plan.ranks.len();
+        let everyone = 0..run.plan.processes.len();
         if !run.has_failed() {
             self.command(everyone.clone().map(|rank| (rank, Order::Begin)));
         }
         if !run.has_failed() {
             run.with_log(|log| log.open(&run.plan));
         }
-        let stopped = if run.has_failed() { Stop::Error } else { self.repeat_cycle() };
+        let stopped = match () {
+            _ if run.has_failed() => Stop::Error,
+            _ if run.plan.climbs.is_empty() => self.repeat_cycle(),
+            _ => self.climb(),
+        };
         self.command(everyone.map(|rank| (rank, Order::End)));
         stopped
     }
@@ -88,37 +114,93 @@ impl Leader {
         let mut cycles_left = plan.cycles.unwrap_or(u64::MAX);
         let mut now = clock::now();
         while cycles_left > 0 {
-            let (rounds, began) = (burst.rounds.min(cycles_left), now);
+            let (rounds, began) = (burst.rounds.min(cycles_left), now - self.paused);
             for &step in &plan.cycle {
                 let longest = plan.files[plan.steps[step].file].longest_turn();
                 for done in (0..rounds).step_by(longest as usize) {
                     match self.give_turn(step, longest.min(rounds - done), now) {
-                        Ok(ended) => now = ended,
+                        Ok(turn) => now = turn.end,
                         Err(stop) => return stop,
                     }
                 }
             }
             cycles_left -= rounds;
-            burst.adapt(now - began);
+            burst.adapt(now - self.paused - began);
         }
         Stop::Rounds
     }
 
-    /// Returns the time at which the turn ended.
-    fn give_turn(&mut self, index: usize, wanted: u64, now: Nanos) -> Result<Nanos, Stop> {
+    fn climb(&mut self) -> Stop {
+        let (run, mut stopped) = (self.run, Stop::Duration);
+        let mut climbs = Climbs::new(&run.plan.climbs, run.plan.duration);
+        while let Some(index) = climbs.next_step() {
+            let (now, paused) = (clock::now(), self.paused);
+            let step = &run.plan.steps[index];
+            let members = run.seating.members(step, self.visits[index], self.processes_for(step));
+            if !self.has_threads(run.seating.threads_for(&members)) {
+                climbs.give_up(index);
+                continue;
+            }
+            match self.give_turn(index, 1, clock::now()) {
+                Ok(Range { start, end }) => {
+                    let whole = end - now - (self.paused - paused);
+                    climbs.note(index, end - start, whole, run.deadline.saturating_sub(end));
+                }
+                // A lower level may still fit.
+                Err(stop @ (Stop::Duration | Stop::MaxBytes | Stop::NoData)) => {
+                    climbs.give_up(index);
+                    stopped = stop;
+                }
+                Err(stop) => return stop,
+            }
+        }
+        stopped
+    }
+
+    /// A process needs files before it can take a turn, so a climb uses no more than its highest level does.
+    fn processes_for(&self, step: &Step) -> usize {
+        if self.run.plan.climbs.is_empty() {
+            usize::MAX
+        } else {
+            self.highest[step.file].max(step.concurrency)
+        }
+    }
+
+    /// Whether every process has so many, once it has tried to start them.
+    fn has_threads(&mut self, count: usize) -> bool {
+        let at_limit = &self.run.at_its_limit;
+        if count > self.threads && !at_limit.load(Relaxed) {
+            self.command((0..self.run.plan.processes.len()).map(|rank| (rank, Order::StartThreads(count))));
+            self.threads = if at_limit.load(Relaxed) { self.threads } else { count };
+        }
+        count <= self.threads
+    }
+
+    /// Returns when the turn began and ended.
+    fn give_turn(&mut self, index: usize, wanted: u64, now: Nanos) -> Result<Range<Nanos>, Stop> {
         let run = self.run;
         let (step, visit) = (&run.plan.steps[index], self.visits[index]);
-        let (kind, members) = (&run.plan.files[step.file], run.seating.members(step.concurrency, visit));
-        let seat = |(seat, &rank)| (rank, run.seating.lanes(kind, &members, visit, seat));
+        let (kind, processes) = (&run.plan.files[step.file], self.processes_for(step));
+        let members = run.seating.members(step, visit, processes);
+        let highest = self.highest[step.file].max(step.concurrency);
+        let seat = |(seat, &rank)| (rank, run.seating.lanes(kind, highest, &members, visit, seat));
         let seats: Seats = members.iter().enumerate().map(seat).collect();
         let round_bytes = (kind.request_bytes() * step.concurrency) as u64;
-        let count = self.affordable(step, &seats, round_bytes, wanted).ok_or(Stop::MaxBytes)?;
+        let to_fill = (self.unfilled(step, &seats).count() * kind.blocks * kind.block_bytes()) as u64;
+        let (most, limit) = [
+            (self.budget.rounds_left(step, to_fill), Stop::MaxBytes),
+            (self.unread_rounds(step, &seats), Stop::NoData),
+        ]
+        .into_iter()
+        .min_by_key(|&(rounds, _)| rounds)
+        .expect("there are two");
+        let count = Some(wanted.min(most)).filter(|&count| count > 0).ok_or(limit)?;
         let rounds = self.next_round..self.next_round + count;
         let began = self.get_ready(index, &seats, &rounds, round_bytes, now)?;
 
         let order = |(rank, lanes): (usize, Vec<Lane>)| {
             let cursors = lanes.into_iter().map(|lane| self.advance(step.file, lane, count)).collect();
-            (rank, Order::Turn(Turn { step: index, visit, rounds: rounds.clone(), cursors }))
+            (rank, Order::Turn(Turn { step: index, visit, processes, rounds: rounds.clone(), cursors }))
         };
         let orders: Vec<_> = seats.into_iter().map(order).collect();
         let requests = self.command(orders).0;
@@ -128,17 +210,19 @@ impl Leader {
 
         self.visits[index] += 1;
         self.next_round += count;
-        self.requested_bytes += count * round_bytes;
+        self.highest[step.file] = highest;
+        self.budget.spend(step, count);
+        self.next_start = self.next_start.max(self.budget.earliest_start());
         let now = clock::now();
         self.forecast.note(index, (now - began) / count);
-        if run.log.is_due(&run.plan, now) {
+        if run.log.is_due(now, self.next_start.saturating_sub(now)) {
             run.with_log(|log| log.save());
         }
         match () {
             _ if run.has_failed() => Err(Stop::Error),
-            _ if requests == wanted * step.concurrency as u64 => Ok(now),
+            _ if requests == wanted * step.concurrency as u64 => Ok(began..now),
             _ if interrupt::requested() => Err(Stop::Interrupted),
-            _ if requests == count * step.concurrency as u64 => Err(Stop::MaxBytes),
+            _ if requests == count * step.concurrency as u64 => Err(limit),
             _ => Err(Stop::Duration),
         }
     }
@@ -176,14 +260,7 @@ impl Leader {
 
     /// Has the orders carried out. Returns the number of requests made, and the lanes filled.
     fn command(&mut self, orders: impl IntoIterator<Item = (usize, Order)>) -> (u64, Vec<Cursor>) {
-        let mut own = None;
-        for (rank, order) in orders {
-            if rank == LEADER { own = Some(order) } else { self.run.team.send(rank, order) }
-        }
-        if let Some(order) = own {
-            self.rank.obey(order);
-        }
-        self.run.team.gather();
+        self.run.team.command(orders, |order| self.rank.obey(order));
         self.run.take_in(self.run.team.answers())
     }
 
@@ -222,7 +299,7 @@ impl Leader {
 
     /// The lanes that have yet to be filled, each with its rank.
     fn unfilled(&self, step: &Step, seats: &Seats) -> impl Iterator<Item = (usize, Lane)> {
-        let needs_filling = !self.run.plan.files[step.file].life.is_brief();
+        let needs_filling = self.run.plan.files[step.file].life.is_filled();
         let lanes = seats.iter().flat_map(|(rank, lanes)| lanes.iter().map(|&lane| (*rank, lane)));
         lanes.filter(move |(_, lane)| needs_filling && !self.cursors[step.file].contains_key(lane))
     }
@@ -235,6 +312,11 @@ impl Leader {
 
     /// Where a lane's next requests go.
     fn advance(&mut self, file: usize, lane: Lane, requests: u64) -> Cursor {
+        if self.run.plan.files[file].life == Life::Existing {
+            let taken = self.blocks_read.entry((file, lane.target)).or_default();
+            let next = std::mem::replace(taken, *taken + requests) as usize;
+            return Cursor { lane, blocks: usize::MAX, next };
+        }
         let Some(cursor) = self.cursors[file].get_mut(&lane) else {
             return Cursor { lane, blocks: self.run.plan.files[file].blocks, next: 0 };
         };
@@ -245,13 +327,16 @@ impl Leader {
         std::mem::replace(cursor, Cursor { next, ..*cursor })
     }
 
-    /// How many of the `wanted` rounds the byte budget allows, with the files that they need.
-    fn affordable(&self, step: &Step, seats: &Seats, round_bytes: u64, wanted: u64) -> Option<u64> {
-        let (run, kind) = (self.run, &self.run.plan.files[step.file]);
-        let to_fill = (self.unfilled(step, seats).count() * kind.blocks * kind.block_bytes()) as u64;
-        let committed = self.requested_bytes + run.set_up_bytes.load(Relaxed) + to_fill;
-        let most = run.plan.max_bytes.saturating_sub(committed).checked_div(round_bytes);
-        Some(wanted.min(most.unwrap_or(wanted))).filter(|&rounds| rounds > 0)
+    /// For how many such rounds existing files have blocks left.
+    fn unread_rounds(&self, step: &Step, seats: &Seats) -> u64 {
+        let (kind, mut requests) = (&self.run.plan.files[step.file], HashMap::<_, u64>::new());
+        for (_, lanes) in seats.iter().filter(|_| kind.life == Life::Existing) {
+            *requests.entry(lanes[0].target).or_default() += 1;
+        }
+        let unread = |target| {
+            kind.existing_in(target).count() - self.blocks_read.get(&(step.file, target)).unwrap_or(&0)
+        };
+        requests.into_iter().map(|(target, requests)| unread(target) / requests).min().unwrap_or(u64::MAX)
     }
 
     /// A round that would lie mostly past the deadline is not made, unless it is the first.
@@ -274,7 +359,8 @@ impl Leader {
                 return Ok(now);
             }
             thread::sleep(Duration::from_nanos(NAP.min(self.next_start - now)));
-            now = clock::now();
+            let asleep = std::mem::replace(&mut now, clock::now());
+            self.paused += now - asleep;
         }
     }
 }

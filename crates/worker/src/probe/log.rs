@@ -43,10 +43,9 @@ pub struct Counts {
 }
 
 impl Log {
-    /// Ranks that stream their rows have their own clocks, and have counted from a barrier.
     pub fn new(plan: &Plan, streams: bool) -> Self {
         let ledger = Ledger {
-            rows: Rows::new(plan, streams.then_some(0)),
+            rows: Rows::new(plan, streams),
             unsaved: Vec::new(),
             saved_at: 0,
             counts: Counts::default(),
@@ -75,10 +74,9 @@ impl Log {
     }
 
     /// Whether it is time to save. A launcher kills every rank when one dies, so streams cannot wait as long.
-    pub fn is_due(&self, plan: &Plan, now: Nanos) -> bool {
+    pub fn is_due(&self, now: Nanos, pause: Nanos) -> bool {
         let (ledger, period) = (&mut *self.ledger.lock(), if self.streams { SECOND / 4 } else { SECOND });
-        let due = ledger.unsaved.len() >= SAVE_BYTES
-            || now.saturating_add(plan.interval) >= ledger.saved_at + period;
+        let due = ledger.unsaved.len() >= SAVE_BYTES || now.saturating_add(pause) >= ledger.saved_at + period;
         if due {
             ledger.saved_at = now;
         }

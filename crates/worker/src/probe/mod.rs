@@ -1,8 +1,11 @@
 //! The probe: repeats a cycle of steps, and records every request.
 
+mod budget;
 mod burst;
 mod chores;
+mod climb;
 mod desk;
+mod existing;
 mod files;
 mod forecast;
 mod leader;
@@ -18,7 +21,7 @@ mod tally;
 
 use std::io;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use longpole_mpi::Hints;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -28,7 +31,7 @@ use crate::clock::{self, Nanos};
 use crate::protocol::Failure;
 use crate::sample_file::SAVE;
 use crate::scratch::{self, Scratch};
-use crate::team::{Cluster, Link, Team, Threads};
+use crate::team::{Link, Team};
 use crate::watchdog::Pulse;
 use desk::Desk;
 use files::Held;
@@ -39,6 +42,8 @@ use seating::Seating;
 pub use supervisor::{follow, lead};
 
 const STACK_BYTES: usize = 256 << 10;
+/// For the samples, the pipes and MPI.
+const OTHER_OPEN_FILES: u64 = 128;
 
 /// What the ranks of one process share. It is never dropped, because a stuck rank cannot be joined.
 struct Run {
@@ -47,17 +52,19 @@ struct Run {
     /// When this process left the first barrier. Threads have one clock, and need none.
     origin: OnceLock<Nanos>,
     link: Option<&'static Link>,
-    team: Box<dyn Team<Order, Report>>,
+    team: Team<Order, Report>,
     seating: Seating,
     hints: Option<Hints>,
     /// One for each rank in this process.
     desks: Vec<Desk>,
     /// One for each target.
     scratch: Vec<Scratch>,
+    most_open: usize,
     held: Held,
     log: Log,
     log_pulse: Pulse,
     set_up_bytes: AtomicU64,
+    at_its_limit: AtomicBool,
     ignored_hints: Mutex<Vec<String>>,
     /// The first, which ends the run.
     failure: OnceLock<Failure>,
@@ -69,24 +76,27 @@ impl Run {
         let _ = getrlimit(Resource::RLIMIT_NOFILE)
             .map(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
         link.inspect(|link| link.set_patience(plan.timeout));
-        let (team, threads): (Box<dyn Team<_, _>>, _) = match link {
-            Some(link) => (Box::new(Cluster::new(link)), 1),
-            None => (Box::new(Threads::new(plan.ranks.len())), plan.ranks.len()),
-        };
+        let open_files = getrlimit(Resource::RLIMIT_NOFILE).map_or(u64::MAX, |(soft, _)| soft);
+        let most_open = open_files.saturating_sub(OTHER_OPEN_FILES) as usize;
+        // A climb has files for levels that it may never reach, so it holds only as many as it can.
+        let most_held =
+            if plan.climbs.is_empty() { usize::MAX } else { most_open.saturating_sub(plan.threads) };
         let name = plan.scratch.as_ref().unwrap_or(&scratch::NAME);
         Box::leak(Box::new(Self {
             deadline: clock::now().saturating_add(plan.duration),
             origin: OnceLock::new(),
             link,
-            team,
-            seating: Seating::new(&plan.ranks, link.is_some()),
+            team: Team::new(link, plan.threads),
+            seating: Seating::new(&plan.processes, link.is_some()),
             hints: link.map(|link| Hints::new(&link.world, &plan.hints)),
-            desks: (0..threads).map(|_| Desk::default()).collect(),
+            desks: (0..plan.threads).map(|_| Desk::default()).collect(),
             scratch: plan.targets.iter().map(|target| Scratch::within(&target.directory, name)).collect(),
-            held: Held::default(),
+            most_open,
+            held: Held::new(most_held),
             log: Log::new(&plan, link.is_some()),
             log_pulse: Pulse::default(),
             set_up_bytes: AtomicU64::new(0),
+            at_its_limit: AtomicBool::new(false),
             ignored_hints: Mutex::default(),
             failure: OnceLock::new(),
             plan,
@@ -109,6 +119,7 @@ impl Run {
             }
             filled.extend(report.filled);
             self.set_up_bytes.fetch_add(report.set_up_bytes, Relaxed);
+            self.at_its_limit.fetch_or(report.at_its_limit, Relaxed);
             self.ignored_hints.lock().extend(report.ignored_hints);
             report.failure.into_iter().for_each(|failure| self.fail(failure));
         }

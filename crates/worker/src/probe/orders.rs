@@ -13,6 +13,8 @@ use crate::protocol::Failure;
 pub enum Order {
     /// Check that this host sees the directories, and start the clock.
     Begin,
+    /// Have so many threads in this process.
+    StartThreads(usize),
     /// Untimed work on one kind of file.
     SetUp {
         file: usize,
@@ -38,6 +40,8 @@ pub struct Turn {
     pub step: usize,
     /// How many turns this step has had.
     pub visit: usize,
+    /// How many processes take turns.
+    pub processes: usize,
     pub rounds: Range<u64>,
     /// One for each part of a request.
     pub cursors: Vec<Cursor>,
@@ -48,7 +52,7 @@ pub struct Turn {
 pub struct Cursor {
     pub lane: Lane,
     pub blocks: usize,
-    /// The block that has been left alone for longest.
+    /// The block that has been left alone for longest. Of existing files, its place in their order.
     pub next: usize,
 }
 
@@ -58,5 +62,7 @@ pub struct Report {
     pub filled: Vec<Cursor>,
     pub set_up_bytes: u64,
     pub ignored_hints: Vec<String>,
+    /// The process has too few threads, descriptors or too little memory to climb on.
+    pub at_its_limit: bool,
     pub failure: Option<Failure>,
 }

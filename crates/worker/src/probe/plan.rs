@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
+use super::climb::Levels;
+use super::existing::Blocks;
 use crate::clock::Nanos;
 use crate::executor::{Bypass, MetadataOp, Op};
 use crate::protocol::RawPath;
@@ -15,23 +17,34 @@ use crate::sample_file::Output;
 pub struct Plan {
     /// The `host` cells, ready to write.
     pub hosts: Vec<String>,
-    /// For each rank, the index of its host.
-    pub ranks: Vec<usize>,
+    /// For each process, the index of its host.
+    pub processes: Vec<usize>,
+    /// The most ranks in one process.
+    pub threads: usize,
     /// The name of the private directories, if another process than this may have chosen it.
     pub scratch: Option<String>,
     pub targets: Vec<Target>,
     pub files: Vec<FileKind>,
+    /// Files that are not ours, and are only read.
+    pub existing: Vec<RawPath>,
     pub steps: Vec<Step>,
     /// Indices of steps, one round each.
     pub cycle: Vec<usize>,
     /// None repeats the cycle until a budget ends.
     pub cycles: Option<u64>,
+    /// If there are any, they choose the steps in place of the cycle.
+    pub climbs: Vec<Levels>,
     pub hints: Vec<(CString, CString)>,
     pub back_to_back: bool,
     /// The least time from one round's start to the next one's.
     pub interval: Nanos,
     pub duration: Nanos,
     pub max_bytes: u64,
+    /// Of those, with the filling of files.
+    pub max_written: u64,
+    pub max_requests: u64,
+    /// Whether to pause so that those three last for the whole duration.
+    pub paced: bool,
     pub timeout: Nanos,
     /// Filling a file stops after this long, once it holds one block.
     pub fill_time: Nanos,
@@ -68,6 +81,8 @@ pub struct FileKind {
     pub blocks: usize,
     /// How many blocks one call writes while the file is filled.
     pub blocks_per_fill: usize,
+    /// For each of its targets, if its files are existing ones.
+    pub existing: Vec<Blocks>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -100,9 +115,16 @@ pub enum Life {
     Sparse,
     /// Held open, and read from its start through the cache, which is emptied first. So read-ahead counts.
     Streamed,
+    /// It was there before the run. Opened and closed outside the request.
+    Existing,
 }
 
 impl Life {
+    /// Whether it is written before its first request.
+    pub fn is_filled(self) -> bool {
+        matches!(self, Self::Kept | Self::Open | Self::Streamed)
+    }
+
     /// Whether each turn has new files.
     pub fn is_brief(self) -> bool {
         self == Self::Fresh || self.grows()
@@ -118,6 +140,8 @@ impl Life {
 pub struct Step {
     pub file: usize,
     pub concurrency: usize,
+    /// Whether a round comes from one host, and not from as many as it can.
+    pub one_host: bool,
     /// Requests quicker than this are counted, as having the speed of memory.
     pub memory_time: Nanos,
     /// The `op` cell.
@@ -153,6 +177,10 @@ impl FileKind {
         if self.life.grows() { self.blocks as u64 } else { u64::MAX }
     }
 
+    pub fn existing_in(&self, target: usize) -> &Blocks {
+        &self.existing[target - self.targets.start]
+    }
+
     /// Whether the timed request makes its own file.
     pub fn is_created_by_request(&self) -> bool {
         match self.op {
@@ -163,9 +191,13 @@ impl FileKind {
 }
 
 impl Plan {
+    pub fn ranks(&self) -> usize {
+        self.processes.len() * self.threads
+    }
+
     /// How many the byte budget allows, once the files are filled.
     pub fn affordable_cycles(&self) -> u64 {
-        let filled = self.files.iter().filter(|kind| !kind.life.is_brief());
+        let filled = self.files.iter().filter(|kind| kind.life.is_filled());
         let set_up: usize =
             filled.map(|kind| kind.targets.len() * kind.slots * kind.blocks * kind.block_bytes()).sum();
         let steps = self.cycle.iter().map(|&step| &self.steps[step]);

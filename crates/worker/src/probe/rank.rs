@@ -12,9 +12,10 @@ use super::samples::{Record, Role};
 use super::seating::Lane;
 use super::stripes::Crew;
 use crate::clock::Nanos;
-use crate::executor::{Handle, MetadataOp, Op, Timing, timed};
+use crate::executor::{Handle, MetadataOp, Op, OpenFile, Timing, timed};
 use crate::interrupt;
 use crate::payload::Payload;
+use crate::protocol::Failure;
 
 pub struct Rank {
     pub run: &'static Run,
@@ -23,6 +24,8 @@ pub struct Rank {
     /// One for each part of a request.
     pub payloads: Vec<Payload>,
     pub crew: &'static Crew,
+    /// Those of its process, if it is the first.
+    pub threads: usize,
     /// Fresh files that have served, with their targets.
     pub litter: Vec<(usize, PathBuf)>,
     pub report: Report,
@@ -34,6 +37,8 @@ pub struct Piece {
     pub bytes: usize,
     pub path: PathBuf,
     pub handle: Option<Handle>,
+    /// Of the next request, in an existing file.
+    offset: Option<u64>,
 }
 
 impl Piece {
@@ -42,33 +47,51 @@ impl Piece {
     pub fn next_record(&mut self, kind: &FileKind, like: Record) -> Record {
         let Cursor { lane, blocks, next } = self.cursor;
         self.cursor.next = if next + 1 < blocks { next + 1 } else { 0 };
-        Record { target: lane.target, bytes: self.bytes, offset: kind.offset(lane.slot, next), ..like }
+        let offset = self.offset.unwrap_or_else(|| kind.offset(lane.slot, next));
+        Record { target: lane.target, bytes: self.bytes, offset, ..like }
     }
 }
 
 impl Rank {
-    pub fn new(run: &'static Run, number: usize, desk: &'static Desk) -> io::Result<Self> {
+    pub fn new(run: &'static Run, thread: usize) -> io::Result<Self> {
+        let (number, desk) = (run.team.rank_of(thread), &run.desks[thread]);
         let buffers = run.plan.buffer_bytes(if run.seating.ranks_rotate { 0 } else { number });
         let crew = Crew::start(buffers.len(), run, desk)?;
         let payloads = buffers.into_iter().map(Payload::new).collect::<Result<_, _>>()?;
-        Ok(Self { run, number, desk, payloads, crew, litter: Vec::new(), report: Report::default() })
+        Ok(Self {
+            run,
+            number,
+            desk,
+            payloads,
+            crew,
+            threads: 1,
+            litter: Vec::new(),
+            report: Report::default(),
+        })
     }
 
-    /// The life of every rank but the leader.
-    pub fn follow(&mut self) {
+    /// The life of the first thread in every process but the leader's.
+    pub fn follow_leader(&mut self) {
+        let (team, mut has_ended) = (&self.run.team, false);
+        while !has_ended {
+            team.serve(|order| {
+                has_ended = matches!(order, Order::End);
+                self.obey(order);
+            });
+        }
+    }
+
+    /// The life of every further thread.
+    pub fn follow(&mut self) -> ! {
         loop {
-            let order = self.run.team.next_order(self.number);
-            let is_last = matches!(order, Order::End);
-            self.obey(order);
-            if is_last {
-                return;
-            }
+            self.obey(self.run.team.next_order(self.number));
         }
     }
 
     pub fn obey(&mut self, order: Order) {
         match order {
             Order::Begin => self.begin(),
+            Order::StartThreads(count) => self.start_threads(count),
             Order::SetUp { file, chores } => self.set_up(file, chores),
             Order::Turn(turn) => self.take(turn),
             Order::End => self.end(),
@@ -81,7 +104,8 @@ impl Rank {
     fn take(&mut self, turn: Turn) {
         let (run, rank) = (self.run, self.number);
         let step = &run.plan.steps[turn.step];
-        let (kind, members) = (&run.plan.files[step.file], run.seating.members(step.concurrency, turn.visit));
+        let (kind, members) =
+            (&run.plan.files[step.file], run.seating.members(step, turn.visit, turn.processes));
         // Making a communicator waits for the other members.
         self.desk.turn_to(turn.cursors[0].lane.target);
         let files =
@@ -99,7 +123,7 @@ impl Rank {
             }
             self.prepare(&files, &mut pieces, round);
             let well = !run.has_failed();
-            if !(if is_first { run.team.barrier(&members, rank, well) } else { well }) {
+            if !(if is_first { run.team.barrier(&members, well) } else { well }) {
                 break;
             }
             let record = Record { round, rank, step: turn.step, ..Record::default() };
@@ -124,14 +148,21 @@ impl Rank {
         let piece = |(&cursor, &bytes): (&Cursor, &usize)| {
             let (lane, path) = (cursor.lane, files.path(cursor.lane, turn.rounds.start));
             let borrow = || self.attempt(lane.target, "open a file in", || files.borrow(lane, &path));
-            let handle = if matches!(files.kind.life, Life::Fresh | Life::Kept) { None } else { borrow() };
-            Piece { cursor, bytes, path, handle }
+            let handle = if matches!(files.kind.life, Life::Fresh | Life::Kept | Life::Existing) {
+                None
+            } else {
+                borrow()
+            };
+            Piece { cursor, bytes, path, handle, offset: None }
         };
         turn.cursors.iter().zip(&files.kind.shares).map(piece).collect()
     }
 
     /// Network file systems write a file back when it is closed, so that time is part of what a turn cost.
     fn put_down(&self, files: &Files, lane: Lane, handle: Handle) -> io::Result<()> {
+        if files.kind.life == Life::Existing {
+            return handle.close();
+        }
         if !files.kind.life.grows() {
             return files.give_back(lane, handle);
         }
@@ -154,11 +185,27 @@ impl Rank {
         {
             self.attempt(lane.target, "evict a file in", || file.evict());
         }
+        if files.kind.life == Life::Existing {
+            self.open_existing(files.kind, &mut pieces[0]);
+        }
         if files.kind.op == Action::Data(Op::Write) {
             for (payload, piece) in self.payloads.iter_mut().zip(pieces) {
                 payload.fresh(piece.bytes);
             }
         }
+    }
+
+    fn open_existing(&mut self, kind: &FileKind, piece: &mut Piece) {
+        let Cursor { lane, next, .. } = piece.cursor;
+        let (file, offset) = kind.existing_in(lane.target).locate(next as u64, piece.bytes as u64);
+        let path = &self.run.plan.existing[file];
+        self.payloads[0].expect_foreign_data();
+        self.desk.turn_to(lane.target);
+        let opened = OpenFile::open_foreign(path, kind.bypass, offset, piece.bytes);
+        piece.handle =
+            opened.map_err(|error| self.run.fail(Failure::new("open", path, &error))).ok().map(Handle::Posix);
+        (piece.path, piece.offset) = (path.to_path_buf(), Some(offset));
+        self.desk.pulse.rest();
     }
 
     /// Returns when the request ended, nearly, without another look at the clock.
@@ -176,8 +223,10 @@ impl Rank {
         };
         self.desk.pulse.rest();
         self.desk.correct(entry, record, &outcome);
-        if let Err(error) = outcome {
-            self.run.fail_in(record.target, verb(files.kind.op), &error);
+        match outcome {
+            Err(error) if piece.offset.is_some() => self.run.fail(Failure::new("read", &piece.path, &error)),
+            Err(error) => self.run.fail_in(record.target, verb(files.kind.op), &error),
+            Ok(()) => (),
         }
         began + record.timing.total()
     }

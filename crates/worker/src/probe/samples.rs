@@ -47,13 +47,20 @@ impl Record {
 pub struct Rows {
     /// What `start` counts from. Unless it is given, that is the first request.
     origin: Option<Nanos>,
+    has_launcher: bool,
     pub tallies: Vec<Tally>,
     pub bytes_moved: u64,
 }
 
 impl Rows {
-    pub fn new(plan: &Plan, origin: Option<Nanos>) -> Self {
-        Self { origin, tallies: vec![Tally::default(); plan.steps.len()], bytes_moved: 0 }
+    /// Ranks under a launcher have their own clocks, and have counted from a barrier.
+    pub fn new(plan: &Plan, has_launcher: bool) -> Self {
+        Self {
+            origin: has_launcher.then_some(0),
+            has_launcher,
+            tallies: vec![Tally::default(); plan.steps.len()],
+            bytes_moved: 0,
+        }
     }
 
     /// Appends a turn's records to `text`, round by round, and returns the number of requests.
@@ -84,8 +91,13 @@ impl Rows {
     fn format(&self, plan: &Plan, record: &Record, text: &mut Vec<u8>) {
         let step = &plan.steps[record.step];
         let target = if record.role == Role::Whole { "*" } else { &plan.targets[record.target].cell };
-        push_numbers(text, [record.round, record.rank as u64]);
-        push_cell(text, &plan.hosts[plan.ranks[record.rank]]);
+        // Under a launcher, users know a process by its rank, whichever of its threads made the request.
+        let (process, rank) = match self.has_launcher {
+            true => (record.rank % plan.processes.len(), record.rank % plan.processes.len()),
+            false => (0, record.rank),
+        };
+        push_numbers(text, [record.round, rank as u64]);
+        push_cell(text, &plan.hosts[plan.processes[process]]);
         push_cell(text, target);
         text.extend_from_slice(step.op.as_bytes());
         push_cell(text, if record.role == Role::Part { "-part" } else { "" });

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::FileKind;
+use super::plan::{FileKind, Step};
 
 /// A file, or a region of a shared one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -15,7 +15,7 @@ pub struct Lane {
 }
 
 pub struct Seating {
-    /// The ranks, with the hosts taking turns, so that neighbours are on different hosts.
+    /// The processes, with the hosts taking turns, so that neighbours are on different hosts.
     queue: Vec<usize>,
     host_of: Vec<usize>,
     ranks_on: Vec<Vec<usize>>,
@@ -36,10 +36,31 @@ impl Seating {
         Self { queue, host_of: host_of.to_vec(), ranks_on, ranks_rotate }
     }
 
-    /// The ranks of a step's `visit`, by seat.
-    pub fn members(&self, concurrency: usize, visit: usize) -> Vec<usize> {
-        let first = if self.ranks_rotate { visit * concurrency } else { 0 };
-        (first..first + concurrency).map(|place| self.queue[place % self.queue.len()]).collect()
+    /// The ranks of a step's `visit`, by seat. Processes get a second thread only once each has one.
+    ///
+    /// So many `processes` take turns, and at least one on each host.
+    pub fn members(&self, step: &Step, visit: usize, processes: usize) -> Vec<usize> {
+        let (pool, most) = match step.one_host {
+            true => (&self.ranks_on[visit % self.ranks_on.len()], step.concurrency),
+            false => (&self.queue, processes.max(self.ranks_on.len())),
+        };
+        self.seat(&pool[..most.min(pool.len())], step.concurrency, visit)
+    }
+
+    fn seat(&self, processes: &[usize], concurrency: usize, visit: usize) -> Vec<usize> {
+        let (first, count) = (visit * concurrency, processes.len());
+        (0..concurrency)
+            .map(|seat| processes[(first + seat) % count] + seat / count * self.queue.len())
+            .collect()
+    }
+
+    /// The most threads that one process has among these `members`.
+    pub fn threads_for(&self, members: &[usize]) -> usize {
+        members.iter().max().map_or(0, |last| last / self.queue.len() + 1)
+    }
+
+    fn host(&self, rank: usize) -> usize {
+        self.host_of[rank % self.host_of.len()]
     }
 
     pub fn is_first_on_host(&self, rank: usize) -> bool {
@@ -62,19 +83,28 @@ impl Seating {
         ((visit * concurrency + seat) * parts + part + visit / lap + visit / season) % targets
     }
 
-    /// The lanes of the request from `seat`, one for each part.
-    pub fn lanes(&self, kind: &FileKind, members: &[usize], visit: usize, seat: usize) -> Vec<Lane> {
+    /// The lanes of the request from `seat`, one for each part. The kind's `highest` level so far needs most files.
+    pub fn lanes(
+        &self,
+        kind: &FileKind,
+        highest: usize,
+        members: &[usize],
+        visit: usize,
+        seat: usize,
+    ) -> Vec<Lane> {
         let (rank, parts, targets) = (members[seat], kind.shares.len(), kind.targets.len());
-        let slots_in_use = (members.len() * parts).div_ceil(targets);
+        let slots_for = |requests: usize| (requests * parts).div_ceil(targets);
         let lane = |part| {
             let turn = (seat * parts + part) / targets;
             let slot = match () {
                 // Threads stay put, so a lower level moves on through the files of the highest.
-                _ if !self.ranks_rotate => (turn + visit / targets * slots_in_use) % kind.slots,
+                _ if !self.ranks_rotate => {
+                    (turn + visit / targets * slots_for(members.len())) % slots_for(highest)
+                }
                 // The seats of a growing file lie side by side, whichever ranks have them.
                 _ if targets == 1 && !kind.life.grows() => rank,
                 // Files pass from host to host, so even and odd hosts each read what the others wrote.
-                _ if kind.made_elsewhere && !kind.life.is_brief() => 2 * turn + self.host_of[rank] % 2,
+                _ if kind.made_elsewhere && !kind.life.is_brief() => 2 * turn + self.host(rank) % 2,
                 _ => turn,
             };
             let target = self.target(targets, members.len(), visit, seat, (part, parts));
@@ -88,9 +118,10 @@ impl Seating {
         if !kind.made_elsewhere {
             return rank;
         }
-        let host = self.host_of[rank];
+        let (host, process) = (self.host(rank), rank % self.host_of.len());
         let neighbours = self.ranks_on.get(host ^ 1).unwrap_or_else(|| &self.ranks_on[host - 1]);
-        neighbours[self.ranks_on[host].partition_point(|&other| other < rank) % neighbours.len()]
+        let place = self.ranks_on[host].partition_point(|&other| other < process);
+        neighbours[place % neighbours.len()] + rank - process
     }
 }
 
@@ -111,7 +142,7 @@ mod tests {
         let seating = Seating::new(host_of, true);
         let mut counts = vec![vec![0; targets]; seating.ranks_on.len()];
         for visit in 0..visits {
-            for (seat, rank) in seating.members(concurrency, visit).into_iter().enumerate() {
+            for (seat, rank) in seating.seat(&seating.queue, concurrency, visit).into_iter().enumerate() {
                 counts[host_of[rank]][seating.target(targets, concurrency, visit, seat, (0, 1))] += 1;
             }
         }

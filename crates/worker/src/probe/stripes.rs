@@ -11,7 +11,7 @@ use super::samples::{Record, Role};
 use crate::clock::{self, Nanos};
 use crate::executor::{Handle, timed};
 use crate::payload::Payload;
-use crate::team::{LEADER, Team, Threads};
+use crate::team::{LEADER, Threads};
 
 pub struct Part {
     index: usize,

@@ -12,7 +12,7 @@ use super::log::Log;
 use super::orders::Report;
 use super::rank::Rank;
 use super::tally::Summary;
-use super::{Plan, Run, STACK_BYTES};
+use super::{Plan, Run};
 use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;
 use crate::protocol::{Event, Failure};
@@ -49,20 +49,15 @@ pub struct Outcome {
 /// The whole probe if ranks are threads, and otherwise rank 0's part in it.
 pub fn lead(plan: Plan, link: Option<&'static Link>) -> Outcome {
     let run = Run::start(plan, link);
-    let lead = move || {
-        for (number, desk) in run.desks.iter().enumerate().skip(1) {
-            let mut rank = Rank::new(run, number, desk)?;
-            thread::Builder::new().stack_size(STACK_BYTES).spawn(move || rank.follow())?;
-        }
-        Ok(Leader::new(run, Rank::new(run, LEADER, &run.desks[0])?).lead())
-    };
+    let lead = move || Ok(Leader::new(run, Rank::new(run, LEADER)?).lead());
     let stopped = run.supervise(lead, || Event::Progress(run.progress()).send());
-    let own = run.salvage();
+    let mut reports = run.salvage();
     if let Some(link) = link.filter(|_| stopped.is_none()) {
         link.abandon();
         thread::sleep(TICK * TICKS_FOR_LAST_WORDS);
     }
-    run.take_in(run.team.answers().into_iter().chain([own]).collect());
+    reports.extend(run.team.answers());
+    run.take_in(reports);
     run.log.seal();
     let lost_ranks = link.map(Link::lost_ranks).unwrap_or_default();
     let hung = stopped.is_none() && lost_ranks.is_empty();
@@ -83,7 +78,7 @@ pub fn lead(plan: Plan, link: Option<&'static Link>) -> Outcome {
 /// The part of any other MPI process.
 pub fn follow(plan: Plan, link: &'static Link) {
     let run = Run::start(plan, Some(link));
-    let follow = move || Rank::new(run, link.world.rank, &run.desks[0]).map(|mut rank| rank.follow());
+    let follow = move || Rank::new(run, LEADER).map(|mut rank| rank.follow_leader());
     if run.supervise(follow, || ()).is_none() {
         link.send(Tag::LastWord, LEADER, &run.salvage());
     }
@@ -115,10 +110,12 @@ impl Run {
     }
 
     /// What this process's ranks have done and not reported.
-    fn salvage(&self) -> Report {
+    fn salvage(&self) -> Vec<Report> {
         let now = self.since_origin(clock::now());
         let records = self.desks.iter().flat_map(|desk| desk.salvage(now)).collect();
-        Report { records, failure: self.failure.get().cloned(), ..Report::default() }
+        let mut reports = self.team.answers();
+        reports.push(Report { records, failure: self.failure.get().cloned(), ..Report::default() });
+        reports
     }
 
     /// Saves the samples and removes the files. Returns the directories that remain.

@@ -18,7 +18,7 @@ use super::wiring::LatchId;
 use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;
 use crate::protocol::Failure;
-use crate::team::{Cluster, Link, Tag, Team};
+use crate::team::{self, Link, Tag};
 use crate::watchdog::{self, Pulse, guarded};
 
 const STACK_BYTES: usize = 256 << 10;
@@ -113,7 +113,7 @@ pub fn perform(
 
 fn meet(link: &'static Link, well: bool) -> bool {
     let everyone: Vec<_> = (0..link.world.size).collect();
-    Cluster::<(), ()>::new(link).barrier(&everyone, link.world.rank, well)
+    team::barrier(link, &everyone, well)
 }
 
 impl Performance {

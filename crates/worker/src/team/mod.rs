@@ -1,5 +1,7 @@
-//! How ranks keep in step, as threads or as MPI processes. Nothing outside waits for another rank.
+//! How ranks keep in step, as threads of one process or of several MPI processes.
+//! Nothing outside waits for another rank.
 //!
+//! Of P processes, rank r is thread r / P of process r % P. So the first P ranks are the processes' own.
 //! The leader sends orders to any ranks, itself included, and gathers one answer to each. No wait
 //! has a time limit: whoever supervises a rank asks `is_broken`, and abandons the thread that waits.
 
@@ -7,31 +9,102 @@ mod cluster;
 mod link;
 mod threads;
 
-pub use cluster::Cluster;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use cluster::Cluster;
+pub use cluster::barrier;
 pub use link::{Link, Pace, Tag};
 pub use threads::Threads;
 
 pub const LEADER: usize = 0;
 
-pub trait Team<Order, Report>: Sync {
-    /// The leader gives a rank other than itself an order.
-    fn send(&self, rank: usize, order: Order);
+/// Orders for one process, each with its thread.
+type Batch<Order> = Vec<(usize, Order)>;
 
-    fn next_order(&self, rank: usize) -> Order;
+pub struct Team<Order, Report> {
+    threads: Threads<Order, Report>,
+    cluster: Option<Cluster>,
+    process: usize,
+    processes: usize,
+}
 
-    fn answer(&self, rank: usize, report: Report);
+impl<Order, Report> Team<Order, Report>
+where
+    Order: Serialize + DeserializeOwned,
+    Report: Serialize + DeserializeOwned,
+{
+    pub fn new(link: Option<&'static Link>, threads: usize) -> Self {
+        let (process, processes) = link.map_or((0, 1), |link| (link.world.rank, link.world.size));
+        Self { threads: Threads::new(threads), cluster: link.map(Cluster::new), process, processes }
+    }
 
-    /// The leader waits until every order has been answered.
-    fn gather(&self);
+    pub fn rank_of(&self, thread: usize) -> usize {
+        thread * self.processes + self.process
+    }
 
-    /// The answers that have come since the last call. It never blocks.
-    fn answers(&self) -> Vec<Report>;
+    /// The leader has the orders carried out, its own by `obey`, and waits until all are answered.
+    pub fn command(&self, orders: impl IntoIterator<Item = (usize, Order)>, obey: impl FnOnce(Order)) {
+        let mut batches = BTreeMap::<_, Batch<_>>::new();
+        for (rank, order) in orders {
+            batches.entry(rank % self.processes).or_default().push((rank / self.processes, order));
+        }
+        let own = batches.remove(&LEADER).unwrap_or_default();
+        self.cluster.iter().for_each(|cluster| cluster.send(batches.iter()));
+        self.carry_out(own, obey);
+        self.cluster.iter().for_each(Cluster::gather);
+    }
 
-    /// Releases the `members` together. All list them in one order. False if one was not `well`.
-    fn barrier(&self, members: &[usize], rank: usize, well: bool) -> bool;
+    /// The first thread of any other process has the next orders carried out, and sends back the answers.
+    pub fn serve(&self, obey: impl FnOnce(Order)) {
+        let cluster = self.cluster.as_ref().expect("only MPI has other processes");
+        self.carry_out(cluster.next_order(), obey);
+        cluster.answer(&self.threads.answers());
+    }
+
+    fn carry_out(&self, batch: Batch<Order>, obey: impl FnOnce(Order)) {
+        let mut own = None;
+        for (thread, order) in batch {
+            if thread == LEADER { own = Some(order) } else { self.threads.send(thread, order) }
+        }
+        own.map(obey);
+        self.threads.gather();
+    }
+
+    /// For a thread that is not the first of its process.
+    pub fn next_order(&self, rank: usize) -> Order {
+        self.threads.next_order(rank / self.processes)
+    }
+
+    pub fn answer(&self, rank: usize, report: Report) {
+        self.threads.answer(rank / self.processes, report);
+    }
+
+    /// The answers that have come to this process since the last call. It never blocks.
+    pub fn answers(&self) -> Vec<Report> {
+        let mut answers = self.threads.answers();
+        answers.extend(self.cluster.iter().flat_map(Cluster::answers::<Vec<Report>>).flatten());
+        answers
+    }
+
+    /// Releases the `members` together. False if one was not `well`.
+    ///
+    /// All list them in one order, and a process that has any has its first thread among them.
+    pub fn barrier(&self, members: &[usize], well: bool) -> bool {
+        let Some(cluster) = &self.cluster else {
+            return self.threads.barrier(members.len(), well, |well| well);
+        };
+        let here = members.iter().filter(|&rank| rank % self.processes == self.process).count();
+        self.threads.barrier(here, well, |well| {
+            let processes: Vec<_> = members.iter().copied().filter(|&rank| rank < self.processes).collect();
+            barrier(cluster.link, &processes, well)
+        })
+    }
 
     /// Whether a rank in another process has given up or fallen silent.
-    fn is_broken(&self) -> bool {
-        false
+    pub fn is_broken(&self) -> bool {
+        self.cluster.as_ref().is_some_and(|cluster| cluster.link.is_broken())
     }
 }

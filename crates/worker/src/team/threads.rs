@@ -1,11 +1,11 @@
-//! Ranks as threads. One without an order stays asleep.
+//! The threads of one process. One without an order stays asleep.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use parking_lot::Mutex;
 
-use super::{LEADER, Team};
+use super::LEADER;
 use crate::clock::{self, Nanos};
 
 /// Long enough to outlast another rank's waking up.
@@ -35,9 +35,23 @@ impl<Order, Report> Threads<Order, Report> {
         }
     }
 
-    fn meet(&self, members: usize) {
+    /// Releases so many `members` together. False if one was not `well`.
+    ///
+    /// The last to arrive first calls `meet_others`, which takes and gives the same for all processes.
+    pub fn barrier(&self, members: usize, well: bool, meet_others: impl FnOnce(bool) -> bool) -> bool {
+        let note = |well: bool| self.unwell.fetch_or(!well, Relaxed);
+        note(well);
+        self.meet(members, || _ = note(meet_others(!self.unwell.load(Relaxed))));
+        !self.unwell.load(Relaxed)
+    }
+
+    fn meet(&self, members: usize, before_release: impl FnOnce()) {
+        if members == 1 {
+            return before_release();
+        }
         let passed = self.barriers_passed.load(Acquire);
         if self.arrived.fetch_add(1, AcqRel) as usize + 1 == members {
+            before_release();
             self.arrived.store(0, Relaxed);
             self.barriers_passed.fetch_add(1, Release);
             atomic_wait::wake_all(&self.barriers_passed);
@@ -53,10 +67,9 @@ impl<Order, Report> Threads<Order, Report> {
             }
         }
     }
-}
 
-impl<Order: Send, Report: Send> Team<Order, Report> for Threads<Order, Report> {
-    fn send(&self, rank: usize, order: Order) {
+    /// The first thread gives another an order.
+    pub fn send(&self, rank: usize, order: Order) {
         let (slot, called) = &self.calls[rank];
         *slot.lock() = Some(order);
         self.working.fetch_add(1, Relaxed);
@@ -64,7 +77,7 @@ impl<Order: Send, Report: Send> Team<Order, Report> for Threads<Order, Report> {
         atomic_wait::wake_one(called);
     }
 
-    fn next_order(&self, rank: usize) -> Order {
+    pub fn next_order(&self, rank: usize) -> Order {
         let (slot, called) = &self.calls[rank];
         while called.swap(0, Acquire) == 0 {
             atomic_wait::wait(called, 0);
@@ -72,31 +85,22 @@ impl<Order: Send, Report: Send> Team<Order, Report> for Threads<Order, Report> {
         slot.lock().take().expect("an order precedes the call")
     }
 
-    fn answer(&self, rank: usize, report: Report) {
+    pub fn answer(&self, rank: usize, report: Report) {
         self.answers.lock().push(report);
         if rank != LEADER && self.working.fetch_sub(1, Release) == 1 {
             atomic_wait::wake_one(&self.working);
         }
     }
 
-    fn gather(&self) {
+    /// The first thread waits until every order has been answered.
+    pub fn gather(&self) {
         while let working @ 1.. = self.working.load(Acquire) {
             atomic_wait::wait(&self.working, working);
         }
     }
 
-    fn answers(&self) -> Vec<Report> {
+    pub fn answers(&self) -> Vec<Report> {
         std::mem::take(&mut self.answers.lock())
-    }
-
-    fn barrier(&self, members: &[usize], _rank: usize, well: bool) -> bool {
-        if !well {
-            self.unwell.store(true, Relaxed);
-        }
-        if members.len() > 1 {
-            self.meet(members.len());
-        }
-        !self.unwell.load(Relaxed)
     }
 }
 
@@ -110,7 +114,7 @@ mod tests {
         static BEFORE: AtomicU32 = AtomicU32::new(0);
         let obey = move |rank, members: Vec<usize>| {
             BEFORE.fetch_add(1, Relaxed);
-            assert!(team.barrier(&members, rank, true));
+            assert!(team.barrier(members.len(), true, |well| well));
             team.answer(rank, BEFORE.load(Relaxed));
         };
         for rank in 1..5 {

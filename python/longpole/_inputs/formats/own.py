@@ -7,9 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import unquote
 
+import numpy as np
+
 from longpole._base.errors import InputError
 from longpole._base.sample_file import COLUMNS, SIGNATURE, VERSION
-from longpole._base.samples import Samples
+from longpole._base.samples import Floats, Samples
+from longpole._base.units import SECONDS_PER
 from longpole._base.wording import shorten
 from longpole._inputs.format import Format, Input
 from longpole._inputs.samples.recipe import Recipe, Request
@@ -83,9 +86,15 @@ def recipe(table: Table, request: Request, settings: dict[str, str]) -> Recipe:
         {kind: column for kind in KINDS if (column := find_column(table, kind))},
         starts=find_column(table, "start"),
         errors=find_column(table, "error"),
-        traits={name: settings[name] for name in TRAITS if name in settings},
+        traits={name: settings[name] for name in TRAITS if name in settings} | _read_data(settings),
         settings=settings,
         finish=_finish,
+    )
+
+
+def _read_data(settings: dict[str, str]) -> dict[str, str]:
+    return (
+        {"read_data": settings.get("read_data", "just written")} if "read" in settings.get("op", "") else {}
     )
 
 
@@ -99,9 +108,23 @@ def _finish(samples: Samples, loaded: Loaded) -> Samples:
         for name, label in samples.labels.items()
         if headers.key(name) in ("host", "target")
     }
-    return replace(
-        samples, labels={**samples.labels, **labels}, starts=None if loaded.restarts else samples.starts
-    )
+    starts = None if loaded.restarts else samples.starts
+    return replace(samples, labels={**samples.labels, **labels}, starts=starts, lags=_lags(samples))
+
+
+def _lags(samples: Samples) -> Floats | None:
+    """Ranks under a launcher leave a barrier together, and each has its own clock. Threads share one."""
+    if samples.rounds is None or samples.starts is None or samples.unit not in SECONDS_PER:
+        return None
+    if (ranks := samples.labels.get("rank")) is None:
+        return None
+    clocks = samples.rounds
+    if samples.settings.get("launcher") != "local":
+        clocks = clocks * len(ranks.names) + ranks.codes
+    distinct, clock = np.unique(clocks, return_inverse=True)
+    firsts = np.full(len(distinct), np.inf)
+    np.minimum.at(firsts, clock, samples.starts)
+    return np.asarray((samples.starts - firsts[clock]) / SECONDS_PER[samples.unit])
 
 
 def _check_joined_files(samples: Samples, loaded: Loaded) -> None:

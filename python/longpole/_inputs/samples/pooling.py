@@ -32,6 +32,7 @@ def pool(parts: Sequence[Part]) -> Samples:
     timed_out = [
         np.zeros(len(each.values), bool) if each.timed_out is None else each.timed_out for each in inputs
     ]
+    lags = [convert(each.lags, each.unit or "", unit or "") for each in inputs if each.lags is not None]
     attempts = [each.attempts for each in inputs if each.attempts]
     return Samples(
         values=values,
@@ -43,6 +44,7 @@ def pool(parts: Sequence[Part]) -> Samples:
         },
         kinds=tuple(dict.fromkeys(kind for each in inputs for kind in each.kinds)),
         rounds=join_rounds(rounds) if len(rounds) == len(inputs) else None,
+        lags=np.concatenate(lags) if len(lags) == len(inputs) else None,
         timed_out=np.concatenate(timed_out) if any(marks.any() for marks in timed_out) else None,
         attempts=Attempts.joined(attempts) if attempts else None,
         sources=tuple(source for each in inputs for source in each.sources),

@@ -1,4 +1,4 @@
-"""Sorts the samples by what they can tell: single targets, whole layouts, the client's limit, collectives."""
+"""Sorts the samples by what they can tell: single targets, whole layouts, the limits, collectives."""
 
 import math
 from collections import defaultdict
@@ -13,12 +13,15 @@ from longpole._base.results import Caveat, clearly_below
 from longpole._base.samples import Label, Samples
 from longpole._base.units import SECONDS_PER, parse_size
 from longpole._models.advice.result import Collective
-from longpole._models.groups import Group, Selection, describe
+from longpole._models.groups import Group, Key, Selection, describe
+from longpole._models.method import Method
+from longpole._models.storage.levels import CONCURRENCY, Level, by_kind
+from longpole._models.storage.model import Members, StorageModel
 from longpole._models.summary import Prepared, merge_warnings, prepare
 
 _SPELLINGS = {
     "op": ("op", "operation", "access", "direction", "rw"),
-    "concurrency": ("concurrency", "threads"),
+    "concurrency": CONCURRENCY,
     "bytes": (
         "bytes",
         "size",
@@ -33,8 +36,6 @@ _SPELLINGS = {
     ),
 }
 _SIZE_UNITS = ("kib", "mib", "gib", "kb", "mb", "gb")
-# Rounds this much slower than independent requests would be have met a limit that they share.
-SATURATED = 1.5
 
 
 @dataclass(frozen=True, order=True)
@@ -95,21 +96,24 @@ class Evidence:
             )
 
     def _by_kind(self, selection: Selection) -> Iterator[tuple[Kind, Group]]:
-        for group in selection.split(self._samples):
-            key = {name.lower(): value for name, value in group.key.items()}
-            op, api = str(_take(key, "op") or self._op).lower(), str(_take(key, "api") or "posix")
-            kind = Kind(
-                is_part=op.endswith("-part"),
-                cached=_take(key, "cache") == "keep",
-                api="" if api == "posix" else api,
-                concurrency=_take_count(key, "concurrency"),
-                stripe_count=_take_count(key, "stripe_count"),
-                stripe_size=_take_count(key, "stripe_size"),
-                size=_take_size(key),
-                other=describe(key),
-            )
-            if kind.size and op.removesuffix("-part").removeprefix("rand") in (self._op, self._op[0]):
-                yield kind, group
+        return ((kind, group) for group in selection.split(self._samples) if (kind := self._kind(group.key)))
+
+    def _kind(self, of_group: Key) -> Kind | None:
+        """None for another operation."""
+        key = {name.lower(): value for name, value in of_group.items()}
+        op, api = str(_take(key, "op") or self._op).lower(), str(_take(key, "api") or "posix")
+        kind = Kind(
+            is_part=op.endswith("-part"),
+            cached=_take(key, "cache") == "keep",
+            api="" if api == "posix" else api,
+            concurrency=_take_count(key, "concurrency"),
+            stripe_count=_take_count(key, "stripe_count"),
+            stripe_size=_take_count(key, "stripe_size"),
+            size=_take_size(key),
+            other=describe(key),
+        )
+        is_wanted = op.removesuffix("-part").removeprefix("rand") in (self._op, self._op[0])
+        return kind if kind.size and is_wanted else None
 
     def _alike(self, kind: Kind) -> bool:
         return (kind.cached, kind.other) == (self._basis.cached, self._basis.other)
@@ -149,28 +153,26 @@ class Evidence:
                 gaps.append(group.values - parts[0])
         return max(float(np.median(np.concatenate(gaps))), 0.0) if gaps else 0.0
 
-    def plateau(self) -> float | None:
-        """The best throughput of one host, if concurrent requests were held back to it.
-
-        That is the client's limit if they went to separate targets, and may be anyone's if none are named.
-        """
-        rates, saturated = [], False
-        for kind, group in self._rounds().items():
-            streams = kind.concurrency * kind.stripe_count
-            lone = self.sweep.get(kind.size // kind.stripe_count)
-            if kind.is_part or kind.api != self._basis.api or len(group.values) < 10:
-                continue
-            taken = float(np.median(group.values))
-            rates.append(
-                kind.size * kind.concurrency / taken / min(max(self.count("host"), 1), kind.concurrency)
-            )
-            if (
-                lone
-                and self._basis.concurrency < streams
-                and (streams <= self.count("target") or self.count("target") < 2)
-            ):
-                saturated |= taken > SATURATED * np.quantile(lone.group.values, 0.5 ** (1 / streams))
-        return max(rates) if saturated else None
+    def models(self, method: Method) -> dict[int, StorageModel]:
+        """For each size of request to one target that was measured at several levels of concurrency."""
+        by_size: dict[int, list[Level]] = defaultdict(list)
+        for key, levels in by_kind(self._samples):
+            kind = self._kind(key)
+            if kind and self._alike(kind) and (kind.is_part, kind.api) == (False, self._basis.api):
+                parts = min(kind.stripe_count, -(-kind.size // kind.stripe_size))
+                by_size[kind.size // parts] += [_as_parts(level, parts) for level in levels]
+        members = Members(
+            names=self._samples.labels["target"].names if "target" in self._samples.labels else ()
+        )
+        models = {}
+        for size, levels in by_size.items():
+            # Of several at one level, the last is the one with most samples.
+            levels.sort(key=lambda level: (level.count, level.hosts, len(level.seconds)))
+            distinct = list({(level.count, level.hosts): level for level in levels}.values())
+            if len(distinct) > 1:
+                with suppress(InputError):
+                    models[size] = StorageModel({}, distinct, members, "s", None, method)
+        return models
 
     def collective(self, size: float, ranks: int) -> Collective | None:
         rounds = self._rounds() or self._groups
@@ -207,6 +209,15 @@ class Evidence:
             collective=together,
             faster=faster,
         )
+
+
+def _as_parts(level: Level, parts: int) -> Level:
+    """A striped request is so many requests at once, of which only the last one's end is known."""
+    if parts == 1:
+        return level
+    finishes = None if level.finishes is None else level.finishes.repeat(parts, axis=1)
+    seconds = level.seconds.repeat(parts)
+    return replace(level, concurrency=level.count * parts, seconds=seconds, finishes=finishes, members=None)
 
 
 def _take(key: dict[str, Label], meaning: str) -> Label | None:

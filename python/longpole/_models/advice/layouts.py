@@ -10,7 +10,11 @@ import numpy as np
 from longpole._base.errors import InputError
 from longpole._base.samples import Floats
 from longpole._base.units import parse_size
+from longpole._models.advice.capacity import Capacity
 from longpole._models.advice.sweep import Sweep
+from longpole._models.predictor import QUANTILES
+from longpole._models.storage.burst import burst_quantiles
+from longpole._models.storage.contention import Limits, Setup
 
 # Lustre's limits.
 STRIPE_UNIT = 2**16
@@ -39,6 +43,7 @@ class Layout:
 class Job:
     file_bytes: float
     files: int
+    ranks: int
     nodes: int
     targets: int
     overhead: float
@@ -64,14 +69,10 @@ class Job:
 
     def client_seconds(self) -> float:
         """No layout moves the bytes faster than the clients' own links."""
-        return (
-            self.file_bytes * self.files / (self.nodes * self.client_bandwidth)
-            if self.client_bandwidth
-            else 0.0
-        )
+        return self.file_bytes * self.files / (self.nodes * (self.client_bandwidth or math.inf))
 
-    def seconds(self, layout: Layout, sweep: Sweep, p: float) -> Floats:
-        """The ``p`` quantile of the wait for the slowest target, which serves its stripes in turn."""
+    def seconds(self, layout: Layout, sweep: Sweep, capacity: Capacity) -> Floats:
+        """The wait for the slowest target, by quantile and variant."""
         used, size = self._stripes_used(layout), self.request_size(layout)
         objects = self.files * used
         busy = min(objects, self.targets)
@@ -79,5 +80,9 @@ class Job:
         # Where the objects do not divide evenly, the targets with one more decide.
         crowded = objects % busy or busy
         requests = math.ceil(objects / busy) * pieces
-        slowest = sweep.serving(size, requests, -math.expm1(math.log(p) / crowded))
-        return np.maximum(slowest, self.client_seconds()) + self.overhead * (used > 1)
+        # A rank has one request under way on each of its targets.
+        streams = min(math.ceil(objects / busy) * (self.ranks // self.files), requests)
+        setup = Setup(Limits(target=capacity.of_target(size, streams)), targets=[0] * crowded)
+        slowest = burst_quantiles(sweep.curves(size)[:, None], setup, crowded * requests, QUANTILES).T
+        shared_seconds = self.file_bytes * self.files / (capacity.shared or math.inf)
+        return np.maximum(slowest, max(self.client_seconds(), shared_seconds)) + self.overhead * (used > 1)

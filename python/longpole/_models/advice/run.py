@@ -1,6 +1,7 @@
 """Ranks the layouts, and says what to type."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,12 +11,17 @@ from longpole._base.samples import Floats
 from longpole._base.units import parse_size, parse_time
 from longpole._inputs import read_samples
 from longpole._models.advice import caveats
+from longpole._models.advice.capacity import Capacity
 from longpole._models.advice.evidence import Evidence
 from longpole._models.advice.layouts import STRIPE_UNIT, Job, Layout
 from longpole._models.advice.result import Advice, Candidate, Collective
 from longpole._models.advice.sweep import Sweep
 from longpole._models.method import Method, whole_number
 from longpole._models.predictor import QUANTILES
+from longpole._models.storage.burst import burst_quantiles
+from longpole._models.storage.contention import Setup
+from longpole._models.storage.curves import REPLICATES, curves_of
+from longpole._models.storage.levels import LABELS
 
 RANKINGS = {"median": 0, "p99": 1}
 ASSUMED_TARGETS = 8
@@ -56,9 +62,9 @@ def advise(
     described = sorted(
         {Layout.parse(layout) for layout in ([layouts] if isinstance(layouts, str) else layouts)}
     )
-    method = Method(seed=seed)
+    method = Method(replicates=REPLICATES, seed=seed)
     samples = read_samples(
-        data, column=column, unit=unit, decimal=decimal, optional_labels=("target", "host"), rounds=None
+        data, column=column, unit=unit, decimal=decimal, optional_labels=LABELS, rounds=None
     )
     evidence = Evidence(samples, op)
     sweep = Sweep(evidence.sweep, method)
@@ -72,30 +78,30 @@ def advise(
             f"a layout has more stripes than the {targets} targets. If there are more, use --targets."
         )
     files = 1 if shared_file else ranks
-    plateau = evidence.plateau()
+    capacity = Capacity(evidence.models(replace(method, replicates=0)))
     bandwidth = (
-        _bandwidth(client_bandwidth) if client_bandwidth is not None else plateau if seen > 1 else None
+        _bandwidth(client_bandwidth)
+        if client_bandwidth is not None
+        else capacity.client
+        if seen > 1
+        else None
     )
     merge = evidence.overhead() if overhead is None else parse_time(overhead)
     job = Job(
         total / files,
         files,
+        ranks,
         nodes,
         whole_number("the number of targets", targets, 1, 10**6),
         merge,
         bandwidth,
     )
 
-    times = {
-        layout: np.array([job.seconds(layout, sweep, p) for p in QUANTILES])
-        for layout in described or job.layouts(sweep)
-    }
+    times = {layout: job.seconds(layout, sweep, capacity) for layout in described or job.layouts(sweep)}
     measured = {Layout(*layout): sample for layout, sample in evidence.layouts(total)} if ranks == 1 else {}
     for layout, sample in measured.items():
         if layout in times or not described:
-            times[layout] = np.array(
-                [Sweep({total: sample}, method).serving(total, 1, 1 - p) for p in QUANTILES]
-            )
+            times[layout] = burst_quantiles(curves_of(sample, method)[:, None], Setup(), 1, QUANTILES).T
     candidates = _ranked(times, RANKINGS[rank_by], job, sweep, set(measured))
     best = candidates[0]
     rivals = sorted({other.stripe_count for other in candidates if other.tied})
@@ -120,7 +126,7 @@ def advise(
         warnings=(
             *samples.warnings,
             *caveats.of_ranking(best, rivals, sweep, assumed, job),
-            *caveats.of_client_limit(best, job, plateau),
+            *caveats.of_client_limit(best, job, capacity.client),
             *caveats.of_stragglers(samples, method),
             *evidence.warnings,
         ),

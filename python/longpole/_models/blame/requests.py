@@ -42,5 +42,8 @@ def answered_only(samples: Samples) -> Samples:
         unit=samples.unit,
         labels={name: replace(label, codes=label.codes[keep]) for name, label in samples.labels.items()},
         kinds=samples.kinds,
+        rounds=None if samples.rounds is None else samples.rounds[keep],
         starts=None if samples.starts is None else samples.starts[keep],
+        lags=None if samples.lags is None else samples.lags[keep],
+        settings=samples.settings,
     )

@@ -1,28 +1,23 @@
-"""Arranges the samples for a comparison, for the gain from it, and for heat maps."""
+"""Arranges the samples for a comparison and for heat maps."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from longpole._base.errors import InputError
-from longpole._base.samples import Floats, Samples, partition
+from longpole._base.samples import Floats, Samples
 from longpole._inputs.tables import headers
 from longpole._models.blame import strata
-from longpole._models.blame.result import Gain, HeatMap, Standing
+from longpole._models.blame.result import HeatMap, Standing
 from longpole._models.blame.slowdown import Contest
 from longpole._models.blame.strata import Codes
-from longpole._models.groups import Group, printable
-from longpole._models.method import Method
-from longpole._models.predictor import Predictor, Question
-from longpole._models.summary import prepare, summarise
+from longpole._models.groups import printable
+from longpole._models.storage.levels import NO_ONE
+from longpole._models.summary import summarise
 
 FACTORS = ("target", "host")
 FILES, DIRECTORIES = ("path", "file", "filename", "file_name"), ("directory", "folder", "dir")
-# A row that names no single target: an unknown one, or a whole request that was split over several.
-NO_ONE = ("", "*")
 _GOLDEN_RATIO = (5**0.5 + 1) / 2
 MAP_ROWS, MAP_COLUMNS, MAP_STRETCHES = 128, 64, 24
 
@@ -106,43 +101,6 @@ class Rows:
         if directory := next((name for name in DIRECTORIES if name in labels), None):
             found["directory"] = self._codes(directory)
         return found
-
-    def gain(
-        self, factor: str, suspects: Sequence[Standing], requests: int | None, method: Method
-    ) -> Gain | None:
-        """For the commonest kind of request."""
-        if not suspects:
-            return None
-        members, names = self._codes(factor), self._names(factor)
-        kinds = {kind: self._samples.labels[kind] for kind in self._samples.kinds if kind != factor}
-        known = ~self._named(factor, NO_ONE)
-        timed = {kind: replace(label, codes=label.codes[self._order]) for kind, label in kinds.items()}
-        key, rows = max(partition(timed), key=lambda group: np.count_nonzero(known[group[1]]))
-        values, members, known = self._values[rows], members[rows], known[rows]
-        accused = [names.index(suspect.name) for suspect in suspects]
-        healthy = known & ~np.isin(members, accused)
-        parts = [Group(key, values[healthy]), *(Group(key, values[members == member]) for member in accused)]
-        try:
-            prepared, skipped = prepare(parts, self._samples.unit)
-        except InputError:
-            return None
-        if skipped:
-            return None
-        everyone = [prepared[0]] * len(np.unique(members[healthy])) + prepared[1:]
-        question = Question(requests or len(everyone))
-        now, without = (
-            Predictor(targets, None, method).answer(question).quantiles
-            for targets in (everyone, prepared[:1])
-        )
-        speedup = now["0.5"].value / (without["0.5"].value or np.nan)
-        return Gain(
-            by=factor,
-            key=key,
-            slowest_of=question.requests,
-            now=now,
-            without_suspects=without,
-            speedup=speedup,
-        )
 
     def heat_maps(self, factors: Sequence[str], ranking: Sequence[Standing]) -> Iterator[HeatMap]:
         """Targets against hosts if both vary, and each against time."""

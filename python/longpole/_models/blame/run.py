@@ -14,15 +14,17 @@ from longpole._base.units import format_value
 from longpole._base.wording import counted, listing
 from longpole._models.blame import failures
 from longpole._models.blame.comparison import STATISTICS, judge, take_turns
+from longpole._models.blame.gain import gain
 from longpole._models.blame.requests import answered_only, holds_rates, with_attempts
 from longpole._models.blame.result import Blame, Standing
 from longpole._models.blame.rivals import examined, rivals_of
-from longpole._models.blame.rows import DIRECTORIES, FACTORS, FILES, NO_ONE, Rows, meaning_of
+from longpole._models.blame.rows import DIRECTORIES, FACTORS, FILES, Rows, meaning_of
 from longpole._models.blame.slowdown import Contest
 from longpole._models.blame.unknowns import names_of, unknowns_of
 from longpole._models.groups import Selection, as_tuple, printable
 from longpole._models.method import Method, probability, whole_number
 from longpole._models.predictor import MAX_REQUESTS
+from longpole._models.storage.levels import LABELS, NO_ONE
 
 
 def blame(
@@ -44,9 +46,9 @@ def blame(
     ``alpha`` is the chance of accusing anyone when all are alike. A suspect is at least ``min_slowdown``
     times slower. The gain is given for the slowest of ``slowest_of``, by default one request for each.
     """
-    optional = [name for name in (*FACTORS, *FILES, *DIRECTORIES) if name not in (by, by and meaning_of(by))]
+    optional = [name for name in (*LABELS, *FILES, *DIRECTORIES) if name not in (by, by and meaning_of(by))]
     selection = Selection(column, unit, decimal, pool=as_tuple(pool))
-    samples = selection.read(data, [by] if by else [], optional, attempts=True)
+    samples = selection.read(data, [by] if by else [], optional, attempts=True, rounds=True)
     if not unit and any(one.code == "fio_log_assumed" for one in samples.warnings):
         raise InputError(
             "only its name tells fio's log of latency from one of bandwidth. If it is latency, say --unit ns."
@@ -104,7 +106,7 @@ def blame_samples(
     suspects = [one for one in ranking if one.verdict == "suspect"]
     timed = [one for one in slow if one.verdict == "suspect" and not holds_rates(samples)]
     gains = (
-        rows.gain(contest.by, [one for one in timed if one.by == contest.by], slowest_of, method)
+        gain(answered, contest.by, [one for one in timed if one.by == contest.by], slowest_of, method)
         for contest in contests
     )
     unknowns = [

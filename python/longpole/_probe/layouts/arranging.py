@@ -38,15 +38,14 @@ class Arrangement:
         self._used: set[int] = set()
         self._left_out: dict[int, str] = {}
 
-    def place(self, cycle: Sequence[Step], least_osts: int) -> Placement:
-        """Without ``--osts``, single stripes get an OST for each request, and at least ``least_osts``."""
+    def place(self, cycle: Sequence[Step], files: int) -> Placement:
+        """Without ``--osts``, single stripes get an OST for each of so many ``files``."""
         data = [step for step in cycle if step.moves_data]
         wanted = dict.fromkeys(map(_stripes, data))
         default = lustre.read_default(self._tools, self._directory)
         first = self._servers_choice()
         # A file of one stripe is always pinned, so that its samples can name the OST.
-        files = 1 if self._options.shared_file else max(least_osts, *(step.concurrency for step in data))
-        choice = self._options.osts or OstChoice(most=files)
+        choice = self._options.osts or OstChoice(most=1 if self._options.shared_file else files)
         pinned = [stripes for stripes in wanted if self._options.osts or stripes[0] == 1]
         osts = self._choose(choice, default.pool, first) if pinned else []
         grants = {

@@ -25,7 +25,8 @@ _MOUNT_TYPES = {"ceph": "cephfs", "fuse.ceph-fuse": "cephfs"}
 
 # What the user did not ask for is not worth a long wait.
 _OPTIONAL_SECONDS = 10.0
-_OSTS_TO_COMPARE = 16
+# Together they are faster than any one client.
+_OSTS_PER_HOST = 16
 
 
 def place_files(
@@ -47,14 +48,18 @@ def place_files(
                 "layouts only on Lustre. Name a directory on each server with --target instead."
             )
         try:
-            placement = Arrangement(directory, options, Tools(trials.timeout, stop), trials).place(cycle, 1)
+            files = max(step.concurrency for step in cycle if step.moves_data)
+            placement = Arrangement(directory, options, Tools(trials.timeout, stop), trials).place(
+                cycle, files
+            )
         except lustre.Forbidden as ban:
             caveats.append(Caveat("layout_not_set", f"{ban} The default layout is measured instead."))
             cycle = [step.striped(None, None) for step in cycle]
         cycle = list(dict.fromkeys(placement.cycle if placement else cycle))
     elif options.pins_if_possible and on_lustre and not options.targets:
         try:
-            placement = Arrangement(directory, options, tools, trials).place(cycle, _OSTS_TO_COMPARE)
+            files = max(_OSTS_PER_HOST * len(world.hosts), len(world.ranks)) if world else _OSTS_PER_HOST
+            placement = Arrangement(directory, options, tools, trials).place(cycle, files)
             cycle = placement.cycle
         except (ToolError, ToolHung) as cause:
             caveats.append(Caveat("layout_not_set", f"the OSTs cannot be told apart: {cause}"))
@@ -104,6 +109,8 @@ def _with_defaults(
 
 def _as_found(step: Step, options: Options, ranks: int, layouts: Sequence[Striping]) -> Step:
     """A step has stripes only if all of every file of it has the same."""
+    if options.file_life(step) == "existing":
+        return step
     if not step.moves_data or step.is_split or (step.api != "posix" and options.hints_set_layout):
         return step
     extents = [layout.uniform(longest_file(step, options, ranks)) for layout in layouts]

@@ -1,0 +1,128 @@
+//! Files for reads that no cache has seen lately: finding those that exist, and writing a data set to keep.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use nix::unistd::{Whence, lseek};
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Nanos;
+use crate::executor::{Bypass, OpenFile, Timing};
+use crate::interrupt;
+use crate::payload::Payload;
+use crate::protocol::{Failure, RawPath};
+use crate::scratch::{self, MOST_ENTRIES, Scratch};
+use crate::watchdog::{Pulse, guarded};
+
+const MOST_FILES: usize = 10_000;
+const WRITE_BYTES: usize = 4 << 20;
+/// A file with less than one part in so many allocated is mostly holes, or is on tape.
+const LEAST_ALLOCATED: u64 = 16;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Find {
+    /// A file, or a directory to search.
+    path: RawPath,
+    least_bytes: u64,
+    timeout: Nanos,
+}
+
+#[derive(Serialize)]
+pub struct DataFile {
+    path: Vec<u8>,
+    /// Its device and inode.
+    identity: (u64, u64),
+    bytes: u64,
+    modified: i64,
+}
+
+impl Find {
+    pub fn run(self) -> Result<Vec<DataFile>, Failure> {
+        guarded("read", &self.path, self.timeout, move |path, pulse| find(path, self.least_bytes, pulse))
+    }
+}
+
+/// Below `root` no link is followed, no mount is crossed, and what cannot be read is passed over.
+fn find(root: &Path, least_bytes: u64, pulse: &Pulse) -> io::Result<Vec<DataFile>> {
+    let root = fs::canonicalize(root)?;
+    let device = fs::metadata(&root)?.dev();
+    let (mut pending, mut found, mut listed) = (vec![root.clone()], Vec::new(), 0);
+    while let Some(path) = pending.pop().filter(|_| found.len() < MOST_FILES && !interrupt::requested()) {
+        pulse.beat();
+        let visit = fs::symlink_metadata(&path).and_then(|metadata| {
+            if metadata.is_dir() && metadata.dev() == device && !scratch::is_private(&path) {
+                let entries = fs::read_dir(&path)?.map_while(Result::ok).take(MOST_ENTRIES - listed);
+                pending.extend(entries.map(|entry| entry.path()).inspect(|_| listed += 1));
+            } else if metadata.is_file() && metadata.len() >= least_bytes && is_on_disk(&path, &metadata)? {
+                found.push(DataFile::new(path.clone(), &metadata));
+            }
+            Ok(())
+        });
+        if path == root {
+            visit?;
+        }
+    }
+    Ok(found)
+}
+
+/// A hole is read without any disk. Opening a file that was moved to tape could bring it back.
+fn is_on_disk(path: &Path, metadata: &fs::Metadata) -> io::Result<bool> {
+    if metadata.blocks() * 512 < metadata.len() / LEAST_ALLOCATED {
+        return Ok(false);
+    }
+    let first_hole = lseek(File::open(path)?, 0, Whence::SeekHole);
+    Ok(first_hole.ok().is_none_or(|hole| hole as u64 >= metadata.len()))
+}
+
+impl DataFile {
+    fn new(path: PathBuf, metadata: &fs::Metadata) -> Self {
+        let (path, identity) = (path.into_os_string().into_vec(), (metadata.dev(), metadata.ino()));
+        Self { path, identity, bytes: metadata.len(), modified: metadata.mtime() }
+    }
+}
+
+/// One more file of a data set. It is written in a private directory, and moved to `folder` once it is whole.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Keep {
+    /// The directory whose layout it gets.
+    target: RawPath,
+    folder: RawPath,
+    bytes: u64,
+    timeout: Nanos,
+}
+
+impl Keep {
+    pub fn run(self) -> Result<(), Failure> {
+        let Self { target, folder, bytes, timeout } = self;
+        guarded("write a data set in", &target, timeout, move |target, pulse| {
+            let (scratch, name) =
+                (Scratch::within(target, &scratch::NAME), format!("{:016x}", fastrand::u64(..)));
+            scratch.create()?;
+            let kept = write(&scratch.file(&name), bytes, pulse).and_then(|()| {
+                DirBuilder::new().recursive(true).mode(0o700).create(&*folder)?;
+                fs::rename(scratch.file(&name), folder.join(&name))
+            });
+            kept.and(scratch.remove(pulse))
+        })
+    }
+}
+
+fn write(path: &Path, bytes: u64, pulse: &Pulse) -> io::Result<()> {
+    let (file, mut payload) = (OpenFile::create(path, Bypass::None)?, Payload::new(WRITE_BYTES)?);
+    for offset in (0..bytes).step_by(WRITE_BYTES) {
+        pulse.beat();
+        if interrupt::requested() {
+            return Err(ErrorKind::Interrupted.into());
+        }
+        let length = (bytes - offset).min(WRITE_BYTES as u64) as usize;
+        file.transfer(payload.fresh(length), offset, &mut Timing::default())?;
+    }
+    file.sync()?;
+    file.evict()?;
+    file.close()
+}
