@@ -177,3 +177,11 @@ def test_an_output_never_replaces_an_input(cli, tmp_path):
     for flag in ("--report", "--save"):
         assert "would be overwritten" in cli("fit", "lat.csv", flag, "./lat.csv", code=2).stderr
     assert (tmp_path / "lat.csv").read_text() == "1\n2\n4\n3\n9\n"
+
+
+def test_a_quantile_that_may_lie_among_time_outs_has_no_upper_end(tmp_path):
+    values = np.random.default_rng(1).gumbel(1, 0.1, 1000)
+    rows = [f"{value}," if row % 50 else "60,timeout" for row, value in enumerate(values)]
+    (tmp_path / "hung.csv").write_text("\n".join(["# longpole samples 1", "seconds,error", *rows, ""]))
+    quantiles = longpole.fit(tmp_path / "hung.csv", replicates=0).groups[0].summary.quantiles
+    assert quantiles["0.5"].high < 2 and quantiles["0.99"].high is None

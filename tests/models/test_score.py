@@ -67,3 +67,23 @@ def test_the_commands_save_and_score(cli, cli_json, tmp_path):
     cli("fit", "quiet.csv", "--model", "splice", "--save", "model.json")
     assert cli_json("score", "model.json", "-", stdin="1.1\n")["groups"][0]["verdict"] == "ordinary"
     assert "unlikely" in cli("score", "model.json", "-", stdin="30\n").stdout
+
+
+def test_requests_that_fail_are_never_ordinary(cli, cli_json, tmp_path):
+    def write(name, errors):
+        rows = [f"{op},{value},{errors(op, i)}" for op in ("read", "write") for i, value in enumerate(values)]
+        (tmp_path / name).write_text("\n".join(["op,ms,error", "read,,", *rows]))
+
+    values = draw(TRUTH, 400, 1)
+    write("quiet.csv", lambda op, i: "")
+    write("today.csv", lambda op, i: "EIO" if op == "write" else "timeout" * (i == 7))
+    cli("fit", "quiet.csv", "--replicates", 0, "--save", "model.json")
+    quiet, today = (cli_json("score", "model.json", name) for name in ("quiet.csv", "today.csv"))
+    assert [(one["n"], one["failed"], one["verdict"]) for one in quiet["groups"]] == [
+        (400, 0, "ordinary")
+    ] * 2
+    assert [(one["failed"], one["verdict"]) for one in today["groups"]] == [
+        (1, "unlikely"),
+        (400, "unlikely"),
+    ]
+    assert "400 failed" in cli("score", "model.json", "today.csv", "--report", "page.html").stdout

@@ -222,6 +222,16 @@ def test_storage_that_lacks_a_feature_is_reported_and_still_measured(draft, slow
     assert codes(result) == ["calls_failed", "no_direct_io"]
 
 
+def test_the_cache_does_not_stand_in_for_direct_io_that_is_refused(draft, slowfs, system_calls):
+    main = draft.main()
+    for name, direct in (("direct", 0o40000), ("buffered", 0)):
+        with main.open(f"/d/{name}", os.O_RDWR | os.O_CREAT | direct) as file:
+            file.write(4096, 8192)
+    calls = system_calls(draft.save(), "--dir", slowfs(refuse_direct=True).path)
+    past_the_cache = [call for call in calls if "sync_file_range" in call or "DONTNEED" in call]
+    assert len(past_the_cache) == 2 and "direct, 8192, 4096, " in past_the_cache[0]
+
+
 def test_the_command_prints_the_replay_beside_the_original(cli, draft, place, tmp_path):
     text = cli("replay", take_turns(draft), "--dir", place, "--repeat", 3, "--report", "page.html").stdout
     assert "median of 3 runs" in " ".join(text.split()) and re.search(r"^ +read +4 ", text, re.MULTILINE)

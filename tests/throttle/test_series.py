@@ -59,6 +59,22 @@ def test_prepare_resets_the_files(throttled):
     assert throttled("sh", "-c", script, prepare="rm -rf fresh", force=True).origins["throttling"] == 1
 
 
+def test_the_runs_of_an_earlier_build_are_not_taken_up(throttled, work):
+    (script := work.parent / "program").write_text(f"#!/bin/sh\nmkdir fresh && {PAIR}")
+    script.chmod(0o755)
+    with pytest.raises(LongpoleError, match="ended with code 1"):
+        throttled(script)
+    script.write_text(f"#!/bin/sh\n{PAIR}")
+    with pytest.raises(InputError, match="build"):
+        throttled(script)
+
+
+def test_lost_records_are_not_blamed_on_the_program(throttled):
+    script = "for n in $(seq 2000); do echo > a; done"
+    with pytest.raises(LongpoleError, match="records of the first run were lost"):
+        throttled("prlimit", "--fsize=50000", "sh", "-c", script)
+
+
 def test_an_interrupted_series_resumes(work):
     script = COUNTING + f"[ $run = 3 ] && kill $PPID && exec sleep 60; {PAIR}"
     argv = [
@@ -138,7 +154,9 @@ def test_named_nodes_and_anonymising(throttled):
     script = "(echo 1 > a; echo) | (read x; echo 2 > b; echo) | read x"
     result = throttled("sh", "-c", script, throttle_nodes="main.1", anonymise=True)
     assert result.origins["throttling"] == 1 and result.warnings[-1].code == "nodes_not_throttled"
-    assert not any("work" in file.path for file in longpole.show(result.trace).files)
+    later = longpole.show(result.trace)
+    assert not any("work" in file.path for file in later.files)
+    assert "nodes_not_throttled" in {warning.code for warning in later.warnings}
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,12 @@ _WORDS: dict[str, tuple[str, str | None]] = {
     ),
     "one_sided_mpi": ("{} uses one-sided MPI, of whose dependencies the trace has only the fences.", None),
     "lost_watchdog": ("the watchdog stopped answering {}, which went on unthrottled.", None),
-    "restless_nodes": ("while {} was held, another node neither blocked nor ended.", None),
+    "restless_nodes": (
+        "while {} was held, another node neither blocked nor ended, so dependencies may be missing.",
+        None,
+    ),
+    "period_unvalidated": ("only one call in {} was held, so dependencies may be missing.", None),
+    "nodes_not_throttled": ("nothing was held in {}, so waits for that I/O are missing.", None),
     "other_worlds": ("{} spawns or connects to other MPI jobs, whose messages the trace lacks.", None),
 }
 

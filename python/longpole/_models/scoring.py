@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from longpole import _native
 from longpole._base.files import StrPath
 from longpole._base.results import Caveat, Result
-from longpole._base.samples import Floats
+from longpole._base.samples import Floats, Samples
+from longpole._base.wording import counted
 from longpole._models.fitting import Fit
 from longpole._models.groups import Group, Key, Selection
 from longpole._models.matching import conversion, counterpart, no_counterpart
@@ -34,6 +36,8 @@ class Observation(Result):
 class GroupScore(Result):
     key: Key
     n: int
+    failed: int
+    """How many of them ended in an error or timed out. One makes the group unlikely."""
     threshold: float
     unlikely: int
     """How many values exceed ``threshold``."""
@@ -49,7 +53,7 @@ class GroupScore(Result):
 
     @property
     def chances(self) -> Floats:
-        """For every value, the model's chance of one at least as slow."""
+        """For every value, the model's chance of one at least as slow. A failure has 0."""
         return self._chances
 
 
@@ -82,12 +86,12 @@ def score(
     selection = Selection(
         column, unit, decimal, saved.group_by, saved.per_round, saved.block_size, saved.pool
     )
-    samples = selection.read(data)
+    samples = _with_failures(selection.read(data, attempts=True))
     factor = conversion(saved.unit, samples.unit, "the model")
     keys = [group.key for group in saved.groups]
 
     scores, caveats = [], []
-    groups = selection.split(samples)
+    groups = [group for group in map(_without_blanks, selection.split(samples)) if len(group.values)]
     for group in groups:
         match = counterpart(group.key, keys)
         if match is None:
@@ -112,17 +116,39 @@ def score(
     )
 
 
+def _with_failures(samples: Samples) -> Samples:
+    """A failure is the slowest of its round or block, and a row without a value the fastest."""
+    assert samples.attempts
+    failed, blank = samples.attempts.failed, samples.attempts.blank
+    values = np.select([failed, blank], [np.inf, -np.inf], samples.values)
+    left_out = Caveat("empty_cells", f"left out {counted(int(blank.sum()), 'empty or NaN cell')}.")
+    return replace(samples, values=values, warnings=(*samples.warnings, *[left_out] * bool(blank.any())))
+
+
+def _without_blanks(group: Group) -> Group:
+    return _rows_of(group, group.values > -np.inf)
+
+
+def _rows_of(group: Group, keep: NDArray[np.bool_]) -> Group:
+    return replace(
+        group, values=group.values[keep], starts=None if group.starts is None else group.starts[keep]
+    )
+
+
 def _score_group(group: Group, model: SavedGroup, factor: float, level: float) -> GroupScore:
-    values = group.values
+    values, answered = group.values, np.isfinite(group.values)
+    timed = _rows_of(group, answered)
+    chances = np.zeros(len(values))
     # Just below each value, so that one which ties with many of the model's is not taken for rare.
-    chances = model.evaluate("sf", (values - np.abs(values) * 1e-12) / factor)
+    chances[answered] = model.evaluate("sf", (timed.values - np.abs(timed.values) * 1e-12) / factor)
     chances.flags.writeable = False
-    rows = np.flatnonzero(chances < level)
+    rows = np.flatnonzero(answered & (chances < level))
     slowest = rows[np.argsort(-values[rows], kind="stable")[:LISTED]]
-    p_value = _p_value(values, chances, model.n, level)
+    p_value = _p_value(values, chances, model.n, level) if answered.all() else 0.0
     return GroupScore(
         key=group.key,
         n=len(values),
+        failed=len(values) - len(timed.values),
         threshold=float(model.evaluate("isf", np.array([level]))[0]) * factor,
         unlikely=len(rows),
         expected=len(values) * level,
@@ -130,7 +156,7 @@ def _score_group(group: Group, model: SavedGroup, factor: float, level: float) -
         verdict="unlikely" if p_value < SIGNIFICANCE or len(rows) == len(values) else "ordinary",
         slowest=tuple(Observation(int(row), float(values[row]), float(chances[row])) for row in slowest),
         _chances=chances,
-        _data=group,
+        _data=timed,
     )
 
 

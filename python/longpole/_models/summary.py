@@ -76,9 +76,21 @@ def prepare(groups: Sequence[Group], unit: str | None) -> tuple[list[Prepared], 
                 pooling = f" To take them together, use --pool {varying[0]}." if varying else ""
                 raise InputError(f"{where if len(groups) > 1 else ''}{cause}.{pooling}") from None
         else:
-            summary = msgspec.json.decode(native.summary(), type=Summary)
+            summary = _allowing_for_time_outs(msgspec.json.decode(native.summary(), type=Summary), group)
             prepared.append(Prepared(group, native, summary, tuple(_caveats(group, summary, unit))))
     return prepared, merge_warnings(refused, [group.key for group in groups])
+
+
+def _allowing_for_time_outs(summary: Summary, group: Group) -> Summary:
+    """They count at the time limit, and may have been any amount slower."""
+    if not group.timed_out:
+        return summary
+    limit = np.sort(group.values)[-group.timed_out :][0]
+    quantiles = {
+        level: replace(quantile, high=None) if (quantile.high or 0) >= limit else quantile
+        for level, quantile in summary.quantiles.items()
+    }
+    return replace(summary, quantiles=quantiles)
 
 
 def summarise(values: Floats) -> Summary | None:

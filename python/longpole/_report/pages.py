@@ -116,7 +116,7 @@ def _of_score(score: Score) -> Page:
     sections = []
     for index, group in enumerate(score.groups):
         blocks = list(score_text.details(score, group))
-        if index < MAX_DRAWN_GROUPS:
+        if index < MAX_DRAWN_GROUPS and group.failed < group.n:
             blocks.append(time_series(group._data, score.unit, ("unlikely above", group.threshold)))
         sections.append(Section(score_text.title(group), blocks))
     return Page(

@@ -20,6 +20,10 @@ def title(group: GroupScore) -> str:
 
 
 def details(score: Score, group: GroupScore) -> Iterator[Block]:
+    if group.failed:
+        yield Text(f"{group.failed:,} failed or timed out.")
+    if group.failed == group.n:
+        return
     yield Text(
         f"{group.unlikely:,} took longer than {format_value(group.threshold, score.unit)}, which the model "
         f"expects of {phrases.percent(score.level)}, or {group.expected:.3g} of these."

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::sync::atomic::Ordering::Relaxed;
 
 use longpole_graph::{Confined, flags};
 use longpole_trace::{Call, Handle, Io, LockKind, NO_HANDLE, Style};
@@ -48,7 +49,7 @@ impl<'a> Caller<'a> {
             Some(file) => file,
             None => self.open(io)?,
         };
-        match io.call {
+        let moved = match io.call {
             Call::Read { style: Style::Copy | Style::Asynchronous, .. }
             | Call::Write { style: Style::Copy | Style::Asynchronous, .. } => {
                 self.transfer_indirectly(io, file)
@@ -58,7 +59,19 @@ impl<'a> Caller<'a> {
             Call::Complete { offset } => self.requests.finish(io.handle, Some(offset)).map(|()| 0),
             Call::Close => self.let_go(io.handle).map(|()| 0),
             call => on_descriptor(call, file).map(|()| 0),
+        }?;
+        if self.files.went_without_direct.load(Relaxed) {
+            match io.call {
+                Call::Read { offset, style, .. } | Call::Write { offset, style, .. }
+                    if style != Style::Asynchronous =>
+                {
+                    self.files.imitate_direct(io.handle, (file, offset), moved)?
+                }
+                Call::Complete { offset } => self.files.imitate_direct(io.handle, (file, offset), 0)?,
+                _ => (),
+            }
         }
+        Ok(moved)
     }
 
     pub fn let_go(&mut self, handle: Handle) -> nix::Result<()> {

@@ -1,7 +1,7 @@
 //! The replay's directory, and the files that this process has open in it.
 
 use std::fs;
-use std::os::fd::{BorrowedFd, IntoRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64};
@@ -9,11 +9,15 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64};
 use longpole_graph::{Confined, flags};
 use longpole_trace::Handle;
 use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, OFlag, fcntl, openat};
+use nix::fcntl::PosixFadviseAdvice::{POSIX_FADV_DONTNEED, POSIX_FADV_RANDOM};
+use nix::fcntl::{FcntlArg, OFlag, fcntl, openat, posix_fadvise};
+use nix::libc;
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::stat::Mode;
 use nix::unistd::{UnlinkatFlags, close, unlinkat};
 use rustc_hash::FxHashSet;
+
+use super::transfers::Spot;
 
 const CLOSED: i32 = -1;
 
@@ -38,6 +42,8 @@ pub struct Descriptors {
     pub root_path: PathBuf,
     /// By handle: its descriptor, and how many nodes still hold it.
     slots: Vec<(AtomicI32, AtomicU32)>,
+    /// By handle: whether the program opened it with O_DIRECT.
+    is_direct: Vec<AtomicBool>,
     /// Files and data that were missing, and were made on the spot.
     pub mended: AtomicU64,
     pub went_without_direct: AtomicBool,
@@ -49,6 +55,7 @@ impl Descriptors {
             root: nix::fcntl::open(root_path, OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW, Mode::empty())?,
             root_path: root_path.to_owned(),
             slots: holders.iter().map(|&count| (AtomicI32::new(CLOSED), AtomicU32::new(count))).collect(),
+            is_direct: holders.iter().map(|_| AtomicBool::new(false)).collect(),
             mended: AtomicU64::new(0),
             went_without_direct: AtomicBool::new(false),
         })
@@ -64,6 +71,7 @@ impl Descriptors {
 
     /// Repeats an open that succeeded, even if the files are not quite as they were then.
     pub fn open(&self, handle: Handle, path: &Confined, mut wanted: u32) -> nix::Result<BorrowedFd<'_>> {
+        self.is_direct[handle as usize].fetch_or(wanted & flags::DIRECT != 0, Relaxed);
         let file = loop {
             match self.try_open(path.as_str(), wanted) {
                 Ok(file) => break file,
@@ -106,11 +114,30 @@ impl Descriptors {
 
     /// For storage that wants a coarser alignment than the traced one. False if O_DIRECT was not set.
     pub fn give_up_direct(&self, file: BorrowedFd) -> bool {
-        let set = OFlag::from_bits_retain(fcntl(file, FcntlArg::F_GETFL).unwrap_or(0));
+        let set = status(file);
         let gave_up =
             set.contains(OFlag::O_DIRECT) && fcntl(file, FcntlArg::F_SETFL(set - OFlag::O_DIRECT)).is_ok();
         self.went_without_direct.fetch_or(gave_up, Relaxed);
         gave_up
+    }
+
+    /// Where O_DIRECT was refused, this follows each transfer, so that the storage still serves it and not the
+    /// cache. A `length` of 0 reaches to the end of the file.
+    #[cold]
+    pub fn imitate_direct(&self, handle: Handle, (file, offset): Spot, length: u64) -> nix::Result<()> {
+        if !self.is_direct[handle as usize].load(Relaxed) || status(file).contains(OFlag::O_DIRECT) {
+            return Ok(());
+        }
+        let and_wait = libc::SYNC_FILE_RANGE_WAIT_BEFORE
+            | libc::SYNC_FILE_RANGE_WRITE
+            | libc::SYNC_FILE_RANGE_WAIT_AFTER;
+        // SAFETY: it takes no pointer.
+        let written =
+            unsafe { libc::sync_file_range(file.as_raw_fd(), offset as i64, length as i64, and_wait) };
+        Errno::result(written)?;
+        [POSIX_FADV_RANDOM, POSIX_FADV_DONTNEED]
+            .into_iter()
+            .try_for_each(|advice| posix_fadvise(file, 0, 0, advice))
     }
 
     pub fn let_go(&self, handle: Handle) -> nix::Result<()> {
@@ -139,6 +166,10 @@ impl Descriptors {
             open => close(open),
         }
     }
+}
+
+fn status(file: BorrowedFd) -> OFlag {
+    OFlag::from_bits_retain(fcntl(file, FcntlArg::F_GETFL).unwrap_or(0))
 }
 
 impl Drop for Descriptors {

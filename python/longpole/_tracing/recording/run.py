@@ -1,4 +1,5 @@
 import os
+import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -58,6 +59,7 @@ def trace(
             "command": [os.fspath(word) for word in command],
             "only": [os.fspath(folder) for folder in folders],
             "folder": str(Path.cwd()),
+            "programs": _versions(command),
         },
         anonymise=anonymise,
         force=force,
@@ -76,6 +78,12 @@ def finish_trace(
     """
     finish(spool, out, anonymise, force)
     return show(out)
+
+
+def _versions(command: Sequence[StrPath]) -> list[int]:
+    """When each program that it names was last changed. The runs of an earlier build are of no use."""
+    programs = filter(None, (shutil.which(os.fspath(word)) for word in command))
+    return [Path(program).stat().st_mtime_ns for program in programs]
 
 
 def _doubting_scope(summary: TraceSummary, only: Sequence[StrPath]) -> TraceSummary:

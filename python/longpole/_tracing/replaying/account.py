@@ -153,7 +153,8 @@ class Account(msgspec.Struct, frozen=True):
             )
         if any(run.went_without_direct for run in self.runs):
             yield Caveat(
-                "no_direct_io", "this storage refused O_DIRECT, so those calls went through the cache."
+                "no_direct_io",
+                "this storage refused O_DIRECT, so each such transfer was written out and evicted instead.",
             )
         run = min(self.runs, key=lambda run: run.lateness)
         is_late = run.lateness > max(_LATE_SHARE * run.portrait.seconds, _LATE_SECONDS)

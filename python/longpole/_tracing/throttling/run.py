@@ -1,5 +1,6 @@
 """A throttled trace from start to end: calibrate, throttle, merge, and refine."""
 
+import json
 import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 
 from longpole import _native
 from longpole._base.errors import LongpoleError
+from longpole._base.files import write_whole
 from longpole._base.results import Caveat
 from longpole._base.units import format_value
 from longpole._base.wording import counted
@@ -59,7 +61,6 @@ def throttled_trace(
     finally:
         if not series.base.exists():
             series.remove()
-    summary = _deliver(series, series.merged, out, force)
     throttling = Throttling(
         every=min((run.every for run in runs.done), default=1),
         runs=tuple(runs.done),
@@ -70,7 +71,15 @@ def throttled_trace(
         validated=validated,
         validations=tuple(validations),
     )
-    warnings = (*map(_after_throttling, summary.warnings), *_warnings(throttling, merged, runs.restless))
+    own = tuple(_warnings(throttling, merged, runs.restless))
+    lasting = {
+        "period_unvalidated": [str(throttling.every)],
+        "nodes_not_throttled": merged.unexplained,
+        "restless_nodes": runs.restless,
+    }
+    _add_gaps(series.merged, {one.code: lasting[one.code] for one in own if one.code in lasting})
+    summary = _deliver(series, series.merged, out, force)
+    warnings = (*(_after_throttling(one) for one in summary.warnings if one.code not in lasting), *own)
     return replace(summary, throttling=throttling, warnings=warnings)
 
 
@@ -121,6 +130,13 @@ def _unthrottled(series: Series, out: Path, anonymise: bool, force: bool) -> Tra
         "not_throttled", "the command failed, so this is the trace of one run, without throttling."
     )
     return replace(summary, warnings=(*summary.warnings, failed))
+
+
+def _add_gaps(trace: Path, gaps: Mapping[str, Sequence[str]]) -> None:
+    """So that whoever replays the trace later also learns that dependencies may be missing."""
+    manifest = json.loads((trace / "trace.json").read_bytes())
+    manifest["gaps"] += [{"code": code, "subjects": subjects} for code, subjects in gaps.items()]
+    write_whole(trace / "trace.json", json.dumps(manifest, indent=2) + "\n")
 
 
 def _deliver(series: Series, trace: Path, out: Path, force: bool) -> TraceSummary:

@@ -22,6 +22,8 @@ from longpole._tracing.throttling.series import Series
 from longpole._tracing.throttling.survey import Node, Survey
 
 _STDIN, _STDERR = 0, 2
+_LOSSES = {"lost_hosts", "lost_records"}
+_WHY_LOST = "Is a host down, or its spool full? --spool DIR names a folder with more room."
 
 
 class Recorder(Protocol):
@@ -105,7 +107,12 @@ class Runs:
         if self._series.base.exists():
             self._say(f"Going on with the runs in {self._series.folder}.")
         else:
-            self._run(None).rename(self._series.base)
+            trace = self._run(None)
+            checked = _check(trace)
+            # Later runs would differ from it, as if the program were not deterministic.
+            if checked.exit_code == 0 and _LOSSES & set(checked.gaps):
+                raise LongpoleError(f"records of the first run were lost. {_WHY_LOST}")
+            trace.rename(self._series.base)
         return msgspec.json.decode(_native.survey_run(self._series.base), type=Survey)
 
     def _throttle_one(self, node: Node, every: int) -> None:
@@ -121,7 +128,7 @@ class Runs:
             raise LongpoleError(
                 f"with {node.label} throttled, the command ended with code {checked.exit_code}. {advice}"
             )
-        if lost := {"lost_watchdog", "lost_hosts", "lost_records"} & set(checked.gaps):
+        if lost := {"lost_watchdog", *_LOSSES} & set(checked.gaps):
             what = "a watchdog stopped answering" if "lost_watchdog" in lost else "records were lost"
             raise LongpoleError(f"while {node.label} was throttled, {what}. {self._resuming()}")
         _native.compare_runs(self._series.base, trace)

@@ -24,7 +24,7 @@ class Series:
         if self.folder.exists() and label.read_bytes() != wanted.encode():
             if self.base.exists() and not force:
                 raise InputError(
-                    f"{self.folder} holds the runs of another command, or of other options. Repeat that "
+                    f"{self.folder} holds the runs of another command, build or options. Repeat that "
                     "command to go on with them, or discard them with --force."
                 )
             self.remove()
