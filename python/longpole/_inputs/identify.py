@@ -14,6 +14,7 @@ from longpole._inputs.formats import FORMATS
 from longpole._inputs.runs.parsing import find_runs
 from longpole._inputs.runs.table.rows import read_table
 from longpole._inputs.samples.plain import plain_recipe
+from longpole._inputs.tables.table import PREVIEW_ROWS
 
 TABLE = Format(
     "a table",
@@ -77,4 +78,8 @@ def _identify(file: Input) -> Format:
 
 def reporting_tool(file: Input) -> str | None:
     """The benchmark whose report stands near the start."""
+    # Reports that are nothing but rows have more columns, and the search takes as long as a million rows.
+    is_long = 0 < len(file.columns) < 7 and len(file.columns[0].preview) >= PREVIEW_ROWS - 1
+    if is_long and "#" not in file.head[:4096]:
+        return None
     return next((found.tool for found in find_runs(file.head[:_REPORT_CHARACTERS])), None)

@@ -172,7 +172,7 @@ def _samples(
     return table, Recipe(table.columns[0], "ns", kinds, traits=traits, warnings=tuple(notes))
 
 
-def _requests(histogram: _Histogram, share: float, random: np.random.Generator) -> Floats:
+def _requests(histogram: _Histogram, share: float, random: "np.random.Generator") -> Floats:
     """Spread evenly over their bins, and shuffled: in rising order they would look like a trend."""
     ends = np.cumsum(histogram.counts, dtype=float)
     ranks = np.arange(0.5 if share == 1 else random.random() / share, ends[-1] if len(ends) else 0, 1 / share)
