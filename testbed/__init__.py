@@ -1,1 +1,1 @@
-"""Real storage, hosts, MPI and Slurm on one machine, for the tests. See docs/testing.md."""
+"""Real storage, hosts, MPI and Slurm on one machine, for the tests. See docs/internals/testing.md."""

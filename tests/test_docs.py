@@ -84,7 +84,9 @@ def flags_of(command):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in sorted(DOCS.glob("*.md")) if page.stem in COMMANDS], ids=lambda page: page.name
+    "page",
+    [page for page in sorted(DOCS.glob("reference/*.md")) if page.stem in COMMANDS],
+    ids=lambda page: page.name,
 )
 def test_the_flags_in_a_commands_tables_exist(page):
     listed = re.findall(r"^\| `(--[a-z-]+)", page.read_text(), re.MULTILINE)
@@ -108,13 +110,13 @@ def test_the_index_lists_every_page():
 
 
 def test_the_python_page_names_every_function():
-    text = (DOCS / "python.md").read_text()
+    text = (DOCS / "reference/python.md").read_text()
     assert [name for name in longpole.__all__ if name.islower() and f"`{name}(" not in text] == []
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    for page in (DOCS / "python.md", ROOT / "README.md"):
+    for page in (DOCS / "reference/python.md", ROOT / "README.md"):
         seconds = np.random.default_rng(1).lognormal(size=200)
         exec(dict(BLOCK.findall(page.read_text()))["python"], {"seconds": seconds})
     assert capsys.readouterr().out.startswith("gumbel")

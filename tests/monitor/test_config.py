@@ -12,7 +12,7 @@ from monitor.sites import AWKWARD
 
 HEAD = 'version = 1\n[[resource]]\nname = "a"\ndirectories = ["/scratch"]\n'
 PROBE = HEAD + '[[kernel]]\nname = "probe"\n'
-MANUAL = (Path(__file__).parents[2] / "docs/monitor.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/reference/monitor.md").read_text()
 
 MISTAKES = [
     (HEAD + 'partiton = "x"', 'key "partiton" of [[resource]] 1 (a)', 'Did you mean "partition"?'),

@@ -164,7 +164,7 @@ def test_modules_are_loaded_without_a_login_shell(tmp_path, monkeypatch, needs):
 
 
 def test_the_manuals_demonstration_fills_a_store(cli, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/dashboard.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/dashboard.md").read_text()
     arguments = shlex.split(re.search(r"\$ longpole (kernel run .*--store demo)", manual)[1])
     cli(*arguments, "--repeat", 1)
     assert {run.status for run in Store(tmp_path / "demo").runs()} == {"ok"}

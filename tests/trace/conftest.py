@@ -1,4 +1,4 @@
-"""Traces are read here by a second reader, which knows only what docs/trace-format.md says."""
+"""Traces are read here by a second reader, which knows only what docs/reference/trace-format.md says."""
 
 import gzip
 import json
@@ -22,7 +22,7 @@ PROGRAMS = Path(__file__).with_name("programs")
 ROW = re.compile(r"^\| (\d+) \| `(\w+)` \| (?:`(.*?)` )?\|", re.MULTILINE)
 KINDS = {
     int(code): (kind, ["file", "handle", "result"] * (int(code) < 40) + fields.split())
-    for code, kind, fields in ROW.findall((CHECKOUT / "docs/trace-format.md").read_text())
+    for code, kind, fields in ROW.findall((CHECKOUT / "docs/reference/trace-format.md").read_text())
 }
 
 

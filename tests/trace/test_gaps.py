@@ -105,7 +105,7 @@ def test_every_gap_has_its_own_words_and_is_in_the_manual():
     sources = [*CHECKOUT.glob("preload/*/*.c"), *CHECKOUT.glob("crates/recorder/src/*/*.rs")]
     pattern = r'(?:note_unseen|\.gap|\.gap_in|\[|, )\("([a-z]+_[a-z_]+)"'
     codes = {code for source in sources for code in re.findall(pattern, source.read_text())}
-    manual = "".join(page.read_text() for page in CHECKOUT.glob("docs/*.md"))
+    manual = "".join(page.read_text() for page in CHECKOUT.glob("docs/reference/*.md"))
     assert (
         len({warning.message for warning in gap_warnings((code, []) for code in {*codes, "new"})})
         == len(codes) + 1

@@ -1,4 +1,4 @@
-//! The mathematics of longpole, with no I/O and no Python. `docs/methods.md` states each method.
+//! The mathematics of longpole, with no I/O and no Python. `docs/internals/methods.md` states each method.
 //!
 //! Each module builds on those before it:
 //!

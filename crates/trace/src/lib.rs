@@ -1,4 +1,4 @@
-//! What a traced program did, and the files that hold it. `docs/trace-format.md` describes the bytes.
+//! What a traced program did, and the files that hold it. `docs/reference/trace-format.md` describes the bytes.
 //!
 //! A [`Trace`] has [`Node`]s, one per thread, and each has a sequence of [`Event`]s. Whatever time lies
 //! between a node's events is computation.

@@ -1,4 +1,4 @@
-"""The saved model: a stored format, described in docs/fit.md."""
+"""The saved model: a stored format, described in docs/reference/fit.md."""
 
 from __future__ import annotations
 

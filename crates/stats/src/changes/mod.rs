@@ -1,4 +1,4 @@
-//! When a series of benchmark results changed. `docs/methods.md` states the method.
+//! When a series of benchmark results changed. `docs/internals/methods.md` states the method.
 //!
 //! `steps` and then `leaps` cut the series into levels, and `ramps` joins staircases into drifts. What is
 //! left around the resulting `baseline` shows the `tails` and the extreme runs.

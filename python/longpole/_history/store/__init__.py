@@ -1,4 +1,4 @@
-"""The store: a folder of immutable archives that many hosts share with no locks. See docs/store.md."""
+"""The store: immutable archives that many hosts share with no locks. See docs/reference/store.md."""
 
 from longpole._history.store.archive import Record
 from longpole._history.store.history import Column, History

@@ -43,7 +43,8 @@ def trace(
     ``environment`` and ``stdout`` are the command's.
 
     ``throttle`` runs the command again for each node, to find dependencies of any kind. The arguments up to
-    ``budget`` are the flags of docs/throttle.md, and each implies it. ``progress`` is given sentences.
+    ``budget`` are the flags of docs/reference/throttle.md, and each implies it.
+    ``progress`` is given sentences.
     """
     run = partial(record, command, only=only, spool=spool, environment=environment, stdout=stdout)
     asked = (throttle_every, throttle_nodes, compute_from, blocked_after, prepare, budget)
