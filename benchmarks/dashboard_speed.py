@@ -15,7 +15,7 @@ import numpy as np
 from longpole._base.runs import OUTPUT, Entry, Metric, Run, Subject
 from longpole._base.units import format_value
 from longpole._dashboard import addresses
-from longpole._history.store import Store, subject_key
+from longpole._store import Store, subject_key
 
 from benchmarks.timing import Row, seconds
 

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import longpole
-from longpole._forecast.result import SystemForecast
+from longpole._features.forecast.result import SystemForecast
 
 from benchmarks.loop_disk import throttled_disk
 from benchmarks.replay_accuracy import MPIRUN, PAPERS, PROGRAMS

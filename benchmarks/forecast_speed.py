@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 from longpole._base.wording import counted
-from longpole._forecast.measurements import Kind, ProbedLevel
-from longpole._forecast.simulating import simulate
-from longpole._forecast.storage import Storage
-from longpole._forecast.workload import Workload
+from longpole._features.forecast.measurements import Kind, ProbedLevel
+from longpole._features.forecast.simulating import simulate
+from longpole._features.forecast.storage import Storage
+from longpole._features.forecast.workload import Workload
 from longpole._inputs.traces.draft import Draft
+from longpole._inputs.traces.opening import load_graph
 from longpole._models.method import Method
-from longpole._tracing.opening import load_graph
 
 from benchmarks.timing import LONGPOLE, Row, peak_megabytes, seconds
 

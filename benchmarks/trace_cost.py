@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import longpole
-from longpole._tracing.recording.record import record
+from longpole._features.trace.record import record
 
 from benchmarks.timing import Row
 from testbed.system import compile_c

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import ruptures
 from longpole._base.samples import Floats
-from longpole._history.watching.detector import detect
+from longpole._features.watch.detector import detect
 from otava.analysis import compute_change_points
 
 from benchmarks.timing import Row

@@ -15,7 +15,7 @@ import ruptures
 from longpole._base.runs import OUTPUT, Entry, Metric, Run, Subject
 from longpole._base.samples import Floats
 from longpole._base.units import format_value
-from longpole._history.store import Store
+from longpole._store import Store
 
 from benchmarks.timing import LONGPOLE, Row, command_seconds, peak_megabytes, ratio, seconds
 from benchmarks.watch_accuracy import pelt

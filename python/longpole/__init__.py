@@ -7,33 +7,33 @@ if TYPE_CHECKING:
     from longpole._base.errors import InputError, LongpoleError
     from longpole._base.results import Caveat, Estimate
     from longpole._base.runs import Run
-    from longpole._check import Check, check
     from longpole._dashboard.server import Dashboard, serve
     from longpole._dashboard.static import Report, report
-    from longpole._forecast.probing import probe_for
-    from longpole._forecast.result import Forecast
-    from longpole._forecast.run import forecast
-    from longpole._history.comparing.result import Comparison
-    from longpole._history.comparing.run import compare
-    from longpole._history.importing import Import, import_runs
-    from longpole._history.listing import Runs, annotate, exclude, runs
-    from longpole._history.watching.deciding import accept, retire, set_region
-    from longpole._history.watching.result import Watch
-    from longpole._history.watching.run import watch
-    from longpole._models.advice import Advice, advise
-    from longpole._models.blame import Blame, blame
+    from longpole._features.advise import Advice, advise
+    from longpole._features.blame import Blame, blame
+    from longpole._features.check import Check, check
+    from longpole._features.compare.result import Comparison
+    from longpole._features.compare.run import compare
+    from longpole._features.fit.run import Fit, Model, fit
+    from longpole._features.forecast.probing import probe_for
+    from longpole._features.forecast.result import Forecast
+    from longpole._features.forecast.run import forecast
+    from longpole._features.import_runs.run import Import, import_runs
+    from longpole._features.monitor.initialising import Init, init
+    from longpole._features.monitor.running import KernelRuns, Kernels, list_kernels, run_kernel
+    from longpole._features.monitor.ticking import Tick, tick
+    from longpole._features.predict.run import Prediction, predict
+    from longpole._features.probe import Probe, probe
+    from longpole._features.replay import Replay, replay
+    from longpole._features.report import write_report
+    from longpole._features.runs.listing import Runs, annotate, exclude, runs
+    from longpole._features.score.run import Score, score
+    from longpole._features.show import TraceSummary, show
+    from longpole._features.trace.run import finish_trace, trace
+    from longpole._features.watch.deciding import accept, retire, set_region
+    from longpole._features.watch.result import Watch
+    from longpole._features.watch.run import watch
     from longpole._models.distribution import Distribution
-    from longpole._models.fitting import Fit, Model, fit
-    from longpole._models.predicting import Prediction, predict
-    from longpole._models.scoring import Score, score
-    from longpole._monitor.initialising import Init, init
-    from longpole._monitor.running import KernelRuns, Kernels, list_kernels, run_kernel
-    from longpole._monitor.ticking import Tick, tick
-    from longpole._probe import Probe, probe
-    from longpole._report import write_report
-    from longpole._tracing.recording.run import finish_trace, trace
-    from longpole._tracing.replaying import Replay, replay
-    from longpole._tracing.showing import TraceSummary, show
 
 __all__ = [
     "Advice",
@@ -99,33 +99,33 @@ _HOMES = {
     "_base.errors": ("InputError", "LongpoleError"),
     "_base.results": ("Caveat", "Estimate"),
     "_base.runs": ("Run",),
-    "_history.importing": ("Import", "import_runs"),
-    "_history.listing": ("Runs", "annotate", "exclude", "runs"),
-    "_check": ("Check", "check"),
-    "_history.comparing.result": ("Comparison",),
-    "_history.comparing.run": ("compare",),
-    "_history.watching.deciding": ("accept", "retire", "set_region"),
-    "_history.watching.result": ("Watch",),
-    "_history.watching.run": ("watch",),
+    "_features.import_runs.run": ("Import", "import_runs"),
+    "_features.runs.listing": ("Runs", "annotate", "exclude", "runs"),
+    "_features.check": ("Check", "check"),
+    "_features.compare.result": ("Comparison",),
+    "_features.compare.run": ("compare",),
+    "_features.watch.deciding": ("accept", "retire", "set_region"),
+    "_features.watch.result": ("Watch",),
+    "_features.watch.run": ("watch",),
     "_dashboard.server": ("Dashboard", "serve"),
     "_dashboard.static": ("Report", "report"),
-    "_forecast.probing": ("probe_for",),
-    "_forecast.result": ("Forecast",),
-    "_forecast.run": ("forecast",),
-    "_models.advice": ("Advice", "advise"),
-    "_models.blame": ("Blame", "blame"),
+    "_features.forecast.probing": ("probe_for",),
+    "_features.forecast.result": ("Forecast",),
+    "_features.forecast.run": ("forecast",),
+    "_features.advise": ("Advice", "advise"),
+    "_features.blame": ("Blame", "blame"),
     "_models.distribution": ("Distribution",),
-    "_models.fitting": ("Fit", "Model", "fit"),
-    "_models.predicting": ("Prediction", "predict"),
-    "_models.scoring": ("Score", "score"),
-    "_monitor.initialising": ("Init", "init"),
-    "_monitor.running": ("KernelRuns", "Kernels", "list_kernels", "run_kernel"),
-    "_monitor.ticking": ("Tick", "tick"),
-    "_probe": ("Probe", "probe"),
-    "_tracing.recording.run": ("finish_trace", "trace"),
-    "_report": ("write_report",),
-    "_tracing.replaying": ("Replay", "replay"),
-    "_tracing.showing": ("TraceSummary", "show"),
+    "_features.fit.run": ("Fit", "Model", "fit"),
+    "_features.predict.run": ("Prediction", "predict"),
+    "_features.score.run": ("Score", "score"),
+    "_features.monitor.initialising": ("Init", "init"),
+    "_features.monitor.running": ("KernelRuns", "Kernels", "list_kernels", "run_kernel"),
+    "_features.monitor.ticking": ("Tick", "tick"),
+    "_features.probe": ("Probe", "probe"),
+    "_features.trace.run": ("finish_trace", "trace"),
+    "_features.report": ("write_report",),
+    "_features.replay": ("Replay", "replay"),
+    "_features.show": ("TraceSummary", "show"),
 }
 
 

@@ -17,9 +17,9 @@ import msgspec
 import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
-from longpole._history.store import Store
-from longpole._history.watching.run import watch_store
-from longpole._monitor.alerts import Channel, send_alerts, send_test
+from longpole._features.monitor.alerts import Channel, send_alerts, send_test
+from longpole._features.watch.run import watch_store
+from longpole._store import Store
 from store.entries import entry
 
 KERNEL = 'ior "$(touch gotcha)" <!all>\nBcc: x'

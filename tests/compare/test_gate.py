@@ -7,8 +7,8 @@ from pathlib import Path
 import longpole
 import numpy as np
 import pytest
-from longpole._report.compare_export import as_csv
-from longpole._report.compare_text import headline
+from longpole._features.compare.export import as_csv
+from longpole._features.compare.text import headline
 
 DATA = Path(__file__).parents[1]
 

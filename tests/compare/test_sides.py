@@ -9,8 +9,8 @@ import longpole
 import numpy as np
 import pytest
 from longpole._base.runs import Entry, Metric, Run, Subject
-from longpole._history.store import Store
-from longpole._report.compare_export import as_csv, as_markdown
+from longpole._features.compare.export import as_csv, as_markdown
+from longpole._store import Store
 
 BEFORE, AFTER = [10.1, 9.8, 10.0, 10.3, 9.8], [12.2, 11.9, 12.0, 11.6, 12.3]
 START = datetime(2026, 3, 1, tzinfo=timezone.utc)

@@ -5,8 +5,8 @@ import csv
 import longpole
 import numpy as np
 import pytest
-from longpole._history.comparing.judging import holm
-from longpole._history.comparing.order import tail_test
+from longpole._features.compare.judging import holm
+from longpole._features.compare.order import tail_test
 from scipy import stats
 
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from longpole._base.runs import OUTPUT, SAMPLES, Entry, Metric, Run, Subject
-from longpole._history.store import Store, subject_key
+from longpole._store import Store, subject_key
 
 HOSTILE = '=1</script><img src=x onerror="document.title=1"><a href="//example.org">{{7*7}}</a>/../'
 START = datetime(2026, 3, 1, 12, tzinfo=timezone.utc)

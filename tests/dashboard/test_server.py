@@ -18,8 +18,8 @@ import pytest
 from longpole._base.runs import Entry
 from longpole._dashboard import addresses
 from longpole._dashboard.views import kernel
-from longpole._history.store import Store
-from longpole._monitor.schedule import Appointment, ResourceSchedule, publish
+from longpole._features.monitor.schedule import Appointment, ResourceSchedule, publish
+from longpole._store import Store
 
 
 def ask(port, path, method="GET", **headers):

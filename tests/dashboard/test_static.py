@@ -7,8 +7,8 @@ from dataclasses import replace
 import longpole
 import pytest
 from longpole._base.runs import Entry, Metric, Run, Subject
-from longpole._history.store import Store
-from longpole._history.store.indexing import EXCLUSION
+from longpole._store import Store
+from longpole._store.indexing import EXCLUSION
 
 
 def names(folder):

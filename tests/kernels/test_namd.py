@@ -4,8 +4,8 @@ import math
 import re
 
 import pytest
-from longpole._kernels import Request
-from longpole._kernels.catalogue import resolve
+from longpole._features.kernels import Request
+from longpole._features.kernels.catalogue import resolve
 
 
 def namd(**options):

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from longpole._launch import StopSignal
-from longpole._probe.layouts.tools import Tools
+from longpole._features.probe.layouts.tools import Tools
+from longpole._process import StopSignal
 from probe.sample_files import header, out, rows  # noqa: F401
 
 

@@ -1,8 +1,8 @@
 import pytest
-from longpole._probe.layouts import lustre
-from longpole._probe.layouts.lustre import Wish
-from longpole._probe.layouts.striping import Extent
-from longpole._probe.layouts.tools import ToolError
+from longpole._features.probe.layouts import lustre
+from longpole._features.probe.layouts.lustre import Wish
+from longpole._features.probe.layouts.striping import Extent
+from longpole._features.probe.layouts.tools import ToolError
 
 MIB = 2**20
 ON_MDT = Extent(0, MIB, pattern="mdt", end=MIB)

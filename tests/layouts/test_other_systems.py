@@ -1,7 +1,7 @@
 import pytest
-from longpole._probe.layouts import beegfs, cephfs
-from longpole._probe.layouts.striping import Extent
-from longpole._probe.layouts.tools import ToolError
+from longpole._features.probe.layouts import beegfs, cephfs
+from longpole._features.probe.layouts.striping import Extent
+from longpole._features.probe.layouts.tools import ToolError
 
 MIRRORED = """\
 Stripe pattern details:

@@ -1,8 +1,8 @@
 import os
 
 import pytest
-from longpole._launch import StopSignal
-from longpole._probe.layouts.tools import ToolError, ToolHung, Tools
+from longpole._features.probe.layouts.tools import ToolError, ToolHung, Tools
+from longpole._process import StopSignal
 
 
 def test_a_missing_tool_is_named(install, tools):

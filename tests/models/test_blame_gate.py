@@ -4,7 +4,7 @@ import longpole
 import numpy as np
 import pandas as pd
 import pytest
-from longpole._report.blame_text import summary, title
+from longpole._features.blame.text import summary, title
 
 
 def requests(targets=4, each=200, seed=0):

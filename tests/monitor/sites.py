@@ -3,7 +3,7 @@
 import json
 import sys
 
-from longpole._history.store import Store
+from longpole._store import Store
 
 AWKWARD = """it's a "place" $(touch pwned) `x` 100%j;"""
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import longpole
 import msgspec
 import pytest
-from longpole._monitor.config.reading import read_settings
-from longpole._monitor.config.resource import Resource
-from longpole._monitor.config.schema import Kernel
+from longpole._features.monitor.config.reading import read_settings
+from longpole._features.monitor.config.resource import Resource
+from longpole._features.monitor.config.schema import Kernel
 from monitor.sites import AWKWARD
 
 HEAD = 'version = 1\n[[resource]]\nname = "a"\ndirectories = ["/scratch"]\n'

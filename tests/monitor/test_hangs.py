@@ -7,7 +7,7 @@ import sys
 
 import longpole
 import pytest
-from longpole._history.store import Store
+from longpole._store import Store
 from monitor.sites import Site, gated, shell
 from store.entries import entry
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import longpole
 import pytest
-from longpole._history.store import Store
-from longpole._monitor.jobs.job import Job
-from longpole._monitor.planning import due_slot
-from longpole._monitor.schedule import schedule_of
+from longpole._features.monitor.jobs.job import Job
+from longpole._features.monitor.planning import due_slot
+from longpole._features.monitor.schedule import schedule_of
+from longpole._store import Store
 from monitor.sites import AWKWARD, Site, gated, shell
 
 from testbed.system import wait_until

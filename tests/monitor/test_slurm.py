@@ -5,8 +5,8 @@ import os
 import sys
 from contextlib import ExitStack
 
-from longpole._history.store import Store
-from longpole._monitor.schedulers.slurm_endings import logged
+from longpole._features.monitor.schedulers.slurm_endings import logged
+from longpole._store import Store
 from monitor.sites import AWKWARD, Site, by_kernel, gated, shell
 
 NO_ACCOUNTING = {"AccountingStorageType": "accounting_storage/none"}

@@ -11,10 +11,10 @@ from pathlib import Path
 import longpole
 import pytest
 from longpole._base.runs import OUTPUT, Entry
-from longpole._history.store import Store
-from longpole._monitor.jobs import ledger
-from longpole._monitor.masking import Mask
-from longpole._monitor.schedule import schedule_of
+from longpole._features.monitor.jobs import ledger
+from longpole._features.monitor.masking import Mask
+from longpole._features.monitor.schedule import schedule_of
+from longpole._store import Store
 from monitor.sites import Site, gated, shell
 from store.entries import entry
 
@@ -163,7 +163,7 @@ def test_the_group_sees_a_job_but_can_neither_change_it_nor_read_its_commands(tm
     # The folders above are closed to that user, so it starts inside, with its modules loaded.
     member = f"""
 import os, pathlib, subprocess
-from longpole._monitor.jobs.job import Job
+from longpole._features.monitor.jobs.job import Job
 os.setgroups([]), os.setgid({NOBODY}), os.setuid({NOBODY})
 subprocess.run("grep -rs {SECRET} . ; find jobs -mindepth 1 -writable", shell=True)
 job = Job.read(next(pathlib.Path("jobs").iterdir()))

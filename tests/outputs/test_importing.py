@@ -9,8 +9,8 @@ from pathlib import Path
 import longpole
 import pytest
 from longpole._base.runs import OUTPUT, Metric
-from longpole._history.reparsing import parse_again
-from longpole._history.store import Store
+from longpole._features.runs.reparsing import parse_again
+from longpole._store import Store
 
 TABLE = "date,bw (MB/s)\n2024-01-01,1.5\n2024-01-02,2.5\n"
 

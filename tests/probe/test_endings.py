@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from longpole._probe import ProbeError, probe
+from longpole._features.probe import ProbeError, probe
 
 
 def message(process, code=1):

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import pytest
 from longpole import InputError, fit
-from longpole._probe import ProbeError, probe
+from longpole._features.probe import ProbeError, probe
 
 METADATA = ["create", "stat", "open", "chmod", "remove"]
 

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 import pandas
 import pytest
 from longpole._base.sample_file import COLUMNS
-from longpole._probe import Options, Step, probe, run_cycle
+from longpole._features.probe import Options, Step, probe, run_cycle
 
 
 def by_round(rows):

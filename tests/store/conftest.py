@@ -1,5 +1,5 @@
 import pytest
-from longpole._history.store import Store
+from longpole._store import Store
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import sys
 from datetime import datetime, timedelta, timezone
 
 from longpole._base.runs import OUTPUT, Entry, Metric, Run, Subject
-from longpole._history.store import Store
+from longpole._store import Store
 
 START = datetime(2024, 1, 1, tzinfo=timezone.utc)
 

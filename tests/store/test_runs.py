@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from longpole._base.runs import Metric
 from longpole._base.tables import csv_text, unguarded
-from longpole._history import environment
+from longpole._store import environment
 from store.entries import entry
 
 

@@ -9,7 +9,7 @@ import pytest
 from longpole import InputError
 from longpole._base.runs import OUTPUT, Metric
 from longpole._base.times import parse_moment
-from longpole._history.store import History, Selection, Store
+from longpole._store import History, Selection, Store
 from store.entries import entry, output_of
 
 
@@ -109,9 +109,7 @@ def test_a_lease_has_one_holder_until_it_is_released_or_lapses(store):
 
 
 def test_a_dead_holders_lease_is_free_at_once(store):
-    program = (
-        "import os, longpole._history.store as s\nwith s.Store().lease('tick', 600) as held: os._exit(held)"
-    )
+    program = "import os, longpole._store as s\nwith s.Store().lease('tick', 600) as held: os._exit(held)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 1
     with store.lease("tick", 600) as held:
         assert held

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from longpole._tracing.recording.record import record
+from longpole._features.trace.record import record
 from probe.conftest import small_disk, wait_until  # noqa: F401
 
 from testbed.system import CHECKOUT, compile_c

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import longpole
 import pytest
-from longpole._tracing.recording import places
+from longpole._features.trace import places
 
 from testbed.system import CHECKOUT, compile_c
 

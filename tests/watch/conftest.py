@@ -4,7 +4,7 @@ import longpole
 import numpy as np
 import pytest
 from longpole._base.runs import Entry, Metric, Run, Subject
-from longpole._history.store import Store
+from longpole._store import Store
 
 START = datetime(2026, 1, 1, tzinfo=timezone.utc)
 

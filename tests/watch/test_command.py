@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from longpole._cli.watch import command
-from longpole._report.watch_figures import control_chart
+from longpole._features.watch.figures import control_chart
 
 
 def run(*arguments, code=0):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from longpole._history.watching.detector import detect
+from longpole._features.watch.detector import detect
 
 from benchmarks.watch_series import NOISES, RUNS, false_changes, found_in_time, noisy
 

@@ -3,10 +3,10 @@
 import longpole
 import numpy as np
 import pytest
-from longpole._history.store import Store
-from longpole._history.watching import stored
-from longpole._history.watching.marks import Mark
-from longpole._history.watching.run import watch_store
+from longpole._features.watch import stored
+from longpole._features.watch.marks import Mark
+from longpole._features.watch.run import watch_store
+from longpole._store import Store
 
 FAILED = np.nan
 

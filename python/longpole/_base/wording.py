@@ -17,3 +17,14 @@ def shorten(text: str) -> str:
 
 def counted(count: SupportsInt, one: str, many: str | None = None) -> str:
     return f"{int(count):,} {one if int(count) == 1 else many or one + 's'}"
+
+
+def quantile_name(level: str) -> str:
+    percent = f"{float(level) * 100:.10g}"
+    ending = "th" if percent[-2:-1] == "1" else {"1": "st", "2": "nd", "3": "rd"}.get(percent[-1], "th")
+    return "median" if percent == "50" else f"{percent}{ending} percentile"
+
+
+def printable(label: object) -> str:
+    """A label comes from a user's file, and must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in str(label)) or "(empty)"

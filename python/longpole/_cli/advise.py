@@ -44,8 +44,8 @@ Examples:
 @output_options
 def command(files: tuple[str, ...], report: str | None, force: bool, as_json: bool, **options: Any) -> None:
     """Rank stripe counts and sizes for a job, from a size sweep on single targets in FILE."""
-    from longpole._models.advice import advise
-    from longpole._report.advice_text import summary
+    from longpole._features.advise import advise
+    from longpole._features.advise.text import summary
 
     analysis.check_report(report, files, force)
     result = advise(files, **options)

@@ -9,8 +9,8 @@ from longpole._cli.output import print_json, print_warnings
 from longpole._models.families import PIVOT_RULES
 
 if TYPE_CHECKING:
-    from longpole._report import Analysis
-    from longpole._report.blocks import Block
+    from longpole._features.report import Analysis
+    from longpole._render.blocks import Block
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -76,7 +76,7 @@ def answer(
     result: "Analysis", summary: "list[Block]", report: str | None, as_json: bool, force: bool = False
 ) -> None:
     from longpole._cli.terminal import print_blocks
-    from longpole._report import write_report
+    from longpole._features.report import write_report
 
     if as_json:
         print_json(result)

@@ -55,8 +55,8 @@ def command(
 
     FILE holds longpole's samples, a Darshan log, or any table with a column of targets or hosts.
     """
-    from longpole._models.blame import blame
-    from longpole._report.blame_text import summary
+    from longpole._features.blame import blame
+    from longpole._features.blame.text import summary
 
     analysis.check_report(report, files, force)
     data = samples_of(files, options.pop("store"), options.pop("selection"))

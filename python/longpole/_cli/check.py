@@ -46,9 +46,9 @@ def command(directory: str, as_json: bool, **options: Any) -> None:
     budgets allow, and otherwise finds the storage's limit and predicts from that. It works in a directory
     of its own, and removes that afterwards.
     """
-    from longpole._check import check, text
     from longpole._cli.probe import describe_plan
     from longpole._cli.terminal import print_blocks
+    from longpole._features.check import check, text
 
     with probe_progress("Checking") as progress:
         result = check(directory, progress=progress, **options)

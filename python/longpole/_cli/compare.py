@@ -9,7 +9,7 @@ from longpole._cli.read_options import read_options
 from longpole._cli.store_options import selection_options, store_option
 
 if TYPE_CHECKING:
-    from longpole._history.store import Selection
+    from longpole._store import Selection
 
 EXAMPLES = """\b
 Examples:
@@ -70,8 +70,10 @@ def command(
     Each is a benchmark's output, a folder of them, a table, a list of numbers, or longpole's samples.
     With --split-at, one file or folder of dated runs can stand in for the store.
     """
-    from longpole._history.comparing.run import compare
-    from longpole._report import compare_export, compare_text, write_report
+    from longpole._features.compare import export as compare_export
+    from longpole._features.compare import text as compare_text
+    from longpole._features.compare.run import compare
+    from longpole._features.report import write_report
 
     if as_json and style:
         raise click.UsageError("give either --json or --format.")

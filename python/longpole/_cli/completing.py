@@ -116,8 +116,8 @@ def _parameters(command: click.Command) -> Iterator[click.Parameter]:
 
 
 def _kernels(ctx: click.Context) -> Iterator[str]:
-    from longpole._kernels.catalogue import KERNELS
-    from longpole._monitor.config.reading import read_settings
+    from longpole._features.kernels.catalogue import KERNELS
+    from longpole._features.monitor.config.reading import read_settings
 
     yield from KERNELS
     with suppress(LongpoleError):
@@ -131,7 +131,7 @@ def _tools(ctx: click.Context) -> Iterable[str]:
 
 
 def _of_probe(name: str) -> Callable[[click.Context], Iterable[str]]:
-    return lambda ctx: getattr(importlib.import_module("longpole._probe.options"), name)
+    return lambda ctx: getattr(importlib.import_module("longpole._features.probe.options"), name)
 
 
 _WORDS: dict[str, Callable[[click.Context], Iterable[str]]] = {

@@ -53,8 +53,8 @@ def command(
     recorded probes, whose samples are fitted together.
     """
     from longpole._base.outputs import MODEL, REPORT, check_outputs
-    from longpole._models.fitting import fit
-    from longpole._report.fit_text import summary
+    from longpole._features.fit.run import fit
+    from longpole._features.fit.text import summary
 
     check_outputs({MODEL: save, REPORT: report}, files + baseline, force)
     data = samples_of(files, options.pop("store"), options.pop("selection"))

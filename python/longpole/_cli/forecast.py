@@ -55,8 +55,8 @@ def command(
     The trace says who waits for whom, and the samples how long each request may take, tail and contention
     included. TRACE may also be a Darshan DXT log, DFTracer's files, or the output of strace -f -ttt -T.
     """
-    from longpole._forecast.run import forecast
-    from longpole._report.forecast_text import summary
+    from longpole._features.forecast.run import forecast
+    from longpole._features.forecast.text import summary
 
     systems = {name: [name] if Path(name).exists() else name.split(",") for name in (*storage, *further)}
     analysis.check_report(report, [trace, *(path for paths in systems.values() for path in paths)], force)

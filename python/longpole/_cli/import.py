@@ -37,8 +37,8 @@ def command(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     and - is standard input.
     """
     from longpole._cli.terminal import print_blocks
-    from longpole._history.importing import import_runs
-    from longpole._report.import_text import summary
+    from longpole._features.import_runs.run import import_runs
+    from longpole._features.import_runs.text import summary
 
     result = import_runs(files, **options)
     if as_json:

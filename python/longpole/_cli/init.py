@@ -10,7 +10,7 @@ from longpole._cli.output import output_options, print_json, print_warnings, wra
 from longpole._cli.store_options import store_option
 
 if TYPE_CHECKING:
-    from longpole._monitor.initialising import Init
+    from longpole._features.monitor.initialising import Init
 
 EXAMPLES = """\b
 Examples:
@@ -43,7 +43,7 @@ def command(as_json: bool, **options: Any) -> None:
 
     It submits nothing. Load the modules of the benchmarks that you want first.
     """
-    from longpole._monitor.initialising import init
+    from longpole._features.monitor.initialising import init
 
     result = init(**options)
     if as_json:

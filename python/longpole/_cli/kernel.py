@@ -13,7 +13,7 @@ from longpole._cli.store_options import PAIRS, store_option
 
 if TYPE_CHECKING:
     from longpole._base.runs import Run
-    from longpole._monitor.running import KernelRuns
+    from longpole._features.monitor.running import KernelRuns
 
 _MOST_METRICS = 24
 
@@ -34,7 +34,7 @@ def command() -> None:
 @output_options
 def list_command(config: str | None, as_json: bool) -> None:
     """Say which kernels there are, and which of their programs are on the PATH."""
-    from longpole._monitor.running import list_kernels
+    from longpole._features.monitor.running import list_kernels
 
     result = list_kernels(config=config)
     if as_json:
@@ -89,7 +89,7 @@ def run_command(name: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
     It needs no configuration, and takes modules, partition and directories from one if there is.
     """
-    from longpole._monitor.running import run_kernel
+    from longpole._features.monitor.running import run_kernel
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cancels the jobs
     signal.signal(signal.SIGINT, signal.default_int_handler)  # which a script's background jobs ignore

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from longpole._monitor.schedule import JobSummary
+    from longpole._features.monitor.schedule import JobSummary
 
 config_option = click.option(
     "--config",

@@ -58,8 +58,8 @@ def command(files: tuple[str, ...], report: str | None, force: bool, as_json: bo
     FILE is as for longpole fit. Its levels of concurrency show how requests slow each other; without
     any, they are taken not to. A TIME without a unit is in the unit of the samples.
     """
-    from longpole._models.predicting import predict
-    from longpole._report.predict_text import summary
+    from longpole._features.predict.run import predict
+    from longpole._features.predict.text import summary
 
     analysis.check_report(report, files, force)
     selection = options.pop("selection")

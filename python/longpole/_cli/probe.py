@@ -12,9 +12,9 @@ from longpole._base.units import format_size, format_value
 from longpole._cli.output import output_options, print_json, print_warnings, table, wrap
 from longpole._cli.progress import launcher_option, probe_progress, read_options
 from longpole._cli.store_options import record_options
-from longpole._probe import Probe, StepSummary, probe
-from longpole._probe.existing import describe_reads
-from longpole._probe.options import BYPASSES, FILES, STREAMED
+from longpole._features.probe import Probe, StepSummary, probe
+from longpole._features.probe.existing import describe_reads
+from longpole._features.probe.options import BYPASSES, FILES, STREAMED
 
 _METHODS = {
     "direct": "caches bypassed by O_DIRECT",
@@ -136,7 +136,7 @@ def command(directory: str, trace: str | None, as_json: bool, **arguments: Any) 
         if trace is None:
             result = probe(directory, progress=progress, **arguments)
         else:
-            from longpole._forecast.probing import probe_for
+            from longpole._features.forecast.probing import probe_for
 
             result = probe_for(trace, directory, progress=progress, **_given_for_trace(arguments, probe_for))
     if as_json:

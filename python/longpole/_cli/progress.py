@@ -8,8 +8,8 @@ import click
 
 from longpole._base.units import format_size
 from longpole._cli.output import print_warnings
-from longpole._launch import OneOfMany
-from longpole._probe import ProbeError, ProbeInterrupted, Progress
+from longpole._features.probe import ProbeError, ProbeInterrupted, Progress
+from longpole._worker import OneOfMany
 
 launcher_option = click.option(
     "--launcher",

@@ -6,8 +6,8 @@ import click
 from longpole._cli import analysis
 from longpole._cli.output import output_options
 from longpole._cli.progress import launcher_option
-from longpole._launch import OneOfMany
-from longpole._tracing.replaying import MODES, replay
+from longpole._features.replay import MODES, replay
+from longpole._worker import OneOfMany
 
 EXAMPLES = """\b
 Examples:
@@ -49,7 +49,7 @@ def command(
     The replay works on dummy files in a private directory under DIR, and removes it afterwards.
     TRACE may also be a Darshan DXT log, DFTracer's files, or the output of strace -f -ttt -T.
     """
-    from longpole._report.replay_text import summary
+    from longpole._features.replay.text import summary
 
     analysis.check_report(report, [trace], force)
     try:

@@ -9,8 +9,8 @@ from longpole._cli.output import output_options, print_json, print_warnings
 from longpole._cli.store_options import selection_options, store_option
 
 if TYPE_CHECKING:
-    from longpole._history.listing import Runs
-    from longpole._history.store import Selection
+    from longpole._features.runs.listing import Runs
+    from longpole._store import Selection
 
 EXAMPLES = """\b
 Examples:
@@ -29,14 +29,14 @@ choosing: Callable[[Any], Any] = options(
 
 
 def _chosen(store: str | None, selection: "Selection", status: str | None, last: int | None) -> "Runs":
-    from longpole._history.listing import runs
+    from longpole._features.runs.listing import runs
 
     return runs(store=store, last=last, **{**vars(selection), "status": status})
 
 
 def _answer(result: "Runs", as_json: bool, if_none: str = "No runs.") -> None:
     from longpole._cli.terminal import print_blocks
-    from longpole._report.runs_text import listing
+    from longpole._features.runs.text import listing
 
     if as_json:
         print_json(result)
@@ -89,8 +89,8 @@ def _hand_down(ctx: click.Context, name: str) -> None:
 def show(id: str, name: str | None, store: str | None, as_json: bool) -> None:
     """Show one run's metrics, nodes, notes and environment."""
     from longpole._cli.terminal import print_blocks
-    from longpole._history.listing import runs
-    from longpole._report.runs_text import details
+    from longpole._features.runs.listing import runs
+    from longpole._features.runs.text import details
 
     if name and as_json:
         raise click.UsageError("a file is printed as it is, so leave out --json.")
@@ -111,7 +111,7 @@ def show(id: str, name: str | None, store: str | None, as_json: bool) -> None:
 @output_options
 def annotate(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Add a note to runs."""
-    from longpole._history import listing
+    from longpole._features.runs import listing
 
     _answer(listing.annotate(*ids, **given), as_json)
 
@@ -124,7 +124,7 @@ def annotate(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
 @output_options
 def exclude(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Leave runs out of every analysis, without deleting them."""
-    from longpole._history import listing
+    from longpole._features.runs import listing
 
     _answer(listing.exclude(*ids, **given), as_json)
 
@@ -138,7 +138,7 @@ def exclude(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
 def export(out: str | None, force: bool, as_json: bool, **chosen: Any) -> None:
     """Write runs as CSV, with one row for each metric, or as JSON."""
     from longpole._base.outputs import RUNS, check_outputs, write_output
-    from longpole._history.store import Store
+    from longpole._store import Store
 
     check_outputs({RUNS: out}, force=force)
     if out:
@@ -160,7 +160,7 @@ def export(out: str | None, force: bool, as_json: bool, **chosen: Any) -> None:
 @output_options
 def reparse(as_json: bool, **chosen: Any) -> None:
     """Read stored outputs again, and list the runs that changed."""
-    from longpole._history import upkeep
+    from longpole._features.runs import upkeep
 
     found = _chosen(**chosen)
     _answer(upkeep.reparse(found._store, found.runs), as_json, "Every run reads as before.")
@@ -171,8 +171,8 @@ def reparse(as_json: bool, **chosen: Any) -> None:
 @output_options
 def pack(store: str | None, as_json: bool) -> None:
     """Join each past month's files into one, to spare inodes."""
-    from longpole._history import upkeep
-    from longpole._history.store import Store
+    from longpole._features.runs import upkeep
+    from longpole._store import Store
 
     result = upkeep.pack(Store.existing(store))
     if as_json:

@@ -24,8 +24,8 @@ def command(
     model: str, files: tuple[str, ...], report: str | None, force: bool, as_json: bool, **options: Any
 ) -> None:
     """Say which samples in FILE are ordinary under a saved model, and which are unlikely."""
-    from longpole._models.scoring import score
-    from longpole._report.score_text import summary
+    from longpole._features.score.run import score
+    from longpole._features.score.text import summary
 
     analysis.check_report(report, (model, *files), force)
     result = score(model, files, **options)

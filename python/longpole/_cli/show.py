@@ -33,8 +33,8 @@ def command(
     TRACE may also be a Darshan DXT log, DFTracer's files, or the output of strace -f -ttt -T.
     """
     from longpole._base.outputs import REPORT, TIMELINE, TRACE_SAMPLES, check_outputs
-    from longpole._report.trace_text import summary
-    from longpole._tracing.showing import show
+    from longpole._features.show import show
+    from longpole._features.show.text import summary
 
     if text and (as_json or report):
         raise click.UsageError("--text replaces the summary, so it goes with neither --json nor --report.")

@@ -9,7 +9,7 @@ import click
 from longpole._cli.analysis import options
 
 if TYPE_CHECKING:
-    from longpole._history.store import Selection
+    from longpole._store import Selection
 
 store_option = click.option(
     "--store",
@@ -52,7 +52,7 @@ def selection_options(
 
     @functools.wraps(command)
     def with_selection(*args: Any, **given: Any) -> None:
-        from longpole._history.store import Selection
+        from longpole._store import Selection
 
         selection = Selection(**{name: given.pop(name) for name in _NAMES})
         command(*args, selection=selection, **given)
@@ -71,8 +71,8 @@ record_options = options(
 
 def samples_of(files: tuple[str, ...], store: str | None, selection: "Selection") -> object:
     """What a command that takes ``[FILE]...`` is to analyse: the files, or the chosen runs' samples."""
-    from longpole._history.listing import runs
-    from longpole._history.store import Selection, Store
+    from longpole._features.runs.listing import runs
+    from longpole._store import Selection, Store
 
     if bool(files) == bool(store or selection != Selection()):
         either = "Name a FILE, or choose stored probes with --store, --since, --file-system or the like"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import click
 
 from longpole._cli.output import table, wrap
-from longpole._report.blocks import Block, Section, Table, Text
+from longpole._render.blocks import Block, Section, Table, Text
 
 
 def print_blocks(blocks: Iterable[Block], spaced: bool = True) -> None:

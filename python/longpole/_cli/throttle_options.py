@@ -3,7 +3,7 @@
 import click
 
 from longpole._cli.analysis import options
-from longpole._tracing.throttling.options import METHODS
+from longpole._features.trace.throttle.options import METHODS
 
 throttle_options = options(
     click.option(

@@ -11,7 +11,7 @@ from longpole._cli.output import output_options, print_json, print_warnings, wra
 from longpole._cli.store_options import store_option
 
 if TYPE_CHECKING:
-    from longpole._monitor.ticking import Tick
+    from longpole._features.monitor.ticking import Tick
 
 EXAMPLES = """\b
 Examples:
@@ -40,7 +40,7 @@ def command(as_json: bool, fail_on_regression: bool, **options: Any) -> None:
     Run it every few minutes from cron, a systemd timer or a loop. Ticks may overlap, and may be killed.
     """
     from longpole._base.gates import hang_is_unknown
-    from longpole._monitor.ticking import tick
+    from longpole._features.monitor.ticking import tick
 
     live = options["wait"] and not options["dry_run"]
     with hang_is_unknown(fail_on_regression):

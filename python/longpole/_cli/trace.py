@@ -35,8 +35,8 @@ def command(argv: tuple[str, ...], finish: str | None, as_json: bool, **options:
     COMMAND may be a program, a script, or mpirun or srun with their arguments. The output and the exit code
     are its own, and the summary goes to stderr. With --json, its output goes there instead.
     """
-    from longpole._report.trace_text import summary
-    from longpole._tracing.recording.run import finish_trace, trace
+    from longpole._features.show.text import summary
+    from longpole._features.trace.run import finish_trace, trace
 
     if finish:
         chosen = {name: options.pop(name) for name in ("out", "anonymise", "force")}

@@ -47,7 +47,7 @@ def _unknown_on_error(nagios: bool) -> Iterator[None]:
     except Exception as error:
         if not nagios or isinstance(error, click.exceptions.Exit) or "--debug" in sys.argv:
             raise
-        from longpole._report.watch_export import UNKNOWN, nagios_line
+        from longpole._features.watch.export import UNKNOWN, nagios_line
 
         cause = error.format_message() if isinstance(error, click.ClickException) else str(error)
         click.echo(nagios_line(UNKNOWN, cause))
@@ -106,10 +106,11 @@ def command(
     """
     from longpole._base.gates import hang_is_unknown
     from longpole._base.outputs import PROMETHEUS, REPORT, check_outputs, write_output
-    from longpole._history.store import Store
-    from longpole._history.watching.run import watch
-    from longpole._report import watch_export, write_report
-    from longpole._report.watch_text import summary
+    from longpole._features.report import write_report
+    from longpole._features.watch import export as watch_export
+    from longpole._features.watch.run import watch
+    from longpole._features.watch.text import summary
+    from longpole._store import Store
 
     if nagios and as_json:
         raise InputError("--nagios and --json both want the output. Choose one.")
@@ -160,7 +161,7 @@ def _region_of_files(set_region: str | None, **others: object) -> tuple[str, str
 
 
 def _decide(store: str | None, **given: Any) -> None:
-    from longpole._history.watching.deciding import accept, retire, set_region
+    from longpole._features.watch.deciding import accept, retire, set_region
 
     if given["set_region"] and given["reset_region"]:
         raise InputError("--set-region and --reset-region contradict each other.")

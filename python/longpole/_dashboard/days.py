@@ -8,8 +8,8 @@ import numpy as np
 
 from longpole._base.wording import counted
 from longpole._dashboard.snapshot import Kernel
-from longpole._history.watching.series import RUN_STATES, RunState
-from longpole._report.watch_text import state_name
+from longpole._features.watch.series import RUN_STATES, RunState
+from longpole._features.watch.text import state_name
 
 DAYS = 60
 WORST_FIRST: tuple[RunState, ...] = (

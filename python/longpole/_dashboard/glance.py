@@ -6,7 +6,7 @@ import numpy as np
 
 from longpole._base.samples import Floats
 from longpole._base.units import format_metric
-from longpole._history.watching.series import Series
+from longpole._features.watch.series import Series
 
 RUNS_A_SPARKLINE = 60
 

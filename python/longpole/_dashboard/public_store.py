@@ -10,10 +10,10 @@ from typing import Any
 
 from longpole._base.errors import LongpoleError
 from longpole._base.runs import OUTPUT, Run
-from longpole._history.store import Record, Store
-from longpole._monitor.jobs import ledger
-from longpole._monitor.jobs.collecting import STORED_LOG
-from longpole._monitor.masking import HIDDEN, Mask
+from longpole._features.monitor.jobs import ledger
+from longpole._features.monitor.jobs.collecting import STORED_LOG
+from longpole._features.monitor.masking import HIDDEN, Mask
+from longpole._store import Record, Store
 
 _SCRIPT = "job.sh"
 _SETUP = re.compile(r"^\{ (.*?)\n\} \|\| exit$", re.MULTILINE | re.DOTALL)

@@ -18,11 +18,11 @@ from longpole._dashboard import addresses
 from longpole._dashboard.snapshot import Snapshot
 from longpole._dashboard.view import Document, Excerpt, View, Visit
 from longpole._dashboard.views import comparing, kernel, overview, runs, schedule, tails
-from longpole._history.store import Store
-from longpole._history.watching import wording
-from longpole._report import phrases
-from longpole._report.page import GENERATOR, plotly_script, templates
-from longpole._report.watch_text import state_name
+from longpole._features.watch import wording
+from longpole._features.watch.text import state_name
+from longpole._render import phrases
+from longpole._render.page import GENERATOR, plotly_script, templates
+from longpole._store import Store
 
 _VIEWS: dict[str, Callable[..., View]] = {
     "index": overview.overview,

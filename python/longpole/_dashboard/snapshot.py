@@ -9,10 +9,10 @@ from werkzeug.exceptions import NotFound
 from longpole._base.files import StrPath
 from longpole._base.runs import Subject
 from longpole._dashboard.public_store import PublicStore
-from longpole._history.store import Listing, Store
-from longpole._history.watching.result import Event
-from longpole._history.watching.run import watch_store
-from longpole._history.watching.series import Judgement, Series
+from longpole._features.watch.result import Event
+from longpole._features.watch.run import watch_store
+from longpole._features.watch.series import Judgement, Series
+from longpole._store import Listing, Store
 
 
 @dataclass(frozen=True)

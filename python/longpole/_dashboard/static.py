@@ -15,7 +15,7 @@ from longpole._dashboard.folder import Folder
 from longpole._dashboard.site import Site
 from longpole._dashboard.snapshot import Snapshot, open_store
 from longpole._dashboard.view import Excerpt
-from longpole._history.store.archive import DamagedError
+from longpole._store.archive import DamagedError
 
 MAX_RUNS = 2000
 

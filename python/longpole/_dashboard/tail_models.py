@@ -8,12 +8,12 @@ from longpole._base.errors import LongpoleError
 from longpole._base.results import Estimate
 from longpole._base.runs import Run
 from longpole._base.samples import Floats
-from longpole._history.listing import Runs
-from longpole._history.store import Store
-from longpole._models.fitting import GroupFit, fit
+from longpole._features.fit.phrases import model_name
+from longpole._features.fit.run import GroupFit, fit
+from longpole._features.predict.run import predict
+from longpole._features.runs.listing import Runs
 from longpole._models.groups import describe
-from longpole._models.predicting import predict
-from longpole._report import phrases
+from longpole._store import Store
 
 SLOWEST_OF = 512
 REPLICATES = 39
@@ -61,7 +61,7 @@ def _model(group: GroupFit) -> TailModel:
         p99=group.summary.quantiles["0.99"],
         slowest=predict(values, SLOWEST_OF, unit="s", replicates=REPLICATES).quantiles["0.5"],
         shape=Estimate(shape, shape - reach, shape + reach) if reach else None,
-        name=phrases.model_name(group.model),
+        name=model_name(group.model),
         ks=group.model.ks,
         times=np.sort(values)[-ranks],
         shares=ranks / group.n,

@@ -1,1 +1,1 @@
-"""Fits, predictions and scores, over the native core. The mathematics is in crates/stats."""
+"""Tails, the model of storage, and statistics. The mathematics is in ``crates/stats``."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from longpole._base.errors import InputError
 from longpole._base.samples import Floats, Label, Rows, Samples, partition
 from longpole._base.units import format_size
+from longpole._base.wording import printable
 from longpole._inputs import read_samples
 from longpole._models.method import whole_number
 
@@ -118,8 +119,3 @@ def _phrase(name: str, value: Label) -> str:
     if name == "concurrency" and isinstance(value, int):
         return "one at a time" if value == 1 else f"{value} at once"
     return printable(value) if name in ("op", "api") else f"{name} {printable(value)}"
-
-
-def printable(label: Label) -> str:
-    """A label comes from a user's file, and must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in str(label)) or "(empty)"

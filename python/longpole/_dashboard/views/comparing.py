@@ -14,13 +14,13 @@ from longpole._base.times import format_moment
 from longpole._dashboard import addresses
 from longpole._dashboard.snapshot import Kernel
 from longpole._dashboard.view import View, Visit
-from longpole._history.comparing.judging import Standard
-from longpole._history.comparing.measurements import Evidence, Measurement, tally_of
-from longpole._history.comparing.run import compare_sides
-from longpole._history.watching.series import Series
-from longpole._report import compare_text
-from longpole._report.compare_export import as_csv
-from longpole._report.compare_page import comparison_blocks
+from longpole._features.compare import text as compare_text
+from longpole._features.compare.export import as_csv
+from longpole._features.compare.judging import Standard
+from longpole._features.compare.measurements import Evidence, Measurement, tally_of
+from longpole._features.compare.page import comparison_blocks
+from longpole._features.compare.run import compare_sides
+from longpole._features.watch.series import Series
 
 RUNS_A_SIDE = 30
 MAX_KERNELS = 25

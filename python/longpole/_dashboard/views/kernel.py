@@ -16,9 +16,9 @@ from longpole._dashboard.glance import glance_at
 from longpole._dashboard.snapshot import Kernel
 from longpole._dashboard.view import Pager, View, Visit
 from longpole._dashboard.views.comparing import RUNS_A_SIDE
-from longpole._history.watching.series import Series
-from longpole._report.blocks import Figure
-from longpole._report.watch_figures import control_chart
+from longpole._features.watch.figures import control_chart
+from longpole._features.watch.series import Series
+from longpole._render.blocks import Figure
 
 RUNS_A_CHART = 1000
 NEWEST = 10

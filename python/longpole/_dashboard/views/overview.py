@@ -11,7 +11,7 @@ from longpole._dashboard.glance import glance_at
 from longpole._dashboard.snapshot import Kernel, Snapshot
 from longpole._dashboard.view import Pager, View, Visit
 from longpole._dashboard.views.schedule import delays
-from longpole._history.watching.result import Event
+from longpole._features.watch.result import Event
 
 KERNELS_A_PAGE = 25
 EVENTS_A_PAGE = 20

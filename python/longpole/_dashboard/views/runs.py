@@ -13,11 +13,11 @@ from longpole._base.tables import csv_text
 from longpole._dashboard import addresses
 from longpole._dashboard.snapshot import Kernel
 from longpole._dashboard.view import Document, Pager, View, Visit
-from longpole._history.comparing.means import percent_change
-from longpole._history.store import Selection
-from longpole._history.watching.series import RUN_STATES, RunState, Series
-from longpole._history.watching.surroundings import differences
+from longpole._features.compare.means import percent_change
+from longpole._features.watch.series import RUN_STATES, RunState, Series
+from longpole._features.watch.surroundings import differences
 from longpole._inputs.source import decode
+from longpole._store import Selection
 
 RUNS_A_PAGE = 50
 OUTPUT_END_BYTES = 32 << 10

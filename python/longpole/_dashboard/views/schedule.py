@@ -8,7 +8,7 @@ from longpole._base.times import format_moment
 from longpole._base.units import SECONDS_PER
 from longpole._base.wording import counted
 from longpole._dashboard.view import View, Visit
-from longpole._monitor.schedule import Appointment, Schedule, schedule_of
+from longpole._features.monitor.schedule import Appointment, Schedule, schedule_of
 
 ENDED_JOBS = 30
 PATIENCE_SECONDS = 3600

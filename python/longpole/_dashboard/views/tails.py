@@ -10,8 +10,8 @@ from longpole._base.runs import Run
 from longpole._base.tables import csv_text
 from longpole._dashboard.tail_models import SLOWEST_OF, TailModel, models_of
 from longpole._dashboard.view import View, Visit
-from longpole._report.blocks import Figure
-from longpole._report.drawing import BLUE, GREY, ORANGE, RUST, TimeAxis, Trace, axis, line, numbers
+from longpole._render.blocks import Figure
+from longpole._render.drawing import BLUE, GREY, ORANGE, RUST, TimeAxis, Trace, axis, line, numbers
 
 MOST_RUNS = 24
 Dated = Sequence[tuple[Run, TailModel]]

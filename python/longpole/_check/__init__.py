@@ -1,6 +1,0 @@
-"""The main job: probe a file system, fit, predict, test the prediction, and report."""
-
-from longpole._check.result import Check
-from longpole._check.run import check
-
-__all__ = ["Check", "check"]

@@ -1,0 +1,170 @@
+"""Compares each target with its peers, by ranks, so that a heavy tail that all share accuses no one."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longpole import _native
+from longpole._base.samples import Floats
+from longpole._features.blame import strata
+from longpole._features.blame.result import Standing
+from longpole._features.blame.slowdown import Contest, Yardstick
+from longpole._features.blame.strata import Codes
+from longpole._models.summary import correlation_time
+
+STATISTICS = {"median": 0.5, "p90": 0.9, "p99": 0.99, "p99.9": 0.999}
+MAX_PASSES = 5
+
+
+def judge(
+    contest: Contest, alpha: float, min_slowdown: float, tests: int
+) -> tuple[list[Standing], list[Standing]]:
+    """The suspects and the rest. ``tests`` is the number of comparisons in the whole family.
+
+    A gross straggler hides a milder one, so the comparison is repeated without the suspects found.
+    """
+    findings: dict[int, tuple[str, float]] = {}
+    fast = _unusually_fast(contest, min_slowdown)
+    for _ in range(MAX_PASSES):
+        comparison = _Comparison(contest, {*findings, *fast}, tests)
+        found = dict(comparison.findings(alpha, min_slowdown))
+        if not found or len(findings | found) + len(fast) >= len(np.unique(contest.members)):
+            break
+        findings |= found
+    else:
+        comparison = _Comparison(contest, {*findings, *fast}, tests)
+    standings = {
+        member: comparison.standing(member, *findings.get(member, ("median", None)))
+        for member in range(len(contest.rows_of))
+        if len(comparison.yardstick.ratios_of(member))
+    }
+    suspects = [standing for member, standing in standings.items() if member in findings]
+    return suspects, [standing for member, standing in standings.items() if member not in findings]
+
+
+def _unusually_fast(contest: Contest, factor: float) -> set[int]:
+    """A minority that is faster, as a flash pool is, must not make suspects of everyone else."""
+    ratios = strata.relative(contest.values, contest.strata, np.ones(len(contest.values), bool))
+    medians = strata.medians(np.nan_to_num(ratios, nan=1.0), contest.members, 0)
+    typical = np.nanquantile(medians, 0.5, method="lower")
+    fast = medians * factor < typical
+    # Where few share a stratum, a straggler's peers look fast beside it, and it would be left with none.
+    rest = ~fast[contest.members]
+    members = contest.members[rest]
+    stranded = np.setdiff1d(members, members[strata.has_peers(members, contest.strata[rest])])
+    return set() if len(stranded) else set(np.flatnonzero(fast).tolist())
+
+
+class _Comparison:
+    """One round of tests. Members set aside are measured against the rest, but are no one's peers."""
+
+    def __init__(self, contest: Contest, aside: set[int], tests: int) -> None:
+        self._contest, self._aside, self._tests = contest, aside, tests
+        healthy = ~np.isin(contest.members, list(aside))
+        members, layers = contest.members[healthy], contest.strata[healthy]
+        levels = strata.levels(contest.values[healthy], layers)
+        self._correlation_time = _correlation_time(levels, members)
+        self.yardstick = Yardstick(contest, aside, self._correlation_time)
+        self._p_values = {
+            name: self._rank_test(levels, members, layers)
+            if level == 0.5
+            else share_test(levels > level, members, layers, len(contest.rows_of), self._correlation_time)
+            for name, level in STATISTICS.items()
+        }
+
+    def findings(self, alpha: float, min_slowdown: float) -> Iterator[tuple[int, tuple[str, float]]]:
+        """Each new suspect, with the first statistic in which it is slower both surely and by enough."""
+        for member in set(range(len(self._contest.rows_of))) - self._aside:
+            sure = {name: p_value for name in STATISTICS if (p_value := self._p_value(member, name)) <= alpha}
+            yardstick = self._fair_yardstick(member) if sure else self.yardstick
+            for name, p_value in sure.items():
+                if yardstick.slowdown(member, STATISTICS[name]).value >= min_slowdown:
+                    yield member, (name, p_value)
+                    break
+
+    def _fair_yardstick(self, member: int) -> Yardstick:
+        """A member that fills much of its strata would drag their medians along, and look less slow."""
+        own = self._contest.strata[self._contest.rows_of[member]]
+        if len(own) < 0.1 * np.bincount(self._contest.strata)[np.unique(own)].sum():
+            return self.yardstick
+        return Yardstick(self._contest, {*self._aside, member}, self._correlation_time)
+
+    def standing(self, member: int, statistic: str, p_value: float | None) -> Standing:
+        n = len(self.yardstick.ratios_of(member))
+        levels = {
+            name: p for name, p in STATISTICS.items() if name == statistic or n * (1 - p) >= 2 or p == 0.5
+        }
+        ratios = {name: self.yardstick.slowdown(member, level) for name, level in levels.items()}
+        return Standing(
+            name=self._contest.names[member],
+            by=self._contest.by,
+            verdict="alike" if p_value is None else "suspect",
+            n=n,
+            slowdown=ratios[statistic].value,
+            statistic=statistic,
+            interval=ratios[statistic],
+            ratios={name: ratio.value for name, ratio in ratios.items()},
+            p_value=min(self._p_value(member, name) for name in STATISTICS) if p_value is None else p_value,
+        )
+
+    def _p_value(self, member: int, statistic: str) -> float:
+        return min(1.0, float(self._p_values[statistic][member]) * self._tests)
+
+    def _rank_test(self, levels: Floats, members: Codes, layers: Codes) -> Floats:
+        """Wilcoxon's test within each stratum, summed (van Elteren, 1960). One-sided."""
+        count, sizes = len(self._contest.rows_of), np.bincount(layers)
+        _, cell, in_cell = np.unique(layers * count + members, return_inverse=True, return_counts=True)
+        spread = np.bincount(layers, (levels - 0.5) ** 2) / np.maximum(sizes * (sizes - 1.0), 1)
+        variance = np.bincount(members, spread[layers] * (sizes[layers] - in_cell[cell]), count)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            z = np.bincount(members, levels - 0.5, count) / np.sqrt(variance * self._correlation_time)
+        return np.array(
+            [0.5 * math.erfc(score / math.sqrt(2)) if math.isfinite(score) else 1.0 for score in z]
+        )
+
+
+def share_test(
+    slow: NDArray[np.bool_], members: Codes, layers: Codes, count: int, correlation_time: float = 1
+) -> Floats:
+    """Whether a member holds more than its share of the slow requests, by the binomial distribution."""
+    rate = np.bincount(layers, slow) / np.maximum(np.bincount(layers), 1)
+    shares = np.bincount(members, rate[layers], count) / max(slow.sum(), 1)
+    bursts = np.maximum(_peers_burst_size(slow, members, count), correlation_time)
+    held, totals = np.bincount(members, slow, count) / bursts, np.ceil(slow.sum() / bursts)
+    return np.array(
+        [
+            _native.binomial_sf(int(own) - 1, int(total), min(share, 1.0)) if own >= 1 else 1.0
+            for own, total, share in zip(held, totals, shares, strict=True)
+        ]
+    )
+
+
+def take_turns(members: Codes) -> bool:
+    """Whether the members were measured side by side, and not one after another."""
+    return bool(strata.has_peers(members, strata.stretches(members)).mean() > 0.5)
+
+
+def _correlation_time(levels: Floats, members: Codes) -> float:
+    """How many consecutive requests of a typical member are worth one."""
+    if take_turns(members):
+        # What all members share in time cancels out.
+        stretch = strata.stretches(members)
+        levels = levels - (np.bincount(stretch, levels) / np.bincount(stretch))[stretch]
+    present = np.unique(members)
+    times = [
+        correlation_time(levels[members == member]) for member in present[:: math.ceil(len(present) / 9)]
+    ]
+    return sorted(times)[(len(times) - 1) // 2]
+
+
+def _peers_burst_size(slow: NDArray[np.bool_], members: Codes, count: int) -> Floats:
+    """For each member, the size of the burst that a slow request of another member typically belongs to."""
+    order = np.argsort(members, kind="stable")
+    places = np.flatnonzero(slow[order])
+    owners = members[order][places]
+    firsts = np.flatnonzero((np.diff(places, prepend=-2) > 1) | (np.diff(owners, prepend=-1) != 0))
+    sizes = np.diff(firsts, append=len(places))
+    requests, squares = (np.bincount(owners[firsts], sizes**power, count) for power in (1, 2))
+    return np.asarray(np.maximum((squares.sum() - squares) / np.maximum(requests.sum() - requests, 1), 1.0))

@@ -1,0 +1,140 @@
+"""Whether something else explains a suspect's slowness as well: its time, files, directories or partners.
+
+A suspect stays one if it is slower than healthy peers that share the rival with it. Where there are none, it
+stays one if it is slow in so many separate files (or periods, and so on) that they cannot all be to blame.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longpole._base.results import Estimate
+from longpole._base.samples import Floats
+from longpole._features.blame import strata
+from longpole._features.blame.result import Standing
+from longpole._features.blame.slowdown import Contest, ratio_to
+from longpole._features.blame.strata import Codes
+
+TIME = "time"
+PAUSE = 8
+"""A gap of so many times its usual one ends a member's period of activity."""
+
+
+@dataclass(frozen=True)
+class Rival:
+    """One other explanation, set against one contest. For time, ``codes`` count the distinct moments."""
+
+    name: str
+    contest: Contest
+    codes: Codes
+    healthy: NDArray[np.bool_]
+
+    @cached_property
+    def _cells(self) -> Codes:
+        shared = self.codes
+        if self.name == TIME:  # rows with the same moment stay together
+            shared = strata.stretches(self.contest.members)[np.searchsorted(self.codes, self.codes)]
+        return strata.combined([self.contest.strata, shared], len(shared))
+
+    @cached_property
+    def _ratios(self) -> Floats:
+        return strata.relative(self.contest.values, self._cells, self.healthy)
+
+    @cached_property
+    def _units(self) -> Codes:
+        """Each member's separate files or periods."""
+        if self.name != TIME:
+            return strata.combined([self.contest.members, self.codes], len(self.codes))
+        periods = np.zeros(len(self.codes), np.intp)
+        for rows in self.contest.rows_of:
+            if len(gaps := np.diff(self.codes[rows])):
+                periods[rows[1:]] = np.cumsum(gaps > PAUSE * max(np.median(gaps), 1))
+        return strata.combined([self.contest.members, periods], len(periods))
+
+    def is_allowed_for(self) -> bool:
+        """Whether the contest has compared only rows that share it."""
+        return self.name != TIME and self._cells.max() + 1 == len(np.unique(self.contest.strata))
+
+    def beside_peers(self, member: int, level: float) -> tuple[Estimate, bool]:
+        """The slowdown where the rival is the same, and whether most healthy rows took part in that."""
+        rows = self.contest.rows_of[member]
+        rows = self._among_others(rows) if self.name == TIME else rows
+        rows = rows[np.isfinite(self._ratios[rows])]
+        if not len(rows):
+            return Estimate(math.nan, None, None), False
+        peers = self._ratios[self.healthy & np.isin(self._cells, self._cells[rows])]
+        alike = self.healthy & np.isin(self.contest.strata, self.contest.strata[rows])
+        is_whole = 2 * len(peers) >= alike.sum() and 2 * len(rows) >= len(self.contest.rows_of[member])
+        base = float(np.quantile(peers, level, method="lower")) or math.nan
+        return ratio_to(np.sort(self._ratios[rows]), base, len(peers), level), bool(is_whole)
+
+    def _among_others(self, rows: Codes) -> Codes:
+        """Without the periods in which the member was at work alone."""
+        firsts = np.flatnonzero(np.diff(self._units[rows], prepend=-1))
+        sizes, moments = np.diff(firsts, append=len(rows)), self.codes[self.healthy]
+        others = np.searchsorted(moments, self.codes[rows[firsts + sizes - 1]], "right")
+        others -= np.searchsorted(moments, self.codes[rows[firsts]])
+        return np.compress(np.repeat(others >= np.minimum(sizes // 4, 5), sizes), rows)
+
+    def chance(self, member: int, level: float) -> float:
+        """That its units would rank so high among the healthy members', if each were one draw."""
+        ratios = np.nan_to_num(strata.relative(self.contest.values, self.contest.strata, self.healthy), nan=1)
+        if level == 0.5:
+            scores = strata.medians(ratios, self._units, 0)
+        else:
+            slow = ratios > np.quantile(ratios[self.healthy], level, method="lower")
+            scores = np.bincount(self._units, slow) / np.bincount(self._units)
+        own = scores[np.unique(self._units[self.contest.rows_of[member]])]
+        return _rank_chance(own, np.sort(scores[np.unique(self._units[self.healthy])]))
+
+
+def _rank_chance(own: Floats, others: Floats) -> float:
+    """Mann and Whitney's one-sided p. Its normal form is far too large for a few that lead the field."""
+    k, n = len(own), len(others)
+    below, up_to = (int(np.searchsorted(others, own, side).sum()) for side in ("left", "right"))
+    z = (below + up_to - k * n) / 2 / math.sqrt(k * n * (k + n + 1) / 12)
+    losses = k * n - below
+    log_bound = (
+        math.lgamma(losses + k + 1) - math.lgamma(losses + 1) - math.lgamma(n + k + 1) + math.lgamma(n + 1)
+    )
+    return min(math.exp(min(log_bound, 0)), 0.5 * math.erfc(z / math.sqrt(2)) if k > 1 else 1)
+
+
+def rivals_of(contest: Contest, columns: Mapping[str, Codes], suspects: Set[int]) -> Iterator[Rival]:
+    healthy = ~np.isin(contest.members, list(suspects))
+    for name, codes in columns.items():
+        rival = Rival(name, contest, codes[contest.rows], healthy)
+        if np.ptp(rival.codes) and not rival.is_allowed_for():
+            yield rival
+
+
+def examined(
+    suspect: Standing, level: float, rivals: list[Rival], alpha: float, min_slowdown: float
+) -> Standing:
+    """With the ``verdict`` that is left when every rival has been heard."""
+    undecided = None
+    for rival in rivals:
+        member = rival.contest.names.index(suspect.name)
+        beside, is_whole = rival.beside_peers(member, level)
+        # A suspect at the threshold must not fall just because it is measured twice.
+        is_enough = beside.value >= min(min_slowdown, suspect.slowdown**0.75)
+        if is_enough and (is_whole or (beside.low or 0) > 1):
+            if (
+                suspect.statistic != "failures"
+                and (beside.high or math.inf) * min_slowdown < suspect.slowdown
+            ):
+                suspect = _measured(suspect, beside)
+        elif not is_enough and (beside.high or math.inf) < min_slowdown:
+            return replace(_measured(suspect, beside), verdict="cleared", rival=rival.name, p_value=1.0)
+        elif rival.chance(member, level) * len(rival.contest.rows_of) > alpha:
+            undecided = undecided or rival.name
+    return replace(suspect, verdict="undecided", rival=undecided) if undecided else suspect
+
+
+def _measured(standing: Standing, slowdown: Estimate) -> Standing:
+    ratios = {} if standing.statistic == "failures" else {standing.statistic: slowdown.value}
+    return replace(standing, slowdown=slowdown.value, interval=slowdown, ratios=ratios)

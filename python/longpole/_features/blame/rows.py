@@ -1,0 +1,148 @@
+"""Arranges the samples for a comparison and for heat maps."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longpole._base.samples import Floats, Samples
+from longpole._base.wording import printable
+from longpole._features.blame import strata
+from longpole._features.blame.result import HeatMap, Standing
+from longpole._features.blame.slowdown import Contest
+from longpole._features.blame.strata import Codes
+from longpole._inputs.tables import headers
+from longpole._models.storage.levels import NO_ONE
+from longpole._models.summary import summarise
+
+FACTORS = ("target", "host")
+FILES, DIRECTORIES = ("path", "file", "filename", "file_name"), ("directory", "folder", "dir")
+_GOLDEN_RATIO = (5**0.5 + 1) / 2
+MAP_ROWS, MAP_COLUMNS, MAP_STRETCHES = 128, 64, 24
+
+
+def meaning_of(column: str) -> str | None:
+    """``target`` for a column such as ``ost``, and ``host`` for one such as ``node``."""
+    return next((name for name in FACTORS if headers.key(column) in headers.keys_meaning(name)), None)
+
+
+class Rows:
+    """The samples in time order, as codes."""
+
+    def __init__(self, samples: Samples) -> None:
+        self._samples = samples
+        self._order = slice(None) if samples.starts is None else np.argsort(samples.starts, kind="stable")
+        self._values = samples.values[self._order]
+        summary = summarise(self._values)
+        self.coarse_step = summary.coarse_step if summary else None
+        if self.coarse_step and self._values.min() >= 0:
+            # Spread evenly over the step that they were rounded to, or a slight shift could double a median.
+            offsets = np.arange(len(self._values)) * _GOLDEN_RATIO % 1 - 0.5
+            self._values = np.abs(self._values + self.coarse_step * offsets)
+
+    def _codes(self, label: str) -> Codes:
+        return self._samples.labels[label].codes[self._order].astype(np.intp)
+
+    def _names(self, label: str) -> tuple[str, ...]:
+        return tuple(map(str, self._samples.labels[label].names))
+
+    def _named(self, label: str, names: Sequence[str]) -> NDArray[np.bool_]:
+        return np.isin(self._names(label), names)[self._codes(label)]
+
+    def _like(self, factor: str) -> Codes:
+        kinds = (self._codes(kind) for kind in self._samples.kinds if kind != factor)
+        return strata.combined(kinds, len(self._values))
+
+    def in_order(self, marks: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return marks[self._order]
+
+    def members(self, factor: str) -> list[str]:
+        return [name for name in self._names(factor) if name not in NO_ONE]
+
+    def contest(self, factor: str) -> tuple[Contest | None, bool]:
+        """Targets are compared from the same host, and hosts on the same target, if they are crossed.
+
+        The second value says whether they are.
+        """
+        known = np.flatnonzero(~self._named(factor, NO_ONE))
+        if not len(known):
+            return None, True
+        members, like = self._codes(factor)[known], self._like(factor)[known]
+        others = [name for name in FACTORS if name in self._samples.labels and name != factor]
+        layers = strata.combined([like, *(self._codes(name)[known] for name in others)], len(members))
+        comparable = strata.has_peers(members, like)
+        lost = comparable & ~np.isin(members, members[strata.has_peers(members, layers)])
+        are_crossed = bool(lost.sum() <= comparable.sum() / 10)
+        layers = layers if are_crossed else like
+        usable = strata.has_peers(members, layers)
+        if not usable.any():
+            return None, are_crossed
+        rows = known[usable]
+        contest = Contest(
+            factor, self._names(factor), self._values[rows], members[usable], layers[usable], rows
+        )
+        return contest, are_crossed
+
+    def rivals(self, factor: str) -> dict[str, Codes]:
+        """What else the samples say about each request, that could have made it slow."""
+        labels, found = self._samples.labels, dict[str, Codes]()
+        if self._samples.starts is not None and factor not in FILES:
+            moments = self._samples.starts[self._order]
+            found["time"] = np.cumsum(np.diff(moments, prepend=moments[0]) > 0)
+        if not meaning_of(factor):
+            return found  # a slow rank or file is a fact, whatever its cause
+        found |= {name: self._codes(name) for name in FACTORS if name in labels and name != factor}
+        if file := next((name for name in FILES if name in labels), None):
+            folders = np.unique([name.rpartition("/")[0] for name in self._names(file)], return_inverse=True)[
+                1
+            ]
+            found |= {"file": self._codes(file), "directory": folders[self._codes(file)]}
+        if directory := next((name for name in DIRECTORIES if name in labels), None):
+            found["directory"] = self._codes(directory)
+        return found
+
+    def heat_maps(self, factors: Sequence[str], ranking: Sequence[Standing]) -> Iterator[HeatMap]:
+        """Targets against hosts if both vary, and each against time."""
+        ratios = strata.relative(self._values, self._like(factors[0]), np.ones(len(self._values), bool))
+        worst_first = {factor: [one.name for one in ranking if one.by == factor] for factor in factors}
+
+        def positions(factor: str, most: int) -> tuple[Codes, tuple[str, ...]]:
+            shown = sorted(worst_first[factor][:most], key=_naturally)
+            place: Mapping[str, int] = {name: index for index, name in enumerate(shown)}
+            return np.array([place.get(name, -1) for name in self._names(factor)])[
+                self._codes(factor)
+            ], tuple(shown)
+
+        if len(factors) == 2:
+            yield _heat_map(
+                ratios,
+                (factors[0], *positions(factors[0], MAP_ROWS)),
+                (factors[1], *positions(factors[1], MAP_COLUMNS)),
+            )
+        for factor in factors:
+            stretches = int(np.clip(len(ratios) // (3 * len(worst_first[factor])), 1, MAP_STRETCHES))
+            rows, names = positions(factor, MAP_ROWS)
+            # Each member's own run is cut into stretches, since a log may hold the members one after another.
+            stretch = (strata.levels(np.arange(float(len(rows))), rows + 1) * stretches).astype(np.intp)
+            yield _heat_map(
+                ratios, (factor, rows, names), ("time", stretch, tuple(map(str, range(1, stretches + 1))))
+            )
+
+
+def _heat_map(ratios: Floats, *sides: tuple[str, Codes, tuple[str, ...]]) -> HeatMap:
+    (by, rows, row_names), (across, columns, column_names) = sides
+    shown, shape = (rows >= 0) & (columns >= 0) & np.isfinite(ratios), (len(row_names), len(column_names))
+    cells = strata.medians(ratios[shown], (rows * shape[1] + columns)[shown], shape[0] * shape[1])
+    return HeatMap(
+        by,
+        across,
+        tuple(map(printable, row_names)),
+        tuple(map(printable, column_names)),
+        cells.reshape(shape),
+    )
+
+
+def _naturally(name: str) -> list[str]:
+    """Puts ost2 before ost10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

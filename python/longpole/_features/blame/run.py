@@ -1,0 +1,228 @@
+"""From samples to suspects."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longpole._base.errors import InputError
+from longpole._base.gates import Gate, unread
+from longpole._base.results import Caveat
+from longpole._base.samples import Samples
+from longpole._base.units import format_value
+from longpole._base.wording import counted, listing, printable
+from longpole._features.blame import failures
+from longpole._features.blame.comparison import STATISTICS, judge, take_turns
+from longpole._features.blame.gain import gain
+from longpole._features.blame.requests import answered_only, holds_rates, with_attempts
+from longpole._features.blame.result import Blame, Standing
+from longpole._features.blame.rivals import examined, rivals_of
+from longpole._features.blame.rows import DIRECTORIES, FACTORS, FILES, Rows, meaning_of
+from longpole._features.blame.slowdown import Contest
+from longpole._features.blame.unknowns import names_of, unknowns_of
+from longpole._models.groups import Selection, as_tuple
+from longpole._models.method import Method, probability, whole_number
+from longpole._models.predictor import MAX_REQUESTS
+from longpole._models.storage.levels import LABELS, NO_ONE
+
+
+def blame(
+    data: object,
+    *,
+    by: str | None = None,
+    slowest_of: int | None = None,
+    alpha: float = 0.01,
+    min_slowdown: float = 1.25,
+    pool: str | Sequence[str] | None = None,
+    column: str | None = None,
+    unit: str | None = None,
+    decimal: str | None = None,
+    seed: int = 0,
+) -> Blame:
+    """Names the targets and hosts in ``data`` that are slower than their peers, in the median or the tail.
+
+    ``data`` is as for ``fit``. ``by`` names one column to judge; the default is ``target`` and ``host``.
+    ``alpha`` is the chance of accusing anyone when all are alike. A suspect is at least ``min_slowdown``
+    times slower. The gain is given for the slowest of ``slowest_of``, by default one request for each.
+    """
+    optional = [name for name in (*LABELS, *FILES, *DIRECTORIES) if name not in (by, by and meaning_of(by))]
+    selection = Selection(column, unit, decimal, pool=as_tuple(pool))
+    samples = selection.read(data, [by] if by else [], optional, attempts=True, rounds=True)
+    if not unit and any(one.code == "fio_log_assumed" for one in samples.warnings):
+        raise InputError(
+            "only its name tells fio's log of latency from one of bandwidth. If it is latency, say --unit ns."
+        )
+    result = blame_samples(samples, Method(seed=seed), by, slowest_of, alpha, min_slowdown)
+    if result is None:
+        raise InputError(f"there is nothing to compare: {_lack(samples, by)}")
+    return result
+
+
+def _lack(samples: Samples, by: str | None) -> str:
+    who = by or "target or host"
+    columns = [samples.labels[name] for name in ([by] if by else FACTORS) if name in samples.labels]
+    if any(len(set(column.names) - set(NO_ONE)) > 1 for column in columns):
+        return f"no like requests went to more than one {who}. --pool bytes takes all sizes together."
+    return (
+        f"the samples name no more than one {who}. Name another column with --by, such as rank or file, "
+        "or probe with several --target or a --launcher."
+    )
+
+
+def blame_samples(
+    samples: Samples,
+    method: Method,
+    by: str | None = None,
+    slowest_of: int | None = None,
+    alpha: float = 0.01,
+    min_slowdown: float = 1.25,
+) -> Blame | None:
+    """None if there is only one target and one host."""
+    alpha = probability("alpha", alpha)
+    if not 1 <= min_slowdown < np.inf:
+        raise InputError(f"the least slowdown is a ratio of 1 or more, not {min_slowdown}.")
+    if slowest_of is not None:
+        whole_number("the N of slowest of N", slowest_of, 1, MAX_REQUESTS)
+    factors = [factor for factor in ([by] if by else FACTORS) if factor in samples.labels]
+    everything = with_attempts(samples)
+    answered = answered_only(everything)
+    rows = Rows(answered)
+    arranged = [rows.contest(factor) for factor in factors]
+    contests = [contest for contest, _ in arranged if contest]
+    slow = [*_by_speed(rows, contests, alpha, min_slowdown)]
+    if {one.by for one in slow} != {contest.by for contest in contests}:
+        raise InputError(
+            "most values are zero or negative, so none can be so many times slower than another."
+        )
+    assert everything.attempts
+    failing, blank = (
+        [*_by_failures(everything, marks, factors, alpha, min_slowdown)]
+        for marks in (everything.attempts.failed, everything.attempts.blank)
+    )
+    if not (ranking := _ranked(slow, failing)):
+        return None
+
+    suspects = [one for one in ranking if one.verdict == "suspect"]
+    timed = [one for one in slow if one.verdict == "suspect" and not holds_rates(samples)]
+    gains = (
+        gain(answered, contest.by, [one for one in timed if one.by == contest.by], slowest_of, method)
+        for contest in contests
+    )
+    unknowns = [
+        *unread(samples.warnings),
+        *unknowns_of(ranking, min_slowdown),
+        *_unjudged(rows, factors, [*slow, *(one for one in failing if one.verdict != "alike")], blank),
+    ]
+    are_crossed = all(
+        crossed for factor, (_, crossed) in zip(factors, arranged, strict=True) if meaning_of(factor)
+    )
+    caveats = _caveats(ranking, contests, rows, everything, are_crossed)
+    return Blame(
+        gate=Gate.of(bool(suspects), unknowns),
+        n=len(samples.values),
+        unit=samples.unit,
+        alpha=alpha,
+        min_slowdown=min_slowdown,
+        suspects=tuple(suspects),
+        ranking=tuple(ranking),
+        gains=tuple(filter(None, gains)),
+        sources=samples.sources,
+        settings=samples.settings,
+        warnings=tuple(dict.fromkeys([*samples.warnings, *caveats, *unknowns])),
+        _heat_maps=tuple(rows.heat_maps([contest.by for contest in contests], ranking)) if contests else (),
+    )
+
+
+def _by_speed(
+    rows: Rows, contests: Sequence[Contest], alpha: float, min_slowdown: float
+) -> Iterator[Standing]:
+    tests = len(STATISTICS) * sum(len(np.unique(contest.members)) for contest in contests)
+    for contest in contests:
+        suspects, others = judge(contest, alpha, min_slowdown, tests)
+        yield from _examined(rows, contest, [*suspects, *others], alpha, min_slowdown)
+
+
+def _by_failures(
+    samples: Samples, marks: NDArray[np.bool_], factors: Sequence[str], alpha: float, min_slowdown: float
+) -> Iterator[Standing]:
+    if not marks.any():
+        return
+    # A failed request may have logged no size or layout.
+    rows = Rows(replace(samples, kinds=tuple(kind for kind in samples.kinds if kind == "op")))
+    for contest in filter(None, (rows.contest(factor)[0] for factor in factors)):
+        marked = failures.as_values(contest, rows.in_order(marks))
+        found = [*failures.failing(marked, alpha / len(factors), min_slowdown)]
+        yield from _examined(rows, marked, found, alpha, min_slowdown)
+
+
+def _examined(
+    rows: Rows, contest: Contest, standings: Sequence[Standing], alpha: float, min_slowdown: float
+) -> Iterator[Standing]:
+    suspects = {contest.names.index(one.name) for one in standings if one.verdict == "suspect"}
+    rivals = [*rivals_of(contest, rows.rivals(contest.by), suspects)] if suspects else []
+    for one in standings:
+        level = STATISTICS.get(one.statistic) or 1 - one.failed / one.n / 2
+        yield examined(one, level, rivals, alpha, min_slowdown) if one.verdict == "suspect" else one
+
+
+def _ranked(slow: Sequence[Standing], failing: Sequence[Standing]) -> list[Standing]:
+    """Each member once, by the graver of its two verdicts."""
+    gravity = {"suspect": 0, "undecided": 1, "cleared": 2, "alike": 2}
+    members = {(one.by, one.name): one for one in slow}
+    for one in failing:
+        timed = members.get((one.by, one.name))
+        if timed and gravity[timed.verdict] <= gravity[one.verdict]:
+            members[one.by, one.name] = replace(timed, n=one.n, failed=one.failed)
+        else:
+            members[one.by, one.name] = replace(one, ratios=timed.ratios if timed else {})
+    return sorted(members.values(), key=lambda one: (gravity[one.verdict], -one.slowdown))
+
+
+def _unjudged(
+    rows: Rows, factors: Sequence[str], compared: Sequence[Standing], blank: Sequence[Standing]
+) -> Iterator[Caveat]:
+    if silent := [one for one in blank if one.verdict in ("suspect", "undecided")]:
+        message = f"more requests of {names_of(silent)} have no value than chance explains."
+        yield Caveat("no_values", message, "If they failed, say so in a column named error.")
+    for by in factors:
+        judged = {one.name for one in (*compared, *silent) if one.by == by}
+        names = [printable(name) for name in rows.members(by) if name not in judged]
+        if names and len(rows.members(by)) > 1:
+            message = f"no like requests of others compare with those of {by} {listing(names, 5)}."
+            yield Caveat("not_compared", message, "Send like requests to all of them.")
+
+
+def _caveats(
+    ranking: Sequence[Standing], contests: Sequence[Contest], rows: Rows, samples: Samples, are_crossed: bool
+) -> Iterator[Caveat]:
+    if not are_crossed and not any(one.verdict in ("suspect", "undecided") for one in ranking):
+        yield Caveat(
+            "confounded",
+            "hosts and targets were not crossed, so a slow client cannot be told from a slow target.",
+            "Let every host use several targets, and every target serve several hosts.",
+        )
+    for rival in dict.fromkeys(one.rival for one in ranking if one.verdict == "cleared"):
+        names = names_of([one for one in ranking if (one.verdict, one.rival) == ("cleared", rival)])
+        yield Caveat(
+            "cleared", f"{names} only seemed to stand out: others did as badly with the same {rival}."
+        )
+    for contest in contests:
+        is_accused = any((one.by, one.verdict) == (contest.by, "suspect") for one in ranking)
+        if is_accused and samples.starts is None and not take_turns(contest.members):
+            yield Caveat(
+                "one_after_another",
+                f"the rows hold one {contest.by} after another, and no times. If they were measured so, "
+                "a change of load can pass for a straggler.",
+                "Add a column named timestamp.",
+            )
+    assert samples.attempts
+    if failed := samples.attempts.failed.sum():
+        yield Caveat("failed_requests", f"{counted(failed, 'request')} failed or timed out.")
+    if blank := samples.attempts.blank.sum():
+        yield Caveat("empty_cells", f"left out {counted(blank, 'empty or NaN cell')}.")
+    if rows.coarse_step and not holds_rates(samples):
+        step = format_value(rows.coarse_step, samples.unit)
+        yield Caveat(
+            "coarse_timer", f"the values are rounded to steps of {step}, so the slowdowns are rough."
+        )

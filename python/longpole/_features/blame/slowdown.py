@@ -1,0 +1,67 @@
+"""How many times slower a member is than its peers."""
+
+import math
+from collections.abc import Set
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from longpole._base.results import Estimate
+from longpole._base.samples import Floats
+from longpole._features.blame import strata
+from longpole._features.blame.strata import Codes
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Rows in time order, each with its member (a target or a host) and its stratum."""
+
+    by: str
+    names: tuple[str, ...]
+    values: Floats
+    members: Codes
+    strata: Codes
+    rows: Codes
+    """Where each stands among all the samples."""
+
+    @cached_property
+    def rows_of(self) -> list[Codes]:
+        return np.split(np.argsort(self.members, kind="stable"), np.cumsum(np.bincount(self.members))[:-1])
+
+
+class Yardstick:
+    """Every value over its stratum's median. Members set aside are measured, but are no one's peers."""
+
+    def __init__(self, contest: Contest, aside: Set[int], correlation_time: float) -> None:
+        self._contest, self._aside, self._correlation_time = contest, aside, correlation_time
+        healthy = ~np.isin(contest.members, list(aside))
+        self._ratios = strata.relative(contest.values, contest.strata, healthy)
+        self._pool = np.sort(self._ratios[healthy & np.isfinite(self._ratios)])
+
+    def ratios_of(self, member: int) -> Floats:
+        ratios = self._ratios[self._contest.rows_of[member]]
+        return np.sort(ratios[np.isfinite(ratios)])
+
+    def slowdown(self, member: int, level: float) -> Estimate:
+        own = self.ratios_of(member)
+        in_pool = own[:0] if member in self._aside else own
+        others = len(self._pool) - len(in_pool)
+        if not len(own) or not others:
+            return Estimate(1.0, None, None)
+        # Step over those of the member's own values that lie below the one wanted.
+        wanted, skipped = min(int(level * others), others - 1), 0
+        while skipped < (below := int(np.searchsorted(in_pool, self._pool[wanted + skipped], "right"))):
+            skipped = below
+        base = float(self._pool[wanted + skipped]) or math.nan
+        return ratio_to(own, base, others, level, self._correlation_time)
+
+
+def ratio_to(own: Floats, base: float, others: int, level: float, correlation_time: float = 1) -> Estimate:
+    """A quantile of the sorted ``own`` over ``base``, which is that of so many ``others``."""
+    # Each side's own uncertainty, in probability, combines as that of two independent samples.
+    spread = 1.96 * math.sqrt(level * (1 - level) * correlation_time * (1 / len(own) + 1 / others))
+    low, high = (
+        float(own[int(p * len(own))]) / base if 0 < p < 1 else None for p in (level - spread, level + spread)
+    )
+    return Estimate(float(np.quantile(own, level, method="hazen")) / base, low, high)

@@ -1,0 +1,33 @@
+"""A check in words, short enough for one screen."""
+
+from collections.abc import Iterator
+
+from longpole._base.units import format_size, format_value
+from longpole._features.blame import text as blame_text
+from longpole._features.check.result import Check
+from longpole._features.predict import storage_text
+from longpole._render.blocks import Block, Section, Text
+
+_BYPASSES = {"direct": "O_DIRECT", "sync": "O_SYNC", "fsync": "fsync and eviction"}
+
+
+def answers(check: Check) -> list[Block]:
+    return [Text(storage_text.answer(answer, check.unit)) for answer in check.answers]
+
+
+def details(check: Check) -> Iterator[Block]:
+    for answer in check.answers:
+        yield Section(
+            f"{answer.op.capitalize()}s", [Text(storage_text.explanation(answer, check.unit, check.settings))]
+        )
+    if check.blame:
+        yield Section(blame_text.title(check.blame), list(blame_text.findings(check.blame, 3)))
+
+
+def what_was_measured(check: Check) -> str:
+    probe, settings = check.probe, check.settings
+    method = _BYPASSES.get(settings["bypass"], settings["bypass"])
+    return (
+        f"{check.n:,} requests moved {format_size(probe.bytes_moved)} in {format_value(probe.seconds, 's')} "
+        f"on {settings['filesystem']}, with {method}. Brackets hold 95% intervals."
+    )

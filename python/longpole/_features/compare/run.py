@@ -1,0 +1,157 @@
+"""``compare``."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, get_args
+
+from longpole._base.arguments import several
+from longpole._base.errors import InputError
+from longpole._base.files import StrPath
+from longpole._base.gates import Gate, unread
+from longpole._base.runs import Better
+from longpole._base.wording import listing, shorten
+from longpole._features.compare import failing, files
+from longpole._features.compare.caveats import caveats
+from longpole._features.compare.judging import Standard, judge
+from longpole._features.compare.measurements import Evidence
+from longpole._features.compare.pairing import Pair, pair
+from longpole._features.compare.result import Comparison, FailureComparison, MetricComparison, PercentOf
+from longpole._features.compare.splitting import Part, parts_of, split
+from longpole._features.compare.unknowns import unknowns_of
+from longpole._features.watch.rules import is_chosen
+from longpole._features.watch.series import Difference
+from longpole._features.watch.surroundings import differences
+from longpole._inputs import Data
+from longpole._inputs.runs.options import DateOrder, ReadOptions
+from longpole._store import Selection, Store
+
+
+def compare(
+    before: Data | None = None,
+    after: Data | None = None,
+    *,
+    store: StrPath | None = None,
+    split_at: datetime | str | None = None,
+    before_runs: str | None = None,
+    after_runs: str | None = None,
+    metrics: str | Sequence[str] = (),
+    alpha: float = 0.05,
+    min_change: float = 0.0,
+    percent_of: PercentOf = "before",
+    tool: str | None = None,
+    time_zone: str | None = None,
+    date_order: DateOrder | None = None,
+    columns: str | Sequence[str] = (),
+    time_column: str | None = None,
+    unit: str | None = None,
+    better: Better | None = None,
+    decimal: str | None = None,
+    **selection: Any,
+) -> Comparison:
+    """Tests every metric for a change between ``before`` and ``after``.
+
+    Each side is a file, a folder, several files, what ``runs`` returned, or numbers: a list, an array, or a
+    mapping or data frame of columns. Or else the runs of the store, or of ``before`` alone, are divided:
+    at the time ``split_at``, or into ``before_runs`` and ``after_runs``, each a period ``FROM..UNTIL``
+    or an environment ``NAME=VALUE``. The ``selection`` of runs is as for ``runs``.
+
+    ``metrics`` keeps only the metrics with these names or patterns. A verdict needs a change of at least
+    ``min_change`` percent. ``alpha`` is the risk of any verdict at all when nothing changed.
+    """
+    if not 0 < alpha < 1:
+        raise InputError(f"--alpha is a risk between 0 and 1, such as 0.05, not {alpha:g}.")
+    if not min_change >= 0:
+        raise InputError(f"--min-change is a percentage of at least 0, not {min_change:g}.")
+    if percent_of not in get_args(PercentOf):
+        raise InputError(f'--percent-of is before or average, not "{percent_of}".')
+    options = ReadOptions(tool, time_zone, date_order, several(columns), time_column, unit, better, decimal)
+    options.check()
+    parts, chosen = parts_of(split_at, before_runs, after_runs), Selection(**selection)
+    if before is not None and store:
+        raise InputError("compare takes files or a store, not both.")
+    if parts and before is None and after is None:
+        sides = _stored(Store.existing(store), chosen, parts)
+    elif parts and after is None:
+        sides = files.read_split(before, *parts, options, chosen)
+    elif not parts and before is not None and after is not None:
+        sides = (
+            files.read_side(before, options, chosen),
+            files.read_side(after, options, chosen),
+        )
+    else:
+        raise InputError("name BEFORE and AFTER, or else divide one history with --split-at TIME.")
+    earlier, later = (_directed(side, better) for side in _only(several(metrics), sides))
+    return compare_sides(earlier, later, Standard(alpha, min_change), percent_of, loosely=not parts)
+
+
+def compare_sides(
+    before: Evidence,
+    after: Evidence,
+    standard: Standard,
+    percent_of: PercentOf = "before",
+    loosely: bool = False,
+) -> Comparison:
+    pairs, lost, pairing_warnings = pair(before, after, loosely)
+    metrics, totals = judge(pairs, standard), failing.totals(before, after, loosely)
+    failures = failing.judge(totals, standard)
+    findings: list[MetricComparison | FailureComparison] = [*metrics, *failures]
+    regressions = sum(each.verdict == "worse" for each in findings)
+    of_reading = [*before.warnings, *after.warnings]
+    unknowns = [
+        *unread(of_reading),
+        *failing.unknowns(totals, failures),
+        *unknowns_of(pairs, metrics, lost, standard),
+    ]
+    warnings = [
+        *of_reading,
+        *failing.caveats(before, after),
+        *pairing_warnings,
+        *caveats(pairs, metrics),
+        *unknowns,
+    ]
+    return Comparison(
+        before=before.name,
+        after=after.name,
+        alpha=standard.alpha,
+        percent_of=percent_of,
+        gate=Gate.of(regressions > 0, list(dict.fromkeys(unknowns))),
+        regressions=regressions,
+        metrics=tuple(metrics),
+        failures=tuple(failures),
+        environment=_differences(before, after, pairs),
+        sources=(*before.sources, *after.sources),
+        warnings=tuple(dict.fromkeys(warnings)),
+    )
+
+
+def _stored(store: Store, selection: Selection, parts: tuple[Part, Part]) -> tuple[Evidence, Evidence]:
+    if not (listings := store.subjects(selection)):
+        raise InputError(f"no run in {store.path} is among those chosen. longpole runs lists them.")
+    before, after = split([store.history(each.subject, selection) for each in listings], *parts)
+    return replace(before, warnings=(*store.warnings, *before.warnings)), after
+
+
+def _only(patterns: Sequence[str], sides: Sequence[Evidence]) -> Sequence[Evidence]:
+    names = list(dict.fromkeys(each.name for side in sides for each in side.measurements))
+    kept = set() if patterns else set(names)
+    for pattern in patterns:
+        if not (matching := {name for name in names if is_chosen(name, [pattern])}):
+            raise InputError(f'no metric is named "{pattern}". There are: {listing([*map(shorten, names)])}.')
+        kept |= matching
+    return [replace(side, measurements=[m for m in side.measurements if m.name in kept]) for side in sides]
+
+
+def _directed(side: Evidence, better: Better | None) -> Evidence:
+    return replace(
+        side, measurements=[replace(each, better=each.better or better) for each in side.measurements]
+    )
+
+
+def _differences(before: Evidence, after: Evidence, pairs: Sequence[Pair]) -> tuple[Difference, ...]:
+    found: list[Difference] = []
+    for earlier, later in dict.fromkeys((one.subject, other.subject) for one, other in pairs):
+        old, new = before.environments.get(earlier), after.environments.get(later)
+        if old and new:
+            found += differences(old, new)
+    return tuple(dict.fromkeys(found))

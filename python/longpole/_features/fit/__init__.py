@@ -1,0 +1,1 @@
+"""``fit``: the models of each group of samples, ranked."""

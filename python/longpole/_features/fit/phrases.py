@@ -1,0 +1,38 @@
+"""How models are put into words."""
+
+from longpole._base.units import format_value
+from longpole._features.fit.run import GroupFit, Model
+from longpole._models.distribution import Distribution
+from longpole._models.families import NAMES
+from longpole._models.summary import FEW_SAMPLES
+from longpole._render.phrases import percent
+
+VERDICTS = {
+    "fits": "fits",
+    "close": "close",
+    "undecided": "undecided",
+    "rejected": "poor fit",
+    "untested": "untested",
+}
+
+
+def model_name(model: Distribution) -> str:
+    if model.head and model.tail:
+        return f"{NAMES[model.head.family]} + {NAMES[model.tail.family]} tail"
+    return NAMES[model.family]
+
+
+def verdict(model: Model) -> str:
+    """A small sample rejects little, which is no evidence of a fit."""
+    return "not rejected" if model.verdict == "fits" and model.n < FEW_SAMPLES else VERDICTS[model.verdict]
+
+
+def misfit(model: Model) -> str:
+    return f"{NAMES[model.family]} {percent(model.ks)} off, {verdict(model)}"
+
+
+def tail_share(group: GroupFit, unit: str | None) -> str:
+    if "splice" not in group.models:
+        return "-"
+    params = group.models["splice"].params
+    return f"{percent(params['tail_share'])} > {format_value(params['pivot'], unit)}"

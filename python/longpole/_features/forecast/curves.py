@@ -1,0 +1,83 @@
+"""One kind of request, as the simulation draws it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from longpole._base.errors import InputError
+from longpole._base.results import Caveat
+from longpole._base.samples import Floats
+from longpole._features.forecast.measurements import Kind, ProbedLevel
+from longpole._features.forecast.rate_limit import find_rate_limit
+from longpole._models.groups import Group
+from longpole._models.method import Method
+from longpole._models.storage.contention import Crowding
+from longpole._models.storage.curves import CHANCES, curves_of
+from longpole._models.summary import Prepared, prepare
+
+# A copy in memory is quicker than this, and waits for no device.
+_MEMORY_LATENCY = 20e-6
+_MEMORY_BYTES_PER_SECOND = 500e6
+_RELEVANT_WARNINGS = ("timed_out", "few_samples", "drift")
+
+
+class Source:
+    def __init__(self, kind: Kind, levels: Sequence[ProbedLevel], method: Method) -> None:
+        self.kind, self.crowding, self._levels, self._method = kind, Crowding(levels), levels, method
+        self.limit = find_rate_limit(levels) if kind.size else None
+
+    @cached_property
+    def typical(self) -> float:
+        """The mean time alone, without the few slowest, whose luck would blur how it depends on size."""
+        if self.limit:
+            return self.limit.pace
+        alone = self.crowding.alone
+        return max(float(np.minimum(alone, np.quantile(alone, 0.99)).mean()), 1e-12)
+
+    @property
+    def mean(self) -> float:
+        """At all levels together."""
+        return float(np.concatenate([level.seconds for level in self._levels]).mean())
+
+    @property
+    def sync_share(self) -> float:
+        """Of the time of writes with O_DIRECT, what went to the sync that the probe adds."""
+        return self._levels[0].sync_share
+
+    @property
+    def closing_share(self) -> float:
+        return self._levels[0].closing_share
+
+    @property
+    def resource(self) -> str:
+        """What its requests compete for."""
+        if self.kind.op not in ("read", "write", None):
+            return "metadata"
+        if self.limit:
+            return "limit"
+        is_quick = self.typical < _MEMORY_LATENCY + (self.kind.size or 0) / _MEMORY_BYTES_PER_SECOND
+        return "memory" if is_quick and self.kind.cached is not False else "storage"
+
+    @cached_property
+    def curves(self) -> Floats:
+        """The time alone at each of ``CHANCES``: from the samples, and then from each bootstrap replicate."""
+        shape = (1 + self._method.replicates, len(CHANCES))
+        if self.limit:  # The stalls are the limit's work, and not the requests' own.
+            return np.full(shape, max(float(np.median(self._levels[0].seconds)), 1e-12))
+        return curves_of(Group({}, self.crowding.alone), self._method)
+
+    @cached_property
+    def _prepared(self) -> Prepared:
+        timed_out = sum(level.timed_out for level in self._levels)
+        return prepare([Group({}, self.crowding.alone, timed_out=timed_out)], "s")[0][0]
+
+    def warnings(self) -> list[Caveat]:
+        try:
+            return (
+                []
+                if self.limit
+                else [caveat for caveat in self._prepared.warnings if caveat.code in _RELEVANT_WARNINGS]
+            )
+        except InputError as cause:
+            return [Caveat("few_samples", f"no tail is modelled, because {cause}")]

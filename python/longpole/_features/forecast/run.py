@@ -1,0 +1,164 @@
+"""From a trace and samples to a forecast."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from longpole._base.errors import InputError
+from longpole._base.files import StrPath
+from longpole._base.results import Caveat
+from longpole._base.samples import Samples
+from longpole._base.units import parse_time
+from longpole._features.forecast.caveats import advised_once, beyond_the_samples
+from longpole._features.forecast.measurements import arrange, members, read_system, suspects
+from longpole._features.forecast.result import LEVELS, Forecast, SystemForecast, WhatIf
+from longpole._features.forecast.simulating import Runs, default_runs, ratio, simulate
+from longpole._features.forecast.storage import Storage
+from longpole._features.forecast.workload import Workload
+from longpole._inputs import Data
+from longpole._inputs.traces.opening import load_graph
+from longpole._models.groups import as_tuple
+from longpole._models.method import Method, whole_number
+from longpole._models.storage.curves import REPLICATES
+
+BLAMED = "blamed"
+
+_RUNS = (10, 100_000)
+_MOST_RANKS = 10_000_000
+_LARGEST_FACTOR = 1e6
+_CURVE_POINTS = 200
+
+
+def forecast(
+    trace: StrPath,
+    storage: StrPath | Sequence[StrPath] | Mapping[str, Data],
+    *,
+    deadline: float | str | None = None,
+    no_tail: bool = False,
+    mend: str | Sequence[str] | None = None,
+    compute_scale: float = 1.0,
+    congestion: float = 1.0,
+    ranks: int | None = None,
+    runs: int | None = None,
+    column: str | None = None,
+    unit: str | None = None,
+    seed: int = 0,
+) -> Forecast:
+    """The distribution of the running time of ``trace`` on storage of which there are only samples.
+
+    ``storage`` is a file of samples, or one for each of several systems to compare, or a mapping from
+    systems' names to whatever ``fit`` takes. ``deadline`` is a wall-time limit.
+
+    The what-ifs combine. ``no_tail`` cuts the slowest tenth of the requests down to the rest. ``mend`` names
+    targets or hosts that become like their peers, and "blamed" is those that ``blame`` names. Computation
+    takes ``compute_scale`` times as long, and requests ``congestion`` times. ``ranks`` enlarges the job.
+    """
+    method = Method(replicates=REPLICATES, seed=seed)
+    what_if = WhatIf(bool(no_tail), as_tuple(mend), compute_scale, congestion, ranks)
+    limit = None if deadline is None else parse_time(deadline)
+    _check(what_if)
+    if runs is not None:
+        whole_number("--runs", runs, *_RUNS)
+    systems = {name: read_system(data, column, unit) for name, data in _named(storage).items()}
+    known = {name for samples in systems.values() for _, name in members(samples)}
+    if unknown := sorted(set(what_if.mend) - known - {BLAMED}):
+        raise InputError(f'the samples have no target or host "{unknown[0]}" to mend.')
+
+    graph, caveats = load_graph(trace)
+    traced = Workload.of(graph)
+    workload = Workload.of(graph, ranks) if ranks else traced
+    del graph
+    study = _Study(traced, workload, what_if, limit, runs or default_runs(workload), method)
+    warnings = [*caveats, *workload.warnings()]
+    results: list[SystemForecast] = []
+    for name, samples in systems.items():
+        result, own = study.on(name, samples)
+        first = results[0].quantiles["0.5"] if results else None
+        results.append(replace(result, ratio=first and ratio(result.quantiles["0.5"], first)))
+        prefix = f"on {name}, " * (len(systems) > 1)
+        warnings += [*samples.warnings, *(replace(one, message=prefix + one.message) for one in own)]
+    return Forecast(
+        trace=os.fsdecode(trace),
+        traced_seconds=traced.outline.traced_seconds,
+        quantiles=results[0].quantiles,
+        systems=tuple(results),
+        deadline=limit,
+        what_if=what_if,
+        runs=study.runs,
+        warnings=tuple(advised_once(warnings, os.fsdecode(trace))),
+    )
+
+
+def _check(what_if: WhatIf) -> None:
+    if not 0 <= what_if.compute_scale <= _LARGEST_FACTOR:
+        raise InputError(f"--compute-scale must be 0 or more, such as 0.5, not {what_if.compute_scale}.")
+    if not 0 < what_if.congestion <= _LARGEST_FACTOR:
+        raise InputError(f"--congestion must be above 0, such as 2, not {what_if.congestion}.")
+    if what_if.ranks is not None:
+        whole_number("--ranks", what_if.ranks, 2, _MOST_RANKS)
+
+
+def _named(storage: StrPath | Sequence[StrPath] | Mapping[str, Data]) -> Mapping[str, Data]:
+    if not isinstance(storage, Mapping):
+        paths = [storage] if isinstance(storage, str | os.PathLike) else list(storage)
+        if not all(isinstance(path, str | os.PathLike) for path in paths):
+            raise InputError('samples that are not in a file need a name: storage={"scratch": samples}.')
+        storage = {os.fsdecode(path): path for path in paths}
+    if not storage:
+        raise InputError("a forecast needs samples of the storage: --storage FILE.")
+    return storage
+
+
+@dataclass(frozen=True)
+class _Study:
+    traced: Workload
+    workload: Workload
+    what_if: WhatIf
+    limit: float | None
+    runs: int
+    method: Method
+
+    def on(self, name: str, samples: Samples) -> tuple[SystemForecast, list[Caveat]]:
+        what_if, outline = self.what_if, self.workload.outline
+        mended = {(by, member) for by, member in members(samples) if member in what_if.mend}
+        mended |= suspects(samples, Method(seed=self.method.seed)) if BLAMED in what_if.mend else set()
+        measurements, caveats = arrange(samples, mended)
+        if what_if.mend and not mended:
+            caveats.append(Caveat("nothing_mended", "blame names no target or host, so nothing was mended."))
+
+        storage = Storage(measurements, outline, self.method)
+        factors = what_if.compute_scale, what_if.congestion
+        calm = self._runs(self.workload, storage, *factors, tail=False)
+        runs = calm if what_if.no_tail else self._runs(self.workload, storage, *factors)
+        plain = None
+        if what_if != WhatIf():
+            is_same = self.workload is self.traced and not mended
+            measured = storage if is_same else Storage(arrange(samples)[0], self.traced.outline, self.method)
+            plain = self._runs(self.traced, measured, 1.0, 1.0).quantile(0.5)
+
+        flat = simulate(self.workload, storage.flat_curves(), storage.setting(*factors, queues=False), 0, 1)
+        chances = np.geomspace(1 - 1 / _CURVE_POINTS, 1 / max(self.runs, 100), _CURVE_POINTS)
+        result = SystemForecast(
+            name=name,
+            sources=samples.sources,
+            quantiles={level: runs.quantile(float(level)) for level in LEVELS},
+            miss_chance=None if self.limit is None else runs.chance_above(self.limit),
+            lost_to_stragglers=runs.longer_than(calm),
+            from_means=flat.item(),
+            ratio=None,
+            without_what_if=plain,
+            mended=tuple(sorted(member for _, member in mended)),
+            servers=storage.servers,
+            rate_limited="limit" in storage.queues,
+            _curve=tuple(zip(np.quantile(runs.blurred, 1 - chances).tolist(), chances.tolist(), strict=True)),
+        )
+        median, lost = result.quantiles["0.5"].value, result.lost_to_stragglers.value
+        return result, [*caveats, *beyond_the_samples(storage, outline, median, lost)]
+
+    def _runs(
+        self, workload: Workload, storage: Storage, compute_scale: float, congestion: float, tail: bool = True
+    ) -> Runs:
+        setting = storage.setting(compute_scale, congestion)
+        return Runs(workload, storage.curves(tail), setting, self.method.seed, self.runs)

@@ -1,0 +1,101 @@
+"""From simulated runs to estimates.
+
+An interval joins three errors: of the samples, from bootstrap replicates of their curves; of having made
+only so many runs; and of the model.
+"""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from longpole._base.errors import InputError
+from longpole._base.results import Estimate
+from longpole._base.samples import Floats
+from longpole._features.forecast.workload import Workload
+
+MODEL_ERROR = 0.025
+"""The standard deviation, as a share of the running time, of all that the model leaves out."""
+
+_Z = 1.96
+_FACTORS = np.exp([MODEL_ERROR * NormalDist().inv_cdf((rank + 0.5) / 199) for rank in range(199)])
+_RUNS_PER_REPLICATE = 0.05
+_DEFAULT_STEPS = 50_000_000
+_DEFAULT_RUNS = (40, 2000)
+_INSTANT = 1e-12
+
+
+def default_runs(workload: Workload) -> int:
+    return int(np.clip(_DEFAULT_STEPS // max(workload.outline.steps, 1), *_DEFAULT_RUNS))
+
+
+def simulate(workload: Workload, curves: Floats, setting: bytes, seed: int, runs: int) -> Floats:
+    """Variants by runs."""
+    times = workload.script.run(np.ascontiguousarray(curves), setting, seed, runs)
+    if np.isnan(times).any():
+        raise InputError("with that many ranks, the trace's ranks would wait for each other in a cycle.")
+    return np.maximum(times, _INSTANT).reshape(len(curves), runs)
+
+
+class Runs:
+    """The replicates repeat the first few runs with the same random numbers, so only their curves differ."""
+
+    def __init__(self, workload: Workload, curves: Floats, setting: bytes, seed: int, runs: int) -> None:
+        (self.times,) = simulate(workload, curves[:1], setting, seed, runs)
+        few = math.ceil(runs * _RUNS_PER_REPLICATE)
+        self._replicates = np.vstack([self.times[:few], simulate(workload, curves[1:], setting, seed, few)])
+        self.blurred = np.sort(np.multiply.outer(self.times, _FACTORS), axis=None)
+
+    def quantile(self, level: float) -> Estimate:
+        margin = _Z * math.sqrt(level * (1 - level) / len(self.times))
+        lower, value, upper = np.quantile(
+            self.blurred, np.clip([level - margin, level, level + margin], 0, 1)
+        )
+        below, above = self._doubt(level)
+        return Estimate(
+            float(value),
+            float(value / math.exp(math.hypot(below, math.log(value / lower)))) if level > margin else None,
+            float(value * math.exp(math.hypot(above, math.log(upper / value))))
+            if level + margin < 1
+            else None,
+        )
+
+    def _doubt(self, level: float) -> tuple[float, float]:
+        """The samples' and the model's error, downward and upward, in logarithms."""
+        logs = np.log(np.quantile(self._replicates, level, axis=1))
+        below, above = logs[0] - logs.min(), logs.max() - logs[0]
+        return math.hypot(below, _Z * MODEL_ERROR), math.hypot(above, _Z * MODEL_ERROR)
+
+    def chance_above(self, limit: float) -> Estimate:
+        chance = float(np.mean(self.blurred > limit))
+        below, above = self._doubt(1 - chance)
+        lower, upper = (float(np.mean(self.blurred > limit * math.exp(shift))) for shift in (below, -above))
+        return Estimate(chance, _wilson(lower, len(self.times), -_Z), _wilson(upper, len(self.times), _Z))
+
+    def longer_than(self, other: "Runs") -> Estimate:
+        """The difference of the medians."""
+        value = float(np.median(self.times) - np.median(other.times))
+        gaps = np.median(self._replicates, axis=1) - np.median(other._replicates, axis=1)
+        noise = _Z * math.sqrt(math.pi / 2 / len(self.times)) * _robust_sd(self.times - other.times)
+        below, above = (math.hypot(side, noise) for side in (gaps[0] - gaps.min(), gaps.max() - gaps[0]))
+        return Estimate(max(value, 0), max(value - below, 0), max(value + above, 0))
+
+
+def ratio(one: Estimate, other: Estimate) -> Estimate:
+    """Of two medians whose errors are independent."""
+    value = one.value / other.value
+    if not (one.low and one.high and other.low and other.high):
+        return Estimate(value, None, None)
+    below = math.hypot(math.log(one.value / one.low), math.log(other.high / other.value))
+    above = math.hypot(math.log(one.high / one.value), math.log(other.value / other.low))
+    return Estimate(value, value / math.exp(below), value * math.exp(above))
+
+
+def _robust_sd(values: Floats) -> float:
+    lower, upper = np.quantile(values, [0.25, 0.75])
+    return float(upper - lower) / (2 * NormalDist().inv_cdf(0.75))
+
+
+def _wilson(share: float, n: int, z: float) -> float:
+    spread = z * math.sqrt(share * (1 - share) / n + (z / (2 * n)) ** 2)
+    return min(max((share + z * z / (2 * n) + spread) / (1 + z * z / n), 0.0), 1.0)

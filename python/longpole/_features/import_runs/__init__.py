@@ -1,0 +1,1 @@
+"""``import``: other programs' output into the store."""

@@ -1,0 +1,34 @@
+"""Runs one benchmark inside an allocation, and returns it as an entry for the store.
+
+A ``Request`` says what to run. ``catalogue`` turns it into a ``Job`` for one ``Kernel``, and ``execute``
+runs that. Each file in ``benchmarks`` holds one program's input, command and check; ``benchmark`` is what
+they share.
+"""
+
+from longpole._features.kernels.catalogue import (
+    KernelInfo,
+    catalogue,
+    find_program,
+    measures_storage,
+    paths_of,
+    subject_of,
+    time_limit_of,
+)
+from longpole._features.kernels.execution import execute
+from longpole._features.kernels.kernel import patience_within
+from longpole._features.kernels.request import Custom, Pattern, Request
+
+__all__ = [
+    "Custom",
+    "KernelInfo",
+    "Pattern",
+    "Request",
+    "catalogue",
+    "execute",
+    "find_program",
+    "measures_storage",
+    "paths_of",
+    "patience_within",
+    "subject_of",
+    "time_limit_of",
+]

@@ -1,0 +1,44 @@
+"""One of the OSU Micro-Benchmarks. Across nodes there is one rank on each."""
+
+import re
+
+from longpole._base.errors import InputError
+from longpole._features.kernels.benchmark import Benchmark, Recipe
+from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.parameters import choice, takes
+
+_PAIRS = ("latency", "bw", "bibw")
+_COLLECTIVES = ("allreduce", "alltoall", "bcast")
+# Every version goes at least this far by default.
+_LARGEST_MESSAGE = 2**20
+
+
+class Osu(Benchmark):
+    name = "osu"
+    summary = "OSU Micro-Benchmarks: latency or bandwidth by message size"
+    source = "It is built from mvapich.cse.ohio-state.edu/benchmarks."
+    parameters = takes(test=choice(*_PAIRS, *_COLLECTIVES))
+    variants = ({"test": "latency"}, {"test": "bw"})
+    least_ranks = 2
+    watched = r".*_(8B|1KiB|64KiB|1MiB)"
+
+    def programs(self, job: Job) -> tuple[str, ...]:
+        return (f"osu_{job.settings['test']}",)
+
+    def ranks_for(self, nodes: int, offered: int) -> int:
+        return max(nodes, 2)
+
+    def check_request(self, job: Job) -> None:
+        if job.settings["test"] in _PAIRS and job.nodes > 2:
+            raise InputError(
+                f"osu_{job.settings['test']} needs one node or two. For more, try test=allreduce."
+            )
+
+    def recipe(self, job: Job) -> Recipe:
+        return Recipe([job.program, *(["-i", "4", "-x", "1"] if job.quick else [])])
+
+    def flaw(self, job: Job, output: str) -> str | None:
+        rows = {
+            int(size): float(value) for size, value in re.findall(r"^(\d+) +(\d+\.\d+)", output, re.MULTILINE)
+        }
+        return None if rows.get(_LARGEST_MESSAGE) else "OSU's table has no value for messages of 1 MiB."

@@ -1,0 +1,78 @@
+"""Why a command failed, in words for the stored run. Each function gives None if that is not why."""
+
+import re
+import signal
+
+from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.process import Finished
+from longpole._process import Launcher
+
+_QUOTED_LINES = 4
+_QUOTED_CHARACTERS = 300
+_COMPLAINT = re.compile(r"error|fatal|fail|abort|cannot|unable|not enough|denied|not found", re.IGNORECASE)
+_PRINTED_ERROR = re.compile(r"^\W*(ERROR|FATAL|Fatal error)", re.MULTILINE)
+# Open MPI puts its messages between rulers.
+_OF_LAUNCHER = re.compile(r"^(srun|slurmstepd\S*): .*|^-{74}\n(.*\n){1,40}?-{74}$", re.MULTILINE)
+# How Open MPI says that srun gave it no PMI, and OSU and HPCC that they find themselves alone.
+_ALONE = re.compile(
+    r"appears to have been direct launched|This test requires (exactly|at least) two processes"
+    r"|Need at least \d+ processes for these tests"
+)
+_MATCH = "Use the launcher of the MPI that the program was built with, or give srun the right --mpi."
+
+
+def wrong_mpi(world: str | None, output: str, job: Job, launcher: Launcher | None) -> str | None:
+    """Another MPI's launcher starts the program without complaint, as separate runs of one rank."""
+    if not launcher:
+        return None
+    found = re.findall(world, output, re.MULTILINE) if world else []
+    world_sizes = {int(size) for size in found if size.isdecimal()}
+    if job.ranks > 1 and (world_sizes == {1} or _ALONE.search(output)):
+        return f'"{launcher}" started {job.ranks} worlds of one rank, and not one of {job.ranks}. {_MATCH}'
+    if others := world_sizes - {job.ranks}:
+        return f'Under "{launcher}" the size of its world was {min(others)}, and not {job.ranks}. {_MATCH}'
+    return None
+
+
+def misfortune(finished: Finished, what: str, known_cause: str | None = None) -> str | None:
+    if finished.stopped or not finished.code:
+        return finished.stopped
+    said = _last_words(finished) or known_cause
+    return f"{what} {_ending(finished.code)}" + (f": {said}" if said else ".")
+
+
+def _ending(code: int) -> str:
+    # A shell reports its child's signal as 128 more than the number.
+    number = -code if code < 0 else code - 128
+    if 0 < number < signal.SIGRTMIN and number in set(signal.Signals):
+        return f"was ended by {signal.Signals(number).name}"
+    return f"ended with exit code {code}"
+
+
+def _last_words(finished: Finished) -> str:
+    """The program's own come first. What its launcher adds is the same for every abort."""
+    places = (
+        (_OF_LAUNCHER.sub("", finished.stderr), _COMPLAINT),
+        (finished.stdout, _PRINTED_ERROR),
+        (finished.stderr, re.compile(r"\w")),
+    )
+    return next(filter(None, (_quote(text, start) for text, start in places)), "")
+
+
+def _quote(text: str, start: re.Pattern[str]) -> str:
+    """A few lines from the first that matches, without rulers and repeats."""
+    if not (found := start.search(text)):
+        return ""
+    lines = text[text.rfind("\n", 0, found.start()) + 1 :].split("\n", _QUOTED_LINES)[:_QUOTED_LINES]
+    words = " ".join(dict.fromkeys(line.strip(" =*-") for line in lines)).split()
+    quoted = re.sub(r"[\x00-\x1f\x7f]", "", " ".join(words))
+    return quoted[:_QUOTED_CHARACTERS] + "..." * (len(quoted) > _QUOTED_CHARACTERS)
+
+
+def misplacement(finished: Finished, job: Job, launcher: Launcher) -> str | None:
+    """A run of another shape than was asked for does not belong in the series."""
+    if len(finished.ranks) != job.ranks:
+        return f'"{launcher}" was to start {job.ranks} ranks, and started {len(finished.ranks)}.'
+    if len(finished.hosts) != job.nodes:
+        return f'"{launcher}" put the ranks on {", ".join(finished.hosts)}, but --nodes is {job.nodes}.'
+    return None

@@ -1,0 +1,63 @@
+"""The command that starts a job's ranks."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from longpole._base.errors import InputError
+from longpole._features.kernels.kernel import Job
+from longpole._process import Launcher
+from longpole._worker import choose_launcher
+
+_COUNT = re.compile(r"(?:^| )(?:--?np?|--ntasks)[ =]?(\d+)(?= |$)")
+_TAKE_A_COUNT = ("srun", "mpirun", "mpiexec", "orterun", "prterun", "aprun", "ibrun")
+
+
+def ranks_named_by(launcher: str | tuple[str, ...] | None) -> int | None:
+    found = _COUNT.search(launcher if isinstance(launcher, str) else " ".join(launcher or ()))
+    return int(found[1]) if found else None
+
+
+def fill_in(word: str, job: Job) -> str:
+    """Other braces stay, since they may be meant for a shell or for awk."""
+    values = {"nodes": job.nodes, "ranks": job.ranks, "ranks_per_node": job.ranks // job.nodes}
+    return re.sub(r"(?<!\$)\{(\w+)\}", lambda match: str(values.get(match[1], match[0])), word)
+
+
+def launcher_for(job: Job) -> Launcher | None:
+    """None for one process on this host."""
+    given = job.request.launcher
+    if given is not None and (chosen := choose_launcher(given)[0]):
+        return _sized(chosen.argv, job)
+    if job.ranks == 1:
+        return None
+    if given is None and "SLURM_JOB_ID" in os.environ:
+        return _sized((choose_launcher(None)[0] or Launcher(("srun",))).argv, job)
+    if job.nodes > 1:
+        raise InputError(
+            f"{job.nodes} nodes need --scheduler slurm, or a launcher that reaches them, "
+            'such as --launcher "mpirun --host a,b".'
+        )
+    return _sized((_mpirun_for(job.program),), job)
+
+
+def _mpirun_for(program: Path) -> str:
+    """The one installed with the program, which Debian marks by a suffix, is the likeliest to match it."""
+    suffix = program.suffix if program.suffix in (".openmpi", ".mpich") else ""
+    names = [f"mpirun{suffix}", "mpirun", "mpiexec"]
+    beside = [] if program.parent in (Path("/usr/bin"), Path("/bin")) else [program.parent / "mpirun"]
+    if found := next(filter(None, map(shutil.which, [*map(str, beside), *names])), None):
+        return found
+    raise InputError("several ranks need mpirun, which is not on the PATH. Load an MPI module.")
+
+
+def _sized(argv: tuple[str, ...], job: Job) -> Launcher:
+    words = [fill_in(word, job) for word in argv]
+    # A site's own script may not know -n, and is left to start as many ranks as it will.
+    known = any(Path(word).name.startswith(_TAKE_A_COUNT) for word in words)
+    if Path(words[0]).name == "srun":
+        words.insert(1, f"--nodes={job.nodes}")
+    if known and not any("{ranks}" in word for word in argv) and not ranks_named_by(tuple(words)):
+        words += ["-n", str(job.ranks)]
+    return Launcher(tuple(words))

@@ -1,0 +1,130 @@
+"""What a configuration asks for: one duty for each kernel, resource, node count and directory."""
+
+import itertools
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from longpole._base.errors import InputError
+from longpole._base.runs import Subject
+from longpole._base.units import parse_size, parse_time
+from longpole._features.kernels import Custom, Request, measures_storage, subject_of
+from longpole._features.monitor.config.mistakes import Mistake, blaming, suggest
+from longpole._features.monitor.config.resource import Resource, Words
+from longpole._features.monitor.config.schema import Config, Kernel
+
+
+@dataclass(frozen=True)
+class Duty:
+    request: Request
+    subject: Subject
+    resource: Resource
+    """With the kernel's own modules, set-up and options added."""
+    period: float
+
+
+def duties_of(config: Config, custom: Mapping[str, Custom], base: Path) -> list[Duty]:
+    """Raises a Mistake for whatever could not be run. Relative paths start from ``base``."""
+    storage = measures_storage(custom)
+    duties: dict[Subject, Duty] = {}
+    for position, kernel in enumerate(config.kernel):
+        with blaming("kernel", position):
+            if kernel.name not in storage:
+                raise Mistake(("name",), f"there is no such kernel. {suggest(kernel.name, storage)}")
+            for duty in _expanded(kernel, storage[kernel.name], config.resource, custom, base):
+                if is_stranded(duty):
+                    raise Mistake(("nodes",), 'several nodes need scheduler = "slurm", or a launcher.')
+                if duties.setdefault(duty.subject, duty) is not duty:
+                    raise InputError(f"{duty.subject} is scheduled twice. Remove one, or make them differ.")
+    return list(duties.values())
+
+
+def custom_kernels(config: Config, base: Path) -> dict[str, Custom]:
+    kernels = {}
+    for name, custom in config.custom.items():
+        inputs = tuple(absolute(path, base) for path in custom.inputs)
+        kernels[name] = replace(custom, command=anchored(custom.command, base), inputs=inputs)
+        with blaming("custom", name):
+            subject_of(Request(kernel=name, custom=kernels[name], directory="/"))
+    return kernels
+
+
+def request_for(
+    kernel: Kernel, resource: Resource, custom: Mapping[str, Custom], base: Path, nodes: int
+) -> Request:
+    """All but the directory."""
+    per_node, launcher = (
+        kernel.ranks_per_node or resource.ranks_per_node,
+        kernel.launcher or resource.launcher,
+    )
+    return Request(
+        kernel=kernel.name,
+        custom=custom.get(kernel.name),
+        nodes=nodes,
+        ranks=per_node and per_node * nodes,
+        launcher=launcher and anchored(launcher, base),
+        program=absolute(kernel.program, base)
+        if kernel.program and "/" in kernel.program
+        else kernel.program,
+        quick=kernel.quick,
+        parameters=located(kernel.parameters, base),
+        resource=resource.name,
+        time_limit=None if kernel.time_limit is None else parse_time(kernel.time_limit),
+        max_bytes=None if kernel.max_bytes is None else parse_size(kernel.max_bytes),
+    )
+
+
+def resource_for(kernel: Kernel, resource: Resource) -> Resource:
+    return replace(
+        resource,
+        modules=resource.modules + kernel.modules,
+        setup=resource.setup + kernel.setup,
+        sbatch_options=resource.sbatch_options + kernel.sbatch_options,
+    )
+
+
+def is_stranded(duty: Duty) -> bool:
+    """Whether it wants several nodes, with nothing to reach them by."""
+    return duty.resource.scheduler == "local" and duty.request.nodes > 1 and not duty.request.launcher
+
+
+def located(parameters: Mapping[str, str | int], base: Path) -> dict[str, str | int]:
+    return {
+        name: absolute(str(value), base) if name == "trace" else value for name, value in parameters.items()
+    }
+
+
+def absolute(path: str, base: Path) -> str:
+    """A path that starts with a variable is left to the compute node."""
+    return path if path.startswith("$") else os.path.normpath(base / Path(path).expanduser())
+
+
+def anchored(command: Words, base: Path) -> Words:
+    """A program that is named by a relative path would not be found from a job's own directory."""
+    with suppress(ValueError):  # the kernel says what is wrong with it
+        program, *arguments = shlex.split(command) if isinstance(command, str) else command
+        if "/" in program and not program.startswith("/"):
+            return (absolute(program, base), *arguments)
+    return command
+
+
+def _expanded(
+    kernel: Kernel, storage: bool, resources: Iterable[Resource], custom: Mapping[str, Custom], base: Path
+) -> Iterator[Duty]:
+    counts = (kernel.nodes,) if isinstance(kernel.nodes, int) else kernel.nodes
+    for resource in filter(kernel.runs_on, resources):
+        directories = kernel.directories or (resource.directories if storage else (None,))
+        if not directories:
+            complaint = (
+                f'it is missing. Name some here or for the resource "{resource.name}": ["/scratch/me"].'
+            )
+            raise Mistake(("directories",), complaint)
+        for directory, nodes in itertools.product(directories, counts):
+            request = request_for(kernel, resource, custom, base, nodes)
+            request = replace(request, directory=directory and absolute(directory, base))
+            yield Duty(request, subject_of(request), resource_for(kernel, resource), parse_time(kernel.every))

@@ -1,0 +1,116 @@
+"""Which duties are due, and which jobs fit within a resource's caps."""
+
+import math
+import os
+import socket
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from longpole._base.results import Caveat
+from longpole._base.runs import Subject
+from longpole._base.units import format_number
+from longpole._features.kernels import patience_within, time_limit_of
+from longpole._features.monitor.config.duties import Duty
+from longpole._features.monitor.config.resource import Resource, SchedulerName
+from longpole._features.monitor.jobs.job import VERSION, Job, Origin, Plan, new_job
+from longpole._features.monitor.jobs.ledger import WEEK, Ended
+from longpole._store import HUNG_SECONDS, Store
+from longpole._store.environment import default_resource
+
+_START_AND_CLEAN_UP = 60.0
+_CRON_JITTER = 20.0
+
+
+def resource_name(scheduler: SchedulerName) -> str:
+    """Where none is given. A login node's runs must not join the series of the compute nodes."""
+    on_cluster = scheduler == "slurm" or "SLURM_JOB_ID" in os.environ
+    return default_resource() if on_cluster else socket.gethostname().partition(".")[0]
+
+
+def store_for(duties: Iterable[Duty], path: Path) -> Store:
+    """A store that hangs is reported within the shortest of their time limits."""
+    return Store(
+        path, min([HUNG_SECONDS, *(patience_within(time_limit_of(duty.request)) for duty in duties)])
+    )
+
+
+def job_for(
+    duty: Duty, store: Path, origin: Origin, slot: float | None = None, note: str | None = None
+) -> Job:
+    plan = Plan(
+        version=VERSION,
+        request=duty.request,
+        subject=duty.subject,
+        resource=duty.resource,
+        origin=origin,
+        created=time.time(),
+        time_limit=time_limit_of(duty.request) + _START_AND_CLEAN_UP,
+        slot=slot,
+        note=note,
+    )
+    return new_job(store, plan)
+
+
+def last_slots(ended: Iterable[Ended], jobs: Iterable[Job]) -> dict[Subject, float]:
+    """When each subject was last due and got a job."""
+    plans: list[Ended | Plan] = [*ended, *(job.plan for job in jobs)]
+    slots = [(plan.slot, plan.subject) for plan in plans if plan.slot is not None]
+    return {subject: slot for slot, subject in sorted(slots, key=lambda pair: pair[0])}
+
+
+def due_slot(period: float, last: float | None, now: float) -> float | None:
+    """The latest of last + period, last + 2 periods, ... that has come.
+
+    So a late tick does not shift later runs, and missed periods are not made up.
+    """
+    if last is None:
+        return float(math.floor(now))
+    periods = math.floor((now + min(_CRON_JITTER, period / 10) - last) / period)
+    return last + periods * period if periods >= 1 else None
+
+
+def due_jobs(
+    duties: Iterable[Duty], last: Mapping[Subject, float], unfinished: Iterable[Job], store: Path
+) -> list[Job]:
+    """Those that have waited longest come first. A subject whose last job is unfinished gets no other."""
+    busy, now = {job.plan.subject for job in unfinished}, time.time()
+    return [
+        job_for(duty, store, "schedule", slot)
+        for duty in sorted(duties, key=lambda duty: last.get(duty.subject, 0.0))
+        if duty.subject not in busy and (slot := due_slot(duty.period, last.get(duty.subject), now))
+    ]
+
+
+class Allowance:
+    """What is left of a resource's caps. An unfinished job counts as if it will reach its time limit."""
+
+    def __init__(self, resource: Resource, ended: Sequence[Ended], jobs: Sequence[Job]) -> None:
+        self.resource = resource
+        week = [job for job in ended if job.subject.resource == resource.name]
+        queued = [job for job in jobs if job.plan.resource.name == resource.name and job.progress.site]
+        self.used = sum(job.node_hours for job in week if job.collected > time.time() - WEEK)
+        self._reserved = sum(job.most_node_hours for job in queued)
+        self._queued = len(queued)
+
+    def overrun(self, job: Job) -> Caveat | None:
+        """A warning if the job would not fit even in an empty queue."""
+        cap = self.resource.max_node_hours_per_week
+        if cap is None or self.used + job.most_node_hours <= cap:
+            return None
+        message = (
+            f"{job.plan.subject} is held back: it may take {format_number(job.most_node_hours)} "
+            f"node-hours, and {format_number(self.used)} of {cap:g} were used in the last 7 days."
+        )
+        return Caveat("node_hours_cap", message, "Raise max_node_hours_per_week, or lower its time_limit.")
+
+    def obstacle(self, job: Job) -> str | None:
+        """The cap that keeps the job back for now."""
+        cap, most = self.resource.max_node_hours_per_week, self.resource.max_queued
+        if cap is not None and self.used + self._reserved + job.most_node_hours > cap:
+            return f"max_node_hours_per_week = {cap:g}"
+        return f"max_queued = {most}" if self._queued >= most else None
+
+    def spend(self, job: Job) -> None:
+        self._reserved += job.most_node_hours
+        self._queued += 1

@@ -1,0 +1,172 @@
+"""``kernel list`` and ``kernel run``: kernels by hand, with or without a configuration."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from longpole._base.arguments import several
+from longpole._base.errors import InputError, LongpoleError
+from longpole._base.files import StrPath
+from longpole._base.results import Caveat, Result
+from longpole._base.runs import Run
+from longpole._features.kernels import KernelInfo, catalogue
+from longpole._features.monitor.alerts import send_alerts
+from longpole._features.monitor.arguments import check_scheduler
+from longpole._features.monitor.by_hand import Choices, check_ahead, duties_by_hand
+from longpole._features.monitor.config.duties import Duty
+from longpole._features.monitor.config.reading import Settings, read_settings
+from longpole._features.monitor.jobs.job import Job
+from longpole._features.monitor.jobs.ledger import Ended, ended_jobs
+from longpole._features.monitor.jobs.queue import Queue
+from longpole._features.monitor.planning import job_for, store_for
+from longpole._features.monitor.schedule import JobSummary, Listener, summary_of
+from longpole._store import Store
+
+_CLOCK_SKEW = 3600
+
+
+@dataclass(frozen=True)
+class Kernels(Result):
+    kernels: tuple[KernelInfo, ...]
+    warnings: tuple[Caveat, ...] = ()
+
+
+@dataclass(frozen=True)
+class KernelRuns(Result):
+    runs: tuple[Run, ...]
+    """Of the jobs that have ended."""
+    jobs: tuple[JobSummary, ...]
+    store: Path
+    warnings: tuple[Caveat, ...]
+
+
+def list_kernels(*, config: StrPath | None = None) -> Kernels:
+    """Every kernel, the configuration's own included, and whether its program is on this host's PATH."""
+    return Kernels(catalogue(read_settings(config).custom))
+
+
+def run_kernel(
+    name: str | Sequence[str],
+    *,
+    directories: StrPath | Sequence[StrPath] = (),
+    nodes: int = 1,
+    ranks: int | None = None,
+    quick: bool = False,
+    parameters: Mapping[str, str | int] | None = None,
+    program: StrPath | None = None,
+    launcher: str | Sequence[str] | None = None,
+    time_limit: float | str | None = None,
+    max_bytes: int | str | None = None,
+    scheduler: str | None = None,
+    resource: str | None = None,
+    partition: str | None = None,
+    account: str | None = None,
+    repeat: int = 1,
+    note: str | None = None,
+    wait: bool = False,
+    config: StrPath | None = None,
+    store: StrPath | None = None,
+    progress: Listener | None = None,
+) -> KernelRuns:
+    """Runs one or several kernels now, and stores the runs. A run that fails is returned, not raised.
+
+    Local jobs are always waited for. Slurm's are with ``wait``, and are otherwise left to ``tick``.
+    A KeyboardInterrupt cancels the jobs that are being waited for.
+    """
+    if repeat < 1:
+        raise InputError(f"--repeat must be at least 1, not {repeat}.")
+    settings = read_settings(config)
+    choices = Choices(
+        directories=several(directories),
+        nodes=nodes,
+        ranks=ranks,
+        quick=quick,
+        parameters=dict(parameters or {}),
+        program=None if program is None else str(program),
+        launcher=launcher if launcher is None or isinstance(launcher, str) else tuple(launcher),
+        time_limit=time_limit,
+        max_bytes=max_bytes,
+        scheduler=check_scheduler(scheduler, partition, account),
+        resource=resource,
+        partition=partition,
+        account=account,
+    )
+    duties = duties_by_hand(several(name), choices, settings)
+    warnings = [warning for duty in duties for warning in check_ahead(duty)]
+    errand = _Errand(Queue(store_for(duties, settings.store_path(store))), note, progress or (lambda _: None))
+    errand.run(duties * repeat, wait)
+    jobs, where = tuple(errand.jobs.values()), errand.queue.store
+    runs = tuple(where.run(job.run) for job in jobs if job.run)
+    if settings.config.alert and any(run.has_hung for run in runs):
+        warnings += _alert_of_hangs(where, settings)
+    return KernelRuns(runs, jobs, where.path, tuple(dict.fromkeys([*warnings, *errand.queue.warnings])))
+
+
+def _alert_of_hangs(store: Store, settings: Settings) -> list[Caveat]:
+    """These do not wait for the next tick."""
+    from longpole._features.watch.run import watch_store  # it needs numpy
+
+    events = [each for each in watch_store(store).events if any(s.topic == "hung" for s in each._mark.spans)]
+    sent = send_alerts(store, events, settings.config.alert, settings.path.parent)
+    return [warning for delivery in sent for warning in delivery.warnings]
+
+
+class _Errand:
+    """Sees some jobs through the store's queue. A tick may collect them first, and that is as good."""
+
+    def __init__(self, queue: Queue, note: str | None, listener: Listener) -> None:
+        self.queue, self.note, self.listener = queue, note, listener
+        self.jobs: dict[str, JobSummary] = {}
+        self.began = time.time()
+
+    def run(self, duties: list[Duty], wait: bool) -> None:
+        # Local jobs take turns anyway, and one that is starting would disturb the one that runs.
+        local = duties[0].resource.scheduler == "local"
+        try:
+            for batch in [[duty] for duty in duties] if local else [duties]:
+                self._submit(batch)
+                if local or wait:
+                    self._wait()
+        except KeyboardInterrupt:
+            with self.queue.turn():
+                self.queue.follow()
+                for job in self._unfinished():
+                    self.queue.cancel(job)
+            if not self.queue.silent:
+                self._wait()
+            raise
+
+    def _submit(self, duties: list[Duty]) -> None:
+        with self.queue.turn():
+            for duty in duties:
+                job = job_for(duty, self.queue.store.path, "manual", note=self.note)
+                self.jobs[job.id] = summary_of(job)
+                self.queue.add(job)
+                self.queue.submit(job)
+                if error := self.queue.silent.get(duty.resource.scheduler):
+                    if job.progress.site is None:
+                        self.queue.forget(job)
+                    advice = " If a job did arrive, longpole tick will collect it." * bool(self._unfinished())
+                    raise LongpoleError(f"cannot reach Slurm: {error}{advice}")
+            self._report()
+
+    def _wait(self) -> None:
+        while (jobs := self._unfinished()) and self.queue.wait_for_any(jobs, self._tell):
+            with self.queue.turn():
+                self.queue.follow()
+                self._report()
+
+    def _unfinished(self) -> list[Job]:
+        return [job for job in self.queue.jobs if job.id in self.jobs]
+
+    def _report(self) -> None:
+        for job in self._unfinished():
+            self._tell(job)
+        for ended in ended_jobs(self.queue.store, since=self.began - _CLOCK_SKEW):
+            self._tell(ended)
+
+    def _tell(self, job: Job | Ended) -> None:
+        if job.id in self.jobs and (summary := summary_of(job)) != self.jobs[job.id]:
+            self.jobs[job.id] = summary
+            self.listener(summary)

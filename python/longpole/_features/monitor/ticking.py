@@ -1,0 +1,164 @@
+"""``tick``: collect what has ended, submit what is due, judge, and alert."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from longpole._base.arguments import several
+from longpole._base.errors import InputError, LongpoleError
+from longpole._base.files import StrPath
+from longpole._base.gates import Gate
+from longpole._base.results import Caveat, Result
+from longpole._base.runs import Run
+from longpole._features.monitor.alerts import Channel, Delivery, send_alerts, send_fault, send_test
+from longpole._features.monitor.config.duties import Duty
+from longpole._features.monitor.config.mistakes import suggest
+from longpole._features.monitor.config.reading import Settings, read_settings
+from longpole._features.monitor.dispatch import Dispatcher
+from longpole._features.monitor.jobs.queue import Queue
+from longpole._features.monitor.planning import store_for
+from longpole._features.monitor.schedule import JobSummary, Listener, summary_of
+from longpole._features.watch.result import Event, Watch
+from longpole._features.watch.run import watch_store
+from longpole._store import Store
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tick(Result):
+    gate: Gate
+    submitted: tuple[JobSummary, ...]
+    """In a dry run, those that would be."""
+    deferred: tuple[JobSummary, ...]
+    """Due, but kept back by the cap that is named as their reason."""
+    collected: tuple[JobSummary, ...]
+    unfinished: tuple[JobSummary, ...]
+    runs: tuple[Run, ...]
+    """Of the collected jobs."""
+    events: tuple[Event, ...]
+    """The regressions that are open in the store."""
+    alerts: tuple[Delivery, ...]
+    store: Path
+    warnings: tuple[Caveat, ...]
+
+
+def tick(
+    *,
+    config: StrPath | None = None,
+    store: StrPath | None = None,
+    kernels: Sequence[str] = (),
+    resources: Sequence[str] = (),
+    burst: int | None = None,
+    note: str | None = None,
+    wait: bool = False,
+    dry_run: bool = False,
+    test_alerts: bool = False,
+    progress: Listener | None = None,
+) -> Tick:
+    """Does what is due now. Any number may run at once, on any hosts, and one may be killed at any time.
+
+    ``kernels`` and ``resources`` narrow what is submitted. ``burst`` adds that many runs of each, due or not,
+    with the ``note``. ``wait`` stays until the jobs have ended. ``test_alerts`` only sends a test message.
+    ``progress`` hears of each job as it is submitted and collected.
+    """
+    if burst is not None and burst < 1:
+        raise InputError(f"--burst must be at least 1, not {burst}.")
+    if note and not burst:
+        raise InputError("--note is for the runs of a --burst.")
+    settings = read_settings(config)
+    duties = _chosen(settings, several(kernels), several(resources))
+    if burst and not duties:
+        raise InputError(f"there is no kernel to repeat in {settings.path}. Write one with: longpole init")
+    channels, base, path = settings.config.alert, settings.path.parent, settings.store_path(store)
+    if test_alerts and not channels:
+        raise InputError(f"there is no [[alert]] table in {settings.path}.")
+    with _alerting_faults(path, () if dry_run or test_alerts else channels, base):
+        queue = Queue(store_for(duties, path), progress and (lambda job: progress(summary_of(job))))
+        dispatcher = Dispatcher(queue, settings, duties, several(resources), dry_run)
+        if not settings.exists:
+            message = f"nothing is scheduled, since there is no {settings.path}."
+            queue.warn("no_configuration", message, "Write one with: longpole init")
+        if test_alerts:
+            return _result(dispatcher, alerts=[] if dry_run else send_test(channels, base))
+        if dry_run:
+            queue.read()
+            dispatcher.dispatch(burst or 0, note)
+            return _result(dispatcher)
+        if not settings.exists and not path.exists():
+            return _result(dispatcher)
+        try:
+            is_busy = not _advance(dispatcher, burst or 0, note, wait)
+            packing = [] if is_busy else _pack_daily(queue.store)
+        except LongpoleError:  # a store that takes no writes can still be judged
+            send_alerts(queue.store, watch_store(queue.store).events, channels, base)
+            raise
+        watch = watch_store(queue.store)
+        queue.warnings |= dict.fromkeys([*queue.store.warnings, *packing])
+        if is_busy:
+            queue.warn("busy", "Another tick is at work on this store, so this one only judged it.")
+            return _result(dispatcher, watch)
+        result = _result(dispatcher, watch, send_alerts(queue.store, watch.events, channels, base))
+        dispatcher.publish(result.warnings)
+        return result
+
+
+@contextmanager
+def _alerting_faults(store: Path, channels: Sequence[Channel], base: Path) -> Iterator[None]:
+    """Nobody may be reading cron's mail."""
+    try:
+        yield
+    except (LongpoleError, OSError) as fault:
+        if failed := [each for each in send_fault(store, fault, channels, base) if each.error]:
+            raise LongpoleError(f"{fault} Also, {failed[0].warnings[0].message}") from fault
+        raise
+
+
+def _advance(dispatcher: Dispatcher, burst: int, note: str | None, wait: bool) -> bool:
+    queue = dispatcher.queue
+    with queue.turn(wait=wait or burst > 0) as held:
+        if not held:
+            return False
+        queue.follow()
+        dispatcher.dispatch(burst, note)
+    while wait and (jobs := [job for job in queue.jobs if job.progress.site]) and queue.wait_for_any(jobs):
+        with queue.turn():
+            queue.follow()
+            dispatcher.dispatch()
+    return True
+
+
+def _chosen(settings: Settings, kernels: Sequence[str], resources: Sequence[str]) -> list[Duty]:
+    config = settings.config
+    for kind, names, tables in (("kernel", kernels, config.kernel), ("resource", resources, config.resource)):
+        known = dict.fromkeys(table.name for table in tables)
+        for name in names:
+            if name not in known:
+                raise InputError(f'{settings.path} has no {kind} "{name}". {suggest(name, known)}')
+    return [
+        duty
+        for duty in settings.duties
+        if (not kernels or duty.request.kernel in kernels)
+        and (not resources or duty.resource.name in resources)
+    ]
+
+
+def _pack_daily(store: Store) -> list[Caveat]:
+    return store.pack()[1] if store.claim(time.strftime("pack on %Y-%m-%d", time.gmtime())) else []
+
+
+def _result(dispatcher: Dispatcher, watch: Watch | None = None, alerts: Sequence[Delivery] = ()) -> Tick:
+    queue = dispatcher.queue
+    unjudged = Gate.of(False, [Caveat("not_judged", "no run was judged.")])
+    return Tick(
+        gate=watch.gate if watch else unjudged,
+        deferred=tuple(dispatcher.deferred),
+        submitted=tuple(map(summary_of, queue.submitted)),
+        collected=tuple(map(summary_of, queue.ended)),
+        unfinished=tuple(map(summary_of, queue.jobs)),
+        runs=tuple(queue.store.run(job.run) for job in queue.ended if job.run),
+        events=tuple(event for event in (watch.events if watch else ()) if event.state == "open"),
+        alerts=tuple(alerts),
+        store=queue.store.path,
+        warnings=(*queue.warnings, *(warning for alert in alerts for warning in alert.warnings)),
+    )

@@ -1,0 +1,1 @@
+"""``predict``: how long a job waits for the slowest of N requests."""

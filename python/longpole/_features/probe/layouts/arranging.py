@@ -1,0 +1,156 @@
+"""On Lustre, gives each layout that a run needs a directory, which its files inherit it from."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from longpole._base.errors import InputError
+from longpole._base.results import Caveat
+from longpole._features.probe.layouts import lustre
+from longpole._features.probe.layouts.lustre import Wish
+from longpole._features.probe.layouts.osts import OstChoice, ranges
+from longpole._features.probe.layouts.placement import SEVERAL, Placement, Target
+from longpole._features.probe.layouts.striping import Extent
+from longpole._features.probe.layouts.tools import ToolError, Tools
+from longpole._features.probe.layouts.trials import SUFFIX, Trials
+from longpole._features.probe.options import Options, Step
+
+Stripes = tuple[int, int | None]
+"""A count, and a size if it is known."""
+
+
+@dataclass(frozen=True)
+class _Grant:
+    stripes: Stripes
+    span: range
+
+
+class Arrangement:
+    """In a dry run nothing is made, and every wish is taken to be granted."""
+
+    def __init__(self, directory: Path, options: Options, tools: Tools, trials: Trials) -> None:
+        self._directory, self._options, self._tools, self._trials = directory, options, tools, trials
+        self._numbers = count()
+        self._targets: list[Target] = []
+        self._caveats: list[Caveat] = []
+        self._used: set[int] = set()
+        self._left_out: dict[int, str] = {}
+
+    def place(self, cycle: Sequence[Step], files: int) -> Placement:
+        """Without ``--osts``, single stripes get an OST for each of so many ``files``."""
+        data = [step for step in cycle if step.moves_data]
+        wanted = dict.fromkeys(map(_stripes, data))
+        default = lustre.read_default(self._tools, self._directory)
+        first = self._servers_choice()
+        # A file of one stripe is always pinned, so that its samples can name the OST.
+        choice = self._options.osts or OstChoice(most=1 if self._options.shared_file else files)
+        pinned = [stripes for stripes in wanted if self._options.osts or stripes[0] == 1]
+        osts = self._choose(choice, default.pool, first) if pinned else []
+        grants = {
+            stripes: self._grant(
+                stripes,
+                self._pins(stripes, osts) if stripes in pinned else [Wish(*stripes, pool=default.pool)],
+            )
+            for stripes in wanted
+        }
+        steps, spans = self._steps(cycle, grants)
+        settings = {"layout": str(default), "osts": ranges(sorted(self._used))}
+        return Placement(steps, self._targets, spans, settings, (*self._about_left_out(), *self._caveats))
+
+    def _servers_choice(self) -> int | None:
+        """The OST that the server would use next. To start from it spreads everyone's probes."""
+        if self._options.dry_run:
+            return None
+        file = self._trials.directory(self._directory, "permission") / f"trial{SUFFIX}"
+        lustre.check_allowed(self._tools, file)
+        return next(iter(lustre.read_file(self._tools, file).extents[0].targets), None)
+
+    def _choose(self, choice: OstChoice, pool: str | None, first: int | None) -> list[int]:
+        # Pools tend to differ in hardware, so only a list of indices may mix them.
+        listed = lustre.list_osts(self._tools, self._directory, None if choice.indices else pool)
+        candidates = choice.candidates(listed)
+        self._left_out |= {index: reason for index, reason in candidates.items() if reason}
+        osts = choice.pick([index for index in candidates if index not in self._left_out], first)
+        if not osts:
+            raise ToolError(f"no OST can take a new file: {self._reasons()}.")
+        if self._options.osts and len(osts) < (choice.most or 0):
+            self._caveats.append(
+                Caveat("layout_differs", f"only {len(osts)} OSTs can be used, not {choice.most}.")
+            )
+        return osts
+
+    def _pins(self, stripes: Stripes, osts: Sequence[int]) -> list[Wish]:
+        """The OSTs in groups of the stripe count. The last group is filled up from the first."""
+        width = stripes[0]
+        if width > len(osts):
+            raise InputError(f"--stripe-count {width} needs as many OSTs, and --osts gives {len(osts)}.")
+        if self._options.shared_file and width < len(osts):
+            raise InputError("a shared file has one layout, so --osts must give exactly --stripe-count OSTs.")
+        starts = range(0, len(osts), width)
+        return [Wish(*stripes, tuple([*osts, *osts][start : start + width])) for start in starts]
+
+    def _grant(self, stripes: Stripes, wishes: Sequence[Wish]) -> _Grant:
+        start, granted = len(self._targets), stripes
+        for wish in wishes:
+            try:
+                directory, extent = self._try(wish)
+            except ToolError as refusal:
+                if not wish.osts:
+                    raise
+                self._left_out |= dict.fromkeys(wish.osts, str(refusal).rstrip("."))
+                continue
+            granted = (extent.count, extent.size) if extent else stripes
+            self._used.update(wish.osts)
+            self._targets.append(Target(directory, str(wish.osts[0]) if len(wish.osts) == 1 else SEVERAL))
+        if start == len(self._targets):
+            raise ToolError(f"no file could be pinned: {self._reasons()}.")
+        for flag, asked, given in zip(("--stripe-count", "--stripe-size"), stripes, granted, strict=True):
+            if asked and asked != given:
+                message = f"Lustre granted {given} for {flag} {asked}. The samples record what was granted."
+                self._caveats.append(Caveat("layout_differs", message))
+        return _Grant(granted, range(start, len(self._targets)))
+
+    def _try(self, wish: Wish) -> tuple[Path, Extent | None]:
+        if self._options.dry_run:
+            return self._directory, None
+        name = f"layout-{next(self._numbers)}"
+        directory = self._trials.directory(self._directory, name)
+        lustre.set_default(self._tools, directory, wish)
+        striping = lustre.read_file(self._tools, self._trials.file(self._directory, name))
+        extent, *others = striping.extents
+        if others or extent.count < 1:
+            raise ToolError(f"Lustre gave a new file the layout {striping} instead.")
+        if wish.osts and set(extent.targets) != set(wish.osts):
+            raise ToolError("Lustre put a new file elsewhere.")
+        return directory, extent
+
+    def _steps(
+        self, cycle: Sequence[Step], grants: dict[Stripes, _Grant]
+    ) -> tuple[list[Step], dict[Step, range]]:
+        for_metadata = range(len(self._targets), len(self._targets) + 1)
+        if not all(step.moves_data for step in cycle):
+            dry_run, parent = self._options.dry_run, self._directory
+            self._targets.append(
+                Target(parent if dry_run else self._trials.directory(parent, "metadata"), ".")
+            )
+        # Wishes that were granted alike become one.
+        by_grant = {grant.stripes: grant.span for grant in reversed(grants.values())}
+        steps = [step.striped(*grants[_stripes(step)].stripes) if step.moves_data else step for step in cycle]
+        return steps, {step: by_grant[_stripes(step)] if step.moves_data else for_metadata for step in steps}
+
+    def _reasons(self) -> str:
+        by_reason = defaultdict(list)
+        for index, reason in sorted(self._left_out.items()):
+            by_reason[reason].append(index)
+        shown = [f"{ranges(indices)} ({reason})" for reason, indices in by_reason.items()]
+        return "; ".join(shown[:8]) + "; and more" * (len(shown) > 8)
+
+    def _about_left_out(self) -> Iterator[Caveat]:
+        if self._left_out:
+            yield Caveat("osts_left_out", f"these OSTs are left out: {self._reasons()}.")
+
+
+def _stripes(step: Step) -> Stripes:
+    return step.stripe_count or 1, step.stripe_size

@@ -1,0 +1,131 @@
+"""Lustre, through ``lfs``: which OSTs can take files, and setting and reading layouts."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from longpole._base.errors import InputError
+from longpole._features.probe.layouts.striping import Extent, Striping
+from longpole._features.probe.layouts.tools import ToolError, Tools
+
+_STRIPE_UNIT = 2**16
+_STRIPE_LIMIT = 2**32
+_FULL_PERCENT = 99
+# A degraded OST ("D") stays: it takes files, and is just what a probe should find.
+_UNUSABLE_STATES = {"R": "read-only", "N": "no-create", "S": "full", "I": "out of inodes"}
+_LISTED_OST = re.compile(r"^(\d+): (\S+) (ACTIVE|INACTIVE)", re.MULTILINE)
+_DF_ROW = re.compile(r"^(\S+)(?: +\d+){3} +(\d+)% .*\[OST:\d+\](.*)", re.MULTILINE)
+_FIELD = re.compile(r"(?:lmm_|lcme_extent\.|\b)(\w+):[ \t]*([^\s:]+)(?!\S)")
+_OBJECT = re.compile(r"l_ost_idx:\s*(\d+)|^\s*(\d+)\s+\d+\s+(?:0x[0-9a-f]+|0)\s", re.MULTILINE)
+
+
+class Forbidden(ToolError):
+    """The site does not let this user set layouts."""
+
+
+@dataclass(frozen=True)
+class Wish:
+    """A layout to ask for. What is left out is the server's choice."""
+
+    count: int
+    size: int | None = None
+    osts: tuple[int, ...] = ()
+    pool: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.size and (self.size % _STRIPE_UNIT or self.size >= _STRIPE_LIMIT):
+            raise InputError(
+                f"Lustre's stripe size is a multiple of 64 KiB, under 4 GiB. {self.size:,} is not."
+            )
+
+    def arguments(self) -> list[str]:
+        # With -i the server would quietly take another OST if this one is busy or full. With -o it cannot.
+        osts = ",".join(map(str, self.osts))
+        options = {"-c": self.count, "-S": self.size, "-o": osts, "-p": None if osts else self.pool}
+        return [word for flag, value in options.items() if value for word in (flag, str(value))]
+
+
+def client_version(tools: Tools) -> str:
+    """That of the kernel module, or else of the tools."""
+    with suppress(OSError):
+        return Path("/sys/fs/lustre/version").read_text().strip()
+    match = re.search(r"\d+\.\d+\S*", tools.run("lfs", "--version").text)
+    return match[0] if match else "unknown"
+
+
+def list_osts(tools: Tools, directory: Path, pool: str | None = None) -> dict[int, str | None]:
+    """Each OST's index, in order, and the reason if it can take no new file."""
+    listed = _LISTED_OST.findall(tools.run("lfs", "osts", directory).checked())
+    if not listed:
+        raise ToolError(f"`lfs osts` lists no OST for {directory}.")
+    # It exits with an error if any target does not answer, but still lists the others.
+    space = tools.run("lfs", "df", "--lazy", *(("--pool", pool) if pool else ()), directory)
+    obstacles = parse_df(space.text)
+    if not obstacles:
+        raise space.failure() if space.code else ToolError(f"`lfs df` lists no OST for {directory}.")
+    return {
+        int(index): obstacles.get(uuid, "not answering") if state == "ACTIVE" else "inactive"
+        for index, uuid, state in sorted(listed, key=lambda row: int(row[0]))
+        if not pool or uuid in space.text
+    }
+
+
+def parse_df(text: str) -> dict[str, str | None]:
+    """By UUID, which tells file systems apart: why each OST that answered can take no new file."""
+    return {uuid: _obstacle(int(percent), states) for uuid, percent, states in _DF_ROW.findall(text)}
+
+
+def _obstacle(percent: int, states: str) -> str | None:
+    reasons = (reason for letter, reason in _UNUSABLE_STATES.items() if letter in states)
+    return next(reasons, "full" if percent >= _FULL_PERCENT else None)
+
+
+def check_allowed(tools: Tools, new_file: Path) -> None:
+    """A site's ban on choosing layouts shows only on files, but is meant for directories too."""
+    answer = tools.run("lfs", "setstripe", "-c", "1", new_file)
+    if "restricted" in answer.complaint:
+        raise Forbidden("This site does not let users choose layouts.")
+    answer.checked()
+
+
+def set_default(tools: Tools, directory: Path, wish: Wish) -> None:
+    """Files and directories that are made in ``directory`` from now on inherit this."""
+    tools.run("lfs", "setstripe", *wish.arguments(), directory).checked()
+
+
+def read_file(tools: Tools, file: Path) -> Striping:
+    return parse_getstripe(tools.run("lfs", "getstripe", file).checked().removeprefix(str(file)))
+
+
+def read_default(tools: Tools, directory: Path) -> Striping:
+    text = tools.run("lfs", "getstripe", "-d", directory).checked()
+    return parse_getstripe(text.removeprefix(str(directory)))
+
+
+def parse_getstripe(text: str) -> Striping:
+    """Takes plain and composite layouts, of files and of directories."""
+    # An extension is room for the component before it to grow into, and has no stripes of its own.
+    parts = [part for part in text.split("lcme_id:")[1:] or [text] if "extension_size:" not in part]
+    try:
+        extents = tuple(map(_extent, parts))
+    except (KeyError, ValueError):
+        extents = ()
+    if not extents or extents[0].start:
+        raise ToolError(f"`lfs getstripe` printed no layout that longpole knows: {text.strip()[:200]!r}.")
+    return Striping(extents)
+
+
+def _extent(text: str) -> Extent:
+    fields = dict(_FIELD.findall(text))
+    pattern, end = fields.get("pattern", "1"), fields.get("e_end", "EOF")
+    pattern = {"0": "raid0", "1": "raid0", "100": "mdt"}.get(pattern, pattern)  # Numbers before 2.11.
+    return Extent(
+        count=0 if pattern == "mdt" else int(fields["stripe_count"]) or 1,
+        size=int(fields["stripe_size"]),
+        targets=tuple(int(listed or tabled) for listed, tabled in _OBJECT.findall(text)),
+        pool=fields.get("pool"),
+        pattern=pattern,
+        start=int(fields.get("e_start", 0)),
+        end=None if end == "EOF" else int(end),
+    )

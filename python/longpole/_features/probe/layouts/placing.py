@@ -1,0 +1,119 @@
+"""Decides where a run's files go, and learns their layout where the file system has one."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from longpole._base.errors import InputError
+from longpole._base.results import Caveat
+from longpole._features.probe.footprint import longest_file
+from longpole._features.probe.layouts import beegfs, cephfs, lustre
+from longpole._features.probe.layouts.arranging import Arrangement
+from longpole._features.probe.layouts.placement import Placement, Target
+from longpole._features.probe.layouts.striping import Striping
+from longpole._features.probe.layouts.tools import ToolError, ToolHung, Tools
+from longpole._features.probe.layouts.trials import Trials
+from longpole._features.probe.options import Options, Step
+from longpole._features.probe.survey import Place, Survey
+from longpole._process import StopSignal
+from longpole._worker import World
+
+_OVERRIDE = "LONGPOLE_LAYOUTS"
+_READERS = {"lustre": lustre.read_file, "beegfs": beegfs.read_file, "cephfs": cephfs.read_file}
+_MOUNT_TYPES = {"ceph": "cephfs", "fuse.ceph-fuse": "cephfs"}
+
+# What the user did not ask for is not worth a long wait.
+_OPTIONAL_SECONDS = 10.0
+# Together they are faster than any one client.
+_OSTS_PER_HOST = 16
+
+
+def place_files(
+    directory: Path,
+    cycle: Sequence[Step],
+    options: Options,
+    survey: Survey,
+    world: World | None,
+    trials: Trials,
+    stop: StopSignal,
+) -> Placement:
+    tools = Tools(min(trials.timeout, _OPTIONAL_SECONDS), stop)
+    on_lustre = _system(survey.targets[0]) == "lustre"
+    placement, caveats = None, []
+    if any(step.native_stripes for step in cycle):
+        if not on_lustre:
+            raise InputError(
+                f"{directory} is on {survey.targets[0].mount.filesystem}, and --osts and --stripe-count set "
+                "layouts only on Lustre. Name a directory on each server with --target instead."
+            )
+        try:
+            files = max(step.concurrency for step in cycle if step.moves_data)
+            placement = Arrangement(directory, options, Tools(trials.timeout, stop), trials).place(
+                cycle, files
+            )
+        except lustre.Forbidden as ban:
+            caveats.append(Caveat("layout_not_set", f"{ban} The default layout is measured instead."))
+            cycle = [step.striped(None, None) for step in cycle]
+        cycle = list(dict.fromkeys(placement.cycle if placement else cycle))
+    elif options.pins_if_possible and on_lustre and not options.targets:
+        try:
+            files = max(_OSTS_PER_HOST * len(world.hosts), len(world.ranks)) if world else _OSTS_PER_HOST
+            placement = Arrangement(directory, options, tools, trials).place(cycle, files)
+            cycle = placement.cycle
+        except (ToolError, ToolHung) as cause:
+            caveats.append(Caveat("layout_not_set", f"the OSTs cannot be told apart: {cause}"))
+    if placement:
+        placement = replace(placement, cycle=list(cycle))
+    else:
+        targets = [Target(directory / name, name) for name in options.targets] or [Target(directory, ".")]
+        placement = _with_defaults(Placement(list(cycle), targets), options, survey, world, tools, trials)
+    version = {}
+    if on_lustre:
+        with suppress(ToolError, ToolHung):
+            version["lustre"] = lustre.client_version(tools)
+    return replace(placement, settings=placement.settings | version, caveats=(*caveats, *placement.caveats))
+
+
+def _system(place: Place) -> str:
+    chosen = os.environ.get(_OVERRIDE)
+    if chosen and chosen not in (*_READERS, "none"):
+        raise InputError(f'{_OVERRIDE} cannot be "{chosen}". Choose from: {", ".join(_READERS)}, none.')
+    return chosen or _MOUNT_TYPES.get(place.mount.filesystem, place.mount.filesystem)
+
+
+def _with_defaults(
+    placement: Placement, options: Options, survey: Survey, world: World | None, tools: Tools, trials: Trials
+) -> Placement:
+    """Records the layouts that new files get in the targets."""
+    readers = [_READERS.get(_system(place)) for place in survey.targets]
+    if options.dry_run or not any(readers):
+        return placement
+    try:
+        found = {
+            number: read(tools, trials.file(target.directory, "default"))
+            for number, (read, target) in enumerate(zip(readers, placement.targets, strict=True))
+            if read
+        }
+    except (ToolError, ToolHung) as cause:
+        return replace(placement, caveats=(Caveat("layout_unknown", f"the layout is not recorded: {cause}"),))
+    finally:
+        trials.remove()  # The run's own directory may have the same name.
+    settings = {f"layout_{number}" if options.targets else "layout": str(found[number]) for number in found}
+    if not all(readers):
+        return replace(placement, settings=settings)
+    ranks = len(world.ranks) if world else max(step.concurrency for step in placement.cycle)
+    cycle = [_as_found(step, options, ranks, list(found.values())) for step in placement.cycle]
+    return replace(placement, cycle=cycle, settings=settings)
+
+
+def _as_found(step: Step, options: Options, ranks: int, layouts: Sequence[Striping]) -> Step:
+    """A step has stripes only if all of every file of it has the same."""
+    if options.file_life(step) == "existing":
+        return step
+    if not step.moves_data or step.is_split or (step.api != "posix" and options.hints_set_layout):
+        return step
+    extents = [layout.uniform(longest_file(step, options, ranks)) for layout in layouts]
+    stripes, *others = {(extent.count, extent.size) if extent else (None, None) for extent in extents}
+    return step if others else step.striped(*stripes)

@@ -1,0 +1,225 @@
+"""What a probe is asked to do, checked for sense before anything is touched."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from longpole._base.errors import InputError
+from longpole._base.files import StrPath
+from longpole._features.probe.layouts.osts import OstChoice
+
+DATA_OPS = ("write", "read")
+OPS = (*DATA_OPS, "create", "stat", "open", "chmod", "remove")
+APIS = ("posix", "mpiio", "mpiio-collective")
+CACHES = ("bypass", "keep")
+BYPASSES = ("auto", "direct", "sync", "fsync")
+FILES = ("kept", "open", "fresh")
+GROWTHS = ("appended", "sparse")
+STREAMED = "streamed"
+"""A file that is not cached is read from its start, with read-ahead."""
+
+_MOST_RANKS = 2**20
+_MOST_STRIPES = 2000
+_LARGEST_COUNT = 2**62
+
+# Open MPI's limits, which are the lower ones.
+_LONGEST_HINT_KEY = 35
+_LONGEST_HINT_VALUE = 255
+_LAYOUT_HINTS = (
+    "striping_factor",
+    "striping_unit",
+    "stripe_width",
+    "stripe_size",
+    "romio_lustre_start_iodevice",
+)
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Where and as what a run is stored. None is the default."""
+
+    kernel: str
+    store: StrPath | None
+    resource: str | None
+
+    @classmethod
+    def if_wanted(
+        cls, kernel: str, record: bool, store: StrPath | None, resource: str | None
+    ) -> "Recording | None":
+        return cls(kernel, store, resource) if record or store or resource else None
+
+
+@dataclass(frozen=True)
+class Step:
+    """A round of ``concurrency`` requests of ``size`` bytes, which is 0 for an operation on metadata."""
+
+    op: str
+    size: int
+    concurrency: int
+    api: str = "posix"
+    cache: str = "bypass"
+    stripe_count: int | None = None
+    stripe_size: int | None = None
+    """If the request is split, by default one stripe for each target."""
+    native_stripes: bool = False
+    """Whether the file system deals out the stripes, and not the worker."""
+    habit: str | None = None
+    """What programs do, back to back: one of ``GROWTHS`` to write new blocks, or ``STREAMED``."""
+    writes_per_file: int | None = None
+    """The most, if the files grow."""
+    one_host: bool = False
+    """Whether a round comes from one host, and not from as many as it can."""
+
+    def __post_init__(self) -> None:
+        _check_choice("--op", self.op, OPS)
+        _check_choice("--api", self.api, APIS)
+        _check_choice("--cache", self.cache, CACHES)
+        _check_count("--concurrency", self.concurrency, _MOST_RANKS)
+        if self.moves_data:
+            _check_count("--size", self.size)
+        elif (self.size, self.api, self.stripe_count) != (0, "posix", None):
+            raise InputError(f"{self.op} moves no data, so it has no size, stripes or MPI-IO.")
+        if self.stripe_count is not None:
+            _check_count("--stripe-count", self.stripe_count, _MOST_STRIPES)
+            if self.stripe_size is None and self.is_split:
+                object.__setattr__(self, "stripe_size", -(-self.size // self.stripe_count))
+        elif self.stripe_size is not None:
+            raise InputError("--stripe-size needs --stripe-count.")
+        if self.stripe_size is not None:
+            _check_count("--stripe-size", self.stripe_size)
+
+    @property
+    def moves_data(self) -> bool:
+        return self.op in DATA_OPS
+
+    @property
+    def needs_bypass(self) -> bool:
+        """Whether each request by itself has to get past the cache."""
+        return self.moves_data and self.cache == "bypass" and self.habit != STREAMED
+
+    @property
+    def is_split(self) -> bool:
+        return self.stripe_count is not None and not self.native_stripes
+
+    def striped(self, count: int | None, size: int | None) -> "Step":
+        """The same step, on files that the file system has given this layout."""
+        return replace(self, stripe_count=count, stripe_size=size, native_stripes=count is not None)
+
+    @property
+    def round_bytes(self) -> int:
+        return self.size * self.concurrency
+
+    @property
+    def shares(self) -> tuple[int, ...]:
+        """The bytes of a request that go to each of its targets, largest first."""
+        if not (self.is_split and self.stripe_count and self.stripe_size):
+            return (self.size,)
+        width = self.stripe_size
+        laps, rest = divmod(self.size, self.stripe_count * width)
+        shares = (laps * width + min(max(rest - part * width, 0), width) for part in range(self.stripe_count))
+        return tuple(filter(None, shares))
+
+
+@dataclass(frozen=True)
+class Climb:
+    """The concurrency rises as far as the budgets allow, with several requests from a rank if need be."""
+
+    goal: int
+    highest: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """As the arguments of ``probe``, in seconds and bytes. None leaves the choice to longpole."""
+
+    rounds: int | None = None
+    duration: float | None = None
+    max_bytes: int | None = None
+    budget_is_goal: bool = False
+    climb: Climb | None = None
+    launcher: str | Sequence[str] | None = None
+    targets: tuple[str, ...] = ()
+    osts: OstChoice | None = None
+    pins_if_possible: bool = False
+    """On Lustre, use files of one stripe on a few OSTs. If that cannot be done, carry on without."""
+    shared_file: bool = False
+    rereads_own_files: bool = False
+    """Across hosts, a read that keeps the cache is of a file that its own host has written."""
+    read_from: tuple[StrPath, ...] = ()
+    data_set: int | None = None
+    hints: tuple[tuple[str, str], ...] = ()
+    bypass: str = "auto"
+    files: str | None = None
+    back_to_back: bool = False
+    interval: float = 0.0
+    timeout: float | None = None
+    recording: Recording | None = None
+    force: bool = False
+    dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        _check_choice("--bypass", self.bypass, BYPASSES)
+        _check_choice("--files", self.files or "kept", FILES)
+        for flag, count in (
+            ("--rounds", self.rounds),
+            ("--max-bytes", self.max_bytes),
+            ("--data-set", self.data_set),
+        ):
+            if count is not None:
+                _check_count(flag, count)
+        for flag, seconds in (("--duration", self.duration), ("--timeout", self.timeout)):
+            if seconds is not None and not seconds > 0:
+                raise InputError(f"{flag} must be longer than zero.")
+        if "" in self.targets:
+            raise InputError("a --target is empty. Is a shell variable unset?")
+        if self.osts and self.targets:
+            raise InputError("--osts and --target both say where the files go. Leave one out.")
+        for key, value in self.hints:
+            _check_hint(key, value)
+        if self.back_to_back and self.interval:
+            raise InputError("--interval contradicts --back-to-back. Leave one out.")
+
+    @property
+    def leaves_amount_open(self) -> bool:
+        """Whether the user has said neither how much to do nor how often."""
+        return self.rounds is None and self.max_bytes is None and not self.interval
+
+    @property
+    def reads_existing_files(self) -> bool:
+        return bool(self.read_from or self.data_set)
+
+    @property
+    def hints_set_layout(self) -> bool:
+        return any(key in _LAYOUT_HINTS for key, _ in self.hints)
+
+    def file_life(self, step: Step) -> str:
+        if not step.moves_data:
+            return "fresh"
+        if step.habit:
+            return step.habit
+        if step.op == "read" and self.reads_existing_files:
+            return "existing"
+        if (step.op, self.files) == ("read", "fresh"):
+            return "kept"
+        # Network file systems write a file back when it is closed, which would defeat the cache.
+        return self.files or ("open" if step.cache == "keep" else "kept")
+
+
+def _check_hint(key: str, value: str) -> None:
+    fits = 0 < len(key.encode()) <= _LONGEST_HINT_KEY and 0 < len(value.encode()) <= _LONGEST_HINT_VALUE
+    if not (fits and f"{key}{value}".isprintable()):
+        raise InputError(
+            f'"{key}={value}" is not a hint. Write it like cb_nodes=4, with at most {_LONGEST_HINT_KEY} '
+            f"characters in the key and {_LONGEST_HINT_VALUE} in the value."
+        )
+
+
+def _check_choice(flag: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f'{flag} cannot be "{value}". Choose from: {", ".join(choices)}.')
+
+
+def _check_count(flag: str, value: int, most: int = _LARGEST_COUNT) -> None:
+    if value < 1:
+        raise InputError(f"{flag} must be at least 1, not {value}.")
+    if value > most:
+        raise InputError(f"{flag} must be at most {most:,}, not {value:,}.")

@@ -1,0 +1,52 @@
+"""What ``replay`` returns or raises."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from longpole._base.results import Caveat, Result
+from longpole._features.show.activity import Activity, Bandwidth, ResponseTimes
+
+MODES = ("causal", "think-limited", "afap", "timed")
+
+
+@dataclass(frozen=True)
+class Needs(Result):
+    disk_bytes: int
+    """The most data that its files hold at once."""
+    input_files: int
+    """Dummies of the files that the program found in place."""
+    input_bytes: int
+    threads: int
+    hosts: int
+
+
+@dataclass(frozen=True)
+class Replay(Result):
+    """A dry run has no times. Bytes, bandwidth and response times are those of the middle run."""
+
+    trace: str
+    directory: str
+    filesystem: str
+    mode: str
+    compute: str
+    """spin or sleep."""
+    compute_scale: float
+    seconds: float | None
+    """The median of ``runs``."""
+    runs: tuple[float, ...]
+    """Each from the first process's start to the last one's end, set-up excluded."""
+    bytes_read: int
+    bytes_written: int
+    bandwidth: Bandwidth | None
+    response_times: Mapping[str, ResponseTimes]
+    original: Activity
+    needs: Needs
+    warnings: tuple[Caveat, ...]
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.trace,)
+
+
+class ReplayInterrupted(KeyboardInterrupt):
+    """A signal ended the replay. This is no ``Exception``, so that it also ends the calling program."""

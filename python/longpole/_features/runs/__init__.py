@@ -1,0 +1,1 @@
+"""``runs``: listing, annotating and looking after the stored runs."""

@@ -1,0 +1,1 @@
+"""``score``: whether new samples are ordinary or unlikely under an earlier model."""

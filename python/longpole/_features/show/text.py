@@ -1,0 +1,131 @@
+"""A trace in words and tables."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+from longpole._base.units import format_size, format_value
+from longpole._base.wording import counted, printable
+from longpole._features.show.activity import ResponseTimes
+from longpole._features.show.result import RankSummary, TraceSummary
+from longpole._features.show.throttling_text import account
+from longpole._render.blocks import Block, Section, Table, Text
+from longpole._render.phrases import percent
+
+SHOWN = 10
+KINDS = ("read", "write", "sync", "open", "close", "metadata")
+
+_ORIGINS = {"mpi": "MPI", "file": "files", "process": "starts and ends", "throttling": "throttling"}
+_NAMED_LEGS = 8
+_LONGEST_COMMAND = 70
+_LONGEST_PATH = 56
+
+
+def summary(trace: TraceSummary, most: int = SHOWN) -> list[Block]:
+    blocks: list[Block] = [Text(_overview(trace)), Text(" ".join(_findings(trace)))]
+    if trace.throttling:
+        blocks.append(Text(account(trace.throttling)))
+    if trace.ranks:
+        blocks.append(_ranks(trace, most))
+    if trace.files:
+        blocks.append(_files(trace, most))
+    if trace.response_times:
+        blocks.append(_response_times(trace.response_times))
+    return [Section(title(trace), blocks)]
+
+
+def title(trace: TraceSummary) -> str:
+    command = printable(shlex.join(trace.command) or trace.trace)
+    return (
+        f"{command[:_LONGEST_COMMAND]}{'...' * (len(command) > _LONGEST_COMMAND)}: {duration(trace.seconds)}"
+    )
+
+
+def duration(seconds: float) -> str:
+    return format_value(seconds, "s")
+
+
+def _overview(trace: TraceSummary) -> str:
+    origins = [f"{trace.origins[key]:,} from {name}" for key, name in _ORIGINS.items() if trace.origins[key]]
+    found = f"Dependencies: {', '.join(origins)}." if origins else "It has no dependencies."
+    return (
+        f"{counted(trace.events, 'event')} of {counted(trace.nodes, 'thread')} on "
+        f"{counted(len(trace.hosts), 'host')}. It read {format_size(trace.bytes_read)} and wrote "
+        f"{format_size(trace.bytes_written)} in {counted(len(trace.files), 'file')}. {found}"
+    )
+
+
+def _findings(trace: TraceSummary) -> Iterator[str]:
+    path = trace.critical_path
+    parts = {"I/O": path.io_seconds, "computation": path.compute_seconds, "unexplained": path.waiting_seconds}
+    total = sum(parts.values()) or 1.0
+    shares = [f"{percent(time / total)} {name}" for name, time in parts.items() if time]
+    yield f"The critical path is {', '.join(shares) or 'empty'}."
+    nodes = [node for node, _ in groupby(leg.node for leg in path.legs if leg.end - leg.start > total / 200)]
+    if 1 < len(nodes) <= _NAMED_LEGS:
+        yield f"It runs through {' → '.join(nodes)}."
+    elif len(trace.ranks) > 1:
+        most = max(trace.ranks, key=lambda rank: rank.critical_seconds)
+        yield f"{percent(most.critical_seconds / total)} of it lies on {most.name}."
+    for rank in (rank for rank in trace.ranks if rank.name == trace.waited_for):
+        waiting = sum(other.waiting_seconds for other in trace.ranks)
+        yield (
+            f"The others waited longest for {rank.name} on {printable(rank.host)}: "
+            f"{duration(rank.awaited_seconds)} of their {duration(waiting)}."
+        )
+
+
+def most_telling(ranks: Sequence[RankSummary], most: int) -> list[RankSummary]:
+    """In their own order."""
+    by_weight = sorted(ranks, key=lambda rank: -(rank.critical_seconds + rank.io_seconds))
+    chosen = {rank.name for rank in by_weight[:most]}
+    return [rank for rank in ranks if rank.name in chosen]
+
+
+def _ranks(trace: TraceSummary, most: int) -> Table:
+    def row(rank: RankSummary) -> list[str]:
+        times = rank.compute_seconds, rank.io_seconds, rank.waiting_seconds, rank.awaited_seconds
+        place = rank.host if len(trace.hosts) > 1 else rank.program
+        return [
+            rank.name,
+            printable(place),
+            *map(duration, times),
+            *_sizes(rank.bytes_read, rank.bytes_written),
+        ]
+
+    place = "host" if len(trace.hosts) > 1 else "program"
+    header = ["rank", place, "computation", "I/O", "waiting", "waited for", "read", "written"]
+    rows = [row(rank) for rank in most_telling(trace.ranks, most)]
+    return Table([header, *rows, *_rest(len(trace.ranks) - most, header)], "<<>>>>>>")
+
+
+def _files(trace: TraceSummary, most: int) -> Table:
+    header = ["file", "read", "written", "reads", "writes", "I/O"]
+    rows = [
+        [
+            printable(
+                file.path if len(file.path) <= _LONGEST_PATH else f"...{file.path[3 - _LONGEST_PATH :]}"
+            ),
+            *_sizes(file.bytes_read, file.bytes_written),
+            *(f"{file.reads:,}", f"{file.writes:,}", duration(file.io_seconds)),
+        ]
+        for file in trace.files[:most]
+    ]
+    return Table([header, *rows, *_rest(len(trace.files) - most, header)], "<>>>>>")
+
+
+def _response_times(kinds: Mapping[str, ResponseTimes]) -> Table:
+    rows = [
+        [kind, f"{times.n:,}", *map(duration, (times.mean, times.median, times.p99, times.slowest))]
+        for kind in KINDS
+        if (times := kinds.get(kind))
+    ]
+    return Table([["response times", "calls", "mean", "median", "p99", "slowest"], *rows], "<>>>>>")
+
+
+def _sizes(*counts: int) -> list[str]:
+    return [format_size(count) if count else "-" for count in counts]
+
+
+def _rest(count: int, header: Sequence[str]) -> list[list[str]]:
+    return [[f"and {count:,} more", *[""] * (len(header) - 1)]] if count > 0 else []

@@ -1,0 +1,62 @@
+"""What ``watch`` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from longpole._base.gates import Gate
+from longpole._base.results import Caveat, Estimate, Result
+from longpole._base.runs import Subject
+from longpole._features.watch.marks import Mark
+from longpole._features.watch.series import Difference, Judgement, Kind, Series, State, Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Member(Result):
+    """One series' part in an event."""
+
+    subject: Subject
+    metric: str | None
+    """None for failures."""
+    kind: Kind
+    verdict: Verdict
+    state: State
+    index: int
+    time: datetime | None
+    run: str | None
+    change_percent: float | None
+    interval: Estimate | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event(Result):
+    """What moved together. Its ``kind``, ``time`` and ``run`` are those of the clearest member."""
+
+    id: str
+    """Its first run's, for ``accept``. It may change as runs arrive; ``_mark`` recognises an event later."""
+    kind: Kind
+    verdict: Verdict
+    state: State
+    time: datetime | None
+    run: str | None
+    summary: str
+    """One sentence: what changed, by how much, and since when."""
+    members: tuple[Member, ...]
+    """The clearest first."""
+    environment: tuple[Difference, ...]
+    node: str | None
+    _mark: Mark = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Watch(Result):
+    gate: Gate
+    regressions: int
+    """How many events are open."""
+    events: tuple[Event, ...]
+    """The open ones, and then the others; each newest first."""
+    subjects: tuple[Judgement, ...]
+    series: tuple[Series, ...]
+    sources: tuple[str, ...]
+    settings: Mapping[str, str]
+    warnings: tuple[Caveat, ...]

@@ -1,0 +1,110 @@
+"""Why "no open regression" may not mean that all is well."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timezone
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longpole._base.gates import LARGE
+from longpole._base.results import Caveat
+from longpole._base.times import format_moment
+from longpole._base.wording import listing, shorten
+from longpole._features.watch.detector import WORSE_SIDE, percent_change
+from longpole._features.watch.rules import RISK, Rules
+from longpole._features.watch.series import FEWEST_RUNS, RUN_STATES, Judgement, Series
+from longpole._features.watch.staleness import Staleness
+
+_WAIT = "More runs will settle it."
+_MESSAGES = {
+    "latest_failed": ("a run of {} has just failed.", _WAIT),
+    "latest_suspect": ("the latest run of {} is marked suspect.", "longpole runs show says why."),
+    "latest_extreme": ("the latest run is extreme in {}.", _WAIT),
+    "may_be_worse": ("{} looks worse, but it is too early to be sure.", _WAIT),
+    "unknown_direction": (
+        "{} changed, and which way is better is unknown.",
+        "Say it with --better larger or --better smaller.",
+    ),
+}
+SEEN = ("latest_failed", "latest_suspect", "latest_extreme", "may_be_worse")
+"""These are signs of trouble in the runs. All other unknowns are gaps in what can be seen."""
+
+
+def unknowns_of(subjects: Sequence[Judgement], staleness: Staleness, rules: Rules) -> Iterator[Caveat]:
+    current = [whole for whole in subjects if staleness.is_current(whole)]
+    stopped = {whole.subject: some for whole in subjects if (some := staleness.stopped(whole))}
+    if subjects and not current:
+        newest = max(staleness.last(whole._timeline.times) for whole in subjects)
+        advice = "Check that runs still arrive, or allow for the pause with --max-age."
+        yield Caveat(
+            "stale", f"the newest run is from {_date(newest)}, too long ago to speak for today.", advice
+        )
+    elif stopped:
+        names = [
+            f"{_name(some[0])} (since {_date(staleness.last(some[0].value_times()))})"
+            for some in stopped.values()
+        ]
+        advice = "If that is on purpose, say --retire. To allow for a longer pause, give --max-age."
+        yield Caveat("stale", f"no new value has come for {listing(names, 3)}.", advice)
+    elif not any(series.n >= FEWEST_RUNS for whole in current for series in whole._series):
+        yield Caveat("too_few_runs", f"there are too few runs to judge: a series needs {FEWEST_RUNS}.")
+
+    concerned: dict[str, list[str]] = {code: [] for code in _MESSAGES}
+    risk = RISK / max(sum(len(whole._series) for whole in current), 1)
+    for whole in current:
+        if any(spell.state == "unconfirmed" for spell in whole.failures):
+            concerned["latest_failed"].append(shorten(str(whole.subject)))
+        if whole.latest_status == "suspect":
+            concerned["latest_suspect"].append(shorten(str(whole.subject)))
+        for series in whole._series:
+            if code := _doubt(series, rules, risk):
+                concerned[code].append(_name(series))
+    for code, (message, advice) in _MESSAGES.items():
+        if names := concerned[code]:
+            yield Caveat(code, message.format(listing(names, 3)), advice)
+
+
+def _doubt(series: Series, rules: Rules, risk: float) -> str | None:
+    changes = (*series.changes, *series.tails)
+    if not series.n or any(change.state == "open" for change in changes):
+        return None
+    if any(
+        c.verdict == "changed" and c.state == "noted" and rules.matters(c.change_percent) for c in changes
+    ):
+        return "unknown_direction"
+    runs = np.flatnonzero(np.isfinite(series._values))
+    if any(one.index == runs[-1] and one.verdict != "better" for one in series.extremes[-1:]):
+        return "latest_extreme"
+    levels = [(one.before, one.after) for one in series.changes[-1:] if one.state == "unconfirmed"]
+    if 1 < series.n < FEWEST_RUNS:
+        levels.append((float(np.median(series._values[runs[: series.n // 2]])), series._values[runs[-1]]))
+    if any(_is_far_worse(series, *both) for both in levels) or _ends_in_a_streak(series, runs, rules, risk):
+        return "may_be_worse"
+    return None
+
+
+def _is_far_worse(series: Series, before: float, after: float) -> bool:
+    is_large = max(abs(before), abs(after)) > LARGE * min(abs(before), abs(after))
+    return is_large and (after - before) * WORSE_SIDE[series.better] >= 0
+
+
+def _ends_in_a_streak(series: Series, runs: NDArray[np.intp], rules: Rules, risk: float) -> bool:
+    """Whether more of the last runs lie outside their region than the earlier runs can explain."""
+    if series.latest not in ("under_performing", "out_of_control"):
+        return False
+    region, outside = series.regions[-1], series._states[runs] == RUN_STATES.index(series.latest)
+    accepted = [change.index for change in series.changes if change.state == "accepted"]
+    streak = int(np.argmin(np.r_[outside[::-1], False]))
+    if any(index >= runs[-streak] for index in accepted):
+        return False
+    rate = (outside.sum() - streak + 1) / (len(runs) - streak + 2)
+    # The first run of a streak comes free: a slow spell often holds two.
+    return rate ** (streak - 1) <= risk and rules.matters(percent_change(region.center, series._values[-1]))
+
+
+def _name(series: Series) -> str:
+    return f"{shorten(series.name)} of {shorten(str(series.subject))}"
+
+
+def _date(seconds: float) -> str:
+    return format_moment(datetime.fromtimestamp(seconds, timezone.utc))

@@ -1,1 +1,0 @@
-"""Runs over time: the store, importing, comparing and watching."""

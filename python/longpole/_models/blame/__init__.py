@@ -1,6 +1,0 @@
-"""``blame``: which targets or hosts are slower than their peers, beyond chance."""
-
-from longpole._models.blame.result import Blame
-from longpole._models.blame.run import blame, blame_samples
-
-__all__ = ["Blame", "blame", "blame_samples"]

@@ -1,6 +1,0 @@
-"""Tells people of each regression once, by e-mail, webhook or command."""
-
-from longpole._monitor.alerts.channels import Channel
-from longpole._monitor.alerts.sending import Delivery, send_alerts, send_fault, send_test
-
-__all__ = ["Channel", "Delivery", "send_alerts", "send_fault", "send_test"]

@@ -1,0 +1,50 @@
+"""One HTML file with everything inside it, plotly's script included."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import metadata, resources
+from pathlib import Path
+
+import jinja2
+
+from longpole._base.files import StrPath
+from longpole._base.outputs import REPORT, write_output
+from longpole._base.results import Caveat
+from longpole._render.blocks import Block
+
+GENERATOR = '<meta name="generator" content="longpole">'
+"""Near the top of every page."""
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    subtitle: str
+    blocks: Sequence[Block]
+    warnings: Sequence[Caveat]
+    settings: Mapping[str, str]
+    explains_models: bool = True
+
+    def write(self, path: StrPath, inputs: Iterable[StrPath], force: bool = False) -> Path:
+        template, plotly = templates().get_template("page.html"), plotly_script()
+        text = template.render(
+            page=self, plotly=plotly, generator=GENERATOR, version=metadata.version("longpole")
+        )
+        return write_output(REPORT, path, text, inputs, force)
+
+
+def templates(*packages: str) -> jinja2.Environment:
+    """This package's, and those of the further ``packages``."""
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (*packages, "longpole._render")]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment
+
+
+def plotly_script() -> str:
+    return (resources.files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
