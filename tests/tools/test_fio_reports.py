@@ -33,6 +33,8 @@ def test_a_client_s_json_has_each_job_s_own_options(text):
 def test_a_client_that_did_not_report_fails_the_run(text):
     (run,) = parse_output(text("fio-two-clients.txt").partition("<node2> \n")[0])
     assert (run.status, run.cause) == ("failed", "only 1 of 2 clients reported")
+    (run,) = parse_output(text("fio-two-clients.terse").rpartition("\n\n")[0])
+    assert run.status == "failed"
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from longpole import InputError
-from longpole._inputs import parse_output, read_runs, read_samples
+from longpole._inputs import ReadOptions, parse_output, read_runs, read_samples
 from tools.views import codes, groups, values
 
 MIB = 2**20
@@ -265,3 +265,23 @@ def test_dlio_s_megabytes_are_binary(output):
         "checkpoint_save_bandwidth": 2 * 2**30,
     }
     assert [run.status for run in parse_output(output[:-90])] == ["failed"]
+
+
+def test_a_folder_with_every_report_of_a_run_has_it_once(write, tmp_path):
+    for day in ("03-01", "03-02"):
+        write(json.dumps(DLIO, indent=4).replace("03-01", day), f"{day}/summary.json")
+        write(DLIO_LOG.replace("03-01", day), f"{day}/dlio.log")
+    write(json.dumps(DLIO_RESULTS, indent=2), "results.json")
+    write(ELBENCHO, "results.csv")
+    write(ELBENCHO.replace(",2200,", ",,"), "same.csv")
+    runs = read_runs(tmp_path).runs
+    assert [Path(run.source).name for run in runs] == ["summary.json", "summary.json", "results.csv"]
+
+
+def test_elbencho_s_table_after_a_spreadsheet_or_with_a_column_named(write):
+    saved = ELBENCHO.replace(",", ";").replace("104857600", "104.857.600").replace(";4000;", ";4000,00;")
+    assert parse_output(saved) == parse_output(ELBENCHO)
+    path = write(ELBENCHO, "results.csv")
+    assert list(read_samples(path, column="IO lat us [avg]").values) == [3900, 1900]
+    runs = read_runs(path, ReadOptions(columns=("IOPS [last]",))).runs
+    assert [list(values(run).values()) for run in runs] == [[2000], [4000]]

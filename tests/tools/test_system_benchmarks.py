@@ -78,3 +78,11 @@ def test_every_run_can_be_read_again_from_what_is_stored(data):
         if not path.name.startswith(("README", "strace", "darshan", "dftracer")):
             for entry in read_runs(path).entries:
                 assert parse_again(entry.run, entry.files[OUTPUT]) == entry.run, path.name
+
+
+@pytest.mark.parametrize("cells", ["MB/s|ref=None (l=None, u=None)|nodes=1,git=1a", "MB/s"])
+def test_a_site_may_move_the_cells_of_reframe_3(cells):
+    (run,) = parse_output(
+        f"2020-10-14T09:33:34+01:00|reframe 3.3|A on elm:cpu using gnu|jobid=3|bw=65.5|{cells}\n"
+    )
+    assert (values(run), run.subject.parameters["system"]) == ({"bw": 65.5e6}, "elm:cpu")

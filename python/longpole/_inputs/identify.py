@@ -70,10 +70,15 @@ def _open(path: str) -> BinaryIO:
 def _identify(file: Input) -> Format:
     if known := next((each for each in FORMATS if each.recognises(file)), None):
         return known
-    if tool := reporting_tool(file):
+    if (tool := reporting_tool(file)) and not is_picked_from(file):
         advice = _HOW_TO_LOG.get(tool, "Give it to import, compare or watch.")
         return Format(f"{'IOR' if tool == 'ior' else tool}'s report", reporting_tool, advice=advice)
     return _OTHER_JSON if _OTHER_JSON.recognises(file) else TABLE
+
+
+def is_picked_from(file: Input) -> bool:
+    """Whether the user names a column of a report that is also a regular table."""
+    return file.column_chosen and reporting_tool(file) in ("elbencho", "reframe") and bool(file.columns)
 
 
 def reporting_tool(file: Input) -> str | None:

@@ -91,6 +91,8 @@ class _Text:
         _, rank, file, counter, value, path, *_ = line.split("\t") if "\t" in line else line.split()
         if not _COUNTER.match(counter):
             return
+        if max(len(rank), len(value)) > 30:
+            raise ValueError(line)
         self.paths[file := f"{self._jobs} {file}"] = path
         if counter.startswith("POSIX"):
             if (key := (file, int(rank))) not in self.totals:
@@ -113,6 +115,8 @@ class _Text:
     def _request(self, line: str) -> Record:
         _, rank, op, _, offset, length, start, end = line.partition("[")[0].split()[:8]
         if op not in ("read", "write") or len(end.partition(".")[2]) < len(start.partition(".")[2]):
+            raise ValueError(line)
+        if not (0 <= int(rank) < 2**31 and max(len(offset), len(length)) < 20):
             raise ValueError(line)
         targets = set(_TARGET.findall(line))
         segment = {

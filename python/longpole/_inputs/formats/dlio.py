@@ -6,15 +6,17 @@ Their MB and GB are 2^20 and 2^30 bytes.
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
+from longpole._base.runs import Run
 from longpole._inputs.runs.draft import Draft, Reader
+from longpole._inputs.runs.measures import measure
 from longpole._inputs.runs.printout import NUMBER, Printout, clock, number, whole
 
-_SUMMARY = r'\{\s*"start": "[^"\n]*",\s*"num_accelerators"'
-_COLLECTION = r'\[\s*\{\s*"run_id": "[^"\n]*",\s*"benchmark_type"'
+_SUMMARY = r'\{\s*(?:"start": ?"[^"\n]*",\s*)?"num_accelerators"'
+_COLLECTION = r'\[\s*\{\s*"run_id": ?"[^"\n]*",\s*"benchmark_type"'
 _LOG = r"(?:.*Running DLIO .*with \d+ process)"
 _METRIC = r"\[METRIC\] "
 _STAMP = "%Y-%m-%dT%H:%M:%S"
@@ -58,7 +60,7 @@ def _read_json(printout: Printout) -> Iterator[Draft]:
 
 def _summary(summary: Mapping[str, Any]) -> Draft:
     draft = Draft(
-        began=_time(summary["start"]),
+        began=_time(summary.get("start")),
         nodes=whole(summary.get("num_hosts")),
         ranks=whole(summary["num_accelerators"]),
     )
@@ -117,6 +119,16 @@ def _finish(draft: Draft) -> None:
         draft.doubt = "its accelerators were busy more than all of the time"
 
 
+def _identify(run: Run) -> tuple[Hashable, tuple[bool, bool]]:
+    """The log has four decimals. summary.json alone gives the nodes, and results.json the model."""
+    figures = (
+        (metric.name, f"{metric.value / measure(_FIGURES[metric.name][2]).factor:.4f}")
+        for metric in run.metrics
+        if metric.name.startswith(("train", "checkpoint"))
+    )
+    return frozenset(figures) or run.source, (bool(run.subject.nodes), "model" in run.subject.parameters)
+
+
 def _rough_size(size: float) -> str:
     """To three digits, which the rounded figures of the log still give."""
     power = min(max(int(math.log2(max(size, 1)) + 0.001) // 10, 0), 4)
@@ -127,7 +139,7 @@ def _time(text: object) -> datetime | None:
     return clock(str(text)[:19], _STAMP)
 
 
-JSON_READER = Reader("dlio", _read_json, begin=f"{_SUMMARY}|{_COLLECTION}", end=r"[\]}]")
+JSON_READER = Reader("dlio", _read_json, begin=f"{_SUMMARY}|{_COLLECTION}", end=r"[\]}]", identify=_identify)
 LOG_READER = Reader(
     "dlio", _read_log, begin=_LOG, end=_METRIC, sign=rf"{_METRIC}(?:Training|Number of Simulated)"
 )

@@ -4,9 +4,10 @@ import csv
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
+from longpole._base.runs import Run
 from longpole._inputs.runs.draft import Draft, Reader
 from longpole._inputs.runs.measures import size_name
 from longpole._inputs.runs.printout import Printout, clock, number, slug, whole
@@ -14,8 +15,9 @@ from longpole._inputs.runs.printout import Printout, clock, number, slug, whole
 Phase = dict[str, str]
 """By the headings of the CSV."""
 
-_HEADING = r'"?ISO date"?([,;]).*operation.*time ms \[last\].*'
+_HEADING = r'"?ISO date ?"?([,;]).*operation.*time ms \[last\].*'
 _JSON = r'\{ ?"phase_type" ?:'
+_GROUPED = re.compile(r"\d{1,3}(?:[,.' ]\d{3})+")
 _BETWEEN_PHASES = ("SYNC", "DROPCACHE")
 _SETTINGS = {
     "label": "label",
@@ -40,14 +42,23 @@ _MIXED = "rwmix read "
 def _read_csv(printout: Printout) -> Iterator[Draft]:
     heading, *lines = printout.text.split("\n")
     separator = printout.first(_HEADING) or ","
-    keys = next(csv.reader([heading], delimiter=separator))
+    keys = _cells(heading, separator)
     phases = []
     for at, line in enumerate(lines, 1):
         if re.match(rf'"?\d[^{separator}]*[-/.:][^{separator}]*{separator}', line):
-            cells = next(csv.reader([line[:100_000]], delimiter=separator))
+            cells = _cells(line, separator)
             is_whole = len(cells) >= len(keys)
             phases.append((at, dict(zip(keys, cells, strict=False)) if is_whole else None))
     return _runs(printout, phases, [0])
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """Its numbers are whole, so any mark in one is a spreadsheet's."""
+    cells = [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=separator))]
+    return [
+        re.sub(r"\D", "", cell) if _GROUPED.fullmatch(cell) else re.sub(r"^(\d+)[.,]0+$", r"\1", cell)
+        for cell in cells
+    ]
 
 
 def _read_json(printout: Printout) -> Iterator[Draft]:
@@ -173,5 +184,11 @@ def _stopped_early(phase: Phase, command: str) -> str | None:
     return f"{name} ended after {done:,.0f} of {planned:,} files" if done < planned else None
 
 
-CSV_READER = Reader("elbencho", _read_csv, begin=_HEADING, end=r"\S")
+def _identify(run: Run) -> tuple[Hashable, tuple[int, str]]:
+    """From version 3.1 on, it writes both formats unasked."""
+    times = frozenset(metric for metric in run.metrics if metric.name.endswith("_time"))
+    return (run.subject, run.time, times), (len(run.metrics), run.source or "")
+
+
+CSV_READER = Reader("elbencho", _read_csv, begin=_HEADING, end=r"\S", identify=_identify)
 JSON_READER = Reader("elbencho", _read_json, begin=None, end=r"\S", sign=_JSON)

@@ -7,6 +7,7 @@ bandwidth: a group is whole when its lines add up to it.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from longpole._inputs.formats import fio
 from longpole._inputs.runs.draft import Draft, Reader
@@ -17,7 +18,7 @@ _LINE = r"[345];fio-[^;\n]*;.*"
 _BETWEEN = r"(?:(?:;.*|Jobs: .*|)\n)*"
 _FIRST_SHARE = 0.5
 """Seconds until fio first samples a job's bandwidth. Lines of shorter jobs are taken for one run."""
-_FIELDS_BEFORE = 5
+_FIELDS_BEFORE, _FIELDS_AFTER = 5, 34
 _FIELDS_PER_DIRECTION = {"3": 41, "4": 41, "5": 47}
 
 
@@ -41,9 +42,20 @@ def _read(printout: Printout) -> Iterator[Draft]:
         lines = [_parse(at, texts[at]) for at in numbers if texts[at][1:6] == ";fio-"]
         if _is_reported_again(lines, Printout(printout.text[block.end() : block.end() + 100_000])):
             continue
+        above = takewhile(_is_announcement, (texts[at] for at in reversed(range(count))))
+        clients = sum(text.startswith("Starting ") for text in above)
+        if clients > 1 and not any(line.job and line.job.name == fio.ALL_CLIENTS for line in lines):
+            cause = f"not all of its {clients} clients reported"
+            yield Draft(version=lines[0].version, lines=numbers, failure=cause)
+            continue
         for run in _runs(lines):
             first = count if block[1] and run[0] is lines[0] else run[0].number
             yield _draft(run, range(first, run[-1].number + 1), texts)
+
+
+def _is_announcement(text: str) -> bool:
+    """On its own, fio prints none of this above terse lines."""
+    return not text or text.startswith(("Starting ", "Jobs: ", "...")) or ": (g=" in text
 
 
 def _is_reported_again(lines: Sequence[_Line], after: Printout) -> bool:
@@ -142,7 +154,7 @@ def _parse(at: int, text: str) -> _Line:
     line = _Line(at, cells[1].removeprefix("fio-"), None, {})
     width = _FIELDS_PER_DIRECTION.get(cells[0], len(cells))
     directions = fio.DIRECTIONS[: 2 if cells[0] == "3" else 3]
-    if len(cells) > _FIELDS_BEFORE + width * len(directions):
+    if len(cells) >= _FIELDS_BEFORE + width * len(directions) + _FIELDS_AFTER:
         line.job = fio.Job(cells[2], whole(cells[3]) or 0, {}, whole(cells[4]) or 0, {})
         for position, name in enumerate(directions):
             part = cells[_FIELDS_BEFORE + position * width :][:width]

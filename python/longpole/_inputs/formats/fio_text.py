@@ -93,7 +93,7 @@ def _latencies(part: Printout) -> dict[str, float]:
             latencies[f"{kind}_{name}"] = _amount(found[3], key) * SECONDS_PER[found[2]]
     for found in part.matches(r"(c?lat|sync) percentiles \(([num]s)ec\):((?:\n\|.*)+)"):
         levels = re.findall(r"(\d+\.\d+)th=\[ ?(\d+)\]", found[3])
-        seconds = {float(level): int(value) * SECONDS_PER[found[2]] for level, value in levels}
+        seconds = {float(level): float(value) * SECONDS_PER[found[2]] for level, value in levels}
         latencies |= fio.percentiles(found[1].replace("sync", "lat"), seconds)
     return latencies
 

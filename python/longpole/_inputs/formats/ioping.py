@@ -20,10 +20,10 @@ from longpole._inputs.samples.request_rows import RequestRows
 from longpole._inputs.tables.table import Table
 
 _SECONDS_PER = {unit: SECONDS_PER[unit] for unit in ("ns", "us", "ms", "s")} | {"min": 60, "hour": 3600}
-_TIME = r"(\d+(?:\.\d+)?) (ns|us|ms|s|min|hour)\b"
-_SIZE = r"(\d+(?:\.\d+)?) (bytes|[KMG]?i?B)"
+_TIME = r"(\d{1,12}(?:\.\d+)?) (ns|us|ms|s|min|hour)\b"
+_SIZE = r"(\d{1,12}(?:\.\d+)?) (bytes|[KMG]?i?B)"
 # Before version 1, the arrows were "from" and "to".
-_REQUEST = re.compile(rf"{_SIZE} (<<<|>>>|from|to) (.*) \(.*\): request=(\d+) time={_TIME}(.*)")
+_REQUEST = re.compile(rf"{_SIZE} (<<<|>>>|from|to) (.*) \(.*\): request=(\d{{1,18}}) time={_TIME}(.*)")
 _STATISTICS = r"--- (.*) \(.*\) ioping statistics ---"
 _LAST_LINE = rf"min/avg/max/mdev = {_TIME} / {_TIME} / {_TIME} / "
 _JSON = re.compile(r'\s*\[?\{\s*"timestamp": [\d.]+,\s*"localtime": "[^"]*",\s*"target"')

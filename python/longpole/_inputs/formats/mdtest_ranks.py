@@ -13,16 +13,16 @@ from longpole._inputs.tables import cells
 from longpole._inputs.tables.arrays import ArrayTable
 from longpole._inputs.tables.table import Table, require_column
 
-_HEADING = re.compile(r'"?rank"?([,;\t])"?items"?\1"?rate-')
+_HEADING = re.compile(r'^"?rank *"?([,;\t]) *"? *items *"?\1 *"? *rate.*', re.IGNORECASE | re.MULTILINE)
 
 
 def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
     table, traits = _ranks_alone(file), {"entries": "ranks"}
     if request.column:
         values = require_column(table, request.column)
-        unit = {"time": "s", "rate": "op/s"}.get(values.name[:4])
+        unit = {"time": "s", "rate": "op/s"}.get(values.name[:4].lower())
         return table, Recipe(values, unit, traits=traits)
-    phases = [column for column in table.columns if column.name.startswith("time-") and any(column.preview)]
+    phases = [column for column in table.columns if column.name[:4].lower() == "time" and any(column.preview)]
     if not phases:
         raise InputError(f"{file.name} has no rank's time for any phase.")
     loaded = table.load(phases, table.columns[:1])
@@ -40,9 +40,10 @@ def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
 
 
 def _ranks_alone(file: Input) -> Table:
-    heading, *lines = file.text.split("\n")
-    separator = heading.lstrip('"')[4:].lstrip('"')[0]
-    if file.ends_mid_line and not re.search(rf"e[-+]\d\d\"?$|{separator}$", lines[-1] if lines else "", re.I):
+    found = _HEADING.search(file.text)
+    assert found
+    heading, separator, lines = found[0], found[1], file.text[found.end() :].split("\n")
+    if file.ends_mid_line and not re.search(rf"e[-+]\d\d\"?$|{separator}$", lines[-1], re.I):
         lines = lines[:-1]
     width = heading.count(separator)
     rows = [line + separator * (width - line.count(separator)) for line in lines if re.match(r'"?\d', line)]
@@ -51,7 +52,7 @@ def _ranks_alone(file: Input) -> Table:
 
 FORMAT = Format(
     "mdtest's table of ranks",
-    lambda file: _HEADING.match(file.head),
+    lambda file: _HEADING.search(file.head[:4096]),
     _samples,
     tool="mdtest",
     beside_report=True,

@@ -79,9 +79,12 @@ def _collective(rows: list[Row]) -> str | None:
     row = rows[-1]
     reduces, has_root = row.get("redop", "none") != "none", row.get("root", "-1") != "-1"
     is_split = (number(row["size"]) or 0) > (number(row["count"]) or 0) * _bytes_of(row["type"])
-    is_checked, is_checked_in_place = (row.get(f"{place}#wrong", "N/A") != "N/A" for place in _PLACES)
+    checks = (row.get(f"{place}#wrong") or row.get(f"{place}error", "N/A") for place in _PLACES)
+    is_checked, is_checked_in_place = (check != "N/A" for check in checks)
     if has_root:
         return "reduce" if reduces else "gather_or_scatter" if is_split else "broadcast"
+    if not (reduces or is_split) and number(row["size"]):
+        return "sendrecv"
     if not reduces:
         return "all_gather" if is_checked_in_place else "alltoall" if is_checked else "all_gather_or_alltoall"
     if is_split:

@@ -15,6 +15,7 @@ from longpole._inputs.runs.printout import Printout, clock, number, whole
 _LINE = r"\d{4}-[^|\n]*\|reframe \d"
 _HEADING = r"(?:\w+[|,;])*job_completion_time([|,;])(?:[^=\n]*[|,;])?[^=\n]+_value[|,;][^=\n]*$"
 _INFO = re.compile(r"(.*?)(?: /\w{8})?(?: @(\S+?)\+(\S+)| on (\S+) using (\S+))?")
+_SETTINGS = ("jobid=", "num_tasks=")
 _NOTHING = ("", "null", "None", "<undefined>")
 
 Figure = tuple[str, str | None, str | None, str | None, str | None]
@@ -26,19 +27,35 @@ def _read_lines(printout: Printout) -> Iterator[Draft]:
     for at, line in enumerate(printout.text.split("\n")):
         if not re.match(_LINE, line):
             continue
-        date, version, info, *cells = [*line.split("|"), ""]
+        date, version, info, *cells = [*line.split("|"), "", ""]
         pairs = dict(cell.split("=", 1) for cell in cells if "=" in cell)
-        place = next((n for n, cell in enumerate(cells) if cell.startswith("ref=")), 0)
-        name, _, value = cells[place - 1].rpartition("=") if place else ("", "", "")
-        if job != (job := (date, info, pairs.get("jobid"))) or name in draft.metrics:
+        figure = _figure_in(cells)
+        if job != (job := (date, info, pairs.get("jobid"))) or (figure and figure[0] in draft.metrics):
             yield from [draft] if draft.lines else []
             draft = _describe({"job_completion_time": date, "version": version, "info": info} | pairs)
         draft.lines = [*(draft.lines or ()), at]
-        if limits := place and re.search(r"l=(\S+), u=(\S+)\)", cells[place]):
-            _add(draft, (name, value, cells[place + 1], limits[1], limits[2]))
+        if figure:
+            _add(draft, figure)
         else:
             draft.failure = "its line is cut short"
     yield draft
+
+
+def _figure_in(cells: list[str]) -> Figure | None:
+    """Sites add and move cells. The figure is the last pair before ref=, and its unit the next plain cell."""
+    pairs = [at for at, cell in enumerate(cells) if "=" in cell and not cell.startswith(_SETTINGS)]
+    reference = next((at for at in pairs if cells[at].startswith("ref=")), None)
+    place = (
+        min(pairs, default=None)
+        if reference is None
+        else max((at for at in pairs if at < reference), default=None)
+    )
+    limits = re.search(r"l=(\S+), u=(\S+)\)|$", cells[reference or 0])
+    if place is None or not limits or not cells[place + 1] or (reference is not None and not limits[1]):
+        return None
+    name, _, value = cells[place].rpartition("=")
+    unit = next((cell for cell in cells[place + 1 : place + 3] if "=" not in cell), None)
+    return name, value, unit, limits[1], limits[2]
 
 
 def _read_table(printout: Printout) -> Iterator[Draft]:

@@ -40,8 +40,10 @@ def open_files(calls: Sequence[Call]) -> dict[int, bool]:
             # Runtimes seek in their standard streams only to find out what those are.
             proven.update([number] if number > 2 or call.name != "lseek" else [])
         elif call.name in ("read", "write", "readv", "writev") and number > 2 and (moved := call.result):
-            # Counters of events and timers are read and written eight bytes at a time.
-            is_full = moved > 8 and ("v" in call.name or call.text.endswith(f", {moved}"))
+            # Counters of events are written eight bytes at a time, and short messages are read exactly.
+            is_full = moved > (8 if "write" in call.name else 511) and (
+                "v" in call.name or call.text.endswith(f", {moved}")
+            )
             votes[number] += 1 if is_full else -1
     likely = {number for number, count in votes.items() if count > 0}
     return {number: number in proven for number in sorted(proven | likely - channels)}

@@ -58,7 +58,7 @@ def _add_section(draft: Draft, name: str, section: Printout) -> None:
     # With objects of many sizes, there is a line for each range of sizes and none for all.
     for kind, line in (("latency", r"\* (?:Reqs: )?(Avg: .*)"), ("first_byte", r"\* TTFB: (.*)")):
         figures = "" if section.match("Request size") else section.first(line) or ""
-        for key, text in re.findall(r"([\w%]+): ((?:[\d.]+[a-zµ]+)+)", figures):
+        for key, text in re.findall(r"([\w%]+): ((?:[\d.]+[a-zµ]+)+)(?![\w.])", figures):
             if key in _IN_TEXT and (seconds := _seconds(text)):
                 draft.add(f"{name}_{_IN_TEXT[key]}_{kind}", f"{seconds:.9g}", "s")
     if flagged := section.match(rf"(?:\* )?Errors: ?[1-9].*|{_SKIPPED}"):

@@ -18,7 +18,7 @@ from longpole._inputs.samples.recipe import Recipe, Request
 from longpole._inputs.samples.request_rows import RequestRows
 from longpole._inputs.tables.table import Table
 
-_HEADING = re.compile(r"idx([\t,;])thread\1op\1.*duration_ns")
+_HEADING = re.compile(r"^idx([\t,;])thread\1op\1.*duration_ns", re.MULTILINE)
 _MOMENT = re.compile(r"(.{19})(\.\d+)?(.+)")
 
 
@@ -37,10 +37,11 @@ class _Request:
 
 def _requests(file: Input) -> Iterator[_Request]:
     lines = (line for block in file.lines() for line in block.decode(errors="replace").split("\n")[:-1])
-    heading = next(lines)
+    numbered = enumerate(lines, 1)
+    heading = next(line for _, line in numbered if _HEADING.match(line))
     keys, broken = heading.split(heading[3]), None
-    for number, line in enumerate(lines, 2):
-        if not line or line[0] == "#" or line == heading:
+    for number, line in numbered:
+        if line.strip()[:1] in ("", "#") or line == heading:
             continue
         if broken:
             raise InputError(f"{file.name}, {broken} is no row of warp's log.")
@@ -117,5 +118,9 @@ def _add_operation(draft: Draft, name: str, done: list[_Request]) -> None:
 
 
 FORMAT = Format(
-    "warp's log of requests", lambda file: _HEADING.match(file.head), _samples, tool="warp", summary=_summary
+    "warp's log of requests",
+    lambda file: _HEADING.search(file.head[:4096]),
+    _samples,
+    tool="warp",
+    summary=_summary,
 )

@@ -1,9 +1,10 @@
 """A run while it is being read, and what a reader of a tool's output is."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
+from typing import Any
 
 from longpole._base.runs import Better, Metric, Run, Status, Subject
 from longpole._inputs.runs.measures import better_of, measure
@@ -106,3 +107,5 @@ class Reader:
     """What follows the last such line is other programs' output, and no part of the run's identity."""
     sign: str | None = None
     """Gives the format away where no line marks the beginning."""
+    identify: Callable[[Run], tuple[Hashable, Any]] | None = None
+    """If the tool reports a run in several files: what they all share, and a rank by how much each says."""

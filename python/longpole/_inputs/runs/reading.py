@@ -19,6 +19,7 @@ from longpole._inputs.runs.blanks import blank_outputs
 from longpole._inputs.runs.files import files_in, is_named_as_table
 from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.parsing import Found, check_tool, find_runs
+from longpole._inputs.runs.repeats import best_reports
 from longpole._inputs.runs.result import Reading
 from longpole._inputs.runs.table import TABLE
 from longpole._inputs.runs.zones import chosen_zone
@@ -62,7 +63,7 @@ def read_runs(
         reasons = "".join(f" It {warning.message}" for warning in warnings[:2])
         raise InputError(f"found no run in {listing(names, 5) or 'no files'}.{reasons}")
     return Reading(
-        tuple(entry for reading in readings for entry in reading.entries),
+        best_reports([entry for reading in readings for entry in reading.entries]),
         (*(warning for reading in readings for warning in reading.warnings), *warnings),
         {name: unit for reading in reversed(readings) for name, unit in reading.units.items()},
         (*(run for reading in readings for run in reading.blanks), *blank_outputs(unknown, readings)),
@@ -88,6 +89,8 @@ def read_file(
 
 
 def _read(file: Input, options: ReadOptions, iterations: bool, in_folder: bool) -> Reading | None:
+    if not options.tool and identify.is_picked_from(file):
+        options = replace(options, tool=TABLE)
     known = identify.TABLE if options.tool == TABLE else file.format
     # Reports may stand anywhere among a job's other output.
     if file.head and options.tool != TABLE and (found := find_runs(file.text, options.tool)):

@@ -62,10 +62,9 @@ class RequestRows:
 
 def coarse_clock(name: str, seconds: Floats, tick: float, advice: str) -> list[Caveat]:
     """For times that are differences of a clock that was printed with few digits."""
-    median, step = np.median(seconds) if len(seconds) else np.inf, f"{tick * 1000:g} ms"
-    if median < tick / 2:
-        raise InputError(f"{name} gives times in steps of {step}, and most requests took less. {advice}")
-    message = (
-        f"{name} gives times in steps of {step}, which is coarse beside a median of {median * 1000:.3g} ms."
-    )
+    median, high = np.quantile(seconds, [0.5, 0.9]) if len(seconds) else (np.inf, np.inf)
+    steps = f"{name} gives times in steps of {tick * 1000:g} ms"
+    if high < tick / 2:
+        raise InputError(f"{steps}, and nearly all requests took less. {advice}")
+    message = f"{steps}, and most requests took under 20 steps. One that took less than a step may be 0."
     return [Caveat("coarse_clock", message, advice)] if median < 20 * tick else []
