@@ -39,13 +39,11 @@ _BINARY = {
 }
 
 
-def _encoding(content: bytes, candidates: list[str]) -> str:
+def _encoding(content: bytes, among: list[str]) -> str:
     from charset_normalizer import from_bytes
 
     # With the default threshold, a table has too much punctuation to be text.
-    found = from_bytes(
-        content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False
-    ).best()
+    found = from_bytes(content, cp_isolation=among, threshold=math.inf, preemptive_behaviour=False).best()
     return found.encoding if found else "utf_8"
 
 
@@ -69,9 +67,7 @@ class Source(ExitStack):
         self._blocks = self._read(stream)
         self.start = next(self._blocks)
         """The first block of bytes, unpacked."""
-        if module := next(
-            (name for magic, name in _DECOMPRESSORS.items() if self.start.startswith(magic)), None
-        ):
+        for module in [name for magic, name in _DECOMPRESSORS.items() if self.start.startswith(magic)]:
             self._archive = partial(import_module(module).open, self.as_file())
             self._path, self._blocks = None, self._read(self.enter_context(self._archive()))
             self.start = next(self._blocks)
@@ -152,16 +148,14 @@ class Source(ExitStack):
 
     def _check_size(self, size: int, limit: int) -> None:
         if size > limit:
-            raise InputError(
-                f"{self.name} is larger than the limit of {format_size(limit)}. Use a part of it."
-            )
+            raise InputError(f"{self.name} is past the limit of {format_size(limit)}. Use a part of it.")
 
     def _measure_archive(self, limit: int) -> None:
         """A small archive can unpack to more than memory holds, so a long one is read to its end first."""
         archive, self._archive, size, rows = self._archive, None, 0, 0
         for block in self._read(self.enter_context(archive())) if archive else ():
             self._check_size(size := size + len(block), limit)
-            check_length(self.name, rows := rows + block.count(b"\n"))
+            check_length(self.name, rows := rows + (block.count(b"\n") or block.count(b"\r")))
 
     def _whole_lines(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         rest, encoding = b"", None

@@ -169,7 +169,9 @@ class _Family:
             message = f"The trace may be partial: {counted(skipped, 'line')} of {name} could not be read."
             yield Caveat("lines_skipped", message, f"Keep the program's output apart: {USAGE}")
         if used := [number for number, opened in self._inherited.items() if self.draft.has_file(opened.path)]:
-            message = f"{name} does not name the files that were open before it began (descriptor {listing(used, 5)})."
+            message = (
+                f"{name} does not name the files that were already open (descriptor {listing(used, 5)})."
+            )
             if guessed := [number for number in used if not self._unnamed[number]]:
                 message += (
                     f" Of {listing(guessed, 5)}, only the sizes suggest a file, and not a pipe or socket."

@@ -55,9 +55,7 @@ def read_runs(
         else:
             unknown.append(path)
     if unknown:
-        message = (
-            f"left out {counted(len(unknown), 'file')} with no runs of a known form: {listing(unknown, 5)}."
-        )
+        message = f"left out {counted(len(unknown), 'file')} with no known runs: {listing(unknown, 5)}."
         warnings.append(Caveat("files_unknown", message))
     if not readings:
         reasons = "".join(f" It {warning.message}" for warning in warnings[:2])
@@ -78,9 +76,8 @@ def read_file(
     content: bytes | None = None,
 ) -> Reading | None:
     """None for a file in a folder that is no run."""
-    with open_input(
-        path, content, options.decimal, bool(options.columns or options.time_column or options.tool == TABLE)
-    ) as file:
+    is_chosen = bool(options.columns or options.time_column or options.tool == TABLE)
+    with open_input(path, content, options.decimal, is_chosen) as file:
         if not (reading := _read(file, options, iterations, in_folder)):
             return None
     entries = tuple(replace(entry, run=replace(entry.run, source=file.name)) for entry in reading.entries)

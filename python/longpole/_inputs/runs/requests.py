@@ -24,9 +24,12 @@ def read(tool: str, file: Input, options: ReadOptions) -> tuple[Found, tuple[Cav
     if file.format.summary:
         digest = hashlib.sha256("".join(text.split()).encode()).hexdigest()
         return Found(tool, file.format.summary(file), text, digest), ()
-    samples = read_part(file, replace(_EVERYTHING, unit=options.unit, decimal=options.decimal)).samples
+    part = read_part(file, replace(_EVERYTHING, unit=options.unit, decimal=options.decimal))
+    samples = part.samples
     digest = hashlib.sha256(samples.values.tobytes()).hexdigest()
     draft = _summary(samples)
+    # The time to submit a request is a small part of its latency, and so a series of its own.
+    draft.describe(latency=part.traits.get("latency") == "slat" and "slat")
     may_be_rates = not options.unit and any(one.code == "fio_log_assumed" for one in samples.warnings)
     if may_be_rates:
         draft.metrics = {name: replace(metric, better=None) for name, metric in draft.metrics.items()}

@@ -12,7 +12,7 @@ from longpole._base.samples import Label, Labels, Samples
 from longpole._base.units import parse_size
 from longpole._inputs.samples.attempts import AttemptColumns
 from longpole._inputs.samples.recipe import FILE_LABEL, Part, Recipe, Request
-from longpole._inputs.samples.rows import choose_rows
+from longpole._inputs.samples.rows import check_signs, choose_rows
 from longpole._inputs.samples.unit_choice import in_one_unit
 from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.table import (
@@ -44,8 +44,17 @@ def extract(table: Table, recipe: Recipe, request: Request) -> Part:
     numbers = loaded.numbers[recipe.values]
     numbers = Numbers(numbers.values, numbers.units or (loaded.labels[units] if units else None))
     values, unit = in_one_unit(numbers, recipe.unit, request.unit, table.name, loaded.place_of)
-    chosen = choose_rows(table.name, recipe, values, unit, loaded, more, request.attempts)
-    keep, count = chosen.keep, int(np.count_nonzero(chosen.keep))
+    if not len(values) or (np.isnan(values).all() and not more.causes(loaded)):
+        raise InputError(f"{table.name} has no values in column {recipe.values}.")
+    keep, timed_out, warnings = choose_rows(table.name, values, unit, loaded, more)
+    attempts = more.read(loaded, values, recipe.settings.get("started")) if request.attempts else None
+    if attempts and not attempts.blank.all():
+        values[attempts.blank | attempts.failed & ~(np.isfinite(values) & (values > 0))] = 0
+        keep[:], warnings = True, [one for one in warnings if one.code == "impossible_values"]
+    elif not keep.any():
+        raise InputError(f"{warnings[0].message} No samples remain.")
+    warnings += check_signs(table.name, values, unit, keep, loaded)
+    count = int(np.count_nonzero(keep))
     rows = slice(None) if count == len(keep) else keep
 
     labels = {name: cells.constant_label(value, count) for name, value in constants.items()}
@@ -65,11 +74,11 @@ def extract(table: Table, recipe: Recipe, request: Request) -> Part:
         kinds=tuple(name for name in kinds if name in labels),
         rounds=_rounds(table.name, loaded, round_column, keep) if round_column else None,
         starts=starts if starts is not None and np.isfinite(starts).all() else None,
-        timed_out=None if chosen.timed_out is None else chosen.timed_out[rows],
-        attempts=chosen.attempts,
+        timed_out=None if timed_out is None else timed_out[rows],
+        attempts=attempts,
         sources=(table.name,),
         settings=recipe.settings,
-        warnings=(*recipe.warnings, *loaded.warnings, *chosen.warnings),
+        warnings=(*recipe.warnings, *loaded.warnings, *warnings),
     )
     return Part(recipe.finish(samples, loaded), recipe.traits, recipe.values.name)
 

@@ -24,7 +24,7 @@ def plain_recipe(table: Table, request: Request) -> Recipe:
     values = require_column(table, request.column) if request.column else _choose_values(table, request)
     kinds: dict[str, Column] = {}
     for column in table.columns:
-        if column.is_kind or _lists_operations(column):
+        if column.role is Role.KIND or _lists_operations(column):
             name = column.key or "op"
             kinds[f"{name}_{column.index + 1}" if name in kinds else name] = column
     return Recipe(values, values.unit, kinds, finish=_warn_of_total)
@@ -48,7 +48,7 @@ def _choose_values(table: Table, request: Request) -> Column:
     times = [column for column in numeric if roles[column] is Role.TIME]
     named = [column for column in numeric if roles[column] is Role.VALUE]
     others = [column for column in numeric if roles[column] is None]
-    clocks = [column for column in times if column.only_rises]
+    clocks = [column for column in times if cells.only_rises(column.preview)]
     if durations:
         candidates = durations + [column for column in times if column not in clocks and column.unit]
     elif named:
@@ -68,18 +68,18 @@ def _choose_values(table: Table, request: Request) -> Column:
 
 
 def _role(column: Column) -> Role | None:
-    role = Role.KIND if column.is_kind else column.role
+    role = column.role
     if role is Role.TIME or (role is Role.DURATION and not column.unit):
         return role
     units = [headers.known_unit(parsed[1]) for cell in column.preview if (parsed := parse_cell(cell, None))]
     if role in (None, Role.VALUE) and any(unit in SECONDS_PER for unit in [column.unit, *units]):
         return Role.DURATION
-    is_counter = column.counts_rows or _is_unix_time(column)
+    is_counter = cells.counts_rows(column.preview) or _is_unix_time(column)
     return Role.BOOKKEEPING if role is None and is_counter else role
 
 
 def _is_unix_time(column: Column) -> bool:
-    return all(map(_UNIX_TIME.fullmatch, column.preview)) and column.only_rises
+    return all(map(_UNIX_TIME.fullmatch, column.preview)) and cells.only_rises(column.preview)
 
 
 def _warn_of_total(samples: Samples, loaded: Loaded) -> Samples:

@@ -55,9 +55,7 @@ def find_layout(name: str, text: str, separator: str, column_chosen: bool) -> La
     full = [row for row in with_numbers if len(row.cells) == width]
     # The first row may be a header, and so says nothing about what the columns hold.
     below = list(zip(*(row.cells for row in full[1:] or full), strict=True))
-    numeric = [
-        at for at, some in enumerate(below) if cells.is_numeric(some) or all(map(cells.is_value, some))
-    ]
+    numeric = [at for at, of in enumerate(below) if cells.is_numeric(of) or all(map(cells.is_value, of))]
     start = _first_data_row(rows, full, numeric, width)
     body = [row.cells for row in full if row.line >= rows[start].line]
     body = [row for row in body if not is_summary(row)] or body
@@ -89,15 +87,15 @@ def find_layout(name: str, text: str, separator: str, column_chosen: bool) -> La
 
 def _why_irregular(columns: list[Column], separator: str, rows: list[Row], start: int) -> str | None:
     """A program's messages have numbers in them too, and often in the same places."""
-    signs = [separator in (BLANKS, NONE), len(rows) - start < 3, not any(c.role or c.unit for c in columns)]
-    if start > max(2, len(rows) - start) and sum(signs) > 1:
+    # A title may be long, but not above a few rows, or above columns that neither marks nor names make plain.
+    doubts = [separator in (BLANKS, NONE), len(rows) - start < 3, not any(c.role or c.unit for c in columns)]
+    if start > max(2, len(rows) - start) and sum(doubts) > 1:
         return "most of its lines are not rows"
     texts = [one for one in columns if not (one.is_numeric or one.mostly(headers.known_unit))]
     words = [one for one in texts if len({*one.preview}) == 1 and separator == BLANKS]
-    figures = [one for one in columns if one.is_numeric and not one.counts_rows]
-    is_log = len(words) > (2 if len(figures) < 2 else 1) or any(
-        one.mostly(_NUMBER_IN_TEXT.search) for one in texts if one not in words
-    )
+    figures = [one for one in columns if one.is_numeric and not cells.counts_rows(one.preview)]
+    hides_numbers = any(one.mostly(_NUMBER_IN_TEXT.search) for one in texts if one not in words)
+    is_log = hides_numbers or len(words) > 2 or (len(words) > 1 and len(figures) > 1)
     if is_log and not any(one.name for one in columns):
         return f'it has no header, and lines like "{shorten(" ".join(rows[start].cells))}"'
     return None

@@ -19,6 +19,8 @@ from longpole._native import parse_cell
 
 PREVIEW_ROWS = 300
 
+_NO_RESULTS = (Role.KIND, Role.BOOKKEEPING)
+_OF_A_CLOCK = {"local", "utc", "day", "submit", "finish", "of"}
 _HOSTS = re.compile(r"(?:(?:n|num|number_of|client)_?)?(?:hosts|nodes|machines)|(?:host|node)_?count")
 
 
@@ -34,15 +36,17 @@ class Column:
     def __str__(self) -> str:
         return f'"{shorten(self.name)}"' if self.name else str(self.index + 1)
 
-    key = cached_property(lambda self: headers.key(self.name))
-    role = cached_property(lambda self: headers.role_of(self.name))
-    is_numeric = cached_property(lambda self: cells.is_numeric(self.preview) or self.holds_durations)
-    counts_rows = cached_property(lambda self: cells.counts_rows(self.preview))
-    only_rises = cached_property(lambda self: cells.only_rises(self.preview))
+    @cached_property
+    def key(self) -> str:
+        return headers.key(self.name)
 
-    @property
-    def is_kind(self) -> bool:
-        return self.role is Role.KIND or self.counts_hosts
+    @cached_property
+    def role(self) -> Role | None:
+        return Role.KIND if self.counts_hosts else headers.role_of(self.name)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return cells.is_numeric(self.preview) or self.holds_durations
 
     @property
     def counts_hosts(self) -> bool:
@@ -53,12 +57,8 @@ class Column:
     def holds_durations(self) -> bool:
         """Slurm and spreadsheets write a duration like a time of day, and only the column's name tells."""
         words = set(headers.words(self.name))
-        is_named = self.role is Role.DURATION and words.isdisjoint(
-            {"local", "utc", "day", "submit", "finish", "of"}
-        )
-        return bool(is_named or words & {"elapsed", "walltime"}) and any(
-            map(cells.DURATION.fullmatch, self.preview)
-        )
+        is_named = words & {"elapsed", "walltime"} or (self.role is Role.DURATION and not words & _OF_A_CLOCK)
+        return bool(is_named) and any(map(cells.DURATION.fullmatch, self.preview))
 
     def mostly(self, test: Callable[[str], object]) -> bool:
         filled = [cell for cell in self.preview if cell]
@@ -108,34 +108,26 @@ def numbers_in(
         else:
             where = f"{name}, {place_of(int(np.argmax(labels.codes == code)))}"
             raise InputError(f'{where}: "{shorten(text)}" is not a number.')
-    units = cells.make_labels((unit for _, unit in parsed), labels.codes)
+    values, units = zip(*parsed, strict=True) if parsed else ((), ())
     return Numbers(
-        np.array([value for value, _ in parsed])[labels.codes], units if any(units.names) else None
+        np.array(values)[labels.codes], cells.make_labels(units, labels.codes) if any(units) else None
     )
 
 
 def unit_column(table: Table, values: Column) -> Column | None:
     """The column that gives each value's unit: one named for it, the next one, or one that all share."""
-    for column in table.columns:
-        words = headers.words(column.name)
-        if (rest := [word for word in words if word not in ("unit", "units")]) != words and rest:
-            if rest in (own := headers.words(values.name), [word for word in own if word != "value"]):
-                return column
-        elif column.index == values.index + 1 and (
-            column.role is Role.UNIT or (not column.name and column.mostly(headers.known_unit))
-        ):
-            return column
-    shared = [column for column in table.columns if column.role is Role.UNIT]
-    if len(shared) != 1 or values.unit:
-        return None
-    before = [
-        one for one in table.columns if one.index + 1 == shared[0].index < values.index and one.is_numeric
-    ]
-    is_taken = values.role is not Role.VALUE and any(
-        one.role not in (Role.KIND, Role.BOOKKEEPING) for one in before
-    )
-    clashes = values.role is Role.DURATION and not any(map(time_unit, shared[0].preview))
-    return None if is_taken or clashes else shared[0]
+    name = values.key.removesuffix("_value")
+    for one in table.columns:
+        is_unit = one.role is Role.UNIT or (not one.name and one.mostly(headers.known_unit))
+        is_named = one.key.removesuffix("s") in (f"{name}_unit", f"unit_{name}", f"{values.key}_unit")
+        if is_named or (is_unit and one.index == values.index + 1):
+            return one
+    shared, *others = [one for one in table.columns if one.role is Role.UNIT] or [values]
+    # In "bw,unit,latency" the unit is that of bw alone.
+    owners = [one for one in table.columns if one.is_numeric and one.index + 1 == shared.index < values.index]
+    is_taken = values.role is not Role.VALUE and any(one.role not in _NO_RESULTS for one in owners)
+    clashes = values.unit or (values.role is Role.DURATION and not any(map(time_unit, shared.preview)))
+    return None if shared is values or others or is_taken or clashes else shared
 
 
 def find_column(table: Table, name: str) -> Column | None:

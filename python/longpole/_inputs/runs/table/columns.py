@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from longpole._base.errors import InputError
 from longpole._base.wording import listing
@@ -59,46 +60,44 @@ def plan_columns(table: Table, options: ReadOptions) -> Plan:
     meanings = {one: one.name if is_export and one.name in _EXPORTED else _meaning(one) for one in left}
     fields = {meaning: column for column, meaning in reversed(meanings.items()) if meaning}
     left = [column for column in left if column not in fields.values()]
-    # A spreadsheet saves a share with its percent sign.
-    numeric = [
-        one for one in left if one.is_numeric or cells.is_numeric([c.rstrip("%") for c in one.preview])
-    ]
-    numeric = [column for column in numeric if not names_a_version(column)]
-    kinds = [one for one in left if one.is_kind and not re.search(r"/|\bper\b", one.name)]
+    numeric = [column for column in left if _is_numeric(column) and not names_a_version(column)]
+    kinds = [one for one in left if one.role is Role.KIND and not re.search(r"/|\bper\b", one.name)]
     measured = [column for column in numeric if _is_measured(column, len(table.columns) > len(time) + 1)]
     metrics = [column for column in measured if column not in kinds] or measured
     values = [column for column in metrics if column.role is Role.VALUE and "metric" in fields]
     lone = numeric if len(numeric) == 1 and not numeric[0].name else []
     metrics = chosen or (values if len(values) == 1 else metrics) or lone
-    if not metrics:
+    if not (metrics := [require_column(table, "value")] if is_export else metrics):
         raise InputError(
             f"{table.name} has no column of results among {listing(table.columns)}. Name one with --column."
         )
-    units = {
-        column: found
-        for column in metrics
-        if (found := unit_column(table, column))
-        and (found.role is not Role.UNIT or found.index == column.index + 1 or not split_unit(column.name)[1])
-    }
+    units = {column: found for column in metrics if (found := _unit_column(table, column))}
     rest = [one for one in left if one not in (*metrics, *units.values(), *kinds) and one.key not in _IDS]
     texts = [one for one in rest if one not in numeric and (one.name or any(one.preview))]
-    if (
-        len(metrics) > 1
-        and not (chosen or time or metrics[0].name)
-        and len(metrics[0].preview) > 1
-        and (texts or len(metrics) > 3)
-    ):
+    is_unexplained = not (chosen or time or metrics[0].name) and len(metrics[0].preview) > 1
+    if is_unexplained and len(metrics) > (1 if texts else 3):
         raise InputError(
             f"{table.name} has neither a header nor dates, so nothing says which of its numbers are results. "
             "Add a header, or give their columns' numbers with --column."
         )
-    others = [
-        one for one in rest if one in numeric and not (chosen or one.counts_rows or _holds_moments(one))
-    ]
+    others = [one for one in rest if one in numeric and not chosen and not cells.counts_rows(one.preview)]
     parameters = [column for column in kinds if column not in metrics]
+    undecided = [column for column in texts if not column.mostly(is_date)]
     return Plan(
-        time, fields, metrics, units, parameters, [one for one in texts if not one.mostly(is_date)], others
+        time, fields, metrics, units, parameters, undecided, list(filterfalse(_holds_moments, others))
     )
+
+
+def _is_numeric(column: Column) -> bool:
+    """A spreadsheet saves a share with its percent sign."""
+    return column.is_numeric or cells.is_numeric([cell.removesuffix("%") for cell in column.preview])
+
+
+def _unit_column(table: Table, column: Column) -> Column | None:
+    """A unit in the title comes before one that the columns share."""
+    found = unit_column(table, column)
+    is_shared = found and found.role is Role.UNIT and found.index != column.index + 1
+    return None if is_shared and split_unit(column.name)[1] else found
 
 
 def names_a_version(column: Column) -> bool:
@@ -117,8 +116,8 @@ def _meaning(column: Column) -> str | None:
 def _is_measured(column: Column, has_others: bool) -> bool:
     """Neither an id nor a count of rows, steps or seconds that only gives the order."""
     is_first, (name, unit) = column.index == 0, split_unit(column.name)
-    is_counter = (is_first or not column.name) and column.counts_rows
-    is_clock = is_first and (not column.name or column.role is Role.TIME) and column.only_rises
+    is_counter = (is_first or not column.name) and cells.counts_rows(column.preview)
+    is_clock = is_first and (not column.name or column.role is Role.TIME) and cells.only_rises(column.preview)
     if _holds_moments(column) or (has_others and (is_counter or is_clock)):
         return False
     return column.role not in (Role.BOOKKEEPING, Role.ROUND) or bool(unit or better_of(name, None))
@@ -127,7 +126,7 @@ def _is_measured(column: Column, has_others: bool) -> bool:
 def _holds_moments(column: Column) -> bool:
     """Numbers are dates only if the column's name, place or order says so: a billion may be nanoseconds."""
     words, role = set(headers.words(column.name)), column.role
-    in_order = column.only_rises or cells.only_rises(column.preview[::-1])
+    in_order = cells.only_rises(column.preview) or cells.only_rises(column.preview[::-1])
     if role is Role.TIME:
         could = column.index == 0 or (in_order and not column.unit)
     elif words & _CLOCK_WORDS:
@@ -140,23 +139,13 @@ def _holds_moments(column: Column) -> bool:
 
 
 def _time_columns(table: Table, columns: list[Column], chosen: str | None) -> list[Column]:
-    dates = [
-        *(column for column in columns if column.mostly(is_date)),
-        *(column for column in columns if len(table.columns) > 1 and _holds_moments(column)),
-        *(
-            column
-            for column in columns
-            if column.key in _DATE_WORDS - {"day"} and column.mostly(cells.is_text)
-        ),
-    ]
+    dates = [column for column in columns if column.mostly(is_date)]
+    dates += [column for column in columns if len(table.columns) > 1 and _holds_moments(column)]
+    dates += [one for one in columns if one.key in _DATE_WORDS - {"day"} and one.mostly(cells.is_text)]
     dates.sort(key=lambda column: _CLOCK_WORDS.isdisjoint(headers.words(column.name)))
     if not (date := require_column(table, chosen) if chosen else next(iter(dates), None)):
         named = {column.key: column for column in columns}
         return [named["year"], named["month"], named["day"]] if {"year", "month", "day"} <= {*named} else []
-    after = [
-        one
-        for one in columns
-        if (one.index == date.index + 1 or one.key == "time") and not one.holds_durations
-    ]
-    clocks = [column for column in after if column.mostly(re.compile(r"\d\d?:\d\d").match)]
+    after = [column for column in columns if column.index == date.index + 1 or column.key == "time"]
+    clocks = [one for one in after if one.mostly(re.compile(r"\d\d?:\d\d").match) and not one.holds_durations]
     return [date] if any(":" in cell for cell in date.preview) else [date, *clocks[:1]]

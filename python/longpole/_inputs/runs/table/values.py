@@ -1,7 +1,6 @@
 """The columns of numbers as metrics, in the units in which they are kept."""
 
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -17,9 +16,7 @@ from longpole._inputs.tables.table import Column
 _DIRECTIONS: dict[str, Better] = headers.by_word(
     {"larger": "larger higher more up", "smaller": "smaller lower less down"}
 )
-_SIGNED = re.compile(
-    "diff|delta|change|offset|skew|drift|gain|slack|residual|thres|log|z_?score", re.IGNORECASE
-)
+_SIGNED = {*"diff difference delta change offset skew drift gain slack residual error ref thres z".split()}
 
 
 class MetricReader:
@@ -37,46 +34,28 @@ class MetricReader:
         plain = [split_unit(title)[0] for title in titles]
         read = []
         for column, title, name in zip(columns, titles, plain, strict=True):
-            name = (
-                name if plain.count(name) == 1 else title + f"_{column.index + 1}" * (titles.count(title) > 1)
-            )
+            if plain.count(name) > 1:
+                name = title if titles.count(title) == 1 else f"{title}_{column.index + 1}"
             read.append(list(self._metrics(column, name)))
-        if not better:
-            return read
-        # --better overrules a table of like metrics. In a mixed one, it is for those that have no direction.
-        are_alike = len({metric.better for column in read for metric in column if metric}) == 1
-        return [
-            [m and replace(m, better=better if are_alike else m.better or better) for m in of] for of in read
-        ]
+        return _directed(read, better) if better else read
 
     def _metrics(self, column: Column, title: str) -> Iterator[Metric | None]:
         sheet, numbers = self._sheet, self._sheet.numbers[column]
         suffixes = texts_of(numbers.units) if numbers.units else sheet.blank
-        rows = zip(
-            sheet.field("metric"),
-            suffixes,
-            sheet.units.get(column, sheet.blank),
-            sheet.field("better"),
-            strict=True,
-        )
+        texts = sheet.field("metric"), suffixes, sheet.units.get(column, sheet.blank), sheet.field("better")
         kinds: dict[tuple[str, ...], tuple[str, str | None, Better | None]] = {}
-        for row, (value, said) in enumerate(zip(numbers.values.tolist(), rows, strict=True)):
+        for row, (value, *said) in enumerate(zip(numbers.values.tolist(), *texts, strict=True)):
             if not math.isfinite(value):
                 yield None
                 continue
-            name, unit, better = kinds.get(said) or kinds.setdefault(
-                said, self._kind(row, column, title, *said)
-            )
-            kept, is_amount = measure(unit).of(value), known_measure(unit or "") or better_of(name, None)
-            if (
-                (value < 0 and is_amount and not _SIGNED.search(name))
-                or cells.is_wrapped(value)
-                or math.isinf(kept)
-            ):
+            if (key := tuple(said)) not in kinds:
+                kinds[key] = self._kind(row, column, title, *said)
+            name, unit, better = kinds[key]
+            if math.isfinite(kept := measure(unit).of(value)) and _is_possible(name, value, unit):
+                yield Metric(name, kept, measure(unit).unit, better)
+            else:
                 self.impossible[row] = f"{shorten(name)} {value:g}"
                 yield None
-            else:
-                yield Metric(name, kept, measure(unit).unit, better)
 
     def _kind(
         self, row: int, column: Column, title: str, metric: str, suffix: str, beside: str, direction: str
@@ -102,3 +81,19 @@ class MetricReader:
         if unit:
             self.spellings.setdefault(name, (unit, scale.factor))
         return name, unit, _DIRECTIONS.get(next(iter(headers.words(direction)), "")) or better_of(name, unit)
+
+
+def _is_possible(name: str, value: float, unit: str | None) -> bool:
+    """Scripts write -1 for a failure. No time, size or rate is negative, though a change of one may be."""
+    if value >= 0:
+        return not cells.is_wrapped(value)
+    return not (known_measure(unit or "") or better_of(name, None)) or bool(_SIGNED & {*headers.words(name)})
+
+
+def _directed(columns: list[list[Metric | None]], better: Better) -> list[list[Metric | None]]:
+    """--better overrules a table of like metrics. In a mixed one, it is for those that have no direction."""
+    are_alike = len({metric.better for column in columns for metric in column if metric}) == 1
+    return [
+        [replace(one, better=better) if one and (are_alike or not one.better) else one for one in column]
+        for column in columns
+    ]
