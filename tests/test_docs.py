@@ -13,6 +13,8 @@ from longpole._cli.main import COMMANDS
 from longpole._cli.main import longpole as root
 from pages import BLOCK, DOCS, PAGES, ROOT
 
+from docs import options
+
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 OUTSIDE = click.Context(root)
 _CALL = re.compile(r"(?:^|[$|&;] |\bdo |bin/|scripts/)longpole +(?=[a-z-])(.*)", re.MULTILINE)
@@ -91,6 +93,12 @@ def flags_of(command):
 def test_the_flags_in_a_commands_tables_exist(page):
     listed = re.findall(r"^\| `(--[a-z-]+)", page.read_text(), re.MULTILINE)
     assert set(listed) <= flags_of(root.get_command(OUTSIDE, page.stem))
+
+
+@pytest.mark.parametrize("page", options.PAGES, ids=lambda page: page.name)
+def test_the_tables_of_options_are_current(page):
+    text = page.read_text()
+    assert text == options.refreshed(text), "To bring them up to date: .venv/bin/python docs/options.py"
 
 
 @every_page
