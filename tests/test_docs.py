@@ -91,7 +91,7 @@ def flags_of(command):
     ids=lambda page: page.name,
 )
 def test_the_flags_in_a_commands_tables_exist(page):
-    listed = re.findall(r"^\| `(--[a-z-]+)", page.read_text(), re.MULTILINE)
+    listed = re.findall(r"^\| `(--[a-z-]+)", options.TABLE.sub("", page.read_text()), re.MULTILINE)
     assert set(listed) <= flags_of(root.get_command(OUTSIDE, page.stem))
 
 
