@@ -98,6 +98,8 @@ def _tail(tail: Tail, noun: str, unit: str | None, lowest: int) -> str:
     times = tail.times_the_median
     weight = "heavy" if times > _HEAVY[tail.one_in] else "light" if times < _LIGHT else "moderate"
     verdict = f": a {weight} tail" if tail.one_in > 10 or weight == "heavy" else ""
+    if tail.may_be_rate_limit:
+        verdict = ", as under a limit on the rate that lets short bursts pass"
     company = "Alone" if lowest == 1 else f"Among {lowest:,}"
     return (
         f"{company}, a {noun} takes {format_value(tail.median, unit)}, and 1 in {tail.one_in:,} takes "

@@ -39,6 +39,8 @@ class Tail(Result):
     median: float
     one_in: int
     times_the_median: float
+    may_be_rate_limit: bool
+    """Whether the usual request is quicker than the storage can keep up, so that the slow ones pay for it."""
 
 
 def saturations(model: StorageModel, size: int | None) -> tuple[Saturation, ...]:
@@ -72,4 +74,4 @@ def tail(model: StorageModel) -> Tail:
     alone = model.crowding.alone
     one_in = 1000 if len(alone) >= _MANY else 100 if len(alone) >= _MANY / 25 else 10
     median, slow = np.quantile(alone, [0.5, 1 - 1 / one_in]).tolist()
-    return Tail(median, one_in, slow / median if median else 1.0)
+    return Tail(median, one_in, slow / median if median else 1.0, model.limits_rate)

@@ -21,7 +21,7 @@ from longpole._models.summary import Prepared, prepare
 
 # A limit counts as reached once the bulk of a round takes this many times as long as it would without any.
 _SATURATED = 1.7
-# Requests that seem to hold a server for so many times their own time have met a limit on their rate.
+# If a usual lone request is so many times quicker than the throughput allows, the limit is on the rate.
 _BEYOND_A_QUEUE = 3.0
 
 
@@ -55,7 +55,11 @@ class StorageModel:
         self.limits = Limits()
         if self.crowding.crowded or self.one_host:
             self.limits = fit_limits(self.crowding, self.one_host, self._curves[0], self.targets(), False)
-        if any(limit and limit.load > _BEYOND_A_QUEUE for limit in vars(self.limits).values()):
+        self.limits_rate = any(
+            limit and limit.load * self.mean_alone / limit.servers > _BEYOND_A_QUEUE * self.median_alone
+            for limit in vars(self.limits).values()
+        )
+        if self.limits_rate:
             # The slow requests among lone ones are then the limit's work, and not their own.
             self._curves = np.broadcast_to(
                 self._curves[..., [np.searchsorted(CHANCES, 0.5)]], self._curves.shape
@@ -104,6 +108,10 @@ class StorageModel:
         )
 
     @cached_property
+    def median_alone(self) -> float:
+        return float(np.median(self.crowding.alone))
+
+    @property
     def mean_alone(self) -> float:
         return float(mean_of(self._curves[0])[self.targets()].mean())
 
@@ -143,7 +151,8 @@ class StorageModel:
         if len(curves) > 1:
             # The measured throughput fixes the time that requests hold a server, whatever a replicate's mean.
             means = mean_of(curves)[:, setup.targets].mean(axis=1, keepdims=True)
-            table *= means[0] / means
+            # That may bring it nearer to the samples' own answer, but not past it.
+            table = np.clip(table * means[0] / means, np.minimum(table, table[0]), np.maximum(table, table[0]))
         return [Estimate(float(column[0]), float(column.min()), float(column.max())) for column in table.T]
 
     def without_stragglers(self, requests: int, setup: Setup) -> float:

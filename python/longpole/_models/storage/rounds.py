@@ -29,15 +29,18 @@ class Rounds:
         return cls(bulk_times(level.finishes))
 
     @cached_property
-    def error(self) -> float:
-        """Of the logarithm of the median: half the width of its 95% interval."""
+    def spread(self) -> float:
+        """The standard deviation of the logarithms, from their quartiles."""
         lower, upper = np.quantile(self._logs, [0.25, 0.75], method="hazen")
         own, weight = (upper - lower) / _QUARTILES_IN_SDS, self.count - 1
-        variance = (weight * own**2 + _USUAL_ROUNDS * _USUAL_SPREAD**2) / (weight + _USUAL_ROUNDS)
+        return math.sqrt((weight * own**2 + _USUAL_ROUNDS * _USUAL_SPREAD**2) / (weight + _USUAL_ROUNDS))
+
+    @cached_property
+    def error(self) -> float:
+        """Of the logarithm of the median: half the width of its 95% interval."""
         independent = max(self.count / correlation_time(self._logs), 1)
-        return _native.student_isf(0.025, independent + _USUAL_ROUNDS) * math.sqrt(
-            math.pi / 2 * variance / independent
-        )
+        critical = _native.student_isf(0.025, independent + _USUAL_ROUNDS)
+        return critical * self.spread * math.sqrt(math.pi / 2 / independent)
 
     def within_reach(self, level: float) -> float:
         """The nearest level of which so many rounds can say something."""

@@ -19,15 +19,15 @@ from longpole._models.storage.rounds import Rounds
 
 _PASSES_WITHIN = 0.2
 
-# What was measured differs by this much when it is measured again, even on quiet storage.
-_RUN_TO_RUN = 0.07
+# A run differs from the next about as much as its rounds do from each other, within these bounds.
+_RUN_TO_RUN = (0.1, 0.18)
 # Of the model: for the first doubling away from a measured level, and for other hosts or targets.
 _PER_DOUBLING = 0.07
 _ELSEWHERE = 0.12
 # Of a tail that too few samples leave without an upper end.
 _OPEN_TAIL = 1.0
-# A self-test that misses because it meets the limit says little about the model that knows of it.
-_SHARE_OF_A_NEW_LIMIT = 0.1
+# A self-test's miss counts only in part if its bounds allowed for it, since the answer has bounds of its own.
+_SHARE_WITHIN_BOUNDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,10 @@ class Slowest:
         least, most = bounds(model, asked, setup, median)
         doublings = min(abs(math.log2(requests / level.count)) for level in model.levels)
         error = math.hypot(
-            _RUN_TO_RUN, correction.error, self._model_error(requests, doublings), _ELSEWHERE * is_elsewhere
+            self._run_to_run,
+            correction.error,
+            self._model_error(requests, doublings),
+            _ELSEWHERE * is_elsewhere,
         )
 
         def predicted(level: float, estimate: Estimate, extra_variance: float) -> Predicted:
@@ -100,15 +103,23 @@ class Slowest:
         answers = dict(zip(levels, map(predicted, levels, modelled, correction.extra_variance), strict=True))
         return {str(level): answers[level] for level in question.probabilities}
 
+    @cached_property
+    def _run_to_run(self) -> float:
+        least, most = _RUN_TO_RUN
+        spreads = [2 * Rounds.of_bulk(level).spread for level in self._calibration.levels[-1:]]
+        return min(max([least, *spreads]), most)
+
     def _model_error(self, requests: int, doublings: float) -> float:
         """It grows as a random walk does. Beyond the highest level, the self-test adds its own."""
         if requests <= self.model.top.count or not (self._lower and self.self_test):
             return _PER_DOUBLING * math.sqrt(doublings)
-        (trial,) = self.self_test.trials
-        missed = abs(math.log1p(trial.error_percent / 100))
-        if self.model.is_saturated and not self._lower.is_saturated:
-            missed *= _SHARE_OF_A_NEW_LIMIT
-        per_doubling = missed / math.sqrt(math.log2(self.model.top.count / trial.concurrency))
+        (trial,), top = self.self_test.trials, self.model.top
+        predicted, real = trial.predicted.value, self.measured[top.count]["0.5"].value
+        least, most = bounds(self._lower, Question(top.count), self._lower.setup(top.hosts), predicted)
+        missed = max(
+            math.log(max(least / real, real / most)), _SHARE_WITHIN_BOUNDS * abs(math.log(predicted / real))
+        )
+        per_doubling = missed / math.sqrt(math.log2(top.count / trial.concurrency))
         return math.hypot(_PER_DOUBLING, per_doubling) * math.sqrt(doublings)
 
     def _basis(
