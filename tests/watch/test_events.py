@@ -63,12 +63,12 @@ def test_chance_opens_no_regression_among_hundreds_of_series(site):
 def test_an_event_is_recognised_again_as_runs_arrive(site):
     site.add(site.levels((100, 40), (97.5, 14)))
     (first,) = site.watch().events
-    kept = Mark.from_data(first._mark.to_data())
+    kept = Mark.from_data(first.mark.to_data())
     for _ in range(8):
         site.add(site.levels((97.5, 4)))
-        assert [kept.matches(event._mark) for event in site.watch().events] == [True]
+        assert [kept.matches(event.mark) for event in site.watch().events] == [True]
     site.add(site.levels((60, 5)))
-    assert [kept.matches(event._mark) for event in site.watch().events] == [False, True]
+    assert [kept.matches(event.mark) for event in site.watch().events] == [False, True]
 
 
 def test_an_acceptance_holds_for_that_regression_alone_and_can_be_undone(site):

@@ -8,6 +8,8 @@ from datetime import datetime
 from pathlib import PurePath
 from typing import Any
 
+_INTERNAL = "internal"
+
 
 class Result:
     """Base of the frozen dataclasses that the library returns."""
@@ -15,7 +17,12 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The object that ``--json`` prints: plain types only, with None for what is not finite."""
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
-        return {f.name: _plain(getattr(self, f.name)) for f in fields if not f.name.startswith("_")}
+        return {f.name: _plain(getattr(self, f.name)) for f in fields if _INTERNAL not in f.metadata}
+
+
+def internal(default: Any = dataclasses.MISSING) -> Any:
+    """A field of a result that views and other features need, and that the JSON leaves out."""
+    return dataclasses.field(default=default, repr=False, compare=False, metadata={_INTERNAL: True})
 
 
 def _plain(value: object) -> object:

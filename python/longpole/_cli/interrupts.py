@@ -49,7 +49,7 @@ def exit_interrupted(message: str = "") -> NoReturn:
     try:
         # A progress bar hides the cursor.
         os.write(2, os.fsencode(f"{_SHOW_CURSOR * os.isatty(2)}error: {message or 'interrupted.'}\n"))
-        atexit._run_exitfuncs()
+        atexit._run_exitfuncs()  # noqa: SLF001, since there is no public way
     finally:
         os._exit(1)
 

@@ -100,7 +100,7 @@ def show(id: str, name: str | None, store: str | None, as_json: bool) -> None:
     elif as_json:
         print_json(result)
     else:
-        print_blocks([details(result.runs[0], result._store.files(id))])
+        print_blocks([details(result.runs[0], result.store.files(id))])
     print_warnings(result.warnings)
 
 
@@ -163,7 +163,7 @@ def reparse(as_json: bool, **chosen: Any) -> None:
     from longpole._features.runs import upkeep
 
     found = _chosen(**chosen)
-    _answer(upkeep.reparse(found._store, found.runs), as_json, "Every run reads as before.")
+    _answer(upkeep.reparse(found.store, found.runs), as_json, "Every run reads as before.")
 
 
 @command.command(epilog="\b\nExample:\n  longpole runs pack --store /project/history")

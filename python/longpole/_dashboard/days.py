@@ -42,13 +42,13 @@ def days_until(newest: datetime) -> list[date]:
 
 
 def row_of(kernel: Kernel, days: Sequence[date]) -> list[Day | None]:
-    timeline = kernel.judgement._timeline
+    timeline = kernel.judgement.timeline
     midnights = [datetime.combine(day, time()).timestamp() for day in [*days, days[-1] + timedelta(days=1)]]
     edges = np.searchsorted(timeline.times, midnights)
     shown = slice(edges[0], edges[-1])
     # For each state and run, the share of the run's metrics that are in it.
     codes = np.array(
-        [series._states[shown] for series in kernel.series] or [np.full(edges[-1] - edges[0], -1)]
+        [series.state_codes[shown] for series in kernel.series] or [np.full(edges[-1] - edges[0], -1)]
     )
     shares = np.array([(codes == RUN_STATES.index(state)).mean(axis=0) for state in WORST_FIRST])
     shares[0], shares[-1] = timeline.failed[shown], 1

@@ -20,7 +20,7 @@ class Glance:
 
 
 def glance_at(series: Series) -> Glance:
-    recent = series._values[-RUNS_A_SPARKLINE:]
+    recent = series.values[-RUNS_A_SPARKLINE:]
     recent = recent[np.isfinite(recent)]
     latest = format_metric(recent[-1], series.unit) if len(recent) else "-"
     usual = format_metric(series.regions[-1].center, series.unit) if series.regions else "-"

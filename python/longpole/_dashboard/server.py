@@ -8,7 +8,7 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from waitress import wasyncore
@@ -16,7 +16,7 @@ from waitress.server import create_server
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath
-from longpole._base.results import Caveat, Result
+from longpole._base.results import Caveat, Result, internal
 from longpole._dashboard.app import create_app
 from longpole._dashboard.site import Site
 from longpole._dashboard.snapshot import open_store
@@ -35,8 +35,8 @@ class Dashboard(Result):
     token: str
     store: str
     warnings: tuple[Caveat, ...]
-    _thread: threading.Thread = field(repr=False, compare=False)
-    _stop: Callable[[], None] = field(repr=False, compare=False)
+    _thread: threading.Thread = internal()
+    _stop: Callable[[], None] = internal()
 
     def wait(self) -> None:
         self._thread.join()

@@ -33,7 +33,7 @@ class Kernel:
 
     @property
     def series(self) -> Sequence[Series]:
-        return self.judgement._series
+        return self.judgement.series
 
     @property
     def open_events(self) -> list[Event]:

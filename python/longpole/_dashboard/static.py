@@ -80,6 +80,6 @@ def report(
 
 def _runs_with_pages(snapshot: Snapshot, most: int) -> set[str]:
     """Kernels take turns, so that one that runs often leaves room for the others."""
-    turns = zip_longest(*(reversed(kernel.judgement._timeline.ids) for kernel in snapshot.kernels))
+    turns = zip_longest(*(reversed(kernel.judgement.timeline.ids) for kernel in snapshot.kernels))
     newest = islice((id for turn in turns for id in turn if id), most)
     return {*newest, *(event.run for event in snapshot.events if event.run)}

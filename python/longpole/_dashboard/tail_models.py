@@ -50,7 +50,7 @@ def models_of(store: Store, run: Run) -> list[TailModel]:
 
 
 def _model(group: GroupFit) -> TailModel:
-    values, gev = group._data.values, group.models.get("gev")
+    values, gev = group.data.values, group.models.get("gev")
     ranks = np.unique(np.geomspace(1, group.n, 60).astype(int))
     reach = 1.96 * gev.se["shape"] * group.summary.correlation_time**0.5 if gev and gev.se else None
     shape = gev.params["shape"] if gev else 0.0

@@ -21,8 +21,7 @@ pub struct Extremes {
     /// By period `T`: the level that one value in `T` exceeds.
     pub return_levels: BTreeMap<String, Estimate>,
     pub outside_band: Outliers,
-    /// The delta-method band at a range of reduced variates. It is for drawing, and private in Python.
-    #[serde(rename = "_band")]
+    /// The delta-method band at a range of reduced variates. It is for drawing.
     pub band: Vec<(f64, Estimate)>,
 }
 

@@ -42,12 +42,10 @@ pub fn fit(cells: &Cells, rule: PivotRule) -> Result<Fitted<Distribution>, NoFit
     })
 }
 
-/// Every family that was tried on either side of a splice's pivot. They are for drawing, and private in Python.
+/// Every family that was tried on either side of a splice's pivot. They are for drawing.
 #[derive(Serialize)]
 pub struct Rivals {
-    #[serde(rename = "_heads")]
     heads: Vec<Single>,
-    #[serde(rename = "_tails")]
     tails: Vec<Single>,
 }
 

@@ -72,24 +72,22 @@ def comparison(visit: Visit, key: str, at: str) -> View:
 
 
 def _windows(kernel: Kernel, moment: datetime, runs: int) -> tuple[slice, slice]:
-    split = int(np.searchsorted(kernel.judgement._timeline.times, moment.timestamp()))
+    split = int(np.searchsorted(kernel.judgement.timeline.times, moment.timestamp()))
     return slice(max(0, split - runs), split), slice(split, split + runs)
 
 
 def _measured(chosen: Sequence[Series], window: slice) -> Iterator[Measurement]:
     for series in chosen:
-        values = series._values[window]
-        if len(good := values[np.isfinite(values) & ~series._timeline.failed[window]]):
+        values = series.values[window]
+        if len(good := values[np.isfinite(values) & ~series.timeline.failed[window]]):
             yield Measurement(series.subject, series.name, good, series.unit, series.better)
 
 
 def _of_one(visit: Visit, kernel: Kernel, moment: datetime, runs: int) -> tuple[Evidence, Evidence]:
     def side(window: slice) -> Evidence:
-        newest = (
-            visit.snapshot.store.run(str(id)) for id in reversed(kernel.judgement._timeline.ids[window])
-        )
+        newest = (visit.snapshot.store.run(str(id)) for id in reversed(kernel.judgement.timeline.ids[window]))
         environment = next((run.environment for run in newest if run.status != "failed"), {})
-        tally = tally_of(kernel.subject, "run", kernel.judgement._timeline.failed[window])
+        tally = tally_of(kernel.subject, "run", kernel.judgement.timeline.failed[window])
         return Evidence(
             "", list(_measured(kernel.series, window)), {kernel.subject: environment}, tallies=[tally]
         )

@@ -59,13 +59,13 @@ def series(visit: Visit, key: str, metric: str, page: int) -> View:
 
 
 def _has_samples(visit: Visit, kernel: Kernel) -> bool:
-    timeline = kernel.judgement._timeline
+    timeline = kernel.judgement.timeline
     good = np.flatnonzero(~timeline.failed)
     return any(SAMPLES in visit.snapshot.store.files(str(timeline.ids[index])) for index in good[-3:])
 
 
 def _pager(kernel: Kernel, series: Series, page: int) -> Pager:
-    return Pager(page, RUNS_A_CHART, len(series._values), partial(addresses.series, kernel.key, series.name))
+    return Pager(page, RUNS_A_CHART, len(series.values), partial(addresses.series, kernel.key, series.name))
 
 
 def _oldest_first(pager: Pager) -> slice:
@@ -79,13 +79,13 @@ def _chart(visit: Visit, kernel: Kernel, series: Series, pager: Pager) -> Figure
     if visit.excerpt:
         for trace in (trace for trace in traces if "customdata" in trace):
             trace["customdata"] = [run if visit.has_page(run) else None for run in trace["customdata"]]
-        which = "a run" if visit.has_page(series._timeline.ids[0]) else "a recent run"
+        which = "a run" if visit.has_page(series.timeline.ids[0]) else "a recent run"
     caption = f"{figure.caption} Drag to zoom, and click {which} to open it."
     return replace(figure, traces=traces, caption=caption, wide=True, layout={**figure.layout, "height": 420})
 
 
 def _csv(kernel: Kernel, chosen: Sequence[Series], shown: range | None = None) -> str:
-    timeline = kernel.judgement._timeline
+    timeline = kernel.judgement.timeline
     states = [chosen[0].states()] if len(chosen) == 1 else []
 
     def rows() -> Iterator[Sequence[object]]:
@@ -93,7 +93,7 @@ def _csv(kernel: Kernel, chosen: Sequence[Series], shown: range | None = None) -
         yield "time", "run", *names, *["state"] * len(states)
         for at in shown or range(len(timeline.ids)):
             moment = datetime.fromtimestamp(timeline.times[at]).astimezone().isoformat()
-            values = [float(series._values[at]) for series in chosen]
+            values = [float(series.values[at]) for series in chosen]
             yield moment, timeline.ids[at], *values, *(each[at] for each in states)
 
     return csv_text(rows())

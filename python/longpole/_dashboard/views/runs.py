@@ -68,7 +68,7 @@ def run(visit: Visit, id: str) -> View:
     store, run = visit.snapshot.store, _find(visit, id)
     kernel = visit.snapshot.by_subject.get(run.subject)
     index = _index(kernel, run) if kernel else None
-    ids = kernel.judgement._timeline.ids if kernel and index is not None else ()
+    ids = kernel.judgement.timeline.ids if kernel and index is not None else ()
     earlier = [str(each) for each in ids[max(0, (index or 0) - _NEIGHBOURS) : index]][::-1]
     baseline = next((each for each in map(store.run, earlier) if each.environment), None)
     files = store.files(id)
@@ -107,7 +107,7 @@ def _find(visit: Visit, id: str) -> Run:
 
 def _index(kernel: Kernel, run: Run) -> int | None:
     """None for an excluded run."""
-    timeline, moment = kernel.judgement._timeline, run.time.timestamp() if run.time else 0
+    timeline, moment = kernel.judgement.timeline, run.time.timestamp() if run.time else 0
     first, last = np.searchsorted(timeline.times, [moment - 1e-3, moment + 1e-3]).tolist()
     return next((index for index in range(first, last) if timeline.ids[index] == run.id), None)
 
@@ -123,7 +123,7 @@ def _readings(run: Run, kernel: Kernel | None, index: int | None) -> list[Readin
             usual = next(
                 (region.center for region in series.regions if region.first <= index <= region.last), None
             )
-            readings.append(Reading(metric, series, RUN_STATES[series._states[index]], usual))
+            readings.append(Reading(metric, series, RUN_STATES[series.state_codes[index]], usual))
     return readings
 
 

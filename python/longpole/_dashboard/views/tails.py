@@ -19,7 +19,7 @@ Dated = Sequence[tuple[Run, TailModel]]
 
 def tails(visit: Visit, key: str) -> View:
     store, kernel = visit.snapshot.store, visit.snapshot.kernel(key)
-    timeline = kernel.judgement._timeline
+    timeline = kernel.judgement.timeline
     good = np.flatnonzero(~timeline.failed)
     # A step that is a power of two keeps choosing the same runs as more arrive, so their models are reused.
     step = 1 << (max(len(good) - 1, 0) // MOST_RUNS).bit_length()

@@ -1,11 +1,11 @@
 """What ``blame`` returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from longpole._base.gates import Gate
-from longpole._base.results import Caveat, Estimate, Result
+from longpole._base.results import Caveat, Estimate, Result, internal
 from longpole._base.samples import Floats
 from longpole._models.groups import Key
 from longpole._models.predictor import Predicted
@@ -75,4 +75,4 @@ class Blame(Result):
     sources: tuple[str, ...]
     settings: Mapping[str, str]
     warnings: tuple[Caveat, ...]
-    _heat_maps: tuple[HeatMap, ...] = field(repr=False, compare=False)
+    heat_maps: tuple[HeatMap, ...] = internal()

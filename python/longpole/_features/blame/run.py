@@ -130,7 +130,7 @@ def blame_samples(
         sources=samples.sources,
         settings=samples.settings,
         warnings=tuple(dict.fromkeys([*samples.warnings, *caveats, *unknowns])),
-        _heat_maps=tuple(rows.heat_maps([contest.by for contest in contests], ranking)) if contests else (),
+        heat_maps=tuple(rows.heat_maps([contest.by for contest in contests], ranking)) if contests else (),
     )
 
 

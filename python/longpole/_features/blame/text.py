@@ -28,7 +28,7 @@ def summary(blame: Blame) -> list[Block]:
             [
                 *findings(blame),
                 ranking(blame, SHOWN),
-                *(_heat_map(heat, blame) for heat in blame._heat_maps[:1]),
+                *(_heat_map(heat, blame) for heat in blame.heat_maps[:1]),
             ],
         )
     ]

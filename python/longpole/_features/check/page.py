@@ -41,7 +41,7 @@ def _stragglers(check: Check) -> list[Section]:
     if not check.blame:
         return []
     return [
-        Section("Targets and hosts", [*map(heat_map, check.blame._heat_maps), ranking(check.blame, MAX_ROWS)])
+        Section("Targets and hosts", [*map(heat_map, check.blame.heat_maps), ranking(check.blame, MAX_ROWS)])
     ]
 
 

@@ -30,7 +30,7 @@ _VERDICT_COLOURS = {"worse": RED, "better": GREEN, "changed": ORANGE, "no eviden
 
 def box_plot(comparison: Comparison, metric: MetricComparison) -> Figure:
     factor, unit = metric_unit(metric.before.median, metric.unit)
-    before, after = metric.before._values * factor, metric.after._values * factor
+    before, after = metric.before.values * factor, metric.after.values * factor
     low, high = min(before.min(), after.min()), max(before.max(), after.max())
     logarithmic = bool(low > 0 and high > 30 * low)
     change = compare_text.shown_change(comparison, metric)

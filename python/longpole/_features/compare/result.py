@@ -1,10 +1,10 @@
 """What ``compare`` returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from longpole._base.gates import Gate
-from longpole._base.results import Caveat, Estimate, Result
+from longpole._base.results import Caveat, Estimate, Result, internal
 from longpole._base.runs import Better, Subject
 from longpole._base.samples import Floats
 from longpole._features.watch.series import Difference
@@ -20,7 +20,7 @@ class Side(Result):
     sd: float
     n: int
     median: float
-    _values: Floats = field(repr=False, compare=False)
+    values: Floats = internal()
 
 
 @dataclass(frozen=True)

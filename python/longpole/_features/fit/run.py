@@ -1,7 +1,7 @@
 """``fit``: every model of each group, ranked."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -9,7 +9,7 @@ import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
-from longpole._base.results import Caveat, Estimate, Result
+from longpole._base.results import Caveat, Estimate, Result, internal
 from longpole._features.fit.congestion import Baseline, Congestion
 from longpole._features.fit.saved import SavedModel
 from longpole._models.distribution import Distribution
@@ -45,9 +45,9 @@ class Model(Distribution):
     intervals: Mapping[str, Estimate]
     return_levels: Mapping[str, Estimate] | None = None
     outside_band: Outliers | None = None
-    _band: tuple[tuple[float, Estimate], ...] = field(default=(), repr=False)
-    _heads: tuple[Distribution, ...] = field(default=(), repr=False)
-    _tails: tuple[Distribution, ...] = field(default=(), repr=False)
+    band: tuple[tuple[float, Estimate], ...] = internal(default=())
+    heads: tuple[Distribution, ...] = internal(default=())
+    tails: tuple[Distribution, ...] = internal(default=())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +61,7 @@ class GroupFit(Result):
     summary: Summary
     congestion: Congestion | None = None
     warnings: tuple[Caveat, ...]
-    _data: Group = field(repr=False, compare=False)
+    data: Group = internal()
 
     @property
     def model(self) -> Model:
@@ -81,8 +81,8 @@ class Fit(Result):
     sources: tuple[str, ...]
     settings: Mapping[str, str]
     warnings: tuple[Caveat, ...]
-    _selection: Selection = field(repr=False)
-    _method: Method = field(repr=False)
+    selection: Selection = internal()
+    method: Method = internal()
 
     @property
     def models(self) -> Mapping[str, Model]:
@@ -96,14 +96,14 @@ class Fit(Result):
 
     def save(self, path: StrPath, *, force: bool = False) -> Path:
         """Saves what ``score`` needs to judge new samples. Only ``force`` replaces what is no model."""
-        return self._saved().write(path, self.sources, force)
+        return self.saved().write(path, self.sources, force)
 
-    def _saved(self) -> SavedModel:
+    def saved(self) -> SavedModel:
         def chosen(group: GroupFit) -> str | None:
             return group.model.family if len(group.models) + len(group.not_fitted) == 1 else None
 
-        groups = [(group._data, chosen(group)) for group in self.groups]
-        return SavedModel.of(groups, self.unit, self._selection, self._method)
+        groups = [(group.data, chosen(group)) for group in self.groups]
+        return SavedModel.of(groups, self.unit, self.selection, self.method)
 
 
 def fit(
@@ -153,8 +153,8 @@ def fit(
         sources=samples.sources,
         settings=samples.settings,
         warnings=(*samples.warnings, *(quiet.warnings if quiet else ()), *skipped, *of_groups),
-        _selection=selection,
-        _method=method,
+        selection=selection,
+        method=method,
     )
 
 
@@ -176,7 +176,7 @@ def fit_group(
         not_fitted={family: NO_FIT[reason] for family, reason in ranking.not_fitted},
         summary=sample.summary,
         warnings=(*sample.warnings, *_caveats(ranking)),
-        _data=sample.group,
+        data=sample.group,
     )
 
 

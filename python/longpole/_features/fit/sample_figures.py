@@ -49,21 +49,21 @@ def time_series(group: Group, unit: str | None, limit: tuple[str, float] | None 
 class SampleFigures:
     def __init__(self, group: GroupFit, unit: str | None) -> None:
         self._group, self._unit = group, unit
-        self._sorted = np.sort(group._data.values)
+        self._sorted = np.sort(group.data.values)
         ranks = drawing.telling_ranks(group.n)
         self._shown, self._levels = self._sorted[ranks], (ranks + 1) / (group.n + 1)
         leading = dict.fromkeys([group.best or "", "splice", "gev"])
         self._leading = [group.models[name] for name in leading if name in group.models]
 
     def main(self) -> list[Figure]:
-        return [time_series(self._group._data, self._unit), self._histogram(), self._tail()]
+        return [time_series(self._group.data, self._unit), self._histogram(), self._tail()]
 
     def diagnostic(self) -> Iterator[Figure]:
         if not self._leading:
             return
         yield self._probabilities()
         extreme = (self._group.models.get(name) for name in ("gev", "gumbel"))
-        if model := next((model for model in extreme if model and model._band), None):
+        if model := next((model for model in extreme if model and model.band), None):
             yield self._return_levels(model)
         whole = {model.family: model for model in self._group.models.values() if model.n == self._group.n}
         yield self._cdfs("Distribution against every model", self._sorted, whole.items(), 0.0, 1.0)
@@ -122,8 +122,8 @@ class SampleFigures:
         return Figure("Probability plot", "A model that fits follows the diagonal.", traces, layout)
 
     def _return_levels(self, model: Model) -> Figure:
-        reduced = np.array([at for at, _ in model._band])
-        level, low, high = np.array([(end.value, end.low, end.high) for _, end in model._band], dtype=float).T
+        reduced = np.array([at for at, _ in model.band])
+        level, low, high = np.array([(end.value, end.low, end.high) for _, end in model.band], dtype=float).T
         observed = -np.log(-np.log(self._levels))
         reach = np.interp(observed, reduced, high - level)
         outside = np.abs(self._shown - model.ppf(self._levels)) > reach
@@ -153,10 +153,10 @@ class SampleFigures:
         head, tail = np.split(self._sorted, [np.searchsorted(self._sorted, splice.params["pivot"], "right")])
         joint = 1 - splice.params["tail_share"]
         heads = [
-            (part.family, Distribution("splice", splice.params, part, splice.tail)) for part in splice._heads
+            (part.family, Distribution("splice", splice.params, part, splice.tail)) for part in splice.heads
         ]
         tails = [
-            (part.family, Distribution("splice", splice.params, splice.head, part)) for part in splice._tails
+            (part.family, Distribution("splice", splice.params, splice.head, part)) for part in splice.tails
         ]
         yield self._cdfs("Head against its candidates", head, heads, 0.0, joint)
         yield self._cdfs("Tail against its candidates", tail, tails, joint, 1.0)

@@ -19,7 +19,7 @@ def forecast_page(forecast: Forecast) -> Page:
 
 
 def _chances(forecast: Forecast) -> Figure:
-    curves = {system.name: np.array(system._curve).T for system in forecast.systems}
+    curves = {system.name: np.array(system.curve).T for system in forecast.systems}
     shown = np.hstack(
         [*(times for times, _ in curves.values()), [forecast.deadline] * bool(forecast.deadline)]
     )

@@ -1,9 +1,9 @@
 """What ``forecast`` returns. Times are in seconds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from longpole._base.results import Caveat, Estimate, Result
+from longpole._base.results import Caveat, Estimate, Result, internal
 
 LEVELS = ("0.05", "0.5", "0.95", "0.99")
 
@@ -38,7 +38,7 @@ class SystemForecast(Result):
     servers: int | None
     """Of the queue that explains the contention for data, if there was any."""
     rate_limited: bool
-    _curve: tuple[tuple[float, float], ...] = field(default=(), repr=False)
+    curve: tuple[tuple[float, float], ...] = internal(default=())
     """Running times, each with the chance of exceeding it."""
 
 

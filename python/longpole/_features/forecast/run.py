@@ -152,7 +152,7 @@ class _Study:
             mended=tuple(sorted(member for _, member in mended)),
             servers=storage.servers,
             rate_limited="limit" in storage.queues,
-            _curve=tuple(zip(np.quantile(runs.blurred, 1 - chances).tolist(), chances.tolist(), strict=True)),
+            curve=tuple(zip(np.quantile(runs.blurred, 1 - chances).tolist(), chances.tolist(), strict=True)),
         )
         median, lost = result.quantiles["0.5"].value, result.lost_to_stragglers.value
         return result, [*caveats, *beyond_the_samples(storage, outline, median, lost)]

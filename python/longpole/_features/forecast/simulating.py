@@ -43,7 +43,7 @@ class Runs:
     def __init__(self, workload: Workload, curves: Floats, setting: bytes, seed: int, runs: int) -> None:
         (self.times,) = simulate(workload, curves[:1], setting, seed, runs)
         few = math.ceil(runs * _RUNS_PER_REPLICATE)
-        self._replicates = np.vstack([self.times[:few], simulate(workload, curves[1:], setting, seed, few)])
+        self.replicates = np.vstack([self.times[:few], simulate(workload, curves[1:], setting, seed, few)])
         self.blurred = np.sort(np.multiply.outer(self.times, _FACTORS), axis=None)
 
     def quantile(self, level: float) -> Estimate:
@@ -62,7 +62,7 @@ class Runs:
 
     def _doubt(self, level: float) -> tuple[float, float]:
         """The samples' and the model's error, downward and upward, in logarithms."""
-        logs = np.log(np.quantile(self._replicates, level, axis=1))
+        logs = np.log(np.quantile(self.replicates, level, axis=1))
         below, above = logs[0] - logs.min(), logs.max() - logs[0]
         return math.hypot(below, _Z * MODEL_ERROR), math.hypot(above, _Z * MODEL_ERROR)
 
@@ -75,7 +75,7 @@ class Runs:
     def longer_than(self, other: "Runs") -> Estimate:
         """The difference of the medians."""
         value = float(np.median(self.times) - np.median(other.times))
-        gaps = np.median(self._replicates, axis=1) - np.median(other._replicates, axis=1)
+        gaps = np.median(self.replicates, axis=1) - np.median(other.replicates, axis=1)
         noise = _Z * math.sqrt(math.pi / 2 / len(self.times)) * _robust_sd(self.times - other.times)
         below, above = (math.hypot(side, noise) for side in (gaps[0] - gaps.min(), gaps.max() - gaps[0]))
         return Estimate(max(value, 0), max(value - below, 0), max(value + above, 0))

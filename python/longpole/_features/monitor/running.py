@@ -107,7 +107,7 @@ def _alert_of_hangs(store: Store, settings: Settings) -> list[Caveat]:
     """These do not wait for the next tick."""
     from longpole._features.watch.run import watch_store  # it needs numpy
 
-    events = [each for each in watch_store(store).events if any(s.topic == "hung" for s in each._mark.spans)]
+    events = [each for each in watch_store(store).events if any(s.topic == "hung" for s in each.mark.spans)]
     sent = send_alerts(store, events, settings.config.alert, settings.path.parent)
     return [warning for delivery in sent for warning in delivery.warnings]
 

@@ -11,18 +11,18 @@ from longpole._render.drawing import BLUE, GREY, ORANGE, TimeAxis, axis, band, d
 
 
 def slowest_of_n(group: GroupPrediction, unit: str | None) -> Figure:
-    question, slowest = group._question, group._predictor
+    question, slowest = group.question, group.predictor
     # Rounds from other hosts, or that waited for more requests, would not lie on the answer's curve.
     is_as_measured = (
         isinstance(slowest, Slowest)
         and not question.stragglers
-        and group._nodes in (None, slowest.model.top.hosts)
+        and group.asked_nodes in (None, slowest.model.top.hosts)
     )
     measured = slowest.measured if isinstance(slowest, Slowest) and is_as_measured else {}
     most = 4 * max(question.requests, 16, *(count // 4 for count in measured))
     counts = np.geomspace(question.stragglers + 1, most, 30 if group.independent else 14).round()
     counts = np.union1d(counts, [question.requests, *measured])
-    answers = [group._for(int(count)) for count in counts]
+    answers = [group.quantiles_for(int(count)) for count in counts]
     values = [quantile.value for answer in answers for quantile in answer.values()]
     times = TimeAxis.spanning(min(values), max(values), unit).padded(0.08, 0.25)
 

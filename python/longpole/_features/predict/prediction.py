@@ -1,9 +1,9 @@
 """The slowest of N for one kind of request: on the measured storage, or for independent requests."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from longpole._base.results import Caveat, Result
+from longpole._base.results import Caveat, Result, internal
 from longpole._base.wording import quantile_name
 from longpole._features.fit.run import fit_group
 from longpole._models.families import NAMES
@@ -41,16 +41,16 @@ class GroupPrediction(Result):
     tail: Tail | None = None
     self_test: SelfTest | None = None
     warnings: tuple[Caveat, ...]
-    _predictor: Predictor | Slowest = field(repr=False, compare=False)
-    _question: Question = field(repr=False)
-    _nodes: int | None = field(default=None, repr=False)
+    predictor: Predictor | Slowest = internal()
+    question: Question = internal()
+    asked_nodes: int | None = internal(default=None)
 
-    def _for(self, requests: int) -> Mapping[str, Predicted]:
+    def quantiles_for(self, requests: int) -> Mapping[str, Predicted]:
         """The usual quantiles for another N."""
-        question = replace(self._question, requests=requests, probabilities=QUANTILES, deadline=None)
-        if isinstance(self._predictor, Slowest):
-            return self._predictor.quantiles(question, self._nodes)
-        return self._predictor.answer(question).quantiles
+        question = replace(self.question, requests=requests, probabilities=QUANTILES, deadline=None)
+        if isinstance(self.predictor, Slowest):
+            return self.predictor.quantiles(question, self.asked_nodes)
+        return self.predictor.answer(question).quantiles
 
 
 def on_the_storage(model: StorageModel, question: Question, nodes: int | None) -> GroupPrediction:
@@ -84,9 +84,9 @@ def on_the_storage(model: StorageModel, question: Question, nodes: int | None) -
         tail=explanation.tail(model),
         self_test=slowest.self_test,
         warnings=(*merge_warnings(of_tails), *_left_open(model, question.requests, hosts)),
-        _predictor=slowest,
-        _question=question,
-        _nodes=nodes,
+        predictor=slowest,
+        question=question,
+        asked_nodes=nodes,
     )
 
 
@@ -136,8 +136,8 @@ def if_independent(
         targets=len(targets),
         deadline=answer.deadline,
         warnings=(*merge_warnings(of_targets), *_caveats(answer, predictor.n)),
-        _predictor=predictor,
-        _question=question,
+        predictor=predictor,
+        question=question,
     )
 
 

@@ -21,7 +21,7 @@ def _noun(group: GroupPrediction) -> str:
 
 
 def answer(group: GroupPrediction, unit: str | None) -> str:
-    question, size = group._question, group.key.get("bytes")
+    question, size = group.question, group.key.get("bytes")
     requests = counted(question.requests, _noun(group)) + (
         f" of {format_size(size)}" if isinstance(size, int) and size else ""
     )
@@ -36,7 +36,7 @@ def answer(group: GroupPrediction, unit: str | None) -> str:
 
 def explanation(group: GroupPrediction, unit: str | None, settings: Mapping[str, str]) -> str:
     sentences = [*_evidence(group), *_limits(group)]
-    if group.shares and group._question.requests > 1:
+    if group.shares and group.question.requests > 1:
         queueing, stragglers = (f"{share:.0%}" for share in (group.shares.queueing, group.shares.stragglers))
         sentences.append(f"Of the wait, {queueing} is queueing and {stragglers} is stragglers.")
     if group.tail:
@@ -49,7 +49,7 @@ def explanation(group: GroupPrediction, unit: str | None, settings: Mapping[str,
 
 
 def _evidence(group: GroupPrediction) -> Iterator[str]:
-    slowest, requests, test = group._predictor, group._question.requests, group.self_test
+    slowest, requests, test = group.predictor, group.question.requests, group.self_test
     assert isinstance(slowest, Slowest)
     hosts = "one host" if group.nodes == 1 else f"{group.nodes:,} hosts"
     if requests in slowest.measured and (basis := group.quantiles["0.5"].basis) != "extrapolated":

@@ -45,7 +45,7 @@ page_of.register(forecast_page)
 @page_of.register
 def _of_blame(blame: Blame) -> Page:
     found = Section(
-        blame_text.title(blame), [*blame_text.findings(blame, MAX_ROWS), *map(heat_map, blame._heat_maps)]
+        blame_text.title(blame), [*blame_text.findings(blame, MAX_ROWS), *map(heat_map, blame.heat_maps)]
     )
     blocks = [found, Section("Ranking", [blame_text.ranking(blame, MAX_ROWS)])]
     return Page(
@@ -108,8 +108,8 @@ def _of_prediction(prediction: Prediction) -> Page:
         blocks = list(predict_text.details(prediction, group))
         if index < MAX_DRAWN_GROUPS:
             blocks.append(slowest_of_n(group, prediction.unit))
-            if isinstance(group._predictor, Predictor) and group.targets == 1:
-                blocks.append(time_series(group._predictor.groups[0], prediction.unit))
+            if isinstance(group.predictor, Predictor) and group.targets == 1:
+                blocks.append(time_series(group.predictor.groups[0], prediction.unit))
         sections.append(Section(predict_text.title(prediction, group), blocks))
     title = f"The slowest of {prediction.slowest_of:,}, from {source_names(prediction.sources)}"
     return Page(title, "", sections, prediction.warnings, prediction.settings)
@@ -121,7 +121,7 @@ def _of_score(score: Score) -> Page:
     for index, group in enumerate(score.groups):
         blocks = list(score_text.details(score, group))
         if index < MAX_DRAWN_GROUPS and group.failed < group.n:
-            blocks.append(time_series(group._data, score.unit, ("unlikely above", group.threshold)))
+            blocks.append(time_series(group.data, score.unit, ("unlikely above", group.threshold)))
         sections.append(Section(score_text.title(group), blocks))
     return Page(
         f"Unlikely samples in {source_names(score.sources)}",

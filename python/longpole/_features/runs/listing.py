@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath
-from longpole._base.results import Caveat, Result
+from longpole._base.results import Caveat, Result, internal
 from longpole._base.runs import OUTPUT, SAMPLES, Run
 from longpole._base.tables import csv_text
 from longpole._store import Selection, Store
@@ -25,7 +25,7 @@ class Runs(Result):
     runs: tuple[Run, ...]
     """Oldest first."""
     warnings: tuple[Caveat, ...]
-    _store: Store = field(repr=False, compare=False)
+    store: Store = internal()
 
     def to_csv(self) -> str:
         """One row for each metric of each run, and one for a run that has none."""
@@ -33,12 +33,12 @@ class Runs(Result):
 
     def read(self, run: str, name: str = OUTPUT) -> bytes:
         """A file that is stored with a run: by default its raw output."""
-        return self._store.read(run, name)
+        return self.store.read(run, name)
 
-    def _sample_files(self) -> Iterator[tuple[str, bytes] | Caveat]:
+    def sample_files(self) -> Iterator[tuple[str, bytes] | Caveat]:
         yield from self.warnings
         usable = [run.id for run in self.runs if run.id and not run.excluded and run.status != "failed"]
-        probes = [id for id in usable if SAMPLES in self._store.files(id)]
+        probes = [id for id in usable if SAMPLES in self.store.files(id)]
         if not probes:
             raise InputError("none of the chosen runs has samples. Record some with longpole probe --record.")
         for id in probes:

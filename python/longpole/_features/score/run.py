@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from longpole import _native
 from longpole._base.files import StrPath
-from longpole._base.results import Caveat, Result
+from longpole._base.results import Caveat, Result, internal
 from longpole._base.samples import Floats, Samples
 from longpole._base.wording import counted
 from longpole._features.fit.run import Fit
@@ -48,13 +48,9 @@ class GroupScore(Result):
     """``ordinary`` or ``unlikely``, of the group as a whole."""
     slowest: tuple[Observation, ...]
     """The unlikely values, slowest first, up to 100."""
-    _chances: Floats = field(repr=False, compare=False)
-    _data: Group = field(repr=False, compare=False)
-
-    @property
-    def chances(self) -> Floats:
-        """For every value, the model's chance of one at least as slow. A failure has 0."""
-        return self._chances
+    chances: Floats = internal()
+    """For every value, the model's chance of one at least as slow. A failure has 0."""
+    data: Group = internal()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +78,7 @@ def score(
     A value is unlikely if the chance of one at least as slow is below ``level``.
     """
     level = probability("the level", level)
-    saved = model._saved() if isinstance(model, Fit) else SavedModel.read(model)
+    saved = model.saved() if isinstance(model, Fit) else SavedModel.read(model)
     selection = Selection(
         column, unit, decimal, saved.group_by, saved.per_round, saved.block_size, saved.pool
     )
@@ -155,8 +151,8 @@ def _score_group(group: Group, model: SavedGroup, factor: float, level: float) -
         p_value=p_value,
         verdict="unlikely" if p_value < SIGNIFICANCE or len(rows) == len(values) else "ordinary",
         slowest=tuple(Observation(int(row), float(values[row]), float(chances[row])) for row in slowest),
-        _chances=chances,
-        _data=timed,
+        chances=chances,
+        data=timed,
     )
 
 

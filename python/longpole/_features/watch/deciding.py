@@ -40,7 +40,7 @@ def accept(
         raise InputError("only an event of a store can be accepted. Put the files there with import_runs.")
     events = [event] if isinstance(event, Event) else _events_at(event, opened, undo, better)
     for one in events:
-        opened.append(ACCEPTANCE, {"mark": one._mark.to_data(), "accepted": not undo, "note": note})
+        opened.append(ACCEPTANCE, {"mark": one.mark.to_data(), "accepted": not undo, "note": note})
     return tuple(events)
 
 
@@ -57,7 +57,7 @@ def _events_at(id: str, store: Store, accepted: bool, better: Better | None) -> 
         if event.state in states or (not accepted and (event.state, event.verdict) == ("noted", "changed"))
     ]
     found = [event for event in events if event.id == run.id and event.verdict != "better"] or [
-        event for event in events if any(mine.meets(span) for mine in event._mark.spans for span in spans)
+        event for event in events if any(mine.meets(span) for mine in event.mark.spans for span in spans)
     ]
     if not found:
         raise InputError(f"no {states[0]} regression began at run {run.id}. longpole watch lists the events.")
@@ -113,5 +113,5 @@ def retire(*, store: StrPath | None = None, **selection: Any) -> tuple[Series, .
 
 
 def _runs_within(series: Series, since: float, until: float) -> int:
-    times = series._timeline.times
-    return int(np.sum((times >= since) & (times < until) & np.isfinite(series._values)))
+    times = series.timeline.times
+    return int(np.sum((times >= since) & (times < until) & np.isfinite(series.values)))

@@ -56,11 +56,11 @@ def events_of(judgements: Iterable[Judgement]) -> list[Event]:
 
 
 def _sightings(judgement: Judgement) -> Iterator[_Sighting]:
-    where = judgement.subject, judgement._timeline
+    where = judgement.subject, judgement.timeline
     for failures in judgement.failures:
         if failures.count > 1 or not failures.recovered:
             yield _Sighting(*where, None, None, failures)
-    for series in judgement._series:
+    for series in judgement.series:
         for change in (*series.changes, *series.tails):
             yield _Sighting(*where, series.name, series.unit, change)
 
@@ -116,7 +116,7 @@ def _event(parts: Sequence[Sequence[_Sighting]]) -> Event:
         members=members,
         environment=tuple(environment[name] for name in sorted(environment)),
         node=next((one.finding.node for one in sightings if one.finding.node), None),
-        _mark=Mark(tuple(span for part in parts for span in _spans(part))),
+        mark=Mark(tuple(span for part in parts for span in _spans(part))),
     )
 
 

@@ -83,10 +83,10 @@ def _samples(watch: Watch) -> Iterator[_Sample]:
     otherwise = math.nan if unread(unknowns) else 0
     for judgement in watch.subjects:
         labels = _labels(judgement.subject)
-        yield "last_run_timestamp_seconds", labels, judgement._timeline.times[-1]
-        yield "last_run_failed", labels, judgement._timeline.failed[-1]
+        yield "last_run_timestamp_seconds", labels, judgement.timeline.times[-1]
+        yield "last_run_failed", labels, judgement.timeline.failed[-1]
         yield "failing", labels, any(spell.state == "open" for spell in judgement.failures)
-        for series in judgement._series:
+        for series in judgement.series:
             yield from _series_samples(
                 series, labels | {"metric": series.name, "unit": series.unit or ""}, otherwise
             )
@@ -99,7 +99,7 @@ def _series_samples(series: Series, labels: Mapping[str, str], otherwise: float)
     if newest and newest.before:
         yield "regression_ratio", labels, newest.after / newest.before
     yield "under_performing", labels, series.latest == "under_performing"
-    yield "value", labels, series._values[-1]
+    yield "value", labels, series.values[-1]
     for region in series.regions[-1:]:
         yield "control_low", labels, region.low
         yield "control_high", labels, region.high

@@ -58,10 +58,10 @@ def control_chart(series: Series, judgement: Judgement, shown: slice = slice(Non
 
 class _Chart:
     def __init__(self, series: Series, runs: range) -> None:
-        self.series, self.runs, self.timeline = series, runs, series._timeline
+        self.series, self.runs, self.timeline = series, runs, series.timeline
         self.indices = np.array(runs, dtype=np.intp)
         self.dated = bool(np.isfinite(self.timeline.times[self.indices]).all())
-        values = series._values[self.indices]
+        values = series.values[self.indices]
         known = np.abs(values[np.isfinite(values)])
         self.factor, self.unit = metric_unit(float(np.median(known)) if len(known) else 0, series.unit)
 
@@ -82,7 +82,7 @@ class _Chart:
             "name": name,
             "marker": marker,
             "x": [self.x(run) for run in chosen],
-            "y": self.y(self.series._values[chosen]),
+            "y": self.y(self.series.values[chosen]),
             "customdata": [self.timeline.ids[run] for run in chosen],
             "hovertemplate": f"%{{x}}<br>%{{y:.4~g}} {label(self.unit)}<extra>{name}</extra>",
         }
@@ -111,8 +111,8 @@ class _Chart:
             yield common | centre | {"showlegend": False}
 
     def points(self) -> Iterator[Trace]:
-        states = self.series._states[self.indices]
-        has_value = np.isfinite(self.series._values[self.indices])
+        states = self.series.state_codes[self.indices]
+        has_value = np.isfinite(self.series.values[self.indices])
         size = 7 if len(self.runs) <= 100 else 5
         for state, (colour, symbol) in _LOOKS.items():
             runs = self.indices[has_value & (states == RUN_STATES.index(state))]

@@ -56,8 +56,8 @@ class _Subject:
             failures=tuple(self._failures()),
             environment_changes=self.environment_changes,
             slow_node=min(nodes, key=lambda node: node.p_value, default=None),
-            _series=tuple(series for series, _ in judged),
-            _timeline=self.timeline,
+            series=tuple(series for series, _ in judged),
+            timeline=self.timeline,
         )
 
     def onset(self, index: int, earliest: int, latest: int) -> dict[str, Any]:
@@ -140,9 +140,9 @@ class _Metric:
             changes=tuple(changes),
             tails=tuple(tails),
             extremes=tuple(one for one in extremes if self.rules.matters(one.change_percent)),
-            _timeline=self.timeline,
-            _values=self.values,
-            _states=states,
+            timeline=self.timeline,
+            values=self.values,
+            state_codes=states,
         )
         return series, node
 

@@ -18,7 +18,7 @@ MOST_ROWS = 200
 
 
 def watch_page(watch: Watch) -> Page:
-    pairs = [(series, judgement) for judgement in watch.subjects for series in judgement._series]
+    pairs = [(series, judgement) for judgement in watch.subjects for series in judgement.series]
     pairs.sort(key=lambda pair: _interest(pair[0]))
     blocks: list[Block] = [*watch_text.summary(watch, MOST_ROWS)]
     charts = [

@@ -1,11 +1,11 @@
 """What ``watch`` returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
 from longpole._base.gates import Gate
-from longpole._base.results import Caveat, Estimate, Result
+from longpole._base.results import Caveat, Estimate, Result, internal
 from longpole._base.runs import Subject
 from longpole._features.watch.marks import Mark
 from longpole._features.watch.series import Difference, Judgement, Kind, Series, State, Verdict
@@ -33,7 +33,7 @@ class Event(Result):
     """What moved together. Its ``kind``, ``time`` and ``run`` are those of the clearest member."""
 
     id: str
-    """Its first run's, for ``accept``. It may change as runs arrive; ``_mark`` recognises an event later."""
+    """Its first run's, for ``accept``. It may change as runs arrive; ``mark`` recognises an event later."""
     kind: Kind
     verdict: Verdict
     state: State
@@ -45,7 +45,7 @@ class Event(Result):
     """The clearest first."""
     environment: tuple[Difference, ...]
     node: str | None
-    _mark: Mark = field(repr=False, compare=False)
+    mark: Mark = internal()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -122,7 +122,7 @@ def _watch_files(
     if undated and decisions.periods:
         raise InputError(f"a region is a period, but not every run of {undated[0]} has a date.")
     judgements = [judge(history, rules, decisions, len(histories)) for history in histories]
-    origins = {region.origin for whole in judgements for one in whole._series for region in one.regions}
+    origins = {region.origin for whole in judgements for one in whole.series for region in one.regions}
     if decisions.periods and "user" not in origins:
         raise InputError("that period has too few runs for a control region. Choose a longer one.")
     sources = {run.source for run in reading.runs if run.source and Path(run.source).is_file()}
@@ -140,7 +140,7 @@ def _answer(
     warnings: Sequence[Caveat],
 ) -> Watch:
     subjects = _with_only(list(judgements), metrics)
-    series = tuple(one for judgement in subjects for one in judgement._series)
+    series = tuple(one for judgement in subjects for one in judgement.series)
     events = events_of(subjects)
     regressions = sum(event.state == "open" for event in events)
     unknowns = [*unread(warnings), *unknowns_of(subjects, staleness, rules)]
@@ -159,12 +159,12 @@ def _answer(
 def _with_only(judgements: list[Judgement], metrics: Sequence[str]) -> list[Judgement]:
     if not metrics or not judgements:
         return judgements
-    names = sorted({series.name for judgement in judgements for series in judgement._series})
+    names = sorted({series.name for judgement in judgements for series in judgement.series})
     for pattern in metrics:
         if not any(is_chosen(name, [pattern]) for name in names):
             raise InputError(f'no metric is named "{pattern}". There are: {_quoted(names, 20)}.')
-    kept = [tuple(one for one in whole._series if is_chosen(one.name, metrics)) for whole in judgements]
-    return [replace(whole, _series=series) for whole, series in zip(judgements, kept, strict=True) if series]
+    kept = [tuple(one for one in whole.series if is_chosen(one.name, metrics)) for whole in judgements]
+    return [replace(whole, series=series) for whole, series in zip(judgements, kept, strict=True) if series]
 
 
 def _caveats(series: Sequence[Series], unknowns: Sequence[Caveat]) -> Iterator[Caveat]:

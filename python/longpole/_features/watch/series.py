@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from longpole._base.results import Estimate, Result
+from longpole._base.results import Estimate, Result, internal
 from longpole._base.runs import Better, Status, Subject
 from longpole._base.samples import Floats
 
@@ -157,19 +157,19 @@ class Series(Result):
     """Steps and drifts."""
     tails: tuple[Change, ...]
     extremes: tuple[Extreme, ...]
-    _timeline: Timeline = field(repr=False, compare=False)
-    _values: Floats = field(repr=False, compare=False)
+    timeline: Timeline = internal()
+    values: Floats = internal()
     """One for each run, with NaN where there is none."""
-    _states: NDArray[np.uint8] = field(repr=False, compare=False)
+    state_codes: NDArray[np.uint8] = internal()
     """For each run, a position in ``RUN_STATES``."""
 
     def states(self) -> list[RunState]:
         """The state of each of the subject's runs, in time order."""
-        return [RUN_STATES[code] for code in self._states]
+        return [RUN_STATES[code] for code in self.state_codes]
 
     def value_times(self) -> Floats:
         """When the runs that have a value began, in seconds since 1970."""
-        return self._timeline.times[np.isfinite(self._values)]
+        return self.timeline.times[np.isfinite(self.values)]
 
 
 @dataclass(frozen=True)
@@ -192,5 +192,5 @@ class Judgement(Result):
     failures: tuple[Failures, ...]
     environment_changes: tuple[EnvironmentChange, ...]
     slow_node: SlowNode | None
-    _series: tuple[Series, ...] = field(repr=False)
-    _timeline: Timeline = field(repr=False, compare=False)
+    series: tuple[Series, ...] = internal()
+    timeline: Timeline = internal()

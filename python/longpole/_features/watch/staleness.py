@@ -33,14 +33,14 @@ class Staleness:
         return self.written if math.isnan(times[-1]) else float(times[-1])
 
     def is_current(self, whole: Judgement) -> bool:
-        times = whole._timeline.times
+        times = whole.timeline.times
         return not self._is_retired(whole.subject, times) and not self._is_overdue(times, whole)
 
     def stopped(self, whole: Judgement) -> list[Series]:
         """A few runs that were made by hand were never meant to go on."""
         return [
             series
-            for series in whole._series
+            for series in whole.series
             if series.n >= FEWEST_RUNS
             and self._is_overdue(times := series.value_times(), whole)
             and not self._is_retired(whole.subject, times)
@@ -50,7 +50,7 @@ class Staleness:
         return self.last(times) <= self.retired.get(subject, -math.inf)
 
     def _is_overdue(self, times: Floats, whole: Judgement) -> bool:
-        age = (self.now or self.last(whole._timeline.times)) - self.last(times)
+        age = (self.now or self.last(whole.timeline.times)) - self.last(times)
         return age > self.max_age if self.max_age else age > DAY and age > _longest_silence(times)
 
 

@@ -138,7 +138,7 @@ def _latest(series: Sequence[Series], most: int) -> Iterator[Block]:
     subjects = {one.subject for one in chosen}
     rows = [["series", "runs", "latest", "control region", ""]]
     for one in chosen[:most]:
-        value = format_metric(one._values[-1], one.unit) if isfinite(one._values[-1]) else "-"
+        value = format_metric(one.values[-1], one.unit) if isfinite(one.values[-1]) else "-"
         name = name_of(one) if len(subjects) > 1 else printable(one.name)
         rows.append([name, f"{one.n:,}", value, _latest_region(one), state_name(one.latest)])
     if chosen:
@@ -148,10 +148,10 @@ def _latest(series: Sequence[Series], most: int) -> Iterator[Block]:
 
 
 def _latest_region(series: Series) -> str:
-    if not series.regions or (region := series.regions[-1]).last != len(series._values) - 1:
+    if not series.regions or (region := series.regions[-1]).last != len(series.values) - 1:
         return "-"
     low, high = (format_metric(end, series.unit) for end in (region.low, region.high))
-    return f"up to {high}" if region.low < 0 and not (series._values < 0).any() else f"{low} to {high}"
+    return f"up to {high}" if region.low < 0 and not (series.values < 0).any() else f"{low} to {high}"
 
 
 def state_name(state: str) -> str:

@@ -34,7 +34,7 @@ def unknowns_of(subjects: Sequence[Judgement], staleness: Staleness, rules: Rule
     current = [whole for whole in subjects if staleness.is_current(whole)]
     stopped = {whole.subject: some for whole in subjects if (some := staleness.stopped(whole))}
     if subjects and not current:
-        newest = max(staleness.last(whole._timeline.times) for whole in subjects)
+        newest = max(staleness.last(whole.timeline.times) for whole in subjects)
         advice = "Check that runs still arrive, or allow for the pause with --max-age."
         yield Caveat(
             "stale", f"the newest run is from {_date(newest)}, too long ago to speak for today.", advice
@@ -46,17 +46,17 @@ def unknowns_of(subjects: Sequence[Judgement], staleness: Staleness, rules: Rule
         ]
         advice = "If that is on purpose, say --retire. To allow for a longer pause, give --max-age."
         yield Caveat("stale", f"no new value has come for {listing(names, 3)}.", advice)
-    elif not any(series.n >= FEWEST_RUNS for whole in current for series in whole._series):
+    elif not any(series.n >= FEWEST_RUNS for whole in current for series in whole.series):
         yield Caveat("too_few_runs", f"there are too few runs to judge: a series needs {FEWEST_RUNS}.")
 
     concerned: dict[str, list[str]] = {code: [] for code in _MESSAGES}
-    risk = RISK / max(sum(len(whole._series) for whole in current), 1)
+    risk = RISK / max(sum(len(whole.series) for whole in current), 1)
     for whole in current:
         if any(spell.state == "unconfirmed" for spell in whole.failures):
             concerned["latest_failed"].append(shorten(str(whole.subject)))
         if whole.latest_status == "suspect":
             concerned["latest_suspect"].append(shorten(str(whole.subject)))
-        for series in whole._series:
+        for series in whole.series:
             if code := _doubt(series, rules, risk):
                 concerned[code].append(_name(series))
     for code, (message, advice) in _MESSAGES.items():
@@ -72,12 +72,12 @@ def _doubt(series: Series, rules: Rules, risk: float) -> str | None:
         c.verdict == "changed" and c.state == "noted" and rules.matters(c.change_percent) for c in changes
     ):
         return "unknown_direction"
-    runs = np.flatnonzero(np.isfinite(series._values))
+    runs = np.flatnonzero(np.isfinite(series.values))
     if any(one.index == runs[-1] and one.verdict != "better" for one in series.extremes[-1:]):
         return "latest_extreme"
     levels = [(one.before, one.after) for one in series.changes[-1:] if one.state == "unconfirmed"]
     if 1 < series.n < FEWEST_RUNS:
-        levels.append((float(np.median(series._values[runs[: series.n // 2]])), series._values[runs[-1]]))
+        levels.append((float(np.median(series.values[runs[: series.n // 2]])), series.values[runs[-1]]))
     if any(_is_far_worse(series, *both) for both in levels) or _ends_in_a_streak(series, runs, rules, risk):
         return "may_be_worse"
     return None
@@ -92,14 +92,14 @@ def _ends_in_a_streak(series: Series, runs: NDArray[np.intp], rules: Rules, risk
     """Whether more of the last runs lie outside their region than the earlier runs can explain."""
     if series.latest not in ("under_performing", "out_of_control"):
         return False
-    region, outside = series.regions[-1], series._states[runs] == RUN_STATES.index(series.latest)
+    region, outside = series.regions[-1], series.state_codes[runs] == RUN_STATES.index(series.latest)
     accepted = [change.index for change in series.changes if change.state == "accepted"]
     streak = int(np.argmin(np.r_[outside[::-1], False]))
     if any(index >= runs[-streak] for index in accepted):
         return False
     rate = (outside.sum() - streak + 1) / (len(runs) - streak + 2)
     # The first run of a streak comes free: a slow spell often holds two.
-    return rate ** (streak - 1) <= risk and rules.matters(percent_change(region.center, series._values[-1]))
+    return rate ** (streak - 1) <= risk and rules.matters(percent_change(region.center, series.values[-1]))
 
 
 def _name(series: Series) -> str:

@@ -28,7 +28,7 @@ Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Sequence[floa
 class Stored(Protocol):
     """Runs from the store."""
 
-    def _sample_files(self) -> Iterator[tuple[str, bytes] | Caveat]:
+    def sample_files(self) -> Iterator[tuple[str, bytes] | Caveat]:
         """Each file's name and content, or why it is missing."""
 
 
@@ -68,7 +68,7 @@ def read_samples(
     if isinstance(data, Iterator | Set | ValuesView):
         data = list(data)
     if isinstance(data, Stored):
-        return _read_files(data._sample_files(), request)
+        return _read_files(data.sample_files(), request)
     if paths := paths_in(data):
         if twice := [path for path, count in Counter(map(os.path.normpath, paths)).items() if count > 1]:
             raise InputError(f"{twice[0]} is named twice, so its samples would count twice.")

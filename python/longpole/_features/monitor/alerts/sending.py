@@ -98,8 +98,8 @@ def _file_alerts(
     for event in events:
         if event.state == "open":
             message = message_of(event, store)
-            id = next((id for id, mark in known if mark.matches(event._mark)), None)
-            data = {"mark": event._mark.to_data(), "message": message, "channels": [*map(_key, channels)]}
+            id = next((id for id, mark in known if mark.matches(event.mark)), None)
+            data = {"mark": event.mark.to_data(), "message": message, "channels": [*map(_key, channels)]}
             messages.setdefault(id or outbox.append(ALERT, data).id, message)
     return messages
 
