@@ -100,3 +100,12 @@ def test_a_watch_draws_its_control_chart_and_keeps_names_as_text(open_page, tmp_
     assert page.locator(".scatterlayer .point").count() == 60
     assert page.locator(".annotation-text").text_content().startswith("step -")
     assert page.locator("img").count() == 0
+
+
+def test_write_report_takes_a_check_and_spares_its_samples(tmp_path):
+    result = longpole.check(tmp_path, size="4k", concurrency=2, max_bytes="4MiB", out=tmp_path / "lat.csv")
+    assert longpole.write_report(result, tmp_path / "again.html").read_text() == result.report.read_text()
+    with pytest.raises(longpole.InputError, match="is an input"):
+        longpole.write_report(result, result.samples, force=True)
+    with pytest.raises(TypeError, match="no report of a Probe"):
+        longpole.write_report(result.probe, tmp_path / "probe.html")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 _INTERNAL = "internal"
 
@@ -18,6 +18,17 @@ class Result:
         """The object that ``--json`` prints: plain types only, with None for what is not finite."""
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
         return {f.name: _plain(getattr(self, f.name)) for f in fields if _INTERNAL not in f.metadata}
+
+
+class Reportable(Result):
+    """A result that ``page.py``, in its own folder, can draw."""
+
+    if TYPE_CHECKING:  # Some have fields of these names.
+
+        @property
+        def sources(self) -> tuple[str, ...]: ...
+        @property
+        def warnings(self) -> "tuple[Caveat, ...]": ...
 
 
 def internal(default: Any = dataclasses.MISSING) -> Any:

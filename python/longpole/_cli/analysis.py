@@ -9,7 +9,7 @@ from longpole._cli.output import print_json, print_warnings
 from longpole._models.families import PIVOT_RULES
 
 if TYPE_CHECKING:
-    from longpole._features.report import Analysis
+    from longpole._base.results import Reportable
     from longpole._render.blocks import Block
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -73,7 +73,7 @@ def check_report(report: str | None, inputs: Iterable[str], force: bool) -> None
 
 
 def answer(
-    result: "Analysis", summary: "list[Block]", report: str | None, as_json: bool, force: bool = False
+    result: "Reportable", summary: "list[Block]", report: str | None, as_json: bool, force: bool = False
 ) -> None:
     from longpole._cli.terminal import print_blocks
     from longpole._features.report import write_report

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from longpole._base.results import Caveat, Estimate, Result
+from longpole._base.results import Caveat, Estimate, Reportable, Result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,7 @@ class Collective(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Advice(Result):
+class Advice(Reportable):
     bytes: int
     ranks: int
     nodes: int

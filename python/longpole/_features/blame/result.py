@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from longpole._base.gates import Gate
-from longpole._base.results import Caveat, Estimate, Result, internal
+from longpole._base.results import Caveat, Estimate, Reportable, Result, internal
 from longpole._base.samples import Floats
 from longpole._models.groups import Key
 from longpole._models.predictor import Predicted
@@ -61,7 +61,7 @@ class HeatMap:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Blame(Result):
+class Blame(Reportable):
     gate: Gate
     n: int
     unit: str | None

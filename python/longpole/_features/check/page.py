@@ -1,14 +1,13 @@
 """The page of a check: the answers, the evidence for each operation, and then the models."""
 
 from longpole._base.units import format_metric
+from longpole._features.blame.page import MAX_ROWS, heat_map
 from longpole._features.blame.text import ranking
 from longpole._features.check import text
 from longpole._features.check.result import Answer, Check
 from longpole._features.fit import text as fit_text
 from longpole._features.fit.sample_figures import SampleFigures
 from longpole._features.predict.figures import slowest_of_n
-from longpole._features.report.decision_figures import heat_map
-from longpole._features.report.pages import MAX_ROWS
 from longpole._render import phrases
 from longpole._render.blocks import Section, Table
 from longpole._render.page import Page

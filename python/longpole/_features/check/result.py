@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from longpole._base.results import Caveat, Result
+from longpole._base.results import Caveat, Reportable
 from longpole._features.blame import Blame
 from longpole._features.fit.run import GroupFit
 from longpole._features.predict.prediction import GroupPrediction
@@ -35,7 +35,7 @@ class Answer(GroupPrediction):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Check(Result):
+class Check(Reportable):
     n: int
     unit: str = "s"
     slowest_of: int
@@ -48,6 +48,10 @@ class Check(Result):
     """None if it could not be written. A warning says why."""
     probe: Probe
     warnings: tuple[Caveat, ...]
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (str(self.samples),)
 
     @property
     def settings(self) -> Mapping[str, str]:

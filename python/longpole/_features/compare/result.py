@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from longpole._base.gates import Gate
-from longpole._base.results import Caveat, Estimate, Result, internal
+from longpole._base.results import Caveat, Estimate, Reportable, Result, internal
 from longpole._base.runs import Better, Subject
 from longpole._base.samples import Floats
 from longpole._features.watch.series import Difference
@@ -109,7 +109,7 @@ class FailureComparison(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison(Result):
+class Comparison(Reportable):
     before: str
     after: str
     alpha: float

@@ -9,7 +9,7 @@ import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
-from longpole._base.results import Caveat, Estimate, Result, internal
+from longpole._base.results import Caveat, Estimate, Reportable, Result, internal
 from longpole._features.fit.congestion import Baseline, Congestion
 from longpole._features.fit.saved import SavedModel
 from longpole._models.distribution import Distribution
@@ -74,7 +74,7 @@ class GroupFit(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fit(Result):
+class Fit(Reportable):
     n: int
     unit: str | None
     groups: tuple[GroupFit, ...]

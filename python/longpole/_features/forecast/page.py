@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from longpole._features.forecast import text as forecast_text
+from longpole._features.forecast import text
 from longpole._features.forecast.result import Forecast
 from longpole._render.blocks import Figure, Section
 from longpole._render.drawing import BLUE, GREEN, ORANGE, PINK, RED, RUST, SKY, TimeAxis, axis, line
 from longpole._render.page import Page
 
 
-def forecast_page(forecast: Forecast) -> Page:
-    blocks = [*forecast_text.summary(forecast), Section("The whole distribution", [_chances(forecast)])]
+def page(forecast: Forecast) -> Page:
+    blocks = [*text.summary(forecast), Section("The whole distribution", [_chances(forecast)])]
     title = f"Forecast of {Path(forecast.trace).name}"
     return Page(title, "", blocks, forecast.warnings, {}, explains_models=False)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from longpole._base.results import Caveat, Estimate, Result, internal
+from longpole._base.results import Caveat, Estimate, Reportable, Result, internal
 
 LEVELS = ("0.05", "0.5", "0.95", "0.99")
 
@@ -43,7 +43,7 @@ class SystemForecast(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Forecast(Result):
+class Forecast(Reportable):
     trace: str
     traced_seconds: float
     quantiles: Mapping[str, Estimate]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from longpole._base.errors import InputError
-from longpole._base.results import Caveat, Result
+from longpole._base.results import Caveat, Reportable
 from longpole._base.samples import Samples
 from longpole._base.units import split_time
 from longpole._features.predict.prediction import GroupPrediction, if_independent, on_the_storage
@@ -23,7 +23,7 @@ MAX_NODES = 10**6
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prediction(Result):
+class Prediction(Reportable):
     n: int
     unit: str | None
     slowest_of: int

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from longpole._base.results import Caveat, Result
+from longpole._base.results import Caveat, Reportable, Result
 from longpole._features.show.activity import Activity, Bandwidth, ResponseTimes
 
 MODES = ("causal", "think-limited", "afap", "timed")
@@ -21,7 +21,7 @@ class Needs(Result):
 
 
 @dataclass(frozen=True)
-class Replay(Result):
+class Replay(Reportable):
     """A dry run has no times. Bytes, bandwidth and response times are those of the middle run."""
 
     trace: str

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from longpole import _native
 from longpole._base.files import StrPath
-from longpole._base.results import Caveat, Result, internal
+from longpole._base.results import Caveat, Reportable, Result, internal
 from longpole._base.samples import Floats, Samples
 from longpole._base.wording import counted
 from longpole._features.fit.run import Fit
@@ -54,7 +54,7 @@ class GroupScore(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Score(Result):
+class Score(Reportable):
     n: int
     unit: str | None
     level: float

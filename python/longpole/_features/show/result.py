@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from longpole._base.results import Caveat, Result
+from longpole._base.results import Caveat, Reportable, Result
 from longpole._features.show.activity import Activity
 from longpole._features.show.throttling import Throttling
 
@@ -57,7 +57,7 @@ class CriticalPath(Result):
 
 
 @dataclass(frozen=True)
-class TraceSummary(Activity):
+class TraceSummary(Activity, Reportable):
     trace: str
     command: tuple[str, ...]
     exit_code: int | None

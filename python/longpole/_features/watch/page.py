@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from longpole._features.watch import text as watch_text
+from longpole._features.watch import text
 from longpole._features.watch.figures import control_chart
 from longpole._features.watch.result import Watch
 from longpole._features.watch.series import Judgement, Series
@@ -17,10 +17,10 @@ MOST_RUNS = 5000
 MOST_ROWS = 200
 
 
-def watch_page(watch: Watch) -> Page:
+def page(watch: Watch) -> Page:
     pairs = [(series, judgement) for judgement in watch.subjects for series in judgement.series]
     pairs.sort(key=lambda pair: _interest(pair[0]))
-    blocks: list[Block] = [*watch_text.summary(watch, MOST_ROWS)]
+    blocks: list[Block] = [*text.summary(watch, MOST_ROWS)]
     charts = [
         _section(*pair, folded=place >= MOST_UNFOLDED) for place, pair in enumerate(pairs[:MOST_CHARTS])
     ]
@@ -43,8 +43,8 @@ def _section(series: Series, judgement: Judgement, folded: bool) -> Section:
     cut = f"The last {MOST_RUNS:,} runs" if judgement.runs > MOST_RUNS else "Every run"
     blocks: list[Block] = [replace(chart, title=cut)]
     if series.changes or series.tails:
-        blocks.append(watch_text.findings(series))
-    for change in judgement.environment_changes[-watch_text.SHOWN :]:
+        blocks.append(text.findings(series))
+    for change in judgement.environment_changes[-text.SHOWN :]:
         title = f"Environment from {moment(change)}"
-        blocks.append(Section(title, [watch_text.differences(change.differences)], folded=True))
+        blocks.append(Section(title, [text.differences(change.differences)], folded=True))
     return Section(chart.title, blocks, folded)

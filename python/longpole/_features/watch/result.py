@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from longpole._base.gates import Gate
-from longpole._base.results import Caveat, Estimate, Result, internal
+from longpole._base.results import Caveat, Estimate, Reportable, Result, internal
 from longpole._base.runs import Subject
 from longpole._features.watch.marks import Mark
 from longpole._features.watch.series import Difference, Judgement, Kind, Series, State, Verdict
@@ -49,7 +49,7 @@ class Event(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Watch(Result):
+class Watch(Reportable):
     gate: Gate
     regressions: int
     """How many events are open."""

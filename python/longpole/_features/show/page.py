@@ -1,4 +1,4 @@
-"""The pages of ``show`` and ``replay``."""
+"""The page of ``show``."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,12 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from longpole._base.units import readable_unit
-from longpole._features.replay import text as replay_text
-from longpole._features.replay.result import Replay
-from longpole._features.show import text as trace_text
+from longpole._features.show import text
 from longpole._features.show.activity import Bandwidth
 from longpole._features.show.result import TraceSummary
-from longpole._render.blocks import Block, Figure, Section
+from longpole._render.blocks import Figure, Section
 from longpole._render.drawing import BLUE, GREY, ORANGE, RED, axis, label, line, numbers
 from longpole._render.page import Page
 
@@ -19,25 +17,17 @@ MAX_ROWS = 200
 MAX_BARS = 64
 
 
-def trace_page(trace: TraceSummary) -> Page:
-    figures = [_time_by_rank(trace), _critical_path(trace), _bandwidth({"": trace.bandwidth}, trace.seconds)]
-    blocks = [*trace_text.summary(trace, MAX_ROWS), Section("Where the time went", figures)]
+def page(trace: TraceSummary) -> Page:
+    figures = [
+        _time_by_rank(trace),
+        _critical_path(trace),
+        bandwidth_over_time({"": trace.bandwidth}, trace.seconds),
+    ]
+    blocks = [*text.summary(trace, MAX_ROWS), Section("Where the time went", figures)]
     return Page(f"Trace {Path(trace.trace).name}", "", blocks, trace.warnings, {}, explains_models=False)
 
 
-def replay_page(replay: Replay) -> Page:
-    blocks: list[Block] = replay_text.summary(replay)
-    if replay.bandwidth and replay.seconds:
-        curves = {"replayed ": replay.bandwidth, "traced ": replay.original.bandwidth}
-        blocks.append(
-            Section("Over time", [_bandwidth(curves, max(replay.seconds, replay.original.seconds))])
-        )
-    return Page(
-        f"Replay of {Path(replay.trace).name}", "", blocks, replay.warnings, {}, explains_models=False
-    )
-
-
-def _bandwidth(runs: Mapping[str, Bandwidth], seconds: float) -> Figure:
+def bandwidth_over_time(runs: Mapping[str, Bandwidth], seconds: float) -> Figure:
     factor, unit = readable_unit(seconds, "s")
     traces = []
     for (run, bandwidth), dash in zip(runs.items(), ("solid", "dot"), strict=False):
@@ -49,7 +39,7 @@ def _bandwidth(runs: Mapping[str, Bandwidth], seconds: float) -> Figure:
 
 
 def _time_by_rank(trace: TraceSummary) -> Figure:
-    ranks, (factor, unit) = trace_text.most_telling(trace.ranks, MAX_BARS), readable_unit(trace.seconds, "s")
+    ranks, (factor, unit) = text.most_telling(trace.ranks, MAX_BARS), readable_unit(trace.seconds, "s")
     parts = {
         ("computation", GREY): [rank.compute_seconds for rank in ranks],
         ("I/O", BLUE): [rank.io_seconds for rank in ranks],

@@ -1,0 +1,41 @@
+"""The page of ``fit``."""
+
+from collections.abc import Iterator, Sequence
+
+from longpole._features.fit import text
+from longpole._features.fit.group_figures import across_groups
+from longpole._features.fit.run import Fit, GroupFit
+from longpole._features.fit.sample_figures import SampleFigures
+from longpole._render.blocks import Block, Section, Text
+from longpole._render.page import Page
+from longpole._render.phrases import source_names
+
+MAX_DRAWN_GROUPS = 48
+
+
+def page(fit: Fit) -> Page:
+    shapes = list(across_groups(fit.groups))
+    if len(fit.groups) == 1:
+        (group,) = fit.groups
+        blocks = [
+            *text.summary(fit),
+            Section("Samples against models", [*_figures(group, fit.unit), *shapes]),
+        ]
+    else:
+        overview = Section("All groups", [text.overview(fit.groups, fit.unit), *shapes])
+        blocks = [overview, *_sections(fit.groups, fit.unit)]
+    return Page(f"Response times in {source_names(fit.sources)}", "", blocks, fit.warnings, fit.settings)
+
+
+def _sections(groups: Sequence[GroupFit], unit: str | None) -> Iterator[Block]:
+    for group in groups[:MAX_DRAWN_GROUPS]:
+        caveats = [Text(f"Note: {caveat}") for caveat in group.warnings]
+        blocks = [*text.details(group, unit), *caveats, *_figures(group, unit)]
+        yield Section(text.title(group), blocks, folded=len(groups) > text.MAX_DETAILED_GROUPS)
+    if len(groups) > MAX_DRAWN_GROUPS:
+        yield Text(f"Only the first {MAX_DRAWN_GROUPS} groups are drawn.")
+
+
+def _figures(group: GroupFit, unit: str | None) -> list[Block]:
+    figures = SampleFigures(group, unit)
+    return [*figures.main(), *figures.diagnostic()]
