@@ -60,7 +60,7 @@ struct thread {
     int muted;
     int inside_mpi;
     /* Null unless the run is throttled. */
-    struct seat *seat;
+    struct thread_status *status;
     /* When it called vfork, until the parent runs again. */
     int64_t vfork_start;
     /* The kernel's counts when it began, plus all that hooks have seen since. */

@@ -32,7 +32,7 @@ static void begin_log(int cause, int64_t parent) {
     LOG_TEXT(start, process.program, Begin, .cause = cause, .pid = process.pid, .parent = parent,
              .token = (int64_t)pthread_self(), .job = process.job, .rank = process.rank,
              .ranks = process.ranks);
-    take_seat();
+    map_status();
     self.counts_known = count_bytes(&self.bytes_read, &self.bytes_written);
 }
 

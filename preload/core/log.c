@@ -190,7 +190,7 @@ void log_append(const struct record *record) {
     struct log *log = &self.log;
     if (log->busy) return defer(log, record, words_in(record));
     if (!log->birth) begin_thread(Cause_Thread);
-    if (self.seat) show_progress(record);
+    if (self.status) show_progress(record);
     log->busy = true;
     BARRIER();
     if (is_whole_transfer(record)) {

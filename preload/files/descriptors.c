@@ -46,7 +46,7 @@ __attribute__((noinline)) static uint32_t examine(int descriptor, int64_t start,
     struct stat file = {0};
     if (KERNEL(fstat, descriptor, &file)) return UNKNOWN;
     if (!S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode)) {
-        if (self.seat) self.seat->in_call = false;
+        if (self.status) self.status->in_call = false;
         /* Opening a named pipe waits for its other end. */
         if (start && S_ISFIFO(file.st_mode)) note_blocked(start, Obstacle_Channel);
         return enter(descriptor, CHANNEL);
@@ -75,7 +75,7 @@ void note_opened(const struct call *call, int descriptor, int flags, unsigned mo
 
 static struct call begin(int descriptor, uint32_t entry) {
     uint32_t handle = entry >> FLAG_BITS;
-    if (self.seat && handle) before_call(descriptor, NULL);
+    if (self.status && handle) before_call(descriptor, NULL);
     return (struct call){
         .start = handle || entry == CHANNEL ? now() : 0,
         .handle = handle,

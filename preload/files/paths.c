@@ -3,7 +3,7 @@
 
 struct call on_path(int directory, const char *path) {
     if (!tracing()) return (struct call){0};
-    if (self.seat) before_call(directory, path);
+    if (self.status) before_call(directory, path);
     return (struct call){.start = now(), .descriptor = directory, .path = path};
 }
 

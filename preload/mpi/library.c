@@ -44,11 +44,11 @@ bool identify_library(void) {
 int run(struct mpi_call *call) {
     const word *a = call->argument;
     self.inside_mpi++;
-    if (self.seat) self.seat->mpi_crossings++;
+    if (self.status) self.status->mpi_crossings++;
     call->start = now();
     int error = call->real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
     call->end = now();
-    if (self.seat) self.seat->mpi_crossings++;
+    if (self.status) self.status->mpi_crossings++;
     self.inside_mpi--;
     return error;
 }

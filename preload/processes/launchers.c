@@ -64,13 +64,13 @@ static int64_t claim_job(void) {
 }
 
 /* Has `longpole trace` open its port to other hosts. It holds the lock until it has done so. */
-static void ring_doorbell(void) {
+static void trigger_listening(void) {
     char path[sizeof process.spool + 16];
-    strcpy(stpcpy(path, process.spool), "/doorbell");
-    long bell = KERNEL(openat, AT_FDCWD, path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
-    if (bell < 0) return;
-    if (KERNEL(write, bell, "", 1) == 1) KERNEL(flock, bell, LOCK_SH);
-    KERNEL(close, bell);
+    strcpy(stpcpy(path, process.spool), "/listen");
+    long trigger = KERNEL(openat, AT_FDCWD, path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    if (trigger < 0) return;
+    if (KERNEL(write, trigger, "", 1) == 1) KERNEL(flock, trigger, LOCK_SH);
+    KERNEL(close, trigger);
 }
 
 static char *with_our_names(const char *list) {
@@ -107,7 +107,7 @@ void prepare_launch(char **argv) {
                        (!strncmp(executable(), "mpirun", strlen("mpirun")) && find_symbol("PMIx_Init"));
     if (is_open_mpi && !getenv(RESTARTED)) restart_open_mpi(argv);
     unsetenv(RESTARTED);
-    ring_doorbell();
+    trigger_listening();
     char job[32];
     process.job = claim_job();
     strcpy(put_number(job, process.job), strcmp(executable(), "srun") ? "" : BY_SRUN);

@@ -43,8 +43,8 @@ static long connect_to_watchdog(long line) {
     return error;
 }
 
-static bool receive(long line, struct answer *answer, int64_t patience) {
-    for (int64_t deadline = now() + patience, left; (left = deadline - now()) > 0;) {
+static bool receive(long line, struct answer *answer, int64_t limit) {
+    for (int64_t deadline = now() + limit, left; (left = deadline - now()) > 0;) {
         struct timespec timeout = {left / 1000000000, left % 1000000000};
         if (KERNEL(ppoll, (&(struct pollfd){(int)line, POLLIN, 0}), 1, &timeout) > 0)
             return KERNEL(recvfrom, line, answer, sizeof *answer) == sizeof *answer;
@@ -59,9 +59,9 @@ static bool ask(const struct question *question, struct answer *answer) {
                     KERNEL(sendto, line, question, bytes, MSG_NOSIGNAL) == bytes &&
                     receive(line, answer, GRACE);
     if (answered && answer->verdict == Verdict_Wait) {
-        self.seat->is_held = true;
+        self.status->is_held = true;
         answered = receive(line, answer, answer->number + GRACE);
-        self.seat->is_held = false;
+        self.status->is_held = false;
     }
     KERNEL(close, line);
     return answered;
@@ -93,5 +93,5 @@ void before_call(int descriptor, const char *path) {
     } else {
         hold(descriptor, path);
     }
-    self.seat->in_call = true;
+    self.status->in_call = true;
 }

@@ -1,11 +1,11 @@
 /* Throttling: one thread's calls on files are held until every other thread has blocked. The host's watchdog
- * decides both. In an ordinary run no thread has a seat, and none of this is called. */
+ * decides both. In an ordinary run no thread has a status file, and none of this is called. */
 #pragma once
 
 #define THROTTLE_VARIABLE "LONGPOLE_TRACE_THROTTLE"
 
 /* What a thread shows the watchdog: a mapped file in the spool, named by the thread's id. */
-struct seat {
+struct thread_status {
     volatile int64_t progress;
     /* Entries and exits, so it is odd inside MPI. */
     volatile int64_t mpi_crossings;
@@ -16,8 +16,8 @@ struct seat {
 
 #pragma GCC visibility push(hidden)
 
-/* seat.c */
-void take_seat(void);
+/* status.c */
+void map_status(void);
 void show_progress(const struct record *record);
 
 /* holding.c. Without a path, the call is on the descriptor. */

@@ -115,7 +115,7 @@ def test_a_dead_watchdog_lets_the_program_finish(program, work):
     ]
     with subprocess.Popen(argv, stderr=subprocess.PIPE, text=True) as tracer:
         assert "to go" in tracer.stderr.readline()
-        while not (work / "out.1").exists() or not list(work.parent.glob("longpole-trace-*/seats")):
+        while not (work / "out.1").exists() or not list(work.parent.glob("longpole-trace-*/threads")):
             assert tracer.poll() is None
             time.sleep(0.02)
         children = Path(f"/proc/{tracer.pid}/task/{tracer.pid}/children").read_text().split()

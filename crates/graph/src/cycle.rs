@@ -1,64 +1,65 @@
-//! Whether every node can finish.
+//! Whether every task can finish.
 
-use longpole_trace::NodeId;
+use longpole_trace::TaskId;
 use serde::Serialize;
 
-use crate::{Course, Deed, GateId, Graph, Step, origin_name};
+use crate::{GateId, Graph, Sequence, Step, StepKind, origin_name};
 
-/// Each node waits for the next, and the last for the first.
+/// Each task waits for the next, and the last for the first.
 #[derive(Debug, Serialize)]
 pub struct Cycle(pub Vec<Stuck>);
 
 #[derive(Debug, Serialize)]
 pub struct Stuck {
-    pub node: String,
+    #[serde(rename = "node")]
+    pub task: String,
     /// The gate, as the text form numbers it.
     pub gate: GateId,
     pub origin: &'static str,
 }
 
-/// Runs all nodes without a clock. A step whose gate is not among the first `gates` has no effect.
-struct Rehearsal<'a> {
-    courses: &'a [Course],
+/// Runs all tasks without a clock. A step whose gate is not among the first `gates` has no effect.
+struct DryRun<'a> {
+    sequences: &'a [Sequence],
     /// By gate.
     missing: Vec<u32>,
-    /// By node: the next step.
+    /// By task: the next step.
     positions: Vec<usize>,
-    /// The nodes that wait at a gate form a list.
-    first_waiter: Vec<Option<NodeId>>,
-    next_waiter: Vec<Option<NodeId>>,
-    ready: Vec<NodeId>,
+    /// The tasks that wait at a gate form a list.
+    first_waiter: Vec<Option<TaskId>>,
+    next_waiter: Vec<Option<TaskId>>,
+    ready: Vec<TaskId>,
 }
 
-impl<'a> Rehearsal<'a> {
-    fn new(courses: &'a [Course], gates: usize) -> Self {
-        let (mut missing, nodes) = (vec![0; gates], courses.len());
-        for step in courses.iter().flat_map(|course| &course.steps) {
-            if let Deed::Signal(gate) = step.deed {
+impl<'a> DryRun<'a> {
+    fn new(sequences: &'a [Sequence], gates: usize) -> Self {
+        let (mut missing, tasks) = (vec![0; gates], sequences.len());
+        for step in sequences.iter().flat_map(|sequence| &sequence.steps) {
+            if let StepKind::Signal(gate) = step.kind {
                 missing.get_mut(gate as usize).into_iter().for_each(|count| *count += 1);
             }
         }
-        let (first_waiter, next_waiter) = (vec![None; gates], vec![None; nodes]);
-        let ready = (0..nodes as NodeId).collect();
-        Self { courses, missing, positions: vec![0; nodes], first_waiter, next_waiter, ready }
+        let (first_waiter, next_waiter) = (vec![None; gates], vec![None; tasks]);
+        let ready = (0..tasks as TaskId).collect();
+        Self { sequences, missing, positions: vec![0; tasks], first_waiter, next_waiter, ready }
     }
 
-    /// Goes on until no node can.
+    /// Goes on until no task can.
     fn run(&mut self) {
-        while let Some(node) = self.ready.pop() {
-            for step in &self.courses[node as usize].steps[self.positions[node as usize]..] {
-                match step.deed {
-                    Deed::Wait(gate) if self.is_shut(gate) => {
-                        self.next_waiter[node as usize] = self.first_waiter[gate as usize].replace(node);
+        while let Some(task) = self.ready.pop() {
+            for step in &self.sequences[task as usize].steps[self.positions[task as usize]..] {
+                match step.kind {
+                    StepKind::Wait(gate) if self.is_shut(gate) => {
+                        self.next_waiter[task as usize] = self.first_waiter[gate as usize].replace(task);
                         break;
                     }
-                    Deed::Signal(gate) if self.is_shut(gate) => match self.missing[gate as usize] {
+                    StepKind::Signal(gate) if self.is_shut(gate) => match self.missing[gate as usize] {
                         1 => self.open(gate),
                         _ => self.missing[gate as usize] -= 1,
                     },
                     _ => (),
                 }
-                self.positions[node as usize] += 1;
+                self.positions[task as usize] += 1;
             }
         }
     }
@@ -74,16 +75,17 @@ impl<'a> Rehearsal<'a> {
     }
 }
 
-/// The program did finish, so a gate that was inferred from the clocks and leaves nodes stuck is false.
-pub(crate) fn false_gates(courses: &[Course], is_inferred: &[bool]) -> Vec<GateId> {
-    let (mut rehearsal, mut found) = (Rehearsal::new(courses, is_inferred.len()), Vec::new());
-    while !rehearsal.ready.is_empty() {
-        rehearsal.run();
-        for (node, course) in courses.iter().enumerate() {
-            if let Some(&Step { deed: Deed::Wait(gate), .. }) = course.steps.get(rehearsal.positions[node])
+/// The program did finish, so a gate that was inferred from the clocks and leaves tasks stuck is false.
+pub(crate) fn false_gates(sequences: &[Sequence], is_inferred: &[bool]) -> Vec<GateId> {
+    let (mut dry_run, mut found) = (DryRun::new(sequences, is_inferred.len()), Vec::new());
+    while !dry_run.ready.is_empty() {
+        dry_run.run();
+        for (task, sequence) in sequences.iter().enumerate() {
+            if let Some(&Step { kind: StepKind::Wait(gate), .. }) =
+                sequence.steps.get(dry_run.positions[task])
                 && is_inferred[gate as usize]
             {
-                rehearsal.open(gate);
+                dry_run.open(gate);
                 found.push(gate);
             }
         }
@@ -92,36 +94,36 @@ pub(crate) fn false_gates(courses: &[Course], is_inferred: &[bool]) -> Vec<GateI
 }
 
 impl Graph {
-    /// If some nodes cannot finish, they lead to a cycle.
+    /// If some tasks cannot finish, they lead to a cycle.
     pub fn cycle(&self) -> Option<Cycle> {
-        let mut rehearsal = Rehearsal::new(&self.courses, self.gates.len());
-        rehearsal.run();
-        self.cycle_among(&rehearsal.positions)
+        let mut dry_run = DryRun::new(&self.sequences, self.gates.len());
+        dry_run.run();
+        self.cycle_among(&dry_run.positions)
     }
 
     fn cycle_among(&self, positions: &[usize]) -> Option<Cycle> {
-        let left = |node: usize| &self.courses[node].steps[positions[node]..];
-        let mut node = (0..positions.len()).find(|&node| !left(node).is_empty())?;
-        let mut debtor = vec![0; self.gates.len()];
-        for (node, step) in
-            (0..positions.len()).flat_map(|node| left(node).iter().map(move |step| (node, step)))
+        let left = |task: usize| &self.sequences[task].steps[positions[task]..];
+        let mut task = (0..positions.len()).find(|&task| !left(task).is_empty())?;
+        let mut signaller = vec![0; self.gates.len()];
+        for (task, step) in
+            (0..positions.len()).flat_map(|task| left(task).iter().map(move |step| (task, step)))
         {
-            if let Deed::Signal(gate) = step.deed {
-                debtor[gate as usize] = node;
+            if let StepKind::Signal(gate) = step.kind {
+                signaller[gate as usize] = task;
             }
         }
         let (mut chain, mut seen_at) = (Vec::new(), vec![None; positions.len()]);
         loop {
-            if let Some(start) = seen_at[node].replace(chain.len()) {
+            if let Some(start) = seen_at[task].replace(chain.len()) {
                 return Some(Cycle(chain.split_off(start)));
             }
-            let Deed::Wait(gate) = left(node)[0].deed else { unreachable!("nodes stop only at waits") };
+            let StepKind::Wait(gate) = left(task)[0].kind else { unreachable!("tasks stop only at waits") };
             chain.push(Stuck {
-                node: self.name(node as NodeId),
+                task: self.name(task as TaskId),
                 gate,
                 origin: origin_name(self.gate(gate).origin),
             });
-            node = debtor[gate as usize];
+            task = signaller[gate as usize];
         }
     }
 }

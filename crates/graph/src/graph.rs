@@ -1,8 +1,8 @@
 //! What the graph is made of.
 
-use longpole_trace::{Io, Nanos, NodeId, Obstacle, Origin, Trace};
+use longpole_trace::{Io, Nanos, Obstacle, Origin, TaskId, Trace};
 
-use crate::Stage;
+use crate::FileSet;
 
 /// An index into the graph's gates.
 pub type GateId = u32;
@@ -10,33 +10,33 @@ pub type GateId = u32;
 pub struct Graph {
     /// For its tables.
     pub trace: Trace,
-    /// In the order of the trace's nodes.
-    pub courses: Vec<Course>,
+    /// In the order of the trace's tasks.
+    pub sequences: Vec<Sequence>,
     pub gates: Vec<Gate>,
-    pub stage: Stage,
+    pub file_set: FileSet,
     /// Receives whose send is not in the trace.
     pub unmatched: u64,
 }
 
-/// What one node did. A node that another started begins at that moment, with a wait.
-pub struct Course {
+/// What one task did. A task that another started begins at that moment, with a wait.
+pub struct Sequence {
     pub start: Nanos,
     /// Idling until the process ends, or until told to stop, is cut off.
     pub end: Nanos,
     pub steps: Vec<Step>,
 }
 
-/// A node's steps do not overlap. A wait ends when its gate opened: the rest of that call is computation.
+/// A task's steps do not overlap. A wait ends when its gate opened: the rest of that call is computation.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Step {
     pub start: Nanos,
     pub end: Nanos,
-    pub deed: Deed,
+    pub kind: StepKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Deed {
-    /// Its handle is an index into the stage's descriptions.
+pub enum StepKind {
+    /// Its handle is an index into the file set's descriptions.
     Io(Io),
     Signal(GateId),
     Wait(GateId),
@@ -47,8 +47,8 @@ pub enum Deed {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Place {
-    pub node: NodeId,
+pub struct StepId {
+    pub task: TaskId,
     pub step: u32,
 }
 
@@ -59,8 +59,8 @@ pub struct Gate {
     pub waits: u32,
     /// When the last signal came.
     pub opened: Nanos,
-    pub last_signal: Place,
-    pub first_waiter: NodeId,
+    pub last_signal: StepId,
+    pub first_waiter: TaskId,
 }
 
 impl Step {
@@ -69,14 +69,14 @@ impl Step {
     }
 
     pub fn io(&self) -> Option<&Io> {
-        match &self.deed {
-            Deed::Io(io) => Some(io),
+        match &self.kind {
+            StepKind::Io(io) => Some(io),
             _ => None,
         }
     }
 }
 
-impl Course {
+impl Sequence {
     /// Each step, after the computation that precedes it.
     pub fn paced(&self) -> impl Iterator<Item = (Nanos, &Step)> {
         let ends = std::iter::once(self.start).chain(self.steps.iter().map(|step| step.end));
@@ -94,14 +94,14 @@ impl Course {
 }
 
 impl Graph {
-    /// From the first node's start to the last one's end.
+    /// From the first task's start to the last one's end.
     pub fn span(&self) -> std::ops::Range<Nanos> {
-        let start = self.courses.iter().map(|course| course.start).min().unwrap_or(0);
-        start..self.courses.iter().map(|course| course.end).max().unwrap_or(0)
+        let start = self.sequences.iter().map(|sequence| sequence.start).min().unwrap_or(0);
+        start..self.sequences.iter().map(|sequence| sequence.end).max().unwrap_or(0)
     }
 
-    pub fn name(&self, node: NodeId) -> String {
-        self.trace.nodes[node as usize].name.to_string()
+    pub fn name(&self, task: TaskId) -> String {
+        self.trace.tasks[task as usize].name.to_string()
     }
 
     pub fn gate(&self, gate: GateId) -> &Gate {

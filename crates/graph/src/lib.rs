@@ -1,6 +1,6 @@
 //! The dependency graph of a trace, which `show` and `replay` share.
 //!
-//! Each node is a sequence of [`Step`]s: I/O, signals and waits. The time between steps is computation. Every
+//! Each task is a sequence of [`Step`]s: I/O, signals and waits. The time between steps is computation. Every
 //! dependency is a [`Gate`], which opens when all its signals have come. A message has one signal and one wait,
 //! and a barrier N of each, so the graph is linear in the events.
 //!
@@ -8,7 +8,7 @@
 //! |---|---|
 //! | `build` | finds the gates of MPI and of processes, and tells waiting from computation |
 //! | `files` | finds the gates of files, and what must exist before the first call |
-//! | `cycle` | proves that every node can finish, or names those that cannot |
+//! | `cycle` | proves that every task can finish, or names those that cannot |
 //! | `summary`, `ranks`, `critical`, `profile` | where the time went |
 //! | `export` | text, timeline and samples |
 
@@ -18,13 +18,13 @@ mod cycle;
 pub mod export;
 mod files;
 mod graph;
+mod hidden_waits;
 mod profile;
 mod ranks;
 mod summary;
-mod turns;
 
 pub use cycle::Cycle;
-pub use files::{Confined, Description, Input, Stage, flags};
+pub use files::{Confined, Description, FileSet, Input, flags};
 pub use graph::*;
-pub use profile::{Kind, Portrait, Profile};
-pub use summary::{Doubts, Summary};
+pub use profile::{Kind, Profile, ProfileSummary};
+pub use summary::{Summary, TraceWarnings};

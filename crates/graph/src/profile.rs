@@ -105,13 +105,13 @@ impl Profile {
         self
     }
 
-    pub fn portrait(mut self, length: Nanos) -> Portrait {
+    pub fn summary(mut self, length: Nanos) -> ProfileSummary {
         self.reach(length);
         let interval = seconds(1 << self.scale);
         let rates = |side: usize| self.intervals.iter().map(|bytes| bytes[side] / interval).collect();
         let responses =
             KINDS.iter().zip(&self.times).filter_map(|(kind, times)| Some((kind.name(), times.summary()?)));
-        Portrait {
+        ProfileSummary {
             seconds: seconds(length),
             bytes_read: self.bytes[0],
             bytes_written: self.bytes[1],
@@ -182,7 +182,7 @@ impl Times {
 
 /// A profile for people, in seconds and bytes.
 #[derive(Serialize)]
-pub struct Portrait {
+pub struct ProfileSummary {
     pub seconds: f64,
     pub bytes_read: u64,
     pub bytes_written: u64,
@@ -219,7 +219,8 @@ mod tests {
             halves[usize::from(n > 100)].add(&write, n * 5000, n * 6000);
         }
         let [early, late] = halves;
-        let Portrait { bandwidth, response_times, bytes_written, .. } = early.merge(late).portrait(6_000_000);
+        let ProfileSummary { bandwidth, response_times, bytes_written, .. } =
+            early.merge(late).summary(6_000_000);
         assert!((INTERVALS / 2..=INTERVALS).contains(&bandwidth.write.len()));
         assert!((bandwidth.write.iter().sum::<f64>() * bandwidth.interval - 10_000.0).abs() < 1e-6);
         let ResponseTimes { median, p99, n, .. } = response_times["write"];

@@ -2,23 +2,24 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use longpole_trace::{Gap, NO_HANDLE, Nanos, NodeId, NodeName, Origin};
+use longpole_trace::{Gap, NO_HANDLE, Nanos, Origin, TaskId, TaskName};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::critical::Leg;
+use crate::critical::Segment;
 use crate::ranks::{Rank, count_bytes};
-use crate::{Course, Cycle, Deed, Graph, Kind, Portrait, Profile, origin_name, seconds};
+use crate::{Cycle, Graph, Kind, Profile, ProfileSummary, Sequence, StepKind, origin_name, seconds};
 
-/// A program with barriers changes legs at every one, so only the longest are listed.
-const MOST_LEGS: usize = 100;
+/// A program with barriers changes tasks at every one, so only the longest are listed.
+const MOST_SEGMENTS: usize = 100;
 
 #[derive(Serialize)]
 pub struct Summary {
     #[serde(flatten)]
-    portrait: Portrait,
+    io: ProfileSummary,
     events: u64,
-    nodes: usize,
+    #[serde(rename = "nodes")]
+    tasks: usize,
     dependencies: usize,
     origins: BTreeMap<&'static str, u64>,
     command: Vec<String>,
@@ -27,15 +28,16 @@ pub struct Summary {
     ranks: Vec<Rank>,
     files: Vec<File>,
     critical_path: CriticalPath,
-    doubts: Doubts,
+    #[serde(rename = "doubts")]
+    warnings: TraceWarnings,
 }
 
 /// What stands between a trace and a faithful replay.
 #[derive(Serialize)]
-pub struct Doubts {
+pub struct TraceWarnings {
     gaps: Vec<Gap>,
     unmatched: u64,
-    /// The most that one node with I/O, or with a descendant's, waited for no known cause, and that node.
+    /// The most that one task with I/O, or with a descendant's, waited for no known cause, and that task.
     unexplained: Option<(f64, String)>,
     pub cycle: Option<Cycle>,
 }
@@ -57,69 +59,73 @@ struct CriticalPath {
     compute_seconds: f64,
     io_seconds: f64,
     waiting_seconds: f64,
-    legs: Vec<NamedLeg>,
+    #[serde(rename = "legs")]
+    segments: Vec<NamedSegment>,
 }
 
 #[derive(Serialize)]
-struct NamedLeg {
-    node: String,
+struct NamedSegment {
+    #[serde(rename = "node")]
+    task: String,
     start: f64,
     end: f64,
 }
 
 impl Graph {
     pub fn summary(&self) -> Summary {
-        let (trace, legs) = (&self.trace, self.critical_path());
+        let (trace, segments) = (&self.trace, self.critical_path());
         let all = [Origin::Mpi, Origin::File, Origin::Process, Origin::Throttling];
         let count = |origin| self.gates.iter().filter(|gate| gate.origin == origin).count() as u64;
         Summary {
-            portrait: self.portrait(),
-            events: trace.nodes.iter().map(|node| node.events).sum(),
-            nodes: trace.nodes.len(),
+            io: self.io_summary(),
+            events: trace.tasks.iter().map(|task| task.events).sum(),
+            tasks: trace.tasks.len(),
             dependencies: self.gates.len(),
             origins: all.into_iter().map(|origin| (origin_name(origin), count(origin))).collect(),
             command: trace.run.command.clone(),
             exit_code: trace.run.exit_code,
             hosts: trace.hosts.iter().map(|host| host.name.clone()).collect(),
-            ranks: self.ranks(&legs),
+            ranks: self.ranks(&segments),
             files: self.files(),
-            critical_path: self.describe(legs),
-            doubts: self.doubts(),
+            critical_path: self.describe(segments),
+            warnings: self.warnings(),
         }
     }
 
-    pub fn portrait(&self) -> Portrait {
+    pub fn io_summary(&self) -> ProfileSummary {
         let span = self.span();
-        let profiles = self.courses.par_iter().fold(Profile::default, |mut profile, course| {
-            for (step, io) in course.steps.iter().filter_map(|step| Some((step, step.io()?))) {
+        let profiles = self.sequences.par_iter().fold(Profile::default, |mut profile, sequence| {
+            for (step, io) in sequence.steps.iter().filter_map(|step| Some((step, step.io()?))) {
                 profile.add(io, step.start - span.start, step.end - span.start);
             }
             profile
         });
-        profiles.reduce(Profile::default, Profile::merge).portrait(span.end - span.start)
+        profiles.reduce(Profile::default, Profile::merge).summary(span.end - span.start)
     }
 
-    pub fn doubts(&self) -> Doubts {
+    pub fn warnings(&self) -> TraceWarnings {
         let hidden = self.hidden_waiting();
-        let blocked = |(node, course): (NodeId, &Course)| {
-            let steps = course.steps.iter().filter(|step| matches!(step.deed, Deed::Blocked(_)));
-            (steps.map(|step| step.length()).sum::<Nanos>() + hidden[node as usize], node)
+        let blocked = |(task, sequence): (TaskId, &Sequence)| {
+            let steps = sequence.steps.iter().filter(|step| matches!(step.kind, StepKind::Blocked(_)));
+            (steps.map(|step| step.length()).sum::<Nanos>() + hidden[task as usize], task)
         };
         // A script's waits delay the I/O of the programs that it starts.
         let mut behind_io = HashSet::new();
-        for (node, _) in self.trace.nodes.iter().zip(&self.courses).filter(|(_, course)| course.does_io()) {
-            let NodeName { job, rank, spawns } = &node.name;
+        for (task, _) in
+            self.trace.tasks.iter().zip(&self.sequences).filter(|(_, sequence)| sequence.does_io())
+        {
+            let TaskName { job, rank, spawns } = &task.name;
             behind_io.extend((0..=spawns.len()).map(|depth| (*job, *rank, &spawns[..depth])));
         }
-        let matters = |(node, _): &(NodeId, &Course)| {
-            let name = &self.trace.nodes[*node as usize].name;
+        let matters = |(task, _): &(TaskId, &Sequence)| {
+            let name = &self.trace.tasks[*task as usize].name;
             behind_io.contains(&(name.job, name.rank, &name.spawns[..]))
         };
-        let worst = (0..).zip(&self.courses).filter(matters).map(blocked).max();
-        Doubts {
+        let worst = (0..).zip(&self.sequences).filter(matters).map(blocked).max();
+        TraceWarnings {
             gaps: self.trace.gaps.clone(),
             unmatched: self.unmatched,
-            unexplained: worst.map(|(time, node)| (seconds(time), self.name(node))),
+            unexplained: worst.map(|(time, task)| (seconds(time), self.name(task))),
             cycle: self.cycle(),
         }
     }
@@ -130,7 +136,7 @@ impl Graph {
         let number = |(id, file): (usize, _)| *numbers.entry(file).or_insert(id);
         let firsts: Vec<_> = self.trace.files.iter().map(|file| &file.path).enumerate().map(number).collect();
         let mut files = vec![File::default(); firsts.len()];
-        for step in self.courses.iter().flat_map(|course| &course.steps) {
+        for step in self.sequences.iter().flat_map(|sequence| &sequence.steps) {
             let Some(io) = step.io() else { continue };
             let file = &mut files[firsts[io.file as usize]];
             count_bytes(io, &mut file.bytes_read, &mut file.bytes_written);
@@ -149,20 +155,27 @@ impl Graph {
         files
     }
 
-    fn describe(&self, mut legs: Vec<Leg>) -> CriticalPath {
-        let sum = |part: fn(&Leg) -> Nanos| legs.iter().map(|leg| seconds(part(leg))).sum::<f64>();
-        let compute_seconds = sum(|leg| (leg.end - leg.start).saturating_sub(leg.io + leg.blocked));
+    fn describe(&self, mut segments: Vec<Segment>) -> CriticalPath {
+        let sum =
+            |part: fn(&Segment) -> Nanos| segments.iter().map(|segment| seconds(part(segment))).sum::<f64>();
+        let compute_seconds =
+            sum(|segment| (segment.end - segment.start).saturating_sub(segment.io + segment.blocked));
         let (io_seconds, waiting_seconds, zero) =
-            (sum(|leg| leg.io), sum(|leg| leg.blocked), self.span().start);
-        legs.retain(|leg| leg.end > leg.start);
-        legs.sort_by_key(|leg| std::cmp::Reverse(leg.end - leg.start));
-        legs.truncate(MOST_LEGS);
-        legs.sort_by_key(|leg| leg.start);
-        let named = |leg: &Leg| NamedLeg {
-            node: self.name(leg.node),
-            start: seconds(leg.start - zero),
-            end: seconds(leg.end - zero),
+            (sum(|segment| segment.io), sum(|segment| segment.blocked), self.span().start);
+        segments.retain(|segment| segment.end > segment.start);
+        segments.sort_by_key(|segment| std::cmp::Reverse(segment.end - segment.start));
+        segments.truncate(MOST_SEGMENTS);
+        segments.sort_by_key(|segment| segment.start);
+        let named = |segment: &Segment| NamedSegment {
+            task: self.name(segment.task),
+            start: seconds(segment.start - zero),
+            end: seconds(segment.end - zero),
         };
-        CriticalPath { compute_seconds, io_seconds, waiting_seconds, legs: legs.iter().map(named).collect() }
+        CriticalPath {
+            compute_seconds,
+            io_seconds,
+            waiting_seconds,
+            segments: segments.iter().map(named).collect(),
+        }
     }
 }

@@ -3,25 +3,25 @@
 use std::mem::Discriminant;
 use std::time::{Duration, Instant};
 
-use longpole_trace::{Action, Call, Event, Nanos, Node};
+use longpole_trace::{Action, Call, Event, Nanos, Task};
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffOp};
 
 use crate::Error;
-use crate::life::{self, Life, Mark, Recording};
+use crate::task_log::{self, Mark, Recording, TaskLog};
 
-/// A node may differ in so many marks, or in one of so many.
+/// A task may differ in so many marks, or in one of so many.
 const FEW: usize = 8;
 const ONE_IN: usize = 20;
 const LONGEST_SEARCH: Duration = Duration::from_secs(30);
 
 /// A mark as one run met it, with the *gap* that led up to it.
 #[derive(Clone, Copy, Default)]
-pub struct Sighting {
+pub struct Observation {
     pub index: usize,
     /// When the mark or the join before it ended.
     pub since: Nanos,
-    /// When the node asked for the call.
+    /// When the task asked for the call.
     pub start: Nanos,
     pub end: Nanos,
     /// When the watchdog let it go, if it was held.
@@ -38,69 +38,74 @@ pub struct Track {
     pub born: Nanos,
     pub host: u32,
     pub uncertainty: Nanos,
-    pub sightings: Vec<Sighting>,
+    pub observations: Vec<Observation>,
 }
 
-pub struct Run {
-    /// By the base's nodes.
+pub struct AlignedRun {
+    /// By the base's tasks.
     pub tracks: Vec<Track>,
     pub differences: usize,
 }
 
-impl Sighting {
+impl Observation {
     pub fn gap(&self) -> Nanos {
         self.start.saturating_sub(self.since)
     }
 }
 
-impl Run {
+impl AlignedRun {
     pub fn aligned(base: &Recording, other: &Recording) -> Result<Self, Error> {
         let [our_paths, their_paths] = [base, other].map(paths);
         let shared: FxHashSet<&str> = our_paths.intersection(&their_paths).copied().collect();
         let mut theirs: FxHashMap<_, _> =
-            other.steady_names.iter().zip(other.trace.nodes.iter().zip(&other.lives)).collect();
+            other.steady_names.iter().zip(other.trace.tasks.iter().zip(&other.task_logs)).collect();
         let launches = launches(other);
-        let nothing = Life { events: Vec::new(), marks: Vec::new() };
+        let nothing = TaskLog { events: Vec::new(), marks: Vec::new() };
         let (mut tracks, mut differences) = (Vec::new(), 0);
-        let mut compare = |node: &Node, ours: &Life, theirs: &Life| {
+        let mut compare = |task: &Task, ours: &TaskLog, theirs: &TaskLog| {
             let sides = [(base, ours), (other, theirs)];
-            let [old, new] = sides.map(|(recording, life)| keys(recording, life, &shared));
+            let [old, new] = sides.map(|(recording, task_log)| keys(recording, task_log, &shared));
             let pairs = pair_up(&old, &new);
             let unpaired = old.len().max(new.len()) - pairs.len();
             differences += unpaired;
             if unpaired > FEW.max(old.len() / ONE_IN) {
                 let place = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
-                return Err(parting(node, place, sides));
+                return Err(divergence(task, place, sides));
             }
             Ok(pairs)
         };
-        for ((node, ours), name) in base.trace.nodes.iter().zip(&base.lives).zip(&base.steady_names) {
-            let twin = theirs.remove(name);
-            let pairs = compare(node, ours, twin.map_or(&nothing, |(_, life)| life))?;
-            tracks.push(twin.map_or_else(Track::default, |(twin, life)| {
-                let met = sightings(twin, life);
-                let pairs = pairs.into_iter().chain([(ours.marks.len(), life.marks.len())]);
-                let sightings = pairs.map(|(index, theirs)| Sighting { index, ..met[theirs] }).collect();
-                let uncertainty = other.trace.hosts[twin.host as usize].uncertainty;
-                let started = launches.get(&twin.name.job).filter(|_| twin.name.spawns.is_empty());
-                let started = *started.unwrap_or(&twin.start);
-                Track { started, born: twin.start, host: twin.host, uncertainty, sightings }
+        for ((task, ours), name) in base.trace.tasks.iter().zip(&base.task_logs).zip(&base.steady_names) {
+            let counterpart = theirs.remove(name);
+            let pairs = compare(task, ours, counterpart.map_or(&nothing, |(_, task_log)| task_log))?;
+            tracks.push(counterpart.map_or_else(Track::default, |(counterpart, task_log)| {
+                let met = observations(counterpart, task_log);
+                let pairs = pairs.into_iter().chain([(ours.marks.len(), task_log.marks.len())]);
+                let observations =
+                    pairs.map(|(index, theirs)| Observation { index, ..met[theirs] }).collect();
+                let uncertainty = other.trace.hosts[counterpart.host as usize].uncertainty;
+                let started =
+                    launches.get(&counterpart.name.job).filter(|_| counterpart.name.spawns.is_empty());
+                let started = *started.unwrap_or(&counterpart.start);
+                Track { started, born: counterpart.start, host: counterpart.host, uncertainty, observations }
             }));
         }
-        for (newcomer, life) in theirs.into_values() {
-            compare(newcomer, &nothing, life)?;
+        for (extra, task_log) in theirs.into_values() {
+            compare(extra, &nothing, task_log)?;
         }
         Ok(Self { tracks, differences })
     }
 
-    pub fn sighting(&self, mark: Mark) -> Option<&Sighting> {
-        let sightings = &self.tracks[mark.node].sightings;
-        sightings.binary_search_by_key(&mark.index, |seen| seen.index).ok().map(|place| &sightings[place])
+    pub fn observation(&self, mark: Mark) -> Option<&Observation> {
+        let observations = &self.tracks[mark.task].observations;
+        observations
+            .binary_search_by_key(&mark.index, |seen| seen.index)
+            .ok()
+            .map(|place| &observations[place])
     }
 
-    /// How far the two nodes' clocks may disagree.
-    pub fn doubt(&self, one: usize, other: usize) -> Nanos {
-        let [one, other] = [one, other].map(|node| &self.tracks[node]);
+    /// How far the two tasks' clocks may disagree.
+    pub fn clock_error(&self, one: usize, other: usize) -> Nanos {
+        let [one, other] = [one, other].map(|task| &self.tracks[task]);
         if one.host == other.host { 0 } else { one.uncertainty + other.uncertainty }
     }
 }
@@ -121,10 +126,11 @@ fn paths(recording: &Recording) -> FxHashSet<&str> {
 /// A call's shape and file. Names that only one run has are temporary, and all alike.
 type Key<'a> = Option<((Discriminant<Call>, u32), Option<&'a str>)>;
 
-fn keys<'a>(recording: &Recording, life: &Life, shared: &FxHashSet<&'a str>) -> Vec<Key<'a>> {
+fn keys<'a>(recording: &Recording, task_log: &TaskLog, shared: &FxHashSet<&'a str>) -> Vec<Key<'a>> {
     let name = |file: u32| shared.get(recording.trace.files[file as usize].path.as_str()).copied();
-    let key = |&index: &usize| life::io(&life.events[index]).map(|io| (life::shape(io), name(io.file)));
-    life.marks.iter().map(key).collect()
+    let key =
+        |&index: &usize| task_log::io(&task_log.events[index]).map(|io| (task_log::shape(io), name(io.file)));
+    task_log.marks.iter().map(key).collect()
 }
 
 fn pair_up(old: &[Key], new: &[Key]) -> Vec<(usize, usize)> {
@@ -148,32 +154,34 @@ fn pair_up(old: &[Key], new: &[Key]) -> Vec<(usize, usize)> {
 }
 
 /// Of all its own marks, and of its end.
-fn sightings(node: &Node, life: &Life) -> Vec<Sighting> {
-    let (mut all, mut next) = (Vec::new(), Sighting { since: node.start, ..Sighting::default() });
+fn observations(task: &Task, task_log: &TaskLog) -> Vec<Observation> {
+    let (mut all, mut next) = (Vec::new(), Observation { since: task.start, ..Observation::default() });
     let mut hold = None;
-    for (index, event) in life.events.iter().enumerate() {
-        let held = std::mem::replace(&mut hold, life::is_hold(event).then_some(event));
-        let is_mark = life.marks.get(all.len()) == Some(&index);
+    for (index, event) in task_log.events.iter().enumerate() {
+        let held = std::mem::replace(&mut hold, task_log::is_hold(event).then_some(event));
+        let is_mark = task_log.marks.get(all.len()) == Some(&index);
         if is_mark {
             let (start, released) = (held.unwrap_or(event).start, held.map(|hold| hold.end));
-            all.push(Sighting { start, end: event.end, released, ..next });
+            all.push(Observation { start, end: event.end, released, ..next });
         }
-        if is_mark || life::is_join(event) {
-            next = Sighting { since: event.end, ..Sighting::default() };
-        } else if life::is_visible_wait(event) {
+        if is_mark || task_log::is_join(event) {
+            next = Observation { since: event.end, ..Observation::default() };
+        } else if task_log::is_visible_wait(event) {
             next.waited += event.end - event.start;
-        } else if life::io(event).is_some() {
+        } else if task_log::io(event).is_some() {
             next.looks += 1;
         }
     }
-    all.push(Sighting { start: node.end, end: node.end, ..next });
+    all.push(Observation { start: task.end, end: task.end, ..next });
     all
 }
 
-fn parting(node: &Node, place: usize, sides: [(&Recording, &Life); 2]) -> Error {
-    let [first, second] = sides.map(|(recording, life)| {
-        let Some(&index) = life.marks.get(place) else { return "no further call".to_owned() };
-        let Some(io) = life::io(&life.events[index]) else { return "the start of a child".to_owned() };
+fn divergence(task: &Task, place: usize, sides: [(&Recording, &TaskLog); 2]) -> Error {
+    let [first, second] = sides.map(|(recording, task_log)| {
+        let Some(&index) = task_log.marks.get(place) else { return "no further call".to_owned() };
+        let Some(io) = task_log::io(&task_log.events[index]) else {
+            return "the start of a child".to_owned();
+        };
         let (call, path) =
             (longpole_graph::export::call_name(io), &recording.trace.files[io.file as usize].path);
         match io.call {
@@ -181,11 +189,11 @@ fn parting(node: &Node, place: usize, sides: [(&Recording, &Life); 2]) -> Error 
             _ => format!("{call} of {path:?}"),
         }
     });
-    let [ours, theirs] = sides.map(|(_, life)| life.marks.len());
+    let [ours, theirs] = sides.map(|(_, task_log)| task_log.marks.len());
     Error::NotDeterministic(format!(
-        "They part at call {} of {}: the first run has {first}, and this one {second}. That node made {ours} calls \
+        "They part at call {} of {}: the first run has {first}, and this one {second}. That task made {ours} calls \
          then, and {theirs} now",
         place + 1,
-        node.name
+        task.name
     ))
 }

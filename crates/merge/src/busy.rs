@@ -1,8 +1,8 @@
-//! When any node was in a call on a file.
+//! When any task was in a call on a file.
 
 use longpole_trace::Nanos;
 
-use crate::life::{self, Recording};
+use crate::task_log::{self, Recording};
 
 /// Spans that do not overlap, in order.
 #[derive(Default)]
@@ -10,7 +10,7 @@ pub struct Busy(Vec<(Nanos, Nanos)>);
 
 impl Busy {
     pub fn of(run: &Recording) -> Self {
-        let calls = run.events().filter(|event| life::io(event).is_some());
+        let calls = run.events().filter(|event| task_log::io(event).is_some());
         let mut times: Vec<_> = calls.map(|call| (call.start, call.end)).collect();
         times.sort_unstable();
         times.dedup_by(|next, last| {

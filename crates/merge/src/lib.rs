@@ -1,33 +1,33 @@
-//! Makes one trace of an unthrottled run, the *base*, and the runs in which one node each was throttled.
+//! Makes one trace of an unthrottled run, the *base*, and the runs in which one task each was throttled.
 //!
 //! The result has the base's calls at the base's times. MPI's events are gone, and signals and waits stand
 //! wherever throttling showed a dependency.
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `life` | picks a node's *marks*: the calls that every run should have |
-//! | `naps` | makes a script's runs of `sleep` its own computation |
-//! | `survey` | calibrates the watchdog, and sorts nodes into roles |
+//! | `task_log` | picks a task's *marks*: the calls that every run should have |
+//! | `fold_sleeps` | makes a script's runs of `sleep` its own computation |
+//! | `survey` | calibrates the watchdog, and sorts tasks into roles |
 //! | `align` | finds the base's marks in another run, or says where the two part |
 //! | `edges`, `barriers` | who waited for whom, seen and inferred |
 //! | `contention`, `busy` | who waited for whom in the base alone, as for a mutex |
 //! | `reduce` | drops the edges that others imply |
 //! | `timing` | tells computation from waiting |
 //! | `starting` | finds what delayed only the base's start |
-//! | `weave` | writes the trace |
+//! | `output` | writes the trace |
 
 mod align;
 mod barriers;
 mod busy;
 mod contention;
 mod edges;
-mod life;
-mod naps;
+mod fold_sleeps;
+mod output;
 mod reduce;
 mod starting;
 mod survey;
+mod task_log;
 mod timing;
-mod weave;
 
 use std::path::{Path, PathBuf};
 
@@ -35,10 +35,10 @@ use longpole_graph::Graph;
 use longpole_trace::Trace;
 use serde::{Deserialize, Serialize};
 
-use align::Run;
+use align::AlignedRun;
 use edges::Evidence;
-use life::Recording;
-pub use survey::{Survey, survey};
+pub use survey::{BaseSummary, survey};
+use task_log::Recording;
 pub use timing::Method;
 
 #[derive(Debug, thiserror::Error)]
@@ -53,7 +53,7 @@ pub enum Error {
 #[derive(Deserialize)]
 pub struct Options {
     pub method: Method,
-    /// Whether any run held every call of its node.
+    /// Whether any run held every call of its task.
     pub held_every_call: bool,
     pub anonymise: bool,
 }
@@ -76,13 +76,13 @@ pub struct Merged {
     refuted: usize,
     /// Waits that have the base's order, as theirs is not the same in every run.
     contended: usize,
-    /// Nodes with I/O that were not throttled, and for which no others of their role can stand.
+    /// Tasks with I/O that were not throttled, and for which no others of their role can stand.
     unexplained: Vec<String>,
 }
 
 pub fn check(run: &Path) -> Result<Checked, Error> {
     let run = Recording::read(run)?;
-    let holds = run.events().filter(|event| life::is_hold(event)).count();
+    let holds = run.events().filter(|event| task_log::is_hold(event)).count();
     let (seconds, trace) = (longpole_graph::seconds(run.length()), run.trace);
     let gaps = trace.gaps.into_iter().map(|gap| gap.code).collect();
     Ok(Checked { holds, seconds, exit_code: trace.run.exit_code, gaps })
@@ -90,14 +90,14 @@ pub fn check(run: &Path) -> Result<Checked, Error> {
 
 /// Fails if the two differ by more than real programs do.
 pub fn compare(base: &Path, run: &Path) -> Result<(), Error> {
-    Run::aligned(&Recording::read(base)?, &Recording::read(run)?).map(drop)
+    AlignedRun::aligned(&Recording::read(base)?, &Recording::read(run)?).map(drop)
 }
 
 pub fn merge(base: &Path, throttled: &[PathBuf], out: &Path, options: &Options) -> Result<Merged, Error> {
     let base = Recording::read(base)?;
-    let mut runs = vec![Run::aligned(&base, &base)?];
+    let mut runs = vec![AlignedRun::aligned(&base, &base)?];
     for folder in throttled {
-        runs.push(Run::aligned(&base, &Recording::read(folder)?)?);
+        runs.push(AlignedRun::aligned(&base, &Recording::read(folder)?)?);
     }
     let mut evidence = Evidence { base: &base, runs: &runs, trusts_clocks: false };
     let mut merged = write(&evidence, out, options)?;
@@ -122,7 +122,7 @@ fn write(evidence: &Evidence, out: &Path, options: &Options) -> Result<Merged, E
     edges.extend(&handovers);
     let waits = timing::place(evidence, reduce::needed(evidence.base, &edges), &handovers, options.method);
     let (draft, barriers) =
-        weave::draft(evidence.base, &waits, &starting::delays(evidence, &waits), is_sampled);
+        output::draft(evidence.base, &waits, &starting::delays(evidence, &waits), is_sampled);
     draft.save(out)?;
     Ok(Merged {
         barriers,
@@ -131,7 +131,7 @@ fn write(evidence: &Evidence, out: &Path, options: &Options) -> Result<Merged, E
         contended: handovers.len(),
         unexplained: unexplained
             .iter()
-            .map(|&node| evidence.base.trace.nodes[node].name.to_string())
+            .map(|&task| evidence.base.trace.tasks[task].name.to_string())
             .collect(),
     })
 }

@@ -6,15 +6,15 @@ use longpole_trace::{Action, Nanos};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edges::Edge;
-use crate::life::{Mark, Recording};
+use crate::task_log::{Mark, Recording};
 
-/// By node: how many of its marks are known to have ended.
+/// By task: how many of its marks are known to have ended.
 type Clock = FxHashMap<usize, usize>;
 
-enum Happening {
+enum ClockEvent {
     Arrives(Mark),
     Leaves(Mark),
-    /// The second node learns all that the first knows, which has ended so many marks.
+    /// The second task learns all that the first knows, which has ended so many marks.
     Tells(usize, usize, usize),
 }
 
@@ -24,26 +24,26 @@ pub fn needed(base: &Recording, edges: &BTreeSet<Edge>) -> BTreeMap<Mark, Vec<Ma
     edges.iter().for_each(|edge| sources.entry(edge.target).or_default().push(edge.source));
     let signalling: FxHashSet<Mark> = edges.iter().map(|edge| edge.source).collect();
     let (mut clocks, mut sent) =
-        (vec![Clock::default(); base.lives.len()], FxHashMap::<Mark, Clock>::default());
-    for happening in happenings(base) {
-        match happening {
-            Happening::Arrives(target) => {
+        (vec![Clock::default(); base.task_logs.len()], FxHashMap::<Mark, Clock>::default());
+    for event in clock_events(base) {
+        match event {
+            ClockEvent::Arrives(target) => {
                 let Some(sources) = sources.get_mut(&target) else { continue };
-                let clock = &mut clocks[target.node];
+                let clock = &mut clocks[target.task];
                 sources.iter().filter_map(|source| sent.get(source)).for_each(|theirs| learn(clock, theirs));
                 sources.retain(|source| {
-                    let known = clock.entry(source.node).or_default();
+                    let known = clock.entry(source.task).or_default();
                     source.index >= std::mem::replace(known, (source.index + 1).max(*known))
                 });
             }
-            Happening::Leaves(source) if signalling.contains(&source) => {
-                sent.insert(source, clocks[source.node].clone());
+            ClockEvent::Leaves(source) if signalling.contains(&source) => {
+                sent.insert(source, clocks[source.task].clone());
             }
-            Happening::Leaves(_) => (),
-            Happening::Tells(teller, hearer, done) => {
-                let mut theirs = clocks[teller].clone();
-                theirs.insert(teller, done);
-                learn(&mut clocks[hearer], &theirs);
+            ClockEvent::Leaves(_) => (),
+            ClockEvent::Tells(sender, receiver, done) => {
+                let mut theirs = clocks[sender].clone();
+                theirs.insert(sender, done);
+                learn(&mut clocks[receiver], &theirs);
             }
         }
     }
@@ -52,27 +52,27 @@ pub fn needed(base: &Recording, edges: &BTreeSet<Edge>) -> BTreeMap<Mark, Vec<Ma
 }
 
 fn learn(clock: &mut Clock, theirs: &Clock) {
-    for (&node, &done) in theirs {
-        clock.entry(node).and_modify(|known| *known = done.max(*known)).or_insert(done);
+    for (&task, &done) in theirs {
+        clock.entry(task).and_modify(|known| *known = done.max(*known)).or_insert(done);
     }
 }
 
 /// In the order of time. Where clocks mislead, less is known, and a needless edge stays.
-fn happenings(base: &Recording) -> impl Iterator<Item = Happening> {
-    let nodes = &base.trace.nodes;
+fn clock_events(base: &Recording) -> impl Iterator<Item = ClockEvent> {
+    let tasks = &base.trace.tasks;
     let ranks = |job| {
-        (0..nodes.len()).filter(move |&id| nodes[id].name.job == job && nodes[id].name.spawns.is_empty())
+        (0..tasks.len()).filter(move |&id| tasks[id].name.job == job && tasks[id].name.spawns.is_empty())
     };
-    let mut all: Vec<(Nanos, Happening)> = Vec::new();
-    for (node, life) in base.lives.iter().enumerate() {
+    let mut all: Vec<(Nanos, ClockEvent)> = Vec::new();
+    for (task, task_log) in base.task_logs.iter().enumerate() {
         let mut index = 0;
-        for (place, event) in life.events.iter().enumerate() {
-            let (mark, is_mark) = (Mark { node, index }, life.marks.get(index) == Some(&place));
-            let starts = |child| (event.start, Happening::Tells(node, child, mark.index));
+        for (place, event) in task_log.events.iter().enumerate() {
+            let (mark, is_mark) = (Mark { task, index }, task_log.marks.get(index) == Some(&place));
+            let starts = |child| (event.start, ClockEvent::Tells(task, child, mark.index));
             let ends =
-                |child: usize| (event.end, Happening::Tells(child, node, base.lives[child].marks.len()));
+                |child: usize| (event.end, ClockEvent::Tells(child, task, base.task_logs[child].marks.len()));
             if is_mark {
-                all.extend([(event.start, Happening::Arrives(mark)), (event.end, Happening::Leaves(mark))]);
+                all.extend([(event.start, ClockEvent::Arrives(mark)), (event.end, ClockEvent::Leaves(mark))]);
                 index += 1;
             }
             match event.action {
@@ -83,8 +83,8 @@ fn happenings(base: &Recording) -> impl Iterator<Item = Happening> {
                 _ => (),
             }
         }
-        all.push((nodes[node].end, Happening::Arrives(Mark { node, index })));
+        all.push((tasks[task].end, ClockEvent::Arrives(Mark { task, index })));
     }
     all.sort_by_key(|&(time, _)| time);
-    all.into_iter().map(|(_, happening)| happening)
+    all.into_iter().map(|(_, event)| event)
 }

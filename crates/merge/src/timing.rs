@@ -11,20 +11,20 @@ use longpole_trace::Nanos;
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
-use crate::align::{Run, Sighting};
+use crate::align::{AlignedRun, Observation};
 use crate::edges::{Edge, Evidence};
-use crate::life::Mark;
+use crate::task_log::Mark;
 
 /// A target that starts so soon after it could was waiting: this time, plus a quarter of its gap.
 const REACTION: Nanos = 1_000_000;
 
-/// How a node's own computation is found.
+/// How a task's own computation is found.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
-    /// By subtracting waits in a gap where the node visibly waited, and otherwise from the throttled run.
+    /// By subtracting waits in a gap where the task visibly waited, and otherwise from the throttled run.
     Auto,
-    /// It is the whole gap, in a run where the node was the slowest.
+    /// It is the whole gap, in a run where the task was the slowest.
     Throttled,
     /// It is the gap less its visible waits.
     Subtracted,
@@ -50,7 +50,7 @@ pub fn place(
     let contended: FxHashSet<_> = handovers.iter().map(|edge| edge.target).collect();
     let place_one = |(target, sources): (Mark, Vec<Mark>)| {
         let lags: Vec<_> = sources.into_iter().map(|source| (source, lag(runs, source, target))).collect();
-        let (gap, seen) = (base.sighting(target)?, || evidence.sightings(target));
+        let (gap, seen) = (base.observation(target)?, || evidence.observations(target));
         let longest = seen().max_by_key(|seen| seen.gap())?;
         let subtracts = match method {
             Method::Auto => longest.waited > longest.gap() / 2,
@@ -63,7 +63,7 @@ pub fn place(
         };
         let after = lags.iter().map(|&(_, lag)| lag).fold(own, Nanos::min);
         let signal =
-            |&(source, lag): &(Mark, Nanos)| Some((source, base.sighting(source)?.end + lag - after));
+            |&(source, lag): &(Mark, Nanos)| Some((source, base.observation(source)?.end + lag - after));
         let signals = lags.iter().filter_map(signal).collect();
         Some((
             target,
@@ -77,20 +77,22 @@ pub fn place(
     needs.into_iter().filter_map(place_one).collect()
 }
 
-fn lag(runs: &[Run], source: Mark, target: Mark) -> Nanos {
-    let in_run = |run: &Run| Some(run.sighting(target)?.start.saturating_sub(run.sighting(source)?.end));
+fn lag(runs: &[AlignedRun], source: Mark, target: Mark) -> Nanos {
+    let in_run =
+        |run: &AlignedRun| Some(run.observation(target)?.start.saturating_sub(run.observation(source)?.end));
     runs.iter().filter_map(in_run).min().unwrap_or(0)
 }
 
-/// Even the slowest node waits when it has just handed the turn to another. Then only the lag is surely its
+/// Even the slowest task waits when it has just handed the turn to another. Then only the lag is surely its
 /// own.
-fn unhindered(runs: &[Run], target: Mark, lags: &[(Mark, Nanos)]) -> Nanos {
-    let met = || runs.iter().filter_map(|run| Some((run, run.sighting(target)?)));
-    let ends = |run: &Run| -> Vec<_> {
-        lags.iter().filter_map(|&(source, lag)| Some((run.sighting(source)?.end, lag))).collect()
+fn unhindered(runs: &[AlignedRun], target: Mark, lags: &[(Mark, Nanos)]) -> Nanos {
+    let met = || runs.iter().filter_map(|run| Some((run, run.observation(target)?)));
+    let ends = |run: &AlignedRun| -> Vec<_> {
+        lags.iter().filter_map(|&(source, lag)| Some((run.observation(source)?.end, lag))).collect()
     };
-    let came_last = |(run, seen): (&Run, &Sighting)| ends(run).iter().all(|&(end, _)| end <= seen.since);
-    let had_slack = |(run, seen): (&Run, &Sighting)| {
+    let came_last =
+        |(run, seen): (&AlignedRun, &Observation)| ends(run).iter().all(|&(end, _)| end <= seen.since);
+    let had_slack = |(run, seen): (&AlignedRun, &Observation)| {
         ends(run).iter().all(|&(end, lag)| end + lag + REACTION + seen.gap() / 4 < seen.start)
     };
     let shortest = met().map(|(_, seen)| seen.gap()).min().unwrap_or(0);

@@ -1,6 +1,6 @@
 //! Bindings of the simulation.
 
-use longpole_simulation::{Burst, Curve, Rehearsal, Roles, Setting};
+use longpole_simulation::{Burst, Curve, Roles, Setting, SimulatedProbe};
 use numpy::{PyArray1, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -45,7 +45,7 @@ impl Script {
                 "steps": script.steps(),
                 "concurrency": script.concurrency(),
                 "traced_seconds": longpole_graph::seconds(graph.span().end - graph.span().start),
-                "doubts": graph.doubts(),
+                "doubts": graph.warnings(),
                 "roles": roles,
             });
             Ok(Self { script, outline: outline.to_string() })
@@ -86,9 +86,9 @@ fn curve_chances(py: Python<'_>) -> Array<'_> {
 
 /// `curves` has a row for each.
 #[pyfunction]
-fn rehearse<'py>(curves: PyReadonlyArray2<'py, f64>, rehearsal: &[u8]) -> PyResult<Array<'py>> {
-    let rehearsal: Rehearsal = serde_json::from_slice(rehearsal).map_err(invalid)?;
-    let times = rehearsal.response_times(&rows(curves.as_slice()?));
+fn rehearse<'py>(curves: PyReadonlyArray2<'py, f64>, simulated_probe: &[u8]) -> PyResult<Array<'py>> {
+    let simulated_probe: SimulatedProbe = serde_json::from_slice(simulated_probe).map_err(invalid)?;
+    let times = simulated_probe.response_times(&rows(curves.as_slice()?));
     Ok(PyArray1::from_vec(curves.py(), times))
 }
 

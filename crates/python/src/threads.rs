@@ -18,7 +18,7 @@ fn pool() -> PyResult<&'static ThreadPool> {
     match *slot {
         Some((owner, pool)) if owner == std::process::id() => Ok(pool),
         _ => {
-            // Login nodes limit each user's threads.
+            // Login tasks limit each user's threads.
             let built =
                 ThreadPoolBuilder::new().build().or_else(|_| ThreadPoolBuilder::new().num_threads(1).build());
             let pool = Box::leak(Box::new(built.map_err(|error| PyOSError::new_err(error.to_string()))?));

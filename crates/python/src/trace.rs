@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use longpole_graph::export;
-use longpole_trace::{Draft, Event, File, Host, Node, Trace, system};
+use longpole_trace::{Draft, Event, File, Host, Task, Trace, system};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -76,17 +76,17 @@ fn stream<'py>(
 }
 
 #[pyfunction]
-fn write_trace(folder: PathBuf, hosts: &str, files: &str, nodes: Bound<PyAny>) -> PyResult<()> {
+fn write_trace(folder: PathBuf, hosts: &str, files: &str, tasks: Bound<PyAny>) -> PyResult<()> {
     fn parse<T: DeserializeOwned>(text: &str) -> PyResult<T> {
         serde_json::from_str(text).map_err(bad)
     }
     let mut draft = Draft::default();
     (draft.manifest.hosts, draft.files) = (parse::<Vec<Host>>(hosts)?, parse::<Vec<File>>(files)?);
-    for item in nodes.try_iter()? {
-        let (host, node, events): (u32, String, String) = item?.extract()?;
-        let node: Node = parse(&node)?;
-        let id = draft.add_node(node.name.clone(), host);
-        draft.nodes[id as usize] = Node { host, ..node };
+    for item in tasks.try_iter()? {
+        let (host, task, events): (u32, String, String) = item?.extract()?;
+        let task: Task = parse(&task)?;
+        let id = draft.add_task(task.name.clone(), host);
+        draft.tasks[id as usize] = Task { host, ..task };
         for event in parse::<Vec<Event>>(&events)? {
             draft.push(id, event.start, event.end, event.action);
         }

@@ -27,7 +27,7 @@ pub enum Verdict {
     Pass,
     /// Another verdict will follow.
     Wait,
-    /// All other nodes have blocked.
+    /// All other tasks have blocked.
     Blocked,
     /// Some never did.
     Restless,

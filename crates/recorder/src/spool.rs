@@ -14,7 +14,7 @@ use crate::raw::{Log, Raw, layout_hash};
 const OTHER_BUILD: &str = "the interposer and the worker are of different builds. Reinstall longpole";
 
 /// How many ranks each job should have, or 0 if that is not known.
-pub type Jobs = BTreeMap<u32, u32>;
+pub type JobSizes = BTreeMap<u32, u32>;
 
 /// The folder is removed when this is dropped, unless it has a journal.
 pub struct Spool {
@@ -82,8 +82,8 @@ impl Spool {
         logs_in(&self.path)
     }
 
-    pub fn jobs(&self) -> io::Result<Jobs> {
-        let mut jobs = Jobs::new();
+    pub fn jobs(&self) -> io::Result<JobSizes> {
+        let mut jobs = JobSizes::new();
         for (_, path) in self.logs()? {
             if let Some(Raw::Begin { job: job @ 1.., ranks, .. }) =
                 Log::new(path).next()?.map(|first| first.raw)
@@ -101,12 +101,12 @@ pub fn logs_in(spool: &Path) -> io::Result<Vec<(Nanos, PathBuf)>> {
     let (mut logs, ending) = (Vec::new(), format!("-{}.raw", layout_hash()));
     for entry in fs::read_dir(spool)? {
         let path = entry?.path();
-        let birth = || path.file_name()?.to_str()?.strip_suffix(".raw")?.split('-').next()?.parse().ok();
-        let Some(birth) = birth() else { continue };
+        let began = || path.file_name()?.to_str()?.strip_suffix(".raw")?.split('-').next()?.parse().ok();
+        let Some(began) = began() else { continue };
         if !path.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()) {
             return Err(io::Error::other(OTHER_BUILD));
         }
-        logs.push((birth, path));
+        logs.push((began, path));
     }
     logs.sort();
     Ok(logs)

@@ -9,7 +9,7 @@ use std::f64::consts::TAU;
 use serde::Deserialize;
 
 use crate::limits::{Setup, Stage, pass};
-use crate::storage::{Curve, Dice, uniform};
+use crate::storage::{Curve, Random, uniform};
 
 /// The last requests are so many times those that the widest stage can have under way, within these bounds.
 const WAVES: f64 = 6.0;
@@ -69,7 +69,7 @@ impl Burst {
 
         let mut ends = Vec::new();
         let wait = |(round, level): (usize, &f64)| {
-            let dice = Dice::new(0, round as u64);
+            let random = Random::new(0, round as u64);
             let rarest = -(level.ln() / requests as f64).exp_m1();
             let place = (((round + 1) as f64 * GOLDEN_RATIO).fract() * requests as f64) as u64;
             let target_of = |request: u64| ((request + round as u64) % targets.len() as u64) as usize;
@@ -78,10 +78,10 @@ impl Burst {
 
             ends.clear();
             let slowest = (place < earlier).then(|| (place as usize, target_of(place), time(place, rarest)));
-            let busy = occupy(&mut stages, earlier as f64, &moments, slowest, dice);
+            let busy = occupy(&mut stages, earlier as f64, &moments, slowest, random);
             ends.extend(slowest.map(|(.., alone)| busy * place as f64 / earlier as f64 + alone));
             for request in earlier..requests {
-                let random = if request == place { 0.0 } else { uniform(dice.roll(request - earlier)) };
+                let random = if request == place { 0.0 } else { uniform(random.draw_at(request - earlier)) };
                 let alone = time(request, rarest + random * (1.0 - rarest));
                 ends.push(pass(&mut stages, request as usize, target_of(request), 0.0, alone));
             }
@@ -99,7 +99,7 @@ fn occupy(
     earlier: f64,
     targets: &[Moments],
     slowest: Option<(usize, usize, f64)>,
-    dice: Dice,
+    random: Random,
 ) -> f64 {
     let (all, mut busy) = (Moments::mixture(targets), 0.0);
     for stage in stages {
@@ -110,7 +110,7 @@ fn occupy(
             let Moments { mean, variance } = if stage.by_target { targets[index] } else { all };
             let extra = delayed.filter(|&(queue, _)| queue == index).map_or(0.0, |(_, alone)| alone - mean);
             let spread =
-                if earlier > 0.0 { (each * variance).sqrt() * normal(dice, index as u64) } else { 0.0 };
+                if earlier > 0.0 { (each * variance).sqrt() * normal(random, index as u64) } else { 0.0 };
             queue.reset((each * mean + spread + extra).max(0.0) * pace);
             busy = f64::max(busy, each * mean * pace);
         }
@@ -119,7 +119,7 @@ fn occupy(
 }
 
 /// By Box and Muller, from the far end of the dice.
-fn normal(dice: Dice, index: u64) -> f64 {
-    let [radius, angle] = [0, 1].map(|part| uniform(dice.roll(!(2 * index + part))));
+fn normal(random: Random, index: u64) -> f64 {
+    let [radius, angle] = [0, 1].map(|part| uniform(random.draw_at(!(2 * index + part))));
     (-2.0 * (1.0 - radius).ln()).sqrt() * (TAU * angle).cos()
 }

@@ -1,6 +1,6 @@
 //! What each call asks of the storage, in the terms in which a probe measures it.
 
-use longpole_graph::{Graph, Place, flags};
+use longpole_graph::{Graph, StepId, flags};
 use longpole_trace::{Call, FileId, Handle, Io};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -38,7 +38,7 @@ pub enum Way {
 
 /// What sets a request apart from one at a random place in an old file.
 #[derive(Clone, Copy)]
-enum Habit {
+enum AccessPattern {
     None,
     Appends,
     Fills,
@@ -52,7 +52,7 @@ pub struct Demand {
     pub way: Way,
     pub count: u64,
     pub bytes: f64,
-    /// How many went to files that several nodes use.
+    /// How many went to files that several tasks use.
     pub shared: u64,
     /// How many made their file longer.
     pub appending: u64,
@@ -79,26 +79,27 @@ struct Request {
     op: Op,
     way: Way,
     bytes: u64,
-    habit: Habit,
+    pattern: AccessPattern,
 }
 
 impl Request {
     fn new(op: Op, way: Way, bytes: u64) -> Self {
-        Self { op, way, bytes, habit: Habit::None }
+        Self { op, way, bytes, pattern: AccessPattern::None }
     }
 }
 
 /// That of a directory, say: it still waits for the journal.
-const BARE_SYNC: Request = Request { op: Op::Sync, way: Way::Cached, bytes: 1, habit: Habit::Appends };
+const BARE_SYNC: Request =
+    Request { op: Op::Sync, way: Way::Cached, bytes: 1, pattern: AccessPattern::Appends };
 
 pub struct Demands {
     pub list: Vec<Demand>,
     numbers: FxHashMap<(Op, Way, u32), u32>,
     usage: Usage,
-    node: Progress,
+    task: Progress,
 }
 
-/// Where the current node stands with its files.
+/// Where the current task stands with its files.
 #[derive(Default)]
 struct Progress {
     /// What the next sync has to do.
@@ -111,16 +112,16 @@ struct Progress {
 
 impl Demands {
     pub fn new(graph: &Graph) -> Self {
-        let (list, numbers, node) = Default::default();
-        Self { list, numbers, usage: Usage::new(graph), node }
+        let (list, numbers, task) = Default::default();
+        Self { list, numbers, usage: Usage::new(graph), task }
     }
 
-    pub fn begin_node(&mut self) {
-        self.node = Progress::default();
+    pub fn begin_task(&mut self) {
+        self.task = Progress::default();
     }
 
-    /// Takes one node's calls in their order.
-    pub fn add(&mut self, io: &Io, place: Place, seconds: f64) -> Cost {
+    /// Takes one task's calls in their order.
+    pub fn add(&mut self, io: &Io, place: StepId, seconds: f64) -> Cost {
         let way = if self.usage.is_miss(place) { Way::Direct } else { Way::Cached };
         let on_name =
             |op| Request::new(op, if matches!(op, Op::Create | Op::Chmod) { Way::Cached } else { way }, 0);
@@ -131,16 +132,17 @@ impl Demands {
             Call::Read { .. } if self.has(io, flags::DIRECT) => Request::new(Op::Read, Way::Direct, moved),
             Call::Read { offset, .. } => {
                 let follows =
-                    self.node.read_to.insert(io.handle, offset.saturating_add(moved)) == Some(offset);
-                let habit = if follows && way == Way::Direct { Habit::Streams } else { Habit::None };
-                Request { op: Op::Read, way, bytes: moved, habit }
+                    self.task.read_to.insert(io.handle, offset.saturating_add(moved)) == Some(offset);
+                let pattern =
+                    if follows && way == Way::Direct { AccessPattern::Streams } else { AccessPattern::None };
+                Request { op: Op::Read, way, bytes: moved, pattern }
             }
             Call::Write { offset, .. } => self.write(io, offset, moved),
-            Call::Sync { .. } => self.node.unsynced.remove(&io.file).unwrap_or(BARE_SYNC),
+            Call::Sync { .. } => self.task.unsynced.remove(&io.file).unwrap_or(BARE_SYNC),
             // An asynchronous request is simulated as if its caller waited for it at once.
             Call::Complete { .. } => return Cost::Nothing,
             // Whatever it flushed is in the measured time of the writes.
-            Call::Close => match self.node.last_writes.remove(&io.file) {
+            Call::Close => match self.task.last_writes.remove(&io.file) {
                 Some(write) => {
                     self.list[write as usize].closes += 1;
                     on_name(Op::Open)
@@ -148,12 +150,12 @@ impl Demands {
                 None => return Cost::Traced,
             },
             Call::Open { flags, size: 0, .. } if flags & (flags::CREATE | flags::TRUNCATE) != 0 => {
-                self.node.unsynced.remove(&io.file);
-                self.node.written_to.remove(&io.file);
+                self.task.unsynced.remove(&io.file);
+                self.task.written_to.remove(&io.file);
                 on_name(Op::Create)
             }
             Call::Truncate { length } => {
-                self.node.written_to.entry(io.file).and_modify(|end| *end = length.min(*end));
+                self.task.written_to.entry(io.file).and_modify(|end| *end = length.min(*end));
                 on_name(Op::Chmod)
             }
             Call::SetAttributes => on_name(Op::Chmod),
@@ -167,7 +169,7 @@ impl Demands {
         };
         let number = self.count(request, io, seconds);
         if request.op == Op::Write {
-            self.node.last_writes.insert(io.file, number);
+            self.task.last_writes.insert(io.file, number);
         }
         Cost::Drawn(number)
     }
@@ -178,25 +180,25 @@ impl Demands {
 
     fn write(&mut self, io: &Io, offset: u64, bytes: u64) -> Request {
         let (file, end) = (self.usage.files[io.file as usize], offset.saturating_add(bytes));
-        let written_to = self.node.written_to.entry(io.file).or_insert(file.first_size.unwrap_or(0));
-        let habit = match end > std::mem::replace(written_to, end.max(*written_to)) {
-            false => Habit::None,
-            true if file.is_sized_ahead => Habit::Fills,
-            true => Habit::Appends,
+        let written_to = self.task.written_to.entry(io.file).or_insert(file.first_size.unwrap_or(0));
+        let pattern = match end > std::mem::replace(written_to, end.max(*written_to)) {
+            false => AccessPattern::None,
+            true if file.is_sized_ahead => AccessPattern::Fills,
+            true => AccessPattern::Appends,
         };
         if self.has(io, flags::DATA_SYNC | flags::SYNC) {
-            return Request { op: Op::Write, way: Way::Synced, bytes, habit };
+            return Request { op: Op::Write, way: Way::Synced, bytes, pattern };
         }
         let way = if self.has(io, flags::DIRECT) { Way::Direct } else { Way::Cached };
         let earlier =
-            self.node.unsynced.get(&io.file).filter(|_| way == Way::Cached).map_or(0, |sync| sync.bytes);
-        self.node
+            self.task.unsynced.get(&io.file).filter(|_| way == Way::Cached).map_or(0, |sync| sync.bytes);
+        self.task
             .unsynced
-            .insert(io.file, Request { op: Op::Sync, way, bytes: earlier.saturating_add(bytes), habit });
-        Request { op: Op::Write, way, bytes, habit }
+            .insert(io.file, Request { op: Op::Sync, way, bytes: earlier.saturating_add(bytes), pattern });
+        Request { op: Op::Write, way, bytes, pattern }
     }
 
-    fn count(&mut self, Request { op, way, bytes, habit }: Request, io: &Io, seconds: f64) -> u32 {
+    fn count(&mut self, Request { op, way, bytes, pattern }: Request, io: &Io, seconds: f64) -> u32 {
         let size_class = ((bytes as f64).log2() * SIZES_PER_DOUBLING).round() as u32;
         let number = *self.numbers.entry((op, way, size_class)).or_insert_with(|| {
             let (count, bytes, shared, appending, filling, streaming, closes, traced_seconds) =
@@ -219,9 +221,9 @@ impl Demands {
         demand.count += 1;
         demand.bytes += bytes as f64;
         demand.shared += u64::from(self.usage.files[io.file as usize].is_shared);
-        demand.appending += u64::from(matches!(habit, Habit::Appends));
-        demand.filling += u64::from(matches!(habit, Habit::Fills));
-        demand.streaming += u64::from(matches!(habit, Habit::Streams));
+        demand.appending += u64::from(matches!(pattern, AccessPattern::Appends));
+        demand.filling += u64::from(matches!(pattern, AccessPattern::Fills));
+        demand.streaming += u64::from(matches!(pattern, AccessPattern::Streams));
         demand.traced_seconds += seconds;
         number
     }

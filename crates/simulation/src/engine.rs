@@ -1,18 +1,18 @@
 //! One run of a script.
 //!
-//! Only a queue cares for the order of time. So each node runs ahead until it meets a closed gate or a queue,
+//! Only a queue cares for the order of time. So each task runs ahead until it meets a closed gate or a queue,
 //! and just the requests at queues go through the heap.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::demands::Op;
-use crate::script::{Act, Line, Script};
-use crate::storage::{Curve, Dice, Queue, Setting};
+use crate::script::{Line, Operation, Script};
+use crate::storage::{Curve, Queue, Random, Setting};
 
 const NOBODY: u32 = u32::MAX;
 
-trait World {
+trait Timing {
     fn compute_scale(&self) -> f64;
     fn has_queue(&self, demand: u32) -> bool;
     /// When the request on this line of the script ends.
@@ -24,10 +24,10 @@ struct Modelled<'a> {
     setting: &'a Setting,
     curves: &'a [Curve<'a>],
     queues: Vec<Queue>,
-    dice: Dice,
+    random: Random,
 }
 
-impl World for Modelled<'_> {
+impl Timing for Modelled<'_> {
     fn compute_scale(&self) -> f64 {
         self.setting.compute_scale
     }
@@ -42,7 +42,7 @@ impl World for Modelled<'_> {
         let Some(service) = &self.setting.services[demand as usize] else {
             return arrival + f64::from(traced);
         };
-        let alone = service.scale * self.curves[service.curve].draw(self.dice.roll(line.into()));
+        let alone = service.scale * self.curves[service.curve].draw(self.random.draw_at(line.into()));
         service
             .queue
             .map_or(arrival + alone, |queue| self.queues[queue].serve(arrival, alone, service.load).end)
@@ -54,12 +54,12 @@ impl World for Modelled<'_> {
 }
 
 /// Storage so slow that nothing else takes time: each counted request lasts one tick.
-struct Census {
+struct ConcurrencyCounter {
     is_counted: Vec<bool>,
     by_tick: Vec<u32>,
 }
 
-impl World for Census {
+impl Timing for ConcurrencyCounter {
     fn compute_scale(&self) -> f64 {
         0.0
     }
@@ -84,10 +84,11 @@ impl World for Census {
 }
 
 impl Script {
-    /// The running time, or NaN if the nodes wait for each other in a cycle.
+    /// The running time, or NaN if the tasks wait for each other in a cycle.
     pub fn run(&self, setting: &Setting, curves: &[Curve], seed: u64, run: u64) -> f64 {
         let queues = setting.queues.iter().copied().map(Queue::new).collect();
-        Run::new(self, &mut Modelled { setting, curves, queues, dice: Dice::new(seed, run) }, 1.0).finish()
+        Engine::new(self, &mut Modelled { setting, curves, queues, random: Random::new(seed, run) }, 1.0)
+            .finish()
     }
 
     /// The most requests for data, and for metadata, that the dependencies let be under way at once.
@@ -95,14 +96,14 @@ impl Script {
         [true, false].map(|data| {
             let moves_data = |op| matches!(op, Op::Read | Op::Write | Op::Sync);
             let is_counted = self.demands.iter().map(|demand| moves_data(demand.op) == data).collect();
-            let mut census = Census { is_counted, by_tick: Vec::new() };
-            Run::new(self, &mut census, 0.0).finish();
-            census.by_tick.into_iter().max().unwrap_or(0)
+            let mut counter = ConcurrencyCounter { is_counted, by_tick: Vec::new() };
+            Engine::new(self, &mut counter, 0.0).finish();
+            counter.by_tick.into_iter().max().unwrap_or(0)
         })
     }
 }
 
-struct Node {
+struct Task {
     clock: f64,
     line: u32,
     end: u32,
@@ -115,30 +116,30 @@ struct Gate {
     waiter: u32,
 }
 
-struct Run<'a, W> {
+struct Engine<'a, W> {
     lines: &'a [Line],
-    world: &'a mut W,
-    nodes: Vec<Node>,
+    timing: &'a mut W,
+    tasks: Vec<Task>,
     gates: Vec<Gate>,
     next_waiter: Vec<u32>,
     ready: Vec<u32>,
-    /// The bits of a time of arrival, with the node in place of the lowest: one comparison orders them.
+    /// The bits of a time of arrival, with the task in place of the lowest: one comparison orders them.
     arrivals: BinaryHeap<Reverse<u64>>,
-    node_mask: u64,
+    task_mask: u64,
 }
 
-impl<'a, W: World> Run<'a, W> {
-    fn new(script: &'a Script, world: &'a mut W, start_scale: f64) -> Self {
+impl<'a, W: Timing> Engine<'a, W> {
+    fn new(script: &'a Script, timing: &'a mut W, start_scale: f64) -> Self {
         let count = script.parts.len();
-        let nodes = script.parts.iter().map(|part| Node {
+        let tasks = script.parts.iter().map(|part| Task {
             clock: part.start * start_scale,
             line: part.lines.start,
             end: part.lines.end,
         });
         Self {
             lines: &script.lines,
-            world,
-            nodes: nodes.collect(),
+            timing,
+            tasks: tasks.collect(),
             gates: script
                 .signals
                 .iter()
@@ -147,47 +148,47 @@ impl<'a, W: World> Run<'a, W> {
             next_waiter: vec![NOBODY; count],
             ready: (0..count as u32).collect(),
             arrivals: BinaryHeap::with_capacity(count),
-            node_mask: count.next_power_of_two() as u64 - 1,
+            task_mask: count.next_power_of_two() as u64 - 1,
         }
     }
 
     fn finish(mut self) -> f64 {
-        while let Some(node) = self.ready.pop().or_else(|| self.serve_earliest()) {
-            self.advance(node);
+        while let Some(task) = self.ready.pop().or_else(|| self.serve_earliest()) {
+            self.advance(task);
         }
         if self.gates.iter().any(|gate| gate.waiter != NOBODY) {
             return f64::NAN;
         }
-        self.nodes.iter().map(|node| node.clock).fold(0.0, f64::max)
+        self.tasks.iter().map(|task| task.clock).fold(0.0, f64::max)
     }
 
     #[inline]
     fn serve_earliest(&mut self) -> Option<u32> {
-        let id = (self.arrivals.pop()?.0 & self.node_mask) as u32;
-        let node = &mut self.nodes[id as usize];
-        let line = self.lines[node.line as usize - 1];
-        if let Act::Request(demand) = line.act {
-            node.clock = self.world.serve(demand, node.line - 1, line.traced, node.clock);
+        let id = (self.arrivals.pop()?.0 & self.task_mask) as u32;
+        let task = &mut self.tasks[id as usize];
+        let line = self.lines[task.line as usize - 1];
+        if let Operation::Request(demand) = line.operation {
+            task.clock = self.timing.serve(demand, task.line - 1, line.traced, task.clock);
         }
         Some(id)
     }
 
     #[inline]
     fn advance(&mut self, id: u32) {
-        let Node { mut clock, mut line, end } = self.nodes[id as usize];
+        let Task { mut clock, mut line, end } = self.tasks[id as usize];
         while line < end {
-            let Line { compute, traced, act } = self.lines[line as usize];
-            clock += f64::from(compute) * self.world.compute_scale();
+            let Line { compute, traced, operation } = self.lines[line as usize];
+            clock += f64::from(compute) * self.timing.compute_scale();
             line += 1;
-            match act {
-                Act::Hold => clock += self.world.hold(traced),
-                Act::Request(demand) if self.world.has_queue(demand) => {
-                    self.arrivals.push(Reverse(clock.to_bits() & !self.node_mask | u64::from(id)));
+            match operation {
+                Operation::Hold => clock += self.timing.hold(traced),
+                Operation::Request(demand) if self.timing.has_queue(demand) => {
+                    self.arrivals.push(Reverse(clock.to_bits() & !self.task_mask | u64::from(id)));
                     break;
                 }
-                Act::Request(demand) => clock = self.world.serve(demand, line - 1, traced, clock),
-                Act::Signal(gate) => self.signal(gate, clock),
-                Act::Wait(gate) => {
+                Operation::Request(demand) => clock = self.timing.serve(demand, line - 1, traced, clock),
+                Operation::Signal(gate) => self.signal(gate, clock),
+                Operation::Wait(gate) => {
                     let gate = &mut self.gates[gate as usize];
                     if gate.missing > 0 {
                         self.next_waiter[id as usize] = std::mem::replace(&mut gate.waiter, id);
@@ -197,7 +198,7 @@ impl<'a, W: World> Run<'a, W> {
                 }
             }
         }
-        self.nodes[id as usize] = Node { clock, line, end };
+        self.tasks[id as usize] = Task { clock, line, end };
     }
 
     #[inline]
@@ -206,7 +207,7 @@ impl<'a, W: World> Run<'a, W> {
         gate.opened = gate.opened.max(clock);
         gate.missing -= 1;
         while gate.missing == 0 && gate.waiter != NOBODY {
-            let waiter = &mut self.nodes[gate.waiter as usize];
+            let waiter = &mut self.tasks[gate.waiter as usize];
             waiter.clock = waiter.clock.max(gate.opened);
             self.ready.push(gate.waiter);
             gate.waiter = self.next_waiter[gate.waiter as usize];

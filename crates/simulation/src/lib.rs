@@ -8,7 +8,7 @@
 //! | `roles`, `scaling` | whether and how a trace stands for more ranks |
 //! | `storage` | response times and queues |
 //! | `limits` | the queues that one request passes: its client's, the shared one, its target's |
-//! | `rehearsal` | a probe of the model, to hold against the real one |
+//! | `simulated_probe` | a probe of the model, to hold against the real one |
 //! | `burst` | the wait for N requests that start together |
 //! | `engine` | one run of a trace |
 
@@ -16,16 +16,16 @@ mod burst;
 mod demands;
 mod engine;
 mod limits;
-mod rehearsal;
 mod roles;
 mod scaling;
 mod script;
+mod simulated_probe;
 mod storage;
 mod usage;
 
 pub use burst::Burst;
 pub use demands::Demand;
-pub use rehearsal::Rehearsal;
 pub use roles::{Roles, Unscalable};
 pub use script::Script;
+pub use simulated_probe::SimulatedProbe;
 pub use storage::{Curve, Setting};

@@ -3,8 +3,8 @@
 //! It does if all ranks make the same MPI calls, with their peers at the same distances, and if each rank's
 //! I/O is like another's. Rank 0 alone may have I/O of its own.
 
-use longpole_graph::{Deed, Graph};
-use longpole_trace::{Action, Call, Flow, Nanos, NodeId, Origin, Phase};
+use longpole_graph::{Graph, StepKind};
+use longpole_trace::{Action, Call, Flow, Nanos, Origin, Phase, TaskId};
 use serde::Serialize;
 
 /// Counts and bytes that differ by less than this share are alike, as the lengths of printed numbers are.
@@ -44,14 +44,14 @@ enum MpiCall {
 }
 
 pub(crate) struct Sent {
-    pub node: NodeId,
+    pub task: TaskId,
     pub start: Nanos,
     pub to: u32,
 }
 
 #[derive(Default)]
 pub(crate) struct Rank {
-    pub nodes: Vec<NodeId>,
+    pub tasks: Vec<TaskId>,
     pub sends: Vec<Sent>,
     calls: Vec<MpiCall>,
     /// Reads, their bytes, writes, their bytes.
@@ -105,9 +105,9 @@ impl Rank {
         self.io.iter().zip(other.io).all(|(&ours, theirs)| (ours - theirs).abs() <= ALIKE * ours.max(theirs))
     }
 
-    fn add(&mut self, graph: &Graph, node: NodeId, world: usize) -> Result<(), Unscalable> {
-        self.nodes.push(node);
-        for event in graph.trace.events(node) {
+    fn add(&mut self, graph: &Graph, task: TaskId, timing: usize) -> Result<(), Unscalable> {
+        self.tasks.push(task);
+        for event in graph.trace.events(task) {
             let event = event?;
             match event.action {
                 Action::Io(io) if matches!(io.call, Call::Read { .. } | Call::Write { .. }) => {
@@ -117,12 +117,12 @@ impl Rank {
                 }
                 Action::Send { envelope, .. } if envelope.to != envelope.from => {
                     let distance =
-                        (i64::from(envelope.to) - i64::from(envelope.from)).rem_euclid(world as i64);
+                        (i64::from(envelope.to) - i64::from(envelope.from)).rem_euclid(timing as i64);
                     self.calls.push(MpiCall::Send { distance: distance as usize });
-                    self.sends.push(Sent { node, start: event.start, to: envelope.to });
+                    self.sends.push(Sent { task, start: event.start, to: envelope.to });
                 }
                 Action::Receive { .. } => self.calls.push(MpiCall::Receive),
-                Action::Collective(part) if part.size as usize >= world => {
+                Action::Collective(part) if part.size as usize >= timing => {
                     self.calls.push(MpiCall::Collective(part.flow, part.phase));
                 }
                 Action::Collective(part) if part.size > 1 => return Err(Unscalable::Subgroups),
@@ -134,28 +134,28 @@ impl Rank {
 }
 
 fn ranks(graph: &Graph) -> Result<Vec<Rank>, Unscalable> {
-    let members = || (0..).zip(&graph.trace.nodes).filter(|(_, node)| node.name.job > 0);
-    let world = members().filter(|(_, node)| node.name.spawns.is_empty()).count();
-    if world < 2 || members().any(|(_, node)| node.name.job > 1 || node.name.rank as usize >= world) {
+    let members = || (0..).zip(&graph.trace.tasks).filter(|(_, task)| task.name.job > 0);
+    let timing = members().filter(|(_, task)| task.name.spawns.is_empty()).count();
+    if timing < 2 || members().any(|(_, task)| task.name.job > 1 || task.name.rank as usize >= timing) {
         return Err(Unscalable::NoJob);
     }
-    let mut ranks: Vec<_> = (0..world).map(|_| Rank::default()).collect();
-    for (id, node) in members() {
-        ranks[node.name.rank as usize].add(graph, id, world)?;
+    let mut ranks: Vec<_> = (0..timing).map(|_| Rank::default()).collect();
+    for (id, task) in members() {
+        ranks[task.name.rank as usize].add(graph, id, timing)?;
     }
     Ok(ranks)
 }
 
 /// Whether a rank was held up by a file of another, other than rank 0.
 fn takes_turns(graph: &Graph) -> bool {
-    let rank_of = |node: NodeId| graph.trace.nodes[node as usize].name.rank;
-    (0..).zip(&graph.courses).any(|(node, course)| {
-        course.steps.iter().any(|step| {
-            let Deed::Wait(gate) = step.deed else { return false };
+    let rank_of = |task: TaskId| graph.trace.tasks[task as usize].name.rank;
+    (0..).zip(&graph.sequences).any(|(task, sequence)| {
+        sequence.steps.iter().any(|step| {
+            let StepKind::Wait(gate) = step.kind else { return false };
             let (gate, is_long) = (graph.gate(gate), step.length() > HELD_UP);
             is_long
                 && gate.origin == Origin::File
-                && ![0, rank_of(node)].contains(&rank_of(gate.last_signal.node))
+                && ![0, rank_of(task)].contains(&rank_of(gate.last_signal.task))
         })
     })
 }

@@ -1,7 +1,7 @@
 //! The script of a job with more ranks, each of which copies a traced one.
 
-use longpole_graph::{Deed, GateId, Graph, Step};
-use longpole_trace::{NodeId, Origin};
+use longpole_graph::{GateId, Graph, Step, StepKind};
+use longpole_trace::{Origin, TaskId};
 use rustc_hash::FxHashMap;
 
 use crate::roles::{Roles, Unscalable};
@@ -27,21 +27,21 @@ impl Script {
         if ranks < roles.traced_ranks {
             return Err(Unscalable::Fewer(roles.traced_ranks));
         }
-        let steps: usize = graph.courses.iter().map(|course| course.steps.len() + 1).sum();
+        let steps: usize = graph.sequences.iter().map(|sequence| sequence.steps.len() + 1).sum();
         if steps.saturating_mul(ranks) / roles.traced_ranks > MOST_STEPS {
             return Err(Unscalable::TooLarge(MOST_STEPS));
         }
         let (reaches, messages) = (reaches(graph, roles)?, roles.ranks[0].sends.len());
         let mut writer = Writer::new(graph);
-        for (node, _) in (0..).zip(&graph.trace.nodes).filter(|(_, node)| node.name.job == 0) {
-            writer.add_node(node, |_, gate| Some(gate));
+        for (task, _) in (0..).zip(&graph.trace.tasks).filter(|(_, task)| task.name.job == 0) {
+            writer.add_task(task, |_, gate| Some(gate));
         }
         // The gates are the trace's own, then each rank's messages, then those within ranks.
         let mut unused = (graph.gates.len() + ranks * messages) as GateId..;
         for rank in 0..ranks {
             let mut own = FxHashMap::default();
             let mut rewire = |step: &Step, gate: GateId| {
-                let signals = matches!(step.deed, Deed::Signal(_));
+                let signals = matches!(step.kind, StepKind::Signal(_));
                 match reaches[gate as usize] {
                     Reach::Everyone => {
                         let is_second_root =
@@ -57,8 +57,8 @@ impl Script {
                     Reach::Chance => None,
                 }
             };
-            for &node in &roles.ranks[roles.model_of(rank)].nodes {
-                writer.add_node(node, &mut rewire);
+            for &task in &roles.ranks[roles.model_of(rank)].tasks {
+                writer.add_task(task, &mut rewire);
             }
         }
         Ok(writer.finish())
@@ -67,11 +67,11 @@ impl Script {
 
 /// By gate.
 fn reaches(graph: &Graph, roles: &Roles) -> Result<Vec<Reach>, Unscalable> {
-    let rank_of = |node: NodeId| {
-        let name = &graph.trace.nodes[node as usize].name;
+    let rank_of = |task: TaskId| {
+        let name = &graph.trace.tasks[task as usize].name;
         (name.job > 0).then_some(name.rank)
     };
-    let reach = |gate: &longpole_graph::Gate| match (rank_of(gate.last_signal.node), gate.origin) {
+    let reach = |gate: &longpole_graph::Gate| match (rank_of(gate.last_signal.task), gate.origin) {
         (None, _) | (_, Origin::Mpi) => Reach::Everyone,
         (signaller, _) if signaller == rank_of(gate.first_waiter) => Reach::OwnRank,
         (Some(1..), Origin::File) => Reach::Chance,
@@ -79,16 +79,17 @@ fn reaches(graph: &Graph, roles: &Roles) -> Result<Vec<Reach>, Unscalable> {
     };
     let mut reaches: Vec<_> = graph.gates.iter().map(reach).collect();
     for (from, rank) in roles.ranks.iter().enumerate() {
-        let steps = |&node: &NodeId| graph.courses[node as usize].steps.iter().map(move |step| (node, step));
-        let mut steps = rank.nodes.iter().flat_map(steps);
+        let steps =
+            |&task: &TaskId| graph.sequences[task as usize].steps.iter().map(move |step| (task, step));
+        let mut steps = rank.tasks.iter().flat_map(steps);
         for (number, sent) in rank.sends.iter().enumerate() {
-            let gate = steps.find_map(|(node, step)| {
-                let Deed::Signal(id) = step.deed else { return None };
+            let gate = steps.find_map(|(task, step)| {
+                let StepKind::Signal(id) = step.kind else { return None };
                 let gate = graph.gate(id);
                 let fits = gate.origin == Origin::Mpi
                     && gate.signals == 1
                     && rank_of(gate.first_waiter) == Some(sent.to);
-                (fits && node == sent.node && step.start >= sent.start).then_some(id)
+                (fits && task == sent.task && step.start >= sent.start).then_some(id)
             });
             let distance = shorter_way(sent.to as isize - from as isize, roles.traced_ranks as isize, number);
             reaches[gate.ok_or(Unscalable::LostMessages)? as usize] = Reach::Message { number, distance };

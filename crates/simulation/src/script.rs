@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use longpole_graph::{Deed, GateId, Graph, Place, Step, seconds};
-use longpole_trace::NodeId;
+use longpole_graph::{GateId, Graph, Step, StepId, StepKind, seconds};
+use longpole_trace::TaskId;
 
 use crate::demands::{Cost, Demand, Demands};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Act {
+pub(crate) enum Operation {
     /// An index into the demands.
     Request(u32),
     Signal(GateId),
@@ -19,25 +19,25 @@ pub(crate) enum Act {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Line {
-    /// The computation before the act.
+    /// The computation before the operation.
     pub compute: f32,
     pub traced: f32,
-    pub act: Act,
+    pub operation: Operation,
 }
 
 #[derive(Clone)]
-pub(crate) struct Part {
+pub(crate) struct TaskScript {
     pub start: f64,
     pub lines: Range<u32>,
 }
 
 pub struct Script {
     pub demands: Vec<Demand>,
-    /// The time of the calls that no probe measures, summed over the nodes.
+    /// The time of the calls that no probe measures, summed over the tasks.
     pub held_seconds: f64,
     pub(crate) lines: Vec<Line>,
-    /// By node.
-    pub(crate) parts: Vec<Part>,
+    /// By task.
+    pub(crate) parts: Vec<TaskScript>,
     /// By gate: how many signals open it.
     pub(crate) signals: Vec<u32>,
 }
@@ -45,8 +45,8 @@ pub struct Script {
 impl Script {
     pub fn new(graph: &Graph) -> Self {
         let mut writer = Writer::new(graph);
-        for node in 0..graph.courses.len() as NodeId {
-            writer.add_node(node, |_, gate| Some(gate));
+        for task in 0..graph.sequences.len() as TaskId {
+            writer.add_task(task, |_, gate| Some(gate));
         }
         writer.finish()
     }
@@ -72,47 +72,47 @@ impl<'a> Writer<'a> {
     }
 
     /// `rewire` gives each signal and wait its gate in the script, or leaves it out.
-    pub fn add_node(&mut self, node: NodeId, mut rewire: impl FnMut(&Step, GateId) -> Option<GateId>) {
-        let course = &self.graph.courses[node as usize];
+    pub fn add_task(&mut self, task: TaskId, mut rewire: impl FnMut(&Step, GateId) -> Option<GateId>) {
+        let sequence = &self.graph.sequences[task as usize];
         let (first, mut compute) = (self.script.lines.len() as u32, 0);
-        self.demands.begin_node();
-        for (index, (before, step)) in (0..).zip(course.paced()) {
+        self.demands.begin_task();
+        for (index, (before, step)) in (0..).zip(sequence.paced()) {
             compute += before;
             let traced = seconds(step.length());
-            let act = match step.deed {
-                Deed::Io(io) => match self.demands.add(&io, Place { node, step: index }, traced) {
-                    Cost::Drawn(demand) => Some(Act::Request(demand)),
+            let operation = match step.kind {
+                StepKind::Io(io) => match self.demands.add(&io, StepId { task, step: index }, traced) {
+                    Cost::Drawn(demand) => Some(Operation::Request(demand)),
                     Cost::Nothing => None,
                     Cost::Traced => {
                         self.script.held_seconds += traced;
-                        Some(Act::Hold)
+                        Some(Operation::Hold)
                     }
                 },
-                Deed::Signal(gate) => rewire(step, gate).map(Act::Signal),
-                Deed::Wait(gate) => rewire(step, gate).map(Act::Wait),
-                Deed::Blocked(_) => Some(Act::Hold),
-                Deed::Poll => None,
+                StepKind::Signal(gate) => rewire(step, gate).map(Operation::Signal),
+                StepKind::Wait(gate) => rewire(step, gate).map(Operation::Wait),
+                StepKind::Blocked(_) => Some(Operation::Hold),
+                StepKind::Poll => None,
             };
-            if let Some(act) = act {
-                self.push(std::mem::take(&mut compute), traced, act);
+            if let Some(operation) = operation {
+                self.push(std::mem::take(&mut compute), traced, operation);
             }
         }
-        self.push(compute + course.tail(), 0.0, Act::Hold);
-        let is_started_by_another = course
+        self.push(compute + sequence.tail(), 0.0, Operation::Hold);
+        let is_started_by_another = sequence
             .steps
             .first()
-            .is_some_and(|step| matches!(step.deed, Deed::Wait(_)) && step.start == course.start);
-        let start = if is_started_by_another { 0.0 } else { seconds(course.start - self.zero) };
-        self.script.parts.push(Part { start, lines: first..self.script.lines.len() as u32 });
+            .is_some_and(|step| matches!(step.kind, StepKind::Wait(_)) && step.start == sequence.start);
+        let start = if is_started_by_another { 0.0 } else { seconds(sequence.start - self.zero) };
+        self.script.parts.push(TaskScript { start, lines: first..self.script.lines.len() as u32 });
     }
 
-    fn push(&mut self, compute: u64, traced: f64, act: Act) {
-        if let Act::Signal(gate) | Act::Wait(gate) = act {
+    fn push(&mut self, compute: u64, traced: f64, operation: Operation) {
+        if let Operation::Signal(gate) | Operation::Wait(gate) = operation {
             let signals = &mut self.script.signals;
             signals.resize(signals.len().max(gate as usize + 1), 0);
-            signals[gate as usize] += u32::from(matches!(act, Act::Signal(_)));
+            signals[gate as usize] += u32::from(matches!(operation, Operation::Signal(_)));
         }
-        self.script.lines.push(Line { compute: seconds(compute) as f32, traced: traced as f32, act });
+        self.script.lines.push(Line { compute: seconds(compute) as f32, traced: traced as f32, operation });
     }
 
     pub fn finish(self) -> Script {

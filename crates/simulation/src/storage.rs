@@ -48,17 +48,17 @@ pub(crate) fn uniform(random: u64) -> f64 {
 
 /// Random numbers by index. A request gets the same one under every setting, so differences are not noise.
 #[derive(Clone, Copy)]
-pub(crate) struct Dice(u64);
+pub(crate) struct Random(u64);
 
-impl Dice {
+impl Random {
     const SPLITMIX_STEP: u64 = 0x9e37_79b9_7f4a_7c15;
 
     pub fn new(seed: u64, run: u64) -> Self {
-        Self(Self(Self(seed).roll(0)).roll(run))
+        Self(Self(Self(seed).draw_at(0)).draw_at(run))
     }
 
     #[inline]
-    pub fn roll(self, index: u64) -> u64 {
+    pub fn draw_at(self, index: u64) -> u64 {
         SplitMix64::seed_from_u64(self.0.wrapping_add(index.wrapping_mul(Self::SPLITMIX_STEP))).next_u64()
     }
 }

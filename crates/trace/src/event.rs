@@ -1,11 +1,11 @@
-//! One call that a node made.
+//! One call that a task made.
 
 use serde::{Deserialize, Serialize};
 
 /// Nanoseconds. In a [`Trace`](crate::Trace) they count from its start, on every host.
 pub type Nanos = u64;
-/// An index into the trace's nodes.
-pub type NodeId = u32;
+/// An index into the trace's tasks.
+pub type TaskId = u32;
 /// An index into the trace's files.
 pub type FileId = u32;
 /// One descriptor, from `Open`, `Inherit` or `Duplicate` to `Close` or the end of its process. The threads of
@@ -15,7 +15,7 @@ pub type Handle = u32;
 /// The handle of a call that names its file by path, or that failed to open it.
 pub const NO_HANDLE: Handle = 0;
 
-/// A node's events do not overlap. When one call does several things, the later ones take no time.
+/// A task's events do not overlap. When one call does several things, the later ones take no time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
     pub start: Nanos,
@@ -29,17 +29,17 @@ pub enum Action {
 
     /// Starts a thread or a process.
     Spawn {
-        child: NodeId,
+        child: TaskId,
     },
     /// Waits for a thread, or for the main thread of a process, to end.
     Join {
-        child: NodeId,
+        child: TaskId,
     },
     /// A launcher starts the ranks of a job.
     Launch {
         job: u32,
     },
-    /// A launcher waits for every node of the job to end.
+    /// A launcher waits for every task of the job to end.
     AwaitJob {
         job: u32,
     },
@@ -259,7 +259,7 @@ stored! {
         Child = 2,
         /// One-sided MPI, or a request of unknown origin.
         Mpi = 3,
-        /// Time that a replay leaves out: the I/O of a node that throttling did not name, or a cold start.
+        /// Time that a replay leaves out: the I/O of a task that throttling did not name, or a cold start.
         Peer = 4,
     }
 }
@@ -278,7 +278,7 @@ pub struct Envelope {
 pub struct Collective {
     pub communicator: u64,
     pub sequence: u64,
-    /// This node's rank in the communicator, from 0 to `size`.
+    /// This task's rank in the communicator, from 0 to `size`.
     pub member: u32,
     pub size: u32,
     pub flow: Flow,

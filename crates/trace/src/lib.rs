@@ -1,7 +1,7 @@
 //! What a traced program did, and the files that hold it. `docs/reference/trace-format.md` describes the bytes.
 //!
-//! A [`Trace`] has [`Node`]s, one per thread, and each has a sequence of [`Event`]s. Whatever time lies
-//! between a node's events is computation.
+//! A [`Trace`] has [`Task`]s, one per thread, and each has a sequence of [`Event`]s. Whatever time lies
+//! between a task's events is computation.
 
 mod draft;
 mod event;
@@ -13,5 +13,5 @@ mod tables;
 pub use draft::Draft;
 pub use event::*;
 pub use format::{Error, Events, HostWriter, Manifest, Trace, VERSION, anonymise, without_number};
-pub use name::{NAP, NodeName};
+pub use name::{SLEEP_PROGRAM, TaskName};
 pub use tables::*;

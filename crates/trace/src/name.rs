@@ -1,4 +1,4 @@
-//! A node's identity, which is the same in every run of a deterministic program.
+//! A task's identity, which is the same in every run of a deterministic program.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -6,18 +6,18 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// The program by which scripts pause. One that polls runs it another number of times in each run.
-pub const NAP: &str = "sleep";
+pub const SLEEP_PROGRAM: &str = "sleep";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct NodeName {
+pub struct TaskName {
     /// Counts the launchers that the command started, from 1. Outside any, it and the rank are 0.
     pub job: u32,
     pub rank: u32,
-    /// The way down from the rank's first thread: which of its parent's spawns each node is, from 1.
+    /// The way down from the rank's first thread: which of its parent's spawns each task is, from 1.
     pub spawns: Vec<u32>,
 }
 
-impl NodeName {
+impl TaskName {
     pub fn of_rank(job: u32, rank: u32) -> Self {
         Self { job, rank, spawns: Vec::new() }
     }
@@ -26,7 +26,7 @@ impl NodeName {
         Self { spawns: [&self.spawns[..], &[ordinal]].concat(), ..*self }
     }
 
-    /// What it would be if those nodes had never been started.
+    /// What it would be if those tasks had never been started.
     pub fn not_counting(&self, others: &BTreeSet<Self>) -> Self {
         let ordinal = |(depth, &ordinal): (usize, &u32)| {
             let parent = Self { spawns: self.spawns[..depth].to_vec(), ..*self };
@@ -38,7 +38,7 @@ impl NodeName {
 }
 
 /// `main`, `main.2`, `rank3`, `rank3.1`, and in later jobs `job2.rank3`.
-impl fmt::Display for NodeName {
+impl fmt::Display for TaskName {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self.job {
             0 => write!(out, "main")?,

@@ -35,7 +35,7 @@ const SYSTEM_FOLDERS: [&str; 24] = [
 ];
 
 /// How names begin that MPI libraries and the C library give to shared memory and the like.
-const PLUMBING: [&str; 9] = [
+const IPC_PREFIXES: [&str; 9] = [
     "/memfd:",
     "/dev/shm/sem.",
     "/dev/shm/mpich_",
@@ -52,7 +52,7 @@ const NETWORK_SETTINGS: [&str; 3] = ["ucx.conf", "lib/ucx", "libnl/classid"];
 
 /// Whether it holds no data of any program's, wherever that runs.
 pub fn is_no_storage(path: &Path) -> bool {
-    is_plumbing(path) || is_below(path, &KERNEL_FOLDERS) && !path.starts_with(SHARED_MEMORY)
+    is_ipc(path) || is_below(path, &KERNEL_FOLDERS) && !path.starts_with(SHARED_MEMORY)
 }
 
 /// Whether it lies among the installed programs, libraries and settings.
@@ -64,10 +64,10 @@ fn is_below(path: &Path, folders: &[&str]) -> bool {
     folders.iter().any(|folder| path.starts_with(folder))
 }
 
-fn is_plumbing(path: &Path) -> bool {
+fn is_ipc(path: &Path) -> bool {
     // Open MPI's session is in ompi.HOST.UID, wherever temporary files go.
     let is_session = |name: &[u8]| name.starts_with(b"ompi.") && name.last().is_some_and(u8::is_ascii_digit);
-    PLUMBING.iter().any(|start| path.as_os_str().as_bytes().starts_with(start.as_bytes()))
+    IPC_PREFIXES.iter().any(|start| path.as_os_str().as_bytes().starts_with(start.as_bytes()))
         || NETWORK_SETTINGS.iter().any(|ending| path.ends_with(ending))
         || path.iter().any(|name| is_session(name.as_bytes()))
 }

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Nanos, NodeId, NodeName};
+use crate::{Nanos, TaskId, TaskName};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Run {
+pub struct RunInfo {
     pub command: Vec<String>,
     /// As a shell gives it: 128 plus the number of a fatal signal.
     pub exit_code: Option<i32>,
@@ -24,15 +24,15 @@ pub struct Host {
     pub uncertainty: Nanos,
 }
 
-/// A thread. It stays the same node across `exec`.
+/// A thread. It stays the same task across `exec`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Node {
-    pub name: NodeName,
+pub struct Task {
+    pub name: TaskName,
     /// An index into the trace's hosts.
     #[serde(skip)]
     pub host: u32,
     /// The main thread of its process, which may be itself.
-    pub process: NodeId,
+    pub process: TaskId,
     /// The last program that it ran, without the directory.
     pub program: String,
     pub start: Nanos,

@@ -37,13 +37,13 @@ fn actions(turn: u64) -> [Action; 6] {
 
 fn saved(turns: u64) -> (TempDir, Vec<Event>) {
     let mut draft = Draft::default();
-    let node = draft.add_node(NodeName::default(), 0);
+    let task = draft.add_task(TaskName::default(), 0);
     draft.add_file("/a");
     draft.add_file("/b");
     let timed = (0..turns).flat_map(actions).zip(0..);
     let events: Vec<_> =
         timed.map(|(action, n)| Event { start: n * 100, end: n * 100 + n % 97, action }).collect();
-    events.iter().for_each(|event| draft.push(node, event.start, event.end, event.action));
+    events.iter().for_each(|event| draft.push(task, event.start, event.end, event.action));
     let folder = tempfile::tempdir().unwrap();
     draft.save(folder.path()).unwrap();
     (folder, events)
@@ -53,15 +53,15 @@ fn saved(turns: u64) -> (TempDir, Vec<Event>) {
 fn read(folder: &Path) -> Result<Vec<Event>, Error> {
     let trace = Trace::open(folder)?;
     let mut all = Vec::new();
-    for (id, node) in (0..).zip(&trace.nodes) {
-        assert!((node.process as usize) < trace.nodes.len());
+    for (id, task) in (0..).zip(&trace.tasks) {
+        assert!((task.process as usize) < trace.tasks.len());
         for event in trace.events(id) {
             let event = event?;
-            assert!(node.start <= event.start && event.start <= event.end && event.end <= node.end);
+            assert!(task.start <= event.start && event.start <= event.end && event.end <= task.end);
             match event.action {
                 Action::Io(io) => assert!((io.file as usize) < trace.files.len()),
                 Action::Join { child } | Action::Spawn { child } => {
-                    assert!((child as usize) < trace.nodes.len())
+                    assert!((child as usize) < trace.tasks.len())
                 }
                 _ => (),
             }

@@ -13,6 +13,6 @@ pub fn now() -> Nanos {
 }
 
 /// By default this thread's sleeps may end 50 µs late. Failing to change that costs only accuracy.
-pub fn sharpen_sleeps() {
+pub fn set_precise_sleeps() {
     let _ = nix::sys::prctl::set_timerslack(1);
 }

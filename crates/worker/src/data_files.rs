@@ -15,7 +15,7 @@ use crate::interrupt;
 use crate::payload::Payload;
 use crate::protocol::{Failure, RawPath};
 use crate::scratch::{self, MOST_ENTRIES, Scratch};
-use crate::watchdog::{Pulse, guarded};
+use crate::watchdog::{Heartbeat, guarded};
 
 const MOST_FILES: usize = 10_000;
 const WRITE_BYTES: usize = 4 << 20;
@@ -42,17 +42,19 @@ pub struct DataFile {
 
 impl Find {
     pub fn run(self) -> Result<Vec<DataFile>, Failure> {
-        guarded("read", &self.path, self.timeout, move |path, pulse| find(path, self.least_bytes, pulse))
+        guarded("read", &self.path, self.timeout, move |path, heartbeat| {
+            find(path, self.least_bytes, heartbeat)
+        })
     }
 }
 
 /// Below `root` no link is followed, no mount is crossed, and what cannot be read is passed over.
-fn find(root: &Path, least_bytes: u64, pulse: &Pulse) -> io::Result<Vec<DataFile>> {
+fn find(root: &Path, least_bytes: u64, heartbeat: &Heartbeat) -> io::Result<Vec<DataFile>> {
     let root = fs::canonicalize(root)?;
     let device = fs::metadata(&root)?.dev();
     let (mut pending, mut found, mut listed) = (vec![root.clone()], Vec::new(), 0);
     while let Some(path) = pending.pop().filter(|_| found.len() < MOST_FILES && !interrupt::requested()) {
-        pulse.beat();
+        heartbeat.beat();
         let visit = fs::symlink_metadata(&path).and_then(|metadata| {
             if metadata.is_dir() && metadata.dev() == device && !scratch::is_private(&path) {
                 let entries = fs::read_dir(&path)?.map_while(Result::ok).take(MOST_ENTRIES - listed);
@@ -99,23 +101,23 @@ pub struct Keep {
 impl Keep {
     pub fn run(self) -> Result<(), Failure> {
         let Self { target, folder, bytes, timeout } = self;
-        guarded("write a data set in", &target, timeout, move |target, pulse| {
+        guarded("write a data set in", &target, timeout, move |target, heartbeat| {
             let (scratch, name) =
                 (Scratch::within(target, &scratch::NAME), format!("{:016x}", fastrand::u64(..)));
             scratch.create()?;
-            let kept = write(&scratch.file(&name), bytes, pulse).and_then(|()| {
+            let kept = write(&scratch.file(&name), bytes, heartbeat).and_then(|()| {
                 DirBuilder::new().recursive(true).mode(0o700).create(&*folder)?;
                 fs::rename(scratch.file(&name), folder.join(&name))
             });
-            kept.and(scratch.remove(pulse))
+            kept.and(scratch.remove(heartbeat))
         })
     }
 }
 
-fn write(path: &Path, bytes: u64, pulse: &Pulse) -> io::Result<()> {
+fn write(path: &Path, bytes: u64, heartbeat: &Heartbeat) -> io::Result<()> {
     let (file, mut payload) = (OpenFile::create(path, Bypass::None)?, Payload::new(WRITE_BYTES)?);
     for offset in (0..bytes).step_by(WRITE_BYTES) {
-        pulse.beat();
+        heartbeat.beat();
         if interrupt::requested() {
             return Err(ErrorKind::Interrupted.into());
         }

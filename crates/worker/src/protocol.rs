@@ -30,7 +30,7 @@ pub type Error = Box<dyn std::error::Error>;
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Job {
-    Survey(survey::Plan),
+    Survey(survey::Request),
     Trial(trials::Trial),
     RemoveTrials {
         timeout: Nanos,
@@ -38,7 +38,7 @@ pub enum Job {
     FindData(data_files::Find),
     KeepData(data_files::Keep),
     Probe(Box<probe::Plan>),
-    Replay(replay::Plan),
+    Replay(replay::Settings),
     Save(sample_file::Save),
     Sweep(scratch::Sweep),
     /// A sweep to make if the session ends before this is revoked.

@@ -1,7 +1,7 @@
 //! The private directory of a run, and those that killed runs left behind.
 //!
 //! Locks cannot be trusted on shared file systems, so the directory's name says who owns it:
-//! `longpole-scratch.HOST.SCOPE.PID.BIRTH`. Within one scope (a boot, a process namespace and a
+//! `longpole-scratch.HOST.SCOPE.PID.START`. Within one scope (a boot, a process namespace and a
 //! user) the owner is provably alive or dead. A directory from any other scope is never touched.
 
 use std::fs::{self, DirBuilder};
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::clock::Nanos;
 use crate::host;
 use crate::protocol::RawPath;
-use crate::watchdog::{Errand, Pulse};
+use crate::watchdog::{GuardedThread, Heartbeat};
 
 const PREFIX: &str = "longpole-scratch.";
 const FILE_SUFFIX: &str = ".longpole";
@@ -29,12 +29,12 @@ pub const MOST_ENTRIES: usize = 100_000;
 static SCOPE: LazyLock<Option<String>> = LazyLock::new(|| {
     let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?.replace('-', "");
     let namespace = fs::metadata("/proc/self/ns/pid").ok()?.ino();
-    birth("self")?;
+    start_tick("self")?;
     Some(format!("{}-{namespace:x}-{}", boot.get(..16)?, nix::unistd::geteuid()))
 });
 
 /// The tick at which a living process started, which tells it from a later one with its id.
-fn birth(pid: &str) -> Option<String> {
+fn start_tick(pid: &str) -> Option<String> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
@@ -47,8 +47,8 @@ pub static NAME: LazyLock<String> = LazyLock::new(|| {
     let host = host::name().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let scope = SCOPE.as_deref().unwrap_or("unknown");
     let pid = fs::read_link("/proc/self").unwrap_or_else(|_| std::process::id().to_string().into());
-    let birth = birth("self").unwrap_or_else(|| fastrand::u32(..).to_string());
-    format!("{PREFIX}{host}.{scope}.{}.{birth}", pid.display())
+    let start_tick = start_tick("self").unwrap_or_else(|| fastrand::u32(..).to_string());
+    format!("{PREFIX}{host}.{scope}.{}.{start_tick}", pid.display())
 });
 
 /// Whether `directory` is some run's own.
@@ -83,10 +83,10 @@ impl Scratch {
     }
 
     /// Removes what `file` and `tree` name, and then the directory unless someone has added to it.
-    pub fn remove(&self, pulse: &Pulse) -> io::Result<()> {
+    pub fn remove(&self, heartbeat: &Heartbeat) -> io::Result<()> {
         let mut pause = Duration::from_millis(1);
         loop {
-            match self.try_remove(pulse) {
+            match self.try_remove(heartbeat) {
                 // NFS and FUSE keep a hidden name for a removed file until its release gets through.
                 Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty && pause.as_millis() < 500 => {
                     std::thread::sleep(pause);
@@ -97,38 +97,38 @@ impl Scratch {
         }
     }
 
-    fn try_remove(&self, pulse: &Pulse) -> io::Result<()> {
+    fn try_remove(&self, heartbeat: &Heartbeat) -> io::Result<()> {
         for entry in fs::read_dir(&self.0)? {
             let entry = entry?;
-            pulse.beat();
+            heartbeat.beat();
             let name = entry.file_name().to_string_lossy().into_owned();
             // MPI-IO names its lock files after ours.
             if name.contains(FILE_SUFFIX) || name.starts_with(PREFIX) {
                 // This does not follow a link. A directory is one with a layout, or a run's within that.
                 unless_gone(match entry.file_type() {
                     Ok(kind) if kind.is_dir() && name.ends_with(TREE_SUFFIX) => {
-                        remove_tree(&entry.path(), pulse)
+                        remove_tree(&entry.path(), heartbeat)
                     }
-                    Ok(kind) if kind.is_dir() => Self(entry.path()).try_remove(pulse),
+                    Ok(kind) if kind.is_dir() => Self(entry.path()).try_remove(heartbeat),
                     _ => fs::remove_file(entry.path()),
                 })?;
             }
         }
-        pulse.beat();
+        heartbeat.beat();
         fs::remove_dir(&self.0)
     }
 }
 
-/// Like `remove_dir_all`, but with a pulse. Only that can reach what lies deeper than a path can name.
-fn remove_tree(directory: &Path, pulse: &Pulse) -> io::Result<()> {
+/// Like `remove_dir_all`, but with a heartbeat. Only that can reach what lies deeper than a path can name.
+fn remove_tree(directory: &Path, heartbeat: &Heartbeat) -> io::Result<()> {
     for entry in fs::read_dir(directory).into_iter().flatten().map_while(Result::ok) {
-        pulse.beat();
+        heartbeat.beat();
         let _ = match entry.file_type() {
-            Ok(kind) if kind.is_dir() => remove_tree(&entry.path(), pulse),
+            Ok(kind) if kind.is_dir() => remove_tree(&entry.path(), heartbeat),
             _ => fs::remove_file(entry.path()),
         };
     }
-    pulse.beat();
+    heartbeat.beat();
     fs::remove_dir_all(directory)
 }
 
@@ -151,11 +151,17 @@ impl Sweep {
         let start = |parent: &RawPath| {
             let scratch = Scratch::within(parent, &self.name);
             let path = scratch.path().display().to_string();
-            (path, Errand::start(move |pulse| scratch.path().is_dir() && scratch.remove(pulse).is_ok()))
+            (
+                path,
+                GuardedThread::start(move |heartbeat| {
+                    scratch.path().is_dir() && scratch.remove(heartbeat).is_ok()
+                }),
+            )
         };
         let removals: Vec<_> = self.parents.iter().map(start).collect();
-        let remains =
-            |(path, removal): (_, Errand<_>)| (removal.finish(self.timeout) != Some(true)).then_some(path);
+        let remains = |(path, removal): (_, GuardedThread<_>)| {
+            (removal.finish(self.timeout) != Some(true)).then_some(path)
+        };
         removals.into_iter().filter_map(remains).collect()
     }
 }
@@ -178,25 +184,26 @@ pub struct Leftover {
 }
 
 /// The directories of other runs in `parent`, except those known to be running.
-pub fn leftovers(parent: &Path, remove: bool, pulse: &Pulse) -> Vec<Leftover> {
+pub fn leftovers(parent: &Path, remove: bool, heartbeat: &Heartbeat) -> Vec<Leftover> {
     // A drop box can be written but not listed.
     let entries = fs::read_dir(parent).into_iter().flatten().take(MOST_ENTRIES).map_while(Result::ok);
     let judge = |entry: fs::DirEntry| {
-        pulse.beat();
+        heartbeat.beat();
         let name = entry.file_name().into_string().ok()?;
-        let [host, scope, pid, born] = name.strip_prefix(PREFIX)?.split('.').collect::<Vec<_>>()[..] else {
+        let [host, scope, pid, started] = name.strip_prefix(PREFIX)?.split('.').collect::<Vec<_>>()[..]
+        else {
             return None;
         };
-        let numeric = pid.parse::<u32>().is_ok() && born.parse::<u64>().is_ok();
+        let numeric = pid.parse::<u32>().is_ok() && started.parse::<u64>().is_ok();
         // This does not follow a link.
         if !numeric || !entry.file_type().ok()?.is_dir() {
             return None;
         }
         let fate = if SCOPE.as_deref() != Some(scope) {
             Fate::Foreign
-        } else if birth(pid).as_deref() == Some(born) {
+        } else if start_tick(pid).as_deref() == Some(started) {
             return None;
-        } else if remove && Scratch(entry.path()).remove(pulse).is_ok() {
+        } else if remove && Scratch(entry.path()).remove(heartbeat).is_ok() {
             Fate::Removed
         } else {
             Fate::Abandoned

@@ -8,13 +8,13 @@ use longpole_mpi::{Family, Launch, Library, Search, World};
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::{self, Error, Event, Job};
-use crate::team::{LEADER, Link, Pace, Tag};
+use crate::team::{LEADER, Link, Tag, Wait};
 use crate::trials::Trials;
 use crate::watchdog::{GRACE, TICK};
 use crate::{host, interrupt, probe, replay, scratch, survey};
 
 /// How long ranks take to end once the process that started their launcher has died.
-const TIME_TO_DIE: Duration = Duration::from_secs(2);
+const RANKS_EXIT_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Serialize)]
 struct About {
@@ -85,7 +85,7 @@ fn join(search: &Search, launch: &Launch) -> Result<World, Error> {
 
 fn lead(link: &'static Link, me: Member) -> Result<(), Error> {
     let mut ranks = vec![me];
-    ranks.extend((1..link.world.size).map(|rank| link.receive::<Member>(Tag::Hello, rank, Pace::Restful)));
+    ranks.extend((1..link.world.size).map(|rank| link.receive::<Member>(Tag::Hello, rank, Wait::Sleeping)));
     let jobs = protocol::jobs()?;
     Event::Hello(Hello { library: About::library(&link.world.library), ranks, scratch: &scratch::NAME })
         .send();
@@ -139,7 +139,7 @@ fn serve(jobs: &Receiver<String>, link: Option<&'static Link>) -> Result<(), Err
         }
     }
     if let Some(sweep) = will {
-        thread::sleep(TIME_TO_DIE);
+        thread::sleep(RANKS_EXIT_TIME);
         sweep.run();
     }
     trials.remove(GRACE);

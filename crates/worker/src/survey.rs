@@ -16,11 +16,11 @@ use crate::host::{self, Mount};
 use crate::protocol::{Failure, RawPath};
 use crate::sample_file::SAVE;
 use crate::scratch::{self, Leftover, Scratch};
-use crate::watchdog::{Pulse, guarded};
+use crate::watchdog::{Heartbeat, guarded};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Plan {
+pub struct Request {
     directories: Vec<RawPath>,
     /// Directories from this index on will be written to; earlier ones are only described.
     first_written: usize,
@@ -65,7 +65,7 @@ enum Occupant {
     NotAFile,
 }
 
-pub fn run(plan: Plan) -> Survey {
+pub fn run(request: Request) -> Survey {
     let mut survey = Survey {
         version: env!("CARGO_PKG_VERSION"),
         host: host::name(),
@@ -75,34 +75,34 @@ pub fn run(plan: Plan) -> Survey {
         out: None,
         failure: None,
     };
-    survey.failure = visit_all(plan, &mut survey).err();
+    survey.failure = visit_all(request, &mut survey).err();
     survey
 }
 
-fn visit_all(plan: Plan, survey: &mut Survey) -> Result<(), Failure> {
-    for (index, directory) in plan.directories.iter().enumerate() {
-        let written = index >= plan.first_written;
-        let look = move |path: &Path, pulse: &Pulse| visit(path, written, plan.dry_run, pulse);
-        survey.places.push(guarded("use", directory, plan.timeout, look)?);
+fn visit_all(request: Request, survey: &mut Survey) -> Result<(), Failure> {
+    for (index, directory) in request.directories.iter().enumerate() {
+        let written = index >= request.first_written;
+        let look = move |path: &Path, heartbeat: &Heartbeat| visit(path, written, request.dry_run, heartbeat);
+        survey.places.push(guarded("use", directory, request.timeout, look)?);
     }
-    if let Some(out) = &plan.out {
-        survey.out = Some(guarded(SAVE, out, plan.timeout, |path, _| occupant(path))?);
+    if let Some(out) = &request.out {
+        survey.out = Some(guarded(SAVE, out, request.timeout, |path, _| occupant(path))?);
     }
     Ok(())
 }
 
-fn visit(directory: &Path, written: bool, dry_run: bool, pulse: &Pulse) -> io::Result<Place> {
+fn visit(directory: &Path, written: bool, dry_run: bool, heartbeat: &Heartbeat) -> io::Result<Place> {
     let path = fs::canonicalize(directory)?;
     let metadata = fs::metadata(&path)?;
     if !metadata.is_dir() {
         return Err(Errno::ENOTDIR.into());
     }
     // Before the free space is read, which removing them adds to.
-    let leftovers = scratch::leftovers(&path, !dry_run, pulse);
-    pulse.beat();
+    let leftovers = scratch::leftovers(&path, !dry_run, heartbeat);
+    heartbeat.beat();
     let space = statvfs(&path).ok().filter(|space| space.blocks() > 0);
     let accepts_direct = match (written, dry_run) {
-        (true, false) => Some(accepts_direct(&path, pulse)?),
+        (true, false) => Some(accepts_direct(&path, heartbeat)?),
         (true, true) => may_write_in(&path).map(|()| None)?,
         (false, _) => None,
     };
@@ -120,13 +120,13 @@ fn may_write_in(directory: &Path) -> io::Result<()> {
     Ok(access(directory, AccessFlags::W_OK | AccessFlags::X_OK)?)
 }
 
-fn accepts_direct(directory: &Path, pulse: &Pulse) -> io::Result<bool> {
+fn accepts_direct(directory: &Path, heartbeat: &Heartbeat) -> io::Result<bool> {
     let scratch = Scratch::within(directory, &scratch::NAME);
-    pulse.beat();
+    heartbeat.beat();
     scratch.create()?;
-    pulse.beat();
+    heartbeat.beat();
     let opened = OpenFile::create(&scratch.file("trial"), Bypass::Direct).and_then(OpenFile::close);
-    scratch.remove(pulse)?;
+    scratch.remove(heartbeat)?;
     match opened {
         Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => Ok(false),
         other => other.map(|()| true),

@@ -19,9 +19,9 @@ pub const GRACE: Nanos = 5 * SECOND;
 
 /// When a thread began the call that it is in. Zero while it rests.
 #[derive(Default)]
-pub struct Pulse(AtomicU64);
+pub struct Heartbeat(AtomicU64);
 
-impl Pulse {
+impl Heartbeat {
     #[inline]
     pub fn beat(&self) -> Nanos {
         let now = clock::now();
@@ -45,12 +45,12 @@ impl Pulse {
 }
 
 /// Time spent suspended, as by Ctrl-Z or by the scheduler, is nobody's fault.
-pub struct Vigil {
+pub struct StallTimer {
     awake_since: Nanos,
     last_look: Nanos,
 }
 
-impl Vigil {
+impl StallTimer {
     pub fn begin() -> Self {
         Self { awake_since: 0, last_look: clock::now() }
     }
@@ -74,21 +74,23 @@ impl Vigil {
     }
 }
 
-/// Waits for `done`, calling `tick` now and then. The error is the index of a pulse that stalled.
+/// Waits for `done`, calling `tick` now and then. The error is the index of a heartbeat that stalled.
 pub fn wait<T>(
     done: &Receiver<T>,
-    pulses: &[&Pulse],
+    heartbeats: &[&Heartbeat],
     limit: Nanos,
     mut tick: impl FnMut(),
 ) -> Result<T, usize> {
-    let mut vigil = Vigil::begin();
+    let mut timer = StallTimer::begin();
     loop {
         if let Ok(value) = done.recv_timeout(TICK) {
             return Ok(value);
         }
-        vigil.look();
-        let overdue = |since| vigil.is_overdue(since, limit, GRACE);
-        if let Some(stalled) = pulses.iter().position(|pulse| pulse.busy_since().is_some_and(overdue)) {
+        timer.look();
+        let overdue = |since| timer.is_overdue(since, limit, GRACE);
+        if let Some(stalled) =
+            heartbeats.iter().position(|heartbeat| heartbeat.busy_since().is_some_and(overdue))
+        {
             return Err(stalled);
         }
         tick();
@@ -96,40 +98,40 @@ pub fn wait<T>(
 }
 
 /// Work on a thread of its own, which can be abandoned.
-pub struct Errand<T> {
-    pulse: Arc<Pulse>,
+pub struct GuardedThread<T> {
+    heartbeat: Arc<Heartbeat>,
     done: Receiver<T>,
 }
 
-impl<T: Send + 'static> Errand<T> {
-    pub fn start(work: impl Fn(&Pulse) -> T + Send + Sync + 'static) -> Self {
-        let (pulse, (sender, done)) = (Arc::new(Pulse::default()), channel());
-        pulse.beat();
-        let errand = Self { pulse: pulse.clone(), done };
-        let task = Arc::new(move || drop(sender.send(work(&pulse))));
-        let spawned = task.clone();
+impl<T: Send + 'static> GuardedThread<T> {
+    pub fn start(work: impl Fn(&Heartbeat) -> T + Send + Sync + 'static) -> Self {
+        let (heartbeat, (sender, done)) = (Arc::new(Heartbeat::default()), channel());
+        heartbeat.beat();
+        let thread = Self { heartbeat: heartbeat.clone(), done };
+        let job = Arc::new(move || drop(sender.send(work(&heartbeat))));
+        let spawned = job.clone();
         // At the limit on threads, cleaning up unguarded is better than not cleaning up.
         if thread::Builder::new().spawn(move || spawned()).is_err() {
-            task();
+            job();
         }
-        errand
+        thread
     }
 
     /// None if the work went `limit` without a beat.
     pub fn finish(self, limit: Nanos) -> Option<T> {
-        wait(&self.done, &[&self.pulse], limit, || ()).ok()
+        wait(&self.done, &[&self.heartbeat], limit, || ()).ok()
     }
 }
 
-/// Does `work` on `path` as an errand. `action` names it if it fails or hangs.
+/// Does `work` on `path` on a guarded thread. `action` names it if it fails or hangs.
 pub fn guarded<T: Send + 'static>(
     action: &str,
     path: &Path,
     limit: Nanos,
-    work: impl Fn(&Path, &Pulse) -> io::Result<T> + Send + Sync + 'static,
+    work: impl Fn(&Path, &Heartbeat) -> io::Result<T> + Send + Sync + 'static,
 ) -> Result<T, Failure> {
     let owned = path.to_owned();
-    let outcome = Errand::start(move |pulse| work(&owned, pulse)).finish(limit);
+    let outcome = GuardedThread::start(move |heartbeat| work(&owned, heartbeat)).finish(limit);
     outcome.ok_or_else(|| Failure::hung(action, path))?.map_err(|error| Failure::new(action, path, &error))
 }
 
@@ -138,13 +140,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_errand_returns_its_result() {
-        assert_eq!(Errand::start(|_| 7).finish(60 * SECOND), Some(7));
+    fn a_guarded_thread_returns_its_result() {
+        assert_eq!(GuardedThread::start(|_| 7).finish(60 * SECOND), Some(7));
     }
 
     #[test]
-    fn a_stalled_errand_is_abandoned() {
-        let stalled = Errand::start(|_| thread::sleep(Duration::from_secs(3600)));
+    fn a_stalled_thread_is_abandoned() {
+        let stalled = GuardedThread::start(|_| thread::sleep(Duration::from_secs(3600)));
         assert_eq!(stalled.finish(SECOND / 100), None);
     }
 }

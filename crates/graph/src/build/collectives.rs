@@ -3,56 +3,58 @@
 use longpole_trace::{Flow, Origin, Phase};
 use rustc_hash::FxHashMap;
 
-use super::Loom;
-use super::drafting::LooseEnds;
+use super::Builder;
+use super::drafting::Endpoints;
 use super::messages::HELD_UP;
-use crate::Place;
+use crate::StepId;
 
-struct Meeting {
+struct CollectiveCall {
     flow: Flow,
-    entries: Vec<Seat>,
-    exits: Vec<Seat>,
+    entries: Vec<Member>,
+    exits: Vec<Member>,
 }
 
 #[derive(Clone, Copy)]
-struct Seat {
-    place: Place,
+struct Member {
+    place: StepId,
     is_root: bool,
 }
 
-pub fn tie(loom: &mut Loom, ends: &[LooseEnds]) {
-    let (mut numbers, mut meetings) = (FxHashMap::default(), Vec::new());
+pub fn connect(builder: &mut Builder, ends: &[Endpoints]) {
+    let (mut numbers, mut calls) = (FxHashMap::default(), Vec::new());
     for &(part, place) in ends.iter().flat_map(|ends| &ends.entries) {
         let number = *numbers.entry((part.communicator, part.sequence)).or_insert_with(|| {
-            meetings.push(Meeting { flow: part.flow, entries: Vec::new(), exits: Vec::new() });
-            meetings.len() - 1
+            calls.push(CollectiveCall { flow: part.flow, entries: Vec::new(), exits: Vec::new() });
+            calls.len() - 1
         });
-        let (meeting, seat) = (&mut meetings[number], Seat { place, is_root: part.member == part.root });
+        let (call, member) = (&mut calls[number], Member { place, is_root: part.member == part.root });
         match part.phase {
-            Phase::Start => meeting.entries.push(seat),
-            Phase::End => meeting.exits.push(seat),
+            Phase::Start => call.entries.push(member),
+            Phase::End => call.exits.push(member),
             Phase::Whole => {
-                meeting.entries.push(seat);
-                meeting.exits.push(Seat { place: place.next(), ..seat });
+                call.entries.push(member);
+                call.exits.push(Member { place: place.next(), ..member });
             }
         }
     }
-    meetings.into_iter().for_each(|meeting| meeting.tie(loom));
+    calls.into_iter().for_each(|call| call.connect(builder));
 }
 
-impl Meeting {
-    fn tie(mut self, loom: &mut Loom) {
-        let Some(last) = self.entries.iter().map(|seat| seat.place).max_by_key(|&one| loom.step(one).start)
+impl CollectiveCall {
+    fn connect(mut self, builder: &mut Builder) {
+        let Some(last) =
+            self.entries.iter().map(|member| member.place).max_by_key(|&one| builder.step(one).start)
         else {
             return;
         };
-        let gate = loom.add_gate(Origin::Mpi);
+        let gate = builder.add_gate(Origin::Mpi);
         for entry in self.entries.iter().filter(|entry| self.flow != Flow::FromRoot || entry.is_root) {
-            loom.attach(entry.place, gate);
+            builder.attach(entry.place, gate);
         }
         self.exits.retain(|exit| {
             let saw_everyone = || {
-                loom.step(last).start <= loom.step(exit.place).end + loom.doubt(last.node, exit.place.node)
+                builder.step(last).start
+                    <= builder.step(exit.place).end + builder.clock_error(last.task, exit.place.task)
             };
             let is_bound = match self.flow {
                 Flow::All => true,
@@ -61,26 +63,27 @@ impl Meeting {
                 Flow::Prefix | Flow::Observed => saw_everyone(),
             };
             if is_bound {
-                loom.attach(exit.place, gate);
+                builder.attach(exit.place, gate);
             }
             !is_bound
         });
         if !self.exits.is_empty() {
-            self.tie_by_the_clocks(loom);
+            self.connect_by_the_clocks(builder);
         }
     }
 
     /// Each remaining member waits for the last one who entered while it was held up inside.
-    fn tie_by_the_clocks(mut self, loom: &mut Loom) {
-        self.entries.sort_by_key(|entry| loom.step(entry.place).start);
+    fn connect_by_the_clocks(mut self, builder: &mut Builder) {
+        self.entries.sort_by_key(|entry| builder.step(entry.place).start);
         for exit in self.exits.iter().map(|exit| exit.place) {
-            let inside = *loom.step(exit);
-            let earlier = self.entries.partition_point(|entry| loom.step(entry.place).start <= inside.end);
+            let inside = *builder.step(exit);
+            let earlier = self.entries.partition_point(|entry| builder.step(entry.place).start <= inside.end);
             if let Some(entry) = self.entries[..earlier].last().map(|entry| entry.place)
-                && loom.step(entry).start > inside.start + HELD_UP + loom.doubt(entry.node, exit.node)
+                && builder.step(entry).start
+                    > inside.start + HELD_UP + builder.clock_error(entry.task, exit.task)
             {
-                let gate = loom.tie(entry, exit, Origin::Mpi);
-                loom.doubt_gate(gate);
+                let gate = builder.connect(entry, exit, Origin::Mpi);
+                builder.mark_inferred(gate);
             }
         }
     }

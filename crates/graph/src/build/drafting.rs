@@ -1,34 +1,34 @@
-//! Turns one node's events into steps, whose signals and waits have no gates yet.
+//! Turns one task's events into steps, whose signals and waits have no gates yet.
 
 use longpole_trace::{
-    Action, Collective, Envelope, Error, Event, Nanos, NodeId, Obstacle, Origin, Phase, Trace,
+    Action, Collective, Envelope, Error, Event, Nanos, Obstacle, Origin, Phase, TaskId, Trace,
 };
 
-use super::loom::LOOSE;
-use crate::{Course, Deed, Place, Step};
+use super::builder::NO_GATE;
+use crate::{Sequence, Step, StepId, StepKind};
 
-/// The signals and waits of one node, with what is needed to match them.
+/// The signals and waits of one task, with what is needed to match them.
 #[derive(Default)]
-pub struct LooseEnds {
+pub struct Endpoints {
     pub sends: Vec<Send>,
     pub receives: Vec<Receive>,
     /// By serial: the posts of non-blocking receives, and the waits of sends.
-    pub posts: Vec<(u64, Place)>,
-    pub send_ends: Vec<(u64, Place)>,
-    pub entries: Vec<(Collective, Place)>,
-    pub spawns: Vec<(NodeId, Place)>,
-    pub joins: Vec<(NodeId, Place)>,
-    pub launches: Vec<(u32, Place)>,
-    pub job_waits: Vec<(u32, Place)>,
-    pub blocked: Vec<Place>,
-    pub keyed_signals: Vec<(u64, Place)>,
-    pub keyed_waits: Vec<(u64, Origin, Place)>,
+    pub posts: Vec<(u64, StepId)>,
+    pub send_ends: Vec<(u64, StepId)>,
+    pub entries: Vec<(Collective, StepId)>,
+    pub spawns: Vec<(TaskId, StepId)>,
+    pub joins: Vec<(TaskId, StepId)>,
+    pub launches: Vec<(u32, StepId)>,
+    pub job_waits: Vec<(u32, StepId)>,
+    pub blocked: Vec<StepId>,
+    pub keyed_signals: Vec<(u64, StepId)>,
+    pub keyed_waits: Vec<(u64, Origin, StepId)>,
 }
 
 pub struct Send {
     pub envelope: Envelope,
     pub serial: u64,
-    pub signal: Place,
+    pub signal: StepId,
     pub blocking: bool,
     pub synchronous: bool,
 }
@@ -36,53 +36,53 @@ pub struct Send {
 pub struct Receive {
     pub envelope: Envelope,
     pub serial: u64,
-    pub wait: Place,
+    pub wait: StepId,
     pub only_looks: bool,
 }
 
-/// The first step is a wait for whoever started the node, and the last a signal for whoever awaits its end.
-pub fn draft(trace: &Trace, node: NodeId) -> Result<(Course, LooseEnds), Error> {
-    let (start, end) = (trace.nodes[node as usize].start, trace.nodes[node as usize].end);
-    let (mut steps, mut ends) = (Steps { node, steps: Vec::new() }, LooseEnds::default());
-    steps.push(start, start, Deed::Wait(LOOSE));
-    for event in trace.events(node) {
+/// The first step is a wait for whoever started the task, and the last a signal for whoever awaits its end.
+pub fn draft(trace: &Trace, task: TaskId) -> Result<(Sequence, Endpoints), Error> {
+    let (start, end) = (trace.tasks[task as usize].start, trace.tasks[task as usize].end);
+    let (mut steps, mut ends) = (Steps { task, steps: Vec::new() }, Endpoints::default());
+    steps.push(start, start, StepKind::Wait(NO_GATE));
+    for event in trace.events(task) {
         ends.note(event?, &mut steps);
     }
     steps.signal(end);
     steps.steps.shrink_to_fit();
-    Ok((Course { start, end, steps: steps.steps }, ends))
+    Ok((Sequence { start, end, steps: steps.steps }, ends))
 }
 
 struct Steps {
-    node: NodeId,
+    task: TaskId,
     steps: Vec<Step>,
 }
 
 impl Steps {
     #[inline]
-    fn push(&mut self, start: Nanos, end: Nanos, deed: Deed) -> Place {
-        self.steps.push(Step { start, end, deed });
-        Place { node: self.node, step: self.steps.len() as u32 - 1 }
+    fn push(&mut self, start: Nanos, end: Nanos, kind: StepKind) -> StepId {
+        self.steps.push(Step { start, end, kind });
+        StepId { task: self.task, step: self.steps.len() as u32 - 1 }
     }
 
-    fn signal(&mut self, at: Nanos) -> Place {
-        self.push(at, at, Deed::Signal(LOOSE))
+    fn signal(&mut self, at: Nanos) -> StepId {
+        self.push(at, at, StepKind::Signal(NO_GATE))
     }
 
     /// The first of a call's several waits has all its time, but any of them may be the one that held it up.
-    fn wait(&mut self, event: &Event) -> Place {
-        let same_call = |last: &&Step| matches!(last.deed, Deed::Wait(_)) && last.end == event.end;
+    fn wait(&mut self, event: &Event) -> StepId {
+        let same_call = |last: &&Step| matches!(last.kind, StepKind::Wait(_)) && last.end == event.end;
         let start = self.steps.last().filter(same_call).map_or(event.start, |last| last.start);
-        self.push(start, event.end, Deed::Wait(LOOSE))
+        self.push(start, event.end, StepKind::Wait(NO_GATE))
     }
 }
 
-impl LooseEnds {
+impl Endpoints {
     #[inline]
     fn note(&mut self, event: Event, steps: &mut Steps) {
         let Event { start, end, action } = event;
         match action {
-            Action::Io(io) => _ = steps.push(start, end, Deed::Io(io)),
+            Action::Io(io) => _ = steps.push(start, end, StepKind::Io(io)),
             Action::Spawn { child } => self.spawns.push((child, steps.signal(start))),
             Action::Join { child } => self.joins.push((child, steps.wait(&event))),
             Action::Launch { job } => self.launches.push((job, steps.signal(start))),
@@ -114,8 +114,8 @@ impl LooseEnds {
             }
             Action::Signal { key } => self.keyed_signals.push((key, steps.signal(start))),
             Action::Wait { key, origin } => self.keyed_waits.push((key, origin, steps.wait(&event))),
-            Action::Blocked { on: Obstacle::Peer } => _ = steps.push(start, end, Deed::Poll),
-            Action::Blocked { on } => self.blocked.push(steps.push(start, end, Deed::Blocked(on))),
+            Action::Blocked { on: Obstacle::Peer } => _ = steps.push(start, end, StepKind::Poll),
+            Action::Blocked { on } => self.blocked.push(steps.push(start, end, StepKind::Blocked(on))),
         }
     }
 }

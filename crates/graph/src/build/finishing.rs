@@ -5,36 +5,36 @@ use std::mem;
 use longpole_trace::Origin;
 use rayon::prelude::*;
 
-use super::loom::LOOSE;
+use super::builder::NO_GATE;
 use crate::cycle::false_gates;
-use crate::{Course, Deed, Gate, GateId, Place, Step};
+use crate::{Gate, GateId, Sequence, Step, StepId, StepKind};
 
-pub fn weave_in(courses: &mut [Course], added: Vec<Vec<(u32, Step)>>) {
-    courses.par_iter_mut().zip(added).for_each(|(course, added)| weave(&mut course.steps, added));
+pub fn insert_added(sequences: &mut [Sequence], added: Vec<Vec<(u32, Step)>>) {
+    sequences.par_iter_mut().zip(added).for_each(|(sequence, added)| insert(&mut sequence.steps, added));
 }
 
-pub fn finish(courses: &mut [Course], origins: &[Origin], is_inferred: &[bool]) -> Vec<Gate> {
-    let (numbers, mut gates) = binding_gates(courses, origins, &false_gates(courses, is_inferred));
+pub fn finish(sequences: &mut [Sequence], origins: &[Origin], is_inferred: &[bool]) -> Vec<Gate> {
+    let (numbers, mut gates) = binding_gates(sequences, origins, &false_gates(sequences, is_inferred));
     let renumber = |gate: &mut GateId| {
-        *gate = numbers.get(*gate as usize).copied().unwrap_or(LOOSE);
-        *gate != LOOSE
+        *gate = numbers.get(*gate as usize).copied().unwrap_or(NO_GATE);
+        *gate != NO_GATE
     };
-    courses.par_iter_mut().for_each(|course| {
-        course.steps.retain_mut(|step| match &mut step.deed {
-            Deed::Signal(gate) | Deed::Wait(gate) => renumber(gate),
+    sequences.par_iter_mut().for_each(|sequence| {
+        sequence.steps.retain_mut(|step| match &mut step.kind {
+            StepKind::Signal(gate) | StepKind::Wait(gate) => renumber(gate),
             _ => true,
         });
     });
-    count(courses, &mut gates);
-    courses.par_iter_mut().for_each(|course| settle(course, &gates));
+    count(sequences, &mut gates);
+    sequences.par_iter_mut().for_each(|sequence| settle(sequence, &gates));
     gates
 }
 
-fn weave(steps: &mut Vec<Step>, mut added: Vec<(u32, Step)>) {
+fn insert(steps: &mut Vec<Step>, mut added: Vec<(u32, Step)>) {
     if added.is_empty() {
         return;
     }
-    added.sort_by_key(|(before, step)| (*before, matches!(step.deed, Deed::Wait(_)), step.start));
+    added.sort_by_key(|(before, step)| (*before, matches!(step.kind, StepKind::Wait(_)), step.start));
     let drafted = mem::replace(steps, Vec::with_capacity(steps.len() + added.len()));
     let mut added = added.into_iter().peekable();
     for (index, step) in (0..).zip(drafted) {
@@ -43,24 +43,24 @@ fn weave(steps: &mut Vec<Step>, mut added: Vec<(u32, Step)>) {
     }
 }
 
-/// Keeps the gates that have a signal, a wait and more than one node. Also returns each gate's new number.
-fn binding_gates(courses: &[Course], origins: &[Origin], dropped: &[GateId]) -> (Vec<GateId>, Vec<Gate>) {
+/// Keeps the gates that have a signal, a wait and more than one task. Also returns each gate's new number.
+fn binding_gates(sequences: &[Sequence], origins: &[Origin], dropped: &[GateId]) -> (Vec<GateId>, Vec<Gate>) {
     #[derive(Clone, Default)]
     struct Use {
         signalled: bool,
         awaited: bool,
-        node: Option<usize>,
+        task: Option<usize>,
         shared: bool,
     }
     let mut uses = vec![Use::default(); origins.len()];
-    for (node, course) in courses.iter().enumerate() {
-        for step in &course.steps {
-            if let Deed::Signal(gate) | Deed::Wait(gate) = step.deed
+    for (task, sequence) in sequences.iter().enumerate() {
+        for step in &sequence.steps {
+            if let StepKind::Signal(gate) | StepKind::Wait(gate) = step.kind
                 && let Some(used) = uses.get_mut(gate as usize)
             {
-                used.signalled |= step.deed == Deed::Signal(gate);
-                used.awaited |= step.deed == Deed::Wait(gate);
-                used.shared |= *used.node.get_or_insert(node) != node;
+                used.signalled |= step.kind == StepKind::Signal(gate);
+                used.awaited |= step.kind == StepKind::Wait(gate);
+                used.shared |= *used.task.get_or_insert(task) != task;
             }
         }
     }
@@ -68,14 +68,14 @@ fn binding_gates(courses: &[Course], origins: &[Origin], dropped: &[GateId]) -> 
     let mut gates = Vec::new();
     let number = |(used, &origin): (Use, &Origin)| {
         if !(used.signalled && used.awaited && used.shared) {
-            return LOOSE;
+            return NO_GATE;
         }
         gates.push(Gate {
             origin,
             signals: 0,
             waits: 0,
             opened: 0,
-            last_signal: Place::default(),
+            last_signal: StepId::default(),
             first_waiter: 0,
         });
         gates.len() as GateId - 1
@@ -83,22 +83,22 @@ fn binding_gates(courses: &[Course], origins: &[Origin], dropped: &[GateId]) -> 
     (uses.into_iter().zip(origins).map(number).collect(), gates)
 }
 
-fn count(courses: &[Course], gates: &mut [Gate]) {
-    for (node, course) in (0..).zip(courses) {
-        for (index, step) in (0..).zip(&course.steps) {
-            match step.deed {
-                Deed::Signal(gate) => {
+fn count(sequences: &[Sequence], gates: &mut [Gate]) {
+    for (task, sequence) in (0..).zip(sequences) {
+        for (index, step) in (0..).zip(&sequence.steps) {
+            match step.kind {
+                StepKind::Signal(gate) => {
                     let gate = &mut gates[gate as usize];
                     gate.signals += 1;
                     if step.start >= gate.opened {
-                        (gate.opened, gate.last_signal) = (step.start, Place { node, step: index });
+                        (gate.opened, gate.last_signal) = (step.start, StepId { task, step: index });
                     }
                 }
-                Deed::Wait(gate) => {
+                StepKind::Wait(gate) => {
                     let gate = &mut gates[gate as usize];
                     gate.waits += 1;
                     if gate.waits == 1 {
-                        gate.first_waiter = node;
+                        gate.first_waiter = task;
                     }
                 }
                 _ => (),
@@ -107,16 +107,16 @@ fn count(courses: &[Course], gates: &mut [Gate]) {
     }
 }
 
-/// Ends each wait when its gate opened, and removes the overlaps that drafting and weaving have left.
-fn settle(course: &mut Course, gates: &[Gate]) {
-    let mut clock = course.start;
-    for step in &mut course.steps {
-        if let Deed::Wait(gate) = step.deed {
+/// Ends each wait when its gate opened, and removes the overlaps that drafting and inserting have left.
+fn settle(sequence: &mut Sequence, gates: &[Gate]) {
+    let mut clock = sequence.start;
+    for step in &mut sequence.steps {
+        if let StepKind::Wait(gate) = step.kind {
             step.end = step.end.min(gates[gate as usize].opened);
         }
         step.start = step.start.max(clock);
         step.end = step.end.max(step.start);
         clock = step.end;
     }
-    course.end = course.end.max(clock);
+    sequence.end = sequence.end.max(clock);
 }

@@ -1,47 +1,47 @@
 //! From events to a graph: draft the steps, match their ends, and settle who waited for how long.
 
+mod builder;
 mod collectives;
 mod drafting;
 mod finishing;
-mod loom;
 mod messages;
 mod processes;
 
-use longpole_trace::{Error, NodeId, Trace};
+use longpole_trace::{Error, TaskId, Trace};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::{Graph, files};
-use drafting::LooseEnds;
-pub(crate) use loom::Loom;
+pub(crate) use builder::Builder;
+use drafting::Endpoints;
 
 impl Graph {
     pub fn build(trace: Trace) -> Result<Self, Error> {
         let drafts =
-            (0..trace.nodes.len() as NodeId).into_par_iter().map(|node| drafting::draft(&trace, node));
-        let (courses, ends): (Vec<_>, Vec<_>) = drafts.collect::<Result<Vec<_>, _>>()?.into_iter().unzip();
-        let mut loom = Loom::new(&trace, courses);
-        let unmatched = messages::tie(&mut loom, &ends);
-        collectives::tie(&mut loom, &ends);
-        tie_keys(&mut loom, &ends);
-        processes::tie(&mut loom, &ends);
+            (0..trace.tasks.len() as TaskId).into_par_iter().map(|task| drafting::draft(&trace, task));
+        let (sequences, ends): (Vec<_>, Vec<_>) = drafts.collect::<Result<Vec<_>, _>>()?.into_iter().unzip();
+        let mut builder = Builder::new(&trace, sequences);
+        let unmatched = messages::connect(&mut builder, &ends);
+        collectives::connect(&mut builder, &ends);
+        connect_keys(&mut builder, &ends);
+        processes::connect(&mut builder, &ends);
         drop(ends);
-        let stage = files::tie(&mut loom);
-        let (courses, gates) = loom.finish();
-        Ok(Self { trace, courses, gates, stage, unmatched })
+        let file_set = files::connect(&mut builder);
+        let (sequences, gates) = builder.finish();
+        Ok(Self { trace, sequences, gates, file_set, unmatched })
     }
 }
 
 /// The dependencies that the trace spells out.
-fn tie_keys(loom: &mut Loom, ends: &[LooseEnds]) {
+fn connect_keys(builder: &mut Builder, ends: &[Endpoints]) {
     let mut gates = FxHashMap::default();
     for &(key, origin, wait) in ends.iter().flat_map(|ends| &ends.keyed_waits) {
-        let gate = *gates.entry(key).or_insert_with(|| loom.add_gate(origin));
-        loom.attach(wait, gate);
+        let gate = *gates.entry(key).or_insert_with(|| builder.add_gate(origin));
+        builder.attach(wait, gate);
     }
     for &(key, signal) in ends.iter().flat_map(|ends| &ends.keyed_signals) {
         if let Some(&gate) = gates.get(&key) {
-            loom.attach(signal, gate);
+            builder.attach(signal, gate);
         }
     }
 }

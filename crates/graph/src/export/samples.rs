@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use longpole_trace::Call;
 
 use super::Decimal;
-use crate::{Graph, Kind, Place};
+use crate::{Graph, Kind, StepId};
 
 /// Rows in the order of their starts. `hosts` and `files` are the cells for the trace's own. A trace knows
 /// nothing of rounds, caches and stripes, so those cells are empty.
@@ -16,25 +16,25 @@ pub fn write_samples(
     out: &mut impl Write,
 ) -> io::Result<()> {
     let mut requests = Vec::new();
-    for (node, course) in (0..).zip(&graph.courses) {
-        let steps = (0..).zip(&course.steps).filter(|(_, step)| {
+    for (task, sequence) in (0..).zip(&graph.sequences) {
+        let steps = (0..).zip(&sequence.steps).filter(|(_, step)| {
             let moves_data = |io| matches!(Kind::of(io), Some(Kind::Read | Kind::Write)) && io.result > 0;
             step.io().is_some_and(|io| moves_data(io) && Kind::is_response_time(io))
         });
-        requests.extend(steps.map(|(index, step)| (step.start, Place { node, step: index })));
+        requests.extend(steps.map(|(index, step)| (step.start, StepId { task, step: index })));
     }
     requests.sort();
     let zero = graph.span().start;
     for (start, place) in requests {
-        let step = &graph.courses[place.node as usize].steps[place.step as usize];
+        let step = &graph.sequences[place.task as usize].steps[place.step as usize];
         let Some(io) = step.io() else { continue };
         let (op, offset) = match io.call {
             Call::Read { offset, .. } => ("read", offset),
             Call::Write { offset, .. } => ("write", offset),
             _ => continue,
         };
-        let node = &graph.trace.nodes[place.node as usize];
-        let (rank, host, file) = (node.name.rank, &hosts[node.host as usize], &files[io.file as usize]);
+        let task = &graph.trace.tasks[place.task as usize];
+        let (rank, host, file) = (task.name.rank, &hosts[task.host as usize], &files[io.file as usize]);
         let (start, seconds) = (Decimal::<9>(start - zero), Decimal::<9>(step.length()));
         writeln!(
             out,

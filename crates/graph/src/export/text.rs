@@ -2,38 +2,40 @@
 
 use std::io::{self, Write};
 
-use longpole_trace::{Call, Io, NO_HANDLE, Nanos, NodeId};
+use longpole_trace::{Call, Io, NO_HANDLE, Nanos, TaskId};
 
 use super::{Decimal, call_name};
-use crate::{Deed, GateId, Graph, flags, origin_name};
+use crate::{GateId, Graph, StepKind, flags, origin_name};
 
 pub fn write_text(graph: &Graph, out: &mut impl Write) -> io::Result<()> {
-    let mut order: Vec<_> = graph.trace.nodes.iter().zip(&graph.courses).collect();
-    order.sort_by_key(|(node, _)| &node.name);
-    for (node, course) in order {
+    let mut order: Vec<_> = graph.trace.tasks.iter().zip(&graph.sequences).collect();
+    order.sort_by_key(|(task, _)| &task.name);
+    for (task, sequence) in order {
         writeln!(
             out,
             "/* {}: {:?} on {:?} */",
-            node.name, node.program, graph.trace.hosts[node.host as usize].name
+            task.name, task.program, graph.trace.hosts[task.host as usize].name
         )?;
-        for (computation, step) in course.paced() {
+        for (computation, step) in sequence.paced() {
             compute(computation, out)?;
-            match step.deed {
-                Deed::Io(io) => {
+            match step.kind {
+                StepKind::Io(io) => {
                     call(graph, &io, out)?;
                     writeln!(out, " <{}>", Decimal::<9>(step.length()))?;
                 }
-                Deed::Signal(id) => {
+                StepKind::Signal(id) => {
                     meet(graph, "SIGNAL", id, graph.gate(id).waits, graph.gate(id).first_waiter, out)?
                 }
-                Deed::Wait(id) => {
-                    meet(graph, "WAIT", id, graph.gate(id).signals, graph.gate(id).last_signal.node, out)?
+                StepKind::Wait(id) => {
+                    meet(graph, "WAIT", id, graph.gate(id).signals, graph.gate(id).last_signal.task, out)?
                 }
-                Deed::Poll => writeln!(out, "POLL({})", Decimal::<9>(step.length()))?,
-                Deed::Blocked(on) => writeln!(out, "BLOCKED({}) /* {on:?} */", Decimal::<9>(step.length()))?,
+                StepKind::Poll => writeln!(out, "POLL({})", Decimal::<9>(step.length()))?,
+                StepKind::Blocked(on) => {
+                    writeln!(out, "BLOCKED({}) /* {on:?} */", Decimal::<9>(step.length()))?
+                }
             }
         }
-        compute(course.tail(), out)?;
+        compute(sequence.tail(), out)?;
         writeln!(out)?;
     }
     Ok(())
@@ -48,10 +50,10 @@ fn meet(
     verb: &str,
     gate: GateId,
     peers: u32,
-    one: NodeId,
+    one: TaskId,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    let peers = if peers == 1 { graph.name(one) } else { format!("{peers} nodes") };
+    let peers = if peers == 1 { graph.name(one) } else { format!("{peers} tasks") };
     writeln!(out, "{verb}({peers}) /* {} {gate} */", origin_name(graph.gate(gate).origin))
 }
 

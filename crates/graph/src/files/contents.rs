@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use longpole_trace::{Handle, NodeId};
+use longpole_trace::{Handle, TaskId};
 use rustc_hash::FxHashMap;
 
 use super::Mark;
@@ -22,15 +22,15 @@ pub struct Contents {
     /// Bytes that the program has added, at most.
     pub added: u64,
     written: Extents<Mark>,
-    /// Most files are never read by another node, so painting is put off until one is.
+    /// Most files are never read by another task, so painting is put off until one is.
     unpainted: Vec<(Range<u64>, Mark)>,
-    sole_writer: Option<NodeId>,
+    sole_writer: Option<TaskId>,
     resized: Option<Mark>,
     has_shrunk: bool,
-    /// Each node's last read or write since it last shrank.
-    users: FxHashMap<NodeId, Mark>,
-    /// The descriptions through which each node has met the end of the file.
-    pub at_the_end: FxHashMap<NodeId, Vec<Handle>>,
+    /// Each task's last read or write since it last shrank.
+    users: FxHashMap<TaskId, Mark>,
+    /// The descriptions through which each task has met the end of the file.
+    pub at_the_end: FxHashMap<TaskId, Vec<Handle>>,
     pub released: Releases,
 }
 
@@ -50,7 +50,7 @@ impl Contents {
             return;
         }
         self.observe(range.end);
-        self.users.insert(by.place.node, by);
+        self.users.insert(by.place.task, by);
         if !self.has_shrunk && self.first_size.is_some_and(|size| range.start < size) {
             let start = range.start - range.start % FILL_GRAIN;
             add_range(
@@ -58,7 +58,7 @@ impl Contents {
                 start..range.end.saturating_add(FILL_GRAIN - 1) / FILL_GRAIN * FILL_GRAIN,
             );
         }
-        if self.sole_writer != Some(by.place.node) {
+        if self.sole_writer != Some(by.place.task) {
             self.unpainted.drain(..).for_each(|(range, mark)| self.written.paint(range, mark));
             causes.extend(self.written.within(range));
         }
@@ -67,14 +67,14 @@ impl Contents {
     pub fn write(&mut self, range: Range<u64>, by: Mark, causes: &mut Vec<Mark>) {
         self.size = self.size.max(range.end);
         self.added = self.added.saturating_add(range.end - range.start).min(self.size);
-        self.users.insert(by.place.node, by);
+        self.users.insert(by.place.task, by);
         causes.extend(self.resized);
         self.mark(range, by);
     }
 
     pub fn mark(&mut self, range: Range<u64>, by: Mark) {
         let is_first = self.unpainted.is_empty() && self.written.is_empty();
-        self.sole_writer = Some(by.place.node).filter(|&node| is_first || self.sole_writer == Some(node));
+        self.sole_writer = Some(by.place.task).filter(|&task| is_first || self.sole_writer == Some(task));
         self.unpainted.push((range, by));
     }
 

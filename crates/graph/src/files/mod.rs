@@ -5,27 +5,27 @@
 
 mod confined;
 mod contents;
+mod dependencies;
 mod extents;
 pub mod flags;
 mod locks;
 mod model;
 mod namespace;
-mod ties;
 
 use std::ops::Range;
 
 use longpole_trace::{Call, FileId, Io, LockKind, Nanos};
 use rayon::prelude::*;
 
-use crate::build::Loom;
-use crate::{Deed, Place, Step};
+use crate::build::Builder;
+use crate::{Step, StepId, StepKind};
 pub use confined::Confined;
+use dependencies::Dependencies;
 use model::Model;
-use ties::Ties;
 
 /// What the I/O needs of a directory, wherever that is.
 #[derive(Default)]
-pub struct Stage {
+pub struct FileSet {
     /// By file.
     pub paths: Vec<Confined>,
     /// What was there before the program.
@@ -44,43 +44,43 @@ pub struct Input {
     pub filled: Vec<Range<u64>>,
 }
 
-/// An open file, which duplicated and inherited descriptors share. Only one rank's nodes use it.
+/// An open file, which duplicated and inherited descriptors share. Only one rank's tasks use it.
 #[derive(Clone, Default)]
 pub struct Description {
-    /// A read came up short where it need not again: before the end, or before another node wrote more.
+    /// A read came up short where it need not again: before the end, or before another task wrote more.
     pub reads_by_luck: bool,
 }
 
 /// A call that others may depend on.
 #[derive(Clone, Copy)]
 struct Mark {
-    place: Place,
+    place: StepId,
     /// When it had certainly happened.
     done: Nanos,
 }
 
-pub(crate) fn tie(loom: &mut Loom) -> Stage {
-    let (mut model, mut ties) = (Model::new(loom.trace, paths(loom)), Ties::default());
+pub(crate) fn connect(builder: &mut Builder) -> FileSet {
+    let (mut model, mut dependencies) = (Model::new(builder.trace, paths(builder)), Dependencies::default());
     let mut causes = Vec::new();
-    for (_, place) in calls_in_order(loom) {
-        let Step { end, deed: Deed::Io(io), .. } = loom.step_mut(place) else { continue };
+    for (_, place) in calls_in_order(builder) {
+        let Step { end, kind: StepKind::Io(io), .. } = builder.step_mut(place) else { continue };
         io.handle = model.play(io, Mark { place, done: *end }, &mut causes);
-        ties.add(loom, &mut causes, place);
+        dependencies.add(builder, &mut causes, place);
     }
-    model.stage()
+    model.file_set()
 }
 
 /// By file. Files that only one host sees go into a directory for that host.
-fn paths(loom: &Loom) -> Vec<Vec<confined::Name>> {
-    let trace = loom.trace;
+fn paths(builder: &Builder) -> Vec<Vec<confined::Name>> {
+    let trace = builder.trace;
     let mut paths: Vec<_> = trace.files.iter().map(|file| confined::names(&file.path)).collect();
     confined::drop_common_directories(&mut paths);
     let mut is_local: Vec<_> = trace.files.iter().map(|file| file.local && trace.hosts.len() > 1).collect();
     if is_local.contains(&true) {
-        for (node, course) in trace.nodes.iter().zip(&loom.courses) {
-            for file in course.steps.iter().filter_map(Step::io).flat_map(files_named) {
+        for (task, sequence) in trace.tasks.iter().zip(&builder.sequences) {
+            for file in sequence.steps.iter().filter_map(Step::io).flat_map(files_named) {
                 if std::mem::take(&mut is_local[file as usize]) {
-                    paths[file as usize].splice(..0, confined::names(&format!("@host{}", node.host)));
+                    paths[file as usize].splice(..0, confined::names(&format!("@host{}", task.host)));
                 }
             }
         }
@@ -96,11 +96,11 @@ fn files_named(io: &Io) -> [FileId; 2] {
 }
 
 /// A call counts at its start if others can see its effect, and otherwise at its end. So of two that overlap,
-/// the one that can have seen the other comes second, and the order still agrees with every node's own.
-fn calls_in_order(loom: &Loom) -> Vec<(Nanos, Place)> {
+/// the one that can have seen the other comes second, and the order still agrees with every task's own.
+fn calls_in_order(builder: &Builder) -> Vec<(Nanos, StepId)> {
     let mut calls = Vec::new();
-    for (node, course) in (0..).zip(&loom.courses) {
-        for (index, step) in (0..).zip(&course.steps) {
+    for (task, sequence) in (0..).zip(&builder.sequences) {
+        for (index, step) in (0..).zip(&sequence.steps) {
             let Some(io) = step.io() else { continue };
             let provides = match io.call {
                 Call::Open { flags, .. } => flags & flags::ON_OPENING != 0,
@@ -109,7 +109,7 @@ fn calls_in_order(loom: &Loom) -> Vec<(Nanos, Place)> {
                 Call::MakeDirectory { .. } | Call::Rename { .. } | Call::Link { .. } => true,
                 _ => false,
             };
-            calls.push((if provides { step.start } else { step.end }, Place { node, step: index }));
+            calls.push((if provides { step.start } else { step.end }, StepId { task, step: index }));
         }
     }
     calls.par_sort();

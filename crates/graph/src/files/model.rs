@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::confined::{Confined, Name};
 use super::locks::Locks;
 use super::namespace::{InodeId, Namespace};
-use super::{Description, Mark, Stage, flags};
+use super::{Description, FileSet, Mark, flags};
 
 const FILE_EXISTS: i64 = -17;
 /// The modes of `fallocate` that take no space: punching a hole, and collapsing or inserting a range.
@@ -21,13 +21,13 @@ struct Opened {
 pub struct Model<'a> {
     trace: &'a Trace,
     names: Namespace,
-    stage: Stage,
+    file_set: FileSet,
     /// By description, without the first.
     opened: Vec<Opened>,
     /// By host and the trace's handle.
     descriptions: FxHashMap<(u32, Handle), Handle>,
     /// The last one opened, by job, rank, file and lasting flags.
-    heirlooms: FxHashMap<(u32, u32, FileId, u32), Handle>,
+    inheritable: FxHashMap<(u32, u32, FileId, u32), Handle>,
     /// The ends of asynchronous writes, by description and offset.
     unfinished: FxHashMap<(Handle, u64), u64>,
     added_bytes: u128,
@@ -36,26 +36,26 @@ pub struct Model<'a> {
 impl<'a> Model<'a> {
     pub fn new(trace: &'a Trace, paths: Vec<Vec<Name>>) -> Self {
         let descriptions = vec![Description::default()];
-        let stage =
-            Stage { paths: paths.iter().map(Confined::of).collect(), descriptions, ..Stage::default() };
-        let (opened, descriptions, heirlooms, unfinished) = Default::default();
+        let file_set =
+            FileSet { paths: paths.iter().map(Confined::of).collect(), descriptions, ..FileSet::default() };
+        let (opened, descriptions, inheritable, unfinished) = Default::default();
         Self {
             trace,
             names: Namespace::new(paths),
-            stage,
+            file_set,
             opened,
             descriptions,
-            heirlooms,
+            inheritable,
             unfinished,
             added_bytes: 0,
         }
     }
 
-    pub fn stage(mut self) -> Stage {
+    pub fn file_set(mut self) -> FileSet {
         let (directories, inputs) = self.names.inputs();
         let filled = inputs.iter().flat_map(|input| &input.filled).map(|range| range.end - range.start);
-        let peak_bytes = filled.fold(self.stage.peak_bytes, u64::saturating_add);
-        Stage { directories, inputs, peak_bytes, ..self.stage }
+        let peak_bytes = filled.fold(self.file_set.peak_bytes, u64::saturating_add);
+        FileSet { directories, inputs, peak_bytes, ..self.file_set }
     }
 
     /// Adds the calls that must come first to `causes`, and returns the description that the call uses.
@@ -118,26 +118,26 @@ impl<'a> Model<'a> {
     }
 
     fn description(&mut self, io: &Io, by: Mark, causes: &mut Vec<Mark>) -> Handle {
-        let node = &self.trace.nodes[by.place.node as usize];
-        if let Some(&known) = self.descriptions.get(&(node.host, io.handle)) {
+        let task = &self.trace.tasks[by.place.task as usize];
+        if let Some(&known) = self.descriptions.get(&(task.host, io.handle)) {
             return known;
         }
-        let heirloom = |flags| (node.name.job, node.name.rank, io.file, flags & flags::LASTING);
+        let inheritance_key = |flags| (task.name.job, task.name.rank, io.file, flags & flags::LASTING);
         let shared = match io.call {
-            Call::Duplicate { original } => self.descriptions.get(&(node.host, original)),
-            Call::Inherit { flags, .. } => self.heirlooms.get(&heirloom(flags)),
+            Call::Duplicate { original } => self.descriptions.get(&(task.host, original)),
+            Call::Inherit { flags, .. } => self.inheritable.get(&inheritance_key(flags)),
             _ => None,
         };
         let description = shared.copied().unwrap_or_else(|| {
             let inode = self.open(io, by, causes);
             self.opened.push(Opened { inode, by, locks: Locks::default() });
-            self.stage.descriptions.push(Description::default());
+            self.file_set.descriptions.push(Description::default());
             self.opened.len() as Handle
         });
         if let Call::Open { flags, .. } = io.call {
-            self.heirlooms.insert(heirloom(flags), description);
+            self.inheritable.insert(inheritance_key(flags), description);
         }
-        self.descriptions.insert((node.host, io.handle), description);
+        self.descriptions.insert((task.host, io.handle), description);
         description
     }
 
@@ -173,8 +173,9 @@ impl<'a> Model<'a> {
                 let range = span(offset, io.result as u64);
                 contents.read(range.clone(), by, causes);
                 if (io.result as u64) < length {
-                    self.stage.descriptions[description as usize].reads_by_luck |= range.end < contents.size;
-                    contents.at_the_end.entry(by.place.node).or_default().push(description);
+                    self.file_set.descriptions[description as usize].reads_by_luck |=
+                        range.end < contents.size;
+                    contents.at_the_end.entry(by.place.task).or_default().push(description);
                 }
             }
             Call::Write { offset, style, .. } => {
@@ -213,9 +214,9 @@ impl<'a> Model<'a> {
         let may_extend =
             contents.size > size_before || matches!(io.call, Call::Write { .. } | Call::Truncate { .. });
         if may_extend && !contents.at_the_end.is_empty() {
-            let overtaken = contents.at_the_end.extract_if(|&reader, _| reader != by.place.node);
+            let overtaken = contents.at_the_end.extract_if(|&reader, _| reader != by.place.task);
             for description in overtaken.flat_map(|(_, descriptions)| descriptions) {
-                self.stage.descriptions[description as usize].reads_by_luck = true;
+                self.file_set.descriptions[description as usize].reads_by_luck = true;
             }
         }
     }
@@ -229,6 +230,7 @@ impl<'a> Model<'a> {
         self.added_bytes -= u128::from(self.names.inodes[inode].contents.added);
         change(self);
         self.added_bytes += u128::from(self.names.inodes[inode].contents.added);
-        self.stage.peak_bytes = self.stage.peak_bytes.max(self.added_bytes.try_into().unwrap_or(u64::MAX));
+        self.file_set.peak_bytes =
+            self.file_set.peak_bytes.max(self.added_bytes.try_into().unwrap_or(u64::MAX));
     }
 }

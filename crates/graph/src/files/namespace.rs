@@ -1,6 +1,6 @@
 //! The directory tree as the program changes it. Whatever it finds without having made it was there before.
 
-use longpole_trace::{FileId, NodeId};
+use longpole_trace::{FileId, TaskId};
 use rustc_hash::FxHashMap;
 
 use super::confined::{Confined, Name};
@@ -17,7 +17,7 @@ const ROOT: InodeId = 0;
 #[derive(Default)]
 pub struct Inode {
     /// Its first name.
-    birthplace: Key,
+    first_name: Key,
     is_directory: bool,
     pub contents: Contents,
 }
@@ -29,8 +29,8 @@ struct Entry {
     made: Option<Mark>,
     was_moved_here: bool,
     removed: Option<Mark>,
-    /// Each node's last use of the name. Such a node knows that it exists.
-    users: FxHashMap<NodeId, Mark>,
+    /// Each task's last use of the name. Such a task knows that it exists.
+    users: FxHashMap<TaskId, Mark>,
 }
 
 pub struct Namespace {
@@ -72,7 +72,7 @@ impl Namespace {
         let Some(key) = self.key(file, by, causes) else { return ROOT };
         let entry = self.entries.entry(key).or_default();
         causes.extend(entry.removed);
-        entry.users.insert(by.place.node, by);
+        entry.users.insert(by.place.task, by);
         if let Some(inode) = entry.inode {
             causes.extend(entry.made.filter(|_| entry.was_moved_here));
             return inode;
@@ -124,9 +124,9 @@ impl Namespace {
     }
 
     fn first_path(&self, inode: InodeId) -> Confined {
-        let upwards = std::iter::successors(Some(inode), |&inode| Some(self.inodes[inode].birthplace.0));
+        let upwards = std::iter::successors(Some(inode), |&inode| Some(self.inodes[inode].first_name.0));
         let below_root: Vec<_> = upwards.take_while(|&inode| inode != ROOT).collect();
-        Confined::of(below_root.iter().rev().map(|&inode| &self.names[self.inodes[inode].birthplace.1]))
+        Confined::of(below_root.iter().rev().map(|&inode| &self.names[self.inodes[inode].first_name.1]))
     }
 
     /// Walks down to the file's directory. The root has no key.
@@ -141,7 +141,7 @@ impl Namespace {
 
     fn enter(&mut self, key: Key, by: Mark, causes: &mut Vec<Mark>) -> InodeId {
         let entry = self.entries.entry(key).or_default();
-        if entry.users.insert(by.place.node, by).is_none() {
+        if entry.users.insert(by.place.task, by).is_none() {
             causes.extend(entry.made);
         }
         if let Some(inode) = entry.inode {
@@ -161,8 +161,8 @@ impl Namespace {
         old.inode
     }
 
-    fn add_inode(&mut self, birthplace: Key) -> InodeId {
-        self.inodes.push(Inode { birthplace, ..Inode::default() });
+    fn add_inode(&mut self, first_name: Key) -> InodeId {
+        self.inodes.push(Inode { first_name, ..Inode::default() });
         self.inodes.len() - 1
     }
 }

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
-use longpole_trace::{Gap, HostWriter, Manifest, Nanos, NodeName, Trace, anonymise};
+use longpole_trace::{Gap, HostWriter, Manifest, Nanos, TaskName, Trace, anonymise};
 
 use super::clock::Offset;
 use super::journal::Beginning;
 use crate::Error;
 use crate::pack::{Root, Scope, Sharing, pack};
-use crate::spool::{Jobs, Spool};
+use crate::spool::{JobSizes, Spool};
 
 pub struct Assembly<'a> {
     pub scope: Scope,
@@ -19,7 +19,7 @@ pub struct Assembly<'a> {
     manifest: Manifest,
     /// Of the command, on the head's clock.
     start: Nanos,
-    jobs: Jobs,
+    jobs: JobSizes,
     lost: Vec<String>,
 }
 
@@ -27,7 +27,7 @@ impl<'a> Assembly<'a> {
     pub fn new(out: &'a Path, Beginning { run, mut scope, anonymise }: Beginning, sharing: Sharing) -> Self {
         scope.sharing = sharing;
         let manifest = Manifest { run, ..Manifest::default() };
-        Self { scope, out, anonymise, manifest, start: 0, jobs: Jobs::new(), lost: Vec::new() }
+        Self { scope, out, anonymise, manifest, start: 0, jobs: JobSizes::new(), lost: Vec::new() }
     }
 
     /// This comes before any other host.
@@ -46,7 +46,7 @@ impl<'a> Assembly<'a> {
         &mut self,
         host: &str,
         offset: Offset,
-        file: Option<(&Path, &Jobs)>,
+        file: Option<(&Path, &JobSizes)>,
     ) -> Result<(), Error> {
         let Some((path, jobs)) = file else {
             self.lost.push(host.to_owned());
@@ -78,10 +78,10 @@ impl<'a> Assembly<'a> {
 }
 
 /// Even a job of unknown size has a rank 0.
-fn missing_ranks(trace: &Trace, jobs: &Jobs) -> Vec<String> {
-    let present: HashSet<_> = trace.nodes.iter().map(|node| &node.name).collect();
+fn missing_ranks(trace: &Trace, jobs: &JobSizes) -> Vec<String> {
+    let present: HashSet<_> = trace.tasks.iter().map(|task| &task.name).collect();
     let ranks = jobs
         .iter()
-        .flat_map(|(&job, &ranks)| (0..ranks.max(1)).map(move |rank| NodeName::of_rank(job, rank)));
+        .flat_map(|(&job, &ranks)| (0..ranks.max(1)).map(move |rank| TaskName::of_rank(job, rank)));
     ranks.filter(|rank| !present.contains(rank)).map(|rank| rank.to_string()).collect()
 }

@@ -18,7 +18,7 @@ use crate::spool::{Spool, host_name};
 pub fn run(detaches: bool) -> Result<(), Error> {
     ignore_stop_signals();
     if detaches {
-        let_go_of_the_rank()?;
+        close_inherited_files()?;
     }
     let variable = |name| std::env::var_os(name).ok_or(format!("{name} is not set"));
     let address =
@@ -59,7 +59,7 @@ pub fn run(detaches: bool) -> Result<(), Error> {
 }
 
 /// A launcher waits until its rank's pipes are closed. Standard input stays: it is the spool's lock.
-fn let_go_of_the_rank() -> Result<(), Error> {
+fn close_inherited_files() -> Result<(), Error> {
     let names = fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
     let inherited: Vec<i32> =
         names.flat_map(|name| name.to_str()?.parse().ok()).filter(|&number| number > 2).collect();

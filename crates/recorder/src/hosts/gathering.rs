@@ -14,38 +14,38 @@ use super::arrival;
 use super::clock::Offset;
 use super::journal::{Entry, Peer};
 use super::link::{Link, Order};
-use super::reception::{Guest, Reception};
+use super::registry::{Connection, Registry};
 use super::slurm::{self, SlurmNode};
 use crate::Error;
 use crate::pack::Scope;
-use crate::spool::Jobs;
+use crate::spool::JobSizes;
 
 const LOOK_AGAIN: Duration = Duration::from_millis(20);
 
-pub struct Visit {
+pub struct Fetched {
     pub host: String,
     pub offset: Offset,
     pub slurm: Option<SlurmNode>,
-    pub delivery: Option<Delivery>,
+    pub file: Option<HostFile>,
 }
 
-pub struct Delivery {
+pub struct HostFile {
     /// Where the host's file now is.
     pub path: PathBuf,
-    pub jobs: Jobs,
+    pub jobs: JobSizes,
     link: Link,
 }
 
 /// The collectors wait, and keep their spools, until this is dropped or has those removed.
 pub struct Gathered {
-    pub visits: Vec<Visit>,
+    pub fetches: Vec<Fetched>,
     srun: Option<Child>,
 }
 
 impl Gathered {
-    pub fn remove_spools(self, latecomers: Vec<Guest>) {
-        let visited = self.visits.into_iter().flat_map(|visit| visit.delivery).map(|delivery| delivery.link);
-        let mut links: Vec<_> = visited.chain(latecomers.into_iter().map(|guest| guest.link)).collect();
+    pub fn remove_spools(self, late: Vec<Connection>) {
+        let fetched = self.fetches.into_iter().flat_map(|fetch| fetch.file).map(|file| file.link);
+        let mut links: Vec<_> = fetched.chain(late.into_iter().map(|connection| connection.link)).collect();
         links.iter_mut().for_each(|link| _ = link.send(&Order::RemoveSpool));
         links.iter_mut().for_each(|link| _ = link.receive::<()>());
         let _ = self.srun.map(|mut srun| srun.wait());
@@ -56,49 +56,49 @@ pub struct Gathering<'a> {
     pub scope: &'a Scope,
     pub out: &'a Path,
     pub spool: &'a OsStr,
-    pub reception: &'a Reception,
+    pub registry: &'a Registry,
 }
 
 impl Gathering<'_> {
     /// A host that fails is lost. It is an error only if its file cannot be stored here.
-    pub fn gather(&self, guests: Vec<Guest>) -> Result<Gathered, Error> {
-        let mut visits = self.visit_all(guests)?;
-        let failed = visits.iter().filter(|visit| visit.delivery.is_none());
-        let nodes: Vec<_> = failed.flat_map(|visit| visit.slurm.clone()).collect();
-        let mut srun = slurm::start_collectors(&nodes, self.spool, &self.reception.address);
+    pub fn gather(&self, connections: Vec<Connection>) -> Result<Gathered, Error> {
+        let mut fetches = self.fetch_all(connections)?;
+        let failed = fetches.iter().filter(|fetch| fetch.file.is_none());
+        let nodes: Vec<_> = failed.flat_map(|fetch| fetch.slurm.clone()).collect();
+        let mut srun = slurm::start_collectors(&nodes, self.spool, &self.registry.address);
         let mut awaited = nodes.len();
         while awaited > 0 && srun.as_mut().is_some_and(|srun| matches!(srun.try_wait(), Ok(None))) {
             thread::sleep(LOOK_AGAIN);
-            for again in self.visit_all(self.reception.take_guests())? {
-                if let Some(first) = visits.iter_mut().find(|first| first.host == again.host) {
-                    *first = Visit { offset: first.offset.spanning(again.offset), ..again };
+            for again in self.fetch_all(self.registry.take_connections())? {
+                if let Some(first) = fetches.iter_mut().find(|first| first.host == again.host) {
+                    *first = Fetched { offset: first.offset.spanning(again.offset), ..again };
                     awaited = awaited.saturating_sub(1);
                 }
             }
         }
-        Ok(Gathered { visits, srun })
+        Ok(Gathered { fetches, srun })
     }
 
-    fn visit_all(&self, guests: Vec<Guest>) -> io::Result<Vec<Visit>> {
+    fn fetch_all(&self, connections: Vec<Connection>) -> io::Result<Vec<Fetched>> {
         thread::scope(|threads| {
-            let visits: Vec<_> =
-                guests.into_iter().map(|guest| threads.spawn(|| self.visit(guest))).collect();
-            visits.into_iter().map(|visit| visit.join().expect("a panic ends the worker")).collect()
+            let fetches: Vec<_> =
+                connections.into_iter().map(|connection| threads.spawn(|| self.fetch(connection))).collect();
+            fetches.into_iter().map(|fetch| fetch.join().expect("a panic ends the worker")).collect()
         })
     }
 
-    fn visit(&self, Guest { hello, mut offset, mut link }: Guest) -> io::Result<Visit> {
+    fn fetch(&self, Connection { hello, mut offset, mut link }: Connection) -> io::Result<Fetched> {
         let path = arrival(self.out, &hello.host);
         let jobs = self.order_packing(&mut link, &mut offset);
-        self.reception.journal.note(&Entry::Met(hello.host.clone(), Peer { kernel: hello.kernel, offset }));
-        let delivery = match jobs {
-            Ok(jobs) if store(&mut link, &path)? => Some(Delivery { path, jobs, link }),
+        self.registry.journal.note(&Entry::Met(hello.host.clone(), Peer { kernel: hello.kernel, offset }));
+        let file = match jobs {
+            Ok(jobs) if store(&mut link, &path)? => Some(HostFile { path, jobs, link }),
             _ => None,
         };
-        Ok(Visit { host: hello.host, offset, slurm: hello.slurm, delivery })
+        Ok(Fetched { host: hello.host, offset, slurm: hello.slurm, file })
     }
 
-    fn order_packing(&self, link: &mut Link, offset: &mut Offset) -> Result<Jobs, Error> {
+    fn order_packing(&self, link: &mut Link, offset: &mut Offset) -> Result<JobSizes, Error> {
         *offset = offset.spanning(Offset::measure(link)?);
         link.send(&Order::Pack(self.scope.clone()))?;
         link.wait_for_ever()?;

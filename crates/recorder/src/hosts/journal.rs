@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 
-use longpole_trace::Run;
+use longpole_trace::RunInfo;
 use serde::{Deserialize, Serialize};
 
 use super::clock::Offset;
@@ -14,7 +14,7 @@ use crate::spool::Spool;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Beginning {
-    pub run: Run,
+    pub run: RunInfo,
     pub scope: Scope,
     pub anonymise: bool,
 }
@@ -67,7 +67,7 @@ impl Journal {
     }
 }
 
-pub struct Notes {
+pub struct JournalContents {
     pub host: String,
     pub kernel: String,
     pub beginning: Beginning,
@@ -76,21 +76,21 @@ pub struct Notes {
     pub ending: Option<Ending>,
 }
 
-impl Notes {
+impl JournalContents {
     pub fn read(spool: &Spool) -> Result<Self, Error> {
         let text = fs::read(spool.journal()).unwrap_or_default();
         let mut entries = text.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice);
         let Some(Entry::Began { host, kernel, beginning }) = entries.next() else {
             return Err("it is not the spool of the host on which `longpole trace` ran".into());
         };
-        let mut notes = Self { host, kernel, beginning, peers: BTreeMap::new(), ending: None };
+        let mut contents = Self { host, kernel, beginning, peers: BTreeMap::new(), ending: None };
         for entry in entries {
             match entry {
-                Entry::Met(host, peer) => _ = notes.peers.insert(host, peer),
-                Entry::Ended(ending) => notes.ending = Some(ending),
+                Entry::Met(host, peer) => _ = contents.peers.insert(host, peer),
+                Entry::Ended(ending) => contents.ending = Some(ending),
                 Entry::Began { .. } => (),
             }
         }
-        Ok(notes)
+        Ok(contents)
     }
 }

@@ -14,7 +14,7 @@ use crate::pack::Scope;
 const LONGEST_LINE: u64 = 1 << 20;
 const LONGEST_CHUNK: usize = 64 << 10;
 const CONNECTING: Duration = Duration::from_secs(2);
-const PATIENCE: Duration = Duration::from_secs(20);
+const READ_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// How to reach the head. It travels in the ranks' environment, which only their owner can read.
 pub struct Address {
@@ -77,7 +77,7 @@ pub struct Link(BufReader<TcpStream>);
 impl Link {
     pub fn new(stream: TcpStream) -> io::Result<Self> {
         stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(READ_TIMEOUT))?;
         Ok(Self(BufReader::new(stream)))
     }
 

@@ -3,15 +3,15 @@
 mod assembly;
 mod clock;
 pub mod collector;
-mod doorbell;
 mod gathering;
 pub mod head;
 mod journal;
 mod link;
-mod reception;
+mod listen_trigger;
+mod protocol;
 pub mod recovery;
+mod registry;
 mod slurm;
-mod talk;
 mod watchdog;
 
 use std::path::{Path, PathBuf};

@@ -1,5 +1,5 @@
-//! Serves `longpole trace --finish`: packs the spools that a head has left. It talks as the head does, but is
-//! sent a [`Plan`] in place of the first three messages.
+//! Serves `longpole trace --finish`: packs the spools that a head has left. It answers as the head does, but is
+//! sent a [`Recovery`] in place of the first three messages.
 
 use std::ffi::OsString;
 use std::fs;
@@ -9,8 +9,8 @@ use longpole_trace::HostWriter;
 use serde::Deserialize;
 
 use super::assembly::Assembly;
-use super::journal::Notes;
-use super::talk::{self, answer, receive};
+use super::journal::JournalContents;
+use super::protocol::{self, answer, receive};
 use super::{SPOOL_VARIABLE, arrival};
 use crate::Error;
 use crate::pack::{Root, Sharing, pack};
@@ -18,7 +18,7 @@ use crate::raw::{Log, Raw};
 use crate::spool::Spool;
 
 #[derive(Deserialize)]
-struct Plan {
+struct Recovery {
     /// The head's. Those of the other hosts are looked for beside it.
     spool: OsString,
     out: OsString,
@@ -26,19 +26,19 @@ struct Plan {
 }
 
 pub fn run() -> Result<(), Error> {
-    talk::serve(|| finish(receive()?))
+    protocol::serve(|| finish(receive()?))
 }
 
-fn finish(plan: Plan) -> Result<(), Error> {
-    let out = Path::new(&plan.out);
-    let mut head = Spool::left_at(plan.spool.into());
-    let Notes { host, kernel, mut beginning, peers, ending } = Notes::read(&head)?;
+fn finish(recovery: Recovery) -> Result<(), Error> {
+    let out = Path::new(&recovery.out);
+    let mut head = Spool::left_at(recovery.spool.into());
+    let JournalContents { host, kernel, mut beginning, peers, ending } = JournalContents::read(&head)?;
     head.host = host;
     let root = ending.map_or_else(|| first_process(&head), |ending| Ok(ending.root))?;
     if head.is_locked() || ending.is_none() && is_traced(root.pid) {
         return Err(format!("the command is still running, as process {}", root.pid).into());
     }
-    beginning.anonymise |= plan.anonymise;
+    beginning.anonymise |= recovery.anonymise;
     let sharing = Sharing::among(&kernel, peers.values().map(|peer| &peer.kernel));
     let mut assembly = Assembly::new(out, beginning, sharing);
     assembly.pack_head(&head, root, ending.map(|ending| ending.exit_code))?;

@@ -7,9 +7,9 @@ use std::rc::Rc;
 use longpole_trace::{Action, Call, File, FileId, Handle, Io, LockKind, NO_HANDLE, Style};
 use nix::libc;
 
-use super::family::Thread;
 use super::files::Files;
 use super::output::Output;
+use super::process_tree::Thread;
 use super::scope::Scope;
 use crate::raw::{Log, Raw, Record};
 
@@ -110,7 +110,7 @@ impl Descriptors {
         }
         // A file that never had a name is recorded as one that lost it at once.
         let created = Call::Open { flags: portable(flags & !libc::O_TMPFILE | libc::O_CREAT), mode, size };
-        out.push(thread.node, record.start, record.end, Action::Io(io(created)));
+        out.push(thread.task, record.start, record.end, Action::Io(io(created)));
         Some(Io { handle: NO_HANDLE, ..io(Call::Unlink) })
     }
 }

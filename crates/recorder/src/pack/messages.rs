@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use longpole_trace::{Action, Collective, Envelope, Flow, NodeName, Obstacle, Phase};
+use longpole_trace::{Action, Collective, Envelope, Flow, Obstacle, Phase, TaskName};
 
 use super::output::Output;
 use crate::raw::Raw;
@@ -56,8 +56,8 @@ pub struct Worlds {
 }
 
 impl Worlds {
-    pub fn note(&mut self, node: &NodeName, rank: i64, ranks: i64) {
-        if node.job == 0 {
+    pub fn note(&mut self, task: &TaskName, rank: i64, ranks: i64) {
+        if task.job == 0 {
             self.seen.insert(rank);
             self.ranks = self.ranks.max(ranks);
         }
@@ -65,7 +65,7 @@ impl Worlds {
 
     pub fn finish(&self, out: &mut Output) {
         for rank in (0..self.ranks).filter(|rank| !self.seen.contains(rank)) {
-            out.gap("missing_ranks", NodeName::of_rank(1, rank as u32).to_string());
+            out.gap("missing_ranks", TaskName::of_rank(1, rank as u32).to_string());
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Merges a host's logs by time, and so learns who started whom and where each file's position was.
 
 mod calls;
-mod census;
-mod family;
 mod files;
+mod live_names;
 mod messages;
 mod output;
+mod process_tree;
 mod scope;
 
 use std::cmp::Reverse;
@@ -18,9 +18,9 @@ use crate::Error;
 use crate::raw::{Log, Raw, Record};
 use crate::spool::Spool;
 use calls::Descriptors;
-pub use census::{Census, ThreadId};
-use family::{Family, Thread};
+pub use live_names::{LiveNames, ThreadId};
 use output::Output;
+use process_tree::{ProcessTree, Thread};
 pub use scope::{Scope, Sharing};
 
 /// The traced command, on the head's clock.
@@ -48,7 +48,7 @@ impl Cursor {
 
 struct Packer {
     out: Output,
-    family: Family,
+    tree: ProcessTree,
     descriptors: Descriptors,
     worlds: messages::Worlds,
 }
@@ -60,25 +60,25 @@ pub fn pack(
     writer: HostWriter,
 ) -> Result<(), Error> {
     let mut out = Output::new(writer);
-    let family = Family::new(root, &mut out);
-    let mut packer = Packer { out, family, descriptors: Descriptors::new(scope), worlds: Default::default() };
-    let mut unborn = spool.logs()?.into_iter().enumerate().peekable();
+    let tree = ProcessTree::new(root, &mut out);
+    let mut packer = Packer { out, tree, descriptors: Descriptors::new(scope), worlds: Default::default() };
+    let mut unopened = spool.logs()?.into_iter().enumerate().peekable();
     let (mut cursors, mut queue) = (HashMap::new(), BinaryHeap::<Reverse<(Nanos, usize)>>::new());
     let mut last = 0;
     loop {
         // A log is opened only when its time has come, so memory follows the threads that live at once.
-        while let Some((id, (birth, path))) =
-            unborn.next_if(|(_, (birth, _))| queue.peek().is_none_or(|Reverse((due, _))| birth < due))
+        while let Some((id, (began, path))) =
+            unopened.next_if(|(_, (began, _))| queue.peek().is_none_or(|Reverse((due, _))| began < due))
         {
             let mut log = Log::new(path);
             if let Some(next) = log.next()? {
                 cursors.insert(id, Cursor { log, next, thread: None });
-                queue.push(Reverse((birth, id)));
+                queue.push(Reverse((began, id)));
             }
         }
         let Some(Reverse((_, id))) = queue.pop() else { break };
         let rivals =
-            [queue.peek().map(|Reverse((due, _))| *due), unborn.peek().map(|(_, (birth, _))| *birth)];
+            [queue.peek().map(|Reverse((due, _))| *due), unopened.peek().map(|(_, (began, _))| *began)];
         let cursor = cursors.get_mut(&id).expect("whatever is queued has a cursor");
         if packer.advance(cursor, rivals.into_iter().flatten().min().unwrap_or(Nanos::MAX))? {
             queue.push(Reverse((cursor.due(), id)));
@@ -98,7 +98,7 @@ impl Packer {
             match cursor.log.next()? {
                 Some(next) => cursor.next = next,
                 None => {
-                    cursor.thread.inspect(|thread| self.out.flush(thread.node));
+                    cursor.thread.inspect(|thread| self.out.flush(thread.task));
                     return self.out.check().map(|()| false);
                 }
             }
@@ -111,7 +111,7 @@ impl Packer {
     fn take(&mut self, Cursor { log, next: record, thread }: &mut Cursor) {
         let out = &mut self.out;
         let Some(thread) = *thread else {
-            *thread = self.family.begin(record, log, out);
+            *thread = self.tree.begin(record, log, out);
             return;
         };
         match record.raw {
@@ -119,20 +119,20 @@ impl Packer {
             | Raw::Join { .. }
             | Raw::Exec { .. }
             | Raw::ExecFailed { .. }
-            | Raw::End { .. } => self.family.follow(thread, record, log, out),
-            Raw::Unseen { .. } => out.gap_in(&files::printable(log.text(0)), thread.node),
+            | Raw::End { .. } => self.tree.follow(thread, record, log, out),
+            Raw::Unseen { .. } => out.gap_in(&files::printable(log.text(0)), thread.task),
             Raw::Held { .. } => {
                 let held = Action::Wait { key: 0, origin: longpole_trace::Origin::Throttling };
-                out.push(thread.node, record.start, record.end, held)
+                out.push(thread.task, record.start, record.end, held)
             }
-            Raw::EnterMpiIo { .. } => out.stretch_next(thread.node),
+            Raw::EnterMpiIo { .. } => out.stretch_next(thread.task),
             Raw::World { rank, ranks } => {
-                self.worlds.note(&out.nodes[thread.node as usize].name, rank, ranks)
+                self.worlds.note(&out.tasks[thread.task as usize].name, rank, ranks)
             }
             raw => {
                 let io = || self.descriptors.follow(thread, record, log, out).map(Action::Io);
                 if let Some(action) = messages::action(raw).or_else(io) {
-                    out.push(thread.node, record.start, record.end, action);
+                    out.push(thread.task, record.start, record.end, action);
                 }
             }
         }
@@ -142,7 +142,7 @@ impl Packer {
         if spool.lost_records() {
             self.out.gap("lost_records", spool.host.clone());
         }
-        self.family.finish(spool, last, &mut self.out);
+        self.tree.finish(spool, last, &mut self.out);
         self.worlds.finish(&mut self.out);
         self.out.finish(self.descriptors.into_files())
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use longpole_trace::{Action, Event, File, Gap, HostWriter, Nanos, Node, NodeId, NodeName};
+use longpole_trace::{Action, Event, File, Gap, HostWriter, Nanos, Task, TaskId, TaskName};
 
 use crate::Error;
 
@@ -18,7 +18,7 @@ enum Stretch {
 }
 
 pub struct Output {
-    pub nodes: Vec<Node>,
+    pub tasks: Vec<Task>,
     stretches: Vec<Stretch>,
     gaps: BTreeMap<String, BTreeSet<String>>,
     writer: HostWriter,
@@ -28,49 +28,49 @@ pub struct Output {
 
 impl Output {
     pub fn new(writer: HostWriter) -> Self {
-        Self { nodes: Vec::new(), stretches: Vec::new(), gaps: BTreeMap::new(), writer, failure: Ok(()) }
+        Self { tasks: Vec::new(), stretches: Vec::new(), gaps: BTreeMap::new(), writer, failure: Ok(()) }
     }
 
     /// Without a process, it is the main thread of a new one.
-    pub fn add_node(
+    pub fn add_task(
         &mut self,
-        name: NodeName,
-        process: Option<NodeId>,
+        name: TaskName,
+        process: Option<TaskId>,
         program: &str,
         start: Nanos,
-    ) -> NodeId {
-        let id = self.nodes.len() as NodeId;
+    ) -> TaskId {
+        let id = self.tasks.len() as TaskId;
         let (process, program) = (process.unwrap_or(id), program.to_owned());
-        self.nodes.push(Node { name, process, program, start, end: start, ..Node::default() });
+        self.tasks.push(Task { name, process, program, start, end: start, ..Task::default() });
         self.stretches.push(Stretch::None);
         id
     }
 
-    pub fn lives_until(&mut self, node: NodeId, time: Nanos) {
-        let end = &mut self.nodes[node as usize].end;
+    pub fn lives_until(&mut self, task: TaskId, time: Nanos) {
+        let end = &mut self.tasks[task as usize].end;
         *end = time.max(*end);
     }
 
     #[inline]
-    pub fn push(&mut self, node: NodeId, start: Nanos, end: Nanos, action: Action) {
+    pub fn push(&mut self, task: TaskId, start: Nanos, end: Nanos, action: Action) {
         let event = Event { start, end, action };
-        match self.stretches[node as usize] {
+        match self.stretches[task as usize] {
             Stretch::None => (),
-            Stretch::Next => return self.stretches[node as usize] = Stretch::Held(event),
-            Stretch::Held(_) => self.release(node, start),
+            Stretch::Next => return self.stretches[task as usize] = Stretch::Held(event),
+            Stretch::Held(_) => self.release(task, start),
         }
-        self.write(node, event);
+        self.write(task, event);
     }
 
-    /// The node's next event lasts until the one after it starts.
-    pub fn stretch_next(&mut self, node: NodeId) {
-        self.stretches[node as usize] = Stretch::Next;
+    /// The task's next event lasts until the one after it starts.
+    pub fn stretch_next(&mut self, task: TaskId) {
+        self.stretches[task as usize] = Stretch::Next;
     }
 
-    pub fn flush(&mut self, node: NodeId) {
-        self.release(node, 0);
+    pub fn flush(&mut self, task: TaskId) {
+        self.release(task, 0);
         if self.failure.is_ok() {
-            self.failure = self.writer.flush(node);
+            self.failure = self.writer.flush(task);
         }
     }
 
@@ -81,9 +81,9 @@ impl Output {
         }
     }
 
-    /// A gap whose subject is the node's program.
-    pub fn gap_in(&mut self, code: &str, node: NodeId) {
-        self.gap(code, self.nodes[node as usize].program.clone());
+    /// A gap whose subject is the task's program.
+    pub fn gap_in(&mut self, code: &str, task: TaskId) {
+        self.gap(code, self.tasks[task as usize].program.clone());
     }
 
     pub fn check(&mut self) -> Result<(), Error> {
@@ -94,19 +94,19 @@ impl Output {
         self.check()?;
         let gaps =
             self.gaps.into_iter().map(|(code, subjects)| Gap { code, subjects: Vec::from_iter(subjects) });
-        Ok(self.writer.finish(self.nodes, files, gaps.collect())?)
+        Ok(self.writer.finish(self.tasks, files, gaps.collect())?)
     }
 
-    fn release(&mut self, node: NodeId, until: Nanos) {
-        if let Stretch::Held(held) = std::mem::take(&mut self.stretches[node as usize]) {
-            self.write(node, Event { end: held.end.max(until), ..held });
+    fn release(&mut self, task: TaskId, until: Nanos) {
+        if let Stretch::Held(held) = std::mem::take(&mut self.stretches[task as usize]) {
+            self.write(task, Event { end: held.end.max(until), ..held });
         }
     }
 
     #[inline]
-    fn write(&mut self, node: NodeId, event: Event) {
+    fn write(&mut self, task: TaskId, event: Event) {
         if self.failure.is_ok() {
-            self.failure = self.writer.push(node, event);
+            self.failure = self.writer.push(task, event);
         }
     }
 }

@@ -6,7 +6,7 @@ mod order;
 use std::collections::BTreeMap;
 
 pub use curve::{Curve, TRUSTED_COUNT};
-pub use order::Job;
+pub use order::Fanout;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -60,7 +60,7 @@ impl Predictor {
 #[derive(Deserialize)]
 pub struct Question {
     #[serde(flatten)]
-    pub job: Job,
+    pub job: Fanout,
     pub probabilities: Vec<f64>,
     pub deadline: Option<f64>,
     /// The chance of missing the deadline that the largest N may run.

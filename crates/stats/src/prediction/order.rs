@@ -12,7 +12,7 @@ const MAX_REQUESTS: u64 = 1 << 40;
 const NORMAL_VARIANCE: f64 = 25.0;
 
 #[derive(Clone, Copy, Deserialize)]
-pub struct Job {
+pub struct Fanout {
     pub requests: u64,
     /// How many may be left behind: zero waits for the slowest.
     pub stragglers: u64,
@@ -20,7 +20,7 @@ pub struct Job {
     pub overhead: f64,
 }
 
-impl Job {
+impl Fanout {
     /// The chance that one request outlasts the job's `p` quantile, if all requests are alike.
     pub fn rarity(&self, p: f64) -> f64 {
         match self.stragglers {

@@ -39,7 +39,7 @@ pub fn anonymise(folder: &Path) -> Result<(), Error> {
         let path = Manifest::host_file(folder, number);
         let (mut index, start) = Index::read(&path)?;
         index.files.iter_mut().for_each(|file| aliases.replace(&mut file.path));
-        index.nodes.iter_mut().for_each(|node| aliases.replace(&mut node.program));
+        index.tasks.iter_mut().for_each(|task| aliases.replace(&mut task.program));
         aliases.replace_subjects(&mut index.gaps);
         let rewrite = || {
             let mut file = fs::OpenOptions::new().write(true).open(&path)?;

@@ -1,4 +1,4 @@
-//! A run of one node's events, stored by column so that what repeats compresses to nearly nothing.
+//! A run of one task's events, stored by column so that what repeats compresses to nearly nothing.
 //!
 //! Each word is stored as its difference from the same word of the last event with the same code.
 
@@ -25,7 +25,7 @@ const MOST_BYTES: usize = (MOST_EVENTS + 1) * COLUMNS * LONGEST_NUMBER;
 #[derive(Default)]
 pub struct Columns {
     columns: [Vec<u8>; COLUMNS],
-    /// By code. A node uses few, and there may be very many nodes.
+    /// By code. A task uses few, and there may be very many tasks.
     previous: Vec<(u8, Words)>,
     clock: Nanos,
 }

@@ -12,16 +12,17 @@ use serde::{Deserialize, Serialize};
 
 use super::Error;
 use super::block::{Columns, MOST_EVENTS};
-use crate::{Event, File, Gap, Nanos, Node, NodeId};
+use crate::{Event, File, Gap, Nanos, Task, TaskId};
 
 const MAGIC: &[u8; 8] = b"LPTRACE\n";
 /// Where the index starts, then the magic again.
 const TRAILER: u64 = 16;
 
-/// Nodes and files are numbered by their places here, and times are on the host's own clock.
+/// Tasks and files are numbered by their places here, and times are on the host's own clock.
 #[derive(Serialize, Deserialize)]
 pub struct Index {
-    pub nodes: Vec<Node>,
+    #[serde(rename = "nodes")]
+    pub tasks: Vec<Task>,
     pub files: Vec<File>,
     pub gaps: Vec<Gap>,
     pub blocks: Vec<Block>,
@@ -29,7 +30,8 @@ pub struct Index {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Block {
-    pub node: NodeId,
+    #[serde(rename = "node")]
+    pub task: TaskId,
     pub events: u32,
     pub offset: u64,
     pub bytes: u32,
@@ -79,12 +81,12 @@ struct Progress {
     span: Option<(Nanos, Nanos)>,
 }
 
-/// Writes one host's events as they come, holding at most a block for each node.
+/// Writes one host's events as they come, holding at most a block for each task.
 pub struct HostWriter {
     path: PathBuf,
     out: BufWriter<Box<dyn Write + Send>>,
     written: u64,
-    nodes: Vec<Progress>,
+    tasks: Vec<Progress>,
     blocks: Vec<Block>,
 }
 
@@ -98,49 +100,49 @@ impl HostWriter {
         let mut out = BufWriter::with_capacity(1 << 20, Box::new(out) as Box<dyn Write + Send>);
         out.write_all(MAGIC).map_err(Error::io(path))?;
         let written = MAGIC.len() as u64;
-        Ok(Self { path: path.to_owned(), out, written, nodes: Vec::new(), blocks: Vec::new() })
+        Ok(Self { path: path.to_owned(), out, written, tasks: Vec::new(), blocks: Vec::new() })
     }
 
-    /// An event that overlaps the node's last one is cut to begin where that ended.
-    pub fn push(&mut self, node: NodeId, mut event: Event) -> Result<(), Error> {
-        if self.nodes.len() <= node as usize {
-            self.nodes.resize_with(node as usize + 1, Progress::default);
+    /// An event that overlaps the task's last one is cut to begin where that ended.
+    pub fn push(&mut self, task: TaskId, mut event: Event) -> Result<(), Error> {
+        if self.tasks.len() <= task as usize {
+            self.tasks.resize_with(task as usize + 1, Progress::default);
         }
-        let progress = &mut self.nodes[node as usize];
+        let progress = &mut self.tasks[task as usize];
         let (_, clock) = progress.span.get_or_insert((event.start, event.start));
         event.start = event.start.max(*clock);
         event.end = event.end.max(event.start);
         *clock = event.end;
         progress.events += 1;
         progress.unwritten.push(event);
-        if progress.unwritten.events() == MOST_EVENTS { self.flush(node) } else { Ok(()) }
+        if progress.unwritten.events() == MOST_EVENTS { self.flush(task) } else { Ok(()) }
     }
 
-    /// Writes what is held of a node, which is worth doing once it has ended.
-    pub fn flush(&mut self, node: NodeId) -> Result<(), Error> {
-        let Some(progress) = self.nodes.get_mut(node as usize) else { return Ok(()) };
+    /// Writes what is held of a task, which is worth doing once it has ended.
+    pub fn flush(&mut self, task: TaskId) -> Result<(), Error> {
+        let Some(progress) = self.tasks.get_mut(task as usize) else { return Ok(()) };
         let columns = std::mem::take(&mut progress.unwritten);
         let events = columns.events() as u32;
         if events > 0 {
             let block = columns.compress().map_err(Error::io(&self.path))?;
             self.out.write_all(&block).map_err(Error::io(&self.path))?;
             let (bytes, crc32) = (block.len() as u32, crc32fast::hash(&block));
-            self.blocks.push(Block { node, events, offset: self.written, bytes, crc32 });
+            self.blocks.push(Block { task, events, offset: self.written, bytes, crc32 });
             self.written += u64::from(bytes);
         }
         Ok(())
     }
 
-    /// Each node's life is stretched, if need be, to hold its events.
-    pub fn finish(mut self, mut nodes: Vec<Node>, files: Vec<File>, gaps: Vec<Gap>) -> Result<(), Error> {
-        self.nodes.resize_with(nodes.len(), Progress::default);
-        for (id, node) in nodes.iter_mut().enumerate() {
-            self.flush(id as NodeId)?;
-            let (first, last) = self.nodes[id].span.unwrap_or((node.start, node.start));
-            (node.start, node.end) = (node.start.min(first), node.end.max(last));
-            node.events = self.nodes[id].events;
+    /// Each task's life is stretched, if need be, to hold its events.
+    pub fn finish(mut self, mut tasks: Vec<Task>, files: Vec<File>, gaps: Vec<Gap>) -> Result<(), Error> {
+        self.tasks.resize_with(tasks.len(), Progress::default);
+        for (id, task) in tasks.iter_mut().enumerate() {
+            self.flush(id as TaskId)?;
+            let (first, last) = self.tasks[id].span.unwrap_or((task.start, task.start));
+            (task.start, task.end) = (task.start.min(first), task.end.max(last));
+            task.events = self.tasks[id].events;
         }
-        let index = Index { nodes, files, gaps, blocks: self.blocks };
+        let index = Index { tasks, files, gaps, blocks: self.blocks };
         index.write(&mut self.out, self.written).map_err(Error::io(&self.path))
     }
 }

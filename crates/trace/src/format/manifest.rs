@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::host_file::Index;
 use super::{Error, VERSION};
-use crate::{Gap, Host, Run};
+use crate::{Gap, Host, RunInfo};
 
 const NAME: &str = "trace.json";
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Manifest {
-    pub run: Run,
+    pub run: RunInfo,
     pub hosts: Vec<Host>,
     /// Those that belong to no one host.
     pub gaps: Vec<Gap>,

@@ -7,23 +7,23 @@ use std::path::{Path, PathBuf};
 
 use super::host_file::{Block, Index};
 use super::{Error, Manifest, block};
-use crate::{Action, Event, File, FileId, Gap, Host, Nanos, Node, NodeId, Run};
+use crate::{Action, Event, File, FileId, Gap, Host, Nanos, RunInfo, Task, TaskId};
 
 /// Ten years. No time in a trace is later, so that sums of a few cannot overflow.
 const LONGEST: Nanos = 10 * 365 * 86_400 * 1_000_000_000;
 
-/// The tables are in memory, and events are read when asked for. Every file and node that an event or a table
-/// names exists, and every event lies within its node's life. Nothing more is promised.
+/// The tables are in memory, and events are read when asked for. Every file and task that an event or a table
+/// names exists, and every event lies within its task's life. Nothing more is promised.
 pub struct Trace {
-    pub run: Run,
+    pub run: RunInfo,
     pub hosts: Vec<Host>,
     /// Host by host.
-    pub nodes: Vec<Node>,
+    pub tasks: Vec<Task>,
     pub files: Vec<File>,
     /// At most one for each code.
     pub gaps: Vec<Gap>,
     parts: Vec<Part>,
-    /// By node.
+    /// By task.
     blocks: Vec<Vec<Block>>,
 }
 
@@ -31,8 +31,8 @@ pub struct Trace {
 struct Part {
     path: PathBuf,
     zero: i64,
-    first_node: NodeId,
-    nodes: u32,
+    first_task: TaskId,
+    tasks: u32,
     files: Vec<FileId>,
 }
 
@@ -42,13 +42,13 @@ impl Part {
         (time <= LONGEST.into()).then_some(time.max(0) as Nanos)
     }
 
-    fn node(&self, on_host: NodeId) -> Option<NodeId> {
-        (on_host < self.nodes).then(|| self.first_node + on_host)
+    fn task(&self, on_host: TaskId) -> Option<TaskId> {
+        (on_host < self.tasks).then(|| self.first_task + on_host)
     }
 
     fn event(&self, event: Event) -> Option<Event> {
         let file = |file| self.files.get(file as usize).copied();
-        let action = event.action.renumbered(file, |node| self.node(node))?;
+        let action = event.action.renumbered(file, |task| self.task(task))?;
         if matches!(action, Action::Collective(part) if part.member.max(part.root) >= part.size) {
             return None;
         }
@@ -59,18 +59,18 @@ impl Part {
 impl Trace {
     pub fn open(folder: &Path) -> Result<Self, Error> {
         let Manifest { run, hosts, gaps } = Manifest::read(folder)?;
-        let (nodes, files, parts, blocks) = Default::default();
-        let mut trace = Self { run, hosts, nodes, files, gaps: Vec::new(), parts, blocks };
+        let (tasks, files, parts, blocks) = Default::default();
+        let mut trace = Self { run, hosts, tasks, files, gaps: Vec::new(), parts, blocks };
         trace.add_gaps(gaps);
         let mut shared_files = HashMap::new();
         for host in 0..trace.hosts.len() {
             let path = Manifest::host_file(folder, host);
             let (index, blocks_end) = Index::read(&path)?;
             let files = index.files.into_iter().map(|file| trace.add_file(file, &mut shared_files)).collect();
-            let (first_node, nodes) = (trace.nodes.len() as NodeId, index.nodes.len() as u32);
-            let part = Part { path, zero: trace.hosts[host].zero, first_node, nodes, files };
+            let (first_task, tasks) = (trace.tasks.len() as TaskId, index.tasks.len() as u32);
+            let part = Part { path, zero: trace.hosts[host].zero, first_task, tasks, files };
             trace
-                .add_nodes(&part, index.nodes, &index.blocks, blocks_end)
+                .add_tasks(&part, index.tasks, &index.blocks, blocks_end)
                 .ok_or_else(|| Error::damaged(&part.path, "its index contradicts itself or the manifest"))?;
             trace.hosts[host].uncertainty = trace.hosts[host].uncertainty.min(LONGEST);
             trace.add_gaps(index.gaps);
@@ -79,12 +79,12 @@ impl Trace {
         Ok(trace)
     }
 
-    /// A node's events in order, holding one block at a time.
-    pub fn events(&self, node: NodeId) -> Events<'_> {
-        let blocks = self.blocks[node as usize].iter();
-        let node = &self.nodes[node as usize];
-        let part = &self.parts[node.host as usize];
-        Events { part, blocks, ready: Vec::new().into_iter(), clock: node.start, end: node.end }
+    /// A task's events in order, holding one block at a time.
+    pub fn events(&self, task: TaskId) -> Events<'_> {
+        let blocks = self.blocks[task as usize].iter();
+        let task = &self.tasks[task as usize];
+        let part = &self.parts[task.host as usize];
+        Events { part, blocks, ready: Vec::new().into_iter(), clock: task.start, end: task.end }
     }
 
     fn add_file(&mut self, file: File, shared: &mut HashMap<String, FileId>) -> FileId {
@@ -97,22 +97,22 @@ impl Trace {
         id
     }
 
-    fn add_nodes(&mut self, part: &Part, nodes: Vec<Node>, blocks: &[Block], blocks_end: u64) -> Option<()> {
-        self.blocks.resize(self.nodes.len() + nodes.len(), Vec::new());
+    fn add_tasks(&mut self, part: &Part, tasks: Vec<Task>, blocks: &[Block], blocks_end: u64) -> Option<()> {
+        self.blocks.resize(self.tasks.len() + tasks.len(), Vec::new());
         let mut free = 0;
         for block in blocks {
             let end = block.offset.checked_add(block.bytes.into())?;
             (block.offset >= free && end <= blocks_end).then_some(())?;
             (block.events as usize <= block::MOST_EVENTS).then_some(())?;
-            self.blocks[part.node(block.node)? as usize].push(*block);
+            self.blocks[part.task(block.task)? as usize].push(*block);
             free = end;
         }
-        for node in nodes {
-            let stored: u64 = self.blocks[self.nodes.len()].iter().map(|block| u64::from(block.events)).sum();
-            (stored == node.events && node.start <= node.end).then_some(())?;
-            let (start, end) = (part.time(node.start)?, part.time(node.end)?);
-            let (host, process) = (self.parts.len() as u32, part.node(node.process)?);
-            self.nodes.push(Node { host, process, start, end, ..node });
+        for task in tasks {
+            let stored: u64 = self.blocks[self.tasks.len()].iter().map(|block| u64::from(block.events)).sum();
+            (stored == task.events && task.start <= task.end).then_some(())?;
+            let (start, end) = (part.time(task.start)?, part.time(task.end)?);
+            let (host, process) = (self.parts.len() as u32, part.task(task.process)?);
+            self.tasks.push(Task { host, process, start, end, ..task });
         }
         Some(())
     }

@@ -154,12 +154,12 @@ codes! {
 }
 
 impl Action {
-    /// The same action with its files and nodes renumbered, unless either function refuses one.
+    /// The same action with its files and tasks renumbered, unless either function refuses one.
     #[inline]
     pub(crate) fn renumbered(
         mut self,
         mut file: impl FnMut(FileId) -> Option<FileId>,
-        node: impl Fn(NodeId) -> Option<NodeId>,
+        task: impl Fn(TaskId) -> Option<TaskId>,
     ) -> Option<Self> {
         match &mut self {
             Action::Io(io) => {
@@ -168,7 +168,7 @@ impl Action {
                     *to = file(*to)?;
                 }
             }
-            Action::Spawn { child } | Action::Join { child } => *child = node(*child)?,
+            Action::Spawn { child } | Action::Join { child } => *child = task(*child)?,
             _ => (),
         }
         Some(self)

@@ -2,21 +2,21 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Run;
+use super::ProbeState;
 use super::plan::{Action, Step};
 use crate::clock::Nanos;
 use crate::executor::Op;
 
 /// The requests so far. The run itself counts the filling of files.
 pub struct Budget {
-    run: &'static Run,
+    run: &'static ProbeState,
     moved: u64,
     written: u64,
     requests: u64,
 }
 
 impl Budget {
-    pub fn new(run: &'static Run) -> Self {
+    pub fn new(run: &'static ProbeState) -> Self {
         Self { run, moved: 0, written: 0, requests: 0 }
     }
 

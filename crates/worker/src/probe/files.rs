@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use longpole_mpi::{Access, Communicator};
 use parking_lot::Mutex;
 
-use super::Run;
+use super::ProbeState;
+use super::assignment::Lane;
 use super::plan::{Action, Api, FileKind, Life};
-use super::seating::Lane;
 use crate::executor::{Handle, MpiFile, Op, OpenFile};
 
 pub struct Files {
-    run: &'static Run,
+    run: &'static ProbeState,
     index: usize,
     pub kind: &'static FileKind,
     /// The ranks that open a file together, under MPI-IO.
@@ -22,7 +22,7 @@ pub struct Files {
 
 impl Files {
     /// All `ranks` must call this together, and later `release`.
-    pub fn new(run: &'static Run, index: usize, ranks: &[usize]) -> Self {
+    pub fn new(run: &'static ProbeState, index: usize, ranks: &[usize]) -> Self {
         let kind = &run.plan.files[index];
         let link = run.link.filter(|_| kind.api != Api::Posix);
         Self { run, index, kind, among: link.map(|link| Communicator::of(&link.world, ranks)) }
@@ -97,12 +97,12 @@ impl Files {
 }
 
 /// The files that this process holds open between turns, by kind and lane.
-pub struct Held {
+pub struct HeldFiles {
     files: Mutex<HashMap<(usize, Lane), OpenFile>>,
     most: usize,
 }
 
-impl Held {
+impl HeldFiles {
     pub fn new(most: usize) -> Self {
         Self { files: Mutex::default(), most }
     }

@@ -8,19 +8,19 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::Run;
+use super::ProbeState;
+use super::assignment::Lane;
 use super::budget::Budget;
-use super::burst::Burst;
 use super::climb::Climbs;
-use super::forecast::{Forecast, scale};
-use super::orders::{Chore, Cursor, Order, Turn};
+use super::orders::{Cursor, Order, Preparation, Turn};
 use super::plan::{FileKind, Life, Step};
 use super::rank::Rank;
-use super::seating::Lane;
+use super::round_times::{RoundTimes, scale};
+use super::turn_length::TurnLength;
 use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;
 
-const NAP: Nanos = SECOND / 20;
+const LONGEST_SLEEP: Nanos = SECOND / 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -36,19 +36,19 @@ pub enum Stop {
 }
 
 /// A round's ranks, each with the lanes of its request.
-type Seats = Vec<(usize, Vec<Lane>)>;
+type RoundLanes = Vec<(usize, Vec<Lane>)>;
 
 pub struct Leader {
-    run: &'static Run,
+    run: &'static ProbeState,
     rank: Rank,
     visits: Vec<usize>,
-    forecast: Forecast,
+    round_times: RoundTimes,
     /// For each kind of file, the lanes that have been filled.
     cursors: Vec<HashMap<Lane, Cursor>>,
     /// Of existing files, by kind and target.
     blocks_read: HashMap<(usize, usize), u64>,
     /// The ranks that have fresh files to remove.
-    untidy: Vec<usize>,
+    have_used_files: Vec<usize>,
     next_round: u64,
     next_start: Nanos,
     budget: Budget,
@@ -61,7 +61,7 @@ pub struct Leader {
 }
 
 impl Leader {
-    pub fn new(run: &'static Run, rank: Rank) -> Self {
+    pub fn new(run: &'static ProbeState, rank: Rank) -> Self {
         let mut highest = vec![0; run.plan.files.len()];
         for step in run.plan.steps.iter().filter(|_| run.plan.climbs.is_empty()) {
             highest[step.file] = highest[step.file].max(step.concurrency);
@@ -70,10 +70,10 @@ impl Leader {
             run,
             rank,
             visits: vec![0; run.plan.steps.len()],
-            forecast: Forecast::new(&run.plan),
+            round_times: RoundTimes::new(&run.plan),
             cursors: vec![HashMap::new(); run.plan.files.len()],
             blocks_read: HashMap::new(),
-            untidy: Vec::new(),
+            have_used_files: Vec::new(),
             next_round: 0,
             next_start: 0,
             budget: Budget::new(run),
@@ -110,11 +110,11 @@ impl Leader {
 
     fn repeat_cycle(&mut self) -> Stop {
         let plan = &self.run.plan;
-        let mut burst = Burst::new(plan);
+        let mut turn_length = TurnLength::new(plan);
         let mut cycles_left = plan.cycles.unwrap_or(u64::MAX);
         let mut now = clock::now();
         while cycles_left > 0 {
-            let (rounds, began) = (burst.rounds.min(cycles_left), now - self.paused);
+            let (rounds, began) = (turn_length.rounds.min(cycles_left), now - self.paused);
             for &step in &plan.cycle {
                 let longest = plan.files[plan.steps[step].file].longest_turn();
                 for done in (0..rounds).step_by(longest as usize) {
@@ -125,7 +125,7 @@ impl Leader {
                 }
             }
             cycles_left -= rounds;
-            burst.adapt(now - self.paused - began);
+            turn_length.adapt(now - self.paused - began);
         }
         Stop::Rounds
     }
@@ -136,8 +136,8 @@ impl Leader {
         while let Some(index) = climbs.next_step() {
             let (now, paused) = (clock::now(), self.paused);
             let step = &run.plan.steps[index];
-            let members = run.seating.members(step, self.visits[index], self.processes_for(step));
-            if !self.has_threads(run.seating.threads_for(&members)) {
+            let members = run.assignment.members(step, self.visits[index], self.processes_for(step));
+            if !self.has_threads(run.assignment.threads_for(&members)) {
                 climbs.give_up(index);
                 continue;
             }
@@ -168,7 +168,7 @@ impl Leader {
 
     /// Whether every process has so many, once it has tried to start them.
     fn has_threads(&mut self, count: usize) -> bool {
-        let at_limit = &self.run.at_its_limit;
+        let at_limit = &self.run.at_limit;
         if count > self.threads && !at_limit.load(Relaxed) {
             self.command((0..self.run.plan.processes.len()).map(|rank| (rank, Order::StartThreads(count))));
             self.threads = if at_limit.load(Relaxed) { self.threads } else { count };
@@ -181,31 +181,32 @@ impl Leader {
         let run = self.run;
         let (step, visit) = (&run.plan.steps[index], self.visits[index]);
         let (kind, processes) = (&run.plan.files[step.file], self.processes_for(step));
-        let members = run.seating.members(step, visit, processes);
+        let members = run.assignment.members(step, visit, processes);
         let highest = self.highest[step.file].max(step.concurrency);
-        let seat = |(seat, &rank)| (rank, run.seating.lanes(kind, highest, &members, visit, seat));
-        let seats: Seats = members.iter().enumerate().map(seat).collect();
+        let assign =
+            |(position, &rank)| (rank, run.assignment.lanes(kind, highest, &members, visit, position));
+        let assigned: RoundLanes = members.iter().enumerate().map(assign).collect();
         let round_bytes = (kind.request_bytes() * step.concurrency) as u64;
-        let to_fill = (self.unfilled(step, &seats).count() * kind.blocks * kind.block_bytes()) as u64;
+        let to_fill = (self.unfilled(step, &assigned).count() * kind.blocks * kind.block_bytes()) as u64;
         let (most, limit) = [
             (self.budget.rounds_left(step, to_fill), Stop::MaxBytes),
-            (self.unread_rounds(step, &seats), Stop::NoData),
+            (self.unread_rounds(step, &assigned), Stop::NoData),
         ]
         .into_iter()
         .min_by_key(|&(rounds, _)| rounds)
         .expect("there are two");
         let count = Some(wanted.min(most)).filter(|&count| count > 0).ok_or(limit)?;
         let rounds = self.next_round..self.next_round + count;
-        let began = self.get_ready(index, &seats, &rounds, round_bytes, now)?;
+        let began = self.get_ready(index, &assigned, &rounds, round_bytes, now)?;
 
         let order = |(rank, lanes): (usize, Vec<Lane>)| {
             let cursors = lanes.into_iter().map(|lane| self.advance(step.file, lane, count)).collect();
             (rank, Order::Turn(Turn { step: index, visit, processes, rounds: rounds.clone(), cursors }))
         };
-        let orders: Vec<_> = seats.into_iter().map(order).collect();
+        let orders: Vec<_> = assigned.into_iter().map(order).collect();
         let requests = self.command(orders).0;
         if kind.life.is_brief() {
-            self.untidy = members;
+            self.have_used_files = members;
         }
 
         self.visits[index] += 1;
@@ -214,7 +215,7 @@ impl Leader {
         self.budget.spend(step, count);
         self.next_start = self.next_start.max(self.budget.earliest_start());
         let now = clock::now();
-        self.forecast.note(index, (now - began) / count);
+        self.round_times.note(index, (now - began) / count);
         if run.log.is_due(now, self.next_start.saturating_sub(now)) {
             run.with_log(|log| log.save());
         }
@@ -231,18 +232,18 @@ impl Leader {
     fn get_ready(
         &mut self,
         index: usize,
-        seats: &Seats,
+        assigned: &RoundLanes,
         rounds: &Range<u64>,
         round_bytes: u64,
         now: Nanos,
     ) -> Result<Nanos, Stop> {
         let (run, step) = (self.run, &self.run.plan.steps[index]);
         let (round_time, fills) =
-            (self.forecast.round_time(index), self.unfilled(step, seats).next().is_some());
+            (self.round_times.round_time(index), self.unfilled(step, assigned).next().is_some());
         // Filling takes about as long as a round.
         let began = self.await_start(now, if fills { round_time } else { 0 }, round_time)?;
         let filled_before = run.set_up_bytes.load(Relaxed);
-        self.set_up(step, seats, rounds);
+        self.set_up(step, assigned, rounds);
         if run.has_failed() {
             return Err(Stop::Error);
         }
@@ -250,7 +251,7 @@ impl Leader {
             return Ok(began);
         }
         let (ready, filled) = (clock::now(), run.set_up_bytes.load(Relaxed) - filled_before);
-        let round_time = match self.forecast.measured(index) {
+        let round_time = match self.round_times.measured(index) {
             None if filled > 0 => scale(ready - began, round_bytes, filled),
             _ => round_time,
         };
@@ -260,53 +261,57 @@ impl Leader {
 
     /// Has the orders carried out. Returns the number of requests made, and the lanes filled.
     fn command(&mut self, orders: impl IntoIterator<Item = (usize, Order)>) -> (u64, Vec<Cursor>) {
-        self.run.team.command(orders, |order| self.rank.obey(order));
-        self.run.take_in(self.run.team.answers())
+        self.run.team.command(orders, |order| self.rank.execute(order));
+        self.run.record_reports(self.run.team.answers())
     }
 
     /// Removes the last turn's fresh files, and makes what this turn needs.
-    fn set_up(&mut self, step: &Step, seats: &Seats, rounds: &Range<u64>) {
+    fn set_up(&mut self, step: &Step, assigned: &RoundLanes, rounds: &Range<u64>) {
         let (run, kind) = (self.run, &self.run.plan.files[step.file]);
-        let mut chores: Vec<_> = self.untidy.drain(..).map(|rank| (rank, Chore::Tidy)).collect();
+        let mut preparations: Vec<_> =
+            self.have_used_files.drain(..).map(|rank| (rank, Preparation::RemoveUsed)).collect();
         let needs_files = kind.life.is_brief() || (kind.shared && self.cursors[step.file].is_empty());
         if needs_files && !kind.is_created_by_request() {
             let rounds =
                 if kind.life == Life::Fresh { rounds.clone() } else { rounds.start..rounds.start + 1 };
-            let users = seats.iter().take(if kind.shared { 1 } else { seats.len() });
+            let users = assigned.iter().take(if kind.shared { 1 } else { assigned.len() });
             let create = |(rank, lanes): &(_, Vec<_>)| {
-                (run.seating.maker(kind, *rank), Chore::Create(lanes[0], rounds.clone()))
+                (run.assignment.maker(kind, *rank), Preparation::Create(lanes[0], rounds.clone()))
             };
-            chores.extend(users.map(create));
+            preparations.extend(users.map(create));
         }
-        self.hand_out(step, chores);
+        self.hand_out(step, preparations);
 
         let time = self.fill_time(kind, step);
-        let fill = |(rank, lane)| (run.seating.maker(kind, rank), Chore::Fill(lane, time));
-        self.hand_out(step, self.unfilled(step, seats).map(fill).collect());
+        let fill = |(rank, lane)| (run.assignment.maker(kind, rank), Preparation::Fill(lane, time));
+        self.hand_out(step, self.unfilled(step, assigned).map(fill).collect());
     }
 
-    fn hand_out(&mut self, step: &Step, chores: Vec<(usize, Chore)>) {
-        if chores.is_empty() {
+    fn hand_out(&mut self, step: &Step, preparations: Vec<(usize, Preparation)>) {
+        if preparations.is_empty() {
             return;
         }
         let mut by_rank = BTreeMap::<_, Vec<_>>::new();
-        chores.into_iter().for_each(|(rank, chore)| by_rank.entry(rank).or_default().push(chore));
-        let orders =
-            by_rank.into_iter().map(|(rank, chores)| (rank, Order::SetUp { file: step.file, chores }));
+        preparations
+            .into_iter()
+            .for_each(|(rank, preparation)| by_rank.entry(rank).or_default().push(preparation));
+        let orders = by_rank
+            .into_iter()
+            .map(|(rank, preparations)| (rank, Order::SetUp { file: step.file, preparations }));
         let filled = self.command(orders).1;
         self.cursors[step.file].extend(filled.into_iter().map(|cursor| (cursor.lane, cursor)));
     }
 
     /// The lanes that have yet to be filled, each with its rank.
-    fn unfilled(&self, step: &Step, seats: &Seats) -> impl Iterator<Item = (usize, Lane)> {
+    fn unfilled(&self, step: &Step, assigned: &RoundLanes) -> impl Iterator<Item = (usize, Lane)> {
         let needs_filling = self.run.plan.files[step.file].life.is_filled();
-        let lanes = seats.iter().flat_map(|(rank, lanes)| lanes.iter().map(|&lane| (*rank, lane)));
+        let lanes = assigned.iter().flat_map(|(rank, lanes)| lanes.iter().map(|&lane| (*rank, lane)));
         lanes.filter(move |(_, lane)| needs_filling && !self.cursors[step.file].contains_key(lane))
     }
 
     /// Files that are filled one after another share the time.
     fn fill_time(&self, kind: &FileKind, step: &Step) -> Nanos {
-        let turns = if self.run.seating.ranks_rotate { kind.slots.div_ceil(step.concurrency) } else { 1 };
+        let turns = if self.run.assignment.ranks_rotate { kind.slots.div_ceil(step.concurrency) } else { 1 };
         self.run.plan.fill_time / (turns * kind.shares.len()) as Nanos
     }
 
@@ -328,9 +333,9 @@ impl Leader {
     }
 
     /// For how many such rounds existing files have blocks left.
-    fn unread_rounds(&self, step: &Step, seats: &Seats) -> u64 {
+    fn unread_rounds(&self, step: &Step, assigned: &RoundLanes) -> u64 {
         let (kind, mut requests) = (&self.run.plan.files[step.file], HashMap::<_, u64>::new());
-        for (_, lanes) in seats.iter().filter(|_| kind.life == Life::Existing) {
+        for (_, lanes) in assigned.iter().filter(|_| kind.life == Life::Existing) {
             *requests.entry(lanes[0].target).or_default() += 1;
         }
         let unread = |target| {
@@ -358,7 +363,7 @@ impl Leader {
                 self.next_start = now.saturating_add(self.run.plan.interval);
                 return Ok(now);
             }
-            thread::sleep(Duration::from_nanos(NAP.min(self.next_start - now)));
+            thread::sleep(Duration::from_nanos(LONGEST_SLEEP.min(self.next_start - now)));
             let asleep = std::mem::replace(&mut now, clock::now());
             self.paused += now - asleep;
         }

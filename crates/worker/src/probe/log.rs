@@ -15,7 +15,7 @@ const SAVE_BYTES: usize = 256 << 10;
 
 /// The two halves have a lock each, so that the counts can be read while a write hangs.
 pub struct Log {
-    ledger: Mutex<Ledger>,
+    buffer: Mutex<RowBuffer>,
     /// Rows go to the process that started the launcher, whose files rank 0 may not see.
     streams: bool,
     sink: Mutex<Option<Sink>>,
@@ -26,7 +26,7 @@ enum Sink {
     Stream,
 }
 
-struct Ledger {
+struct RowBuffer {
     rows: Rows,
     unsaved: Vec<u8>,
     saved_at: Nanos,
@@ -44,14 +44,14 @@ pub struct Counts {
 
 impl Log {
     pub fn new(plan: &Plan, streams: bool) -> Self {
-        let ledger = Ledger {
+        let buffer = RowBuffer {
             rows: Rows::new(plan, streams),
             unsaved: Vec::new(),
             saved_at: 0,
             counts: Counts::default(),
             sealed: false,
         };
-        Self { ledger: Mutex::new(ledger), streams, sink: Mutex::new(None) }
+        Self { buffer: Mutex::new(buffer), streams, sink: Mutex::new(None) }
     }
 
     pub fn open(&self, plan: &Plan) -> io::Result<()> {
@@ -62,47 +62,47 @@ impl Log {
 
     /// Returns the number of requests among the records.
     pub fn add(&self, plan: &Plan, records: &mut [Record]) -> u64 {
-        let ledger = &mut *self.ledger.lock();
-        if ledger.sealed {
+        let buffer = &mut *self.buffer.lock();
+        if buffer.sealed {
             return 0;
         }
-        let requests = ledger.rows.append(plan, records, &mut ledger.unsaved);
-        ledger.counts.requests += requests;
-        ledger.counts.recorded += records.len() as u64;
-        ledger.counts.bytes_moved = ledger.rows.bytes_moved;
+        let requests = buffer.rows.append(plan, records, &mut buffer.unsaved);
+        buffer.counts.requests += requests;
+        buffer.counts.recorded += records.len() as u64;
+        buffer.counts.bytes_moved = buffer.rows.bytes_moved;
         requests
     }
 
     /// Whether it is time to save. A launcher kills every rank when one dies, so streams cannot wait as long.
     pub fn is_due(&self, now: Nanos, pause: Nanos) -> bool {
-        let (ledger, period) = (&mut *self.ledger.lock(), if self.streams { SECOND / 4 } else { SECOND });
-        let due = ledger.unsaved.len() >= SAVE_BYTES || now.saturating_add(pause) >= ledger.saved_at + period;
+        let (buffer, period) = (&mut *self.buffer.lock(), if self.streams { SECOND / 4 } else { SECOND });
+        let due = buffer.unsaved.len() >= SAVE_BYTES || now.saturating_add(pause) >= buffer.saved_at + period;
         if due {
-            ledger.saved_at = now;
+            buffer.saved_at = now;
         }
         due
     }
 
     /// From here on, a rank that comes back to life adds nothing.
     pub fn seal(&self) {
-        self.ledger.lock().sealed = true;
+        self.buffer.lock().sealed = true;
     }
 
     /// Rows that cannot be written are kept for the next call.
     pub fn save(&self) -> io::Result<()> {
         let mut sink = self.sink.lock();
         let (text, recorded) = {
-            let ledger = self.ledger.lock();
-            (ledger.unsaved.clone(), ledger.counts.recorded)
+            let buffer = self.buffer.lock();
+            (buffer.unsaved.clone(), buffer.counts.recorded)
         };
         match sink.as_mut().filter(|_| !text.is_empty()) {
             Some(Sink::File(file)) => file.append(&text)?,
             Some(Sink::Stream) => Event::Rows(String::from_utf8_lossy(&text)).send(),
             None => return Ok(()),
         }
-        let mut ledger = self.ledger.lock();
-        ledger.unsaved.drain(..text.len());
-        ledger.counts.saved = recorded;
+        let mut buffer = self.buffer.lock();
+        buffer.unsaved.drain(..text.len());
+        buffer.counts.saved = recorded;
         Ok(())
     }
 
@@ -115,10 +115,10 @@ impl Log {
     }
 
     pub fn counts(&self) -> Counts {
-        self.ledger.lock().counts
+        self.buffer.lock().counts
     }
 
     pub fn summaries(&self) -> Vec<Summary> {
-        self.ledger.lock().rows.tallies.iter().map(|tally| tally.summary()).collect()
+        self.buffer.lock().rows.tallies.iter().map(|tally| tally.summary()).collect()
     }
 }

@@ -1,23 +1,23 @@
 //! The probe: repeats a cycle of steps, and records every request.
 
+mod assignment;
 mod budget;
-mod burst;
-mod chores;
 mod climb;
-mod desk;
 mod existing;
 mod files;
-mod forecast;
+mod in_flight;
 mod leader;
 mod log;
 mod orders;
 mod plan;
 mod rank;
+mod round_times;
 mod samples;
-mod seating;
+mod setup;
 mod stripes;
 mod supervisor;
 mod tally;
+mod turn_length;
 
 use std::io;
 use std::sync::OnceLock;
@@ -32,13 +32,13 @@ use crate::protocol::Failure;
 use crate::sample_file::SAVE;
 use crate::scratch::{self, Scratch};
 use crate::team::{Link, Team};
-use crate::watchdog::Pulse;
-use desk::Desk;
-use files::Held;
+use crate::watchdog::Heartbeat;
+use assignment::Assignment;
+use files::HeldFiles;
+use in_flight::InFlight;
 use log::Log;
 use orders::{Cursor, Order, Report};
 pub use plan::Plan;
-use seating::Seating;
 pub use supervisor::{follow, lead};
 
 const STACK_BYTES: usize = 256 << 10;
@@ -46,36 +46,36 @@ const STACK_BYTES: usize = 256 << 10;
 const OTHER_OPEN_FILES: u64 = 128;
 
 /// What the ranks of one process share. It is never dropped, because a stuck rank cannot be joined.
-struct Run {
+struct ProbeState {
     plan: Plan,
     deadline: Nanos,
     /// When this process left the first barrier. Threads have one clock, and need none.
     origin: OnceLock<Nanos>,
     link: Option<&'static Link>,
     team: Team<Order, Report>,
-    seating: Seating,
+    assignment: Assignment,
     hints: Option<Hints>,
     /// One for each rank in this process.
-    desks: Vec<Desk>,
+    in_flight: Vec<InFlight>,
     /// One for each target.
     scratch: Vec<Scratch>,
     most_open: usize,
-    held: Held,
+    held: HeldFiles,
     log: Log,
-    log_pulse: Pulse,
+    log_heartbeat: Heartbeat,
     set_up_bytes: AtomicU64,
-    at_its_limit: AtomicBool,
+    at_limit: AtomicBool,
     ignored_hints: Mutex<Vec<String>>,
     /// The first, which ends the run.
     failure: OnceLock<Failure>,
 }
 
-impl Run {
+impl ProbeState {
     fn start(plan: Plan, link: Option<&'static Link>) -> &'static Self {
         // Files held open can outnumber the usual soft limit. If this fails, so will an open, clearly.
         let _ = getrlimit(Resource::RLIMIT_NOFILE)
             .map(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
-        link.inspect(|link| link.set_patience(plan.timeout));
+        link.inspect(|link| link.set_timeout(plan.timeout));
         let open_files = getrlimit(Resource::RLIMIT_NOFILE).map_or(u64::MAX, |(soft, _)| soft);
         let most_open = open_files.saturating_sub(OTHER_OPEN_FILES) as usize;
         // A climb has files for levels that it may never reach, so it holds only as many as it can.
@@ -87,16 +87,16 @@ impl Run {
             origin: OnceLock::new(),
             link,
             team: Team::new(link, plan.threads),
-            seating: Seating::new(&plan.processes, link.is_some()),
+            assignment: Assignment::new(&plan.processes, link.is_some()),
             hints: link.map(|link| Hints::new(&link.world, &plan.hints)),
-            desks: (0..plan.threads).map(|_| Desk::default()).collect(),
+            in_flight: (0..plan.threads).map(|_| InFlight::default()).collect(),
             scratch: plan.targets.iter().map(|target| Scratch::within(&target.directory, name)).collect(),
             most_open,
-            held: Held::new(most_held),
+            held: HeldFiles::new(most_held),
             log: Log::new(&plan, link.is_some()),
-            log_pulse: Pulse::default(),
+            log_heartbeat: Heartbeat::default(),
             set_up_bytes: AtomicU64::new(0),
-            at_its_limit: AtomicBool::new(false),
+            at_limit: AtomicBool::new(false),
             ignored_hints: Mutex::default(),
             failure: OnceLock::new(),
             plan,
@@ -108,8 +108,8 @@ impl Run {
         time - self.origin.get().unwrap_or(&0)
     }
 
-    /// The leader files what the ranks report. Returns the number of requests, and the lanes filled.
-    fn take_in(&self, reports: Vec<Report>) -> (u64, Vec<Cursor>) {
+    /// The leader records what the ranks report. Returns the number of requests, and the lanes filled.
+    fn record_reports(&self, reports: Vec<Report>) -> (u64, Vec<Cursor>) {
         let (mut records, mut filled) = (Vec::new(), Vec::new());
         for report in reports {
             if records.is_empty() {
@@ -119,7 +119,7 @@ impl Run {
             }
             filled.extend(report.filled);
             self.set_up_bytes.fetch_add(report.set_up_bytes, Relaxed);
-            self.at_its_limit.fetch_or(report.at_its_limit, Relaxed);
+            self.at_limit.fetch_or(report.at_limit, Relaxed);
             self.ignored_hints.lock().extend(report.ignored_hints);
             report.failure.into_iter().for_each(|failure| self.fail(failure));
         }
@@ -127,11 +127,11 @@ impl Run {
     }
 
     fn with_log(&self, write: impl FnOnce(&Log) -> io::Result<()>) {
-        self.log_pulse.beat();
+        self.log_heartbeat.beat();
         if let Err(error) = write(&self.log) {
             self.fail(Failure::new(SAVE, &self.plan.output.path, &error));
         }
-        self.log_pulse.rest();
+        self.log_heartbeat.rest();
     }
 
     fn fail(&self, failure: Failure) {

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::assignment::Lane;
 use super::samples::Record;
-use super::seating::Lane;
 use crate::clock::Nanos;
 use crate::protocol::Failure;
 
@@ -18,16 +18,16 @@ pub enum Order {
     /// Untimed work on one kind of file.
     SetUp {
         file: usize,
-        chores: Vec<Chore>,
+        preparations: Vec<Preparation>,
     },
     Turn(Turn),
     End,
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Chore {
+pub enum Preparation {
     /// Remove the fresh files of the last turn.
-    Tidy,
+    RemoveUsed,
     /// Make an empty file for each of these rounds.
     Create(Lane, Range<u64>),
     /// Write a lane's blocks, for at most this long after the first.
@@ -63,6 +63,6 @@ pub struct Report {
     pub set_up_bytes: u64,
     pub ignored_hints: Vec<String>,
     /// The process has too few threads, descriptors or too little memory to climb on.
-    pub at_its_limit: bool,
+    pub at_limit: bool,
     pub failure: Option<Failure>,
 }

@@ -205,11 +205,11 @@ impl Plan {
         self.max_bytes.saturating_sub(set_up as u64).checked_div(cycle as u64).unwrap_or(u64::MAX)
     }
 
-    /// The buffers of a rank that sits in `seat` or a later one: one for each part of a request.
-    pub fn buffer_bytes(&self, seat: usize) -> Vec<usize> {
+    /// The buffers of a rank that has `position` or a later one: one for each part of a request.
+    pub fn buffer_bytes(&self, position: usize) -> Vec<usize> {
         let mut buffers = vec![0];
         for kind in
-            self.steps.iter().filter(|step| seat < step.concurrency).map(|step| &self.files[step.file])
+            self.steps.iter().filter(|step| position < step.concurrency).map(|step| &self.files[step.file])
         {
             buffers.resize(buffers.len().max(kind.shares.len()), 0);
             buffers.iter_mut().zip(&kind.shares).for_each(|(buffer, &share)| *buffer = share.max(*buffer));

@@ -3,14 +3,14 @@
 use std::io;
 use std::path::PathBuf;
 
-use super::Run;
-use super::desk::Desk;
+use super::ProbeState;
+use super::assignment::Lane;
 use super::files::Files;
+use super::in_flight::InFlight;
 use super::orders::{Cursor, Order, Report, Turn};
 use super::plan::{Action, FileKind, Life};
 use super::samples::{Record, Role};
-use super::seating::Lane;
-use super::stripes::Crew;
+use super::stripes::PartThreads;
 use crate::clock::Nanos;
 use crate::executor::{Handle, MetadataOp, Op, OpenFile, Timing, timed};
 use crate::interrupt;
@@ -18,16 +18,16 @@ use crate::payload::Payload;
 use crate::protocol::Failure;
 
 pub struct Rank {
-    pub run: &'static Run,
+    pub run: &'static ProbeState,
     pub number: usize,
-    pub desk: &'static Desk,
+    pub in_flight: &'static InFlight,
     /// One for each part of a request.
     pub payloads: Vec<Payload>,
-    pub crew: &'static Crew,
+    pub part_threads: &'static PartThreads,
     /// Those of its process, if it is the first.
     pub threads: usize,
     /// Fresh files that have served, with their targets.
-    pub litter: Vec<(usize, PathBuf)>,
+    pub used_files: Vec<(usize, PathBuf)>,
     pub report: Report,
 }
 
@@ -53,19 +53,19 @@ impl Piece {
 }
 
 impl Rank {
-    pub fn new(run: &'static Run, thread: usize) -> io::Result<Self> {
-        let (number, desk) = (run.team.rank_of(thread), &run.desks[thread]);
-        let buffers = run.plan.buffer_bytes(if run.seating.ranks_rotate { 0 } else { number });
-        let crew = Crew::start(buffers.len(), run, desk)?;
+    pub fn new(run: &'static ProbeState, thread: usize) -> io::Result<Self> {
+        let (number, in_flight) = (run.team.rank_of(thread), &run.in_flight[thread]);
+        let buffers = run.plan.buffer_bytes(if run.assignment.ranks_rotate { 0 } else { number });
+        let part_threads = PartThreads::start(buffers.len(), run, in_flight)?;
         let payloads = buffers.into_iter().map(Payload::new).collect::<Result<_, _>>()?;
         Ok(Self {
             run,
             number,
-            desk,
+            in_flight,
             payloads,
-            crew,
+            part_threads,
             threads: 1,
-            litter: Vec::new(),
+            used_files: Vec::new(),
             report: Report::default(),
         })
     }
@@ -76,7 +76,7 @@ impl Rank {
         while !has_ended {
             team.serve(|order| {
                 has_ended = matches!(order, Order::End);
-                self.obey(order);
+                self.execute(order);
             });
         }
     }
@@ -84,20 +84,20 @@ impl Rank {
     /// The life of every further thread.
     pub fn follow(&mut self) -> ! {
         loop {
-            self.obey(self.run.team.next_order(self.number));
+            self.execute(self.run.team.next_order(self.number));
         }
     }
 
-    pub fn obey(&mut self, order: Order) {
+    pub fn execute(&mut self, order: Order) {
         match order {
             Order::Begin => self.begin(),
             Order::StartThreads(count) => self.start_threads(count),
-            Order::SetUp { file, chores } => self.set_up(file, chores),
+            Order::SetUp { file, preparations } => self.set_up(file, preparations),
             Order::Turn(turn) => self.take(turn),
             Order::End => self.end(),
         }
-        self.desk.pulse.rest();
-        let (records, failure) = (self.desk.take_records(), self.run.failure.get().cloned());
+        self.in_flight.heartbeat.rest();
+        let (records, failure) = (self.in_flight.take_records(), self.run.failure.get().cloned());
         self.run.team.answer(self.number, Report { records, failure, ..std::mem::take(&mut self.report) });
     }
 
@@ -105,14 +105,14 @@ impl Rank {
         let (run, rank) = (self.run, self.number);
         let step = &run.plan.steps[turn.step];
         let (kind, members) =
-            (&run.plan.files[step.file], run.seating.members(step, turn.visit, turn.processes));
+            (&run.plan.files[step.file], run.assignment.members(step, turn.visit, turn.processes));
         // Making a communicator waits for the other members.
-        self.desk.turn_to(turn.cursors[0].lane.target);
+        self.in_flight.begin_call(turn.cursors[0].lane.target);
         let files =
             Files::new(run, step.file, if kind.shared { &members } else { std::slice::from_ref(&rank) });
-        self.desk.pulse.rest();
-        let mut pieces = self.take_up(&files, &turn);
-        let tidies = kind.life.is_brief()
+        self.in_flight.heartbeat.rest();
+        let mut pieces = self.open_pieces(&files, &turn);
+        let removes_files = kind.life.is_brief()
             && kind.op != Action::Metadata(MetadataOp::Remove)
             && (!kind.shared || rank == members[0]);
         let mut ended = 0;
@@ -122,8 +122,8 @@ impl Rank {
                 break;
             }
             self.prepare(&files, &mut pieces, round);
-            let well = !run.has_failed();
-            if !(if is_first { run.team.barrier(&members, well) } else { well }) {
+            let ok = !run.has_failed();
+            if !(if is_first { run.team.barrier(&members, ok) } else { ok }) {
                 break;
             }
             let record = Record { round, rank, step: turn.step, ..Record::default() };
@@ -131,20 +131,21 @@ impl Rank {
                 true => self.request_in_parts(&files, &mut pieces, record),
                 false => self.request(&files, &mut pieces[0], record),
             };
-            if tidies && (is_first || kind.life == Life::Fresh) {
-                self.litter.extend(pieces.iter().map(|piece| (piece.cursor.lane.target, piece.path.clone())));
+            if removes_files && (is_first || kind.life == Life::Fresh) {
+                self.used_files
+                    .extend(pieces.iter().map(|piece| (piece.cursor.lane.target, piece.path.clone())));
             }
         }
         for Piece { cursor: Cursor { lane, .. }, handle, .. } in pieces {
             handle.map(|handle| {
-                self.attempt(lane.target, "close a file in", || self.put_down(&files, lane, handle))
+                self.attempt(lane.target, "close a file in", || self.close_piece(&files, lane, handle))
             });
         }
-        self.desk.pulse.beat();
+        self.in_flight.heartbeat.beat();
         files.release();
     }
 
-    fn take_up(&self, files: &Files, turn: &Turn) -> Vec<Piece> {
+    fn open_pieces(&self, files: &Files, turn: &Turn) -> Vec<Piece> {
         let piece = |(&cursor, &bytes): (&Cursor, &usize)| {
             let (lane, path) = (cursor.lane, files.path(cursor.lane, turn.rounds.start));
             let borrow = || self.attempt(lane.target, "open a file in", || files.borrow(lane, &path));
@@ -159,7 +160,7 @@ impl Rank {
     }
 
     /// Network file systems write a file back when it is closed, so that time is part of what a turn cost.
-    fn put_down(&self, files: &Files, lane: Lane, handle: Handle) -> io::Result<()> {
+    fn close_piece(&self, files: &Files, lane: Lane, handle: Handle) -> io::Result<()> {
         if files.kind.life == Life::Existing {
             return handle.close();
         }
@@ -167,7 +168,7 @@ impl Rank {
             return files.give_back(lane, handle);
         }
         let mut spent = 0;
-        timed(&mut spent, || handle.close()).map(|()| self.desk.note_closing(spent))
+        timed(&mut spent, || handle.close()).map(|()| self.in_flight.note_closing(spent))
     }
 
     #[inline]
@@ -175,7 +176,7 @@ impl Rank {
         if files.kind.life == Life::Fresh {
             // Empty files can wait for the end of the turn.
             if files.kind.block_bytes() > 0 {
-                self.tidy();
+                self.remove_used();
             }
             pieces.iter_mut().for_each(|piece| piece.path = files.path(piece.cursor.lane, round));
         }
@@ -200,29 +201,29 @@ impl Rank {
         let (file, offset) = kind.existing_in(lane.target).locate(next as u64, piece.bytes as u64);
         let path = &self.run.plan.existing[file];
         self.payloads[0].expect_foreign_data();
-        self.desk.turn_to(lane.target);
+        self.in_flight.begin_call(lane.target);
         let opened = OpenFile::open_foreign(path, kind.bypass, offset, piece.bytes);
         piece.handle =
             opened.map_err(|error| self.run.fail(Failure::new("open", path, &error))).ok().map(Handle::Posix);
         (piece.path, piece.offset) = (path.to_path_buf(), Some(offset));
-        self.desk.pulse.rest();
+        self.in_flight.heartbeat.rest();
     }
 
     /// Returns when the request ended, nearly, without another look at the clock.
     #[inline]
     fn request(&mut self, files: &Files, piece: &mut Piece, like: Record) -> Nanos {
         let mut record = piece.next_record(files.kind, Record { role: Role::Plain, ..like });
-        let began = self.desk.turn_to(record.target);
+        let began = self.in_flight.begin_call(record.target);
         record.start = self.run.since_origin(began);
-        let entry = self.desk.enter(record);
+        let entry = self.in_flight.enter(record);
         let (data, timing) = (self.payloads[0].room(piece.bytes), &mut record.timing);
         let outcome = match (files.kind.op, &piece.handle) {
             (Action::Metadata(op), _) => op.make(&piece.path, timing),
             (_, Some(handle)) => handle.transfer(data, record.offset, timing),
             (_, None) => open_and_transfer(files, piece, data, record.offset, timing),
         };
-        self.desk.pulse.rest();
-        self.desk.correct(entry, record, &outcome);
+        self.in_flight.heartbeat.rest();
+        self.in_flight.correct(entry, record, &outcome);
         match outcome {
             Err(error) if piece.offset.is_some() => self.run.fail(Failure::new("read", &piece.path, &error)),
             Err(error) => self.run.fail_in(record.target, verb(files.kind.op), &error),
@@ -233,9 +234,9 @@ impl Rank {
 
     /// Makes a call that is no request, under the watchdog. Its error ends the run.
     pub fn attempt<T>(&self, target: usize, action: &str, call: impl FnOnce() -> io::Result<T>) -> Option<T> {
-        self.desk.turn_to(target);
+        self.in_flight.begin_call(target);
         let outcome = call();
-        self.desk.pulse.rest();
+        self.in_flight.heartbeat.rest();
         outcome.map_err(|error| self.run.fail_in(target, action, &error)).ok()
     }
 }

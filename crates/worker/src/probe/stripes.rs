@@ -3,9 +3,9 @@
 use std::io;
 use std::thread;
 
-use super::Run;
-use super::desk::Desk;
+use super::ProbeState;
 use super::files::Files;
+use super::in_flight::InFlight;
 use super::rank::{Piece, Rank, verb};
 use super::samples::{Record, Role};
 use crate::clock::{self, Nanos};
@@ -18,36 +18,40 @@ pub struct Part {
     handle: Handle,
     payload: Payload,
     record: Record,
-    /// The record's place on the desk.
+    /// The record's place among those in flight.
     entry: usize,
     outcome: io::Result<()>,
 }
 
 /// A rank's threads: itself for the first part, and one more for each other part.
-pub struct Crew {
+pub struct PartThreads {
     threads: Threads<Part, Part>,
-    run: &'static Run,
-    desk: &'static Desk,
+    run: &'static ProbeState,
+    in_flight: &'static InFlight,
 }
 
-impl Crew {
-    pub fn start(size: usize, run: &'static Run, desk: &'static Desk) -> io::Result<&'static Self> {
-        let crew: &Self = Box::leak(Box::new(Self { threads: Threads::new(size), run, desk }));
+impl PartThreads {
+    pub fn start(
+        size: usize,
+        run: &'static ProbeState,
+        in_flight: &'static InFlight,
+    ) -> io::Result<&'static Self> {
+        let part_threads: &Self = Box::leak(Box::new(Self { threads: Threads::new(size), run, in_flight }));
         for index in 1..size {
             thread::Builder::new().stack_size(super::STACK_BYTES).spawn(move || {
                 loop {
-                    crew.transfer(crew.threads.next_order(index));
+                    part_threads.transfer(part_threads.threads.next_order(index));
                 }
             })?;
         }
-        Ok(crew)
+        Ok(part_threads)
     }
 
     fn transfer(&self, mut part: Part) {
         let Part { handle, payload, record, .. } = &mut part;
         record.start = self.run.since_origin(clock::now());
         part.outcome = handle.transfer(payload.room(record.bytes), record.offset, &mut record.timing);
-        self.desk.correct(part.entry, part.record, &part.outcome);
+        self.in_flight.correct(part.entry, part.record, &part.outcome);
         self.threads.answer(part.index, part);
     }
 
@@ -71,33 +75,33 @@ impl Rank {
     pub fn request_in_parts(&mut self, files: &Files, pieces: &mut [Piece], like: Record) -> Nanos {
         let start = self.run.since_origin(clock::now());
         let mut whole = Record { role: Role::Whole, bytes: files.kind.request_bytes(), start, ..like };
-        let entry = self.desk.enter(whole);
+        let entry = self.in_flight.enter(whole);
         let outcome = self.transfer_parts(files, pieces, &mut whole);
-        self.desk.pulse.rest();
-        self.desk.correct(entry, whole, &outcome);
+        self.in_flight.heartbeat.rest();
+        self.in_flight.correct(entry, whole, &outcome);
         clock::now()
     }
 
     fn transfer_parts(&mut self, files: &Files, pieces: &mut [Piece], whole: &mut Record) -> io::Result<()> {
-        let (run, desk, stays_open) = (self.run, self.desk, pieces[0].handle.is_some());
-        let blame = |target, error: &io::Error| run.fail_in(target, verb(files.kind.op), error);
+        let (run, in_flight, stays_open) = (self.run, self.in_flight, pieces[0].handle.is_some());
+        let fail_in = |target, error: &io::Error| run.fail_in(target, verb(files.kind.op), error);
         let mut opened = Vec::new();
         for piece in pieces.iter_mut() {
             let mut record = piece.next_record(files.kind, Record { role: Role::Part, ..*whole });
-            desk.turn_to(record.target);
+            in_flight.begin_call(record.target);
             let open = || timed(&mut record.timing.open, || files.open(&piece.path));
             let handle =
-                piece.handle.take().map_or_else(open, Ok).inspect_err(|e| blame(record.target, e))?;
+                piece.handle.take().map_or_else(open, Ok).inspect_err(|e| fail_in(record.target, e))?;
             opened.push((handle, record));
         }
 
-        let issued = run.since_origin(desk.pulse.beat());
+        let issued = run.since_origin(in_flight.heartbeat.beat());
         let loaded = opened.into_iter().zip(self.payloads.drain(..pieces.len())).enumerate();
         let parts = loaded.map(|(index, ((handle, record), payload))| {
-            let entry = desk.enter(Record { start: issued, ..record });
+            let entry = in_flight.enter(Record { start: issued, ..record });
             Part { index, handle, payload, record, entry, outcome: Ok(()) }
         });
-        let parts = self.crew.transfer_all(parts.collect());
+        let parts = self.part_threads.transfer_all(parts.collect());
         let first_issue = parts.iter().map(|part| part.record.start).min().unwrap_or(issued);
 
         let mut of_all = Ok(());
@@ -108,14 +112,14 @@ impl Rank {
             if stays_open {
                 piece.handle = Some(handle);
             } else {
-                desk.turn_to(record.target);
+                in_flight.begin_call(record.target);
                 outcome = outcome.and(timed(&mut record.timing.close, || handle.close()));
-                desk.correct(entry, record, &outcome);
+                in_flight.correct(entry, record, &outcome);
             }
             whole.timing.open += record.timing.open;
             whole.timing.close += record.timing.close;
             whole.timing.transfer = whole.timing.transfer.max(record.start + record.response() - first_issue);
-            of_all = of_all.and(outcome.inspect_err(|error| blame(record.target, error)));
+            of_all = of_all.and(outcome.inspect_err(|error| fail_in(record.target, error)));
         }
         of_all
     }

@@ -12,19 +12,19 @@ use super::log::Log;
 use super::orders::Report;
 use super::rank::Rank;
 use super::tally::Summary;
-use super::{Plan, Run};
+use super::{Plan, ProbeState};
 use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;
 use crate::protocol::{Event, Failure};
 use crate::sample_file::SAVE;
 use crate::team::{LEADER, Link, Tag};
-use crate::watchdog::{self, Errand, Pulse, TICK};
+use crate::watchdog::{self, GuardedThread, Heartbeat, TICK};
 
 /// How long clean-up waits for a file system that has hung once already.
-const SECOND_CHANCE: Nanos = 2 * SECOND;
+const TIMEOUT_AFTER_HANG: Nanos = 2 * SECOND;
 
 /// Ranks that hang together give up within a few ticks of each other.
-const TICKS_FOR_LAST_WORDS: u32 = 10;
+const TICKS_FOR_FINAL_REPORTS: u32 = 10;
 
 #[derive(Serialize)]
 struct Progress {
@@ -48,20 +48,21 @@ pub struct Outcome {
 
 /// The whole probe if ranks are threads, and otherwise rank 0's part in it.
 pub fn lead(plan: Plan, link: Option<&'static Link>) -> Outcome {
-    let run = Run::start(plan, link);
+    let run = ProbeState::start(plan, link);
     let lead = move || Ok(Leader::new(run, Rank::new(run, LEADER)?).lead());
     let stopped = run.supervise(lead, || Event::Progress(run.progress()).send());
-    let mut reports = run.salvage();
+    let mut reports = run.take_unreported();
     if let Some(link) = link.filter(|_| stopped.is_none()) {
         link.abandon();
-        thread::sleep(TICK * TICKS_FOR_LAST_WORDS);
+        thread::sleep(TICK * TICKS_FOR_FINAL_REPORTS);
     }
     reports.extend(run.team.answers());
-    run.take_in(reports);
+    run.record_reports(reports);
     run.log.seal();
     let lost_ranks = link.map(Link::lost_ranks).unwrap_or_default();
     let hung = stopped.is_none() && lost_ranks.is_empty();
-    let left_behind = run.finish(if hung { run.plan.timeout.min(SECOND_CHANCE) } else { run.plan.timeout });
+    let left_behind =
+        run.finish(if hung { run.plan.timeout.min(TIMEOUT_AFTER_HANG) } else { run.plan.timeout });
 
     let failure = run.failure.get().cloned();
     let stopped = match (&failure, stopped) {
@@ -77,14 +78,14 @@ pub fn lead(plan: Plan, link: Option<&'static Link>) -> Outcome {
 
 /// The part of any other MPI process.
 pub fn follow(plan: Plan, link: &'static Link) {
-    let run = Run::start(plan, Some(link));
+    let run = ProbeState::start(plan, Some(link));
     let follow = move || Rank::new(run, LEADER).map(|mut rank| rank.follow_leader());
     if run.supervise(follow, || ()).is_none() {
-        link.send(Tag::LastWord, LEADER, &run.salvage());
+        link.send(Tag::FinalReport, LEADER, &run.take_unreported());
     }
 }
 
-impl Run {
+impl ProbeState {
     /// Does `work` on a thread of its own. None if that could not start, or was given up.
     fn supervise<T: Send + 'static>(
         &'static self,
@@ -98,11 +99,18 @@ impl Run {
             .spawn(move || sender.send(work().map_err(cannot_start).ok()))
             .map_err(cannot_start)
             .ok()?;
-        let pulses: Vec<_> = self.desks.iter().map(|desk| &desk.pulse).chain([&self.log_pulse]).collect();
+        let heartbeats: Vec<_> = self
+            .in_flight
+            .iter()
+            .map(|in_flight| &in_flight.heartbeat)
+            .chain([&self.log_heartbeat])
+            .collect();
         let tick = || if self.team.is_broken() { drop(give_up.send(None)) } else { tick() };
-        watchdog::wait(&done, &pulses, self.plan.timeout, tick).unwrap_or_else(|stalled| {
-            self.fail(match self.desks.get(stalled) {
-                Some(desk) => Failure::hung("use", &self.plan.targets[desk.awaited_target()].directory),
+        watchdog::wait(&done, &heartbeats, self.plan.timeout, tick).unwrap_or_else(|stalled| {
+            self.fail(match self.in_flight.get(stalled) {
+                Some(in_flight) => {
+                    Failure::hung("use", &self.plan.targets[in_flight.awaited_target()].directory)
+                }
                 None => Failure::hung(SAVE, &self.plan.output.path),
             });
             None
@@ -110,38 +118,38 @@ impl Run {
     }
 
     /// What this process's ranks have done and not reported.
-    fn salvage(&self) -> Vec<Report> {
+    fn take_unreported(&self) -> Vec<Report> {
         let now = self.since_origin(clock::now());
-        let records = self.desks.iter().flat_map(|desk| desk.salvage(now)).collect();
+        let records = self.in_flight.iter().flat_map(|in_flight| in_flight.take_unreported(now)).collect();
         let mut reports = self.team.answers();
         reports.push(Report { records, failure: self.failure.get().cloned(), ..Report::default() });
         reports
     }
 
     /// Saves the samples and removes the files. Returns the directories that remain.
-    fn finish(&'static self, patience: Nanos) -> Vec<String> {
+    fn finish(&'static self, timeout: Nanos) -> Vec<String> {
         // Saving comes first, in case SIGKILL is on its way. If the disk is full it is tried again below.
-        let saving = Errand::start(|_| self.log.save());
+        let saving = GuardedThread::start(|_| self.log.save());
         let removals: Vec<_> = (0..self.scratch.len())
-            .map(|target| Errand::start(move |pulse| self.clear(target, pulse)))
+            .map(|target| GuardedThread::start(move |heartbeat| self.clear(target, heartbeat)))
             .collect();
-        let removed = removals.into_iter().map(|removal| matches!(removal.finish(patience), Some(Ok(()))));
+        let removed = removals.into_iter().map(|removal| matches!(removal.finish(timeout), Some(Ok(()))));
         let remaining = self.scratch.iter().zip(removed).filter(|(_, removed)| !removed);
         let left_behind = remaining.map(|(scratch, _)| scratch.path().display().to_string()).collect();
-        let close = |_| Errand::start(|_| self.with_log(Log::close)).finish(patience);
-        if saving.finish(patience).and_then(close).is_none() {
+        let close = |_| GuardedThread::start(|_| self.with_log(Log::close)).finish(timeout);
+        if saving.finish(timeout).and_then(close).is_none() {
             self.fail(Failure::hung(SAVE, &self.plan.output.path));
         }
         left_behind
     }
 
     /// Files are still held only if the run was given up, so an error in closing them is no news.
-    fn clear(&self, target: usize, pulse: &Pulse) -> io::Result<()> {
+    fn clear(&self, target: usize, heartbeat: &Heartbeat) -> io::Result<()> {
         for file in self.held.take_all(target) {
-            pulse.beat();
+            heartbeat.beat();
             drop(file);
         }
-        self.scratch[target].remove(pulse)
+        self.scratch[target].remove(heartbeat)
     }
 
     fn progress(&self) -> Progress {

@@ -7,7 +7,7 @@ use longpole_trace::Handle;
 use nix::errno::Errno;
 use nix::libc;
 
-use super::transfers::Spot;
+use super::transfers::FileOffset;
 
 /// A program that never asks how its requests ended would otherwise queue them without limit.
 const MOST_UNDER_WAY: usize = 256;
@@ -21,7 +21,7 @@ impl Requests {
     pub unsafe fn submit(
         &mut self,
         handle: Handle,
-        (file, offset): Spot,
+        (file, offset): FileOffset,
         buffer: &mut [u8],
         writes: bool,
     ) -> nix::Result<()> {

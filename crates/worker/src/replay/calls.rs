@@ -19,7 +19,7 @@ use nix::unistd::{
 
 use super::asynchronous::Requests;
 use super::descriptors::Descriptors;
-use super::transfers::{Mover, Spot};
+use super::transfers::{FileOffset, Transfers};
 use crate::payload::Payload;
 
 const NOW: &TimeSpec = &TimeSpec::UTIME_NOW;
@@ -27,16 +27,16 @@ const NOW: &TimeSpec = &TimeSpec::UTIME_NOW;
 pub struct Caller<'a> {
     /// Declared first, so that its requests end before their buffer is freed.
     requests: Requests,
-    mover: Mover<'a>,
+    transfers: Transfers<'a>,
     files: &'a Descriptors,
     paths: &'a [Confined],
-    copy_source: Option<Spot<'a>>,
+    copy_source: Option<FileOffset<'a>>,
 }
 
 impl<'a> Caller<'a> {
     pub fn new(files: &'a Descriptors, paths: &'a [Confined], buffer_bytes: u64) -> io::Result<Self> {
-        let mover = Mover { files, payload: Payload::new(buffer_bytes as usize)? };
-        Ok(Self { requests: Requests::default(), mover, files, paths, copy_source: None })
+        let transfers = Transfers { files, payload: Payload::new(buffer_bytes as usize)? };
+        Ok(Self { requests: Requests::default(), transfers, files, paths, copy_source: None })
     }
 
     /// Returns the bytes moved.
@@ -54,10 +54,12 @@ impl<'a> Caller<'a> {
             | Call::Write { style: Style::Copy | Style::Asynchronous, .. } => {
                 self.transfer_indirectly(io, file)
             }
-            Call::Read { offset, length, .. } => self.mover.read((file, offset), length, io.result as u64),
-            Call::Write { offset, length, .. } => self.mover.write((file, offset), length),
+            Call::Read { offset, length, .. } => {
+                self.transfers.read((file, offset), length, io.result as u64)
+            }
+            Call::Write { offset, length, .. } => self.transfers.write((file, offset), length),
             Call::Complete { offset } => self.requests.finish(io.handle, Some(offset)).map(|()| 0),
-            Call::Close => self.let_go(io.handle).map(|()| 0),
+            Call::Close => self.release(io.handle).map(|()| 0),
             call => on_descriptor(call, file).map(|()| 0),
         }?;
         if self.files.went_without_direct.load(Relaxed) {
@@ -74,9 +76,9 @@ impl<'a> Caller<'a> {
         Ok(moved)
     }
 
-    pub fn let_go(&mut self, handle: Handle) -> nix::Result<()> {
+    pub fn release(&mut self, handle: Handle) -> nix::Result<()> {
         self.requests.finish(handle, None)?;
-        self.files.let_go(handle)
+        self.files.release(handle)
     }
 
     fn open(&self, io: &Io) -> nix::Result<BorrowedFd<'a>> {
@@ -99,12 +101,12 @@ impl<'a> Caller<'a> {
         match io.call {
             Call::Read { offset, style: Style::Copy, .. } => self.copy_source = Some((file, offset)),
             Call::Write { offset, length, style: Style::Copy } => {
-                self.mover.copy(self.copy_source.take().ok_or(Errno::EBADF)?, (file, offset), length)?;
+                self.transfers.copy(self.copy_source.take().ok_or(Errno::EBADF)?, (file, offset), length)?;
             }
             Call::Read { offset, length, .. } | Call::Write { offset, length, .. } => {
                 let (buffer, writes) =
-                    (self.mover.payload.fresh(length as usize), matches!(io.call, Call::Write { .. }));
-                // SAFETY: the requests are dropped before the payload, and finished before `let_go` closes the file.
+                    (self.transfers.payload.fresh(length as usize), matches!(io.call, Call::Write { .. }));
+                // SAFETY: the requests are dropped before the payload, and finished before `release` closes the file.
                 unsafe { self.requests.submit(io.handle, (file, offset), buffer, writes) }?;
             }
             _ => (),

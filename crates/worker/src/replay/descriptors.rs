@@ -17,7 +17,7 @@ use nix::sys::stat::Mode;
 use nix::unistd::{UnlinkatFlags, close, unlinkat};
 use rustc_hash::FxHashSet;
 
-use super::transfers::Spot;
+use super::transfers::FileOffset;
 
 const CLOSED: i32 = -1;
 
@@ -40,7 +40,7 @@ const FLAGS: [(u32, OFlag); 13] = [
 pub struct Descriptors {
     pub root: OwnedFd,
     pub root_path: PathBuf,
-    /// By handle: its descriptor, and how many nodes still hold it.
+    /// By handle: its descriptor, and how many tasks still hold it.
     slots: Vec<(AtomicI32, AtomicU32)>,
     /// By handle: whether the program opened it with O_DIRECT.
     is_direct: Vec<AtomicBool>,
@@ -61,7 +61,7 @@ impl Descriptors {
         })
     }
 
-    /// The caller's node must hold the handle for as long as it uses the result.
+    /// The caller's task must hold the handle for as long as it uses the result.
     #[inline]
     pub fn get(&self, handle: Handle) -> Option<BorrowedFd<'_>> {
         let descriptor = self.slots[handle as usize].0.load(Acquire);
@@ -124,7 +124,7 @@ impl Descriptors {
     /// Where O_DIRECT was refused, this follows each transfer, so that the storage still serves it and not the
     /// cache. A `length` of 0 reaches to the end of the file.
     #[cold]
-    pub fn imitate_direct(&self, handle: Handle, (file, offset): Spot, length: u64) -> nix::Result<()> {
+    pub fn imitate_direct(&self, handle: Handle, (file, offset): FileOffset, length: u64) -> nix::Result<()> {
         if !self.is_direct[handle as usize].load(Relaxed) || status(file).contains(OFlag::O_DIRECT) {
             return Ok(());
         }
@@ -140,7 +140,7 @@ impl Descriptors {
             .try_for_each(|advice| posix_fadvise(file, 0, 0, advice))
     }
 
-    pub fn let_go(&self, handle: Handle) -> nix::Result<()> {
+    pub fn release(&self, handle: Handle) -> nix::Result<()> {
         match self.slots[handle as usize].1.fetch_sub(1, AcqRel) {
             1 => self.close(handle),
             _ => Ok(()),
@@ -149,7 +149,7 @@ impl Descriptors {
 
     /// Gives this thread a table of descriptors to itself, as a process has. In a shared one the kernel
     /// counts references on every call. No other thread may use these handles, nor this one any other.
-    pub fn take_aside<'a>(&'a self, handles: &'a FxHashSet<Handle>) -> OwnTable<'a> {
+    pub fn unshare_table<'a>(&'a self, handles: &'a FxHashSet<Handle>) -> OwnTable<'a> {
         // Containers may refuse, which costs only speed.
         let _ = unshare(CloneFlags::CLONE_FILES);
         OwnTable { files: self, handles }

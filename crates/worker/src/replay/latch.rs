@@ -33,7 +33,7 @@ impl Latch {
         (self.missing.load(SeqCst) & !SLEPT_ON == 0).then(|| self.due.load(Relaxed))
     }
 
-    /// Sleeps until it opens, or until it is rattled and `gives_up`.
+    /// Sleeps until it opens, or until it is woken and `gives_up`.
     pub fn await_or(&self, gives_up: impl Fn() -> bool) -> Option<Nanos> {
         loop {
             let seen = self.missing.fetch_or(SLEPT_ON, SeqCst) | SLEPT_ON;
@@ -45,7 +45,7 @@ impl Latch {
     }
 
     /// Has the sleepers ask themselves again whether to give up.
-    pub fn rattle(&self) {
+    pub fn wake_sleepers(&self) {
         if self.missing.fetch_and(!SLEPT_ON, SeqCst) > SLEPT_ON {
             atomic_wait::wake_all(&self.missing);
         }

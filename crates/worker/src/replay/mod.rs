@@ -1,38 +1,38 @@
 //! The replayer: repeats a trace's I/O, computation and dependencies in a private directory.
 //!
-//! The leader builds the graph, casts its nodes onto the processes, and writes a script for each. Then, for
-//! each run, it sets the stage with dummy files, and every process performs its script on threads.
+//! The leader builds the graph, places its tasks on the processes, and writes a script for each. Then, for
+//! each run, it creates dummy input files, and every process executes its script on threads.
 
-mod account;
 mod asynchronous;
 mod calls;
-mod casting;
-mod crew;
+mod coordinator;
 mod descriptors;
-mod director;
+mod execute;
+mod followers;
+mod input_files;
 mod latch;
-mod pace;
-mod performance;
-mod postman;
+mod placement;
+mod routing;
 mod script;
-mod stage;
+mod signal_poller;
+mod stats;
 mod stopwatch;
+mod thread_loop;
 mod transfers;
-mod wiring;
 
 use serde::Deserialize;
 
 use crate::clock::Nanos;
 use crate::protocol::RawPath;
-pub use director::{follow, lead};
+pub use coordinator::{follow, lead};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Plan {
+pub struct Settings {
     trace: RawPath,
     directory: RawPath,
     mode: Mode,
-    /// None to spin only if every node has a core.
+    /// None to spin only if every task has a core.
     spin: Option<bool>,
     compute_scale: f64,
     repeat: usize,

@@ -1,16 +1,16 @@
-//! All that one process needs in order to play its nodes. The mode is decided here, and is gone afterwards.
+//! All that one process needs in order to run its tasks. The mode is decided here, and is gone afterwards.
 
 use std::mem;
 
-use longpole_graph::{Confined, Course, Deed, GateId, Graph, Step};
-use longpole_trace::{Call, FileId, Handle, Io, NO_HANDLE, NodeId, Origin, Style};
+use longpole_graph::{Confined, GateId, Graph, Sequence, Step, StepKind};
+use longpole_trace::{Call, FileId, Handle, Io, NO_HANDLE, Origin, Style, TaskId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::casting::Casting;
+use super::placement::Placement;
+use super::routing::{LatchId, Part, Route, Routing};
 use super::transfers::COPY_CHUNK;
-use super::wiring::{LatchId, Part, Wire, Wiring};
-use super::{Mode, Plan};
+use super::{Mode, Settings};
 use crate::clock::Nanos;
 
 /// Programs offer a read far more room than it can fill. A short one asks for no more than a multiple of this.
@@ -18,11 +18,11 @@ const READ_ROOM: u64 = 16 << 20;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Script {
-    pub roles: Vec<Role>,
-    pub wires: Vec<Wire>,
+    pub threads: Vec<ThreadScript>,
+    pub routes: Vec<Route>,
     /// Files and handles are numbered anew for each process.
     pub paths: Vec<Confined>,
-    /// By handle: how many nodes use it. The last to let go closes it.
+    /// By handle: how many tasks use it. The last to let go closes it.
     pub holders: Vec<u32>,
     /// Whether pauses count from the start of the run.
     pub is_timed: bool,
@@ -31,24 +31,24 @@ pub struct Script {
 
 /// One thread's part.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Role {
-    pub cues: Vec<Cue>,
+pub struct ThreadScript {
+    pub instructions: Vec<Instruction>,
     pub buffer_bytes: u64,
     /// All its handles, if no other thread uses any of them.
     pub own_handles: Option<FxHashSet<Handle>>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Cue {
+pub struct Instruction {
     pub pause: Nanos,
-    pub act: Act,
+    pub operation: Operation,
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Act {
+pub enum Operation {
     Io(Io),
     /// A close that the program left to its exit.
-    LetGo(Handle),
+    Release(Handle),
     Signal(LatchId),
     /// MPI polls while it waits, which takes the processor from the file system's own work.
     Wait {
@@ -58,39 +58,40 @@ pub enum Act {
     Nothing,
 }
 
-/// One for each seat. It uses up the graph's steps, so that the two are never in memory together.
-pub fn write(graph: &mut Graph, casting: &Casting, plan: &Plan, spins: bool) -> Vec<Script> {
+/// One for each process. It uses up the graph's steps, so that the two are never in memory together.
+pub fn write(graph: &mut Graph, placement: &Placement, settings: &Settings, spins: bool) -> Vec<Script> {
     // Without the order of files and processes, even a baseline would read what is not there yet.
-    let is_kept =
-        |gate| plan.mode == Mode::Causal || matches!(graph.gate(gate).origin, Origin::File | Origin::Process);
-    let mut wiring = Wiring::new(graph, &casting.seat_of, casting.threads.len(), is_kept);
-    let (zero, wires) = (graph.span().start, mem::take(&mut wiring.wires));
-    let write_one = |(seat, (threads, wires)): (usize, (&Vec<Vec<NodeId>>, Vec<Wire>))| {
+    let is_kept = |gate| {
+        settings.mode == Mode::Causal || matches!(graph.gate(gate).origin, Origin::File | Origin::Process)
+    };
+    let mut routing = Routing::new(graph, &placement.process_of, placement.threads.len(), is_kept);
+    let (zero, routes) = (graph.span().start, mem::take(&mut routing.routes));
+    let write_one = |(process, (threads, routes)): (usize, (&Vec<Vec<TaskId>>, Vec<Route>))| {
         let script = Script {
-            wires,
+            routes,
             holders: vec![0],
-            is_timed: plan.mode == Mode::Timed,
+            is_timed: settings.mode == Mode::Timed,
             spins,
             ..Script::default()
         };
         let (files, handles) = Default::default();
-        let mut writer = Writer { graph, plan, wiring: &wiring, seat, zero, script, files, handles };
-        for nodes in threads {
-            let mut role = Role::default();
-            nodes.iter().for_each(|&node| writer.add(node, &mut role));
-            writer.script.roles.push(role);
+        let mut writer = Writer { graph, settings, routing: &routing, process, zero, script, files, handles };
+        for tasks in threads {
+            let mut thread = ThreadScript::default();
+            tasks.iter().for_each(|&task| writer.add(task, &mut thread));
+            writer.script.threads.push(thread);
         }
         find_own_handles(&mut writer.script);
         writer.script
     };
-    casting.threads.iter().zip(wires).enumerate().map(write_one).collect()
+    placement.threads.iter().zip(routes).enumerate().map(write_one).collect()
 }
 
 struct Writer<'a> {
     graph: &'a mut Graph,
-    plan: &'a Plan,
-    wiring: &'a Wiring,
-    seat: usize,
+    settings: &'a Settings,
+    routing: &'a Routing,
+    process: usize,
     zero: Nanos,
     script: Script,
     files: FxHashMap<FileId, FileId>,
@@ -98,72 +99,85 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn add(&mut self, node: NodeId, role: &mut Role) {
-        let source = &mut self.graph.courses[node as usize];
-        let course = Course { steps: mem::take(&mut source.steps), ..*source };
-        let origin = |step: &Step| match step.deed {
-            Deed::Wait(gate) => Some(self.graph.gate(gate).origin),
+    fn add(&mut self, task: TaskId, thread: &mut ThreadScript) {
+        let source = &mut self.graph.sequences[task as usize];
+        let sequence = Sequence { steps: mem::take(&mut source.steps), ..*source };
+        let origin = |step: &Step| match step.kind {
+            StepKind::Wait(gate) => Some(self.graph.gate(gate).origin),
             _ => None,
         };
-        let was_started = course
+        let was_started = sequence
             .steps
             .first()
-            .is_some_and(|step| step.start == course.start && origin(step) == Some(Origin::Process));
-        let (first, mut pause) = (role.cues.len(), if was_started { 0 } else { course.start - self.zero });
-        role.cues.reserve(course.steps.len() + 2);
-        for (computation, step) in course.paced() {
+            .is_some_and(|step| step.start == sequence.start && origin(step) == Some(Origin::Process));
+        let (first, mut pause) =
+            (thread.instructions.len(), if was_started { 0 } else { sequence.start - self.zero });
+        thread.instructions.reserve(sequence.steps.len() + 2);
+        for (computation, step) in sequence.paced() {
             pause = pause.saturating_add(self.scaled(computation));
-            let act = match step.deed {
-                Deed::Io(io) => Some(Act::Io(self.localise(io))),
-                Deed::Signal(gate) => self.part(gate).map(|part| Act::Signal(part.signalled)),
-                Deed::Wait(gate) => self.part(gate).map(|part| Act::Wait {
+            let operation = match step.kind {
+                StepKind::Io(io) => Some(Operation::Io(self.localise(io))),
+                StepKind::Signal(gate) => self.part(gate).map(|part| Operation::Signal(part.signalled)),
+                StepKind::Wait(gate) => self.part(gate).map(|part| Operation::Wait {
                     latch: part.awaited,
                     polls: self.graph.gate(gate).origin == Origin::Mpi,
                 }),
-                Deed::Poll | Deed::Blocked(_) => None,
+                StepKind::Poll | StepKind::Blocked(_) => None,
             };
             pause = pause.saturating_add(self.fixed_wait(step));
-            role.cues.extend(act.map(|act| self.cue(mem::take(&mut pause), step.start, act)));
+            thread.instructions.extend(
+                operation.map(|operation| self.instruction(mem::take(&mut pause), step.start, operation)),
+            );
         }
-        role.cues.push(self.cue(pause.saturating_add(self.scaled(course.tail())), course.end, Act::Nothing));
-        let still_held = self.keep_last_closes(&mut role.cues[first..]);
-        role.cues.extend(still_held.into_iter().map(|handle| Cue { pause: 0, act: Act::LetGo(handle) }));
-        role.buffer_bytes = role.buffer_bytes.max(pair_copies(&mut role.cues[first..]));
+        thread.instructions.push(self.instruction(
+            pause.saturating_add(self.scaled(sequence.tail())),
+            sequence.end,
+            Operation::Nothing,
+        ));
+        let still_held = self.keep_last_closes(&mut thread.instructions[first..]);
+        thread.instructions.extend(
+            still_held
+                .into_iter()
+                .map(|handle| Instruction { pause: 0, operation: Operation::Release(handle) }),
+        );
+        thread.buffer_bytes = thread.buffer_bytes.max(pair_copies(&mut thread.instructions[first..]));
     }
 
     /// The waiting that is replayed as a pause. A launcher's or a parent's never is: it spans the whole run.
     fn fixed_wait(&self, step: &Step) -> Nanos {
-        let is_fixed = match step.deed {
-            Deed::Blocked(_) => true,
-            Deed::Io(_) => false,
-            Deed::Wait(gate) if self.graph.gate(gate).origin == Origin::Process => false,
-            _ => self.plan.mode == Mode::ThinkLimited,
+        let is_fixed = match step.kind {
+            StepKind::Blocked(_) => true,
+            StepKind::Io(_) => false,
+            StepKind::Wait(gate) if self.graph.gate(gate).origin == Origin::Process => false,
+            _ => self.settings.mode == Mode::ThinkLimited,
         };
         if is_fixed { step.length() } else { 0 }
     }
 
     fn part(&self, gate: GateId) -> Option<&Part> {
-        self.wiring.parts.get(&(gate, self.seat))
+        self.routing.parts.get(&(gate, self.process))
     }
 
     fn scaled(&self, time: Nanos) -> Nanos {
-        (time as f64 * self.plan.compute_scale) as Nanos
+        (time as f64 * self.settings.compute_scale) as Nanos
     }
 
-    fn cue(&self, pause: Nanos, at: Nanos, act: Act) -> Cue {
-        let pause = match self.plan.mode {
+    fn instruction(&self, pause: Nanos, at: Nanos, operation: Operation) -> Instruction {
+        let pause = match self.settings.mode {
             Mode::Causal | Mode::ThinkLimited => pause,
             Mode::Afap => 0,
             Mode::Timed => self.scaled(at - self.zero),
         };
-        Cue { pause, act }
+        Instruction { pause, operation }
     }
 
     fn localise(&mut self, mut io: Io) -> Io {
         let moved = io.result.max(0) as u64;
         match &mut io.call {
             Call::Rename { to } | Call::Link { to } => *to = self.file(*to),
-            Call::Read { length, .. } if self.graph.stage.descriptions[io.handle as usize].reads_by_luck => {
+            Call::Read { length, .. }
+                if self.graph.file_set.descriptions[io.handle as usize].reads_by_luck =>
+            {
                 *length = moved
             }
             Call::Read { length, .. } => {
@@ -185,21 +199,21 @@ impl Writer<'_> {
 
     fn file(&mut self, file: FileId) -> FileId {
         *self.files.entry(file).or_insert_with(|| {
-            self.script.paths.push(self.graph.stage.paths[file as usize].clone());
+            self.script.paths.push(self.graph.file_set.paths[file as usize].clone());
             self.script.paths.len() as FileId - 1
         })
     }
 
-    /// Leaves a node one close for each handle, as its last use. Returns the handles that have none.
-    fn keep_last_closes(&mut self, cues: &mut [Cue]) -> Vec<Handle> {
+    /// Leaves a task one close for each handle, as its last use. Returns the handles that have none.
+    fn keep_last_closes(&mut self, instructions: &mut [Instruction]) -> Vec<Handle> {
         let (mut seen, mut unclosed) = (FxHashSet::from_iter([NO_HANDLE]), Vec::new());
-        for cue in cues.iter_mut().rev() {
-            let Act::Io(Io { handle, call, .. }) = cue.act else { continue };
+        for instruction in instructions.iter_mut().rev() {
+            let Operation::Io(Io { handle, call, .. }) = instruction.operation else { continue };
             if seen.insert(handle) {
                 self.script.holders[handle as usize] += 1;
                 unclosed.extend((call != Call::Close).then_some(handle));
             } else if call == Call::Close {
-                cue.act = Act::Nothing;
+                instruction.operation = Operation::Nothing;
             }
         }
         unclosed
@@ -208,10 +222,10 @@ impl Writer<'_> {
 
 fn find_own_handles(script: &mut Script) {
     let (mut users, mut used) = (vec![0; script.holders.len()], Vec::new());
-    for role in &script.roles {
+    for thread in &script.threads {
         let mut handles = FxHashSet::default();
-        for cue in &role.cues {
-            let Act::Io(Io { handle, call, .. }) = cue.act else { continue };
+        for instruction in &thread.instructions {
+            let Operation::Io(Io { handle, call, .. }) = instruction.operation else { continue };
             users[handle as usize] += u32::from(handle != NO_HANDLE && handles.insert(handle));
             // The C library's threads make these calls.
             if let Call::Read { style: Style::Asynchronous, .. }
@@ -222,16 +236,18 @@ fn find_own_handles(script: &mut Script) {
         }
         used.push(handles);
     }
-    for (role, handles) in script.roles.iter_mut().zip(used) {
-        role.own_handles = handles.iter().all(|&handle| users[handle as usize] == 1).then_some(handles);
+    for (thread, handles) in script.threads.iter_mut().zip(used) {
+        thread.own_handles = handles.iter().all(|&handle| users[handle as usize] == 1).then_some(handles);
     }
 }
 
 /// Makes an ordinary call of a copy's half whose other end was a pipe. Returns the size of buffer needed.
-fn pair_copies(cues: &mut [Cue]) -> u64 {
-    let mut calls = cues
+fn pair_copies(instructions: &mut [Instruction]) -> u64 {
+    let mut calls = instructions
         .iter_mut()
-        .filter_map(|cue| if let Act::Io(io) = &mut cue.act { Some(io) } else { None })
+        .filter_map(
+            |instruction| if let Operation::Io(io) = &mut instruction.operation { Some(io) } else { None },
+        )
         .peekable();
     let mut buffer_bytes = 0;
     while let Some(io) = calls.next() {

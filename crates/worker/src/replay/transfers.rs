@@ -16,17 +16,17 @@ use crate::payload::Payload;
 pub const COPY_CHUNK: u64 = 1 << 20;
 
 /// A file, and an offset in it.
-pub type Spot<'a> = (BorrowedFd<'a>, u64);
+pub type FileOffset<'a> = (BorrowedFd<'a>, u64);
 
-pub struct Mover<'a> {
+pub struct Transfers<'a> {
     pub files: &'a Descriptors,
     pub payload: Payload,
 }
 
-impl Mover<'_> {
+impl Transfers<'_> {
     /// Asks for `length` bytes, and expects `expected` of them.
     #[inline]
-    pub fn read(&mut self, (file, offset): Spot, length: u64, expected: u64) -> nix::Result<u64> {
+    pub fn read(&mut self, (file, offset): FileOffset, length: u64, expected: u64) -> nix::Result<u64> {
         let (mut moved, mut has_mended) = (0, false);
         loop {
             let at = offset.wrapping_add(moved);
@@ -45,7 +45,7 @@ impl Mover<'_> {
     }
 
     #[inline]
-    pub fn write(&mut self, (file, offset): Spot, length: u64) -> nix::Result<u64> {
+    pub fn write(&mut self, (file, offset): FileOffset, length: u64) -> nix::Result<u64> {
         let mut moved = 0;
         loop {
             let at = offset.wrapping_add(moved);
@@ -58,7 +58,7 @@ impl Mover<'_> {
         }
     }
 
-    pub fn copy(&mut self, from: Spot, to: Spot, length: u64) -> nix::Result<u64> {
+    pub fn copy(&mut self, from: FileOffset, to: FileOffset, length: u64) -> nix::Result<u64> {
         let (mut source, mut target, mut left) = (from.1 as i64, to.1 as i64, length);
         while left > 0
             && let Ok(count @ 1..) =
@@ -76,7 +76,7 @@ impl Mover<'_> {
 
     /// Supplies data that the trace did not see written, such as what went through a mapping.
     #[cold]
-    fn mend(&mut self, (file, offset): Spot, length: u64) -> nix::Result<()> {
+    fn mend(&mut self, (file, offset): FileOffset, length: u64) -> nix::Result<()> {
         self.files.mended.fetch_add(1, Relaxed);
         // The file may be open only for reading, and may have lost its name.
         let reopen = |thread: &str| {
@@ -96,7 +96,7 @@ impl Mover<'_> {
 
 /// `pread` or `pwrite`, without the bookkeeping for cancellation that the C library adds among threads.
 #[inline]
-fn transfer(call: libc::c_long, (file, offset): Spot, buffer: &mut [u8]) -> nix::Result<u64> {
+fn transfer(call: libc::c_long, (file, offset): FileOffset, buffer: &mut [u8]) -> nix::Result<u64> {
     // SAFETY: either call stays within the buffer.
     let moved = unsafe { libc::syscall(call, file.as_raw_fd(), buffer.as_mut_ptr(), buffer.len(), offset) };
     Errno::result(moved).map(|moved| moved as u64)

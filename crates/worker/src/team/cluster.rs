@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{LEADER, Link, Pace, Tag};
+use super::{LEADER, Link, Tag, Wait};
 
 pub struct Cluster {
     pub link: &'static Link,
@@ -25,7 +25,7 @@ impl Cluster {
     }
 
     pub fn next_order<Order: DeserializeOwned>(&self) -> Order {
-        self.link.receive(Tag::Order, LEADER, Pace::Restful)
+        self.link.receive(Tag::Order, LEADER, Wait::Sleeping)
     }
 
     pub fn answer(&self, answer: &impl Serialize) {
@@ -37,22 +37,22 @@ impl Cluster {
     }
 
     pub fn answers<Answer: DeserializeOwned>(&self) -> Vec<Answer> {
-        [Tag::Answer, Tag::LastWord].into_iter().flat_map(|tag| self.link.take_all(tag)).collect()
+        [Tag::Answer, Tag::FinalReport].into_iter().flat_map(|tag| self.link.take_all(tag)).collect()
     }
 }
 
 /// Members sleep through the first meeting, and so leave it at odd times. They stay awake for the second.
-pub fn barrier(link: &Link, members: &[usize], well: bool) -> bool {
-    let seat = members.iter().position(|&member| member == link.world.rank).expect("only members meet");
-    meet(link, members, seat, well, Pace::Restful) && meet(link, members, seat, true, Pace::Alert)
+pub fn barrier(link: &Link, members: &[usize], ok: bool) -> bool {
+    let position = members.iter().position(|&member| member == link.world.rank).expect("only members meet");
+    meet(link, members, position, ok, Wait::Sleeping) && meet(link, members, position, true, Wait::Spinning)
 }
 
 /// The dissemination barrier of Hensgen, Finkel and Manber. It needs no communicator of the members.
-fn meet(link: &Link, members: &[usize], seat: usize, mut well: bool, pace: Pace) -> bool {
+fn meet(link: &Link, members: &[usize], position: usize, mut ok: bool, wait: Wait) -> bool {
     let count = members.len();
     for distance in (0..).map(|power| 1 << power).take_while(|&distance| distance < count) {
-        link.send(Tag::Barrier, members[(seat + distance) % count], &well);
-        well &= link.receive::<bool>(Tag::Barrier, members[(seat + count - distance) % count], pace);
+        link.send(Tag::Barrier, members[(position + distance) % count], &ok);
+        ok &= link.receive::<bool>(Tag::Barrier, members[(position + count - distance) % count], wait);
     }
-    well
+    ok
 }

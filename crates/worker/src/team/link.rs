@@ -18,12 +18,12 @@ use serde::de::DeserializeOwned;
 use super::LEADER;
 use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;
-use crate::watchdog::{GRACE, TICK, Vigil};
+use crate::watchdog::{GRACE, StallTimer, TICK};
 
-const FIRST_PATIENCE: Nanos = 60 * SECOND;
+const FIRST_TIMEOUT: Nanos = 60 * SECOND;
 /// A busy host must not pass for a lost one.
-const LEAST_PATIENCE: Nanos = 3 * SECOND;
-const LONGEST_NAP: Nanos = SECOND / 200;
+const LEAST_TIMEOUT: Nanos = 3 * SECOND;
+const LONGEST_SLEEP: Nanos = SECOND / 200;
 
 #[derive(Clone, Copy)]
 pub enum Tag {
@@ -32,7 +32,7 @@ pub enum Tag {
     Order,
     Answer,
     /// The answer of a rank that has given up.
-    LastWord,
+    FinalReport,
     Barrier,
     /// Opens a gate of a replay.
     Signal,
@@ -43,9 +43,9 @@ pub enum Tag {
 /// How long a wait spins before it sleeps. Spinning takes the processor from requests being timed.
 #[derive(Clone, Copy)]
 #[repr(u64)]
-pub enum Pace {
-    Restful = 50_000,
-    Alert = SECOND / 2,
+pub enum Wait {
+    Sleeping = 50_000,
+    Spinning = SECOND / 2,
 }
 
 struct Inbox {
@@ -59,8 +59,8 @@ pub struct Link {
     pub world: World,
     inbox: Mutex<Inbox>,
     /// Held from polling to filing, which keeps messages in order.
-    sorting: Mutex<()>,
-    patience: AtomicU64,
+    polling: Mutex<()>,
+    timeout: AtomicU64,
     abandoned: AtomicBool,
     lost: OnceLock<Vec<usize>>,
 }
@@ -69,18 +69,18 @@ impl Link {
     pub fn open(world: World) -> io::Result<&'static Self> {
         let link: &Self = Box::leak(Box::new(Self {
             inbox: Mutex::new(Inbox { queues: Default::default(), heard: vec![None; world.size] }),
-            sorting: Mutex::default(),
-            patience: AtomicU64::new(FIRST_PATIENCE),
+            polling: Mutex::default(),
+            timeout: AtomicU64::new(FIRST_TIMEOUT),
             abandoned: AtomicBool::new(false),
             lost: OnceLock::new(),
             world,
         }));
-        thread::Builder::new().spawn(|| link.keep_watch())?;
+        thread::Builder::new().spawn(|| link.exchange_heartbeats())?;
         Ok(link)
     }
 
     pub fn close(&self) -> ! {
-        self.wait(Pace::Restful, || (!self.world.is_sending()).then_some(()));
+        self.wait(Wait::Sleeping, || (!self.world.is_sending()).then_some(()));
         self.world.leave()
     }
 
@@ -89,9 +89,9 @@ impl Link {
     }
 
     /// The longest that a rank may be inside one call of MPI-IO, where it cannot be heard.
-    pub fn set_patience(&self, patience: Nanos) {
+    pub fn set_timeout(&self, timeout: Nanos) {
         self.inbox.lock().heard.fill(Some(clock::now()));
-        self.patience.store(patience.max(LEAST_PATIENCE), Relaxed);
+        self.timeout.store(timeout.max(LEAST_TIMEOUT), Relaxed);
     }
 
     /// Notes that a thread of this rank is stuck, perhaps inside MPI.
@@ -112,13 +112,13 @@ impl Link {
         self.world.post(Message { peer, tag: tag as u8, bytes });
     }
 
-    pub fn receive<T: DeserializeOwned>(&self, tag: Tag, peer: usize, pace: Pace) -> T {
-        decode(self.wait(pace, || self.take(tag, peer)))
+    pub fn receive<T: DeserializeOwned>(&self, tag: Tag, peer: usize, wait: Wait) -> T {
+        decode(self.wait(wait, || self.take(tag, peer)))
     }
 
     pub fn receive_unless_broken<T: DeserializeOwned>(&self, tag: Tag, peer: usize) -> Option<T> {
         let found = || self.take(tag, peer).map(Some).or_else(|| self.is_broken().then_some(None));
-        self.wait(Pace::Restful, found).map(decode)
+        self.wait(Wait::Sleeping, found).map(decode)
     }
 
     fn take(&self, tag: Tag, peer: usize) -> Option<Message> {
@@ -127,7 +127,7 @@ impl Link {
     }
 
     pub fn await_count(&self, tag: Tag, count: usize) {
-        self.wait(Pace::Restful, || (self.inbox.lock().queues[tag as usize].len() >= count).then_some(()));
+        self.wait(Wait::Sleeping, || (self.inbox.lock().queues[tag as usize].len() >= count).then_some(()));
     }
 
     /// It makes no call of MPI, so it works while another thread is stuck in one.
@@ -142,32 +142,32 @@ impl Link {
     }
 
     pub fn take_from_above<T: Serialize + DeserializeOwned>(&self) -> T {
-        let job = self.receive(Tag::Job, (self.world.rank - 1) / 2, Pace::Restful);
+        let job = self.receive(Tag::Job, (self.world.rank - 1) / 2, Wait::Sleeping);
         self.pass_down(&job);
         job
     }
 
-    /// Naps grow with the wait, so that they add at most a quarter to it.
-    fn wait<T>(&self, pace: Pace, mut found: impl FnMut() -> Option<T>) -> T {
+    /// Sleeps grow with the wait, so that they add at most a quarter to it.
+    fn wait<T>(&self, wait: Wait, mut found: impl FnMut() -> Option<T>) -> T {
         let began = clock::now();
         loop {
-            self.sort_mail();
+            self.poll();
             if let Some(value) = found() {
                 return value;
             }
             match clock::now() - began {
-                waited if waited < pace as Nanos => thread::yield_now(),
-                waited => thread::sleep(Duration::from_nanos(LONGEST_NAP.min(waited / 4))),
+                waited if waited < wait as Nanos => thread::yield_now(),
+                waited => thread::sleep(Duration::from_nanos(LONGEST_SLEEP.min(waited / 4))),
             }
         }
     }
 
-    pub fn sort_mail(&self) {
-        let _sorting = self.sorting.lock();
+    pub fn poll(&self) {
+        let _polling = self.polling.lock();
         for message in self.world.poll() {
             let mut inbox = self.inbox.lock();
             inbox.heard[message.peer] = Some(clock::now());
-            if message.tag == Tag::LastWord as u8 {
+            if message.tag == Tag::FinalReport as u8 {
                 self.abandon();
             }
             match inbox.queues.get_mut(usize::from(message.tag)) {
@@ -178,26 +178,26 @@ impl Link {
         }
     }
 
-    fn keep_watch(&self) -> ! {
+    fn exchange_heartbeats(&self) -> ! {
         let peers = if self.is_leader() { 1..self.world.size } else { 0..1 };
-        let (mut vigil, mut last_sign, mut stopping) = (Vigil::begin(), 0, false);
+        let (mut timer, mut last_sign, mut stopping) = (StallTimer::begin(), 0, false);
         loop {
             thread::sleep(TICK);
-            self.sort_mail();
-            let (now, patience) = (vigil.look(), self.patience.load(Relaxed));
+            self.poll();
+            let (now, timeout) = (timer.look(), self.timeout.load(Relaxed));
             let was_stopping = std::mem::replace(&mut stopping, interrupt::requested());
-            let period = (patience / 8).clamp(SECOND / 2, if stopping { SECOND } else { 10 * SECOND });
+            let period = (timeout / 8).clamp(SECOND / 2, if stopping { SECOND } else { 10 * SECOND });
             if now >= last_sign + period || stopping != was_stopping {
                 peers.clone().for_each(|peer| self.send(Tag::Alive, peer, &stopping));
                 last_sign = now;
             }
             // The leader is the first to give up, so that it can say why.
             let slack = if self.is_leader() { 1 } else { 3 };
-            let (limit, grace) = (slack * (patience + 2 * period), slack * (GRACE + 2 * SECOND));
+            let (limit, grace) = (slack * (timeout + 2 * period), slack * (GRACE + 2 * SECOND));
             let silent_for = |limit, grace| {
                 let heard = &self.inbox.lock().heard;
                 let is_silent =
-                    |&peer: &usize| heard[peer].is_some_and(|at| vigil.is_overdue(at, limit, grace));
+                    |&peer: &usize| heard[peer].is_some_and(|at| timer.is_overdue(at, limit, grace));
                 peers.clone().filter(is_silent).collect::<Vec<_>>()
             };
             if silent_for(limit, grace).is_empty() {

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 
 use cluster::Cluster;
 pub use cluster::barrier;
-pub use link::{Link, Pace, Tag};
+pub use link::{Link, Tag, Wait};
 pub use threads::Threads;
 
 pub const LEADER: usize = 0;
@@ -45,31 +45,31 @@ where
         thread * self.processes + self.process
     }
 
-    /// The leader has the orders carried out, its own by `obey`, and waits until all are answered.
-    pub fn command(&self, orders: impl IntoIterator<Item = (usize, Order)>, obey: impl FnOnce(Order)) {
+    /// The leader has the orders carried out, its own by `execute`, and waits until all are answered.
+    pub fn command(&self, orders: impl IntoIterator<Item = (usize, Order)>, execute: impl FnOnce(Order)) {
         let mut batches = BTreeMap::<_, Batch<_>>::new();
         for (rank, order) in orders {
             batches.entry(rank % self.processes).or_default().push((rank / self.processes, order));
         }
         let own = batches.remove(&LEADER).unwrap_or_default();
         self.cluster.iter().for_each(|cluster| cluster.send(batches.iter()));
-        self.carry_out(own, obey);
+        self.carry_out(own, execute);
         self.cluster.iter().for_each(Cluster::gather);
     }
 
     /// The first thread of any other process has the next orders carried out, and sends back the answers.
-    pub fn serve(&self, obey: impl FnOnce(Order)) {
+    pub fn serve(&self, execute: impl FnOnce(Order)) {
         let cluster = self.cluster.as_ref().expect("only MPI has other processes");
-        self.carry_out(cluster.next_order(), obey);
+        self.carry_out(cluster.next_order(), execute);
         cluster.answer(&self.threads.answers());
     }
 
-    fn carry_out(&self, batch: Batch<Order>, obey: impl FnOnce(Order)) {
+    fn carry_out(&self, batch: Batch<Order>, execute: impl FnOnce(Order)) {
         let mut own = None;
         for (thread, order) in batch {
             if thread == LEADER { own = Some(order) } else { self.threads.send(thread, order) }
         }
-        own.map(obey);
+        own.map(execute);
         self.threads.gather();
     }
 
@@ -89,17 +89,17 @@ where
         answers
     }
 
-    /// Releases the `members` together. False if one was not `well`.
+    /// Releases the `members` together. False if one was not `ok`.
     ///
     /// All list them in one order, and a process that has any has its first thread among them.
-    pub fn barrier(&self, members: &[usize], well: bool) -> bool {
+    pub fn barrier(&self, members: &[usize], ok: bool) -> bool {
         let Some(cluster) = &self.cluster else {
-            return self.threads.barrier(members.len(), well, |well| well);
+            return self.threads.barrier(members.len(), ok, |ok| ok);
         };
         let here = members.iter().filter(|&rank| rank % self.processes == self.process).count();
-        self.threads.barrier(here, well, |well| {
+        self.threads.barrier(here, ok, |ok| {
             let processes: Vec<_> = members.iter().copied().filter(|&rank| rank < self.processes).collect();
-            barrier(cluster.link, &processes, well)
+            barrier(cluster.link, &processes, ok)
         })
     }
 

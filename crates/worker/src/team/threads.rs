@@ -18,7 +18,7 @@ pub struct Threads<Order, Report> {
     working: AtomicU32,
     arrived: AtomicU32,
     barriers_passed: AtomicU32,
-    unwell: AtomicBool,
+    failed: AtomicBool,
     cores: usize,
 }
 
@@ -30,19 +30,19 @@ impl<Order, Report> Threads<Order, Report> {
             working: AtomicU32::new(0),
             arrived: AtomicU32::new(0),
             barriers_passed: AtomicU32::new(0),
-            unwell: AtomicBool::new(false),
+            failed: AtomicBool::new(false),
             cores: std::thread::available_parallelism().map_or(1, usize::from),
         }
     }
 
-    /// Releases so many `members` together. False if one was not `well`.
+    /// Releases so many `members` together. False if one was not `ok`.
     ///
     /// The last to arrive first calls `meet_others`, which takes and gives the same for all processes.
-    pub fn barrier(&self, members: usize, well: bool, meet_others: impl FnOnce(bool) -> bool) -> bool {
-        let note = |well: bool| self.unwell.fetch_or(!well, Relaxed);
-        note(well);
-        self.meet(members, || _ = note(meet_others(!self.unwell.load(Relaxed))));
-        !self.unwell.load(Relaxed)
+    pub fn barrier(&self, members: usize, ok: bool, meet_others: impl FnOnce(bool) -> bool) -> bool {
+        let note = |ok: bool| self.failed.fetch_or(!ok, Relaxed);
+        note(ok);
+        self.meet(members, || _ = note(meet_others(!self.failed.load(Relaxed))));
+        !self.failed.load(Relaxed)
     }
 
     fn meet(&self, members: usize, before_release: impl FnOnce()) {
@@ -112,22 +112,22 @@ mod tests {
     fn only_members_work_and_none_passes_the_barrier_early() {
         let team: &Threads<Vec<usize>, u32> = Box::leak(Box::new(Threads::new(5)));
         static BEFORE: AtomicU32 = AtomicU32::new(0);
-        let obey = move |rank, members: Vec<usize>| {
+        let execute = move |rank, members: Vec<usize>| {
             BEFORE.fetch_add(1, Relaxed);
-            assert!(team.barrier(members.len(), true, |well| well));
+            assert!(team.barrier(members.len(), true, |ok| ok));
             team.answer(rank, BEFORE.load(Relaxed));
         };
         for rank in 1..5 {
             std::thread::spawn(move || {
                 loop {
-                    obey(rank, team.next_order(rank))
+                    execute(rank, team.next_order(rank))
                 }
             });
         }
         for count in (1..=5).cycle().take(500) {
             let members: Vec<_> = (0..count).collect();
             (1..count).for_each(|rank| team.send(rank, members.clone()));
-            obey(LEADER, members);
+            execute(LEADER, members);
             team.gather();
             assert_eq!(team.answers(), vec![count as u32; count]);
             BEFORE.store(0, Relaxed);

@@ -1,35 +1,35 @@
-//! Holds one node's calls until every other node has blocked or ended.
+//! Holds one task's calls until every other task has blocked or ended.
 //!
-//! Each host has a *desk*, which threads ask before their calls, and a *sentry*, which watches them. The
-//! *hub*, in the head, hears all sentries. What they decide is only in the held thread's log: when it was
+//! Each host has a *hold server*, which threads ask before their calls, and a *thread monitor*, which watches them. The
+//! *coordinator*, in the head, hears all thread monitors. What they decide is only in the held thread's log: when it was
 //! held.
 
-mod desk;
-mod hub;
-mod sentry;
-mod signs;
+mod coordinator;
+mod hold_server;
+mod thread_monitor;
+mod thread_status;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
-use longpole_trace::{Nanos, NodeName};
+use longpole_trace::{Nanos, TaskName};
 use serde::{Deserialize, Serialize};
 
 use super::link::{Address, Link};
 use crate::Error;
 use crate::pack::Scope;
-use desk::Desk;
-pub use hub::Entrance;
-use hub::{Errand, Hub};
-use sentry::Sentry;
+pub use coordinator::CoordinatorPort;
+use coordinator::{Coordinator, Purpose};
+use hold_server::HoldServer;
+use thread_monitor::ThreadMonitor;
 
-/// It holds the hub's address, or else "off".
+/// It holds the coordinator's address, or else "off".
 pub const THROTTLE_VARIABLE: &str = "LONGPOLE_TRACE_THROTTLE";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Throttle {
-    node: NodeName,
+    task: TaskName,
     /// One call in so many is held.
     every: i64,
     limits: Limits,
@@ -41,45 +41,45 @@ struct Limits {
     computing: Nanos,
     calling: Nanos,
     messaging: Nanos,
-    /// For a whole hold. Nodes that are still busy then will never block.
+    /// For a whole hold. Tasks that are still busy then will never block.
     holding: Nanos,
 }
 
-/// Starts the hub and this host's watchdog.
-pub fn lead(throttle: &Throttle, scope: &Scope, spool: &Path) -> Result<Entrance, Error> {
-    let hub = Arc::new(Hub::new(Sentry::new(spool, throttle.limits), throttle.limits));
-    let entrance = Entrance::closed(hub.clone(), (throttle.clone(), scope.clone()))?;
-    Desk::new(throttle.clone(), scope.clone(), spool).open(move || Ok(hub.settle()))?;
-    Ok(entrance)
+/// Starts the coordinator and this host's watchdog.
+pub fn lead(throttle: &Throttle, scope: &Scope, spool: &Path) -> Result<CoordinatorPort, Error> {
+    let coordinator = Arc::new(Coordinator::new(ThreadMonitor::new(spool, throttle.limits), throttle.limits));
+    let port = CoordinatorPort::closed(coordinator.clone(), (throttle.clone(), scope.clone()))?;
+    HoldServer::new(throttle.clone(), scope.clone(), spool).open(move || Ok(coordinator.settle()))?;
+    Ok(port)
 }
 
 /// Starts the watchdog of a collector's host, if the run is throttled.
 pub fn attend(spool: &Path) -> Result<(), Error> {
-    let Some(hub) = std::env::var(THROTTLE_VARIABLE).ok().as_deref().and_then(Address::parse) else {
+    let Some(coordinator) = std::env::var(THROTTLE_VARIABLE).ok().as_deref().and_then(Address::parse) else {
         return Ok(());
     };
-    let (mut reports, throttle, scope) = call(&hub, Errand::Report)?;
-    let mut sentry = Sentry::new(spool, throttle.limits);
+    let (mut reports, throttle, scope) = call(&coordinator, Purpose::Report)?;
+    let mut monitor = ThreadMonitor::new(spool, throttle.limits);
     thread::spawn(move || -> Result<(), Error> {
         loop {
-            let report = sentry.look(reports.receive()?);
+            let report = monitor.look(reports.receive()?);
             reports.send(&report)?;
         }
     });
     let mut line = None;
-    Desk::new(throttle, scope, spool).open(move || {
+    HoldServer::new(throttle, scope, spool).open(move || {
         let line = match &mut line {
             Some(line) => line,
-            None => line.insert(call(&hub, Errand::Hold)?.0),
+            None => line.insert(call(&coordinator, Purpose::Hold)?.0),
         };
         line.send(&())?;
         line.receive()
     })
 }
 
-fn call(hub: &Address, errand: Errand) -> Result<(Link, Throttle, Scope), Error> {
-    let mut link = hub.connect().ok_or("cannot reach the head's watchdog")?;
-    link.send(&(&hub.secret, errand))?;
+fn call(coordinator: &Address, purpose: Purpose) -> Result<(Link, Throttle, Scope), Error> {
+    let mut link = coordinator.connect().ok_or("cannot reach the head's watchdog")?;
+    link.send(&(&coordinator.secret, purpose))?;
     let (throttle, scope) = link.receive()?;
     link.wait_for_ever()?;
     Ok((link, throttle, scope))

@@ -117,7 +117,7 @@ class Runs:
 
     def _throttle_one(self, node: Node, every: int) -> None:
         limits = self.survey.limits(self._options.blocked_after)
-        trace = self._run({"node": node.name, "every": every, "limits": limits})
+        trace = self._run({"task": node.name, "every": every, "limits": limits})
         checked = _check(trace)
         if checked.exit_code != 0:
             advice = (

@@ -6,14 +6,14 @@ use crate::clock::Nanos;
 /// Up to this size a request's time is mostly latency, and says little about the rate.
 const SMALL_REQUEST: usize = 1 << 20;
 
-pub struct Forecast {
+pub struct RoundTimes {
     /// For each step, the bytes that its requests count as.
     weights: Vec<usize>,
     /// For each step, its quickest round so far.
     quickest: Vec<Option<Nanos>>,
 }
 
-impl Forecast {
+impl RoundTimes {
     pub fn new(plan: &Plan) -> Self {
         Self::of_sizes(plan.steps.iter().map(|step| plan.files[step.file].request_bytes()))
     }
@@ -52,14 +52,14 @@ mod tests {
 
     #[test]
     fn an_untried_step_goes_at_the_best_rate_and_a_tried_one_at_its_own() {
-        let mut forecast = Forecast::of_sizes([4096, 4 << 20, 32 << 20].into_iter());
-        assert_eq!(forecast.round_time(2), 0);
-        forecast.note(0, 100);
-        assert_eq!(forecast.round_time(2), 3200);
-        forecast.note(1, 200);
-        assert_eq!(forecast.round_time(2), 1600);
-        forecast.note(2, 5000);
-        forecast.note(2, 7000);
-        assert_eq!(forecast.round_time(2), 5000);
+        let mut round_times = RoundTimes::of_sizes([4096, 4 << 20, 32 << 20].into_iter());
+        assert_eq!(round_times.round_time(2), 0);
+        round_times.note(0, 100);
+        assert_eq!(round_times.round_time(2), 3200);
+        round_times.note(1, 200);
+        assert_eq!(round_times.round_time(2), 1600);
+        round_times.note(2, 5000);
+        round_times.note(2, 7000);
+        assert_eq!(round_times.round_time(2), 5000);
     }
 }

@@ -1,11 +1,11 @@
-//! Turns process ids and threads' tokens into nodes, named by who started them.
+//! Turns process ids and threads' tokens into tasks, named by who started them.
 //!
-//! A node is made when its spawn is met, and is claimed by the log that then begins. One that is never
+//! A task is made when its spawn is met, and is claimed by the log that then begins. One that is never
 //! claimed, or not again after an exec, ran a program that the interposer could not enter.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use longpole_trace::{Action, Nanos, NodeId, NodeName, Obstacle};
+use longpole_trace::{Action, Nanos, Obstacle, TaskId, TaskName};
 
 use super::Root;
 use super::files::printable;
@@ -35,9 +35,9 @@ const DELEGATES: [&str; 12] = [
 
 #[derive(Clone, Copy)]
 pub struct Thread {
-    pub node: NodeId,
-    /// The node of the process's main thread.
-    pub process: NodeId,
+    pub task: TaskId,
+    /// The task of the process's main thread.
+    pub process: TaskId,
     /// Descriptors are numbered afresh after each fork and exec, and so is this.
     pub image: u32,
 }
@@ -53,31 +53,31 @@ struct Member {
     /// The job that it launched, and when.
     launched: Option<(u32, Nanos)>,
     /// Its children whose pids are not yet known.
-    shells: VecDeque<NodeId>,
+    shells: VecDeque<TaskId>,
 }
 
 #[derive(Default)]
-pub struct Family {
+pub struct ProcessTree {
     root: Option<Root>,
-    /// By node.
+    /// By task.
     members: Vec<Member>,
-    by_pid: HashMap<i64, NodeId>,
-    by_token: HashMap<(NodeId, i64), NodeId>,
-    first_nodes: HashMap<NodeName, NodeId>,
-    unclaimed_threads: HashSet<NodeId>,
+    by_pid: HashMap<i64, TaskId>,
+    by_token: HashMap<(TaskId, i64), TaskId>,
+    first_tasks: HashMap<TaskName, TaskId>,
+    unclaimed_threads: HashSet<TaskId>,
     images: u32,
 }
 
-impl Family {
+impl ProcessTree {
     pub fn new(root: Option<(Root, &str)>, out: &mut Output) -> Self {
-        let mut family = Self::default();
+        let mut tree = Self::default();
         if let Some((root, program)) = root {
-            let node = family.add_first(NodeName::default(), root.start, out);
-            family.assign_pid(node, root.pid);
-            family.await_program(node, program.to_owned(), out);
-            family.root = Some(root);
+            let task = tree.add_first(TaskName::default(), root.start, out);
+            tree.assign_pid(task, root.pid);
+            tree.await_program(task, program.to_owned(), out);
+            tree.root = Some(root);
         }
-        family
+        tree
     }
 
     /// The thread whose log begins with this record.
@@ -85,14 +85,14 @@ impl Family {
         let Raw::Begin { cause, pid, parent, token, job, rank, .. } = record.raw else { return None };
         let time = record.start;
         let is = |wanted: Cause| cause == wanted as i64;
-        let (node, process) = if is(Cause::Thread) {
+        let (task, process) = if is(Cause::Thread) {
             let process = *self.by_pid.get(&pid)?;
             (self.claim_thread(process, token, time, out), process)
         } else {
             let rank = if is(Cause::Launcher) {
-                NodeName::default()
+                TaskName::default()
             } else {
-                NodeName::of_rank(job as u32, rank as u32)
+                TaskName::of_rank(job as u32, rank as u32)
             };
             let process = self.claim_process(pid, parent, rank, time, out);
             self.images += 1;
@@ -100,15 +100,15 @@ impl Family {
             self.member(process).awaited = None;
             (process, process)
         };
-        out.nodes[node as usize].program = printable(log.text(0));
-        out.lives_until(node, time);
+        out.tasks[task as usize].program = printable(log.text(0));
+        out.lives_until(task, time);
         if is(Cause::Launcher) {
-            self.member(node).launched = Some((job as u32, time));
-            out.push(node, time, time, Action::Launch { job: job as u32 });
+            self.member(task).launched = Some((job as u32, time));
+            out.push(task, time, time, Action::Launch { job: job as u32 });
         } else if is(Cause::Program) && DELEGATES.iter().any(|name| name.as_bytes() == log.text(0)) {
-            out.gap_in("remote_commands", node);
+            out.gap_in("remote_commands", task);
         }
-        Some(Thread { node, process, image: self.member(process).image })
+        Some(Thread { task, process, image: self.member(process).image })
     }
 
     pub fn follow(&mut self, thread: Thread, record: &Record, log: &Log, out: &mut Output) {
@@ -116,7 +116,7 @@ impl Family {
         match record.raw {
             Raw::Spawn { pid: 0, token, thread: is_thread } => {
                 let child =
-                    self.spawn(thread.node, (is_thread != 0).then_some(thread.process), start, end, out);
+                    self.spawn(thread.task, (is_thread != 0).then_some(thread.process), start, end, out);
                 self.by_token.insert((thread.process, token), child);
                 if is_thread != 0 {
                     self.unclaimed_threads.insert(child);
@@ -127,16 +127,16 @@ impl Family {
             }
             // The child of vfork says so again for each place on its PATH.
             Raw::Spawn { pid, .. }
-                if self.living(pid).is_some_and(|id| out.nodes[id as usize].start == start) => {}
+                if self.living(pid).is_some_and(|id| out.tasks[id as usize].start == start) => {}
             Raw::Spawn { pid, .. } => {
-                let child = self.spawn(thread.node, None, start, end, out);
+                let child = self.spawn(thread.task, None, start, end, out);
                 self.assign_pid(child, pid);
             }
             Raw::Exec { pid } => {
-                self.living(pid).inspect(|&node| self.await_program(node, printable(log.text(0)), out));
+                self.living(pid).inspect(|&task| self.await_program(task, printable(log.text(0)), out));
             }
             Raw::ExecFailed { pid } => {
-                self.living(pid).inspect(|&node| self.member(node).awaited = None);
+                self.living(pid).inspect(|&task| self.member(task).awaited = None);
             }
             Raw::Join { pid, token } => {
                 let known = if pid == 0 {
@@ -148,13 +148,13 @@ impl Family {
                     self.end(child, end, out);
                     Action::Join { child }
                 });
-                out.push(thread.node, start, end, action.unwrap_or(Action::Blocked { on: Obstacle::Child }));
+                out.push(thread.task, start, end, action.unwrap_or(Action::Blocked { on: Obstacle::Child }));
             }
             Raw::End { whole_process, unseen_read, unseen_written } => {
                 if unseen_read > MOST_UNSEEN_READ || unseen_written > MOST_UNSEEN_WRITTEN {
-                    out.gap_in("unseen_transfers", thread.node);
+                    out.gap_in("unseen_transfers", thread.task);
                 }
-                self.end(thread.node, end, out);
+                self.end(thread.task, end, out);
                 if whole_process != 0 {
                     self.member(thread.process).ended = true;
                 }
@@ -182,75 +182,75 @@ impl Family {
         }
     }
 
-    fn member(&mut self, node: NodeId) -> &mut Member {
-        let needed = self.members.len().max(node as usize + 1);
+    fn member(&mut self, task: TaskId) -> &mut Member {
+        let needed = self.members.len().max(task as usize + 1);
         self.members.resize_with(needed, Member::default);
-        &mut self.members[node as usize]
+        &mut self.members[task as usize]
     }
 
-    fn living(&self, pid: i64) -> Option<NodeId> {
-        self.by_pid.get(&pid).copied().filter(|&node| !self.members[node as usize].ended)
+    fn living(&self, pid: i64) -> Option<TaskId> {
+        self.by_pid.get(&pid).copied().filter(|&task| !self.members[task as usize].ended)
     }
 
-    fn assign_pid(&mut self, node: NodeId, pid: i64) {
-        self.member(node).pid = pid;
-        self.by_pid.insert(pid, node);
+    fn assign_pid(&mut self, task: TaskId, pid: i64) {
+        self.member(task).pid = pid;
+        self.by_pid.insert(pid, task);
     }
 
-    fn await_program(&mut self, node: NodeId, path: String, out: &mut Output) {
-        out.nodes[node as usize].program = path.rsplit('/').next().unwrap_or_default().to_owned();
-        self.member(node).awaited = Some(path);
+    fn await_program(&mut self, task: TaskId, path: String, out: &mut Output) {
+        out.tasks[task as usize].program = path.rsplit('/').next().unwrap_or_default().to_owned();
+        self.member(task).awaited = Some(path);
     }
 
-    fn end(&mut self, node: NodeId, time: Nanos, out: &mut Output) {
-        if let Some((job, since)) = self.member(node).launched.take() {
-            out.push(node, since, time, Action::AwaitJob { job });
+    fn end(&mut self, task: TaskId, time: Nanos, out: &mut Output) {
+        if let Some((job, since)) = self.member(task).launched.take() {
+            out.push(task, since, time, Action::AwaitJob { job });
         }
-        if !std::mem::replace(&mut self.member(node).ended, true) {
-            out.lives_until(node, time);
+        if !std::mem::replace(&mut self.member(task).ended, true) {
+            out.lives_until(task, time);
         }
     }
 
     fn add_child(
         &mut self,
-        parent: NodeId,
-        process: Option<NodeId>,
+        parent: TaskId,
+        process: Option<TaskId>,
         start: Nanos,
         out: &mut Output,
-    ) -> NodeId {
+    ) -> TaskId {
         self.member(parent).spawns += 1;
         let ordinal = self.member(parent).spawns;
-        let parent = &out.nodes[parent as usize];
-        let child = out.add_node(parent.name.child(ordinal), process, &parent.program.clone(), start);
+        let parent = &out.tasks[parent as usize];
+        let child = out.add_task(parent.name.child(ordinal), process, &parent.program.clone(), start);
         self.member(child);
         child
     }
 
     fn spawn(
         &mut self,
-        parent: NodeId,
-        process: Option<NodeId>,
+        parent: TaskId,
+        process: Option<TaskId>,
         start: Nanos,
         end: Nanos,
         out: &mut Output,
-    ) -> NodeId {
+    ) -> TaskId {
         let child = self.add_child(parent, process, start, out);
         out.push(parent, start, end, Action::Spawn { child });
         child
     }
 
-    /// The first node of a rank, or of the command. If that exists, this is one whose parent is unknown.
-    fn add_first(&mut self, name: NodeName, start: Nanos, out: &mut Output) -> NodeId {
-        match self.first_nodes.get(&name) {
+    /// The first task of a rank, or of the command. If that exists, this is one whose parent is unknown.
+    fn add_first(&mut self, name: TaskName, start: Nanos, out: &mut Output) -> TaskId {
+        match self.first_tasks.get(&name) {
             Some(&first) => self.add_child(first, None, start, out),
-            None => *self.first_nodes.entry(name.clone()).or_insert(out.add_node(name, None, "", start)),
+            None => *self.first_tasks.entry(name.clone()).or_insert(out.add_task(name, None, "", start)),
         }
     }
 
     /// No spawn was recorded for a thread that the C library started itself.
-    fn claim_thread(&mut self, process: NodeId, token: i64, time: Nanos, out: &mut Output) -> NodeId {
+    fn claim_thread(&mut self, process: TaskId, token: i64, time: Nanos, out: &mut Output) -> TaskId {
         let expected = self.by_token.get(&(process, token)).copied();
-        let claimed = expected.filter(|node| self.unclaimed_threads.remove(node));
+        let claimed = expected.filter(|task| self.unclaimed_threads.remove(task));
         claimed.unwrap_or_else(|| self.add_child(process, Some(process), time, out))
     }
 
@@ -258,23 +258,23 @@ impl Family {
         &mut self,
         pid: i64,
         parent: i64,
-        rank: NodeName,
+        rank: TaskName,
         time: Nanos,
         out: &mut Output,
-    ) -> NodeId {
-        let in_job = |node: &NodeId| out.nodes[*node as usize].name.job == rank.job;
-        if let Some(node) = self.living(pid).filter(in_job) {
-            return node;
+    ) -> TaskId {
+        let in_job = |task: &TaskId| out.tasks[*task as usize].name.job == rank.job;
+        if let Some(task) = self.living(pid).filter(in_job) {
+            return task;
         }
-        let node = match self.by_pid.get(&parent).copied().filter(in_job) {
+        let task = match self.by_pid.get(&parent).copied().filter(in_job) {
             Some(parent) => {
                 let shell = self.member(parent).shells.pop_front();
                 shell.unwrap_or_else(|| self.spawn(parent, None, time, time, out))
             }
             None => self.add_first(rank, time, out),
         };
-        self.assign_pid(node, pid);
-        node
+        self.assign_pid(task, pid);
+        task
     }
 }
 

@@ -1,4 +1,4 @@
-//! Where the head meets the collectors.
+//! The collectors that have connected to the head.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -9,75 +9,83 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 
 use super::clock::Offset;
-use super::doorbell::{Doorbell, closed_port, open_port};
 use super::journal::{Entry, Journal, Peer};
 use super::link::{Address, Hello, Link, Order};
-use super::watchdog::Entrance;
+use super::listen_trigger::{ListenTrigger, closed_port, open_port};
+use super::watchdog::CoordinatorPort;
 use crate::Error;
 use crate::spool::host_name;
 
-pub struct Guest {
+pub struct Connection {
     pub hello: Hello,
     pub offset: Offset,
     pub link: Link,
 }
 
 /// By host. One that has had several collectors keeps the last.
-type Guests = BTreeMap<String, Guest>;
+type Connections = BTreeMap<String, Connection>;
 
-pub struct Reception {
+pub struct Registry {
     pub address: String,
     pub journal: Arc<Journal>,
-    guests: Arc<Mutex<Guests>>,
+    connections: Arc<Mutex<Connections>>,
 }
 
-impl Reception {
-    /// The entrance of the watchdogs' hub opens together with its own.
-    pub fn open(spool: &Path, hub: Option<Entrance>, journal: Arc<Journal>) -> Result<Self, Error> {
-        let (listener, doorbell) = (closed_port()?, Doorbell::install(spool));
+impl Registry {
+    /// The port of the watchdogs' coordinator opens together with its own.
+    pub fn open(
+        spool: &Path,
+        coordinator: Option<CoordinatorPort>,
+        journal: Arc<Journal>,
+    ) -> Result<Self, Error> {
+        let (listener, listen_trigger) = (closed_port()?, ListenTrigger::install(spool));
         let address = Arc::new(fresh_address(&listener)?);
-        let reception = Self { address: address.text(), journal: journal.clone(), guests: Arc::default() };
-        let guests = reception.guests.clone();
+        let registry =
+            Self { address: address.text(), journal: journal.clone(), connections: Arc::default() };
+        let connections = registry.connections.clone();
         thread::spawn(move || -> Result<(), Error> {
-            doorbell.when_rung(|| open_port(&listener).and(hub.map_or(Ok(()), Entrance::open)))?;
+            listen_trigger.when_triggered(|| {
+                open_port(&listener).and(coordinator.map_or(Ok(()), CoordinatorPort::open))
+            })?;
             for stream in listener.incoming().map_while(Result::ok) {
-                let (address, guests, journal) = (address.clone(), guests.clone(), journal.clone());
-                // A stranger, or a collector that dies at once, is no reason to stop.
-                let _ = thread::Builder::new().spawn(move || welcome(stream, &address, &guests, &journal));
+                let (address, connections, journal) = (address.clone(), connections.clone(), journal.clone());
+                // A wrong secret, or a collector that dies at once, is no reason to stop.
+                let _ =
+                    thread::Builder::new().spawn(move || register(stream, &address, &connections, &journal));
             }
             Ok(())
         });
-        Ok(reception)
+        Ok(registry)
     }
 
     /// Those that have come since the last time.
-    pub fn take_guests(&self) -> Vec<Guest> {
-        std::mem::take(&mut *lock(&self.guests)).into_values().collect()
+    pub fn take_connections(&self) -> Vec<Connection> {
+        std::mem::take(&mut *lock(&self.connections)).into_values().collect()
     }
 }
 
-fn lock(guests: &Mutex<Guests>) -> MutexGuard<'_, Guests> {
-    guests.lock().expect("a panic ends the worker")
+fn lock(connections: &Mutex<Connections>) -> MutexGuard<'_, Connections> {
+    connections.lock().expect("a panic ends the worker")
 }
 
-fn welcome(
+fn register(
     stream: TcpStream,
     address: &Address,
-    guests: &Mutex<Guests>,
+    connections: &Mutex<Connections>,
     journal: &Journal,
 ) -> Result<(), Error> {
     let mut link = Link::new(stream)?;
     link.send(&address.greeting)?;
     let hello: Hello = link.receive()?;
     if hello.secret != address.secret {
-        return Err("a stranger".into());
+        return Err("the secret is wrong".into());
     }
     let offset = Offset::measure(&mut link)?;
-    let mut guests = lock(guests);
-    let offset = guests.get(&hello.host).map_or(offset, |earlier| earlier.offset.spanning(offset));
+    let mut connections = lock(connections);
+    let offset = connections.get(&hello.host).map_or(offset, |earlier| earlier.offset.spanning(offset));
     journal.note(&Entry::Met(hello.host.clone(), Peer { kernel: hello.kernel.clone(), offset }));
     link.send(&Order::Wait { keep: journal.is_kept() })?;
-    guests.insert(hello.host.clone(), Guest { hello, offset, link });
+    connections.insert(hello.host.clone(), Connection { hello, offset, link });
     Ok(())
 }
 

@@ -8,22 +8,22 @@ use parking_lot::Mutex;
 use super::samples::{Fault, Record, Role};
 use crate::clock::Nanos;
 use crate::protocol::errno;
-use crate::watchdog::Pulse;
+use crate::watchdog::Heartbeat;
 
 #[derive(Default)]
 #[repr(align(128))] // No cache line is shared between ranks.
-pub struct Desk {
-    pub pulse: Pulse,
+pub struct InFlight {
+    pub heartbeat: Heartbeat,
     target: AtomicUsize,
     records: Mutex<Vec<Record>>,
 }
 
-impl Desk {
+impl InFlight {
     /// Says that a call to `target` begins now.
     #[inline]
-    pub fn turn_to(&self, target: usize) -> Nanos {
+    pub fn begin_call(&self, target: usize) -> Nanos {
         self.target.store(target, Relaxed);
-        self.pulse.beat()
+        self.heartbeat.beat()
     }
 
     /// A request is entered as timed out before it starts, and corrected when it returns.
@@ -50,12 +50,12 @@ impl Desk {
     }
 
     pub fn take_records(&self) -> Vec<Record> {
-        // The desk keeps its memory for the next turn.
+        // The list keeps its memory for the next turn.
         self.records.lock().drain(..).collect()
     }
 
     /// The records of a rank that is given up `now`, which ends those that are still under way.
-    pub fn salvage(&self, now: Nanos) -> Vec<Record> {
+    pub fn take_unreported(&self, now: Nanos) -> Vec<Record> {
         let mut records = self.take_records();
         for record in records.iter_mut().filter(|record| record.fault == Some(Fault::TimedOut)) {
             record.timing.transfer = now.saturating_sub(record.start);

@@ -1,4 +1,4 @@
-//! The leader's dealings with the other processes, of which there may be none.
+//! The leader's messages to and from the other processes, of which there may be none.
 
 use std::ffi::OsString;
 use std::sync::Arc;
@@ -12,25 +12,25 @@ use crate::clock::{Nanos, SECOND};
 use crate::team::{LEADER, Link, Tag};
 
 /// How long a process may be silent. None makes a call of MPI that can block.
-const PATIENCE: Nanos = 60 * SECOND;
+const SILENCE_LIMIT: Nanos = 60 * SECOND;
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {
-    Learn(Script),
-    Perform { root: OsString },
+    Load(Script),
+    Execute { root: OsString },
     Finish,
 }
 
-pub struct Crew {
+pub struct Followers {
     pub link: Option<&'static Link>,
 }
 
-impl Crew {
+impl Followers {
     pub fn new(link: Option<&'static Link>) -> Self {
         // One process holds the files of many. If this fails, so will an open, clearly.
         let _ = getrlimit(Resource::RLIMIT_NOFILE)
             .map(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
-        link.inspect(|link| link.set_patience(PATIENCE));
+        link.inspect(|link| link.set_timeout(SILENCE_LIMIT));
         Self { link }
     }
 
@@ -45,7 +45,7 @@ impl Crew {
     /// Returns the leader's own.
     pub fn hand_out(&self, mut scripts: Vec<Script>) -> Arc<Script> {
         for ((link, rank), script) in self.others().zip(scripts.drain(1..)) {
-            link.send(Tag::Order, rank, &Order::Learn(script));
+            link.send(Tag::Order, rank, &Order::Load(script));
         }
         Arc::new(scripts.swap_remove(LEADER))
     }

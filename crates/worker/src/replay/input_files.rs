@@ -5,37 +5,37 @@ use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
-use longpole_graph::{Input, Stage};
+use longpole_graph::{FileSet, Input};
 use rayon::prelude::*;
 
 use crate::executor;
 use crate::interrupt;
 use crate::payload::Payload;
-use crate::watchdog::Pulse;
+use crate::watchdog::Heartbeat;
 
 const CHUNK: u64 = 1 << 20;
 
-/// `root` must not exist. If the user asks to stop, the stage is left unfinished.
-pub fn set(stage: &Stage, root: &Path, pulse: &Pulse) -> io::Result<()> {
+/// `root` must not exist. If the user asks to stop, some files are left out.
+pub fn create(file_set: &FileSet, root: &Path, heartbeat: &Heartbeat) -> io::Result<()> {
     fs::create_dir(root)?;
-    for directory in stage.directories.iter().take_while(|_| !interrupt::requested()) {
-        pulse.beat();
+    for directory in file_set.directories.iter().take_while(|_| !interrupt::requested()) {
+        heartbeat.beat();
         fs::create_dir_all(root.join(directory.as_str()))?;
     }
-    stage.inputs.par_iter().filter(|_| !interrupt::requested()).try_for_each_init(
+    file_set.inputs.par_iter().filter(|_| !interrupt::requested()).try_for_each_init(
         || Payload::new(CHUNK as usize).ok(),
-        |payload, input| provide(input, root, payload.as_mut().ok_or(io::ErrorKind::OutOfMemory)?, pulse),
+        |payload, input| provide(input, root, payload.as_mut().ok_or(io::ErrorKind::OutOfMemory)?, heartbeat),
     )
 }
 
-fn provide(input: &Input, root: &Path, payload: &mut Payload, pulse: &Pulse) -> io::Result<()> {
-    pulse.beat();
+fn provide(input: &Input, root: &Path, payload: &mut Payload, heartbeat: &Heartbeat) -> io::Result<()> {
+    heartbeat.beat();
     let path = root.join(input.path.as_str());
     fs::create_dir_all(path.parent().unwrap_or(root))?;
     let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
     for range in &input.filled {
         for offset in range.clone().step_by(CHUNK as usize).take_while(|_| !interrupt::requested()) {
-            pulse.beat();
+            heartbeat.beat();
             file.write_all_at(payload.fresh(CHUNK.min(range.end - offset) as usize), offset)?;
         }
     }

@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use longpole_trace::{HostWriter, NAP, Nanos, NodeName};
+use longpole_trace::{HostWriter, Nanos, SLEEP_PROGRAM, TaskName};
 
 use super::Scope;
-use super::family::Family;
 use super::files::Files;
 use super::output::Output;
+use super::process_tree::ProcessTree;
 use crate::Error;
 use crate::raw::{Log, Raw, Record};
 use crate::spool::logs_in;
@@ -17,18 +17,18 @@ use crate::spool::logs_in;
 /// The kernel's id of a thread.
 pub type ThreadId = i64;
 
-pub struct Census {
+pub struct LiveNames {
     spool: PathBuf,
     files: Files,
     logs: HashMap<PathBuf, Log>,
-    /// Those that concern the family, each with the time at which it takes effect.
+    /// Those that concern the process tree, each with the time at which it takes effect.
     records: Vec<(Nanos, ThreadId, Record)>,
-    /// Those that have begun to run [`NAP`], and those that have used a file in scope or started a node.
+    /// Those that have begun to run [`SLEEP_PROGRAM`], and those that have used a file in scope or started a task.
     sleepers: HashSet<ThreadId>,
     workers: HashSet<ThreadId>,
 }
 
-impl Census {
+impl LiveNames {
     pub fn new(spool: &Path, scope: Scope) -> Self {
         let (logs, records, sleepers, workers) = Default::default();
         Self { spool: spool.to_owned(), files: Files::new(scope), logs, records, sleepers, workers }
@@ -38,26 +38,26 @@ impl Census {
         self.files.by_name(path).is_some()
     }
 
-    /// Naps are not counted, just as in merging.
-    pub fn name_of(&mut self, wanted: ThreadId) -> Result<Option<NodeName>, Error> {
+    /// Runs of `sleep` are not counted, just as in merging.
+    pub fn name_of(&mut self, wanted: ThreadId) -> Result<Option<TaskName>, Error> {
         self.catch_up()?;
         let mut out = Output::new(HostWriter::streaming(io::sink(), &self.spool)?);
-        let (mut family, mut threads) = (Family::new(None, &mut out), HashMap::new());
+        let (mut tree, mut threads) = (ProcessTree::new(None, &mut out), HashMap::new());
         let no_texts = Log::new(PathBuf::new());
         for (_, id, record) in &self.records {
             if let Raw::Begin { .. } = record.raw {
-                threads.extend(family.begin(record, &no_texts, &mut out).map(|thread| (*id, thread)));
+                threads.extend(tree.begin(record, &no_texts, &mut out).map(|thread| (*id, thread)));
             } else if let Some(&thread) = threads.get(id) {
-                family.follow(thread, record, &no_texts, &mut out);
+                tree.follow(thread, record, &no_texts, &mut out);
             }
         }
-        let name = |id| threads.get(&id).map(|thread| &out.nodes[thread.node as usize].name);
-        let naps: BTreeSet<_> = self.naps().filter_map(name).cloned().collect();
-        Ok(name(wanted).map(|name| name.not_counting(&naps)))
+        let name = |id| threads.get(&id).map(|thread| &out.tasks[thread.task as usize].name);
+        let sleeps: BTreeSet<_> = self.sleeps().filter_map(name).cloned().collect();
+        Ok(name(wanted).map(|name| name.not_counting(&sleeps)))
     }
 
-    /// A nap does nothing else, and its parent starts nothing else until it has ended.
-    fn naps(&self) -> impl Iterator<Item = ThreadId> {
+    /// A run of `sleep` does nothing else, and its parent starts nothing else until it has ended.
+    fn sleeps(&self) -> impl Iterator<Item = ThreadId> {
         let mut youngest = HashMap::new();
         let awaited = self.records.iter().filter_map(move |(_, parent, record)| match record.raw {
             Raw::Spawn { pid, .. } => youngest.insert(parent, pid).and(None),
@@ -74,7 +74,9 @@ impl Census {
             let log = self.logs.entry(path.clone()).or_insert_with(|| Log::new(path));
             while let Some(record) = log.next()? {
                 match record.raw {
-                    Raw::Begin { .. } if log.text(0) == NAP.as_bytes() => _ = self.sleepers.insert(owner),
+                    Raw::Begin { .. } if log.text(0) == SLEEP_PROGRAM.as_bytes() => {
+                        _ = self.sleepers.insert(owner)
+                    }
                     Raw::Begin { .. } | Raw::Exec { .. } => (),
                     _ if self.workers.contains(&owner) => (),
                     Raw::Spawn { .. } => _ = self.workers.insert(owner),

@@ -12,12 +12,12 @@ use longpole_graph::{Kind, Profile};
 use longpole_trace::Io;
 use nix::errno::Errno;
 
-use super::account::Account;
 use super::calls::Caller;
-use super::performance::{Desk, Performance};
-use super::script::{Act, Cue};
+use super::execute::{Execution, ThreadProgress};
+use super::routing::LatchId;
+use super::script::{Instruction, Operation};
+use super::stats::Stats;
 use super::stopwatch::Stopwatch;
-use super::wiring::LatchId;
 use crate::clock::Nanos;
 use crate::interrupt;
 use crate::protocol::Failure;
@@ -28,72 +28,71 @@ const SHORTEST_SLEEP: Nanos = 10_000;
 const LONGEST_SLEEP: Nanos = 50_000_000;
 
 /// Whatever the call, the run cannot go on after these.
-const GRAVE: [Errno; 7] =
+const FATAL: [Errno; 7] =
     [Errno::ENOSPC, Errno::EDQUOT, Errno::EIO, Errno::EFBIG, Errno::EROFS, Errno::ESTALE, Errno::ENOTCONN];
 
-pub struct Actor<'a> {
-    pub show: &'a Performance,
-    pub desk: &'a Desk,
+pub struct ThreadLoop<'a> {
+    pub execution: &'a Execution,
+    pub progress: &'a ThreadProgress,
     pub caller: Caller<'a>,
     pub stopwatch: Stopwatch,
 }
 
-impl Actor<'_> {
-    pub fn play(&mut self, cues: &[Cue]) -> Account {
-        let (mut account, mut profile) = (Account::default(), Profile::default());
-        let (is_timed, mut due, mut now) = (self.show.script.is_timed, 0, self.stopwatch.now());
-        for (done, cue) in (0..).zip(cues) {
-            due = if is_timed { cue.pause } else { cue.pause.saturating_add(due) };
+impl ThreadLoop<'_> {
+    pub fn run(&mut self, instructions: &[Instruction]) -> Stats {
+        let (mut stats, mut profile) = (Stats::default(), Profile::default());
+        let (is_timed, mut due, mut now) = (self.execution.script.is_timed, 0, self.stopwatch.now());
+        for (done, instruction) in (0..).zip(instructions) {
+            due = if is_timed { instruction.pause } else { instruction.pause.saturating_add(due) };
             if due > now {
                 now = self.pause_until(due);
             }
             if interrupt::requested() {
                 break;
             }
-            self.desk.cues_done.store(done, Relaxed);
-            self.desk.pulse.beat_at(self.stopwatch.origin + now);
+            self.progress.instructions_done.store(done, Relaxed);
+            self.progress.heartbeat.beat_at(self.stopwatch.origin + now);
             let began = now;
-            match &cue.act {
-                Act::Io(io) => {
-                    let moved =
-                        self.caller.call(io).unwrap_or_else(|error| self.note(io, error, &mut account));
+            match &instruction.operation {
+                Operation::Io(io) => {
+                    let moved = self.caller.call(io).unwrap_or_else(|error| self.note(io, error, &mut stats));
                     now = self.stopwatch.now();
                     due += now - began;
                     profile.add(&Io { result: moved as i64, ..*io }, began, now);
                 }
-                &Act::LetGo(handle) => {
-                    if let Err(error) = self.caller.let_go(handle) {
-                        self.show.fail(Failure::new(
+                &Operation::Release(handle) => {
+                    if let Err(error) = self.caller.release(handle) {
+                        self.execution.fail(Failure::new(
                             "close a file in",
-                            &self.show.files.root_path,
+                            &self.execution.files.root_path,
                             &error.into(),
                         ));
                     }
                     now = self.stopwatch.now();
                     due += now - began;
                 }
-                &Act::Signal(latch) => {
-                    self.show.signal(latch, due);
+                &Operation::Signal(latch) => {
+                    self.execution.signal(latch, due);
                     now = self.stopwatch.now();
                 }
-                &Act::Wait { latch, polls } => {
+                &Operation::Wait { latch, polls } => {
                     due = due.max(self.wait(latch, polls));
                     now = self.stopwatch.now();
                 }
-                Act::Nothing => (),
+                Operation::Nothing => (),
             }
         }
-        self.desk.pulse.rest();
-        Account { profile, end: now, due, ..account }
+        self.progress.heartbeat.rest();
+        Stats { profile, end: now, due, ..stats }
     }
 
     fn pause_until(&mut self, due: Nanos) -> Nanos {
-        self.desk.pulse.rest();
+        self.progress.heartbeat.rest();
         loop {
             let now = self.stopwatch.now();
             match due.saturating_sub(now) {
                 left if left == 0 || interrupt::requested() => return now,
-                left if left < SHORTEST_SLEEP || self.show.script.spins => std::hint::spin_loop(),
+                left if left < SHORTEST_SLEEP || self.execution.script.spins => std::hint::spin_loop(),
                 left => thread::sleep(Duration::from_nanos(left.min(LONGEST_SLEEP))),
             }
         }
@@ -101,28 +100,29 @@ impl Actor<'_> {
 
     /// Returns when the latch was due to open.
     fn wait(&mut self, id: LatchId, polls: bool) -> Nanos {
-        let latch = &self.show.latches[id as usize];
+        let latch = &self.execution.latches[id as usize];
         if let Some(due) = latch.opened_at() {
             return due;
         }
-        self.desk.pulse.rest();
-        let alert_until = self.stopwatch.now() + self.show.alertness(polls);
-        while latch.opened_at().is_none() && self.stopwatch.now() < alert_until && !interrupt::requested() {
+        self.progress.heartbeat.rest();
+        let spin_until = self.stopwatch.now() + self.execution.spin_time(polls);
+        while latch.opened_at().is_none() && self.stopwatch.now() < spin_until && !interrupt::requested() {
             thread::yield_now();
         }
-        self.show.postman.hurry_during(|| latch.await_or(interrupt::requested)).unwrap_or(0)
+        self.execution.poller.hurry_during(|| latch.await_or(interrupt::requested)).unwrap_or(0)
     }
 
     /// A call that worked in the trace has failed. Returns the bytes moved.
     #[cold]
-    fn note(&self, io: &Io, error: Errno, account: &mut Account) -> u64 {
-        let path = self.show.files.root_path.join(self.show.script.paths[io.file as usize].as_str());
+    fn note(&self, io: &Io, error: Errno, stats: &mut Stats) -> u64 {
+        let path =
+            self.execution.files.root_path.join(self.execution.script.paths[io.file as usize].as_str());
         let failure = Failure::new(longpole_graph::export::call_name(io), &path, &error.into());
-        if GRAVE.contains(&error) || matches!(Kind::of(io), Some(Kind::Open | Kind::Read | Kind::Write)) {
-            self.show.fail(failure);
+        if FATAL.contains(&error) || matches!(Kind::of(io), Some(Kind::Open | Kind::Read | Kind::Write)) {
+            self.execution.fail(failure);
         } else {
-            account.refused += 1;
-            account.first_refusal.get_or_insert(failure);
+            stats.refused += 1;
+            stats.first_refusal.get_or_insert(failure);
         }
         0
     }

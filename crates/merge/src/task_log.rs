@@ -1,36 +1,36 @@
-//! A node's events, and which of them are marks.
+//! A task's events, and which of them are marks.
 //!
-//! A mark is a call that succeeded, or the start of another node. Failures and polls are not, as their number
-//! depends on timing. The node's end is one more mark, after the last.
+//! A mark is a call that succeeded, or the start of another task. Failures and polls are not, as their number
+//! depends on timing. The task's end is one more mark, after the last.
 
 use std::mem::{Discriminant, discriminant};
 use std::path::Path;
 
-use longpole_trace::{Action, Call, Error, Event, Io, Nanos, NodeName, Origin, Trace};
+use longpole_trace::{Action, Call, Error, Event, Io, Nanos, Origin, TaskName, Trace};
 
-use crate::naps;
+use crate::fold_sleeps;
 
 /// The most calls in one round of polling, and the most bytes that one of them reads.
 const LONGEST_ROUND: usize = 6;
 const SMALL: i64 = 4096;
 
-/// A mark of a node, both counted as in the base.
+/// A mark of a task, both counted as in the base.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Mark {
-    pub node: usize,
+    pub task: usize,
     pub index: usize,
 }
 
 pub struct Recording {
-    /// Only for its tables: its nodes are numbered anew.
+    /// Only for its tables: its tasks are numbered anew.
     pub trace: Trace,
-    /// By node.
-    pub lives: Vec<Life>,
-    /// By node: what it is called in every run.
-    pub steady_names: Vec<NodeName>,
+    /// By task.
+    pub task_logs: Vec<TaskLog>,
+    /// By task: what it is called in every run.
+    pub steady_names: Vec<TaskName>,
 }
 
-pub struct Life {
+pub struct TaskLog {
     pub events: Vec<Event>,
     /// Indices of events.
     pub marks: Vec<usize>,
@@ -39,26 +39,26 @@ pub struct Life {
 impl Recording {
     pub fn read(folder: &Path) -> Result<Self, Error> {
         let mut trace = Trace::open(folder)?;
-        let events = (0..trace.nodes.len() as u32).map(|node| trace.events(node).collect());
+        let events = (0..trace.tasks.len() as u32).map(|task| trace.events(task).collect());
         let mut events = events.collect::<Result<_, _>>()?;
-        let steady_names = naps::fold(&mut trace.nodes, &mut events);
-        Ok(Self { trace, lives: events.into_iter().map(Life::new).collect(), steady_names })
+        let steady_names = fold_sleeps::fold(&mut trace.tasks, &mut events);
+        Ok(Self { trace, task_logs: events.into_iter().map(TaskLog::new).collect(), steady_names })
     }
 
     pub fn is_end(&self, mark: Mark) -> bool {
-        mark.index == self.lives[mark.node].marks.len()
+        mark.index == self.task_logs[mark.task].marks.len()
     }
 
     pub fn events(&self) -> impl Iterator<Item = &Event> {
-        self.lives.iter().flat_map(|life| &life.events)
+        self.task_logs.iter().flat_map(|task_log| &task_log.events)
     }
 
     pub fn length(&self) -> Nanos {
-        self.trace.nodes.iter().map(|node| node.end).max().unwrap_or(0)
+        self.trace.tasks.iter().map(|task| task.end).max().unwrap_or(0)
     }
 }
 
-impl Life {
+impl TaskLog {
     fn new(events: Vec<Event>) -> Self {
         let counts = |&index: &usize| match events[index].action {
             Action::Io(io) => io.result >= 0,
@@ -151,7 +151,7 @@ pub fn is_mpi(event: &Event) -> bool {
     )
 }
 
-/// A call that the interposer saw, and that may have waited for another node.
+/// A call that the interposer saw, and that may have waited for another task.
 pub fn is_visible_wait(event: &Event) -> bool {
     is_mpi(event) || matches!(event.action, Action::Blocked { .. })
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use longpole_trace::{Action, Draft, Event, Host, Nanos, Node, Obstacle, Origin};
+use longpole_trace::{Action, Draft, Event, Host, Nanos, Obstacle, Origin, Task};
 
 use crate::busy::Busy;
-use crate::life::{self, Mark, Recording};
+use crate::task_log::{self, Mark, Recording};
 use crate::timing::Wait;
 
 /// What the base lacks and throttling makes good.
@@ -14,7 +14,7 @@ const FILLED_GAPS: [&str; 3] = ["one_sided_mpi", "unknown_mpi", "other_worlds"];
 /// Time that a replay skips.
 const LEFT_OUT: Action = Action::Blocked { on: Obstacle::Peer };
 
-struct Weaver<'a> {
+struct Writer<'a> {
     base: &'a Recording,
     waits: &'a BTreeMap<Mark, Wait>,
     keys: BTreeMap<Mark, u64>,
@@ -32,42 +32,42 @@ pub fn draft(
     is_sampled: bool,
 ) -> (Draft, usize) {
     let busy = if is_sampled { Busy::of(base) } else { Busy::default() };
-    let mut weaver = Weaver { base, waits, keys: BTreeMap::new(), signals: BTreeMap::new(), busy };
-    let barriers = weaver.assign_keys();
+    let mut writer = Writer { base, waits, keys: BTreeMap::new(), signals: BTreeMap::new(), busy };
+    let barriers = writer.assign_keys();
     let (trace, mut draft) = (&base.trace, Draft::default());
     draft.manifest.run = trace.run.clone();
     draft.manifest.hosts = trace.hosts.iter().map(|host| Host { zero: 0, ..host.clone() }).collect();
     draft.manifest.gaps =
         trace.gaps.iter().filter(|gap| !FILLED_GAPS.contains(&&*gap.code)).cloned().collect();
     draft.files = trace.files.clone();
-    for node in &trace.nodes {
-        let id = draft.add_node(node.name.clone(), node.host);
-        draft.nodes[id as usize] = node.clone();
+    for task in &trace.tasks {
+        let id = draft.add_task(task.name.clone(), task.host);
+        draft.tasks[id as usize] = task.clone();
         let mut earliest = 0;
         if let Some(delay) = delays.get(&(id as usize)) {
-            (draft.nodes[id as usize].start, earliest) = (delay.start.min(node.start), delay.end);
+            (draft.tasks[id as usize].start, earliest) = (delay.start.min(task.start), delay.end);
             draft.push(id, delay.start, delay.end, LEFT_OUT);
         }
-        for Event { start, end, action } in weaver.events(id as usize, node) {
+        for Event { start, end, action } in writer.events(id as usize, task) {
             draft.push(id, start.max(earliest), end.max(earliest), action);
         }
     }
     (draft, barriers)
 }
 
-impl Weaver<'_> {
+impl Writer<'_> {
     /// Waits for the same sources share a key. In a barrier those include each waiter's own last call.
     fn assign_keys(&mut self) -> usize {
         let sources = |wait: &Wait| wait.signals.iter().map(|&(source, _)| source).collect::<Vec<_>>();
-        let mut meetings = BTreeMap::<_, Vec<Mark>>::new();
+        let mut groups = BTreeMap::<_, Vec<Mark>>::new();
         for (&target, wait) in self.waits {
             let mut all = sources(wait);
             all.extend(target.index.checked_sub(1).map(|index| Mark { index, ..target }));
             all.sort();
-            meetings.entry((all, self.base.is_end(target))).or_default().push(target);
+            groups.entry((all, self.base.is_end(target))).or_default().push(target);
         }
         let (mut keys, mut barriers) = (BTreeMap::new(), 0);
-        for ((all, is_end), targets) in meetings {
+        for ((all, is_end), targets) in groups {
             let is_barrier = targets.iter().filter(|target| target.index > 0).count() > 1;
             barriers += usize::from(is_barrier && !is_end);
             for target in targets {
@@ -85,25 +85,25 @@ impl Weaver<'_> {
         barriers
     }
 
-    fn events(&self, id: usize, node: &Node) -> Vec<Event> {
-        let (life, mut woven, mut first) = (&self.base.lives[id], Vec::new(), 0);
-        for index in 0..=life.marks.len() {
-            let (mark, place) = (Mark { node: id, index }, life.marks.get(index).copied());
-            let until = place.map_or(node.end, |place| life.events[place].start);
-            let gap = self.gap(mark, &life.events[first..place.unwrap_or(life.events.len())], until);
+    fn events(&self, id: usize, task: &Task) -> Vec<Event> {
+        let (task_log, mut written, mut first) = (&self.base.task_logs[id], Vec::new(), 0);
+        for index in 0..=task_log.marks.len() {
+            let (mark, place) = (Mark { task: id, index }, task_log.marks.get(index).copied());
+            let until = place.map_or(task.end, |place| task_log.events[place].start);
+            let gap = self.gap(mark, &task_log.events[first..place.unwrap_or(task_log.events.len())], until);
             if let Some(index) = index.checked_sub(1) {
-                woven.extend(
+                written.extend(
                     self.signals_after(Mark { index, ..mark }, gap.first().map_or(until, |next| next.start)),
                 );
             }
-            woven.extend(gap);
-            woven.extend(place.map(|place| life.events[place]));
+            written.extend(gap);
+            written.extend(place.map(|place| task_log.events[place]));
             first = place.map_or(first, |place| place + 1);
         }
-        woven
+        written
     }
 
-    /// They come before anything else that the node does, so that they never wait for it.
+    /// They come before anything else that the task does, so that they never wait for it.
     fn signals_after(&self, source: Mark, latest: Nanos) -> Vec<Event> {
         let signals = self.signals.get(&source).into_iter().flatten();
         let mut signals: Vec<_> = signals.map(|(&key, &time)| (time.min(latest), key)).collect();
@@ -119,29 +119,29 @@ impl Weaver<'_> {
             return events.iter().filter_map(|event| self.kept(*event)).collect();
         };
         let (earlier, events) =
-            events.split_at(events.iter().rposition(life::is_join).map_or(0, |last| last + 1));
-        let calls = events.iter().filter(|event| life::io(event).is_some() && !wait.polls);
+            events.split_at(events.iter().rposition(task_log::is_join).map_or(0, |last| last + 1));
+        let calls = events.iter().filter(|event| task_log::io(event).is_some() && !wait.polls);
         let (before, after): (Vec<&Event>, Vec<_>) = calls.partition(|call| call.end <= wait.start);
         let latest = after.first().map_or(until, |call| call.start);
         let start = wait.start.min(latest);
         let end = wait.signals.iter().map(|&(_, time)| time).fold(start, Nanos::max).min(latest);
-        // A wait that only delays the node's end orders no I/O.
+        // A wait that only delays the task's end orders no I/O.
         let origin = if self.base.is_end(target) { Origin::Process } else { Origin::Throttling };
-        let mut woven: Vec<_> = earlier.iter().filter_map(|event| self.kept(*event)).collect();
-        woven.extend(before);
-        woven.push(Event { start, end, action: Action::Wait { key: self.keys[&target], origin } });
-        let later = events.iter().filter(|event| life::is_visible_wait(event) && event.end > end);
+        let mut written: Vec<_> = earlier.iter().filter_map(|event| self.kept(*event)).collect();
+        written.extend(before);
+        written.push(Event { start, end, action: Action::Wait { key: self.keys[&target], origin } });
+        let later = events.iter().filter(|event| task_log::is_visible_wait(event) && event.end > end);
         let mut rest: Vec<_> =
             later.filter_map(|event| self.behind_io(event.start.max(end), event.end)).collect();
         rest.extend(after);
         rest.sort_by_key(|event| event.start);
-        woven.extend(rest);
-        woven
+        written.extend(rest);
+        written
     }
 
     /// A wait that no I/O causes takes the same time on any storage, like computation.
     fn kept(&self, event: Event) -> Option<Event> {
-        if life::is_visible_wait(&event) { self.behind_io(event.start, event.end) } else { Some(event) }
+        if task_log::is_visible_wait(&event) { self.behind_io(event.start, event.end) } else { Some(event) }
     }
 
     /// The part of a wait during which others used the storage.

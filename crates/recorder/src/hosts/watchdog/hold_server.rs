@@ -11,36 +11,36 @@ use std::time::Duration;
 
 use super::Throttle;
 use crate::Error;
-use crate::pack::{Census, Scope, ThreadId};
+use crate::pack::{LiveNames, Scope, ThreadId};
 use crate::raw::Verdict;
 
 /// As a number of calls not to ask about.
 const ALL: i64 = i64::MAX;
-/// Holds that may end with nodes still busy, before the rest of the run goes unthrottled.
+/// Holds that may end with tasks still busy, before the rest of the run goes unthrottled.
 const MOST_RESTLESS: u32 = 2;
-const PATIENCE: Duration = Duration::from_secs(5);
+const READ_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub struct Desk {
+pub struct HoldServer {
     throttle: Throttle,
     spool: PathBuf,
-    census: Census,
+    live_names: LiveNames,
     throttled: Option<ThreadId>,
-    /// Until then the name may pass on to another thread, if this one turns out to be a nap.
+    /// Until then the name may pass on to another thread, if this one turns out to be a run of `sleep`.
     has_held: bool,
 }
 
-impl Desk {
+impl HoldServer {
     pub fn new(throttle: Throttle, scope: Scope, spool: &Path) -> Self {
         Self {
             throttle,
             spool: spool.to_owned(),
-            census: Census::new(spool, scope),
+            live_names: LiveNames::new(spool, scope),
             throttled: None,
             has_held: false,
         }
     }
 
-    /// `settle` waits until all other nodes have blocked. After any failure, the asker finds its line closed.
+    /// `settle` waits until all other tasks have blocked. After any failure, the asker finds its line closed.
     pub fn open(
         mut self,
         mut settle: impl FnMut() -> Result<bool, Error> + Send + 'static,
@@ -73,7 +73,7 @@ impl Desk {
     }
 
     fn serve(&mut self, line: UnixStream, holds: &Sender<UnixStream>) -> Result<(), Error> {
-        line.set_read_timeout(Some(PATIENCE))?;
+        line.set_read_timeout(Some(READ_TIMEOUT))?;
         let (mut question, mut thread, mut path) = (BufReader::new(&line), [0; 8], Vec::new());
         question.read_exact(&mut thread)?;
         question.read_until(0, &mut path)?;
@@ -81,7 +81,7 @@ impl Desk {
         if !self.is_throttled(ThreadId::from_ne_bytes(thread))? {
             return Ok(answer(&line, Verdict::Pass, ALL)?);
         }
-        if !self.census.includes(&path) {
+        if !self.live_names.includes(&path) {
             return Ok(answer(&line, Verdict::Pass, 0)?);
         }
         self.has_held = true;
@@ -91,7 +91,7 @@ impl Desk {
 
     fn is_throttled(&mut self, thread: ThreadId) -> Result<bool, Error> {
         let is_open = !self.has_held && self.throttled != Some(thread);
-        if is_open && self.census.name_of(thread)?.as_ref() == Some(&self.throttle.node) {
+        if is_open && self.live_names.name_of(thread)?.as_ref() == Some(&self.throttle.task) {
             self.throttled = Some(thread);
         }
         Ok(self.throttled == Some(thread))

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::super::doorbell::{closed_port, open_port};
 use super::super::link::{Address, Link};
-use super::super::reception::fresh_address;
-use super::sentry::{Report, Sentry};
+use super::super::listen_trigger::{closed_port, open_port};
+use super::super::registry::fresh_address;
+use super::thread_monitor::{Report, ThreadMonitor};
 use super::{Limits, Throttle};
 use crate::Error;
 use crate::pack::Scope;
@@ -22,30 +22,30 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 /// Why a host has called.
 #[derive(Serialize, Deserialize)]
-pub enum Errand {
+pub enum Purpose {
     /// It will answer each request for a look.
     Report,
-    /// It has the throttled node, and will ask for each hold.
+    /// It has the throttled task, and will ask for each hold.
     Hold,
 }
 
-pub struct Hub {
-    sentries: Mutex<(Sentry, Vec<Link>)>,
+pub struct Coordinator {
+    monitors: Mutex<(ThreadMonitor, Vec<Link>)>,
     longest_hold: Duration,
 }
 
-/// Where the watchdogs of other hosts call the hub.
-pub struct Entrance {
+/// Where the watchdogs of other hosts call the coordinator.
+pub struct CoordinatorPort {
     port: TcpListener,
     address: Address,
-    hub: Arc<Hub>,
-    plan: (Throttle, Scope),
+    coordinator: Arc<Coordinator>,
+    settings: (Throttle, Scope),
 }
 
-impl Entrance {
-    pub(super) fn closed(hub: Arc<Hub>, plan: (Throttle, Scope)) -> Result<Self, Error> {
+impl CoordinatorPort {
+    pub(super) fn closed(coordinator: Arc<Coordinator>, settings: (Throttle, Scope)) -> Result<Self, Error> {
         let port = closed_port()?;
-        Ok(Self { address: fresh_address(&port)?, port, hub, plan })
+        Ok(Self { address: fresh_address(&port)?, port, coordinator, settings })
     }
 
     /// It holds the run's secret.
@@ -55,20 +55,21 @@ impl Entrance {
 
     pub fn open(self) -> io::Result<()> {
         open_port(&self.port)?;
-        let entrance = Arc::new(self);
+        let port = Arc::new(self);
         thread::spawn(move || {
-            for stream in entrance.port.incoming().map_while(Result::ok) {
-                let own = entrance.clone();
-                let _ = thread::Builder::new().spawn(move || own.hub.serve(stream, &own.address, &own.plan));
+            for stream in port.port.incoming().map_while(Result::ok) {
+                let own = port.clone();
+                let _ = thread::Builder::new()
+                    .spawn(move || own.coordinator.serve(stream, &own.address, &own.settings));
             }
         });
         Ok(())
     }
 }
 
-impl Hub {
-    pub fn new(own: Sentry, limits: Limits) -> Self {
-        Self { sentries: Mutex::new((own, Vec::new())), longest_hold: Duration::from_nanos(limits.holding) }
+impl Coordinator {
+    pub fn new(own: ThreadMonitor, limits: Limits) -> Self {
+        Self { monitors: Mutex::new((own, Vec::new())), longest_hold: Duration::from_nanos(limits.holding) }
     }
 
     /// Waits until every thread has blocked, and says whether that happened.
@@ -86,23 +87,23 @@ impl Hub {
 
     /// A host that does not answer has no ranks left: Slurm ends its collector with the step.
     fn look(&self, afresh: bool) -> Report {
-        let (own, others) = &mut *self.sentries();
+        let (own, others) = &mut *self.monitors();
         others.retain_mut(|link| link.send(&afresh).is_ok());
         let mut report = own.look(afresh);
         others.retain_mut(|link| link.receive().map(|theirs| report = report.min(theirs)).is_ok());
         report
     }
 
-    fn serve(&self, stream: TcpStream, address: &Address, plan: &(Throttle, Scope)) -> Result<(), Error> {
+    fn serve(&self, stream: TcpStream, address: &Address, settings: &(Throttle, Scope)) -> Result<(), Error> {
         let mut link = Link::new(stream)?;
         link.send(&address.greeting)?;
-        let (secret, errand): (String, Errand) = link.receive()?;
+        let (secret, purpose): (String, Purpose) = link.receive()?;
         if secret != address.secret {
-            return Err("a stranger".into());
+            return Err("the secret is wrong".into());
         }
-        link.send(plan)?;
-        if let Errand::Report = errand {
-            self.sentries().1.push(link);
+        link.send(settings)?;
+        if let Purpose::Report = purpose {
+            self.monitors().1.push(link);
             return Ok(());
         }
         link.wait_for_ever()?;
@@ -112,7 +113,7 @@ impl Hub {
         }
     }
 
-    fn sentries(&self) -> MutexGuard<'_, (Sentry, Vec<Link>)> {
-        self.sentries.lock().expect("a panic ends the worker")
+    fn monitors(&self) -> MutexGuard<'_, (ThreadMonitor, Vec<Link>)> {
+        self.monitors.lock().expect("a panic ends the worker")
     }
 }

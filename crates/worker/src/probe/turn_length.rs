@@ -3,18 +3,18 @@
 use super::plan::Plan;
 use crate::clock::{Nanos, SECOND};
 
-/// The records that may wait on all desks together, which bounds memory.
+/// The records that may wait in all ranks together, which bounds memory.
 const MOST_RECORDS: u64 = 1 << 14;
 
 /// Grows while cycles are quick and shrinks when they are slow, so that samples are saved often.
-pub struct Burst {
+pub struct TurnLength {
     pub rounds: u64,
     least: u64,
     most: u64,
     cycle_time: Nanos,
 }
 
-impl Burst {
+impl TurnLength {
     pub fn new(plan: &Plan) -> Self {
         let alone = plan.cycle.len() == 1 && plan.ranks() == 1 && plan.targets.len() == 1;
         let (least, most, turn_time) = if plan.back_to_back {

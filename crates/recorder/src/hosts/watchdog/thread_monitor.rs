@@ -11,7 +11,7 @@ use longpole_trace::Nanos;
 use serde::{Deserialize, Serialize};
 
 use super::Limits;
-use super::signs::{Signs, State};
+use super::thread_status::{State, ThreadStatus};
 use crate::pack::ThreadId;
 
 /// Time enough for a wake-up to arrive.
@@ -30,22 +30,22 @@ pub enum Report {
     Blocked,
 }
 
-pub struct Sentry {
-    seats: PathBuf,
+pub struct ThreadMonitor {
+    status_files: PathBuf,
     limits: Limits,
     since: Instant,
-    first: HashMap<ThreadId, Signs>,
-    last: HashMap<ThreadId, Signs>,
+    first: HashMap<ThreadId, ThreadStatus>,
+    last: HashMap<ThreadId, ThreadStatus>,
 }
 
-impl Sentry {
+impl ThreadMonitor {
     pub fn new(spool: &Path, limits: Limits) -> Self {
         let (first, last) = Default::default();
-        Self { seats: spool.join("seats"), limits, since: Instant::now(), first, last }
+        Self { status_files: spool.join("threads"), limits, since: Instant::now(), first, last }
     }
 
     pub fn look(&mut self, afresh: bool) -> Report {
-        let (waited, now) = (self.since.elapsed().as_nanos() as Nanos, without_naps(self.read_seats()));
+        let (waited, now) = (self.since.elapsed().as_nanos() as Nanos, without_sleeps(self.read_statuses()));
         let report = if afresh {
             (self.since, self.first) = (Instant::now(), now.clone());
             Report::Undecided
@@ -63,32 +63,32 @@ impl Sentry {
     }
 
     /// Those of threads that have ended are removed.
-    fn read_seats(&self) -> HashMap<ThreadId, Signs> {
-        let read = |seat: fs::DirEntry| {
-            let thread = seat.file_name().to_str()?.parse().ok()?;
-            let signs = Signs::read(thread, &seat.path());
-            if signs.is_none() {
-                let _ = fs::remove_file(seat.path());
+    fn read_statuses(&self) -> HashMap<ThreadId, ThreadStatus> {
+        let read = |status_file: fs::DirEntry| {
+            let thread = status_file.file_name().to_str()?.parse().ok()?;
+            let status = ThreadStatus::read(thread, &status_file.path());
+            if status.is_none() {
+                let _ = fs::remove_file(status_file.path());
             }
-            Some((thread, signs?))
+            Some((thread, status?))
         };
-        fs::read_dir(&self.seats).into_iter().flatten().flatten().filter_map(read).collect()
+        fs::read_dir(&self.status_files).into_iter().flatten().flatten().filter_map(read).collect()
     }
 }
 
 /// A script that polls runs `sleep` again and again. That is no progress, but the script's own way to sleep.
-fn without_naps(mut threads: HashMap<ThreadId, Signs>) -> HashMap<ThreadId, Signs> {
-    let naps = |(&id, signs): (&ThreadId, &Signs)| {
-        (signs.may_be_nap && threads.get(&signs.parent)?.is_polling).then_some((id, signs.parent))
+fn without_sleeps(mut threads: HashMap<ThreadId, ThreadStatus>) -> HashMap<ThreadId, ThreadStatus> {
+    let sleeps = |(&id, status): (&ThreadId, &ThreadStatus)| {
+        (status.may_be_sleep && threads.get(&status.parent)?.is_polling).then_some((id, status.parent))
     };
-    for (nap, script) in threads.iter().filter_map(naps).collect::<Vec<_>>() {
-        threads.remove(&nap);
+    for (sleep, script) in threads.iter().filter_map(sleeps).collect::<Vec<_>>() {
+        threads.remove(&sleep);
         threads.entry(script).and_modify(|script| script.state = State::Sleeping);
     }
     threads
 }
 
-fn judge([first, last, now]: [&Signs; 3], waited: Nanos, limits: &Limits) -> Report {
+fn judge([first, last, now]: [&ThreadStatus; 3], waited: Nanos, limits: &Limits) -> Report {
     if now.progress != first.progress {
         return Report::Moved;
     }
@@ -116,31 +116,37 @@ mod tests {
     const MS: Nanos = 1_000_000;
     const LIMITS: Limits = Limits { computing: 100 * MS, calling: 400 * MS, messaging: 5 * MS, holding: 0 };
 
-    fn after(milliseconds: Nanos, now: Signs) -> Report {
-        let first = Signs { mpi_crossings: now.mpi_crossings, ..Signs::default() };
+    fn after(milliseconds: Nanos, now: ThreadStatus) -> Report {
+        let first = ThreadStatus { mpi_crossings: now.mpi_crossings, ..ThreadStatus::default() };
         judge([&first, &now, &now], milliseconds * MS, &LIMITS)
     }
 
     #[test]
     fn the_limit_depends_on_what_the_thread_does() {
-        let spinning = Signs { ran: 50 * MS, ..Signs::default() };
-        for (signs, limit) in [
-            (Signs { state: State::Waiting, ..spinning }, 2),
-            (Signs { mpi_crossings: 1, ..spinning }, 5),
+        let spinning = ThreadStatus { ran: 50 * MS, ..ThreadStatus::default() };
+        for (status, limit) in [
+            (ThreadStatus { state: State::Waiting, ..spinning }, 2),
+            (ThreadStatus { mpi_crossings: 1, ..spinning }, 5),
             (spinning, 100),
-            (Signs { state: State::Sleeping, ..Signs::default() }, 100),
-            (Signs { in_call: true, mpi_crossings: 1, ..spinning }, 400),
+            (ThreadStatus { state: State::Sleeping, ..ThreadStatus::default() }, 100),
+            (ThreadStatus { in_call: true, mpi_crossings: 1, ..spinning }, 400),
         ] {
-            assert_eq!([after(limit - 1, signs), after(limit, signs)], [Report::Undecided, Report::Blocked]);
+            assert_eq!(
+                [after(limit - 1, status), after(limit, status)],
+                [Report::Undecided, Report::Blocked]
+            );
         }
     }
 
     #[test]
     fn a_thread_without_a_core_is_not_blocked() {
         assert_eq!(
-            after(200, Signs { ran: 10 * MS, queued: 190 * MS, ..Signs::default() }),
+            after(200, ThreadStatus { ran: 10 * MS, queued: 190 * MS, ..ThreadStatus::default() }),
             Report::Undecided
         );
-        assert_eq!(after(200, Signs { mpi_crossings: 1, ..Signs::default() }), Report::Undecided);
+        assert_eq!(
+            after(200, ThreadStatus { mpi_crossings: 1, ..ThreadStatus::default() }),
+            Report::Undecided
+        );
     }
 }

@@ -1,9 +1,9 @@
-//! What a thread's seat and the kernel say of it.
+//! What a thread's status file and the kernel say of it.
 
 use std::fs;
 use std::path::Path;
 
-use longpole_trace::{NAP, Nanos};
+use longpole_trace::{Nanos, SLEEP_PROGRAM};
 use nix::libc;
 
 use crate::pack::ThreadId;
@@ -23,15 +23,15 @@ pub enum State {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Signs {
+pub struct ThreadStatus {
     pub progress: i64,
     pub mpi_crossings: i64,
     pub in_call: bool,
     pub is_polling: bool,
     /// The process that started this thread's.
     pub parent: ThreadId,
-    /// It runs [`NAP`], or has done nothing yet and may be about to.
-    pub may_be_nap: bool,
+    /// It runs [`SLEEP_PROGRAM`], or has done nothing yet and may be about to.
+    pub may_be_sleep: bool,
     pub state: State,
     /// Its time on a core, its time waiting for one, and how often it got one. Some kernels give zeros.
     pub ran: Nanos,
@@ -39,18 +39,18 @@ pub struct Signs {
     pub turns: u64,
 }
 
-impl Signs {
-    /// None if the thread has ended. The seat is `struct seat` of `preload/throttle/throttle.h`.
-    pub fn read(thread: ThreadId, seat: &Path) -> Option<Self> {
+impl ThreadStatus {
+    /// None if the thread has ended. The status file is `struct thread_status` of `preload/throttle/throttle.h`.
+    pub fn read(thread: ThreadId, status_file: &Path) -> Option<Self> {
         let about =
             |name| fs::read_to_string(format!("/proc/{thread}/task/{thread}/{name}")).unwrap_or_default();
-        let seat = fs::read(seat).ok()?;
+        let status_file = fs::read(status_file).ok()?;
         let [progress, mpi_crossings, in_call, is_held, is_polling] =
-            first(seat.as_chunks().0.iter().map(|&word| i64::from_ne_bytes(word)));
+            first(status_file.as_chunks().0.iter().map(|&word| i64::from_ne_bytes(word)));
         let status = fs::read(format!("/proc/{thread}/task/{thread}/stat")).ok()?;
         let status = String::from_utf8_lossy(&status);
         let (name, status) = status.split_once('(')?.1.rsplit_once(')')?;
-        let (may_be_nap, mut status) = (name == NAP || progress == 0, status.split_whitespace());
+        let (may_be_sleep, mut status) = (name == SLEEP_PROGRAM || progress == 0, status.split_whitespace());
         let state = match status.next()? {
             "Z" | "X" => return None,
             _ if is_held != 0 => State::Waiting,
@@ -67,7 +67,7 @@ impl Signs {
             in_call,
             is_polling,
             parent,
-            may_be_nap,
+            may_be_sleep,
             state,
             ran,
             queued,

@@ -8,7 +8,7 @@ use crate::interrupt;
 use crate::protocol::Failure;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Account {
+pub struct Stats {
     pub profile: Profile,
     pub end: Nanos,
     /// When it would have ended without the replayer's own delays.
@@ -21,7 +21,7 @@ pub struct Account {
     pub failure: Option<Failure>,
 }
 
-impl Account {
+impl Stats {
     pub fn merge(self, other: Self) -> Self {
         Self {
             profile: self.profile.merge(other.profile),

@@ -9,10 +9,10 @@ use std::time::Duration;
 use longpole_mpi::{Access, Communicator, Hints, World};
 
 use super::STACK_BYTES;
+use super::assignment::Lane;
 use super::files::Files;
-use super::orders::{Chore, Cursor};
+use super::orders::{Cursor, Preparation};
 use super::rank::Rank;
-use super::seating::Lane;
 use crate::clock::{self, Nanos};
 use crate::executor::{Bypass, Handle, MpiFile, Op, OpenFile, Timing};
 use crate::interrupt;
@@ -22,7 +22,7 @@ use crate::team::LEADER;
 const SEE: &str = "see the other hosts' files in";
 
 /// How often a host looks for a new directory, a tenth of a second apart. Its cache may lag.
-const LOOKS: usize = 10;
+const LOOKUPS: usize = 10;
 
 /// Ranks leave the earliest barriers far apart, while MPI is still making its connections.
 const FIRST_BARRIERS: usize = 4;
@@ -31,7 +31,7 @@ impl Rank {
     pub fn begin(&mut self) {
         let run = self.run;
         let Some(link) = run.link else { return };
-        if run.seating.is_first_on_host(self.number) {
+        if run.assignment.is_first_on_host(self.number) {
             for (target, scratch) in run.scratch.iter().enumerate().take_while(|_| !run.has_failed()) {
                 self.attempt(target, SEE, || look_for(scratch.path()));
             }
@@ -57,29 +57,29 @@ impl Rank {
             thread::Builder::new().stack_size(STACK_BYTES).spawn(move || rank.follow()).map(drop)
         };
         if climbs && count > run.most_open {
-            self.report.at_its_limit = true;
+            self.report.at_limit = true;
             return;
         }
         match (self.threads..count).try_for_each(|thread| start(thread).map(|()| self.threads += 1)) {
-            Err(_) if climbs => self.report.at_its_limit = true,
+            Err(_) if climbs => self.report.at_limit = true,
             Err(error) => run.fail_in(0, "start the ranks for", &error),
             Ok(()) => (),
         }
     }
 
-    pub fn set_up(&mut self, file: usize, chores: Vec<Chore>) {
+    pub fn set_up(&mut self, file: usize, preparations: Vec<Preparation>) {
         let run = self.run;
         let files = Files::new(run, file, &[self.number]);
-        for chore in chores.into_iter().take_while(|_| !run.has_failed()) {
-            match chore {
-                Chore::Tidy => self.tidy(),
-                Chore::Create(lane, rounds) => {
+        for preparation in preparations.into_iter().take_while(|_| !run.has_failed()) {
+            match preparation {
+                Preparation::RemoveUsed => self.remove_used(),
+                Preparation::Create(lane, rounds) => {
                     for path in rounds.map(|round| files.path(lane, round)).take_while(|_| !run.has_failed())
                     {
                         self.attempt(lane.target, "prepare a file in", || files.prepare(&path));
                     }
                 }
-                Chore::Fill(lane, time) => match self.fill(&files, lane, time) {
+                Preparation::Fill(lane, time) => match self.fill(&files, lane, time) {
                     Ok(blocks) => self.report.filled.push(Cursor { lane, blocks, next: 0 }),
                     Err(error) => run.fail_in(lane.target, "prepare a file in", &error),
                 },
@@ -88,8 +88,8 @@ impl Rank {
         files.release();
     }
 
-    pub fn tidy(&mut self) {
-        while let Some((target, path)) = self.litter.pop() {
+    pub fn remove_used(&mut self) {
+        while let Some((target, path)) = self.used_files.pop() {
             self.attempt(target, "remove a file in", || fs::remove_file(path));
         }
     }
@@ -97,7 +97,7 @@ impl Rank {
     /// Files to be overwritten are filled too, or the first request alone would pay for allocation.
     fn fill(&mut self, files: &Files, lane: Lane, time: Nanos) -> io::Result<usize> {
         let (run, kind, path) = (self.run, files.kind, files.path(lane, 0));
-        let until = self.desk.turn_to(lane.target).saturating_add(time).min(run.deadline);
+        let until = self.in_flight.begin_call(lane.target).saturating_add(time).min(run.deadline);
         let file = match (!kind.shared).then(|| files.create(&path)).transpose()? {
             Some(Handle::Posix(file)) => file,
             created => {
@@ -112,7 +112,7 @@ impl Rank {
             file.transfer(data, kind.offset(lane.slot, filled), &mut Timing::default())?;
             self.report.set_up_bytes += data.len() as u64;
             filled += blocks;
-            if self.desk.pulse.beat() >= until || interrupt::requested() || run.has_failed() {
+            if self.in_flight.heartbeat.beat() >= until || interrupt::requested() || run.has_failed() {
                 break;
             }
         }
@@ -133,7 +133,7 @@ impl Rank {
 }
 
 fn look_for(directory: &Path) -> io::Result<()> {
-    for _ in 1..LOOKS {
+    for _ in 1..LOOKUPS {
         match fs::metadata(directory) {
             Err(error) if error.kind() == ErrorKind::NotFound => thread::sleep(Duration::from_millis(100)),
             found => return found.map(drop),

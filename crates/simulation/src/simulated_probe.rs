@@ -6,10 +6,10 @@ use std::collections::BinaryHeap;
 use serde::Deserialize;
 
 use crate::limits::{Setup, pass};
-use crate::storage::{Curve, Dice};
+use crate::storage::{Curve, Random};
 
 #[derive(Deserialize)]
-pub struct Rehearsal {
+pub struct SimulatedProbe {
     setup: Setup,
     concurrency: usize,
     /// The rounds that follow each other back to back, after which the clients meet.
@@ -17,9 +17,9 @@ pub struct Rehearsal {
     rounds: usize,
 }
 
-impl Rehearsal {
+impl SimulatedProbe {
     pub fn response_times(&self, curves: &[Curve]) -> Vec<f64> {
-        let (dice, mut times, targets) = (Dice::new(0, 0), Vec::new(), &self.setup.targets);
+        let (random, mut times, targets) = (Random::new(0, 0), Vec::new(), &self.setup.targets);
         let mut stages = self.setup.stages(self.concurrency);
         while times.len() < self.rounds * self.concurrency {
             stages.iter_mut().flat_map(|stage| &mut stage.queues).for_each(|queue| queue.reset(0.0));
@@ -28,7 +28,7 @@ impl Rehearsal {
                 let mut next = arrivals.peek_mut().expect("there is a client");
                 let (arrival, request, target) =
                     (f64::from_bits(next.0), times.len(), times.len() % targets.len());
-                let alone = curves[targets[target]].draw(dice.roll(request as u64));
+                let alone = curves[targets[target]].draw(random.draw_at(request as u64));
                 let end = pass(&mut stages, request, target, arrival, alone);
                 if self.turn > 1 {
                     next.0 = end.to_bits();

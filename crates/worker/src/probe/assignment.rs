@@ -14,7 +14,7 @@ pub struct Lane {
     pub slot: usize,
 }
 
-pub struct Seating {
+pub struct Assignment {
     /// The processes, with the hosts taking turns, so that neighbours are on different hosts.
     queue: Vec<usize>,
     host_of: Vec<usize>,
@@ -23,7 +23,7 @@ pub struct Seating {
     pub ranks_rotate: bool,
 }
 
-impl Seating {
+impl Assignment {
     pub fn new(host_of: &[usize], ranks_rotate: bool) -> Self {
         let mut ranks_on = vec![Vec::new(); host_of.iter().max().map_or(0, |last| last + 1)];
         let mut queue = Vec::new();
@@ -36,7 +36,7 @@ impl Seating {
         Self { queue, host_of: host_of.to_vec(), ranks_on, ranks_rotate }
     }
 
-    /// The ranks of a step's `visit`, by seat. Processes get a second thread only once each has one.
+    /// The ranks of a step's `visit`, by position. Processes get a second thread only once each has one.
     ///
     /// So many `processes` take turns, and at least one on each host.
     pub fn members(&self, step: &Step, visit: usize, processes: usize) -> Vec<usize> {
@@ -44,13 +44,13 @@ impl Seating {
             true => (&self.ranks_on[visit % self.ranks_on.len()], step.concurrency),
             false => (&self.queue, processes.max(self.ranks_on.len())),
         };
-        self.seat(&pool[..most.min(pool.len())], step.concurrency, visit)
+        self.pick(&pool[..most.min(pool.len())], step.concurrency, visit)
     }
 
-    fn seat(&self, processes: &[usize], concurrency: usize, visit: usize) -> Vec<usize> {
+    fn pick(&self, processes: &[usize], concurrency: usize, visit: usize) -> Vec<usize> {
         let (first, count) = (visit * concurrency, processes.len());
         (0..concurrency)
-            .map(|seat| processes[(first + seat) % count] + seat / count * self.queue.len())
+            .map(|position| processes[(first + position) % count] + position / count * self.queue.len())
             .collect()
     }
 
@@ -73,41 +73,41 @@ impl Seating {
         targets: usize,
         concurrency: usize,
         visit: usize,
-        seat: usize,
+        position: usize,
         (part, parts): (usize, usize),
     ) -> usize {
         let visits_to_cover = |places: usize| places / gcd(places, concurrency);
         let lap = visits_to_cover(lcm(self.ranks_on.len(), targets));
         // If hosts have unequal numbers of ranks, even the laps can fall into step with the queue.
-        let season = lcm(lap * targets, visits_to_cover(self.queue.len()));
-        ((visit * concurrency + seat) * parts + part + visit / lap + visit / season) % targets
+        let long_cycle = lcm(lap * targets, visits_to_cover(self.queue.len()));
+        ((visit * concurrency + position) * parts + part + visit / lap + visit / long_cycle) % targets
     }
 
-    /// The lanes of the request from `seat`, one for each part. The kind's `highest` level so far needs most files.
+    /// The lanes of the request from `position`, one for each part. The kind's `highest` level so far needs most files.
     pub fn lanes(
         &self,
         kind: &FileKind,
         highest: usize,
         members: &[usize],
         visit: usize,
-        seat: usize,
+        position: usize,
     ) -> Vec<Lane> {
-        let (rank, parts, targets) = (members[seat], kind.shares.len(), kind.targets.len());
+        let (rank, parts, targets) = (members[position], kind.shares.len(), kind.targets.len());
         let slots_for = |requests: usize| (requests * parts).div_ceil(targets);
         let lane = |part| {
-            let turn = (seat * parts + part) / targets;
+            let turn = (position * parts + part) / targets;
             let slot = match () {
                 // Threads stay put, so a lower level moves on through the files of the highest.
                 _ if !self.ranks_rotate => {
                     (turn + visit / targets * slots_for(members.len())) % slots_for(highest)
                 }
-                // The seats of a growing file lie side by side, whichever ranks have them.
+                // The positions of a growing file lie side by side, whichever ranks have them.
                 _ if targets == 1 && !kind.life.grows() => rank,
                 // Files pass from host to host, so even and odd hosts each read what the others wrote.
                 _ if kind.made_elsewhere && !kind.life.is_brief() => 2 * turn + self.host(rank) % 2,
                 _ => turn,
             };
-            let target = self.target(targets, members.len(), visit, seat, (part, parts));
+            let target = self.target(targets, members.len(), visit, position, (part, parts));
             Lane { target: kind.targets.start + target, slot }
         };
         (0..parts).map(lane).collect()
@@ -139,11 +139,13 @@ mod tests {
 
     /// Requests by host and target.
     fn counts(host_of: &[usize], targets: usize, concurrency: usize, visits: usize) -> Vec<Vec<usize>> {
-        let seating = Seating::new(host_of, true);
-        let mut counts = vec![vec![0; targets]; seating.ranks_on.len()];
+        let assignment = Assignment::new(host_of, true);
+        let mut counts = vec![vec![0; targets]; assignment.ranks_on.len()];
         for visit in 0..visits {
-            for (seat, rank) in seating.seat(&seating.queue, concurrency, visit).into_iter().enumerate() {
-                counts[host_of[rank]][seating.target(targets, concurrency, visit, seat, (0, 1))] += 1;
+            for (position, rank) in
+                assignment.pick(&assignment.queue, concurrency, visit).into_iter().enumerate()
+            {
+                counts[host_of[rank]][assignment.target(targets, concurrency, visit, position, (0, 1))] += 1;
             }
         }
         counts

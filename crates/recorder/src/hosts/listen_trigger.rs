@@ -1,6 +1,6 @@
 //! Keeps the head's ports closed until the command starts a launcher, as only then can other hosts call.
 //!
-//! The bell is a named pipe in the spool. A launcher writes a byte to it, and waits for the lock on it.
+//! The trigger is a named pipe in the spool. A launcher writes a byte to it, and waits for the lock on it.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -11,7 +11,7 @@ use std::path::Path;
 use nix::sys::socket::{AddressFamily, Backlog, SockFlag, SockType, SockaddrIn, bind, listen, socket};
 use nix::sys::stat::Mode;
 
-pub struct Doorbell(Option<File>);
+pub struct ListenTrigger(Option<File>);
 
 /// Its number is reserved, but it refuses every connection.
 pub fn closed_port() -> io::Result<TcpListener> {
@@ -24,9 +24,9 @@ pub fn open_port(port: &TcpListener) -> io::Result<()> {
     Ok(listen(port, Backlog::MAXCONN)?)
 }
 
-impl Doorbell {
+impl ListenTrigger {
     pub fn install(spool: &Path) -> Self {
-        let path = spool.join("doorbell");
+        let path = spool.join("listen");
         let pipe = || -> io::Result<File> {
             nix::unistd::mkfifo(&path, Mode::S_IRUSR | Mode::S_IWUSR)?;
             let pipe = File::options().read(true).write(true).open(&path)?;
@@ -36,7 +36,7 @@ impl Doorbell {
     }
 
     /// Where the spool cannot hold a pipe, it opens the ports at once.
-    pub fn when_rung(mut self, open_ports: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    pub fn when_triggered(mut self, open_ports: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
         if let Some(pipe) = &mut self.0 {
             pipe.read_exact(&mut [0])?;
         }

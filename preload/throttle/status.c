@@ -12,9 +12,9 @@ static THREAD_LOCAL struct {
     int calls_left;
 } looks;
 
-static long open_seat(int64_t thread) {
+static long open_status(int64_t thread) {
     char path[sizeof process.spool + 32];
-    char *end = stpcpy(stpcpy(path, process.spool), "/seats");
+    char *end = stpcpy(stpcpy(path, process.spool), "/threads");
     if (!KERNEL(mkdirat, AT_FDCWD, path, S_IRWXU)) KERNEL(fchmodat, AT_FDCWD, path, S_IRWXU);
     put_number(stpcpy(end, "/"), thread);
     long file = KERNEL(openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
@@ -22,10 +22,10 @@ static long open_seat(int64_t thread) {
     return file;
 }
 
-static void leave_seat(void) {
-    struct seat *seat = self.seat;
-    self.seat = NULL;
-    if (seat) KERNEL(munmap, seat, sizeof *seat);
+static void unmap_status(void) {
+    struct thread_status *status = self.status;
+    self.status = NULL;
+    if (status) KERNEL(munmap, status, sizeof *status);
 }
 
 /* Decided when the program begins, before it can change its environment. */
@@ -38,18 +38,18 @@ static bool is_throttled_run(void) {
     return run == THROTTLED;
 }
 
-void take_seat(void) {
+void map_status(void) {
     if (!is_throttled_run() || !process.traced) return;
-    leave_seat(); /* After a fork it is the parent's. */
+    unmap_status(); /* After a fork it is the parent's. */
     forget_verdicts();
-    long file = open_seat(self.log.owner), place = -EIO;
+    long file = open_status(self.log.owner), place = -EIO;
     /* Its progress outlasts an exec. */
-    struct seat fresh = {0};
+    struct thread_status fresh = {0};
     long kept = sizeof fresh.progress, rest = (long)sizeof fresh - kept;
     if (KERNEL(pwrite64, file, &fresh, rest, kept) == rest)
         place = KERNEL(mmap, NULL, sizeof fresh, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     KERNEL(close, file);
-    if (!kernel_failed(place)) self.seat = (struct seat *)place;
+    if (!kernel_failed(place)) self.status = (struct thread_status *)place;
 }
 
 static uint64_t hash(const char *text, uint64_t value) {
@@ -68,7 +68,7 @@ static bool ends_round(void) { return !looks.calls_left || !looks.calls_left--; 
 
 static void note_failure(const char *path) {
     uint64_t look = hash(path, 0);
-    self.seat->is_polling = path && look == looks.last_vain;
+    self.status->is_polling = path && look == looks.last_vain;
     looks.last_vain = look;
 }
 
@@ -83,18 +83,18 @@ static bool is_progress(const struct record *record) {
     case Kind_Access:
     case Kind_List:
         if (!record->texts[0]) return ends_round();
-        self.seat->is_polling = !is_new_look(hash(record->texts[0], 0));
-        return !self.seat->is_polling;
+        self.status->is_polling = !is_new_look(hash(record->texts[0], 0));
+        return !self.status->is_polling;
     case Kind_Spawn:
     case Kind_Join:
-        return !self.seat->is_polling;
+        return !self.status->is_polling;
     case Kind_Read:
         if (call->style != Style_Positional) return call->result > 0 && ends_round();
         return is_new_look((uint64_t)call->offset ^ (uint64_t)record->handle << 48);
     case Kind_Seek:
     case Kind_Lock:
     case Kind_Close:
-    /* The watchdog sees seats come and go. */
+    /* The watchdog sees status files come and go. */
     case Kind_Begin:
     case Kind_Exec:
     case Kind_ExecFailed:
@@ -106,14 +106,14 @@ static bool is_progress(const struct record *record) {
 }
 
 void show_progress(const struct record *record) {
-    self.seat->in_call = false;
+    self.status->in_call = false;
     if (is_progress(record)) {
-        self.seat->progress++;
-        self.seat->is_polling = false;
+        self.status->progress++;
+        self.status->is_polling = false;
     }
     /* A process still flushes its streams after its end. */
-    if (record->kind == Kind_End && !((const struct End *)record->fields)->whole_process) leave_seat();
+    if (record->kind == Kind_End && !((const struct End *)record->fields)->whole_process) unmap_status();
     /* A child is watched from now on, although it may be a while before it runs any of our code. */
     int64_t child = record->kind == Kind_Spawn ? ((const struct Spawn *)record->fields)->pid : 0;
-    if (child) KERNEL(close, open_seat(child));
+    if (child) KERNEL(close, open_status(child));
 }

@@ -1,0 +1,206 @@
+//! One run of one process's script: starts its threads together, and watches them until they have ended.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+
+use super::calls::Caller;
+use super::descriptors::Descriptors;
+use super::latch::Latch;
+use super::routing::LatchId;
+use super::script::Script;
+use super::signal_poller::SignalPoller;
+use super::stats::Stats;
+use super::stopwatch::Stopwatch;
+use super::thread_loop::ThreadLoop;
+use crate::clock::{self, Nanos, SECOND};
+use crate::interrupt;
+use crate::protocol::Failure;
+use crate::team::{self, Link, Tag};
+use crate::watchdog::{self, Heartbeat, guarded};
+
+const STACK_BYTES: usize = 256 << 10;
+
+/// How long a thread that waits stays awake, if the program polled and if it slept.
+const POLLING: Nanos = 10 * SECOND;
+const BEFORE_SLEEP: Nanos = 50_000;
+
+/// More threads than this for each core would spend their time yielding to each other.
+const MOST_POLLERS: usize = 8;
+
+/// What a thread shows to its supervisor. Each has a cache line to itself.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct ThreadProgress {
+    pub heartbeat: Heartbeat,
+    pub instructions_done: AtomicU64,
+}
+
+pub struct Execution {
+    pub script: Arc<Script>,
+    pub files: Descriptors,
+    pub latches: Vec<Latch>,
+    progress: Vec<ThreadProgress>,
+    cores: usize,
+    link: Option<&'static Link>,
+    /// Opens when every thread is ready.
+    ready: Latch,
+    /// Opens at the time that the run counts from.
+    start: Latch,
+    pub poller: SignalPoller,
+    failure: OnceLock<Failure>,
+}
+
+/// Under MPI every process must call this. `progress` gets the share of this process's instructions that are done.
+pub fn execute(
+    script: &Arc<Script>,
+    root: &Path,
+    link: Option<&'static Link>,
+    timeout: Nanos,
+    progress: impl Fn(f64),
+) -> Stats {
+    let holders = script.holders.clone();
+    let action = if link.is_some() { "see the other hosts' files in" } else { "open" };
+    let files = match guarded(action, root, timeout, move |root, _| Ok(Descriptors::new(root, &holders)?)) {
+        Ok(files) => files,
+        Err(failure) => {
+            link.inspect(|link| drop(thread::Builder::new().spawn(|| barrier(link, false))));
+            return Stats::failed(failure);
+        }
+    };
+    let execution = Arc::new(Execution {
+        latches: script.routes.iter().map(|route| Latch::new(route.signals)).collect(),
+        progress: script.threads.iter().map(|_| ThreadProgress::default()).collect(),
+        ready: Latch::new(script.threads.len() as u32),
+        start: Latch::new(1),
+        cores: thread::available_parallelism().map_or(1, usize::from),
+        poller: SignalPoller::default(),
+        failure: OnceLock::new(),
+        script: script.clone(),
+        files,
+        link,
+    });
+    let (sender, done) = channel();
+    let (running, give_up) = (execution.clone(), sender.clone());
+    if let Err(error) = thread::Builder::new().spawn(move || running.run(sender)) {
+        return Stats::failed(Failure::new("start the threads for", root, &error));
+    }
+    let instructions = script.threads.iter().map(|thread| thread.instructions.len()).sum::<usize>().max(1);
+    let heartbeats: Vec<_> = execution.progress.iter().map(|progress| &progress.heartbeat).collect();
+    let stats = watchdog::wait(&done, &heartbeats, timeout, || {
+        progress(
+            execution.progress.iter().map(|progress| progress.instructions_done.load(Relaxed)).sum::<u64>()
+                as f64
+                / instructions as f64,
+        );
+        if link.is_some_and(Link::is_broken) {
+            interrupt::request();
+            drop(give_up.send(Stats::default()));
+        }
+        execution.wake_all_if_stopping();
+    });
+    let stats = stats.unwrap_or_else(|_| Stats::failed(Failure::hung("use", root)));
+    execution.wake_all_if_stopping();
+    let (mended, went_without_direct) =
+        (execution.files.mended.load(Relaxed), execution.files.went_without_direct.load(Relaxed));
+    Stats {
+        mended,
+        went_without_direct,
+        failure: execution.failure.get().cloned().or(stats.failure),
+        ..stats
+    }
+}
+
+fn barrier(link: &'static Link, ok: bool) -> bool {
+    let everyone: Vec<_> = (0..link.world.size).collect();
+    team::barrier(link, &everyone, ok)
+}
+
+impl Execution {
+    fn run(&self, done: Sender<Stats>) {
+        let stats = thread::scope(|scope| {
+            let cannot_start =
+                |error| self.fail(Failure::new("start the threads for", &self.files.root_path, &error));
+            let start = |thread| {
+                thread::Builder::new()
+                    .stack_size(STACK_BYTES)
+                    .spawn_scoped(scope, move || self.run_thread(thread))
+            };
+            let threads: Vec<_> = (0..self.progress.len())
+                .map_while(|thread| start(thread).map_err(cannot_start).ok())
+                .collect();
+            if let Some(link) = self.link {
+                let poll = || self.poller.work(link, |latch, due| self.signal(latch, due));
+                let _ = thread::Builder::new().spawn_scoped(scope, poll).map_err(cannot_start);
+            }
+            self.ready.await_or(interrupt::requested);
+            if self.link.is_some_and(|link| !barrier(link, !interrupt::requested())) {
+                interrupt::request();
+            }
+            self.start.signal(clock::now());
+            let all_stats = threads.into_iter().filter_map(|thread| thread.join().ok());
+            let all_stats: Vec<_> = all_stats.collect();
+            self.poller.stop();
+            all_stats.into_iter().fold(Stats::default(), Stats::merge)
+        });
+        drop(done.send(stats));
+    }
+
+    fn run_thread(&self, thread: usize) -> Stats {
+        clock::set_precise_sleeps();
+        let (progress, thread) = (&self.progress[thread], &self.script.threads[thread]);
+        match Caller::new(&self.files, &self.script.paths, thread.buffer_bytes) {
+            Ok(caller) => {
+                // Under MPI this thread sends signals, and so must share the library's sockets.
+                let own_handles = thread.own_handles.as_ref().filter(|_| self.link.is_none());
+                let _own_table = own_handles.map(|own| self.files.unshare_table(own));
+                let mut stopwatch = Stopwatch::new();
+                self.ready.signal(0);
+                stopwatch.origin = self.start.await_or(interrupt::requested).unwrap_or(0);
+                ThreadLoop { execution: self, progress, caller, stopwatch }.run(&thread.instructions)
+            }
+            Err(error) => {
+                Stats::failed(Failure::new("allocate the buffers for", &self.files.root_path, &error))
+            }
+        }
+    }
+
+    pub fn fail(&self, failure: Failure) {
+        self.failure.get_or_init(|| failure);
+        interrupt::request();
+    }
+
+    fn wake_all_if_stopping(&self) {
+        if interrupt::requested() {
+            self.latches.iter().chain([&self.ready, &self.start]).for_each(Latch::wake_sleepers);
+        }
+    }
+
+    #[inline]
+    pub fn signal(&self, id: LatchId, due: Nanos) {
+        let latch = &self.latches[id as usize];
+        if latch.signal(due)
+            && let Some(link) = self.link
+        {
+            for &(process, onward) in &self.script.routes[id as usize].onward {
+                link.send(Tag::Signal, process, &(onward, latch.opened_at().unwrap_or(due)));
+            }
+        }
+    }
+
+    /// Under MPI the signal poller polls instead.
+    pub fn spin_time(&self, polls: bool) -> Nanos {
+        match self.link {
+            None if self.progress.len() <= MOST_POLLERS * self.cores => {
+                if polls {
+                    POLLING
+                } else {
+                    BEFORE_SLEEP
+                }
+            }
+            _ => 0,
+        }
+    }
+}
