@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::clock::Nanos;
 use crate::executor::{Bypass, OpenFile, Timing};
+use crate::failure::Failure;
 use crate::interrupt;
 use crate::payload::Payload;
-use crate::protocol::{Failure, RawPath};
+use crate::protocol::RawPath;
 use crate::scratch::{self, MOST_ENTRIES, Scratch};
 use crate::watchdog::{Heartbeat, guarded};
 

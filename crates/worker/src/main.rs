@@ -16,8 +16,10 @@
 mod clock;
 mod data_files;
 mod executor;
+mod failure;
 mod host;
 mod interrupt;
+mod job;
 mod payload;
 mod probe;
 mod protocol;

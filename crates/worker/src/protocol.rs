@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::ops::Deref;
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStringExt;
@@ -11,14 +11,10 @@ use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, channel};
 use std::thread;
 
-use nix::errno::Errno;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::clock::Nanos;
-use crate::{data_files, host, interrupt, probe, replay, sample_file, scratch, survey, trials};
-
-const VERSION: u64 = 2;
+use crate::interrupt;
 
 /// Tells our lines from those of launchers and libraries.
 const MARK: &str = "@longpole ";
@@ -26,40 +22,6 @@ const MARK: &str = "@longpole ";
 static EVENTS: OnceLock<Mutex<File>> = OnceLock::new();
 
 pub type Error = Box<dyn std::error::Error>;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Job {
-    Survey(survey::Request),
-    Trial(trials::Trial),
-    RemoveTrials {
-        timeout: Nanos,
-    },
-    FindData(data_files::Find),
-    KeepData(data_files::Keep),
-    Probe(Box<probe::Plan>),
-    Replay(replay::Settings),
-    Save(sample_file::Save),
-    Sweep(scratch::Sweep),
-    /// A sweep to make if the session ends before this is revoked.
-    Will(Option<scratch::Sweep>),
-}
-
-impl Job {
-    /// Reads `{"version": 2, "job": {NAME: PLAN}}`.
-    pub fn parse(text: &[u8]) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Envelope {
-            version: u64,
-            job: serde_json::Value,
-        }
-        let Envelope { version, job } = serde_json::from_slice(text)?;
-        if version != VERSION {
-            return Err(format!("the plan has version {version}, and this worker reads {VERSION}").into());
-        }
-        Ok(serde_json::from_value(job)?)
-    }
-}
 
 /// The jobs on stdin, until it ends or says `quit`. The line `stop` interrupts the jobs.
 ///
@@ -139,40 +101,4 @@ impl Deref for RawPath {
     fn deref(&self) -> &Path {
         &self.0
     }
-}
-
-/// What went wrong, for the other side to put into words.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Failure {
-    /// A verb whose object is `path`.
-    action: String,
-    path: String,
-    host: String,
-    /// None if the call never returned.
-    pub errno: Option<i32>,
-    /// A library's own words.
-    detail: Option<String>,
-}
-
-impl Failure {
-    pub fn new(action: &str, path: &Path, error: &io::Error) -> Self {
-        let detail = error.get_ref().map(ToString::to_string);
-        Self { errno: Some(errno(error) as i32), detail, ..Self::hung(action, path) }
-    }
-
-    pub fn hung(action: &str, path: &Path) -> Self {
-        let (action, path) = (action.to_owned(), path.display().to_string());
-        Self { action, path, host: host::name(), errno: None, detail: None }
-    }
-}
-
-pub fn errno(error: &io::Error) -> Errno {
-    let of_kind = || match error.kind() {
-        ErrorKind::NotFound => Errno::ENOENT,
-        ErrorKind::PermissionDenied => Errno::EACCES,
-        ErrorKind::QuotaExceeded => Errno::EDQUOT,
-        ErrorKind::StorageFull => Errno::ENOSPC,
-        _ => Errno::EIO,
-    };
-    error.raw_os_error().map_or_else(of_kind, Errno::from_raw)
 }

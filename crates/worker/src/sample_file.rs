@@ -10,7 +10,8 @@ use serde::Deserialize;
 
 use crate::clock::Nanos;
 use crate::executor;
-use crate::protocol::{Failure, RawPath};
+use crate::failure::Failure;
+use crate::protocol::RawPath;
 use crate::watchdog::guarded;
 
 pub const SAVE: &str = "save samples to";

@@ -7,7 +7,8 @@ use std::time::Duration;
 use longpole_mpi::{Family, Launch, Library, Search, World};
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::{self, Error, Event, Job};
+use crate::job::Job;
+use crate::protocol::{self, Error, Event};
 use crate::team::{LEADER, Link, Tag, Wait};
 use crate::trials::Trials;
 use crate::watchdog::{GRACE, TICK};

@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::clock::Nanos;
 use crate::executor::{Bypass, OpenFile};
+use crate::failure::Failure;
 use crate::host::{self, Mount};
-use crate::protocol::{Failure, RawPath};
+use crate::protocol::RawPath;
 use crate::sample_file::SAVE;
 use crate::scratch::{self, Leftover, Scratch};
 use crate::watchdog::{Heartbeat, guarded};

@@ -7,7 +7,8 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::clock::Nanos;
-use crate::protocol::{Failure, RawPath};
+use crate::failure::Failure;
+use crate::protocol::RawPath;
 use crate::scratch::{NAME, Scratch, Sweep};
 use crate::watchdog::guarded;
 

@@ -9,8 +9,8 @@ use std::thread;
 use std::time::Duration;
 
 use crate::clock::{self, Nanos, SECOND};
+use crate::failure::Failure;
 use crate::interrupt;
-use crate::protocol::Failure;
 
 pub const TICK: Duration = Duration::from_millis(50);
 

@@ -1,7 +1,8 @@
 //! A connection between the head and a collector. It carries lines of JSON, and the host's file.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{IpAddr, SocketAddr, TcpStream};
+use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::slurm::SlurmNode;
 use crate::Error;
 use crate::pack::Scope;
+use crate::spool::host_name;
 
 const LONGEST_LINE: u64 = 1 << 20;
 const LONGEST_CHUNK: usize = 64 << 10;
@@ -26,6 +28,11 @@ pub struct Address {
 }
 
 impl Address {
+    pub fn fresh(listener: &TcpListener) -> Result<Self, Error> {
+        let port = listener.local_addr()?.port();
+        Ok(Self { greeting: random()?, secret: random()?, port, candidates: own_addresses() })
+    }
+
     /// Without spaces, quotes or commas, which launchers mangle.
     pub fn text(&self) -> String {
         let candidates = self.candidates.iter().map(|candidate| format!("/{candidate}"));
@@ -47,6 +54,27 @@ impl Address {
             (link.receive::<String>().ok()? == self.greeting).then_some(link)
         })
     }
+}
+
+fn random() -> Result<String, Error> {
+    let mut bytes = [0; 16];
+    File::open("/dev/urandom")?.read_exact(&mut bytes)?;
+    Ok(format!("{:x}", u128::from_ne_bytes(bytes)))
+}
+
+/// The address of the host's name comes first, as the likeliest to be reachable.
+fn own_addresses() -> Vec<IpAddr> {
+    let interfaces = nix::ifaddrs::getifaddrs().into_iter().flatten();
+    let mut own: Vec<_> = interfaces
+        .flat_map(|interface| Some(IpAddr::V4(interface.address?.as_sockaddr_in()?.ip())))
+        .collect();
+    own.retain(|address| !address.is_loopback());
+    if own.len() > 1 {
+        let named: Vec<_> =
+            (host_name(), 0).to_socket_addrs().into_iter().flatten().map(|socket| socket.ip()).collect();
+        own.sort_by_key(|address| !named.contains(address));
+    }
+    own
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,9 +1,7 @@
 //! The collectors that have connected to the head.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
-use std::net::{IpAddr, TcpListener, TcpStream, ToSocketAddrs};
+use std::net::TcpStream;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
@@ -14,7 +12,6 @@ use super::link::{Address, Hello, Link, Order};
 use super::listen_trigger::{ListenTrigger, closed_port, open_port};
 use super::watchdog::CoordinatorPort;
 use crate::Error;
-use crate::spool::host_name;
 
 pub struct Connection {
     pub hello: Hello,
@@ -39,7 +36,7 @@ impl Registry {
         journal: Arc<Journal>,
     ) -> Result<Self, Error> {
         let (listener, listen_trigger) = (closed_port()?, ListenTrigger::install(spool));
-        let address = Arc::new(fresh_address(&listener)?);
+        let address = Arc::new(Address::fresh(&listener)?);
         let registry =
             Self { address: address.text(), journal: journal.clone(), connections: Arc::default() };
         let connections = registry.connections.clone();
@@ -87,30 +84,4 @@ fn register(
     link.send(&Order::Wait { keep: journal.is_kept() })?;
     connections.insert(hello.host.clone(), Connection { hello, offset, link });
     Ok(())
-}
-
-pub fn fresh_address(listener: &TcpListener) -> Result<Address, Error> {
-    let port = listener.local_addr()?.port();
-    Ok(Address { greeting: random()?, secret: random()?, port, candidates: own_addresses() })
-}
-
-fn random() -> Result<String, Error> {
-    let mut bytes = [0; 16];
-    File::open("/dev/urandom")?.read_exact(&mut bytes)?;
-    Ok(format!("{:x}", u128::from_ne_bytes(bytes)))
-}
-
-/// The address of the host's name comes first, as the likeliest to be reachable.
-fn own_addresses() -> Vec<IpAddr> {
-    let interfaces = nix::ifaddrs::getifaddrs().into_iter().flatten();
-    let mut own: Vec<_> = interfaces
-        .flat_map(|interface| Some(IpAddr::V4(interface.address?.as_sockaddr_in()?.ip())))
-        .collect();
-    own.retain(|address| !address.is_loopback());
-    if own.len() > 1 {
-        let named: Vec<_> =
-            (host_name(), 0).to_socket_addrs().into_iter().flatten().map(|socket| socket.ip()).collect();
-        own.sort_by_key(|address| !named.contains(address));
-    }
-    own
 }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use longpole_trace::{HostWriter, Nanos, SLEEP_PROGRAM, TaskName};
 
-use super::Scope;
 use super::files::Files;
 use super::output::Output;
 use super::process_tree::ProcessTree;
+use super::scope::Scope;
 use crate::Error;
 use crate::raw::{Log, Raw, Record};
 use crate::spool::logs_in;

@@ -12,7 +12,6 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
 use longpole_trace::{Action, HostWriter, Nanos};
-use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::raw::{Log, Raw, Record};
@@ -20,17 +19,9 @@ use crate::spool::Spool;
 use calls::Descriptors;
 pub use live_names::{LiveNames, ThreadId};
 use output::Output;
+pub use process_tree::Root;
 use process_tree::{ProcessTree, Thread};
 pub use scope::{Scope, Sharing};
-
-/// The traced command, on the head's clock.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Root {
-    pub pid: i64,
-    pub start: Nanos,
-    /// If nobody saw it, the last record stands for it.
-    pub end: Option<Nanos>,
-}
 
 struct Cursor {
     log: Log,

@@ -6,8 +6,8 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use longpole_trace::{Action, Nanos, Obstacle, TaskId, TaskName};
+use serde::{Deserialize, Serialize};
 
-use super::Root;
 use super::files::printable;
 use super::output::Output;
 use crate::raw::{Cause, Log, Raw, Record};
@@ -32,6 +32,15 @@ const DELEGATES: [&str; 12] = [
     "apptainer",
     "singularity",
 ];
+
+/// The traced command, on the head's clock.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Root {
+    pub pid: i64,
+    pub start: Nanos,
+    /// If nobody saw it, the last record stands for it.
+    pub end: Option<Nanos>,
+}
 
 #[derive(Clone, Copy)]
 pub struct Thread {

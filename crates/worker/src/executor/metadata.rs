@@ -7,7 +7,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{Bypass, Op, OpenFile, Timing, timed};
+use super::posix::OpenFile;
+use super::request::{Bypass, Op, Timing, timed};
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]

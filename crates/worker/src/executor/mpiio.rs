@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use longpole_mpi::{Access, Communicator, File, FileError, Hints};
 
-use super::{Bypass, Timing, posix, timed};
+use super::posix;
+use super::request::{Bypass, Timing, timed};
 
 pub struct MpiFile {
     file: File<'static>,

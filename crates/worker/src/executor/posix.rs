@@ -8,7 +8,7 @@ use std::path::Path;
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, PosixFadviseAdvice as Advice, posix_fadvise};
 
-use super::{Bypass, Op, Timing, timed};
+use super::request::{Bypass, Op, Timing, timed};
 
 pub struct OpenFile {
     file: File,

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::ProbeState;
 use super::plan::{Action, Step};
+use super::state::ProbeState;
 use crate::clock::Nanos;
 use crate::executor::Op;
 

@@ -1,15 +1,13 @@
 //! How a rank names, creates and opens the files of one kind.
 
-use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use longpole_mpi::{Access, Communicator};
-use parking_lot::Mutex;
 
-use super::ProbeState;
 use super::assignment::Lane;
 use super::plan::{Action, Api, FileKind, Life};
+use super::state::ProbeState;
 use crate::executor::{Handle, MpiFile, Op, OpenFile};
 
 pub struct Files {
@@ -78,36 +76,15 @@ impl Files {
 
     /// The file for a turn in which it stays open.
     pub fn borrow(&self, lane: Lane, path: &Path) -> io::Result<Handle> {
-        let held = self.run.held.files.lock().remove(&(self.index, lane));
+        let held = self.run.held.take(self.index, lane);
         held.map_or_else(|| self.open(path), |file| Ok(Handle::Posix(file)))
     }
 
     /// Under MPI-IO a file cannot stay open, since the next turn may have other members.
     pub fn give_back(&self, lane: Lane, handle: Handle) -> io::Result<()> {
-        let mut held = self.run.held.files.lock();
         match handle {
-            Handle::Posix(file) if held.len() < self.run.held.most => held.insert((self.index, lane), file),
-            handle => {
-                drop(held);
-                return handle.close();
-            }
-        };
-        Ok(())
-    }
-}
-
-/// The files that this process holds open between turns, by kind and lane.
-pub struct HeldFiles {
-    files: Mutex<HashMap<(usize, Lane), OpenFile>>,
-    most: usize,
-}
-
-impl HeldFiles {
-    pub fn new(most: usize) -> Self {
-        Self { files: Mutex::default(), most }
-    }
-
-    pub fn take_all(&self, target: usize) -> Vec<OpenFile> {
-        self.files.lock().extract_if(|(_, lane), _| lane.target == target).map(|(_, file)| file).collect()
+            Handle::Posix(file) => self.run.held.hold(self.index, lane, file).map_or(Ok(()), OpenFile::close),
+            handle => handle.close(),
+        }
     }
 }

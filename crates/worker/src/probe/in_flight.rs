@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::samples::{Fault, Record, Role};
 use crate::clock::Nanos;
-use crate::protocol::errno;
+use crate::failure::errno;
 use crate::watchdog::Heartbeat;
 
 #[derive(Default)]

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::ProbeState;
 use super::assignment::Lane;
 use super::budget::Budget;
 use super::climb::Climbs;
@@ -16,6 +15,7 @@ use super::orders::{Cursor, Order, Preparation, Turn};
 use super::plan::{FileKind, Life, Step};
 use super::rank::Rank;
 use super::round_times::{RoundTimes, scale};
+use super::state::ProbeState;
 use super::turn_length::TurnLength;
 use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::assignment::Lane;
 use super::samples::Record;
 use crate::clock::Nanos;
-use crate::protocol::Failure;
+use crate::failure::Failure;
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {

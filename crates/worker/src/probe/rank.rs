@@ -3,19 +3,19 @@
 use std::io;
 use std::path::PathBuf;
 
-use super::ProbeState;
 use super::assignment::Lane;
 use super::files::Files;
 use super::in_flight::InFlight;
 use super::orders::{Cursor, Order, Report, Turn};
+use super::part_threads::PartThreads;
 use super::plan::{Action, FileKind, Life};
 use super::samples::{Record, Role};
-use super::stripes::PartThreads;
+use super::state::ProbeState;
 use crate::clock::Nanos;
 use crate::executor::{Handle, MetadataOp, Op, OpenFile, Timing, timed};
+use crate::failure::Failure;
 use crate::interrupt;
 use crate::payload::Payload;
-use crate::protocol::Failure;
 
 pub struct Rank {
     pub run: &'static ProbeState,

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use longpole_mpi::{Access, Communicator, Hints, World};
 
-use super::STACK_BYTES;
 use super::assignment::Lane;
 use super::files::Files;
 use super::orders::{Cursor, Preparation};
 use super::rank::Rank;
+use super::state::STACK_BYTES;
 use crate::clock::{self, Nanos};
 use crate::executor::{Bypass, Handle, MpiFile, Op, OpenFile, Timing};
 use crate::interrupt;

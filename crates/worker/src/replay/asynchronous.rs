@@ -7,7 +7,7 @@ use longpole_trace::Handle;
 use nix::errno::Errno;
 use nix::libc;
 
-use super::transfers::FileOffset;
+use super::descriptors::FileOffset;
 
 /// A program that never asks how its requests ended would otherwise queue them without limit.
 const MOST_UNDER_WAY: usize = 256;

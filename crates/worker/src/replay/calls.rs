@@ -18,8 +18,8 @@ use nix::unistd::{
 };
 
 use super::asynchronous::Requests;
-use super::descriptors::Descriptors;
-use super::transfers::{FileOffset, Transfers};
+use super::descriptors::{Descriptors, FileOffset};
+use super::transfers::Transfers;
 use crate::payload::Payload;
 
 const NOW: &TimeSpec = &TimeSpec::UTIME_NOW;

@@ -9,13 +9,15 @@ use serde::Serialize;
 
 use super::execute::execute;
 use super::followers::{Followers, Order};
+use super::input_files;
 use super::placement::{Placement, Process};
 use super::script::{self, Script};
+use super::settings::Settings;
 use super::stats::Stats;
-use super::{Settings, input_files};
 use crate::clock::{Nanos, SECOND};
+use crate::failure::Failure;
 use crate::interrupt;
-use crate::protocol::{Event, Failure};
+use crate::protocol::Event;
 use crate::scratch::{self, Scratch};
 use crate::team::{LEADER, Link, Tag, Wait};
 use crate::watchdog::guarded;

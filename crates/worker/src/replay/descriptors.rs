@@ -17,8 +17,6 @@ use nix::sys::stat::Mode;
 use nix::unistd::{UnlinkatFlags, close, unlinkat};
 use rustc_hash::FxHashSet;
 
-use super::transfers::FileOffset;
-
 const CLOSED: i32 = -1;
 
 const FLAGS: [(u32, OFlag); 13] = [
@@ -36,6 +34,9 @@ const FLAGS: [(u32, OFlag); 13] = [
     (flags::PATH_ONLY, OFlag::O_PATH),
     (flags::NAMELESS, OFlag::O_TMPFILE),
 ];
+
+/// A file, and an offset in it.
+pub type FileOffset<'a> = (BorrowedFd<'a>, u64);
 
 pub struct Descriptors {
     pub root: OwnedFd,

@@ -1,7 +1,7 @@
 //! One run of one process's script: starts its threads together, and watches them until they have ended.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock};
 use std::thread;
@@ -9,49 +9,19 @@ use std::thread;
 use super::calls::Caller;
 use super::descriptors::Descriptors;
 use super::latch::Latch;
-use super::routing::LatchId;
 use super::script::Script;
 use super::signal_poller::SignalPoller;
+use super::state::{Execution, ThreadProgress};
 use super::stats::Stats;
 use super::stopwatch::Stopwatch;
 use super::thread_loop::ThreadLoop;
-use crate::clock::{self, Nanos, SECOND};
+use crate::clock::{self, Nanos};
+use crate::failure::Failure;
 use crate::interrupt;
-use crate::protocol::Failure;
-use crate::team::{self, Link, Tag};
-use crate::watchdog::{self, Heartbeat, guarded};
+use crate::team::{self, Link};
+use crate::watchdog::{self, guarded};
 
 const STACK_BYTES: usize = 256 << 10;
-
-/// How long a thread that waits stays awake, if the program polled and if it slept.
-const POLLING: Nanos = 10 * SECOND;
-const BEFORE_SLEEP: Nanos = 50_000;
-
-/// More threads than this for each core would spend their time yielding to each other.
-const MOST_POLLERS: usize = 8;
-
-/// What a thread shows to its supervisor. Each has a cache line to itself.
-#[derive(Default)]
-#[repr(align(128))]
-pub struct ThreadProgress {
-    pub heartbeat: Heartbeat,
-    pub instructions_done: AtomicU64,
-}
-
-pub struct Execution {
-    pub script: Arc<Script>,
-    pub files: Descriptors,
-    pub latches: Vec<Latch>,
-    progress: Vec<ThreadProgress>,
-    cores: usize,
-    link: Option<&'static Link>,
-    /// Opens when every thread is ready.
-    ready: Latch,
-    /// Opens at the time that the run counts from.
-    start: Latch,
-    pub poller: SignalPoller,
-    failure: OnceLock<Failure>,
-}
 
 /// Under MPI every process must call this. `progress` gets the share of this process's instructions that are done.
 pub fn execute(
@@ -164,43 +134,6 @@ impl Execution {
             Err(error) => {
                 Stats::failed(Failure::new("allocate the buffers for", &self.files.root_path, &error))
             }
-        }
-    }
-
-    pub fn fail(&self, failure: Failure) {
-        self.failure.get_or_init(|| failure);
-        interrupt::request();
-    }
-
-    fn wake_all_if_stopping(&self) {
-        if interrupt::requested() {
-            self.latches.iter().chain([&self.ready, &self.start]).for_each(Latch::wake_sleepers);
-        }
-    }
-
-    #[inline]
-    pub fn signal(&self, id: LatchId, due: Nanos) {
-        let latch = &self.latches[id as usize];
-        if latch.signal(due)
-            && let Some(link) = self.link
-        {
-            for &(process, onward) in &self.script.routes[id as usize].onward {
-                link.send(Tag::Signal, process, &(onward, latch.opened_at().unwrap_or(due)));
-            }
-        }
-    }
-
-    /// Under MPI the signal poller polls instead.
-    pub fn spin_time(&self, polls: bool) -> Nanos {
-        match self.link {
-            None if self.progress.len() <= MOST_POLLERS * self.cores => {
-                if polls {
-                    POLLING
-                } else {
-                    BEFORE_SLEEP
-                }
-            }
-            _ => 0,
         }
     }
 }

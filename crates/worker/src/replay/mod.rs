@@ -14,39 +14,13 @@ mod latch;
 mod placement;
 mod routing;
 mod script;
+mod settings;
 mod signal_poller;
+mod state;
 mod stats;
 mod stopwatch;
 mod thread_loop;
 mod transfers;
 
-use serde::Deserialize;
-
-use crate::clock::Nanos;
-use crate::protocol::RawPath;
 pub use coordinator::{follow, lead};
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Settings {
-    trace: RawPath,
-    directory: RawPath,
-    mode: Mode,
-    /// None to spin only if every task has a core.
-    spin: Option<bool>,
-    compute_scale: f64,
-    repeat: usize,
-    dry_run: bool,
-    /// None if the file system does not say.
-    free_bytes: Option<u64>,
-    timeout: Nanos,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Mode {
-    Causal,
-    ThinkLimited,
-    Afap,
-    Timed,
-}
+pub use settings::Settings;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::placement::Placement;
 use super::routing::{LatchId, Part, Route, Routing};
+use super::settings::{Mode, Settings};
 use super::transfers::COPY_CHUNK;
-use super::{Mode, Settings};
 use crate::clock::Nanos;
 
 /// Programs offer a read far more room than it can fill. A short one asks for no more than a multiple of this.

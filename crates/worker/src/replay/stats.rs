@@ -4,8 +4,8 @@ use longpole_graph::Profile;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Nanos;
+use crate::failure::Failure;
 use crate::interrupt;
-use crate::protocol::Failure;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Stats {

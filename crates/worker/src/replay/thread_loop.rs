@@ -13,14 +13,14 @@ use longpole_trace::Io;
 use nix::errno::Errno;
 
 use super::calls::Caller;
-use super::execute::{Execution, ThreadProgress};
 use super::routing::LatchId;
 use super::script::{Instruction, Operation};
+use super::state::{Execution, ThreadProgress};
 use super::stats::Stats;
 use super::stopwatch::Stopwatch;
 use crate::clock::Nanos;
+use crate::failure::Failure;
 use crate::interrupt;
-use crate::protocol::Failure;
 
 /// A sleep costs more than a shorter pause would.
 const SHORTEST_SLEEP: Nanos = 10_000;

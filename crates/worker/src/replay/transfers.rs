@@ -9,14 +9,11 @@ use nix::libc;
 use nix::sys::stat::Mode;
 use nix::unistd::gettid;
 
-use super::descriptors::Descriptors;
+use super::descriptors::{Descriptors, FileOffset};
 use crate::payload::Payload;
 
 /// For copies that the file system cannot make by itself.
 pub const COPY_CHUNK: u64 = 1 << 20;
-
-/// A file, and an offset in it.
-pub type FileOffset<'a> = (BorrowedFd<'a>, u64);
 
 pub struct Transfers<'a> {
     pub files: &'a Descriptors,

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{LEADER, Link, Tag, Wait};
+use super::link::{Link, Tag, Wait};
+use super::threads::LEADER;
 
 pub struct Cluster {
     pub link: &'static Link,

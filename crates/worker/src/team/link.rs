@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::LEADER;
+use super::threads::LEADER;
 use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;
 use crate::watchdog::{GRACE, StallTimer, TICK};

@@ -17,9 +17,7 @@ use serde::de::DeserializeOwned;
 use cluster::Cluster;
 pub use cluster::barrier;
 pub use link::{Link, Tag, Wait};
-pub use threads::Threads;
-
-pub const LEADER: usize = 0;
+pub use threads::{LEADER, Threads};
 
 /// Orders for one process, each with its thread.
 type Batch<Order> = Vec<(usize, Order)>;

@@ -5,8 +5,10 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use parking_lot::Mutex;
 
-use super::LEADER;
 use crate::clock::{self, Nanos};
+
+/// The first rank, and the first thread of any process.
+pub const LEADER: usize = 0;
 
 /// Long enough to outlast another rank's waking up.
 const SPIN: Nanos = 200_000;

@@ -10,9 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::super::link::{Address, Link};
 use super::super::listen_trigger::{closed_port, open_port};
-use super::super::registry::fresh_address;
+use super::settings::{Limits, Throttle};
 use super::thread_monitor::{Report, ThreadMonitor};
-use super::{Limits, Throttle};
 use crate::Error;
 use crate::pack::Scope;
 
@@ -45,7 +44,7 @@ pub struct CoordinatorPort {
 impl CoordinatorPort {
     pub(super) fn closed(coordinator: Arc<Coordinator>, settings: (Throttle, Scope)) -> Result<Self, Error> {
         let port = closed_port()?;
-        Ok(Self { address: fresh_address(&port)?, port, coordinator, settings })
+        Ok(Self { address: Address::fresh(&port)?, port, coordinator, settings })
     }
 
     /// It holds the run's secret.

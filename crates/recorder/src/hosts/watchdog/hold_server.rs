@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::Duration;
 
-use super::Throttle;
+use super::settings::Throttle;
 use crate::Error;
 use crate::pack::{LiveNames, Scope, ThreadId};
 use crate::raw::Verdict;

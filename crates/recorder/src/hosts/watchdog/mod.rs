@@ -1,11 +1,12 @@
 //! Holds one task's calls until every other task has blocked or ended.
 //!
-//! Each host has a *hold server*, which threads ask before their calls, and a *thread monitor*, which watches them. The
-//! *coordinator*, in the head, hears all thread monitors. What they decide is only in the held thread's log: when it was
-//! held.
+//! Each host has a *hold server*, which threads ask before their calls, and a *thread monitor*, which watches
+//! them. The *coordinator*, in the head, hears all monitors. What they decide is only in the held thread's
+//! log: when it was held.
 
 mod coordinator;
 mod hold_server;
+mod settings;
 mod thread_monitor;
 mod thread_status;
 
@@ -13,37 +14,17 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
-use longpole_trace::{Nanos, TaskName};
-use serde::{Deserialize, Serialize};
-
 use super::link::{Address, Link};
 use crate::Error;
 use crate::pack::Scope;
 pub use coordinator::CoordinatorPort;
 use coordinator::{Coordinator, Purpose};
 use hold_server::HoldServer;
+pub use settings::Throttle;
 use thread_monitor::ThreadMonitor;
 
 /// It holds the coordinator's address, or else "off".
 pub const THROTTLE_VARIABLE: &str = "LONGPOLE_TRACE_THROTTLE";
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Throttle {
-    task: TaskName,
-    /// One call in so many is held.
-    every: i64,
-    limits: Limits,
-}
-
-/// After how long without progress a thread counts as blocked, by what it is doing.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Limits {
-    computing: Nanos,
-    calling: Nanos,
-    messaging: Nanos,
-    /// For a whole hold. Tasks that are still busy then will never block.
-    holding: Nanos,
-}
 
 /// Starts the coordinator and this host's watchdog.
 pub fn lead(throttle: &Throttle, scope: &Scope, spool: &Path) -> Result<CoordinatorPort, Error> {

@@ -10,7 +10,7 @@ use std::time::Instant;
 use longpole_trace::Nanos;
 use serde::{Deserialize, Serialize};
 
-use super::Limits;
+use super::settings::Limits;
 use super::thread_status::{State, ThreadStatus};
 use crate::pack::ThreadId;
 

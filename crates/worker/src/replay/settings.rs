@@ -1,0 +1,31 @@
+//! What a replay is to do.
+
+use serde::Deserialize;
+
+use crate::clock::Nanos;
+use crate::protocol::RawPath;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    pub trace: RawPath,
+    pub directory: RawPath,
+    pub mode: Mode,
+    /// None to spin only if every task has a core.
+    pub spin: Option<bool>,
+    pub compute_scale: f64,
+    pub repeat: usize,
+    pub dry_run: bool,
+    /// None if the file system does not say.
+    pub free_bytes: Option<u64>,
+    pub timeout: Nanos,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    Causal,
+    ThinkLimited,
+    Afap,
+    Timed,
+}
