@@ -67,7 +67,7 @@ def _evidence(group: GroupPrediction) -> Iterator[str]:
         (trial,) = test.trials
         yield (
             f"As a test, the model predicted {test.concurrency:,} from {trial.concurrency:,}, "
-            f"and was off by {trial.error_percent:+.0f}%."
+            f"and was off by {round(trial.error_percent):+}%."
         )
 
 
