@@ -120,3 +120,13 @@ def test_a_longer_row_is_no_header(read):
 def test_numbers_that_nothing_names_are_no_runs(saved):
     with pytest.raises(InputError, match="neither a header nor dates"):
         read_runs(saved("8 2 float 12.5 0.5\n16 4 float 13.5 0.7\n32 8 float 12.9 0.9\n"))
+
+
+@pytest.mark.parametrize("shift", range(3))
+def test_a_character_may_span_two_blocks(read, shift):
+    text = "host,ms" + " " * shift + "\n" + "€€€€€€€€€€,1\n" * 40_000
+    assert read(text.encode(), labels=["host"]).labels["host"].names == ("€" * 10,)
+
+
+def test_what_a_crash_left_at_the_end_does_not_change_the_encoding(read):
+    assert read(TABLE.encode() + bytes(4096), labels=["host"]).labels["host"].names == ("Zoë", "René")

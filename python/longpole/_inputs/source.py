@@ -29,8 +29,7 @@ _DECOMPRESSORS = {
     b"\xfd7zXZ": "lzma",
     b"\x28\xb5\x2f\xfd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
 }
-_NARROW = ["utf_8", "cp1252", "latin_1"]
-_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_ENCODINGS = ["utf_8", "cp1252", "latin_1", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _CONTROL_BYTES = bytes([*range(9), *range(14, 27), *range(28, 32)])
 _BINARY = {
     b"PK\x03\x04": "a spreadsheet or a zip archive. Save the sheet as CSV, or unpack the archive",
@@ -39,16 +38,37 @@ _BINARY = {
 }
 
 
-def _encoding(content: bytes, among: list[str]) -> str:
-    from charset_normalizer import from_bytes
-
-    # With the default threshold, a table has too much punctuation to be text.
-    found = from_bytes(content, cp_isolation=among, threshold=math.inf, preemptive_behaviour=False).best()
-    return found.encoding if found else "utf_8"
-
-
 def decode(content: bytes) -> str:
-    return content.decode(_encoding(content, _NARROW), "replace")
+    return b"".join(_as_utf8(iter([content]))).decode()
+
+
+def _as_utf8(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """The first block that is more than ASCII settles the encoding."""
+    for block in blocks:
+        if block.isascii() and b"\0" not in block:
+            yield block
+            continue
+        from charset_normalizer import from_bytes
+
+        # A full block may end inside a character, and a crash may leave NULs.
+        end = len(block[::4].rstrip(bytes(range(128, 256)))) * 4 - 4 if len(block) == MAX_LINE_BYTES else None
+        sample = block[:end].partition(bytes(8))[0]
+        # With the default threshold, a table has too much punctuation to be text.
+        found = from_bytes(
+            sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        ).best()
+        for text in codecs.iterdecode(
+            chain([block], blocks), found.encoding if found else "utf_8", "replace"
+        ):
+            yield text.removeprefix("\ufeff").encode()
+
+
+def _with_line_feeds(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    after_return = False
+    for block in blocks:
+        text = block.removeprefix(b"\n") if after_return else block
+        after_return = block.endswith(b"\r")
+        yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
 class Source(ExitStack):
@@ -71,15 +91,15 @@ class Source(ExitStack):
             self._archive = partial(import_module(module).open, self.as_file())
             self._path, self._blocks = None, self._read(self.enter_context(self._archive()))
             self.start = next(self._blocks)
-        blocks = self._text_blocks()
-        first = next(blocks)
+        blocks = _with_line_feeds(_as_utf8(chain([self.start], self._blocks)))
+        first = next(blocks, b"")
         self._binary = _binary_kind(self.start, first)
         self._rest = self._whole_lines(chain([first], blocks))
 
     @cached_property
     def head(self) -> str:
         """The first half MiB or more, in whole lines. It is empty if the file is not text."""
-        return "" if self._binary else self._first.decode(errors="replace")
+        return "" if self._binary else self._first.decode()
 
     def check_is_text(self) -> None:
         if self._binary:
@@ -110,7 +130,7 @@ class Source(ExitStack):
                 self._measure_archive(MAX_TEXT_BYTES)
             blocks.append(block)
         self._first = b"".join(blocks)
-        return self._first[: -1 if self.ends_mid_line else None].decode(errors="replace")
+        return self._first[: -1 if self.ends_mid_line else None].decode()
 
     def as_file(self) -> Path:
         """A file with the content, for libraries that seek."""
@@ -158,7 +178,7 @@ class Source(ExitStack):
             check_length(self.name, rows := rows + (block.count(b"\n") or block.count(b"\r")))
 
     def _whole_lines(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
-        rest, encoding = b"", None
+        rest = b""
         for block in chain(blocks, [None]):
             if block is None:
                 # A crash can leave NULs at the end, and DOS left a Ctrl-Z.
@@ -172,22 +192,9 @@ class Source(ExitStack):
                     "Put one sample on each line."
                 )
             if end:
-                lines, rest = b"".join([rest, memoryview(block)[:end]]), b""
-                encoding = encoding or (None if lines.isascii() else _encoding(lines, _NARROW))
-                yield lines.decode(encoding, "replace").encode() if encoding in _NARROW[1:] else lines
+                yield b"".join([rest, memoryview(block)[:end]])
+                rest = b""
             rest += block[end:]
-
-    def _text_blocks(self) -> Iterator[bytes]:
-        blocks: Iterator[bytes] = chain([self.start], self._blocks)
-        if b"\0" in self.start[:4096].rstrip(b"\0"):
-            encoding = _encoding(self.start[:4096], _NARROW + _WIDE)
-            blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
-        first = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
-        after_return = False
-        for block in chain([first], blocks):
-            text = block.removeprefix(b"\n") if after_return else block
-            after_return = block.endswith(b"\r")
-            yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
 def _binary_kind(start: bytes, text: bytes) -> str | None:
