@@ -333,3 +333,8 @@ def test_failed_rows_of_any_table_are_left_out(read, title, good, bad):
     samples = read(f"{title},lat_ms\n{good},12.5\n{bad},-1\n{good},2.5\n")
     assert samples.values.tolist() == [12.5, 2.5]
     assert f"1 failed request ({bad})" in warnings_of(samples)["failed_requests"]
+
+
+def test_a_few_negative_times_are_left_out_and_counted(read):
+    samples = read("lat_ms\n1.5\n-1\n2.5\n3.5\n")
+    assert (samples.values.tolist(), samples.warnings[0].code) == ([1.5, 2.5, 3.5], "impossible_values")

@@ -216,3 +216,38 @@ def test_what_no_measurement_gives_is_left_out_and_counted(read):
     ]
     (warning,) = reading.warnings
     assert (warning.code, "line 2: bw -1, line 3: latency" in warning.message) == ("impossible_values", True)
+
+
+@pytest.mark.parametrize(
+    "title", ["#hosts", "NNodes", "hostcount", "Hosts (n)", "nodes used", "client_nodes"]
+)
+def test_any_name_for_a_number_of_machines(read, title):
+    (run,) = read(f"date,{title},bw\n2024-01-01,4,1.5\n").runs
+    assert (run.subject.nodes, values(run)) == (4, {"bw": 1.5})
+
+
+@pytest.mark.parametrize("title", ["servers", "n_clients", "gpus", "osts"])
+def test_other_counts_tell_series_apart(read, title):
+    (run,) = read(f"date,{title},bw\n2024-01-01,4,1.5\n").runs
+    assert (run.subject.parameters, values(run)) == ({title: "4"}, {"bw": 1.5})
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells"), [("MB/s p50", "2"), ("bw,uom", "2,MB/s"), ("a,a uom", "2,MB/s")]
+)
+def test_further_places_of_a_unit(read, titles, cells):
+    (metric,) = read(f"date,{titles}\n2024-01-01,{cells}\n").runs[0].metrics
+    assert (metric.value, metric.unit) == (2e6, "B/s")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "8+0 records in\n8+0 records out\n8388608 bytes (8.4 MB, 8.0 MiB) copied, 0.5 s, 16.8 MB/s\n",
+        "MemTotal: 16384 kB\nMemFree: 1234 kB\nCached: 999 kB\n",
+        "2;job;0;0;4000;3996;999;1001\n",
+    ],
+)
+def test_an_unknown_program_s_figures_are_no_runs(read, text):
+    with pytest.raises(InputError, match=r"no header|neither a header"):
+        read(text)

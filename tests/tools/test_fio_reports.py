@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 
 import pytest
 from longpole._inputs import parse_output
@@ -108,3 +109,24 @@ def test_the_latency_of_syncs_is_kept(text):
 def test_percentiles_that_the_user_chose_are_kept(text):
     chosen = re.sub(r"(?s)\|  1.00th=\[   10\].*?99.99th", "| 99.999th", text("fio-fdatasync.txt"), count=1)
     assert values(parse_output(chosen)[0])["write_clat_p99.999"] == 408e-6
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize(
+    ("options", "metric"),
+    [
+        ("--name=a --rw=randrw --unified_rw_reporting=1", "mixed"),
+        ("--group_reporting --name=a --prioclass=2 --prio=1 --name=b --prioclass=3", "read"),
+    ],
+)
+def test_options_that_change_a_report_s_layout(needs, tmp_path, form, options, metric):
+    needs("fio")
+    command = f"fio --ioengine=null --size=400k --rate_iops=1000 --output-format={form} {options}"
+    (run,) = parse_output(subprocess.check_output(command.split(), cwd=tmp_path, text=True))
+    assert (run.status, [name for name in values(run) if "iops" in name]) == ("ok", [f"{metric}_iops"])
+    assert values(run)[f"{metric}_bandwidth"] == pytest.approx(4096 * values(run)[f"{metric}_iops"], rel=0.1)
+
+
+def test_a_job_with_nearly_all_of_its_group_s_bandwidth_is_not_alone(text):
+    (run,) = parse_output(text("fio-unequal.terse"))
+    assert values(run)["read_iops"] == 1998

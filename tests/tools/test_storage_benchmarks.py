@@ -285,3 +285,26 @@ def test_elbencho_s_table_after_a_spreadsheet_or_with_a_column_named(write):
     assert list(read_samples(path, column="IO lat us [avg]").values) == [3900, 1900]
     runs = read_runs(path, ReadOptions(columns=("IOPS [last]",))).runs
     assert [list(values(run).values()) for run in runs] == [[2000], [4000]]
+
+
+def test_ioping_s_raw_and_quiet_statistics(text):
+    line = "5 4372347 1144 4683983 33560 874469 3931551 1530276 6 9721091\n"
+    first, _ = parse_output(line * 2)
+    assert values(first) == {
+        "mean_latency": 874.469e-6,
+        "max_latency": 3931.551e-6,
+        "iops": 1144,
+        "bandwidth": 4683983,
+    }
+    assert parse_output(line.replace("1144", "2144")) == []
+    (quiet,) = parse_output(text("ioping-quiet.json"))
+    assert values(quiet)["mean_latency"] == 31.515e-6
+
+
+def test_ioping_s_reads_and_writes_are_kept_apart():
+    lines = (
+        f"4 KiB {arrow} . (ext4 /dev/vda): request={count} time={time} us\n"
+        for count, (arrow, time) in enumerate([("<<<", 30), (">>>", 4000)] * 2, 1)
+    )
+    (run,) = parse_output("".join(lines))
+    assert (values(run)["read_median_latency"], values(run)["write_median_latency"]) == (30e-6, 4e-3)

@@ -86,3 +86,11 @@ def test_a_site_may_move_the_cells_of_reframe_3(cells):
         f"2020-10-14T09:33:34+01:00|reframe 3.3|A on elm:cpu using gnu|jobid=3|bw=65.5|{cells}\n"
     )
     assert (values(run), run.subject.parameters["system"]) == ({"bw": 65.5e6}, "elm:cpu")
+
+
+def test_reframe_4_s_rows_may_begin_like_the_lines_of_3():
+    (run,) = parse_output(
+        "job_completion_time|version|info|jobid|rate_value|rate_unit\n"
+        "2026-03-01T10:00:00|reframe 4.3.2|A %size=1 /52e1ce98 @elm:cpu+gnu|7|0.5|Gflops/seconds\n"
+    )
+    assert values(run) == {"rate": 5e8}

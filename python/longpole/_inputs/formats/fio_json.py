@@ -56,7 +56,8 @@ def jobs_in(report: dict[str, Any], printout: Printout) -> list[tuple[fio.Job, d
     plans, shared = fio.plans(printout), report.get("global options", {})
     shared = shared[0] if isinstance(shared, list) else shared
     jobs = []
-    for entry in entries:
+    # With several priorities in one group, fio 3.33 adds an entry of no job.
+    for entry in (entry for entry in entries if entry.get("groupid") != 2**32 - 1):
         name, group = str(entry["jobname"]), entry.get("groupid", 0)
         flows = {key: _flow(entry[key]) for key in fio.DIRECTIONS if entry.get(key, {}).get("io_bytes")}
         if (syncs := _latencies(entry.get(fio.SYNC, {}))).get("lat_max"):

@@ -5,6 +5,7 @@ bandwidth: a group is whole when its lines add up to it.
 """
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -16,6 +17,8 @@ from longpole._inputs.runs.printout import Printout, number, whole
 _LINE = r"[345];fio-[^;\n]*;.*"
 # What a client prints between the lines of its servers: their disks, and its own progress.
 _BETWEEN = r"(?:(?:;.*|Jobs: .*|)\n)*"
+_JOB = re.compile(r"\d;fio-(?![^;]*;;-1;)")
+"""With several priorities in one group, fio 3.33 adds a line of no job."""
 _FIRST_SHARE = 0.5
 """Seconds until fio first samples a job's bandwidth. Lines of shorter jobs are taken for one run."""
 _FIELDS_BEFORE, _FIELDS_AFTER = 5, 34
@@ -39,8 +42,10 @@ def _read(printout: Printout) -> Iterator[Draft]:
         count += printout.text.count("\n", position, block.start())
         position = block.start()
         numbers = range(count, count + block[0].count("\n"))
-        lines = [_parse(at, texts[at]) for at in numbers if texts[at][1:6] == ";fio-"]
-        if _is_reported_again(lines, Printout(printout.text[block.end() : block.end() + 100_000])):
+        lines = [_parse(at, texts[at]) for at in numbers if _JOB.match(texts[at])]
+        if not lines or _is_reported_again(
+            lines, Printout(printout.text[block.end() : block.end() + 100_000])
+        ):
             continue
         above = takewhile(_is_announcement, (texts[at] for at in reversed(range(count))))
         clients = sum(text.startswith("Starting ") for text in above)
@@ -108,7 +113,8 @@ def _begins_report(report: Sequence[_Line], line: _Line, job: fio.Job) -> bool:
             continue
         total, own = min(total for _, total in group), line.group_bandwidths.get(direction, 0)
         is_whole = total and math.isclose(fio.bandwidth_of([each for each, _ in group]), total, rel_tol=0.005)
-        is_alone = own and math.isclose(flow.bandwidth, own, rel_tol=0.005)
+        is_same_group = math.isclose(total, own, rel_tol=0.005)
+        is_alone = own and not is_same_group and math.isclose(flow.bandwidth, own, rel_tol=0.005)
         if is_whole or is_alone or total == own == math.inf:
             return True
     return False
@@ -154,6 +160,9 @@ def _parse(at: int, text: str) -> _Line:
     line = _Line(at, cells[1].removeprefix("fio-"), None, {})
     width = _FIELDS_PER_DIRECTION.get(cells[0], len(cells))
     directions = fio.DIRECTIONS[: 2 if cells[0] == "3" else 3]
+    # With unified_rw_reporting, the shares of the processor follow the first direction.
+    if "".join(cells[_FIELDS_BEFORE + width :][:1]).endswith("%"):
+        directions = ("mixed",)
     if len(cells) >= _FIELDS_BEFORE + width * len(directions) + _FIELDS_AFTER:
         line.job = fio.Job(cells[2], whole(cells[3]) or 0, {}, whole(cells[4]) or 0, {})
         for position, name in enumerate(directions):

@@ -26,6 +26,8 @@ _SIZE = r"(\d{1,12}(?:\.\d+)?) (bytes|[KMG]?i?B)"
 _REQUEST = re.compile(rf"{_SIZE} (<<<|>>>|from|to) (.*) \(.*\): request=(\d{{1,18}}) time={_TIME}(.*)")
 _STATISTICS = r"--- (.*) \(.*\) ioping statistics ---"
 _LAST_LINE = rf"min/avg/max/mdev = {_TIME} / {_TIME} / {_TIME} / "
+_SIGN = rf"{_STATISTICS}|(?:\w+ \d+ [\d:]+ )?{_SIZE} \S+ .*: request="
+_RAW = r"(?:\d{1,18} ){9}\d{1,18}$"
 _JSON = re.compile(r'\s*\[?\{\s*"timestamp": [\d.]+,\s*"localtime": "[^"]*",\s*"target"')
 
 
@@ -94,9 +96,37 @@ def _read(printout: Printout) -> Iterator[Draft]:
 def _read_json(printout: Printout) -> Iterator[Draft]:
     pings = list(_pings_in_json(printout.text))
     draft = _draft(pings, [], [])
-    if pings and 0 < pings[0].end < 2**32:
-        draft.began = datetime.fromtimestamp(pings[0].end, timezone.utc)
+    objects = objects_in(printout.text)
+    # The last statistics are of the whole run.
+    if totals := [each for each in objects if "mdev" in each]:
+        _add_statistics(draft, *(totals[-1].get(key) for key in ("iops", "bps", "avg", "max")))
+    draft.note_directory(*(each.get("path") for each in objects[:2]))
+    if 0 < (start := number(objects[0].get("timestamp")) or 0) < 2**32:
+        draft.began = datetime.fromtimestamp(start, timezone.utc)
     yield draft
+
+
+def _read_raw(printout: Printout) -> Iterator[Draft]:
+    """The lines of -B and -p have no words, but their figures follow from each other."""
+    if printout.match(_SIGN):
+        return
+    for at, line in enumerate(printout.text.split("\n")):
+        if not re.fullmatch(_RAW, line):
+            continue
+        count, time, iops, rate, least, mean, most, _, sent, elapsed = map(int, line.split())
+        is_ordered = count and least <= mean <= most <= time <= elapsed and count <= sent
+        if not (is_ordered and abs(mean - time / count) <= 1 and abs(iops * time - count * 1e9) <= time):
+            return
+        draft = Draft(lines=[at])
+        _add_statistics(draft, iops, rate, mean, most)
+        yield draft
+
+
+def _add_statistics(draft: Draft, iops: object, rate: object, mean: object, most: object) -> None:
+    draft.add("mean_latency", number(mean) or None, "ns")
+    draft.add("max_latency", number(most) or None, "ns")
+    draft.add("iops", number(iops) or None, "op/s")
+    draft.add("bandwidth", number(rate) or None, "B/s")
 
 
 def _draft(pings: list[_Ping], own: list[int], lines: list[str]) -> Draft:
@@ -110,13 +140,14 @@ def _draft(pings: list[_Ping], own: list[int], lines: list[str]) -> Draft:
         draft.add("mean_latency", mean, "s")
         draft.add("max_latency", most, "s")
         draft.doubt = None if least * 0.99 <= mean <= most * 1.01 else f"its figures cannot be: {last[0]}"
-    if rates := re.search(r"([\d.]+) ?([kM]?) iops, ([\d.]+) (\S+/s)", done):
+    if rates := re.search(r"([1-9][\d.]*|0\.\d+) ?([kM]?) iops, ([\d.]+) (\S+/s)", done):
         draft.add("iops", rates[1], f"{rates[2]}iops")
         draft.add("bandwidth", rates[3], rates[4])
-    if seconds := [ping.seconds for ping in pings if not ping.is_warmup]:
-        median, high, most = np.quantile(seconds, [0.5, 0.99, 1])
-        for name, value in {"mean": np.mean(seconds), "max": most, "median": median, "p99": high}.items():
-            draft.add(f"{name}_latency", f"{value:.9g}", "s")
+    for op in ops:
+        if seconds := [ping.seconds for ping in pings if ping.op == op and not ping.is_warmup]:
+            median, high, most = np.quantile(seconds, [0.5, 0.99, 1])
+            for name, value in {"mean": np.mean(seconds), "max": most, "median": median, "p99": high}.items():
+                draft.add(f"{op}_" * (len(ops) > 1) + f"{name}_latency", f"{value:.9g}", "s")
     draft.failure = printout.death("ioping: .*failed.*")
     return draft
 
@@ -127,11 +158,6 @@ def _recognises(file: Input) -> bool:
 
 
 FORMAT = Format("ioping's output", _recognises, _samples, tool="ioping")
-READER = Reader(
-    "ioping",
-    _read,
-    begin=None,
-    end=r"\S",
-    sign=rf"{_STATISTICS}|(?:\w+ \d+ [\d:]+ )?{_SIZE} \S+ .*: request=",
-)
+READER = Reader("ioping", _read, begin=None, end=r"\S", sign=_SIGN)
+RAW_READER = Reader("ioping", _read_raw, begin=None, end=r"\S", sign=_RAW)
 JSON_READER = Reader("ioping", _read_json, begin=r'\[\{\n"timestamp": [\d.]+,\n"localtime"', end=r'"ignored"')

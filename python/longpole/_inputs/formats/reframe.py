@@ -23,6 +23,8 @@ Figure = tuple[str, str | None, str | None, str | None, str | None]
 
 
 def _read_lines(printout: Printout) -> Iterator[Draft]:
+    if printout.match(_HEADING):  # version 4's rows may begin like these lines
+        return
     draft, job = Draft(), None
     for at, line in enumerate(printout.text.split("\n")):
         if not re.match(_LINE, line):

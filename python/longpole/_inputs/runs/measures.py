@@ -9,12 +9,13 @@ from longpole._base.runs import Better
 from longpole._base.units import SECONDS_PER, time_unit
 from longpole._inputs.tables import headers
 
-_PER_SECOND = r"(?:[ _]?/ ?|[ _]per[ _]|_)(?:s|sec|second)"
+_PER_SECOND = r"(?:[ _]?/ ?|[ _]per[ _]|_)(?:s|sec|second)s?"
 _DATA = re.compile(rf"(?:([kmgtp])(i)?)?(b|bytes?|bits?)(ps|{_PER_SECOND})?", re.IGNORECASE)
 _WORK = re.compile(
     rf"([kmgtp])?(?:(flop)(?:s|s?{_PER_SECOND})|iops|(?:op|operation|up|update)s?{_PER_SECOND})",
     re.IGNORECASE,
 )
+_FIGURE = re.compile(rf"(?:{'|'.join(headers.STATISTICS)}|first|last|p\d[\d.]*)[)\]]*", re.IGNORECASE)
 _LARGER = re.compile(
     r"bandwidth|bw|throughput|tput|[kmgtp]?(?:iops|flops?)|ops|speed(?:up)?|score|efficiency|perf(?:ormance)?"
 )
@@ -79,7 +80,7 @@ def split_unit(title: str) -> tuple[str, str | None]:
     bracketed = re.fullmatch(r"(.*?)[ _]*[(\[] *(?:in )?([^()\[\]]+?) *[)\]]", title)
     # The end of "MiB/s [last]" and "lat_us_min" says which figure it is, and the unit stands before that.
     rest, last = re.split(r"[ _(\[]+(?=[^ _(\[]*$)|$", title, maxsplit=1)
-    if last.lower().rstrip(")]") in (*headers.STATISTICS, "first", "last") and (unit := split_unit(rest)[1]):
+    if _FIGURE.fullmatch(last) and (unit := split_unit(rest)[1]):
         return title, unit
     if bracketed and time_unit(bracketed[2]) and not headers.unit_in(title):
         return title, None

@@ -28,8 +28,9 @@ def read(tool: str, file: Input, options: ReadOptions) -> tuple[Found, tuple[Cav
     samples = part.samples
     digest = hashlib.sha256(samples.values.tobytes()).hexdigest()
     draft = _summary(samples)
-    # The time to submit a request is a small part of its latency, and so a series of its own.
-    draft.describe(latency=part.traits.get("latency") == "slat" and "slat")
+    # fio writes several logs of one run. Each is a series of its own.
+    draft.describe(latency=(latency := part.traits.get("latency")) in ("lat", "slat") and latency)
+    draft.describe(log=any(one.code == "histogram" for one in samples.warnings) and "histogram")
     may_be_rates = not options.unit and any(one.code == "fio_log_assumed" for one in samples.warnings)
     if may_be_rates:
         draft.metrics = {name: replace(metric, better=None) for name, metric in draft.metrics.items()}

@@ -51,6 +51,9 @@ def _impossible(values: Floats, unit: str | None) -> Mask:
     # A request whose start was never set seems to have run since 1970.
     age = values[large] * min(SECONDS_PER[unit], 1) if unit in SECONDS_PER else 0
     found[large] = cells.is_wrapped(values[large]) | ((age > 1e9) & (age < 4e9))
+    # Scripts write -1 for a failure. Many negative times are rather differences, and an error.
+    if unit in SECONDS_PER and np.count_nonzero(negative := values < 0) * 4 <= len(values):
+        found |= negative
     return found
 
 
@@ -64,7 +67,7 @@ def check_signs(name: str, values: Floats, unit: str | None, keep: Mask, loaded:
         return []
     first = f"{name}, {loaded.place_of(row := int(negative.argmax()))}: {values[row]:g}"
     if unit in SECONDS_PER:
-        fix = "If it marks a failure, or a clock that was set back, remove it."
-        raise InputError(f"{first} {unit} is a negative time. {fix}")
+        fix = "If they mark failures, remove them. Otherwise name another --column."
+        raise InputError(f"{first} {unit} is a negative time, as are over a quarter of the values. {fix}")
     message = f"{first} is negative ({counted(np.count_nonzero(negative), 'such value')} in all)."
     return [Caveat("negative_values", message, "They were kept, but a response time cannot be negative.")]

@@ -38,7 +38,7 @@ _NAMES = {
     "nthreads num_threads jobs numjobs ranks nprocs procs tasks numtasks clients iodepth io_depth "
     "queue_depth qd num_clients api stripe_count stripe_size stripes filesystem file_system fs",
     Role.ROUND: "round round_id round_number",
-    Role.UNIT: "unit units",
+    Role.UNIT: "unit units uom",
     Role.BOOKKEEPING: "id index idx i n no nr number row seq sample run trial rep repetition iter iteration "
     "step request rank pid tid thread job jobid host hostname node client server target ost offset date "
     "datetime timestamp time_stamp ts epoch start end begin year month day unnamed",

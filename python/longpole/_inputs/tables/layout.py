@@ -17,6 +17,7 @@ _RULE = re.compile(r"[-=+|:_*~\s,;─━]{3,}|```\w*")
 _FAILURE = re.compile(r"time[d ]*out|err(or)?|fail(ed|ure)?|#.*[!?]|[<>~].*", re.IGNORECASE)
 _SPOILT_NUMBER = re.compile(r"(?:\S+ )?\W?\d[\d.,:]*(?:\W*| ?[a-zµ]?s)")
 _NUMBER_IN_TEXT = re.compile(r"\w=\d|\w: ?\d[\d.]* ?[mnuµ]?s\b|[a-z] \d+\.\d+ \w")
+_LABEL = re.compile(r"\D+[:=]")
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d\S*)?")
 
 
@@ -95,7 +96,11 @@ def _why_irregular(columns: list[Column], separator: str, rows: list[Row], start
     words = [one for one in texts if len({*one.preview}) == 1 and separator == BLANKS]
     figures = [one for one in columns if one.is_numeric and not cells.counts_rows(one.preview)]
     hides_numbers = any(one.mostly(_NUMBER_IN_TEXT.search) for one in texts if one not in words)
-    is_log = hides_numbers or len(words) > 2 or (len(words) > 1 and len(figures) > 1)
+    # In "MemFree: 123", each line is another quantity.
+    is_list = any(
+        len({*one.preview}) == len(one.preview) > 1 and one.mostly(_LABEL.fullmatch) for one in texts
+    )
+    is_log = hides_numbers or is_list or len(words) > 2 or (len(words) > 1 and len(figures) > 1)
     if is_log and not any(one.name for one in columns):
         return f'it has no header, and lines like "{shorten(" ".join(rows[start].cells))}"'
     return None

@@ -21,7 +21,12 @@ PREVIEW_ROWS = 300
 
 _NO_RESULTS = (Role.KIND, Role.BOOKKEEPING)
 _OF_A_CLOCK = {"local", "utc", "day", "submit", "finish", "of"}
-_HOSTS = re.compile(r"(?:(?:n|num|number_of|client)_?)?(?:hosts|nodes|machines)|(?:host|node)_?count")
+_MACHINES = {"host", "node", "machine"}
+_COUNTED = {
+    *_MACHINES,
+    *"client server target ost mdt gpu core worker writer reader thread task rank".split(),
+}
+_COUNT_WORDS = {"n", "num", "number", "no", "nr", "of", "count", "total", "used"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +47,7 @@ class Column:
 
     @cached_property
     def role(self) -> Role | None:
-        return Role.KIND if self.counts_hosts else headers.role_of(self.name)
+        return Role.KIND if self._counts(_COUNTED) else headers.role_of(self.name)
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -50,8 +55,18 @@ class Column:
 
     @property
     def counts_hosts(self) -> bool:
-        """Hosts that are known by a number have a longer one, or zeros before it."""
-        return bool(_HOSTS.fullmatch(self.key)) and self.mostly(re.compile(r"[1-9]\d{0,3}(?:\.0)?").fullmatch)
+        return self._counts(_MACHINES)
+
+    def _counts(self, things: set[str]) -> bool:
+        """Whether it says how many, and not which. A long number, or one with zeros before it, is a name."""
+        words = headers.words(
+            re.sub(r"(?i)^n(?:um)?(?=host|node|client|server|gpu)|(?=count$)", " ", self.name)
+        )
+        *before, noun = [word for word in words if word not in _COUNT_WORDS] or [""]
+        if noun.removesuffix("s") not in things or before not in ([], ["client"]):
+            return False
+        is_plural = noun.endswith("s") or "count" in words
+        return is_plural and self.mostly(re.compile(r"[1-9]\d{0,3}(?:\.0)?").fullmatch)
 
     @property
     def holds_durations(self) -> bool:
@@ -119,7 +134,11 @@ def unit_column(table: Table, values: Column) -> Column | None:
     name = values.key.removesuffix("_value")
     for one in table.columns:
         is_unit = one.role is Role.UNIT or (not one.name and one.mostly(headers.known_unit))
-        is_named = one.key.removesuffix("s") in (f"{name}_unit", f"unit_{name}", f"{values.key}_unit")
+        is_named = re.sub("units|uom", "unit", one.key) in (
+            f"{name}_unit",
+            f"unit_{name}",
+            f"{values.key}_unit",
+        )
         if is_named or (is_unit and one.index == values.index + 1):
             return one
     shared, *others = [one for one in table.columns if one.role is Role.UNIT] or [values]
