@@ -150,3 +150,24 @@ def test_strace_s_common_flags_give_the_same_bytes(needs, tmp_path, flags):
     summary = longpole.show(max(tmp_path.glob("calls*"), key=os.path.getsize))
     assert sorted(moved(summary).values()) == [(0, 700), (0, 5000)]
     assert "lines_skipped" not in codes(summary)
+
+
+def dxt(spans):
+    rows = (
+        f" X_POSIX 1 write {at} {4096 * at} 4096 {start:.4f} {end:.4f}\n"
+        for at, (start, end) in enumerate(spans)
+    )
+    return DXT[: DXT.index(" X_POSIX")].replace("*WARNING*: The DXT_POSIX", "") + "".join(rows)
+
+
+def test_a_rank_s_calls_that_overlap_keep_their_times(write, tmp_path):
+    log = write(dxt([(0.1, 0.5)] * 4 + [(0.5, 0.9)] * 4))
+    summary = longpole.show(log)
+    assert (summary.seconds, summary.nodes, summary.bytes_written) == (pytest.approx(1), 4, 8 * 4096)
+    assert longpole.replay(log, tmp_path, compute_scale=0, launcher="local").bytes_written == 8 * 4096
+    forecast = longpole.forecast(log, {"slow": [1.0] * 9}, unit="s", compute_scale=0, runs=10)
+    assert forecast.quantiles["0.5"].value == pytest.approx(2, rel=0.1)
+
+
+def test_calls_that_only_touch_stay_in_one_task(write):
+    assert longpole.show(write(dxt([(0.1, 0.5001), (0.5, 0.9)]))).nodes == 1

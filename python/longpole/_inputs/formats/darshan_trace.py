@@ -1,8 +1,11 @@
 """A Darshan DXT log as a trace. It has each rank's reads and writes, and nothing else."""
 
+from collections.abc import Mapping
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
@@ -16,6 +19,10 @@ _READ_WRITE, _CREATE = 0o2, 0o100
 # Each rank counts from its own start, which MPI_Init aligns about this well.
 _UNCERTAINTY = 1_000_000
 _LARGEST = 2.0**62
+# Calls that overlap for less of a rank's I/O time are put one after another, which keeps their order.
+_OVERLAP_SHARE = 0.02
+
+Integers = NDArray[np.int64]
 
 
 def read(source: Source) -> tuple[Draft, list[Caveat]]:
@@ -27,34 +34,7 @@ def read(source: Source) -> tuple[Draft, list[Caveat]]:
             f"{source.name} has only totals, and no DXT trace of POSIX requests. "
             + darshan_log.how_to_get_requests(facts)
         )
-    draft = Draft()
-    draft.command, draft.uncertainty = facts["command"].split(), _UNCERTAINTY
-    numbers = (rows["rank"], rows["offset"], rows["bytes"], rows["start"] * 1e9, rows["seconds"] * 1e9)
-    texts = ([facts["names"][label][code] for code in rows[label]] for label in ("host", "path", "op"))
-    columns = (
-        np.clip(np.nan_to_num(column), 0, _LARGEST / 2).astype(np.int64).tolist() for column in numbers
-    )
-
-    ranks: dict[int, Thread] = {}
-    handles: dict[tuple[int, str], int] = {}
-    is_input: dict[str, bool] = {}
-    for host, path, op, rank, offset, size, start, length in zip(*texts, *columns, strict=True):
-        if rank not in ranks:
-            ranks[rank] = draft.add_rank(host, 1, rank, 0)
-        if (rank, path) not in handles:
-            handles[rank, path] = next(draft.handles)
-            flags = _READ_WRITE | (0 if is_input.setdefault(path, op == "read") else _CREATE)
-            opening = {"Open": {"flags": flags, "mode": 0o644, "size": 0}}
-            ranks[rank].add(start, start, draft.io(path, handles[rank, path], opening))
-        call = {op.title(): {"offset": offset, "length": size, "style": "Positional"}}
-        ranks[rank].add(start, start + length, draft.io(path, handles[rank, path], call, size))
-
-    # What follows the job's last request is everyone's computation. Any longer idling was a wait for that.
-    last = max(thread.end for thread in ranks.values())
-    ending = 0 if facts["partial"] else max(round(min(facts["seconds"] * 1e9, _LARGEST)) - last, 0)
-    for thread in ranks.values():
-        thread.end += ending
-        thread.program = PurePosixPath(draft.command[0]).name if draft.command else ""
+    draft, ranks = _draft(rows, facts), np.unique(rows["rank"])
     whose = counted(facts["ranks"], "rank")
     whose = whose if len(ranks) == facts["ranks"] else f"{len(ranks):,} of {whose}"
     lacks = Caveat(
@@ -65,6 +45,68 @@ def read(source: Source) -> tuple[Draft, list[Caveat]]:
         "For a job whose ranks wait for each other, use longpole trace.",
     )
     return draft, [lacks, *source.warnings, *darshan_log.warnings_about(source.name, facts)]
+
+
+def _draft(rows: Mapping[str, Any], facts: Mapping[str, Any]) -> Draft:
+    """The rows are in the order of their starts."""
+    draft = Draft()
+    draft.command, draft.uncertainty = facts["command"].split(), _UNCERTAINTY
+    program = PurePosixPath(draft.command[0]).name if draft.command else ""
+    numbers = (rows["rank"], rows["offset"], rows["bytes"], rows["start"] * 1e9, rows["seconds"] * 1e9)
+    texts = ([facts["names"][label][code] for code in rows[label]] for label in ("host", "path", "op"))
+    ranks, offsets, sizes, starts, lengths = (
+        np.clip(np.nan_to_num(column), 0, _LARGEST / 2).round().astype(np.int64) for column in numbers
+    )
+    places, counts = _assign_threads(ranks, starts, starts + lengths)
+    columns = (column.tolist() for column in (ranks, places, offsets, sizes, starts, lengths))
+
+    threads: dict[int, list[Thread]] = {}
+    handles: dict[tuple[int, str], int] = {}
+    is_input: dict[str, bool] = {}
+    for host, path, op, rank, place, offset, size, start, length in zip(*texts, *columns, strict=True):
+        if rank not in threads:
+            threads[rank] = _add_rank(draft, host, rank, program, counts[rank])
+        thread = threads[rank][place]
+        if (thread.id, path) not in handles:
+            handles[thread.id, path] = next(draft.handles)
+            flags = _READ_WRITE | (0 if is_input.setdefault(path, op == "read") else _CREATE)
+            opening = {"Open": {"flags": flags, "mode": 0o644, "size": 0}}
+            thread.add(start, start, draft.io(path, handles[thread.id, path], opening))
+        call = {op.title(): {"offset": offset, "length": size, "style": "Positional"}}
+        thread.add(start, start + length, draft.io(path, handles[thread.id, path], call, size))
+
+    # What follows the job's last request is everyone's computation. Any longer idling was a wait for that.
+    last = max(thread.end for thread in draft.threads)
+    ending = 0 if facts["partial"] else max(round(min(facts["seconds"] * 1e9, _LARGEST)) - last, 0)
+    for first, *others in threads.values():
+        for other in others:
+            first.add(first.end, other.end, {"Join": {"child": other.id}})
+        first.end += ending
+    return draft
+
+
+def _add_rank(draft: Draft, host: str, rank: int, program: str, count: int) -> list[Thread]:
+    first = draft.add_rank(host, 1, rank, 0)
+    first.program = program
+    others = [draft.add_child(first, 0, is_thread=True) for _ in range(count - 1)]
+    for other in others:
+        first.add(0, 0, {"Spawn": {"child": other.id}})
+    return [first, *others]
+
+
+def _assign_threads(ranks: Integers, starts: Integers, ends: Integers) -> tuple[Integers, dict[int, int]]:
+    """Which of its rank's threads makes each call, and how many each rank needs for calls that overlap."""
+    places, counts = np.zeros_like(ranks), {}
+    order = np.argsort(ranks, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(ranks[order])) + 1):
+        start, end, busy_until = starts[rows], ends[rows], [0]
+        overlap = np.minimum(end[1:], np.maximum.accumulate(end)[:-1]) - start[1:]
+        if overlap.clip(0).sum(dtype=float) > _OVERLAP_SHARE * (end - start).sum(dtype=float):
+            for row, begins, finishes in zip(rows, start.tolist(), end.tolist(), strict=True):
+                place = next((at for at, until in enumerate(busy_until) if until <= begins), len(busy_until))
+                busy_until[place : place + 1], places[row] = [finishes], place
+        counts[int(ranks[rows[0]])] = len(busy_until)
+    return places, counts
 
 
 FORMAT = Format(
