@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
+from operator import itemgetter
 from pathlib import Path
 
 import longpole
@@ -23,7 +25,7 @@ from testbed.system import compile_c
 
 N, MIB = 512, 2**20
 FAR = 8
-TRUTH_SECONDS, TRUTH_ROUNDS = 12, (3, 60)
+TRUTH_SECONDS, TRUTH_ROUNDS = 7, (3, 40)
 SLOWFS = {
     "2 servers, steady": slowfs.Settings(2, 2000, 1000, 500),
     "4 servers, Pareto 1.6": slowfs.Settings(4, 3000, 1000, 4000, 1.6),
@@ -56,6 +58,10 @@ class Case:
     truth: float
     for_other_hosts: bool = False
     whose: str = ""
+
+    @property
+    def subject(self) -> tuple[str, str]:
+        return self.storage, self.op
 
     @property
     def error(self) -> float:
@@ -106,17 +112,13 @@ def answers(samples: Path, requests: int, nodes: int | None = None) -> dict:
 
 def judged(bed: Bed, name: str, place: Path, nodes: Sequence[str] = (HEAD,)) -> Iterator[Case]:
     """The default answer. If that was measured, also that of a check which must stop at an eighth of N."""
-    truths: dict[tuple[str, int], float] = {}
 
     def case(samples: Path, op: str, requests: int) -> Case:
         group = answers(samples, requests)[op]
         median = group.quantiles["0.5"]
-        if (op, requests) not in truths:
-            truths[op, requests] = truth(bed, place, op, requests, nodes, median.value)
+        real = truth(bed, place, op, requests, nodes, median.value)
         whose = ", ".join(limit.whose for limit in group.saturation)
-        return Case(
-            name, op, requests, group.levels[-1], bool(whose), median, truths[op, requests], whose=whose
-        )
+        return Case(name, op, requests, group.levels[-1], bool(whose), median, real, whose=whose)
 
     default = check(bed, name, place, nodes)
     highest = {op: group.levels[-1] for op, group in answers(default, N).items()}
@@ -201,6 +203,9 @@ def summary(cases: Sequence[Case]) -> Iterator[Row]:
         "of those, at 8 times that level or more",
         *errors([one for one in predicted if one.highest * FAR <= N], 0.2),
     )
+    twice = [(one, other) for one, other in combinations(same_hosts, 2) if one.subject == other.subject]
+    drift, case = max(((abs(other.truth / one.truth - 1), one) for one, other in twice), key=itemgetter(0))
+    yield "the truth itself, measured twice, differs by up to", f"{drift:.1%} ({case.storage})", ""
     covered = sum(case.is_covered for case in cases)
     yield "intervals that hold the truth", f"{covered} of {len(cases)}", "at least 85%"
     spans = [case.span for case in same_hosts if case.is_limit_seen]

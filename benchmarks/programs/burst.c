@@ -64,6 +64,8 @@ static void *client(void *argument) {
     require(file >= 0, path);
     write_through(file, data);
     for (int round = 0; round < rounds; round++) {
+        // A client may keep what it has read for as long as the file is open.
+        if (reads) require(!close(file) && (file = open(path, O_RDONLY | O_DIRECT)) >= 0, path);
         pthread_barrier_wait(&board->barrier);
         board->starts[thread] = now();
         if (reads) require(pread(file, data, bytes, 0) == (ssize_t)bytes, "read");

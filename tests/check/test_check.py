@@ -20,7 +20,10 @@ def test_the_command_keeps_its_contract_and_leaves_only_its_two_files(cli_json, 
     assert check["n"] == len(samples) == sum(group["n"] for group in check["groups"])
     assert samples[samples.op == "write"].bytes.sum() < 8 * 2**20 and samples.bytes.sum() < 16 * 2**20
     kinds = [(group["key"]["op"], group["key"]["concurrency"]) for group in check["groups"]]
-    assert kinds == [(op, level) for op in ("write", "read") for level in (1, 4, 16, 64)]
+    # A limit that first shows at 64 is confirmed at 32.
+    assert [kind for kind in kinds if kind[1] != 32] == [
+        (op, level) for op in ("write", "read") for level in (1, 4, 16, 64)
+    ]
     answers = {answer["op"]: answer for answer in check["answers"]}
     for group in check["groups"]:
         assert {*group["models"], *group["not_fitted"]} == {"gev", "splice"}

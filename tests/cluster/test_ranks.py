@@ -194,3 +194,13 @@ options = Options(rounds=2, launcher={mpich.launcher(ranks_per_host=3)})
 cycle = lambda ranks: [Step("write", 4096, 1), Step("write", 4096, ranks)]
 print([step.n for step in run_cycle("{shared_path}", cycle, "{out}", options).steps])"""
     assert json.loads(hosts.run(sys.executable, "-c", script)) == [2, 12]
+
+
+def test_no_read_of_a_check_is_answered_by_the_clients_own_cache(hosts, moosefs, out, rows):
+    for disk in moosefs.disks.values():
+        disk.configure(latency_us=10_000)
+    # A server keeps the last 64 KiB of a file that it has read.
+    options = ["--size", "128k", "--concurrency", "2", "--max-bytes", "8MiB", "--duration", "5m"]
+    hosts.run(sys.executable, "-m", "longpole", "check", moosefs.path, "--out", out, *options)
+    reads = [float(row["seconds"]) for row in rows(out) if row["op"] == "read"]
+    assert len(reads) > 10 and min(reads) > 0.010

@@ -76,8 +76,13 @@ impl Files {
 
     /// The file for a turn in which it stays open.
     pub fn borrow(&self, lane: Lane, path: &Path) -> io::Result<Handle> {
-        let held = self.run.held.take(self.index, lane);
-        held.map_or_else(|| self.open(path), |file| Ok(Handle::Posix(file)))
+        // A climb reads the same block again. MooseFS's client keeps it while the file is open, despite O_DIRECT.
+        let reopens = self.kind.op == Action::Data(Op::Read) && !self.run.plan.climbs.is_empty();
+        match self.run.held.take(self.index, lane) {
+            Some(file) if reopens => file.close().and_then(|()| self.open(path)),
+            Some(file) => Ok(Handle::Posix(file)),
+            None => self.open(path),
+        }
     }
 
     /// Under MPI-IO a file cannot stay open, since the next turn may have other members.

@@ -152,7 +152,9 @@ class StorageModel:
             # The measured throughput fixes the time that requests hold a server, whatever a replicate's mean.
             means = mean_of(curves)[:, setup.targets].mean(axis=1, keepdims=True)
             # That may bring it nearer to the samples' own answer, but not past it.
-            table = np.clip(table * means[0] / means, np.minimum(table, table[0]), np.maximum(table, table[0]))
+            table = np.clip(
+                table * means[0] / means, np.minimum(table, table[0]), np.maximum(table, table[0])
+            )
         return [Estimate(float(column[0]), float(column.min()), float(column.max())) for column in table.T]
 
     def without_stragglers(self, requests: int, setup: Setup) -> float:
