@@ -155,7 +155,7 @@ def test_the_kth_fastest_a_deadline_and_an_overhead_use_the_queue_too(queueing):
 
 def test_a_prediction_can_be_pickled(queueing):
     group = only(queueing, 512)
-    assert pickle.loads(pickle.dumps(group))._for(512) == group.quantiles
+    assert pickle.loads(pickle.dumps(group)).quantiles_for(512) == group.quantiles
 
 
 @pytest.fixture(scope="module")
