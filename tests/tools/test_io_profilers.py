@@ -171,3 +171,9 @@ def test_a_rank_s_calls_that_overlap_keep_their_times(write, tmp_path):
 
 def test_calls_that_only_touch_stay_in_one_task(write):
     assert longpole.show(write(dxt([(0.1, 0.5001), (0.5, 0.9)]))).nodes == 1
+
+
+def test_the_times_alone_of_darshan_parser_s_text_are_samples(text, write):
+    lines = [line for line in text("darshan-parser.txt").splitlines(True) if "F_WRITE_TIME" in line]
+    ((key, times),) = groups(read_samples(write("".join(lines)))).items()
+    assert (key, np.median(times)) == (("write",), pytest.approx(0.535))

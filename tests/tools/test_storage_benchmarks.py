@@ -308,3 +308,10 @@ def test_ioping_s_reads_and_writes_are_kept_apart():
     )
     (run,) = parse_output("".join(lines))
     assert (values(run)["read_median_latency"], values(run)["write_median_latency"]) == (30e-6, 4e-3)
+
+
+@pytest.mark.parametrize("layout", [{"indent": 2}, {"separators": (",", ":")}])
+def test_ioping_s_json_may_be_laid_out_again(text, write, layout):
+    again = json.dumps(json.loads(text("ioping.json")), **layout)
+    assert parse_output(again) == parse_output(text("ioping.json"))
+    assert list(read_samples(write(again)).values) == list(read_samples(write(text("ioping.json"))).values)

@@ -69,7 +69,7 @@ def _add_requests(rows: Rows, record: Record, path: str, layout: list[Record]) -
 def _add_totals(rows: Rows, record: Record, path: str, layout: list[Record]) -> None:
     counters, times = record["counters"], record["fcounters"]
     for op, done in (("write", "WRITTEN"), ("read", "READ")):
-        if counters[f"POSIX_{op.upper()}S"] > 0:
+        if counters[f"POSIX_{op.upper()}S"] > 0 or times[f"POSIX_F_{op.upper()}_TIME"] > 0:
             rows.add(
                 op=op,
                 rank=record["rank"],

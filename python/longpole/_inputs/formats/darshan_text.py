@@ -1,5 +1,6 @@
 """What darshan-parser and darshan-dxt-parser print, as the records that Darshan's library would give."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +14,10 @@ from longpole._inputs.source import Source
 TICK = 1e-4
 """darshan-dxt-parser prints seconds with four decimals."""
 
-_START = re.compile(r"^(?:# darshan log version:|#<module>\s+<rank>|# DXT, file_id:)", re.MULTILINE)
+_START = re.compile(
+    r"^(?:# darshan log version:|#<module>\s+<rank>|# DXT, file_id:|POSIX\s+-?\d+\s+\d+\s+POSIX_)",
+    re.MULTILINE,
+)
 _COUNTER = re.compile(r"POSIX_(?:READS|WRITES|BYTES_|MAX_BYTE_|F_(?:READ|WRITE)_(?:TIME|START))|LUSTRE_")
 # Before layouts had components, their counters had no COMP1.
 _LAYOUT = re.compile(r"LUSTRE_(?:COMP(\d+)_)?(STRIPE_SIZE|EXT_START|EXT_END|OST_ID_\d+)")
@@ -88,7 +92,7 @@ class _Text:
             self.header[key] = value.strip()
 
     def _counter(self, line: str) -> None:
-        _, rank, file, counter, value, path, *_ = line.split("\t") if "\t" in line else line.split()
+        _, rank, file, counter, value, path, *_ = map(str.strip, line.split("\t" if "\t" in line else None))
         if not _COUNTER.match(counter):
             return
         if max(len(rank), len(value)) > 30:
@@ -96,7 +100,7 @@ class _Text:
         self.paths[file := f"{self._jobs} {file}"] = path
         if counter.startswith("POSIX"):
             if (key := (file, int(rank))) not in self.totals:
-                figures = defaultdict[str, float](float)
+                figures = defaultdict(float, POSIX_BYTES_READ=math.nan, POSIX_BYTES_WRITTEN=math.nan)
                 self.totals[key] = {"id": file, "rank": key[1], "counters": figures, "fcounters": figures}
             self.totals[key]["counters"][counter] = float(value)
         elif part := _LAYOUT.fullmatch(counter):

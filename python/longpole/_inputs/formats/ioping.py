@@ -28,7 +28,7 @@ _STATISTICS = r"--- (.*) \(.*\) ioping statistics ---"
 _LAST_LINE = rf"min/avg/max/mdev = {_TIME} / {_TIME} / {_TIME} / "
 _SIGN = rf"{_STATISTICS}|(?:\w+ \d+ [\d:]+ )?{_SIZE} \S+ .*: request="
 _RAW = r"(?:\d{1,18} ){9}\d{1,18}$"
-_JSON = re.compile(r'\s*\[?\{\s*"timestamp": [\d.]+,\s*"localtime": "[^"]*",\s*"target"')
+_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"timestamp": ?[\d.]+,\s*"localtime": ?"[^"]*",\s*"target"')
 
 
 class _Ping(NamedTuple):
@@ -54,7 +54,7 @@ def _ping(line: str) -> _Ping | None:
 def _pings_in_json(text: str) -> Iterator[_Ping]:
     """It also calls "ignored" what -T finds too slow, and that is the tail."""
     end, path, is_warm = np.nan, "", False
-    for each in objects_in(re.sub(r'("ignored": )(\w+)', r'\1"\2"', text)):
+    for each in objects_in(re.sub(r'("ignored": ?)(\w+)', r'\1"\2"', text)):
         end, path = number(each.get("timestamp")) or end, each.get("path", path)
         count, size, time = (number(each.get(key)) for key in ("request", "size", "time"))
         if count and size and time is not None and each.get("ignored") in ("true", "false"):
@@ -160,4 +160,6 @@ def _recognises(file: Input) -> bool:
 FORMAT = Format("ioping's output", _recognises, _samples, tool="ioping")
 READER = Reader("ioping", _read, begin=None, end=r"\S", sign=_SIGN)
 RAW_READER = Reader("ioping", _read_raw, begin=None, end=r"\S", sign=_RAW)
-JSON_READER = Reader("ioping", _read_json, begin=r'\[\{\n"timestamp": [\d.]+,\n"localtime"', end=r'"ignored"')
+JSON_READER = Reader(
+    "ioping", _read_json, begin=r'\[\s*\{\s*"timestamp": ?[\d.]+,\s*"localtime"', end=r'"ignored"'
+)

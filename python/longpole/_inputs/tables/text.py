@@ -146,7 +146,7 @@ class TextTable:
             rows = counted(len(sums), "summary row")
             yield Caveat("summary_rows", f"{self.name}: left out {rows} (line {listing(sums, 5)}).")
         # 987 beside 1.234, with nothing like 1.5, is how much of Europe writes whole numbers.
-        preview = numbers[0].preview if numbers and not decimal and self._separator != "," else ()
+        preview = [cell for one in numbers for cell in one.preview if not decimal and self._separator != ","]
         if any(map(str.isdigit, preview)) and (cell := next(filter(cells.has_either_mark, preview), None)):
             message = f'{self.name}: the point in numbers like "{shorten(cell)}" was read as a decimal mark.'
             yield Caveat("decimal_assumed", message, 'If it groups thousands, say --decimal ",".')
