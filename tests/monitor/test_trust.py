@@ -2,7 +2,9 @@
 
 import json
 import os
+import pwd
 import shutil
+import struct
 import subprocess
 import sys
 import zipfile
@@ -10,6 +12,7 @@ from pathlib import Path
 
 import longpole
 import pytest
+from longpole._base.config_file import read_document
 from longpole._base.runs import OUTPUT, Entry
 from longpole._features.monitor.jobs import ledger
 from longpole._features.monitor.masking import Mask
@@ -151,6 +154,24 @@ def test_a_configuration_that_another_user_can_write_is_not_run(tmp_path, as_roo
     assert Store().path == site.store  # naming the store runs nothing
 
 
+def test_an_access_list_can_let_others_write_although_the_group_is_ones_own(tmp_path, as_root):
+    (config := tmp_path / "config.toml").write_text("version = 1")
+    user = pwd.getpwnam("daemon")
+    os.chown(config, user.pw_uid, user.pw_gid)
+    config.chmod(0o664)
+    # As setfacl -m u:nobody:rw leaves it: the owner, that user, the group, the mask and the others.
+    entries = [(1, 6, -1), (2, 6, NOBODY), (4, 6, -1), (16, 6, -1), (32, 4, -1)]
+    access = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *each) for each in entries)
+    os.setreuid(user.pw_uid, 0)
+    try:
+        assert read_document(config, to_run=True) == {"version": 1}
+        os.setxattr(config, "system.posix_acl_access", access)
+        with pytest.raises(longpole.InputError, match="chmod go-w"):
+            read_document(config, to_run=True)
+    finally:
+        os.setreuid(0, 0)
+
+
 def test_the_group_sees_a_job_but_can_neither_change_it_nor_read_its_commands(tmp_path, as_root, group_umask):
     site = Site(tmp_path, {"a": gated(tmp_path, "a")}, setup=[f"export KEY={SECRET}", "echo $KEY"])
     site.config.chmod(0o600)
@@ -214,6 +235,15 @@ def test_no_secret_reaches_the_store_the_site_or_an_alert(tmp_path):
     assert SECRET in result.alerts[1].error  # its owner still learns why
     longpole.report(tmp_path / "site", store=site.store)
     assert any(told.iterdir()) and not leaks(site.store, tmp_path / "site", told)
+
+
+def test_secrets_that_look_like_a_path_or_a_number_are_not_listed_with_the_environment(tmp_path):
+    secrets = {"S3": "/wJalrXUtnFEMI+K7MDENG", "PIN": "73519246"}
+    setup = [f"export {name}={value}" for name, value in secrets.items()]
+    site = Site(tmp_path, {"a": {"command": ["bash", "-c", "env; export"]}}, setup=setup)
+    (run,) = longpole.tick(config=site.config, wait=True).runs
+    output = Store(site.store).read(run.id, OUTPUT).decode()
+    assert "PIN=[hidden]" in output and not any(value in output for value in secrets.values())
 
 
 def test_the_secrets_of_an_older_store_stay_off_the_pages(tmp_path):

@@ -43,7 +43,7 @@ def _check_owner(path: Path, opened: os.stat_result) -> None:
     danger = "and its commands would run as you"
     if not (has_trusted_owner(opened) and has_trusted_owner(path.lstat())):
         raise InputError(f"{path} belongs to another user, {danger}. Read it, and use a copy of your own.")
-    if others_can_write(opened):
+    if others_can_write(path, opened):
         fix = f"chmod go-w {shlex.quote(str(path))}"
         raise InputError(f"other users can write to {path}, {danger}. Check it, and then: {fix}")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 HIDDEN = "[hidden]"
 
-_SECRET_NAME = r"[\w-]*(?:key|token|secret|credential|passw|passphrase|pass\b)[\w-]*"
+_SECRET_NAME = r"[\w-]*(?:key|token|secret|credential|auth|passw|passphrase|pass\b)[\w-]*"
 _VALUE = r"""("[^"]*"|'[^']*'|[^\s;&|"']+)"""
 _ASSIGNMENT = re.compile(rf"(?<![\w-])([\w-]+)={_VALUE}")
 _SECRET_OPTION = re.compile(rf"(?<!\S)(-{_SECRET_NAME})\s+{_VALUE}", re.IGNORECASE)
@@ -31,6 +31,8 @@ class Mask:
             if name in names or (_is_secret_name(name) and _could_be_secret(value))
         ]
         self._values = {value for name, value in given if _is_secret(name, value)}
+        # A secret may look like a path or a number. A program that lists its environment would show it.
+        self._variables = sorted(name for name, _ in _ASSIGNMENT.findall("\n".join(setup)))
         lines = [line.strip() for block in setup for line in block.splitlines()]
         arguments = [_WORD.findall(line)[1:] for line in lines if not line.startswith("module ")]
         self._setup = {line for line in lines if len(_WORD.findall(line)) > 1}
@@ -38,6 +40,10 @@ class Mask:
 
     def output(self, text: str) -> str:
         """What a kernel printed. It must stay fit to be parsed again, so only values are hidden."""
+        for name in self._variables:
+            text = re.sub(
+                rf"(?m)^((?:declare -x |export )?{name}=).{{{_SHORTEST_NAMED},}}", rf"\1{HIDDEN}", text
+            )
         return _without(self._values, text)
 
     def message(self, text: str) -> str:

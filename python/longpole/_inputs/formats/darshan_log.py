@@ -112,7 +112,7 @@ def how_to_get_requests(facts: dict[str, Any]) -> str:
 def _run_child(name: str, log: Path, folder: Path) -> None:
     # Run as a file under -c, so that neither the current folder nor this one can shadow a module.
     script = Path(__file__).with_name("darshan_rows.py")
-    start = "import runpy, sys; del sys.path[0]; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
+    start = "import sys; del sys.path[0]; import runpy; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
     argv = [sys.executable, "-c", start, str(script), str(log), str(folder)]
     try:
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIME_LIMIT)
