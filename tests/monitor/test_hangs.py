@@ -14,7 +14,8 @@ from store.entries import entry
 from testbed.system import wait_until
 
 TO_FILE = {"type": "command", "command": "{ cat; echo; } >> alerts"}
-NAGIOS = [sys.executable, "-m", "longpole", "watch", "--nagios"]
+LONGPOLE = [sys.executable, "-m", "longpole"]
+NAGIOS = [*LONGPOLE, "watch", "--nagios"]
 
 
 def subjects(site):
@@ -83,15 +84,17 @@ def test_a_store_that_hangs_is_reported(slowfs, tmp_path):
     Store(store := storage.path / "store").add(entry())
     site = Site(tmp_path / "site", {"a": shell("true")}, [{"name": "a", "time_limit": "10s"}], [TO_FILE])
     storage.configure(hang=True)
-    of_store, of_file, by_hand, ticked = side_by_side(
+    of_store, of_file, by_hand, ticked, compared, begun = side_by_side(
         [*NAGIOS, "--store", store],
         [*NAGIOS, storage.path / "history.csv"],
         site.argv("kernel", "run", "a", "--store", store),
         site.argv("tick", "--store", store, "--fail-on-regression"),
+        [*LONGPOLE, "compare", "--store", store, "--split-at", "1d", "--fail-on-regression"],
+        [*LONGPOLE, "init", "--scheduler", "local", "--dir", store],
     )
-    assert [code for _, code in (of_store, of_file, by_hand, ticked)] == [3, 3, 1, 4]
+    assert [code for _, code in (of_store, of_file, by_hand, ticked, compared, begun)] == [3, 3, 1, 4, 4, 1]
     assert all("UNKNOWN" in said and "seems to be hung" in said for said, _ in (of_store, of_file))
-    assert all(f"{store} did not answer" in said for said, _ in (of_store, by_hand, ticked))
+    assert all(f"{store} did not answer" in said for said, _ in (of_store, by_hand, ticked, compared, begun))
     assert ["seems to be hung" in subject for subject in subjects(site)] == [True]
 
 

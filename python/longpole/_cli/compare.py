@@ -70,6 +70,7 @@ def command(
     Each is a benchmark's output, a folder of them, a table, a list of numbers, or longpole's samples.
     With --split-at, one file or folder of dated runs can stand in for the store.
     """
+    from longpole._base.gates import hang_is_unknown
     from longpole._features.compare import export as compare_export
     from longpole._features.compare import text as compare_text
     from longpole._features.compare.run import compare
@@ -78,7 +79,8 @@ def command(
     if as_json and style:
         raise click.UsageError("give either --json or --format.")
     analysis.check_report(report, [side for side in (before, after) if side], force)
-    result = compare(before, after, **options, **vars(selection))
+    with hang_is_unknown(fail_on_regression):
+        result = compare(before, after, **options, **vars(selection))
     if export := {"markdown": compare_export.as_markdown, "csv": compare_export.as_csv}.get(style or ""):
         click.echo(export(result), nl=False)
         print_warnings(result.warnings)

@@ -12,6 +12,7 @@ from longpole._base.arguments import several
 from longpole._base.config_file import config_path
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath, replacing
+from longpole._base.hangs import require_answer
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Subject
 from longpole._features.kernels import catalogue
@@ -22,7 +23,7 @@ from longpole._features.monitor.config.reading import read_settings
 from longpole._features.monitor.config.resource import SchedulerName
 from longpole._features.monitor.config.template import Findings, configuration_text
 from longpole._features.monitor.planning import resource_name
-from longpole._store import Store, default_path
+from longpole._store import HUNG_SECONDS, Store, default_path
 
 _LOCAL_RANKS = 4
 
@@ -124,8 +125,9 @@ def _partitions(
 
 
 def _directories(given: Sequence[str], warnings: list[Caveat]) -> list[str]:
-    for directory in given:
-        if not directory.startswith("$") and not Path(directory).expanduser().is_dir():
+    for directory in (Path(one).expanduser() for one in given if not one.startswith("$")):
+        require_answer(directory, HUNG_SECONDS)
+        if not directory.is_dir():
             raise InputError(f"there is no directory {directory}.")
     if found := [absolute(directory, Path.cwd()) for directory in given] or survey.own_directories():
         return list(dict.fromkeys(found))

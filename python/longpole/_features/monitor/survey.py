@@ -6,11 +6,10 @@ import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from longpole._base.errors import InputError, LongpoleError
-from longpole._features.kernels.workspace import patiently
+from longpole._base.hangs import answers
 from longpole._features.monitor.config.mistakes import suggest
 from longpole._features.monitor.schedulers.slurm_commands import rows
 
@@ -95,8 +94,8 @@ def own_directories() -> list[str]:
             candidates += [str(Path(point, below, user)) for below in ("", "scratch", "users", user[0])]
     by_device: dict[int, str] = {}
     for candidate in candidates:
-        with suppress(LongpoleError, OSError):
-            if (device := patiently(partial(_writable_device, candidate), candidate, _PATIENCE)) is not None:
+        with suppress(OSError):
+            if answers(candidate, _PATIENCE) and (device := _writable_device(candidate)) is not None:
                 by_device.setdefault(device, candidate)
     return list(by_device.values())
 
