@@ -174,13 +174,18 @@ def test_rows_that_are_left_out_are_counted(read, content, code, says):
     [
         ("x\n1\n-2\n", "negative_values"),
         ("x\n987\n1.234\n", "decimal_assumed"),
-        ("x\n3\n1\n4\n1\n5\n14\n", "possible_total"),
     ],
 )
 def test_doubtful_values_are_kept_with_a_warning(read, content, code):
     samples = read(content)
     assert len(samples.values) == content.count("\n") - 1
     assert list(warnings_of(samples)) == [code]
+
+
+def test_a_sum_below_the_last_row_is_no_straggler(read):
+    samples = read("op,seconds\nread,3\nread,1\nwrite,4\nread,1\nwrite,5\n,14\n")
+    assert (samples.values.tolist(), list(warnings_of(samples))) == ([3, 1, 4, 1, 5], ["possible_total"])
+    assert samples.labels["op"].names == ("read", "write")
 
 
 def test_a_phase_named_total_is_data(read):

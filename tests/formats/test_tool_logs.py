@@ -3,6 +3,7 @@ import importlib.util
 import sys
 from pathlib import Path
 
+import longpole
 import numpy as np
 import pytest
 from formats.inspection import label_rows, warnings_of
@@ -42,6 +43,21 @@ def test_fio_logs_that_are_not_of_single_latencies_say_so(read):
     for name, what in [("mixed_bw.1.log", "bandwidth"), ("mixed_iops.1.log", "IOPS")]:
         with pytest.raises(InputError, match=f"log of {what}"):
             read_samples(DATA / name)
+
+
+def test_a_log_that_may_be_in_microseconds_needs_its_unit(saved):
+    log = saved("".join(f"{end}, 900, 1, 4096\n" for end in range(1, 200)), "job_clat.1.log")
+    with pytest.raises(InputError, match="If fio 2 wrote this log, say --unit us"):
+        read_samples(log)
+    assert [read_samples(log, unit=unit).unit for unit in ("us", "ns")] == ["us", "ns"]
+
+
+def test_averages_of_windows_predict_nothing(tmp_path):
+    log, trace = DATA / "windows_clat.1.log", tmp_path / "trace"
+    longpole.trace(["cp", log, tmp_path / "copy"], trace)
+    for question in (lambda: longpole.predict(log, 512), lambda: longpole.forecast(trace, log)):
+        with pytest.raises(InputError, match=r"needs single requests\. Run fio with --log_avg_msec=0"):
+            question()
 
 
 def test_fio_requests_within_one_millisecond_keep_their_order(saved):

@@ -163,3 +163,14 @@ def test_the_command_keeps_its_contract(cli, cli_json, tmp_path, exponential):
     assert (
         "samples would settle it" in cli("predict", "lat.csv", "--slowest-of", 512, "--deadline", "1s").stdout
     )
+
+
+@pytest.mark.parametrize("concurrency", ["", ",concurrency"])
+def test_a_wait_that_may_be_for_a_time_out_has_no_upper_end(tmp_path, concurrency):
+    values = np.random.default_rng(1).gumbel(1, 0.1, 1000)
+    rows = [f"{value}," if row % 50 else "60,timeout" for row, value in enumerate(values)]
+    lines = [f"seconds,error{concurrency}", *(row + ",1" * bool(concurrency) for row in rows), ""]
+    (path := tmp_path / "hung.csv").write_text("\n".join(lines))
+    assert only(path, 1).quantiles["0.5"].high < 2
+    many = only(path, 256).quantiles["0.5"]
+    assert many.low <= 60 and many.high is None

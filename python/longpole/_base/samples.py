@@ -1,16 +1,20 @@
 """Response times in memory, whichever file or array they came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 
 Floats = NDArray[np.float64]
 Label = str | int | float
 Rows = NDArray[np.intp] | slice
+
+AGGREGATES = ("window_averages", "phases_not_requests", "totals_not_requests")
+"""The warnings that each value sums up many requests."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,12 @@ class Samples:
     settings: Mapping[str, str] = field(default_factory=dict)
     """How and where the samples were measured, if their file says."""
     warnings: tuple[Caveat, ...] = ()
+
+
+def refuse_aggregates(samples: Samples, command: str, codes: Collection[str] = AGGREGATES) -> None:
+    for found in samples.warnings:
+        if found.code in codes:
+            raise InputError(f"{found.message} {command} needs single requests. {found.advice}")
 
 
 def partition(columns: Mapping[str, Labels]) -> list[tuple[Mapping[str, Label], Rows]]:

@@ -1,7 +1,9 @@
 """What a group's values say without a model, and which assumptions they break."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -14,6 +16,8 @@ from longpole._base.units import format_number, format_value
 from longpole._models.families import NAMES, NO_FIT
 from longpole._models.groups import Group, Key, describe
 from longpole._models.method import Method
+
+Quantile = TypeVar("Quantile", bound=Estimate)
 
 FEW_SAMPLES = 100
 
@@ -76,21 +80,22 @@ def prepare(groups: Sequence[Group], unit: str | None) -> tuple[list[Prepared], 
                 pooling = f" To take them together, use --pool {varying[0]}." if varying else ""
                 raise InputError(f"{where if len(groups) > 1 else ''}{cause}.{pooling}") from None
         else:
-            summary = _allowing_for_time_outs(msgspec.json.decode(native.summary(), type=Summary), group)
+            summary = msgspec.json.decode(native.summary(), type=Summary)
+            summary = replace(summary, quantiles=allowing_for_time_outs(summary.quantiles, [group]))
             prepared.append(Prepared(group, native, summary, tuple(_caveats(group, summary, unit))))
     return prepared, merge_warnings(refused, [group.key for group in groups])
 
 
-def _allowing_for_time_outs(summary: Summary, group: Group) -> Summary:
+def allowing_for_time_outs(quantiles: Mapping[str, Quantile], groups: Iterable[Group]) -> dict[str, Quantile]:
     """They count at the time limit, and may have been any amount slower."""
-    if not group.timed_out:
-        return summary
-    limit = np.sort(group.values)[-group.timed_out :][0]
-    quantiles = {
-        level: replace(quantile, high=None) if (quantile.high or 0) >= limit else quantile
-        for level, quantile in summary.quantiles.items()
+    limits = (float(np.sort(group.values)[-group.timed_out :][0]) for group in groups if group.timed_out)
+    limit = min(limits, default=math.inf)
+    return {
+        level: replace(one, low=one.low and min(one.low, limit), high=None)
+        if (one.high or 0) >= limit
+        else one
+        for level, one in quantiles.items()
     }
-    return replace(summary, quantiles=quantiles)
 
 
 def summarise(values: Floats) -> Summary | None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._base.samples import Floats, Label, Labels, Samples, partition
+from longpole._base.samples import Floats, Label, Labels, Samples, partition, refuse_aggregates
 from longpole._base.units import SECONDS_PER, format_size
 from longpole._features.blame.rows import FACTORS
 from longpole._features.blame.run import blame_samples
@@ -59,6 +59,7 @@ def read_system(data: Data, column: str | None, unit: str | None) -> Samples:
     samples = read_samples(
         data, column=column, unit=unit, optional_labels=(*LABELS, _SYNC, _CLOSE), rounds=None
     )
+    refuse_aggregates(samples, "forecast")
     name = ", ".join(samples.sources) or "the samples"
     if samples.unit not in SECONDS_PER:
         found = f"is in {samples.unit}" if samples.unit else "does not say its unit"

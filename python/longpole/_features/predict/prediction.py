@@ -15,7 +15,7 @@ from longpole._models.storage.deadlines import deadline_of
 from longpole._models.storage.explanation import Saturation, Shares, Tail
 from longpole._models.storage.model import StorageModel
 from longpole._models.storage.slowest import SelfTest, Slowest
-from longpole._models.summary import Prepared, merge_warnings
+from longpole._models.summary import Prepared, allowing_for_time_outs, merge_warnings
 
 # The other warnings about a sample would take the levels that were joined in it for a change of load.
 _OF_JOINED_LEVELS = ("timed_out", "few_samples")
@@ -69,7 +69,7 @@ def on_the_storage(model: StorageModel, question: Question, nodes: int | None) -
     return GroupPrediction(
         key=model.key,
         n=model.n,
-        quantiles=quantiles,
+        quantiles=allowing_for_time_outs(quantiles, (tail.group for tail in model.tails)),
         extrapolated=any(quantile.basis == "extrapolated" for quantile in quantiles.values()),
         tail_family=model.tail_family,
         targets=len(model.tails),
@@ -130,7 +130,7 @@ def if_independent(
     return GroupPrediction(
         key=key,
         n=predictor.n,
-        quantiles=answer.quantiles,
+        quantiles=allowing_for_time_outs(answer.quantiles, (target.group for target in targets)),
         extrapolated=any(quantile.basis == "extrapolated" for quantile in answer.quantiles.values()),
         tail_family=answer.tail_family,
         targets=len(targets),

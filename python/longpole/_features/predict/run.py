@@ -7,7 +7,7 @@ import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat, Reportable
-from longpole._base.samples import Samples
+from longpole._base.samples import Samples, refuse_aggregates
 from longpole._base.units import split_time
 from longpole._features.predict.prediction import GroupPrediction, if_independent, on_the_storage
 from longpole._models.families import check_family
@@ -84,6 +84,8 @@ def predict(
     if nodes is not None:
         whole_number("the number of nodes", nodes, 1, MAX_NODES)
     samples = selection.read(data, optional_labels=() if independent else LABELS, rounds=not independent)
+    if column is None:  # a job may wait for N ranks' totals, but never for N averages
+        refuse_aggregates(samples, "predict", ["window_averages"])
     question = Question(
         requests,
         requests - rank,

@@ -95,7 +95,7 @@ def _finish(samples: Samples, _: Loaded, may_be_old: bool) -> Samples:
             _DIRECTIONS.get(code, code) if isinstance(code, int) else code for code in labels[name].names
         )
         labels[name] = Labels(names, labels[name].codes)
-    starts, warnings = samples.starts, samples.warnings
+    starts = samples.starts
     if starts is not None:
         seconds = samples.values * (1e-9 if samples.unit == "ns" else 1e-6)
         # Subtracting fractions of a tick would sort each millisecond's requests by their latency.
@@ -103,9 +103,11 @@ def _finish(samples: Samples, _: Loaded, may_be_old: bool) -> Samples:
         # With log_unix_epoch the clock counts from 1970.
         starts -= starts.min()
         if may_be_old and np.median(seconds) < 1e-6 and seconds.sum() < starts.max() / 200:
-            message = f"{samples.sources[0]}: read as nanoseconds, the requests fill almost none of the run."
-            warnings += (Caveat("fio_unit_assumed", message, "If fio 2 wrote this log, say --unit us."),)
-    return replace(samples, labels=labels, starts=starts, warnings=warnings)
+            raise InputError(
+                f"{samples.sources[0]}: read as nanoseconds, the requests fill almost none of the run. "
+                "If fio 2 wrote this log, say --unit us, and otherwise --unit ns."
+            )
+    return replace(samples, labels=labels, starts=starts)
 
 
 FORMAT = Format("fio's log", _recognises, _samples, tool="fio")

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._base.samples import Samples
+from longpole._base.samples import Attempts, Samples
 from longpole._base.units import SECONDS_PER
 from longpole._base.wording import listing, shorten
 from longpole._inputs.samples.recipe import Recipe, Request
@@ -27,7 +28,7 @@ def plain_recipe(table: Table, request: Request) -> Recipe:
         if column.role is Role.KIND or _lists_operations(column):
             name = column.key or "op"
             kinds[f"{name}_{column.index + 1}" if name in kinds else name] = column
-    return Recipe(values, values.unit, kinds, finish=_warn_of_total)
+    return Recipe(values, values.unit, kinds, finish=_without_total)
 
 
 def _lists_operations(column: Column) -> bool:
@@ -82,14 +83,22 @@ def _is_unix_time(column: Column) -> bool:
     return all(map(_UNIX_TIME.fullmatch, column.preview)) and cells.only_rises(column.preview)
 
 
-def _warn_of_total(samples: Samples, loaded: Loaded) -> Samples:
+def _without_total(samples: Samples, loaded: Loaded) -> Samples:
     """A sum below the last row, with no word beside it, would pass for the worst straggler of all."""
     values = samples.values
     with np.errstate(over="ignore", invalid="ignore"):
         is_total = len(values) > 5 and values[-1] > 0 and abs(values[:-1].sum() / values[-1] - 1) < 1e-6
     if not is_total or values[-2] * 2 > values[-1] or samples.warnings:
         return samples
-    message = f"{samples.sources[0]}: the last value, {values[-1]:g}, is the sum of all the others."
+    message = f"{samples.sources[0]}: left out the last value, {values[-1]:g}, the sum of all the others."
+    keep = np.arange(len(values)) < len(values) - 1
+    arrays: dict[str, Any] = {
+        name: one[keep] for name, one in vars(samples).items() if type(one) is np.ndarray
+    }
     return replace(
-        samples, warnings=(Caveat("possible_total", message, "If it is a total, remove that row."),)
+        samples,
+        **arrays,
+        labels={name: cells.take_rows(labels, keep) for name, labels in samples.labels.items()},
+        attempts=samples.attempts and Attempts(*(rows[keep] for rows in vars(samples.attempts).values())),
+        warnings=(Caveat("possible_total", message, "If it is a measurement, move it up a row."),),
     )
