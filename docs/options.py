@@ -16,7 +16,8 @@ TABLE = re.compile(r"(<!-- options: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 # Each of these is listed once: in commands.md, and in the table of `runs`.
 EVERYWHERE = {"--json", "--debug"}
 SELECTION = set(
-    "--kernel --resource --file-system --nodes --ranks --parameter --environment --since --until".split()
+    "--kernel --resource --file-system --nodes --ranks --parameter --environment --since --until"
+    " --status".split()
 )
 
 

@@ -10,24 +10,26 @@ from longpole._cli.main import COMMANDS
 
 READING = "column unit decimal"
 MODELLING = f"{READING} group_by pool per_round block_size pivot replicates seed"
+SELECTION = "kernel resource file_system nodes ranks parameters environment status since until"
 ARGUMENTS = {
     "check": "directory duration slowest_of size concurrency targets launcher max_bytes timeout out report "
-    "record store resource force dry_run seed progress",
+    "record store resource force dry_run seed progress nodes read_from data_set",
     "fit": f"data model baseline return_periods {MODELLING}",
-    "predict": f"data slowest_of kth across overhead deadline risk quantiles model {MODELLING}",
+    "predict": "data slowest_of nodes independent kth across overhead deadline risk quantiles model "
+    + MODELLING,
     "score": f"model data level {READING}",
     "blame": f"data by slowest_of alpha min_slowdown pool seed {READING}",
     "advise": "data bytes ranks nodes shared_file op rank_by layouts targets client_bandwidth overhead seed "
     + READING,
-    "compare": "before after store split_at before_runs after_runs selection metrics alpha min_change "
-    "percent_of tool time_zone date_order columns time_column unit better decimal",
+    "compare": "before after store split_at before_runs after_runs metrics alpha min_change "
+    f"percent_of tool time_zone date_order columns time_column unit better decimal {SELECTION}",
     "import_runs": "paths store dry_run force kernel resource file_system nodes ranks parameters environment "
     "time peak_gflops tool time_zone date_order columns time_column unit better decimal",
     "runs": "ids store last selection",
     "annotate": "ids note store",
     "exclude": "ids reason undo store",
-    "watch": "files store selection metrics better rule min_change region tool time_zone date_order columns "
-    "time_column unit decimal max_age",
+    "watch": "files store metrics better rule min_change region tool time_zone date_order columns "
+    f"time_column unit decimal max_age {SELECTION}",
     "accept": "event store note undo better",
     "retire": "store selection",
     "set_region": "since until store selection metrics",
@@ -43,7 +45,7 @@ ARGUMENTS = {
     "trace": "command out only anonymise spool force environment stdout throttle throttle_every "
     "throttle_nodes compute_from blocked_after prepare validate_on budget progress",
     "finish_trace": "spool out anonymise force",
-    "forecast": "trace storage deadline no_tail mend compute_scale congestion ranks runs column unit seed",
+    "forecast": f"trace storage deadline no_tail mend compute_scale congestion ranks runs seed {READING}",
     "probe_for": "trace directory out concurrency cache bypass launcher targets rounds duration max_bytes "
     "timeout force dry_run progress",
     "write_report": "result path force",

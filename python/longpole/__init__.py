@@ -9,9 +9,12 @@ if TYPE_CHECKING:
     from longpole._base.runs import Run
     from longpole._dashboard.server import Dashboard, serve
     from longpole._dashboard.static import Report, report
-    from longpole._features.advise import Advice, advise
-    from longpole._features.blame import Blame, blame
-    from longpole._features.check import Check, check
+    from longpole._features.advise.result import Advice
+    from longpole._features.advise.run import advise
+    from longpole._features.blame.result import Blame
+    from longpole._features.blame.run import blame
+    from longpole._features.check.result import Check
+    from longpole._features.check.run import check
     from longpole._features.compare.result import Comparison
     from longpole._features.compare.run import compare
     from longpole._features.fit.run import Fit, Model, fit
@@ -24,11 +27,13 @@ if TYPE_CHECKING:
     from longpole._features.monitor.ticking import Tick, tick
     from longpole._features.predict.run import Prediction, predict
     from longpole._features.probe import Probe, probe
-    from longpole._features.replay import Replay, replay
+    from longpole._features.replay.result import Replay
+    from longpole._features.replay.run import replay
     from longpole._features.report import write_report
     from longpole._features.runs.listing import Runs, annotate, exclude, runs
     from longpole._features.score.run import Score, score
-    from longpole._features.show import TraceSummary, show
+    from longpole._features.show.result import TraceSummary
+    from longpole._features.show.run import show
     from longpole._features.trace.run import finish_trace, trace
     from longpole._features.watch.deciding import accept, retire, set_region
     from longpole._features.watch.result import Watch
@@ -101,7 +106,8 @@ _HOMES = {
     "_base.runs": ("Run",),
     "_features.import_runs.run": ("Import", "import_runs"),
     "_features.runs.listing": ("Runs", "annotate", "exclude", "runs"),
-    "_features.check": ("Check", "check"),
+    "_features.check.result": ("Check",),
+    "_features.check.run": ("check",),
     "_features.compare.result": ("Comparison",),
     "_features.compare.run": ("compare",),
     "_features.watch.deciding": ("accept", "retire", "set_region"),
@@ -112,8 +118,10 @@ _HOMES = {
     "_features.forecast.probing": ("probe_for",),
     "_features.forecast.result": ("Forecast",),
     "_features.forecast.run": ("forecast",),
-    "_features.advise": ("Advice", "advise"),
-    "_features.blame": ("Blame", "blame"),
+    "_features.advise.result": ("Advice",),
+    "_features.advise.run": ("advise",),
+    "_features.blame.result": ("Blame",),
+    "_features.blame.run": ("blame",),
     "_models.distribution": ("Distribution",),
     "_features.fit.run": ("Fit", "Model", "fit"),
     "_features.predict.run": ("Prediction", "predict"),
@@ -124,8 +132,10 @@ _HOMES = {
     "_features.probe": ("Probe", "probe"),
     "_features.trace.run": ("finish_trace", "trace"),
     "_features.report": ("write_report",),
-    "_features.replay": ("Replay", "replay"),
-    "_features.show": ("TraceSummary", "show"),
+    "_features.replay.result": ("Replay",),
+    "_features.replay.run": ("replay",),
+    "_features.show.result": ("TraceSummary",),
+    "_features.show.run": ("show",),
 }
 
 

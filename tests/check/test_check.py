@@ -160,8 +160,8 @@ def test_a_dry_run_writes_nothing(cli, tmp_path):
         (["missing"], "missing"),
         ([".", "--report", "nowhere/r.html"], "nowhere"),
         ([".", "--report", "x", "--out", "x"], "cannot both"),
-        ([".", "--slowest-of", 0], "slowest of N"),
-        ([".", "--nodes", 0], "number of nodes"),
+        ([".", "--slowest-of", 0], "--slowest-of must be"),
+        ([".", "--nodes", 0], "--nodes must be"),
         ([".", "--duration", "soon"], "is not a time"),
     ],
 )

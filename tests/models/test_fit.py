@@ -146,7 +146,7 @@ def test_a_tail_that_grew_is_not_one_factor():
         ([3.0] * 50, {}, "every value is 3"),
         ([1, 2, 3], {}, "at least 5 values"),
         ([1, 2, 3, 4, 1e200], {}, "not a usable value"),
-        (range(9), {"model": "beta"}, 'no model "beta"'),
+        (range(9), {"model": "beta"}, 'cannot be "beta"'),
         (range(9), {"block_size": 10}, "more than the 9 values"),
         (range(9), {"replicates": -1}, "replicates"),
         (range(9), {"return_periods": [1]}, "return period"),

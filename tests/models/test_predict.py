@@ -138,9 +138,9 @@ def test_a_coarse_timer_widens_an_interval_that_ties_would_close():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"slowest_of": 0}, "slowest of N"),
+        ({"slowest_of": 0}, "slowest.of.? must be"),
         ({"slowest_of": 2.5}, "whole number"),
-        ({"slowest_of": 4, "kth": 5}, "k-th fastest"),
+        ({"slowest_of": 4, "kth": 5}, "kth.? must be a whole number from 1 to 4"),
         ({"slowest_of": 4, "quantiles": [99]}, "between 0 and 1"),
         ({"slowest_of": 4, "deadline": "5ms"}, "--unit"),
     ],

@@ -43,7 +43,7 @@ def test_a_kernel_runs_with_no_configuration(cli_json, tmp_path):
         ("probe", {"directories": "/nowhere"}, "no directory /nowhere"),
         ("probe", {"nodes": 2}, "--scheduler slurm"),
         ("probe", {"partition": "main"}, "--scheduler slurm"),
-        ("probe", {"scheduler": "pbs"}, "local, slurm"),
+        ("probe", {"scheduler": "pbs"}, '"local", "slurm"'),
         ("probe", {"repeat": 0}, "at least 1"),
         ("probe", {"config": "/nowhere.toml"}, "longpole init"),
     ],

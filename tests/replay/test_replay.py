@@ -8,7 +8,7 @@ import sys
 
 import longpole
 import pytest
-from longpole._features.replay import MODES
+from longpole._features.replay.options import MODES
 
 
 def codes(result):

@@ -7,6 +7,8 @@ from decimal import Decimal
 from longpole._base.errors import InputError
 
 SECONDS_PER = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
+UNITS = ("ns", "us", "ms", "s")
+"""Those in which response times are usually given."""
 
 _TIME_SPELLINGS = {
     "ns": "nsec nsecs nanos nanosecond nanoseconds",

@@ -3,9 +3,10 @@ from typing import Any
 
 import click
 
-from longpole._cli import analysis
-from longpole._cli.output import output_options
-from longpole._cli.store_options import samples_of, selection_options, store_option
+from longpole._cli.flags import argument, flags
+from longpole._cli.output import ReportOutput, with_report
+from longpole._cli.stored_samples import Stored
+from longpole._features.blame.options import BlameOptions
 
 EXAMPLES = """\b
 Examples:
@@ -14,53 +15,25 @@ Examples:
 
 
 @click.command("blame", epilog=EXAMPLES)
-@click.argument("files", metavar="[FILE]...", nargs=-1)
-@click.option("--by", metavar="C", help="Judge only target, host, or another column.  [default: both]")
-@click.option(
-    "--slowest-of", type=int, metavar="N", help="The job whose gain to give.  [default: one for each]"
-)
-@click.option(
-    "--alpha",
-    default=0.01,
-    show_default=True,
-    metavar="P",
-    help="The risk of accusing anyone when all are alike.",
-)
-@click.option(
-    "--min-slowdown",
-    default=1.25,
-    show_default=True,
-    metavar="X",
-    help="How many times slower a suspect must be.",
-)
+@argument("files", "[FILE]...")
+@flags(BlameOptions)
 @click.option(
     "--fail-on-suspect", is_flag=True, help="Exit with 3 if there is a suspect, and 4 if it cannot tell."
 )
-@analysis.pool_option
-@analysis.input_options
-@analysis.seed_option
-@store_option
-@selection_options
-@analysis.report_option
-@output_options
+@flags(Stored, into="stored")
+@with_report
 def command(
-    files: tuple[str, ...],
-    fail_on_suspect: bool,
-    report: str | None,
-    force: bool,
-    as_json: bool,
-    **options: Any,
+    files: tuple[str, ...], fail_on_suspect: bool, stored: Stored, output: ReportOutput, **options: Any
 ) -> None:
     """Name the targets and hosts in FILE that are slower than their peers, in the median or in the tail.
 
     FILE holds longpole's samples, a Darshan log, or any table with a column of targets or hosts.
     """
-    from longpole._features.blame import blame
+    from longpole._features.blame.run import blame
     from longpole._features.blame.text import summary
 
-    analysis.check_report(report, files, force)
-    data = samples_of(files, options.pop("store"), options.pop("selection"))
-    result = blame(data, **options)
-    analysis.answer(result, summary(result), report, as_json, force)
+    output.check(files)
+    result = blame(stored.or_files(files), **options)
+    output.answer(result, summary)
     if fail_on_suspect:
         sys.exit(result.gate.exit_code)

@@ -1,9 +1,8 @@
 """Answers the shell when Tab is pressed. An option takes paths if its metavar says so."""
 
-import importlib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import click
@@ -17,6 +16,8 @@ from click.shell_completion import (
 )
 
 from longpole._base.errors import LongpoleError
+
+Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
 VARIABLE = "_LONGPOLE_COMPLETE"
 _FOLDERS = {"DIR", "SUBDIR"}
@@ -79,40 +80,19 @@ compdef %(complete_func)s %(prog_name)s
 SHELLS: dict[str, type[ShellComplete]] = {"bash": Bash, "zsh": Zsh, "fish": FishComplete}
 
 
-class Words(click.types.StringParamType):
-    """Suggests words, or the next in a list of them. They are looked up only if Tab is pressed there."""
+def completer(metavar: str, flag: str = "", words: Sequence[str] = ()) -> Completer | None:
+    """Not ``click.Path``, which looks at the path, and so would wait for a hung mount."""
+    placeholder = (re.findall("[A-Z]+", metavar) or [""])[0]
+    look_up = _LOOKED_UP.get(flag) or _LOOKED_UP.get(placeholder)
 
-    def __init__(self, look_up: Callable[[click.Context], Iterable[str]]) -> None:
-        self._look_up = look_up
-
-    def shell_complete(
-        self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list[CompletionItem]:
+    def offer(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
+        if not (words or look_up):
+            return [CompletionItem(incomplete, type="dir" if placeholder in _FOLDERS else "file")]
         earlier, comma, last = incomplete.rpartition(",")
-        return [
-            CompletionItem(earlier + comma + word) for word in self._look_up(ctx) if word.startswith(last)
-        ]
+        known = look_up(ctx) if look_up else words
+        return [CompletionItem(earlier + comma + word) for word in known if word.startswith(last)]
 
-
-def teach(command: click.Command) -> None:
-    """Gives each parameter that takes any text a type that can suggest some."""
-    for parameter in _parameters(command):
-        if parameter.type is not click.STRING:
-            continue
-        # An argument that the usage line hides takes further files.
-        shown = parameter.human_readable_name.upper() if parameter.metavar is None else parameter.metavar
-        placeholder = (re.findall("[A-Z]+", shown) or ["FILE"])[0]
-        if look_up := _WORDS.get(parameter.opts[0]) or _WORDS.get(placeholder):
-            parameter.type = Words(look_up)
-        elif placeholder in _FOLDERS | _FILES:
-            parameter.type = click.Path(file_okay=placeholder not in _FOLDERS, readable=False)
-
-
-def _parameters(command: click.Command) -> Iterator[click.Parameter]:
-    yield from command.params
-    if isinstance(command, click.Group):
-        for subcommand in command.commands.values():
-            yield from _parameters(subcommand)
+    return offer if words or look_up or placeholder in _FOLDERS | _FILES else None
 
 
 def _kernels(ctx: click.Context) -> Iterator[str]:
@@ -130,17 +110,4 @@ def _tools(ctx: click.Context) -> Iterable[str]:
     return [*TOOLS, "table"]
 
 
-def _of_probe(name: str) -> Callable[[click.Context], Iterable[str]]:
-    return lambda ctx: getattr(importlib.import_module("longpole._features.probe.options"), name)
-
-
-_WORDS: dict[str, Callable[[click.Context], Iterable[str]]] = {
-    "KERNEL": _kernels,
-    "--kernel": _kernels,
-    "--tool": _tools,
-    "--op": _of_probe("OPS"),
-    "--api": _of_probe("APIS"),
-    "--cache": _of_probe("CACHES"),
-    "--unit": lambda ctx: ("ns", "us", "ms", "s"),
-    "--by": lambda ctx: ("target", "host"),
-}
+_LOOKED_UP = {"KERNEL": _kernels, "--kernel": _kernels, "--tool": _tools}

@@ -4,7 +4,7 @@ import click
 
 from longpole._base.results import Caveat, Result
 from longpole._cli.completing import SHELLS, VARIABLE
-from longpole._cli.output import output_options, print_json
+from longpole._cli.output import Output, with_output
 
 EXAMPLES = """\b
 Examples:
@@ -22,12 +22,10 @@ class Completion(Result):
 
 @click.command("completion", epilog=EXAMPLES)
 @click.argument("shell", type=click.Choice(list(SHELLS)))
-@output_options
-def command(shell: str, as_json: bool) -> None:
+@with_output
+def command(shell: str, output: Output) -> None:
     """Print the script that makes Tab complete commands, options, choices, kernels and paths."""
     root = click.get_current_context().find_root().command
     script = SHELLS[shell](root, {}, "longpole", VARIABLE).source()
-    if as_json:
-        print_json(Completion(shell, script))
-    else:
-        click.echo(f"\n{script}", nl=False)  # The file that it is added to may lack its last newline.
+    # The file that it is added to may lack its last newline.
+    output.answer(Completion(shell, script), lambda _: f"\n{script.rstrip()}")

@@ -59,10 +59,6 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"longpole._cli.{cmd_name}").command
-        if ctx.resilient_parsing:
-            from longpole._cli.completing import teach
-
-            teach(command)
         return command
 
     def resolve_command(

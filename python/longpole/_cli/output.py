@@ -1,53 +1,62 @@
-"""How every command prints: the answer to stdout, warnings to stderr."""
+"""How every command answers: the result to stdout, warnings to stderr."""
 
 import json
-import shutil
-import textwrap
-from collections.abc import Callable, Iterable, Sequence
-from typing import ParamSpec, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
 
 import click
 
-from longpole._base.results import Caveat, Result
+from longpole._base.options import Options, option, switch
+from longpole._base.outputs import REPORT, Kind, check_outputs
+from longpole._base.results import Caveat, Reportable
+from longpole._cli.flags import flags
+from longpole._render.blocks import Block
+from longpole._render.terminal import drawn, wrap
 
-P = ParamSpec("P")
-R = TypeVar("R")
-"""The exit code under --fail-on-regression."""
-
-
-def output_options(command: Callable[P, R]) -> Callable[P, R]:
-    """Adds ``--json``, which arrives as ``as_json``, and ``--debug``."""
-    debug = click.option("--debug", is_flag=True, expose_value=False, help="Show the traceback of an error.")
-    as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")
-    return as_json(debug(command))
+R = TypeVar("R", bound="_Answer")
 
 
-def print_json(result: Result) -> None:
-    click.echo(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+class _Answer(Protocol):
+    @property
+    def warnings(self) -> Iterable[Caveat]: ...
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output(Options):
+    as_json: bool = switch("Print one JSON object instead.", "--json")
+    debug: bool = switch("Show the traceback of an error.")
+
+    def answer(self, result: R, view: Callable[[R], str | Iterable[Block]]) -> None:
+        if self.as_json:
+            click.echo(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+        elif shown := view(result):
+            click.echo(shown if isinstance(shown, str) else drawn(shown))
+        print_warnings(result.warnings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportOutput(Output):
+    report: str | None = option(None, "FILE.html", "Also write a page with figures.")
+    force: bool = switch("Let an output replace a file of another kind.")
+
+    def check(self, inputs: Iterable[str], others: Mapping[Kind, str | None] | None = None) -> None:
+        check_outputs({**(others or {}), REPORT: self.report}, inputs, self.force)
+
+    def answer(self, result: R, view: Callable[[R], str | Iterable[Block]]) -> None:
+        super().answer(result, view)
+        if self.report:
+            from longpole._features.report import write_report
+
+            assert isinstance(result, Reportable)
+            click.echo(f"Report: {write_report(result, self.report, force=self.force)}", err=True)
+
+
+with_output = flags(Output, into="output")
+with_report = flags(ReportOutput, into="output")
 
 
 def print_warnings(warnings: Iterable[Caveat]) -> None:
     for warning in warnings:
         click.echo(wrap(f"warning: {warning}", hanging=9), err=True)
-
-
-def wrap(text: str, indent: int = 0, hanging: int = 0) -> str:
-    return textwrap.fill(
-        text,
-        min(shutil.get_terminal_size((100, 24)).columns, 100),
-        initial_indent=" " * indent,
-        subsequent_indent=" " * (indent + hanging),
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-
-
-def table(rows: Sequence[Sequence[str]], align: str, indent: int = 2) -> str:
-    """Columns aligned as ``align`` says, with one ``<`` or ``>`` each. The first row is the header."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True))
-        for row in rows
-    ]
-    header, *body = (" " * indent + line.rstrip() for line in lines)
-    return "\n".join([click.style(header, dim=True), *body])

@@ -1,36 +1,13 @@
-"""What every command that probes shares: its launcher, a progress bar, and the end of a run cut short."""
+"""What every command that probes shares: a progress bar, and the end of a run cut short."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import click
-
 from longpole._base.units import format_size
 from longpole._cli.output import print_warnings
 from longpole._features.probe import ProbeError, ProbeInterrupted, Progress
 from longpole._worker import OneOfMany
-
-launcher_option = click.option(
-    "--launcher",
-    metavar="COMMAND",
-    help='Starts the ranks, like "mpirun -np 4"; "local" uses threads on this host.  '
-    "[default: srun inside a Slurm allocation of several tasks or nodes, and otherwise local]",
-)
-
-_read_from_option = click.option(
-    "--read-from",
-    multiple=True,
-    metavar="PATH",
-    help="Read this file, or those in this folder, in place of data just written. Repeatable.",
-)
-_data_set_option = click.option(
-    "--data-set", metavar="SIZE", help="Read a data set of this size, which stays in DIR for later runs."
-)
-
-
-def read_options(command: Callable[..., None]) -> Callable[..., None]:
-    return _read_from_option(_data_set_option(command))
 
 
 @contextmanager

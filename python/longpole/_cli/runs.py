@@ -1,16 +1,19 @@
 import json
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import click
 
-from longpole._cli.analysis import options
-from longpole._cli.output import output_options, print_json, print_warnings
-from longpole._cli.store_options import selection_options, store_option
-
-if TYPE_CHECKING:
-    from longpole._features.runs.listing import Runs
-    from longpole._store import Selection
+from longpole._base.outputs import (
+    RUNS,
+    check_outputs,
+    write_output,
+)
+from longpole._cli.completing import completer
+from longpole._cli.flags import argument, flags
+from longpole._cli.output import Output, print_warnings, with_output
+from longpole._features.options import StoreOptions
+from longpole._features.runs.options import RunsOptions
 
 EXAMPLES = """\b
 Examples:
@@ -20,49 +23,24 @@ Examples:
   longpole runs export --out runs.csv"""
 SCREENFUL = 40
 
-ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
-choosing: Callable[[Any], Any] = options(
-    selection_options,
-    click.option("--status", type=click.Choice(["ok", "suspect", "failed"]), help="Only runs that ended so."),
-    click.option("--last", type=int, metavar="N", help="Only the newest N."),
-)
-
-
-def _chosen(store: str | None, selection: "Selection", status: str | None, last: int | None) -> "Runs":
-    from longpole._features.runs.listing import runs
-
-    return runs(store=store, last=last, **{**vars(selection), "status": status})
-
-
-def _answer(result: "Runs", as_json: bool, if_none: str = "No runs.") -> None:
-    from longpole._cli.terminal import print_blocks
-    from longpole._features.runs.text import listing
-
-    if as_json:
-        print_json(result)
-    elif result.runs:
-        print_blocks([listing(result.runs)])
-    else:
-        click.echo(if_none)
-    print_warnings(result.warnings)
-
 
 @click.group("runs", invoke_without_command=True, epilog=EXAMPLES)
-@store_option
-@choosing
+@flags(RunsOptions)
 @click.option("--all", "everything", is_flag=True, help=f"List more than the newest {SCREENFUL}.")
-@output_options
+@with_output
 @click.pass_context
-def command(ctx: click.Context, /, as_json: bool, everything: bool, **chosen: Any) -> None:
+def command(ctx: click.Context, /, output: Output, everything: bool, **options: Any) -> None:
     """List the stored runs, oldest first. An ID may be cut short."""
     if ctx.invoked_subcommand:
         _hand_down(ctx, ctx.invoked_subcommand)
         return
-    capped = not (as_json or everything or chosen["last"] is not None)
+    from longpole._features.runs import listing, text
+
+    capped = not (output.as_json or everything or "last" in options)
     if capped:
-        chosen["last"] = SCREENFUL
-    result = _chosen(**chosen)
-    _answer(result, as_json)
+        options["last"] = SCREENFUL
+    result = listing.runs(**options)
+    output.answer(result, text.summary)
     if capped and len(result.runs) == SCREENFUL:
         click.echo(f"These are the newest {SCREENFUL}. For any older ones, add --all.", err=True)
 
@@ -84,67 +62,65 @@ def _hand_down(ctx: click.Context, name: str) -> None:
 @click.argument("id")
 @click.option("--output", "name", flag_value="output.txt", help="Print only its raw output.")
 @click.option("--file", "name", metavar="NAME", help="Print only this file of it.")
-@store_option
-@output_options
-def show(id: str, name: str | None, store: str | None, as_json: bool) -> None:
+@flags(StoreOptions)
+@with_output
+def show(id: str, name: str | None, output: Output, **options: Any) -> None:
     """Show one run's metrics, nodes, notes and environment."""
-    from longpole._cli.terminal import print_blocks
-    from longpole._features.runs.listing import runs
-    from longpole._features.runs.text import details
+    from longpole._features.runs import listing, text
 
-    if name and as_json:
+    if name and output.as_json:
         raise click.UsageError("a file is printed as it is, so leave out --json.")
-    result = runs(id, store=store)
+    result = listing.runs(id, **options)
     if name:
         click.echo(result.read(id, name), nl=False)
-    elif as_json:
-        print_json(result)
-    else:
-        print_blocks([details(result.runs[0], result.store.files(id))])
-    print_warnings(result.warnings)
+    output.answer(result, lambda _: "" if name else [text.details(result.runs[0], result.store.files(id))])
 
 
 @command.command(epilog='\b\nExample:\n  longpole runs annotate 3fa9c2 "first run on the new servers"')
-@ids_argument
+@argument("ids", "ID...")
 @click.argument("note")
-@store_option
-@output_options
-def annotate(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
+@flags(StoreOptions)
+@with_output
+def annotate(ids: tuple[str, ...], output: Output, **options: Any) -> None:
     """Add a note to runs."""
-    from longpole._features.runs import listing
+    from longpole._features.runs import listing, text
 
-    _answer(listing.annotate(*ids, **given), as_json)
+    output.answer(listing.annotate(*ids, **options), text.summary)
 
 
 @command.command(epilog='\b\nExample:\n  longpole runs exclude 3fa9c2 --reason "during maintenance"')
-@ids_argument
+@argument("ids", "ID...")
 @click.option("--reason", metavar="TEXT", help="Kept as a note.")
 @click.option("--undo", is_flag=True, help="Take them back.")
-@store_option
-@output_options
-def exclude(ids: tuple[str, ...], as_json: bool, **given: Any) -> None:
+@flags(StoreOptions)
+@with_output
+def exclude(ids: tuple[str, ...], output: Output, **options: Any) -> None:
     """Leave runs out of every analysis, without deleting them."""
-    from longpole._features.runs import listing
+    from longpole._features.runs import listing, text
 
-    _answer(listing.exclude(*ids, **given), as_json)
+    output.answer(listing.exclude(*ids, **options), text.summary)
 
 
 @command.command(epilog="\b\nExample:\n  longpole runs export --kernel ior --out ior.csv")
-@click.option("--out", metavar="FILE", help="A name that ends in .json means --json.  [default: stdout]")
+@click.option(
+    "--out",
+    metavar="FILE",
+    shell_complete=completer("FILE"),
+    help="A name that ends in .json means --json.  [default: stdout]",
+)
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-@store_option
-@choosing
-@output_options
-def export(out: str | None, force: bool, as_json: bool, **chosen: Any) -> None:
+@flags(RunsOptions)
+@with_output
+def export(out: str | None, force: bool, output: Output, **options: Any) -> None:
     """Write runs as CSV, with one row for each metric, or as JSON."""
-    from longpole._base.outputs import RUNS, check_outputs, write_output
+    from longpole._features.runs.listing import runs
     from longpole._store import Store
 
     check_outputs({RUNS: out}, force=force)
     if out:
-        Store.existing(chosen["store"])  # or a mistyped path would empty the last export
-    result = _chosen(**chosen)
-    as_json = as_json or (out or "").lower().endswith(".json")
+        Store.existing(options.get("store"))  # or a mistyped path would empty the last export
+    result = runs(**options)
+    as_json = output.as_json or (out or "").lower().endswith(".json")
     text = json.dumps(result.to_dict(), indent=2) + "\n" if as_json else result.to_csv()
     if out:
         write_output(RUNS, out, text, force=force)
@@ -155,28 +131,23 @@ def export(out: str | None, force: bool, as_json: bool, **chosen: Any) -> None:
 
 
 @command.command(epilog="\b\nExample:\n  longpole runs reparse --kernel ior")
-@store_option
-@choosing
-@output_options
-def reparse(as_json: bool, **chosen: Any) -> None:
+@flags(RunsOptions)
+@with_output
+def reparse(output: Output, **options: Any) -> None:
     """Read stored outputs again, and list the runs that changed."""
-    from longpole._features.runs import upkeep
+    from longpole._features.runs import listing, text, upkeep
 
-    found = _chosen(**chosen)
-    _answer(upkeep.reparse(found.store, found.runs), as_json, "Every run reads as before.")
+    found = listing.runs(**options)
+    changed = upkeep.reparse(found.store, found.runs)
+    output.answer(changed, partial(text.summary, if_none="Every run reads as before."))
 
 
 @command.command(epilog="\b\nExample:\n  longpole runs pack --store /project/history")
-@store_option
-@output_options
-def pack(store: str | None, as_json: bool) -> None:
+@flags(StoreOptions)
+@with_output
+def pack(output: Output, store: str | None = None) -> None:
     """Join each past month's files into one, to spare inodes."""
     from longpole._features.runs import upkeep
     from longpole._store import Store
 
-    result = upkeep.pack(Store.existing(store))
-    if as_json:
-        print_json(result)
-    else:
-        click.echo(f"Files saved: {result.files_saved:,}.")
-    print_warnings(result.warnings)
+    output.answer(upkeep.pack(Store.existing(store)), lambda packed: f"Files saved: {packed.files_saved:,}.")

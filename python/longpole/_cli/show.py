@@ -1,9 +1,12 @@
 import sys
+from typing import Any
 
 import click
 
-from longpole._cli import analysis
-from longpole._cli.output import output_options, print_warnings
+from longpole._base.outputs import TIMELINE, TRACE_SAMPLES
+from longpole._cli.flags import argument, flags
+from longpole._cli.output import ReportOutput, with_report
+from longpole._features.show.options import ShowOptions
 
 EXAMPLES = """\b
 Examples:
@@ -13,36 +16,20 @@ Examples:
 
 
 @click.command("show", epilog=EXAMPLES)
-@click.argument("trace", metavar="TRACE")
+@argument("trace", "TRACE")
 @click.option("--text", is_flag=True, help="List every call instead, with COMPUTE, SIGNAL and WAIT.")
-@click.option("--timeline", metavar="FILE.json", help="Also write a timeline that Perfetto opens.")
-@click.option("--samples", metavar="FILE.csv", help="Also write the response times, for fit and blame.")
-@analysis.report_option
-@output_options
-def command(
-    trace: str,
-    text: bool,
-    timeline: str | None,
-    samples: str | None,
-    report: str | None,
-    force: bool,
-    as_json: bool,
-) -> None:
+@flags(ShowOptions, without=["force"])
+@with_report
+def command(trace: str, text: bool, output: ReportOutput, **options: Any) -> None:
     """Summarise TRACE by rank and by file, split its time, and name its critical path.
 
     TRACE may also be a Darshan DXT log, DFTracer's files, or the output of strace -f -ttt -T.
     """
-    from longpole._base.outputs import REPORT, TIMELINE, TRACE_SAMPLES, check_outputs
-    from longpole._features.show import show
+    from longpole._features.show.run import show
     from longpole._features.show.text import summary
 
-    if text and (as_json or report):
+    if text and (output.as_json or output.report):
         raise click.UsageError("--text replaces the summary, so it goes with neither --json nor --report.")
-    check_outputs({TIMELINE: timeline, TRACE_SAMPLES: samples, REPORT: report}, [trace], force)
-    result = show(
-        trace, text=sys.stdout.buffer if text else None, timeline=timeline, samples=samples, force=force
-    )
-    if text:
-        print_warnings(result.warnings)
-    else:
-        analysis.answer(result, summary(result), report, as_json, force)
+    output.check([trace], {TIMELINE: options.get("timeline"), TRACE_SAMPLES: options.get("samples")})
+    result = show(trace, text=sys.stdout.buffer if text else None, force=output.force, **options)
+    output.answer(result, (lambda _: "") if text else summary)

@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from longpole._cli import analysis
-from longpole._cli.output import output_options
-from longpole._cli.throttle_options import throttle_options
+from longpole._cli.completing import completer
+from longpole._cli.flags import argument, flags
+from longpole._cli.output import Output, with_output
+from longpole._features.trace.options import TraceOptions
 
 EXAMPLES = """\b
 Examples:
@@ -18,18 +19,16 @@ Examples:
 
 
 @click.command("trace", epilog=EXAMPLES, context_settings={"allow_interspersed_args": False})
-@click.argument("argv", metavar="-- COMMAND...", nargs=-1)
-@click.option("--out", required=True, metavar="TRACE", help="The folder to save the trace as.")
-@click.option("--only", multiple=True, metavar="DIR", help="Keep only the files in this folder. Repeatable.")
-@click.option("--anonymise", is_flag=True, help="Replace the names of files, programs and hosts by numbers.")
+@argument("argv", "-- COMMAND...", required=False)
+@flags(TraceOptions)
 @click.option(
-    "--spool", default="/tmp", show_default=True, metavar="DIR", help="Where each host keeps its raw records."
+    "--finish",
+    metavar="DIR",
+    shell_complete=completer("DIR"),
+    help="Run nothing, and save the spool that a failed trace left.",
 )
-@click.option("--force", is_flag=True, help="Replace an earlier trace.")
-@click.option("--finish", metavar="DIR", help="Run nothing, and save the spool that a failed trace left.")
-@throttle_options
-@output_options
-def command(argv: tuple[str, ...], finish: str | None, as_json: bool, **options: Any) -> None:
+@with_output
+def command(argv: tuple[str, ...], finish: str | None, output: Output, **options: Any) -> None:
     """Run COMMAND, and record its I/O and who waited for whom. It needs no rebuild.
 
     COMMAND may be a program, a script, or mpirun or srun with their arguments. The output and the exit code
@@ -39,19 +38,18 @@ def command(argv: tuple[str, ...], finish: str | None, as_json: bool, **options:
     from longpole._features.trace.run import finish_trace, trace
 
     if finish:
-        chosen = {name: options.pop(name) for name in ("out", "anonymise", "force")}
-        del options["spool"]
-        if argv or any(options.values()):
+        options.pop("spool", None)
+        if argv or options.keys() - {"out", "anonymise", "force"}:
             raise click.UsageError("--finish runs nothing, and takes only --out, --anonymise and --force.")
-        result = finish_trace(finish, **chosen)
+        result = finish_trace(finish, **options)
     elif argv:
-        stdout = sys.stderr if as_json else None
+        stdout = sys.stderr if output.as_json else None
         result = trace(argv, environment=_given_environment(), stdout=stdout, progress=_say, **options)
     else:
         raise click.UsageError("missing the command to trace, after --.")
     # The program's output may be data on its way to a file or a pipe.
-    with redirect_stdout(sys.stdout if as_json else sys.stderr):
-        analysis.answer(result, summary(result), None, as_json)
+    with redirect_stdout(sys.stdout if output.as_json else sys.stderr):
+        output.answer(result, summary)
     sys.exit(0 if finish else result.exit_code)
 
 

@@ -1,16 +1,23 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import click
 
 from longpole._base.errors import InputError
+from longpole._base.options import Options, option, repeatable, switch
+from longpole._base.outputs import (
+    PROMETHEUS,
+    write_output,
+)
+from longpole._base.selection import Selection
 from longpole._base.wording import listing, shorten
-from longpole._cli import analysis
-from longpole._cli.output import output_options
-from longpole._cli.read_options import read_options
-from longpole._cli.store_options import selection_options, store_option
+from longpole._cli.completing import completer
+from longpole._cli.flags import argument, flags
+from longpole._cli.output import ReportOutput, with_report
+from longpole._features.watch.options import WatchOptions
 
 EXAMPLES = """\b
 Examples:
@@ -22,6 +29,16 @@ Examples:
 
 # Of a standstill, and of waiting for the store's first answer. NRPE gives a plugin 10 s.
 _NAGIOS_SECONDS, _NAGIOS_STORE_SECONDS = 7, 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Decisions(Options):
+    set_region: str | None = option(None, "FROM[..UNTIL]", "Judge the runs from then on by this period.")
+    reset_region: bool = switch("Go back to automatic control regions.")
+    accept: tuple[str, ...] = repeatable((), "EVENT", "Take this regression for the new normal.")
+    reopen: tuple[str, ...] = repeatable((), "EVENT", "Take an acceptance back.")
+    note: str | None = option(None, "TEXT", "Why it is accepted or reopened.")
+    retire: bool = switch("The series that have stopped did so on purpose.")
 
 
 class _Command(click.Command):
@@ -55,49 +72,29 @@ def _unknown_on_error(nagios: bool) -> Iterator[None]:
 
 
 @click.command("watch", cls=_Command, epilog=EXAMPLES)
-@click.argument("files", metavar="[FILE]...", nargs=-1)
-@click.option("--metric", "metrics", metavar="NAME", multiple=True, help="Only this metric. Repeatable.")
-@click.option(
-    "--min-change", default=1.0, show_default=True, metavar="PERCENT", help="Less than this is no regression."
-)
-@click.option(
-    "--rule",
-    type=click.Choice(["robust", "xdmod"]),
-    default="robust",
-    show_default=True,
-    help="Control regions: one for each level, or XDMoD's mean ± 3 SD of the first 20 runs.",
-)
-@click.option("--set-region", metavar="FROM[..UNTIL]", help="Judge the runs from then on by this period.")
-@click.option("--reset-region", is_flag=True, help="Go back to automatic control regions.")
-@click.option(
-    "--accept", metavar="EVENT", multiple=True, help="Take this regression for the new normal. Repeatable."
-)
-@click.option("--reopen", metavar="EVENT", multiple=True, help="Take an acceptance back. Repeatable.")
-@click.option("--note", metavar="TEXT", help="Why it is accepted or reopened.")
-@click.option(
-    "--max-age", metavar="TIME", help="An older newest run is stale.  [default: by the series' pauses]"
-)
-@click.option("--retire", is_flag=True, help="The series that have stopped did so on purpose.")
+@argument("files", "[FILE]...")
+@flags(WatchOptions)
+@flags(_Decisions, into="decisions")
 @click.option(
     "--fail-on-regression",
     is_flag=True,
     help="Exit with 3 while a regression is open, and 4 if it cannot tell.",
 )
 @click.option("--nagios", is_flag=True, help="Answer as a Nagios plugin, with its exit codes.")
-@click.option("--prometheus", metavar="FILE.prom", help="Also write a file for node_exporter's collector.")
-@store_option
-@selection_options
-@read_options
-@analysis.report_option
-@output_options
+@click.option(
+    "--prometheus",
+    metavar="FILE.prom",
+    shell_complete=completer("FILE"),
+    help="Also write a file for node_exporter's collector.",
+)
+@with_report
 def command(
     files: tuple[str, ...],
+    decisions: _Decisions,
     fail_on_regression: bool,
     nagios: bool,
     prometheus: str | None,
-    report: str | None,
-    force: bool,
-    as_json: bool,
+    output: ReportOutput,
     **options: Any,
 ) -> None:
     """Find when each series changed, by how much, and what changed with it.
@@ -105,45 +102,39 @@ def command(
     FILE is a table of times and values, or the output of benchmarks. Without one, the store is judged.
     """
     from longpole._base.gates import hang_is_unknown
-    from longpole._base.outputs import PROMETHEUS, REPORT, check_outputs, write_output
     from longpole._features.report import write_report
-    from longpole._features.watch import export as watch_export
+    from longpole._features.watch import export
     from longpole._features.watch.run import watch
     from longpole._features.watch.text import summary
     from longpole._store import Store
 
-    if nagios and as_json:
+    if nagios and output.as_json:
         raise InputError("--nagios and --json both want the output. Choose one.")
-    check_outputs({REPORT: report, PROMETHEUS: prometheus}, files, force)
-    decided = {
-        name: options.pop(name)
-        for name in ("set_region", "reset_region", "accept", "reopen", "note", "retire")
-    }
+    output.check(files, {PROMETHEUS: prometheus})
     if files:
-        options["region"] = _region_of_files(**decided)
+        options["region"] = _region_of_files(decisions)
     else:
-        _decide(**decided, **options)
-    selection = options.pop("selection")
+        _decide(decisions, WatchOptions(**options))
     if nagios or prometheus:  # both speak of the present
-        options["max_age"] = options["max_age"] or "auto"
+        options.setdefault("max_age", "auto")
     try:
         if nagios and not files:
-            Store(options["store"], _NAGIOS_STORE_SECONDS)  # whose error names the path
+            Store(options.get("store"), _NAGIOS_STORE_SECONDS)  # whose error names the path
         with hang_is_unknown(fail_on_regression):
-            result = watch(files, **options, **vars(selection))
+            result = watch(files, **options)
     except Exception:
         if prometheus:  # or the last answer would stand
-            write_output(PROMETHEUS, prometheus, watch_export.prometheus(None), files, force)
+            write_output(PROMETHEUS, prometheus, export.prometheus(None), files, output.force)
         raise
     if prometheus:
-        write_output(PROMETHEUS, prometheus, watch_export.prometheus(result), files, force)
+        write_output(PROMETHEUS, prometheus, export.prometheus(result), files, output.force)
     if nagios:
-        code, text = watch_export.nagios(result)
-        if report:
-            write_report(result, report, force=force)
+        code, text = export.nagios(result)
+        if output.report:
+            write_report(result, output.report, force=output.force)
         click.echo(text)
         sys.exit(code)
-    analysis.answer(result, summary(result), report, as_json, force)
+    output.answer(result, summary)
     if fail_on_regression:
         sys.exit(result.gate.exit_code)
 
@@ -153,40 +144,35 @@ def _period(text: str) -> tuple[str, str | None]:
     return since, until or None
 
 
-def _region_of_files(set_region: str | None, **others: object) -> tuple[str, str | None] | None:
-    if given := [name for name, value in others.items() if value]:
-        flag = given[0].replace("_", "-")
-        raise InputError(f"--{flag} is kept in a store. Put the files there with longpole import.")
-    return _period(set_region) if set_region else None
+def _region_of_files(decisions: _Decisions) -> tuple[str, str | None] | None:
+    for flag, field, _ in decisions.declared():
+        if getattr(decisions, field.name) and flag != "--set-region":
+            raise InputError(f"{flag} is kept in a store. Put the files there with longpole import.")
+    return _period(decisions.set_region) if decisions.set_region else None
 
 
-def _decide(store: str | None, **given: Any) -> None:
+def _decide(decisions: _Decisions, options: WatchOptions) -> None:
     from longpole._features.watch.deciding import accept, retire, set_region
 
-    if given["set_region"] and given["reset_region"]:
+    store, selection = options.store, options.part(Selection)
+    if decisions.set_region and decisions.reset_region:
         raise InputError("--set-region and --reset-region contradict each other.")
-    if given["note"] and not (given["accept"] or given["reopen"]):
+    if decisions.note and not (decisions.accept or decisions.reopen):
         raise InputError("--note goes with --accept or --reopen.")
-    for action, done in (("accept", "Accepted"), ("reopen", "Reopened")):
-        for id in given[action]:
-            for event in accept(
-                id, store=store, note=given["note"], undo=action == "reopen", better=given["better"]
-            ):
-                click.echo(f"{done}: {event.summary}", err=True)
-    if given["retire"]:
-        retired = retire(store=store, **vars(given["selection"]))
-        subjects = listing(
-            [shorten(str(subject)) for subject in dict.fromkeys(one.subject for one in retired)], 5
-        )
-        click.echo(f"Retired {len(retired):,} series, of {subjects}.", err=True)
-    if given["set_region"] or given["reset_region"]:
-        period = _period(given["set_region"]) if given["set_region"] else (None, None)
-        if not given["selection"].takes_whole_subjects:
-            raise InputError(
-                "a region belongs to whole series. Leave out --since, --until and --environment."
-            )
-        chosen = {name: value for name, value in vars(given["selection"]).items() if value}
-        series = set_region(*period, store=store, metrics=given["metrics"], **chosen)
+    for ids, undo in ((decisions.accept, False), (decisions.reopen, True)):
+        for id in ids:
+            for event in accept(id, store=store, note=decisions.note, undo=undo, better=options.better):
+                click.echo(f"{'Reopened' if undo else 'Accepted'}: {event.summary}", err=True)
+    if decisions.retire:
+        retired = retire(store=store, **vars(selection))
+        subjects = [shorten(str(subject)) for subject in dict.fromkeys(one.subject for one in retired)]
+        click.echo(f"Retired {len(retired):,} series, of {listing(subjects, 5)}.", err=True)
+    if decisions.set_region or decisions.reset_region:
+        period = _period(decisions.set_region) if decisions.set_region else (None, None)
+        if selection.since or selection.until:
+            raise InputError("a region belongs to whole series. Leave out --since and --until.")
+        chosen = {name: value for name, value in vars(selection).items() if value}
+        series = set_region(*period, store=store, metrics=options.metrics, **chosen)
         click.echo(
             f"{'Set' if period[0] else 'Reset'} the control region of {len(series):,} series.", err=True
         )

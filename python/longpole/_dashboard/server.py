@@ -15,9 +15,10 @@ from waitress import wasyncore
 from waitress.server import create_server
 
 from longpole._base.errors import InputError, LongpoleError
-from longpole._base.files import StrPath
+from longpole._base.options import takes
 from longpole._base.results import Caveat, Result, internal
 from longpole._dashboard.app import create_app
+from longpole._dashboard.options import ServeOptions
 from longpole._dashboard.site import Site
 from longpole._dashboard.snapshot import open_store
 
@@ -53,18 +54,18 @@ class Dashboard(Result):
         self.close()
 
 
-def serve(*, store: StrPath | None = None, port: int | None = None, token: str | None = None) -> Dashboard:
+@takes(ServeOptions)
+def serve(options: ServeOptions) -> Dashboard:
     """Starts to serve the dashboard on this machine's loopback address, and returns.
 
-    ``port`` 0 is any free one, and None tries the usual one first. ``token`` defaults to LONGPOLE_TOKEN,
-    or else to a new random one.
+    ``token`` defaults to LONGPOLE_TOKEN, or else to a new random one.
     """
-    token = token or os.environ.get("LONGPOLE_TOKEN") or secrets.token_hex(24)
+    token = options.token or os.environ.get("LONGPOLE_TOKEN") or secrets.token_hex(24)
     if not re.fullmatch(r"[\w.~-]{8,}", token, re.ASCII):
         raise InputError("a token is at least 8 letters, digits or any of . _ ~ -. Check LONGPOLE_TOKEN.")
-    opened = open_store(store)
+    opened = open_store(options.store)
     site = Site(opened)
-    listener = _listen(port)
+    listener = _listen(options.port)
     port = listener.getsockname()[1]
     logging.getLogger("waitress.queue").setLevel(
         logging.ERROR

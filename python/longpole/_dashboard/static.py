@@ -1,23 +1,20 @@
 """``report``: every page that can be reached from the overview, written to a folder."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from longpole._base.errors import InputError
-from longpole._base.files import StrPath
+from longpole._base.options import takes
 from longpole._base.results import Caveat, Result
 from longpole._base.times import parse_moment
 from longpole._dashboard import addresses
 from longpole._dashboard.folder import Folder
+from longpole._dashboard.options import SiteOptions
 from longpole._dashboard.site import Site
 from longpole._dashboard.snapshot import Snapshot, open_store
 from longpole._dashboard.view import Excerpt
 from longpole._store.archive import DamagedError
-
-MAX_RUNS = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,27 +28,21 @@ class Report(Result):
     warnings: tuple[Caveat, ...]
 
 
-def report(
-    out: StrPath,
-    *,
-    store: StrPath | None = None,
-    split_at: datetime | str | Sequence[datetime | str] = (),
-    max_runs: int = MAX_RUNS,
-) -> Report:
+@takes(SiteOptions)
+def report(options: SiteOptions) -> Report:
     """Writes the dashboard into the folder ``out``, as a site that needs no server and no network.
 
     Every run is in the charts. The newest ``max_runs``, and those at which events began, also get a page.
     Each kernel is compared before and after each of its events, and each time in ``split_at``.
     """
-    if max_runs < 0:
-        raise InputError(f"--max-runs is at least 0, not {max_runs}.")
+    split_at = options.split_at
     moments = [parse_moment(at) for at in ([split_at] if isinstance(split_at, datetime | str) else split_at)]
-    opened = open_store(store)
-    folder = Folder(Path(out))
+    opened = open_store(options.store)
+    folder = Folder(Path(options.out))
     folder.require_free(addresses.overview())
     site = Site(opened)
     snapshot = site.snapshot
-    site.excerpt = Excerpt(_runs_with_pages(snapshot, max_runs), moments)
+    site.excerpt = Excerpt(_runs_with_pages(snapshot, options.max_runs), moments)
     warnings = list(snapshot.warnings)
     waiting = [addresses.run(id) for id in site.excerpt.runs] + [addresses.overview()]
     seen = set(waiting)
@@ -69,7 +60,7 @@ def report(
         message = f"{left_out:,} older runs are in the charts, but have no page of their own."
         warnings.append(Caveat("runs_left_out", message, "For more, raise --max-runs."))
     return Report(
-        index=Path(out) / addresses.overview(),
+        index=Path(options.out) / addresses.overview(),
         pages=sum(name.endswith(".html") for name in folder.written),
         files=len(folder.written),
         removed=folder.remove_stale(),

@@ -1,7 +1,7 @@
 """Opens a file, identifies it once, and reads it as samples, runs or a trace."""
 
+from longpole._base.read_options import ReadOptions
 from longpole._inputs.formats import TOOLS
-from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.parsing import parse_output
 from longpole._inputs.runs.reading import read_runs
 from longpole._inputs.runs.result import Reading

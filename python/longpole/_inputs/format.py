@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from longpole._base.errors import InputError
+from longpole._base.read_options import ReadOptions
 from longpole._base.results import Caveat
 from longpole._inputs.runs.draft import Draft as RunDraft
-from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.result import Reading
 from longpole._inputs.samples.recipe import Recipe, Request
 from longpole._inputs.source import Source

@@ -12,7 +12,7 @@ from longpole._base.samples import Floats, Label, Rows, Samples, partition
 from longpole._base.units import format_size
 from longpole._base.wording import printable
 from longpole._inputs import read_samples
-from longpole._models.method import whole_number
+from longpole._models.options import GroupOptions
 
 Key = Mapping[str, Label]
 Item = TypeVar("Item")
@@ -26,17 +26,8 @@ class Group:
     timed_out: int = 0
 
 
-@dataclass(frozen=True)
-class Selection:
-    """Which values of an input to take, and how to group them."""
-
-    column: str | None = None
-    unit: str | None = None
-    decimal: str | None = None
-    group_by: tuple[str, ...] = ()
-    per_round: bool = False
-    block_size: int | None = None
-    pool: tuple[str, ...] = ()
+class Selection(GroupOptions):
+    """Reads samples, and splits them, as the options say."""
 
     def read(
         self,
@@ -52,17 +43,17 @@ class Selection:
             column=self.column,
             unit=self.unit,
             decimal=self.decimal,
-            labels=(*self.group_by, *labels),
+            labels=(*as_tuple(self.group_by), *labels),
             optional_labels=optional_labels,
             rounds=self.per_round or (None if rounds else False),
             attempts=attempts,
             clock=attempts,
         )
-        pooled = {name.lower() for name in self.pool}
+        pooled = {name.lower() for name in as_tuple(self.pool)}
         return replace(samples, kinds=tuple(kind for kind in samples.kinds if kind.lower() not in pooled))
 
     def split(self, samples: Samples) -> list[Group]:
-        columns = {name: samples.labels[name] for name in (*samples.kinds, *self.group_by)}
+        columns = {name: samples.labels[name] for name in (*samples.kinds, *as_tuple(self.group_by))}
         groups = [self._group(samples, key, rows) for key, rows in partition(columns)]
         return sorted(
             groups, key=lambda group: [(isinstance(name, str), name) for name in group.key.values()]
@@ -99,7 +90,6 @@ def _round_maxima(group: Group, rounds: NDArray[Any]) -> Group:
 
 def _block_maxima(group: Group, size: int) -> Group:
     """A last block that is not full is left out, since its maximum would run low."""
-    size = whole_number("the block size", size, 1, 10**9)
     end = len(group.values) // size * size
     if not end:
         raise InputError(f"a block of {size:,} is more than the {len(group.values):,} values that there are.")

@@ -14,7 +14,6 @@ from longpole._models.summary import Prepared, prepare
 
 QUANTILES = (0.5, 0.99)
 TOO_FEW_FOR_A_TAIL = 40
-MAX_REQUESTS = 10**12
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from longpole._base.files import StrPath
 from longpole._base.hangs import require_answer
 from longpole._base.results import Caveat
 from longpole._base.runs import Entry, Run, Subject
+from longpole._base.selection import EVERYTHING, Selection
 from longpole._store import archive, claims, packing
 from longpole._store.archive import Filed, Record
 from longpole._store.history import History
@@ -25,7 +26,6 @@ from longpole._store.index import Index
 from longpole._store.indexing import EXCLUSION, NOTE
 from longpole._store.location import default_path
 from longpole._store.queries import Listing, Queries
-from longpole._store.selection import EVERYTHING, Selection
 
 T = TypeVar("T")
 MARKER = "longpole-store.json"

@@ -12,7 +12,8 @@ from longpole._base.wording import printable
 from longpole._features.advise.layouts import Job
 from longpole._features.advise.result import Candidate
 from longpole._features.advise.sweep import Sweep
-from longpole._features.blame import blame_samples
+from longpole._features.blame.options import Criteria
+from longpole._features.blame.run import blame_samples
 from longpole._models.method import Method
 
 
@@ -57,7 +58,7 @@ def of_client_limit(best: Candidate, job: Job, plateau: float | None) -> Iterato
 
 def of_stragglers(samples: Samples, method: Method) -> Iterator[Caveat]:
     with suppress(InputError):
-        blame = blame_samples(samples, replace(method, replicates=0), "target")
+        blame = blame_samples(samples, replace(method, replicates=0), Criteria(by="target"))
         if blame and blame.suspects:
             worst = blame.suspects[0]
             slower = f"is {format_number(worst.slowdown)} times slower than"

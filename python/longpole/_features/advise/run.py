@@ -1,11 +1,13 @@
 """Ranks the layouts, and says what to type."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from longpole._base.arguments import whole_number
 from longpole._base.errors import InputError
+from longpole._base.options import takes
 from longpole._base.results import Estimate
 from longpole._base.samples import Floats
 from longpole._base.units import parse_size, parse_time
@@ -13,114 +15,83 @@ from longpole._features.advise import caveats
 from longpole._features.advise.capacity import Capacity
 from longpole._features.advise.evidence import Evidence
 from longpole._features.advise.layouts import STRIPE_UNIT, Job, Layout
+from longpole._features.advise.options import RANKINGS, AdviseOptions
 from longpole._features.advise.result import Advice, Candidate, Collective
 from longpole._features.advise.sweep import Sweep
-from longpole._inputs import read_samples
-from longpole._models.method import Method, whole_number
+from longpole._models.groups import Selection
+from longpole._models.method import Method
 from longpole._models.predictor import QUANTILES
 from longpole._models.storage.burst import burst_quantiles
 from longpole._models.storage.contention import Setup
 from longpole._models.storage.curves import REPLICATES, curves_of
 from longpole._models.storage.levels import LABELS
 
-RANKINGS = {"median": 0, "p99": 1}
 ASSUMED_TARGETS = 8
 NEGLIGIBLE = 1.02
 
 
-def advise(
-    data: object,
-    bytes: int | str,
-    *,
-    ranks: int = 1,
-    nodes: int | None = None,
-    shared_file: bool = True,
-    op: str = "write",
-    rank_by: str = "median",
-    layouts: Sequence[str | tuple[int, int | str]] = (),
-    targets: int | None = None,
-    client_bandwidth: int | str | None = None,
-    overhead: float | str | None = None,
-    column: str | None = None,
-    unit: str | None = None,
-    decimal: str | None = None,
-    seed: int = 0,
-) -> Advice:
+@takes(AdviseOptions)
+def advise(options: AdviseOptions) -> Advice:
     """Ranks stripe counts and sizes for a job that moves ``bytes`` in all, from a size sweep in ``data``.
 
-    The job's ``ranks`` run on ``nodes`` (by default one each), and share one file or have one each.
-    ``layouts`` such as ``"4x1MiB"`` replace the usual candidates. The number of ``targets``, one node's
-    ``client_bandwidth`` in bytes a second, and the merge ``overhead`` come from the samples unless given.
+    ``targets``, ``client_bandwidth`` and ``overhead`` come from the samples unless they are given.
     """
-    total = whole_number("the job's size in bytes", parse_size(bytes), 1, 2**62)
-    ranks = whole_number("the number of ranks", ranks, 1, min(total, 10**8))
-    nodes = ranks if nodes is None else whole_number("the number of nodes", nodes, 1, ranks)
-    if rank_by not in RANKINGS or op not in ("write", "read"):
-        raise InputError(
-            f'layouts are ranked by median or p99, for write or read; not "{rank_by}" and "{op}".'
-        )
+    total = whole_number("the job's size in bytes", parse_size(options.bytes), 1, 2**62)
+    ranks = whole_number("--ranks", options.ranks, 1, min(total, 10**8))
+    nodes = ranks if options.nodes is None else whole_number("--nodes", options.nodes, 1, ranks)
+    layouts, targets = options.layouts, options.targets
     described = sorted(
         {Layout.parse(layout) for layout in ([layouts] if isinstance(layouts, str) else layouts)}
     )
-    method = Method(replicates=REPLICATES, seed=seed)
-    samples = read_samples(
-        data, column=column, unit=unit, decimal=decimal, optional_labels=LABELS, rounds=None
-    )
-    evidence = Evidence(samples, op)
+    method = Method(replicates=REPLICATES, seed=options.seed)
+    samples = options.part(Selection).read(options.data, optional_labels=LABELS, rounds=True)
+    evidence = Evidence(samples, options.op)
     sweep = Sweep(evidence.sweep, method)
 
     seen = evidence.count("target")
     assumed = targets is None and seen < 2
     if targets is None:
         targets = max([ASSUMED_TARGETS, *(layout.count for layout in described)]) if assumed else seen
-    if any(layout.count > whole_number("the number of targets", targets, 1, 10**6) for layout in described):
+    if any(layout.count > targets for layout in described):
         raise InputError(
             f"a layout has more stripes than the {targets} targets. If there are more, use --targets."
         )
-    files = 1 if shared_file else ranks
+    files = 1 if options.shared_file else ranks
     capacity = Capacity(evidence.models(replace(method, replicates=0)))
     bandwidth = (
-        _bandwidth(client_bandwidth)
-        if client_bandwidth is not None
+        _bandwidth(options.client_bandwidth)
+        if options.client_bandwidth is not None
         else capacity.client
         if seen > 1
         else None
     )
-    merge = evidence.overhead() if overhead is None else parse_time(overhead)
-    job = Job(
-        total / files,
-        files,
-        ranks,
-        nodes,
-        whole_number("the number of targets", targets, 1, 10**6),
-        merge,
-        bandwidth,
-    )
+    merge = evidence.overhead() if options.overhead is None else parse_time(options.overhead)
+    job = Job(total / files, files, ranks, nodes, targets, merge, bandwidth)
 
     times = {layout: job.seconds(layout, sweep, capacity) for layout in described or job.layouts(sweep)}
     measured = {Layout(*layout): sample for layout, sample in evidence.layouts(total)} if ranks == 1 else {}
     for layout, sample in measured.items():
         if layout in times or not described:
             times[layout] = burst_quantiles(curves_of(sample, method)[:, None], Setup(), 1, QUANTILES).T
-    candidates = _ranked(times, RANKINGS[rank_by], job, sweep, set(measured))
+    candidates = _ranked(times, RANKINGS.index(options.rank_by), job, sweep, set(measured))
     best = candidates[0]
     rivals = sorted({other.stripe_count for other in candidates if other.tied})
-    collective = evidence.collective(total / ranks, ranks) if ranks > 1 and shared_file else None
+    collective = evidence.collective(total / ranks, ranks) if ranks > 1 and options.shared_file else None
     return Advice(
         bytes=total,
         ranks=ranks,
         nodes=nodes,
-        shared_file=shared_file,
-        op=op,
+        shared_file=options.shared_file,
+        op=options.op,
         targets=job.targets,
-        ranked_by=rank_by,
+        ranked_by=options.rank_by,
         candidates=candidates,
         decided=len(rivals) == 1,
         client_bandwidth=bandwidth,
         overhead=merge,
         collective=collective,
         command=f"lfs setstripe -c {best.stripe_count} -S {_lfs_size(_settable(best))} DIR",
-        hints=_hints(best, collective, op),
+        hints=_hints(best, collective, options.op),
         sources=samples.sources,
         settings=samples.settings,
         warnings=(

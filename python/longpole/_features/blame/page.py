@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from longpole._features.blame import Blame, text
-from longpole._features.blame.result import HeatMap
+from longpole._features.blame import text
+from longpole._features.blame.result import Blame, HeatMap
 from longpole._render.blocks import Figure, Section
 from longpole._render.drawing import BLUE, ORANGE, axis, label, numbers
 from longpole._render.page import Page

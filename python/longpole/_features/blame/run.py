@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from longpole._base.errors import InputError
 from longpole._base.gates import Gate, unread
+from longpole._base.options import takes
 from longpole._base.results import Caveat
 from longpole._base.samples import Samples
 from longpole._base.units import format_value
@@ -15,45 +16,36 @@ from longpole._base.wording import counted, listing, printable
 from longpole._features.blame import failures
 from longpole._features.blame.comparison import STATISTICS, judge, take_turns
 from longpole._features.blame.gain import gain
+from longpole._features.blame.options import BlameOptions, Criteria
 from longpole._features.blame.requests import answered_only, holds_rates, with_attempts
 from longpole._features.blame.result import Blame, Standing
 from longpole._features.blame.rivals import examined, rivals_of
 from longpole._features.blame.rows import DIRECTORIES, FACTORS, FILES, Rows, meaning_of
 from longpole._features.blame.slowdown import Contest
 from longpole._features.blame.unknowns import names_of, unknowns_of
-from longpole._models.groups import Selection, as_tuple
-from longpole._models.method import Method, probability, whole_number
-from longpole._models.predictor import MAX_REQUESTS
+from longpole._models.groups import Selection
+from longpole._models.method import Method
 from longpole._models.storage.levels import LABELS, NO_ONE
 
+_USUAL = Criteria()
 
-def blame(
-    data: object,
-    *,
-    by: str | None = None,
-    slowest_of: int | None = None,
-    alpha: float = 0.01,
-    min_slowdown: float = 1.25,
-    pool: str | Sequence[str] | None = None,
-    column: str | None = None,
-    unit: str | None = None,
-    decimal: str | None = None,
-    seed: int = 0,
-) -> Blame:
+
+@takes(BlameOptions)
+def blame(options: BlameOptions) -> Blame:
     """Names the targets and hosts in ``data`` that are slower than their peers, in the median or the tail.
 
-    ``data`` is as for ``fit``. ``by`` names one column to judge; the default is ``target`` and ``host``.
-    ``alpha`` is the chance of accusing anyone when all are alike. A suspect is at least ``min_slowdown``
-    times slower. The gain is given for the slowest of ``slowest_of``, by default one request for each.
+    ``data`` is as for ``fit``.
     """
+    by = options.by
     optional = [name for name in (*LABELS, *FILES, *DIRECTORIES) if name not in (by, by and meaning_of(by))]
-    selection = Selection(column, unit, decimal, pool=as_tuple(pool))
-    samples = selection.read(data, [by] if by else [], optional, attempts=True, rounds=True)
-    if not unit and any(one.code == "fio_log_assumed" for one in samples.warnings):
+    samples = options.part(Selection).read(
+        options.data, [by] if by else [], optional, attempts=True, rounds=True
+    )
+    if not options.unit and any(one.code == "fio_log_assumed" for one in samples.warnings):
         raise InputError(
             "only its name tells fio's log of latency from one of bandwidth. If it is latency, say --unit ns."
         )
-    result = blame_samples(samples, Method(seed=seed), by, slowest_of, alpha, min_slowdown)
+    result = blame_samples(samples, options.part(Method), options)
     if result is None:
         raise InputError(f"there is nothing to compare: {_lack(samples, by)}")
     return result
@@ -70,20 +62,14 @@ def _lack(samples: Samples, by: str | None) -> str:
     )
 
 
-def blame_samples(
-    samples: Samples,
-    method: Method,
-    by: str | None = None,
-    slowest_of: int | None = None,
-    alpha: float = 0.01,
-    min_slowdown: float = 1.25,
-) -> Blame | None:
+def blame_samples(samples: Samples, method: Method, criteria: Criteria = _USUAL) -> Blame | None:
     """None if there is only one target and one host."""
-    alpha = probability("alpha", alpha)
-    if not 1 <= min_slowdown < np.inf:
-        raise InputError(f"the least slowdown is a ratio of 1 or more, not {min_slowdown}.")
-    if slowest_of is not None:
-        whole_number("the N of slowest of N", slowest_of, 1, MAX_REQUESTS)
+    by, slowest_of, alpha, min_slowdown = (
+        criteria.by,
+        criteria.slowest_of,
+        criteria.alpha,
+        criteria.min_slowdown,
+    )
     factors = [factor for factor in ([by] if by else FACTORS) if factor in samples.labels]
     everything = with_attempts(samples)
     answered = answered_only(everything)

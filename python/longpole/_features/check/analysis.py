@@ -3,7 +3,7 @@
 from dataclasses import fields, replace
 
 from longpole._base.errors import InputError, LongpoleError
-from longpole._features.blame import blame_samples
+from longpole._features.blame.run import blame_samples
 from longpole._features.check.result import Answer, Check, GroupCheck
 from longpole._features.fit.run import GroupFit, fit_group
 from longpole._features.predict.prediction import GroupPrediction, on_the_storage

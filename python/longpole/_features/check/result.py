@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longpole._base.results import Caveat, Reportable
-from longpole._features.blame import Blame
+from longpole._features.blame.result import Blame
 from longpole._features.fit.run import GroupFit
 from longpole._features.predict.prediction import GroupPrediction
 from longpole._features.probe import Probe

@@ -7,11 +7,11 @@ from longpole._base.gates import Gate
 from longpole._base.results import Caveat, Estimate, Reportable, Result, internal
 from longpole._base.runs import Better, Subject
 from longpole._base.samples import Floats
+from longpole._features.compare.options import PercentOf
 from longpole._features.watch.series import Difference
 
 Verdict = Literal["better", "worse", "no_evidence"]
 Basis = Literal["mean", "ranks", "tail"]
-PercentOf = Literal["before", "average"]
 
 
 @dataclass(frozen=True)

@@ -2,87 +2,55 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
-from typing import Any, get_args
 
-from longpole._base.arguments import several
 from longpole._base.errors import InputError
-from longpole._base.files import StrPath
 from longpole._base.gates import Gate, unread
+from longpole._base.options import takes
+from longpole._base.read_options import ReadOptions
 from longpole._base.runs import Better
 from longpole._base.wording import listing, shorten
 from longpole._features.compare import failing, files
 from longpole._features.compare.caveats import caveats
 from longpole._features.compare.judging import Standard, judge
 from longpole._features.compare.measurements import Evidence
+from longpole._features.compare.options import CompareOptions, PercentOf
 from longpole._features.compare.pairing import Pair, pair
-from longpole._features.compare.result import Comparison, FailureComparison, MetricComparison, PercentOf
+from longpole._features.compare.result import Comparison, FailureComparison, MetricComparison
 from longpole._features.compare.splitting import Part, parts_of, split
 from longpole._features.compare.unknowns import unknowns_of
 from longpole._features.watch.rules import is_chosen
 from longpole._features.watch.series import Difference
 from longpole._features.watch.surroundings import differences
-from longpole._inputs import Data
-from longpole._inputs.runs.options import DateOrder, ReadOptions
 from longpole._store import Selection, Store
 
 
-def compare(
-    before: Data | None = None,
-    after: Data | None = None,
-    *,
-    store: StrPath | None = None,
-    split_at: datetime | str | None = None,
-    before_runs: str | None = None,
-    after_runs: str | None = None,
-    metrics: str | Sequence[str] = (),
-    alpha: float = 0.05,
-    min_change: float = 0.0,
-    percent_of: PercentOf = "before",
-    tool: str | None = None,
-    time_zone: str | None = None,
-    date_order: DateOrder | None = None,
-    columns: str | Sequence[str] = (),
-    time_column: str | None = None,
-    unit: str | None = None,
-    better: Better | None = None,
-    decimal: str | None = None,
-    **selection: Any,
-) -> Comparison:
+@takes(CompareOptions)
+def compare(options: CompareOptions) -> Comparison:
     """Tests every metric for a change between ``before`` and ``after``.
 
     Each side is a file, a folder, several files, what ``runs`` returned, or numbers: a list, an array, or a
-    mapping or data frame of columns. Or else the runs of the store, or of ``before`` alone, are divided:
-    at the time ``split_at``, or into ``before_runs`` and ``after_runs``, each a period ``FROM..UNTIL``
-    or an environment ``NAME=VALUE``. The ``selection`` of runs is as for ``runs``.
-
-    ``metrics`` keeps only the metrics with these names or patterns. A verdict needs a change of at least
-    ``min_change`` percent. ``alpha`` is the risk of any verdict at all when nothing changed.
+    mapping or data frame of columns. Or else the runs of the store, or of ``before`` alone, are divided, by
+    ``split_at`` or by ``before_runs`` and ``after_runs``.
     """
-    if not 0 < alpha < 1:
-        raise InputError(f"--alpha is a risk between 0 and 1, such as 0.05, not {alpha:g}.")
-    if not min_change >= 0:
-        raise InputError(f"--min-change is a percentage of at least 0, not {min_change:g}.")
-    if percent_of not in get_args(PercentOf):
-        raise InputError(f'--percent-of is before or average, not "{percent_of}".')
-    options = ReadOptions(tool, time_zone, date_order, several(columns), time_column, unit, better, decimal)
-    options.check()
-    parts, chosen = parts_of(split_at, before_runs, after_runs), Selection(**selection)
-    if before is not None and store:
+    before, after, reading = options.before, options.after, options.part(ReadOptions)
+    parts, chosen = (
+        parts_of(options.split_at, options.before_runs, options.after_runs),
+        options.part(Selection),
+    )
+    if before is not None and options.store:
         raise InputError("compare takes files or a store, not both.")
     if parts and before is None and after is None:
-        sides = _stored(Store.existing(store), chosen, parts)
+        sides = _stored(Store.existing(options.store), chosen, parts)
     elif parts and after is None:
-        sides = files.read_split(before, *parts, options, chosen)
+        sides = files.read_split(before, *parts, reading, chosen)
     elif not parts and before is not None and after is not None:
-        sides = (
-            files.read_side(before, options, chosen),
-            files.read_side(after, options, chosen),
-        )
+        sides = (files.read_side(before, reading, chosen), files.read_side(after, reading, chosen))
     else:
         raise InputError("name BEFORE and AFTER, or else divide one history with --split-at TIME.")
-    earlier, later = (_directed(side, better) for side in _only(several(metrics), sides))
-    return compare_sides(earlier, later, Standard(alpha, min_change), percent_of, loosely=not parts)
+    earlier, later = (_directed(side, options.better) for side in _only(options.metrics, sides))
+    return compare_sides(
+        earlier, later, Standard(options.alpha, options.min_change), options.percent_of, loosely=not parts
+    )
 
 
 def compare_sides(

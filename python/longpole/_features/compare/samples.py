@@ -59,7 +59,7 @@ def _shape(table: Table, options: ReadOptions) -> str | None:
 
 
 def of_requests(name: str, paths: Sequence[str], options: ReadOptions) -> Evidence:
-    evidence = _read(name, dict.fromkeys(options.columns or [None], paths), options, "request")
+    evidence = _read(name, dict.fromkeys(tuple(options.columns) or [None], paths), options, "request")
     if not options.unit and any(one.code == "fio_log_assumed" for one in evidence.warnings):
         # Only its name tells fio's log of latency from its log of bandwidth.
         unknown = [replace(m, name="value", unit=None, better=options.better) for m in evidence.measurements]
@@ -100,9 +100,11 @@ def of_arrays(data: Any, options: ReadOptions) -> Evidence:
         or not measured
         or (len(table.columns) == 1 and not table.columns[0].name)
     )
-    if options.columns or is_one or not (hasattr(data, "keys") and set(measured) <= set(data.keys())):
+    if tuple(options.columns) or is_one or not (hasattr(data, "keys") and set(measured) <= set(data.keys())):
         return _read(
-            "the data", dict.fromkeys(options.columns or ([None] if is_one else measured), data), options
+            "the data",
+            dict.fromkeys(tuple(options.columns) or ([None] if is_one else measured), data),
+            options,
         )
     # Reading one column looks at all the others, which is slow if there are hundreds.
     labels = {name: column for name, column in data.items() if name not in measured}

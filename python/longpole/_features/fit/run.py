@@ -9,16 +9,16 @@ import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.options import takes
 from longpole._base.results import Caveat, Estimate, Reportable, Result, internal
 from longpole._features.fit.congestion import Baseline, Congestion
+from longpole._features.fit.options import RETURN_PERIODS, FitOptions
 from longpole._features.fit.saved import SavedModel
 from longpole._models.distribution import Distribution
-from longpole._models.families import NAMES, NO_FIT, check_family
+from longpole._models.families import NAMES, NO_FIT
 from longpole._models.groups import Group, Key, Selection, as_tuple, only
-from longpole._models.method import REPLICATES, Method
+from longpole._models.method import Method
 from longpole._models.summary import Prepared, Summary, merge_warnings, prepare
-
-RETURN_PERIODS = (10, 100, 1000)
 
 
 @dataclass(frozen=True)
@@ -106,39 +106,20 @@ class Fit(Reportable):
         return SavedModel.of(groups, self.unit, self.selection, self.method)
 
 
-def fit(
-    data: object,
-    *,
-    model: str | Sequence[str] | None = None,
-    column: str | None = None,
-    unit: str | None = None,
-    decimal: str | None = None,
-    group_by: str | Sequence[str] | None = None,
-    pool: str | Sequence[str] | None = None,
-    per_round: bool = False,
-    block_size: int | None = None,
-    baseline: object = None,
-    return_periods: float | Sequence[float] = RETURN_PERIODS,
-    pivot: str = "bic",
-    replicates: int = REPLICATES,
-    seed: int = 0,
-) -> Fit:
+@takes(FitOptions)
+def fit(options: FitOptions) -> Fit:
     """Fits and ranks models of response times, for each group of like samples.
 
-    ``data`` is a file, several files, a list of numbers, an array, or a pandas series or data frame.
-    ``model`` names the models to fit; the default is all. ``group_by`` names further columns to keep
-    apart, and ``pool`` those not to. ``per_round`` fits the slowest of each round,
-    and ``block_size`` the slowest of each run of that many samples. With a quiet ``baseline``, given like
-    ``data``, each group also gets its congestion factor. ``replicates=0`` skips the bootstrap.
+    ``data`` and ``baseline`` are a file, several files, a list of numbers, an array, or a pandas series or
+    data frame.
     """
-    families = [check_family(name) for name in as_tuple(model) or NAMES]
-    periods = np.ravel(return_periods).tolist()
+    families = as_tuple(options.model) or tuple(NAMES)
+    periods = np.ravel(options.return_periods).tolist()
     if not all(1 < period < 1e15 for period in periods):
         raise InputError("a return period is a number of samples above 1, such as 100.")
-    method = Method(pivot, replicates, seed)
-    selection = Selection(column, unit, decimal, as_tuple(group_by), per_round, block_size, as_tuple(pool))
-    samples = selection.read(data)
-    quiet = None if baseline is None else Baseline(selection, baseline, samples.unit)
+    method, selection = options.part(Method), options.part(Selection)
+    samples = selection.read(options.data)
+    quiet = None if options.baseline is None else Baseline(selection, options.baseline, samples.unit)
     prepared, skipped = prepare(selection.split(samples), samples.unit)
 
     groups = [fit_group(group, families, method, periods) for group in prepared]

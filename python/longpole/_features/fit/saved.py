@@ -15,7 +15,7 @@ from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.outputs import MODEL, write_output
 from longpole._base.samples import Floats, Label
-from longpole._models.groups import Group, Selection
+from longpole._models.groups import Group, Selection, as_tuple
 from longpole._models.method import Method
 
 FORMAT = "longpole model"
@@ -62,10 +62,10 @@ class SavedModel(_Signature, frozen=True):
             FORMAT,
             VERSION,
             unit,
-            selection.group_by,
+            as_tuple(selection.group_by),
             bool(selection.per_round),
-            selection.block_size and int(selection.block_size),
-            selection.pool,
+            selection.block_size,
+            as_tuple(selection.pool),
             saved,
         )
 

@@ -15,9 +15,11 @@ from longpole._base.units import SECONDS_PER, format_size
 from longpole._features.blame.rows import FACTORS
 from longpole._features.blame.run import blame_samples
 from longpole._features.probe.options import GROWTHS, OPS, STREAMED
-from longpole._inputs import Data, read_samples
+from longpole._inputs import Data
 from longpole._inputs.tables.cells import make_labels
+from longpole._models.groups import Selection
 from longpole._models.method import Method
+from longpole._models.options import ValueOptions
 from longpole._models.storage.levels import LABELS, Level, levels_in, spread_and_one_host
 
 _MOST_SIZES = 40
@@ -55,10 +57,8 @@ Measurements = Mapping[Kind, Sequence[ProbedLevel]]
 """The levels rise in concurrency."""
 
 
-def read_system(data: Data, column: str | None, unit: str | None) -> Samples:
-    samples = read_samples(
-        data, column=column, unit=unit, optional_labels=(*LABELS, _SYNC, _CLOSE), rounds=None
-    )
+def read_system(data: Data, options: ValueOptions) -> Samples:
+    samples = options.part(Selection).read(data, optional_labels=(*LABELS, _SYNC, _CLOSE), rounds=True)
     refuse_aggregates(samples, "forecast")
     name = ", ".join(samples.sources) or "the samples"
     if samples.unit not in SECONDS_PER:

@@ -3,16 +3,17 @@
 import math
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 
+from longpole._base.arguments import several
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.options import takes
 from longpole._base.outputs import refuse_input
-from longpole._base.units import parse_size, parse_time
 from longpole._features.forecast.workload import Demand, Outline, Workload
-from longpole._features.probe import Options, Probe, Progress, Step, run_cycle
-from longpole._features.probe.arguments import Several, parse_counts, path_names
+from longpole._features.probe import Probe, Step, run_cycle
+from longpole._features.probe.arguments import CycleOptions, parse_counts
 from longpole._features.probe.options import STREAMED
 from longpole._inputs.traces.opening import load_graph
 
@@ -28,59 +29,43 @@ _BYTES_PER_REQUEST = 64 << 10
 _BYPASSES = {"direct": "auto", "synced": "sync", "cached": "fsync"}
 
 
-def probe_for(
-    trace: StrPath,
-    directory: StrPath,
-    *,
-    out: StrPath,
-    concurrency: Several | None = None,
-    cache: str | None = None,
-    bypass: str = "auto",
-    launcher: str | Sequence[str] | None = None,
-    targets: StrPath | Iterable[StrPath] = (),
-    rounds: int | None = None,
-    duration: float | str | None = None,
-    max_bytes: int | str | None = None,
-    timeout: float | str | None = None,
-    force: bool = False,
-    dry_run: bool = False,
-    progress: Callable[[Progress], None] | None = None,
-) -> Probe:
+@dataclass(frozen=True)
+class ProbeForOptions(CycleOptions):
+    trace: StrPath
+    directory: StrPath
+    _: KW_ONLY
+    cache: str | None = None
+
+
+@takes(ProbeForOptions)
+def probe_for(options: ProbeForOptions) -> Probe:
     """Measures in ``directory`` what a forecast of ``trace`` needs. The rest is as for ``probe``.
 
     ``concurrency`` replaces the trace's own levels, as a forecast for more ranks needs. ``cache`` is keep or
     bypass for all requests; by default each kind uses the cache as the program's did.
     """
+    trace, cache = options.trace, options.cache
     graph, caveats = load_graph(trace)
     outline = Workload.of(graph).outline
     del graph
     if not outline.demands:
         raise InputError(f"{os.fsdecode(trace)} has no I/O, so there is nothing to measure.")
-    chosen = None if concurrency is None else sorted({1, *parse_counts(concurrency)})
-    names = path_names(targets)
-    options = Options(
-        rounds=rounds,
-        duration=None if duration is None else parse_time(duration),
-        max_bytes=None if max_bytes is None else parse_size(max_bytes),
-        budget_is_goal=rounds is None,
-        launcher=launcher,
-        targets=names,
-        shared_file=_mostly_shared(outline.demands) and len(names) < 2,
-        bypass=_bypass(outline.demands) if bypass == "auto" and cache != "keep" else bypass,
+    chosen = None if options.concurrency is None else sorted({1, *parse_counts(options.concurrency)})
+    parsed = options.parsed(
+        budget_is_goal=options.rounds is None,
+        shared_file=_mostly_shared(outline.demands) and len(several(options.targets)) < 2,
+        bypass=_bypass(outline.demands) if options.bypass == "auto" and cache != "keep" else options.bypass,
         files="open",
         rereads_own_files=True,
         back_to_back=True,
-        timeout=None if timeout is None else parse_time(timeout),
-        force=force,
-        dry_run=dry_run,
     )
 
     def cycle(ranks: int | None) -> list[Step]:
-        refuse_input(out, [trace])  # Only by now is ``out`` known not to be on a hung mount.
+        refuse_input(options.out, [trace])  # Only by now is ``out`` known not to be on a hung mount.
         return _steps(outline, chosen, ranks, cache)
 
     _steps(outline, chosen, None, cache)  # A slip shows now, and not after a wait in the scheduler's queue.
-    result = run_cycle(directory, cycle, out, options, progress)
+    result = run_cycle(options.directory, cycle, options.out, parsed, options.progress)
     steps = sorted(
         result.steps, key=lambda step: (not step.size, step.op, step.cache, step.size, step.concurrency)
     )

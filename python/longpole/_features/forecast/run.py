@@ -8,11 +8,13 @@ import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.options import takes
 from longpole._base.results import Caveat
 from longpole._base.samples import Samples
 from longpole._base.units import parse_time
 from longpole._features.forecast.caveats import advised_once, beyond_the_samples
 from longpole._features.forecast.measurements import arrange, members, read_system, suspects
+from longpole._features.forecast.options import ForecastOptions
 from longpole._features.forecast.result import LEVELS, Forecast, SystemForecast, WhatIf
 from longpole._features.forecast.simulating import Runs, default_runs, ratio, simulate
 from longpole._features.forecast.storage import Storage
@@ -20,57 +22,40 @@ from longpole._features.forecast.workload import Workload
 from longpole._inputs import Data
 from longpole._inputs.traces.opening import load_graph
 from longpole._models.groups import as_tuple
-from longpole._models.method import Method, whole_number
+from longpole._models.method import Method
 from longpole._models.storage.curves import REPLICATES
 
 BLAMED = "blamed"
 
-_RUNS = (10, 100_000)
-_MOST_RANKS = 10_000_000
-_LARGEST_FACTOR = 1e6
 _CURVE_POINTS = 200
 
 
-def forecast(
-    trace: StrPath,
-    storage: StrPath | Sequence[StrPath] | Mapping[str, Data],
-    *,
-    deadline: float | str | None = None,
-    no_tail: bool = False,
-    mend: str | Sequence[str] | None = None,
-    compute_scale: float = 1.0,
-    congestion: float = 1.0,
-    ranks: int | None = None,
-    runs: int | None = None,
-    column: str | None = None,
-    unit: str | None = None,
-    seed: int = 0,
-) -> Forecast:
+@takes(ForecastOptions)
+def forecast(options: ForecastOptions) -> Forecast:
     """The distribution of the running time of ``trace`` on storage of which there are only samples.
 
     ``storage`` is a file of samples, or one for each of several systems to compare, or a mapping from
-    systems' names to whatever ``fit`` takes. ``deadline`` is a wall-time limit.
-
-    The what-ifs combine. ``no_tail`` cuts the slowest tenth of the requests down to the rest. ``mend`` names
-    targets or hosts that become like their peers, and "blamed" is those that ``blame`` names. Computation
-    takes ``compute_scale`` times as long, and requests ``congestion`` times. ``ranks`` enlarges the job.
+    systems' names to whatever ``fit`` takes. The what-ifs combine.
     """
-    method = Method(replicates=REPLICATES, seed=seed)
-    what_if = WhatIf(bool(no_tail), as_tuple(mend), compute_scale, congestion, ranks)
-    limit = None if deadline is None else parse_time(deadline)
-    _check(what_if)
-    if runs is not None:
-        whole_number("--runs", runs, *_RUNS)
-    systems = {name: read_system(data, column, unit) for name, data in _named(storage).items()}
+    method = Method(replicates=REPLICATES, seed=options.seed)
+    what_if = WhatIf(
+        bool(options.no_tail),
+        as_tuple(options.mend),
+        options.compute_scale,
+        options.congestion,
+        options.ranks,
+    )
+    limit = None if options.deadline is None else parse_time(options.deadline)
+    systems = {name: read_system(data, options) for name, data in _named(options.storage).items()}
     known = {name for samples in systems.values() for _, name in members(samples)}
     if unknown := sorted(set(what_if.mend) - known - {BLAMED}):
         raise InputError(f'the samples have no target or host "{unknown[0]}" to mend.')
 
-    graph, caveats = load_graph(trace)
+    graph, caveats = load_graph(options.trace)
     traced = Workload.of(graph)
-    workload = Workload.of(graph, ranks) if ranks else traced
+    workload = Workload.of(graph, options.ranks) if options.ranks else traced
     del graph
-    study = _Study(traced, workload, what_if, limit, runs or default_runs(workload), method)
+    study = _Study(traced, workload, what_if, limit, options.runs or default_runs(workload), method)
     warnings = [*caveats, *workload.warnings()]
     results: list[SystemForecast] = []
     for name, samples in systems.items():
@@ -80,24 +65,15 @@ def forecast(
         prefix = f"on {name}, " * (len(systems) > 1)
         warnings += [*samples.warnings, *(replace(one, message=prefix + one.message) for one in own)]
     return Forecast(
-        trace=os.fsdecode(trace),
+        trace=os.fsdecode(options.trace),
         traced_seconds=traced.outline.traced_seconds,
         quantiles=results[0].quantiles,
         systems=tuple(results),
         deadline=limit,
         what_if=what_if,
         runs=study.runs,
-        warnings=tuple(advised_once(warnings, os.fsdecode(trace))),
+        warnings=tuple(advised_once(warnings, os.fsdecode(options.trace))),
     )
-
-
-def _check(what_if: WhatIf) -> None:
-    if not 0 <= what_if.compute_scale <= _LARGEST_FACTOR:
-        raise InputError(f"--compute-scale must be 0 or more, such as 0.5, not {what_if.compute_scale}.")
-    if not 0 < what_if.congestion <= _LARGEST_FACTOR:
-        raise InputError(f"--congestion must be above 0, such as 2, not {what_if.congestion}.")
-    if what_if.ranks is not None:
-        whole_number("--ranks", what_if.ranks, 2, _MOST_RANKS)
 
 
 def _named(storage: StrPath | Sequence[StrPath] | Mapping[str, Data]) -> Mapping[str, Data]:

@@ -8,18 +8,16 @@ from datetime import datetime, timedelta, timezone
 from itertools import groupby
 from pathlib import Path
 
-from longpole._base.arguments import several
-from longpole._base.errors import InputError
-from longpole._base.files import StrPath
+from longpole._base.options import takes
 from longpole._base.results import Caveat, Result
-from longpole._base.runs import OUTPUT, Better, Entry, Metric, Run, Subject
+from longpole._base.runs import OUTPUT, Entry, Metric, Run, Subject
 from longpole._base.times import parse_moment
 from longpole._base.wording import listing
 from longpole._features.import_runs.filing import file_entries
+from longpole._features.import_runs.options import ImportOptions
 from longpole._inputs import TOOLS, ReadOptions, read_runs
 from longpole._inputs.runs.draft import DIRECTORY
 from longpole._inputs.runs.files import plain_name
-from longpole._inputs.runs.options import DateOrder
 from longpole._inputs.runs.table import TABLE
 from longpole._store import Store
 
@@ -38,64 +36,42 @@ class Import(Result):
     warnings: tuple[Caveat, ...]
 
 
-def import_runs(
-    paths: StrPath | Sequence[StrPath],
-    *,
-    store: StrPath | None = None,
-    dry_run: bool = False,
-    force: bool = False,
-    kernel: str | None = None,
-    resource: str | None = None,
-    file_system: str | None = None,
-    nodes: int | None = None,
-    ranks: int | None = None,
-    parameters: Mapping[str, str] | None = None,
-    environment: Mapping[str, str] | None = None,
-    time: str | datetime | None = None,
-    peak_gflops: float | None = None,
-    tool: str | None = None,
-    time_zone: str | None = None,
-    date_order: DateOrder | None = None,
-    columns: Sequence[str] = (),
-    time_column: str | None = None,
-    unit: str | None = None,
-    better: Better | None = None,
-    decimal: str | None = None,
-) -> Import:
+@takes(ImportOptions)
+def import_runs(options: ImportOptions) -> Import:
     """Records the runs in files and folders, except those that the store has already.
 
-    ``kernel`` to ``environment`` replace or add to what the files say. ``time`` dates the runs that have no
-    date. ``peak_gflops``, of one rank, gives HPCC's runs an efficiency. The rest say how to read the files.
-    With ``force``, the runs that the store has already are replaced by what is read now.
+    ``kernel`` to ``environment`` replace or add to what the files say.
     """
-    for flag, count in (("nodes", nodes), ("ranks", ranks), ("peak-gflops", peak_gflops)):
-        if count is not None and not 0 < count < 1e12:
-            raise InputError(f"--{flag} must be a positive number, not {count}.")
-    opened, moment = Store(store), None if time is None else parse_moment(time)
-    reading = read_runs(
-        paths, ReadOptions(tool, time_zone, date_order, several(columns), time_column, unit, better, decimal)
+    opened, moment = Store(options.store), None if options.time is None else parse_moment(options.time)
+    reading = read_runs(options.paths, options.part(ReadOptions))
+    given = Subject(
+        options.kernel or "",
+        options.resource or "",
+        options.file_system or "",
+        options.nodes,
+        options.ranks,
+        dict(options.parameters or {}),
     )
-    given = Subject(kernel or "", resource or "", file_system or "", nodes, ranks, dict(parameters or {}))
     tables = _TableNames(opened)
     entries, undated = [], []
     for source, group in groupby(reading.entries, lambda entry: entry.run.source or ""):
         of_file = list(group)
-        name = kernel or tables.name_of(source, of_file)
+        name = options.kernel or tables.name_of(source, of_file)
         if not moment and any(entry.run.time is None for entry in of_file):
             undated.append(source)
         fallback = moment or _modified(source)
         for position, entry in enumerate(of_file):
             # Microseconds keep runs without dates in their order.
-            run = _placed(entry.run, given, name, environment or {})
+            run = _placed(entry.run, given, name, options.environment or {})
             run = replace(run, time=run.time or fallback + timedelta(microseconds=position))
             identity = entry.identity if OUTPUT in entry.files else f"{entry.identity} of {run.subject}"
-            entries.append(Entry(_with_efficiency(run, peak_gflops), entry.files, identity))
-    outcome, conflicts = file_entries(opened, entries, dry_run, force)
-    if not dry_run:
+            entries.append(Entry(_with_efficiency(run, options.peak_gflops), entry.files, identity))
+    outcome, conflicts = file_entries(opened, entries, options.dry_run, options.force)
+    if not options.dry_run:
         tables.save()
     warnings = (*reading.warnings, *_assumptions(undated), *conflicts, *opened.warnings)
     added = sum(each.new for each in outcome)
-    return Import(tuple(each.run for each in outcome), added, opened.path, dry_run, warnings)
+    return Import(tuple(each.run for each in outcome), added, opened.path, options.dry_run, warnings)
 
 
 def _assumptions(undated: Sequence[str]) -> Iterator[Caveat]:

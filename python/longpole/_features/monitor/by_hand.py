@@ -2,17 +2,16 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from longpole._base.arguments import several
 from longpole._base.errors import InputError
 from longpole._base.hangs import answers
 from longpole._base.results import Caveat
 from longpole._base.units import parse_size, parse_time
 from longpole._features.kernels import find_program, measures_storage, paths_of, subject_of
-from longpole._features.monitor.arguments import check_scheduler
 from longpole._features.monitor.config.duties import (
     Duty,
     absolute,
@@ -24,53 +23,37 @@ from longpole._features.monitor.config.duties import (
 )
 from longpole._features.monitor.config.mistakes import suggest
 from longpole._features.monitor.config.reading import Settings
-from longpole._features.monitor.config.resource import Resource, SchedulerName, Words
+from longpole._features.monitor.config.resource import Resource
 from longpole._features.monitor.config.schema import Kernel
+from longpole._features.monitor.options import KernelOptions
 from longpole._features.monitor.planning import resource_name
 
 _PROMPT_SECONDS = 0.5
 
 
-@dataclass(frozen=True, kw_only=True)
-class Choices:
-    directories: tuple[str, ...]
-    nodes: int
-    ranks: int | None
-    quick: bool
-    parameters: dict[str, str | int]
-    program: str | None
-    launcher: Words | None
-    time_limit: float | str | None
-    max_bytes: int | str | None
-    scheduler: SchedulerName | None
-    resource: str | None
-    partition: str | None
-    account: str | None
-
-
-def duties_by_hand(names: Sequence[str], choices: Choices, settings: Settings) -> list[Duty]:
-    if not names:
+def duties_by_hand(options: KernelOptions, settings: Settings) -> list[Duty]:
+    if not (names := several(options.name)):
         raise InputError("name a kernel. longpole kernel list shows them.")
-    resource, here = _resource(choices, settings.config.resource), Path.cwd()
+    resource, here = _resource(options, settings.config.resource), Path.cwd()
     storage = {name for name, measures in measures_storage(settings.custom).items() if measures}
     duties = []
     for name in (name if name in settings.custom else name.lower() for name in names):
         tables = (table for table in settings.config.kernel if table.name == name and table.runs_on(resource))
         table = next(tables, Kernel(name=name))
-        usual = request_for(table, resource, settings.custom, settings.path.parent, choices.nodes)
+        usual = request_for(table, resource, settings.custom, settings.path.parent, options.nodes)
         request = replace(
             usual,
-            ranks=usual.ranks if choices.ranks is None else choices.ranks,
-            quick=choices.quick,
-            parameters=located(choices.parameters, here),
-            program=usual.program if choices.program is None else _program(choices.program, here),
-            launcher=usual.launcher if choices.launcher is None else anchored(choices.launcher, here),
-            time_limit=usual.time_limit if choices.time_limit is None else parse_time(choices.time_limit),
-            max_bytes=usual.max_bytes if choices.max_bytes is None else parse_size(choices.max_bytes),
+            ranks=usual.ranks if options.ranks is None else options.ranks,
+            quick=options.quick,
+            parameters=located(options.parameters or {}, here),
+            program=usual.program if options.program is None else _program(str(options.program), here),
+            launcher=usual.launcher if options.launcher is None else anchored(options.launcher, here),
+            time_limit=usual.time_limit if options.time_limit is None else parse_time(options.time_limit),
+            max_bytes=usual.max_bytes if options.max_bytes is None else parse_size(options.max_bytes),
         )
         listed = table.directories or (resource.directories if name in storage else ())
         directories: Sequence[str | None] = (
-            [absolute(directory, here) for directory in choices.directories]
+            [absolute(directory, here) for directory in several(options.directories)]
             or [absolute(directory, settings.path.parent) for directory in listed]
             or [str(here) if name in storage else None]
         )
@@ -104,24 +87,24 @@ def _program(given: str, here: Path) -> str:
     return absolute(given, here) if "/" in given or Path(given).is_dir() else given
 
 
-def _resource(choices: Choices, configured: Sequence[Resource]) -> Resource:
-    if choices.resource:
-        fitting = [resource for resource in configured if resource.name == choices.resource]
+def _resource(options: KernelOptions, configured: Sequence[Resource]) -> Resource:
+    if options.resource:
+        fitting = [resource for resource in configured if resource.name == options.resource]
         if configured and not fitting:
-            advice = suggest(choices.resource, (resource.name for resource in configured))
-            raise InputError(f'the configuration has no resource "{choices.resource}". {advice}')
+            advice = suggest(options.resource, (resource.name for resource in configured))
+            raise InputError(f'the configuration has no resource "{options.resource}". {advice}')
     else:
-        fitting = [resource for resource in configured if choices.scheduler in (None, resource.scheduler)]
+        fitting = [resource for resource in configured if options.scheduler in (None, resource.scheduler)]
     resource = (
         fitting[0]
         if fitting
-        else Resource(name=choices.resource or resource_name(choices.scheduler or "local"))
+        else Resource(name=options.resource or resource_name(options.scheduler or "local"))
     )
     resource = replace(
         resource,
-        scheduler=choices.scheduler or resource.scheduler,
-        partition=choices.partition or resource.partition,
-        account=choices.account or resource.account,
+        scheduler=options.scheduler or resource.scheduler,
+        partition=options.partition or resource.partition,
+        account=options.account or resource.account,
     )
-    check_scheduler(resource.scheduler, choices.partition, choices.account)
+    options.check_scheduler(resource.scheduler)
     return resource

@@ -11,17 +11,17 @@ from pathlib import Path
 from longpole._base.arguments import several
 from longpole._base.config_file import config_path
 from longpole._base.errors import InputError, LongpoleError
-from longpole._base.files import StrPath, replacing
+from longpole._base.files import replacing
 from longpole._base.hangs import require_answer
+from longpole._base.options import takes
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Subject
 from longpole._features.kernels import catalogue
 from longpole._features.monitor import survey
-from longpole._features.monitor.arguments import check_scheduler
 from longpole._features.monitor.config.duties import absolute
 from longpole._features.monitor.config.reading import read_settings
-from longpole._features.monitor.config.resource import SchedulerName
 from longpole._features.monitor.config.template import Findings, configuration_text
+from longpole._features.monitor.options import InitOptions, SchedulerName
 from longpole._features.monitor.planning import resource_name
 from longpole._store import HUNG_SECONDS, Store, default_path
 
@@ -45,38 +45,30 @@ class Init(Result):
     warnings: tuple[Caveat, ...]
 
 
-def init(
-    *,
-    config: StrPath | None = None,
-    store: StrPath | None = None,
-    directories: StrPath | Sequence[StrPath] = (),
-    scheduler: str | None = None,
-    partition: str | None = None,
-    account: str | None = None,
-    quick: bool = False,
-    force: bool = False,
-) -> Init:
+@takes(InitOptions)
+def init(options: InitOptions) -> Init:
     """Writes a commented configuration, and submits nothing. What is not given is looked for."""
-    path, warnings = config_path(config), list[Caveat]()
-    if path.exists() and not force:
+    path, warnings = config_path(options.config), list[Caveat]()
+    if path.exists() and not options.force:
         raise InputError(f"{path} exists. Edit it, name another with --config, or replace it with --force.")
-    asked = check_scheduler(scheduler or ("slurm" if partition or account else None), partition, account)
-    chosen, others = _partitions(asked, partition, warnings)
+    options.check_scheduler(options.scheduler)
+    asked = options.scheduler or ("slurm" if options.partition or options.account else None)
+    chosen, others = _partitions(asked, options.partition, warnings)
     kind: SchedulerName = "slurm" if chosen else "local"
     found = Findings(
-        store=Store(store or _usual_store(path)).path,
+        store=Store(options.store or _usual_store(path)).path,
         name=resource_name(kind),
         scheduler=kind,
         partition=chosen.name if chosen else None,
         other_partitions=others,
-        account=(account or survey.default_account()) if chosen else None,
+        account=(options.account or survey.default_account()) if chosen else None,
         nodes=chosen.nodes if chosen else 1,
         cores=chosen.cores if chosen else max(1, min(len(os.sched_getaffinity(0)) // 2, _LOCAL_RANKS)),
         modules=survey.loaded_modules(),
         launcher=survey.mpirun(),
-        directories=_directories(several(directories), warnings),
+        directories=_directories(several(options.directories), warnings),
         kernels=catalogue(),
-        quick=quick,
+        quick=options.quick,
     )
     path.parent.mkdir(mode=0o755, parents=True, exist_ok=True)
     with replacing(path, private=True) as file:  # it will hold commands, and secrets

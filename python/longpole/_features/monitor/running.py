@@ -1,24 +1,22 @@
 """``kernel list`` and ``kernel run``: kernels by hand, with or without a configuration."""
 
 import time
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from longpole._base.arguments import several
-from longpole._base.errors import InputError, LongpoleError
-from longpole._base.files import StrPath
+from longpole._base.errors import LongpoleError
+from longpole._base.options import takes
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Run
 from longpole._features.kernels import KernelInfo, catalogue
 from longpole._features.monitor.alerts import send_alerts
-from longpole._features.monitor.arguments import check_scheduler
-from longpole._features.monitor.by_hand import Choices, check_ahead, duties_by_hand
+from longpole._features.monitor.by_hand import check_ahead, duties_by_hand
 from longpole._features.monitor.config.duties import Duty
 from longpole._features.monitor.config.reading import Settings, read_settings
 from longpole._features.monitor.jobs.job import Job
 from longpole._features.monitor.jobs.ledger import Ended, ended_jobs
 from longpole._features.monitor.jobs.queue import Queue
+from longpole._features.monitor.options import ConfigOptions, KernelOptions
 from longpole._features.monitor.planning import job_for, store_for
 from longpole._features.monitor.schedule import JobSummary, Listener, summary_of
 from longpole._store import Store
@@ -41,61 +39,28 @@ class KernelRuns(Result):
     warnings: tuple[Caveat, ...]
 
 
-def list_kernels(*, config: StrPath | None = None) -> Kernels:
+@takes(ConfigOptions)
+def list_kernels(options: ConfigOptions) -> Kernels:
     """Every kernel, the configuration's own included, and whether its program is on this host's PATH."""
-    return Kernels(catalogue(read_settings(config).custom))
+    return Kernels(catalogue(read_settings(options.config).custom))
 
 
-def run_kernel(
-    name: str | Sequence[str],
-    *,
-    directories: StrPath | Sequence[StrPath] = (),
-    nodes: int = 1,
-    ranks: int | None = None,
-    quick: bool = False,
-    parameters: Mapping[str, str | int] | None = None,
-    program: StrPath | None = None,
-    launcher: str | Sequence[str] | None = None,
-    time_limit: float | str | None = None,
-    max_bytes: int | str | None = None,
-    scheduler: str | None = None,
-    resource: str | None = None,
-    partition: str | None = None,
-    account: str | None = None,
-    repeat: int = 1,
-    note: str | None = None,
-    wait: bool = False,
-    config: StrPath | None = None,
-    store: StrPath | None = None,
-    progress: Listener | None = None,
-) -> KernelRuns:
+@takes(KernelOptions)
+def run_kernel(options: KernelOptions) -> KernelRuns:
     """Runs one or several kernels now, and stores the runs. A run that fails is returned, not raised.
 
     Local jobs are always waited for. Slurm's are with ``wait``, and are otherwise left to ``tick``.
     A KeyboardInterrupt cancels the jobs that are being waited for.
     """
-    if repeat < 1:
-        raise InputError(f"--repeat must be at least 1, not {repeat}.")
-    settings = read_settings(config)
-    choices = Choices(
-        directories=several(directories),
-        nodes=nodes,
-        ranks=ranks,
-        quick=quick,
-        parameters=dict(parameters or {}),
-        program=None if program is None else str(program),
-        launcher=launcher if launcher is None or isinstance(launcher, str) else tuple(launcher),
-        time_limit=time_limit,
-        max_bytes=max_bytes,
-        scheduler=check_scheduler(scheduler, partition, account),
-        resource=resource,
-        partition=partition,
-        account=account,
-    )
-    duties = duties_by_hand(several(name), choices, settings)
+    settings = read_settings(options.config)
+    duties = duties_by_hand(options, settings)
     warnings = [warning for duty in duties for warning in check_ahead(duty)]
-    errand = _Errand(Queue(store_for(duties, settings.store_path(store))), note, progress or (lambda _: None))
-    errand.run(duties * repeat, wait)
+    errand = _Errand(
+        Queue(store_for(duties, settings.store_path(options.store))),
+        options.note,
+        options.progress or (lambda _: None),
+    )
+    errand.run(duties * options.repeat, options.wait)
     jobs, where = tuple(errand.jobs.values()), errand.queue.store
     runs = tuple(where.run(job.run) for job in jobs if job.run)
     if settings.config.alert and any(run.has_hung for run in runs):

@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from longpole._base.arguments import several
 from longpole._base.errors import InputError, LongpoleError
-from longpole._base.files import StrPath
 from longpole._base.gates import Gate
+from longpole._base.options import takes
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Run
 from longpole._features.monitor.alerts import Channel, Delivery, send_alerts, send_fault, send_test
@@ -18,8 +17,9 @@ from longpole._features.monitor.config.mistakes import suggest
 from longpole._features.monitor.config.reading import Settings, read_settings
 from longpole._features.monitor.dispatch import Dispatcher
 from longpole._features.monitor.jobs.queue import Queue
+from longpole._features.monitor.options import TickOptions
 from longpole._features.monitor.planning import store_for
-from longpole._features.monitor.schedule import JobSummary, Listener, summary_of
+from longpole._features.monitor.schedule import JobSummary, summary_of
 from longpole._features.watch.result import Event, Watch
 from longpole._features.watch.run import watch_store
 from longpole._store import Store
@@ -43,52 +43,38 @@ class Tick(Result):
     warnings: tuple[Caveat, ...]
 
 
-def tick(
-    *,
-    config: StrPath | None = None,
-    store: StrPath | None = None,
-    kernels: Sequence[str] = (),
-    resources: Sequence[str] = (),
-    burst: int | None = None,
-    note: str | None = None,
-    wait: bool = False,
-    dry_run: bool = False,
-    test_alerts: bool = False,
-    progress: Listener | None = None,
-) -> Tick:
+@takes(TickOptions)
+def tick(options: TickOptions) -> Tick:
     """Does what is due now. Any number may run at once, on any hosts, and one may be killed at any time.
 
-    ``kernels`` and ``resources`` narrow what is submitted. ``burst`` adds that many runs of each, due or not,
-    with the ``note``. ``wait`` stays until the jobs have ended. ``test_alerts`` only sends a test message.
     ``progress`` hears of each job as it is submitted and collected.
     """
-    if burst is not None and burst < 1:
-        raise InputError(f"--burst must be at least 1, not {burst}.")
+    burst, note, progress = options.burst or 0, options.note, options.progress
     if note and not burst:
         raise InputError("--note is for the runs of a --burst.")
-    settings = read_settings(config)
-    duties = _chosen(settings, several(kernels), several(resources))
+    settings = read_settings(options.config)
+    duties = _chosen(settings, options.kernels, options.resources)
     if burst and not duties:
         raise InputError(f"there is no kernel to repeat in {settings.path}. Write one with: longpole init")
-    channels, base, path = settings.config.alert, settings.path.parent, settings.store_path(store)
-    if test_alerts and not channels:
+    channels, base, path = settings.config.alert, settings.path.parent, settings.store_path(options.store)
+    if options.test_alerts and not channels:
         raise InputError(f"there is no [[alert]] table in {settings.path}.")
-    with _alerting_faults(path, () if dry_run or test_alerts else channels, base):
+    with _alerting_faults(path, () if options.dry_run or options.test_alerts else channels, base):
         queue = Queue(store_for(duties, path), progress and (lambda job: progress(summary_of(job))))
-        dispatcher = Dispatcher(queue, settings, duties, several(resources), dry_run)
+        dispatcher = Dispatcher(queue, settings, duties, options.resources, options.dry_run)
         if not settings.exists:
             message = f"nothing is scheduled, since there is no {settings.path}."
             queue.warn("no_configuration", message, "Write one with: longpole init")
-        if test_alerts:
-            return _result(dispatcher, alerts=[] if dry_run else send_test(channels, base))
-        if dry_run:
+        if options.test_alerts:
+            return _result(dispatcher, alerts=[] if options.dry_run else send_test(channels, base))
+        if options.dry_run:
             queue.read()
-            dispatcher.dispatch(burst or 0, note)
+            dispatcher.dispatch(burst, note)
             return _result(dispatcher)
         if not settings.exists and not path.exists():
             return _result(dispatcher)
         try:
-            is_busy = not _advance(dispatcher, burst or 0, note, wait)
+            is_busy = not _advance(dispatcher, burst, note, options.wait)
             packing = [] if is_busy else _pack_daily(queue.store)
         except LongpoleError:  # a store that takes no writes can still be judged
             send_alerts(queue.store, watch_store(queue.store).events, channels, base)

@@ -1,25 +1,25 @@
 """``predict``: how long a job waits for the slowest of N requests."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from longpole._base.arguments import probability, whole_number
 from longpole._base.errors import InputError
+from longpole._base.options import takes
 from longpole._base.results import Caveat, Reportable
 from longpole._base.samples import Samples, refuse_aggregates
 from longpole._base.units import split_time
+from longpole._features.predict.options import PredictOptions
 from longpole._features.predict.prediction import GroupPrediction, if_independent, on_the_storage
-from longpole._models.families import check_family
 from longpole._models.groups import Selection, as_tuple, only
 from longpole._models.matching import conversion
-from longpole._models.method import REPLICATES, Method, probability, whole_number
-from longpole._models.predictor import MAX_REQUESTS, QUANTILES, Predicted, Question
+from longpole._models.method import Method
+from longpole._models.predictor import QUANTILES, Predicted, Question
 from longpole._models.storage.levels import LABELS, by_kind, concurrency_column
 from longpole._models.storage.model import Members, StorageModel
 from longpole._models.summary import Prepared, merge_warnings, prepare
-
-MAX_NODES = 10**6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,67 +40,44 @@ class Prediction(Reportable):
         return only(self.groups).quantiles
 
 
-def predict(
-    data: object,
-    slowest_of: int,
-    *,
-    nodes: int | None = None,
-    independent: bool = False,
-    kth: int | None = None,
-    across: str | None = None,
-    overhead: float | str = 0.0,
-    deadline: float | str | None = None,
-    risk: float = 0.01,
-    quantiles: float | Sequence[float] = (),
-    model: str | None = None,
-    column: str | None = None,
-    unit: str | None = None,
-    decimal: str | None = None,
-    group_by: str | Sequence[str] | None = None,
-    pool: str | Sequence[str] | None = None,
-    per_round: bool = False,
-    block_size: int | None = None,
-    pivot: str = "bic",
-    replicates: int = REPLICATES,
-    seed: int = 0,
-) -> Prediction:
+@takes(PredictOptions)
+def predict(options: PredictOptions) -> Prediction:
     """Predicts the slowest of ``slowest_of`` requests like those in ``data``, for each kind of request.
 
-    ``data`` is as for ``fit``. The requests come from the measured hosts, or from so many ``nodes``.
-    They are taken not to slow each other if ``independent``, or if the data says nothing of concurrency.
-
-    With ``kth``, the job waits only for the k-th fastest. ``across`` names a
-    column of unequal targets, over which the requests are spread evenly. ``overhead`` is added to the wait.
-    It and ``deadline`` are in the data's unit unless they carry their own, as in ``"250ms"``. The median and
-    the 99th percentile are always given, beside any other ``quantiles``.
+    ``data`` is as for ``fit``. If it says nothing of concurrency, requests are taken not to slow each other.
+    ``overhead`` and ``deadline`` are in the data's unit unless they carry their own, as in ``"250ms"``. The
+    median and the 99th percentile are always given.
     """
-    requests = whole_number("the N of slowest of N", slowest_of, 1, MAX_REQUESTS)
-    rank = requests if kth is None else whole_number("k, in the k-th fastest of N,", kth, 1, requests)
-    levels = sorted({*QUANTILES, *(probability("a quantile", level) for level in np.ravel(quantiles))})
-    family = None if model is None else check_family(model)
-    method = Method(pivot, replicates, seed)
-    labels = as_tuple((*as_tuple(group_by), *as_tuple(across)))
-    selection = Selection(column, unit, decimal, labels, per_round, block_size, as_tuple(pool))
-    if nodes is not None:
-        whole_number("the number of nodes", nodes, 1, MAX_NODES)
-    samples = selection.read(data, optional_labels=() if independent else LABELS, rounds=not independent)
-    if column is None:  # a job may wait for N ranks' totals, but never for N averages
+    requests, nodes, across, family = options.slowest_of, options.nodes, options.across, options.model
+    rank = requests if options.kth is None else whole_number("--kth", options.kth, 1, requests)
+    levels = sorted(
+        {*QUANTILES, *(probability("a quantile", level) for level in np.ravel(options.quantiles))}
+    )
+    method = options.part(Method)
+    labels = as_tuple((*as_tuple(options.group_by), *as_tuple(across)))
+    selection = replace(options.part(Selection), group_by=labels)
+    samples = selection.read(
+        options.data, optional_labels=() if options.independent else LABELS, rounds=not options.independent
+    )
+    if options.column is None:  # a job may wait for N ranks' totals, but never for N averages
         refuse_aggregates(samples, "predict", ["window_averages"])
     question = Question(
         requests,
         requests - rank,
-        in_unit(overhead, samples.unit, "the overhead"),
+        in_unit(options.overhead, samples.unit, "the overhead"),
         tuple(levels),
-        None if deadline is None else in_unit(deadline, samples.unit, "the deadline"),
-        probability("the risk", risk),
+        None if options.deadline is None else in_unit(options.deadline, samples.unit, "the deadline"),
+        options.risk,
     )
     # Maxima of rounds or of blocks, and levels that are asked for one by one, leave no levels to join.
-    joins = not (independent or per_round or block_size) and concurrency_column(samples) not in (
+    joins = not (options.independent or options.per_round or options.block_size) and concurrency_column(
+        samples
+    ) not in (
         None,
         *labels,
     )
     if joins:
-        models, skipped = storage_models(samples, method, as_tuple(group_by), across, family)
+        models, skipped = storage_models(samples, method, as_tuple(options.group_by), across, family)
         groups = [on_the_storage(one, question, nodes) for one in models]
     elif nodes is not None:
         raise InputError(

@@ -1,92 +1,175 @@
 """The public function, which turns sizes, lists and sweeps as people write them into a cycle of steps."""
 
-import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from itertools import product
+from typing import Any
 
+from longpole._base.arguments import several
 from longpole._base.errors import InputError
+from longpole._base.files import StrPath
+from longpole._base.options import REQUIRED, option, repeatable, switch, takes
 from longpole._base.units import parse_size, parse_time
+from longpole._features.options import LaunchOptions
 from longpole._features.probe.layouts.osts import OstChoice
-from longpole._features.probe.options import DATA_OPS, Options, Recording, Step
+from longpole._features.probe.options import (
+    APIS,
+    BYPASSES,
+    CACHES,
+    DATA_OPS,
+    FILES,
+    OPS,
+    Options,
+    Recording,
+    Step,
+)
 from longpole._features.probe.result import Probe, Progress
 from longpole._features.probe.run import run_cycle
 
-AnyPath = str | os.PathLike[str]
 Several = int | str | Iterable[int | str]
 
 
-def probe(
-    directory: AnyPath,
-    *,
-    out: AnyPath,
-    op: str | Iterable[str] = "write",
-    size: Several = "1MiB",
-    rounds: int | None = None,
-    concurrency: Several | None = None,
-    cache: str | Iterable[str] = "bypass",
-    api: str | Iterable[str] = "posix",
-    launcher: str | Sequence[str] | None = None,
-    targets: AnyPath | Iterable[AnyPath] = (),
-    osts: Several | None = None,
-    stripe_count: Several | None = None,
-    stripe_size: Several | None = None,
-    shared_file: bool = False,
-    read_from: AnyPath | Iterable[AnyPath] = (),
-    data_set: int | str | None = None,
-    hints: Mapping[str, str | int] | str | Iterable[str] = (),
-    bypass: str = "auto",
-    files: str | None = None,
-    back_to_back: bool = False,
-    interval: float | str = 0,
-    duration: float | str | None = None,
-    max_bytes: int | str | None = None,
-    timeout: float | str | None = None,
-    record: bool = False,
-    store: AnyPath | None = None,
-    resource: str | None = None,
-    force: bool = False,
-    dry_run: bool = False,
-    progress: Callable[[Progress], None] | None = None,
-) -> Probe:
+@dataclass(frozen=True, kw_only=True)
+class MeasureOptions(LaunchOptions):
+    """What everything that probes takes. ``parsed`` gives it in seconds and bytes."""
+
+    targets: StrPath | Iterable[StrPath] = repeatable((), "SUBDIR", "Send requests here.", flag="--target")
+    max_bytes: int | str | None = option(None, "SIZE", "Move no more than this, set-up included.")
+    timeout: float | str | None = option(
+        None, "TIME", "Call the mount hung after this long.  [default: 60s or more]"
+    )
+    force: bool = switch("Replace the files that it writes, whatever they hold.")
+    dry_run: bool = switch("Show the plan and its budgets, and write nothing.")
+    progress: Callable[[Progress], None] | None = None
+
+    def parsed(self, **more: Any) -> Options:
+        return Options(
+            launcher=self.launcher,
+            targets=several(self.targets),
+            max_bytes=None if self.max_bytes is None else parse_size(self.max_bytes),
+            timeout=None if self.timeout is None else parse_time(self.timeout),
+            force=self.force,
+            dry_run=self.dry_run,
+            **more,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordOptions(MeasureOptions):
+    read_from: StrPath | Iterable[StrPath] = repeatable(
+        (), "PATH", "Read this file, or those in this folder, in place of data just written."
+    )
+    data_set: int | str | None = option(
+        None, "SIZE", "Read a data set of this size, which stays in DIR for later runs."
+    )
+    record: bool = switch("Also keep the run and its samples in the store.")
+    store: StrPath | None = option(None, "DIR", "Record into this store.")
+    resource: str | None = option(None, "NAME", "Record under this cluster.  [default: Slurm's, or the host]")
+
+    def parsed(self, **more: Any) -> Options:
+        data_set = None if self.data_set is None else parse_size(self.data_set)
+        return super().parsed(read_from=several(self.read_from), data_set=data_set, **more)
+
+    def recording(self, kernel: str) -> Recording | None:
+        wanted = self.record or self.store or self.resource
+        return Recording(kernel, self.store, self.resource) if wanted else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CycleOptions(MeasureOptions):
+    out: StrPath = option(REQUIRED, "FILE.csv", "The CSV to write; gzip if it ends in .gz.")
+    concurrency: Several | None = repeatable(
+        None,
+        "M",
+        "Requests per round: a number, list or range.  "
+        "[default: all ranks; without a launcher 1, or one for each target]",
+    )
+    rounds: int | None = option(None, "N", "Rounds of each operation, size and concurrency.")
+    duration: float | str | None = option(None, "TIME", "Stop after this long, like 30s or 12h.")
+    bypass: str = option(
+        "auto",
+        BYPASSES,
+        "O_DIRECT, O_SYNC or fsync.  [default: O_DIRECT where it works, and otherwise fsync]",
+    )
+
+    def parsed(self, **more: Any) -> Options:
+        rounds = None if self.rounds is None else _parse_count(str(self.rounds))
+        duration = None if self.duration is None else parse_time(self.duration)
+        return super().parsed(**{"rounds": rounds, "duration": duration, "bypass": self.bypass} | more)
+
+
+@dataclass(frozen=True)
+class ProbeOptions(CycleOptions, RecordOptions):
+    directory: StrPath
+    _: KW_ONLY
+    op: str | Iterable[str] = repeatable(
+        "write", "OP", "write, read, create, stat, open, chmod, remove, or a list.", words=OPS
+    )
+    size: Several = repeatable(
+        "1MiB", "SIZE", "Bytes per request, a list like 4k,1MiB, or a doubling range like 512KiB..1GiB."
+    )
+    cache: str | Iterable[str] = repeatable(
+        "bypass", "HOW", "bypass, keep or both: bypass,keep.", words=CACHES
+    )
+    files: str | None = option(
+        None,
+        FILES,
+        "Reopen a kept file for each request, hold it open, or create a fresh one for each write.  "
+        "[default: kept; open with --cache keep]",
+    )
+    api: str | Iterable[str] = repeatable(
+        "posix", "API", "posix, mpiio, mpiio-collective, or a list.", words=APIS
+    )
+    hints: Mapping[str, str | int] | str | Iterable[str] = repeatable(
+        (), "KEY=VALUE", "A hint for MPI-IO.", flag="--hint"
+    )
+    shared_file: bool = switch("One file for all ranks. Collective MPI-IO implies it.")
+    osts: Several | None = repeatable(None, "OSTS", "On Lustre, pin files to these: all, any:16 or 0,3,7-9.")
+    stripe_count: Several | None = repeatable(
+        None, "K", "Stripes of a file on Lustre; with --target, parts of a request. A number, list or range."
+    )
+    stripe_size: Several | None = repeatable(
+        None, "SIZE", "Bytes in a stripe.  [default: Lustre's, or with --target size / K]"
+    )
+    back_to_back: bool = switch("Start each request without waiting for the round.")
+    interval: float | str = option(0, "TIME", "Start at most one round in this time.")
+
+
+@takes(ProbeOptions)
+def probe(options: ProbeOptions) -> Probe:
     """Times requests in ``directory``, and saves one row for each in ``out``.
 
-    The arguments are those of ``longpole probe``. Those from ``op`` to ``api`` except ``rounds``, and
-    the two for stripes, each take one value or several. Numbers may be a range that doubles, such as
-    ``"512KiB..1GiB"``. Every combination gets ``rounds`` rounds, and the combinations take turns.
+    Where one value or several may be given, every combination gets ``rounds`` rounds, and they take turns.
 
     Raises ``InputError`` if nothing could be started, ``ProbeError`` if the run fails, and a
     ``KeyboardInterrupt`` after a signal. The samples up to then are in ``out``.
     """
-    options = Options(
-        rounds=None if rounds is None else _parse_count(str(rounds)),
-        duration=None if duration is None else parse_time(duration),
-        max_bytes=None if max_bytes is None else parse_size(max_bytes),
-        targets=path_names(targets),
-        read_from=path_names(read_from),
-        data_set=None if data_set is None else parse_size(data_set),
-        osts=None if osts is None else OstChoice.parse(osts),
-        launcher=launcher,
-        shared_file=shared_file,
-        hints=_pairs(hints),
-        bypass=bypass,
-        files=files,
-        back_to_back=back_to_back,
-        interval=parse_time(interval),
-        timeout=None if timeout is None else parse_time(timeout),
-        recording=Recording.if_wanted("probe", record, store, resource),
-        force=force,
-        dry_run=dry_run,
+    parsed = options.parsed(
+        osts=None if options.osts is None else OstChoice.parse(options.osts),
+        shared_file=options.shared_file,
+        hints=_pairs(options.hints),
+        files=options.files,
+        back_to_back=options.back_to_back,
+        interval=parse_time(options.interval),
+        recording=options.recording("probe"),
     )
-    ops, sizes, caches, apis = _words(op), _numbers(size, parse_size), _words(cache), _words(api)
-    counts = [1 if options.osts else None] if stripe_count is None else parse_counts(stripe_count)
-    widths = [None] if stripe_size is None else _numbers(stripe_size, parse_size)
+    ops, sizes, caches, apis = (
+        _words(options.op),
+        _numbers(options.size, parse_size),
+        _words(options.cache),
+        _words(options.api),
+    )
+    counts = (
+        [1 if parsed.osts else None] if options.stripe_count is None else parse_counts(options.stripe_count)
+    )
+    widths = [None] if options.stripe_size is None else _numbers(options.stripe_size, parse_size)
 
     def cycle(ranks: int | None) -> list[Step]:
-        usual = ranks or (len(options.targets) if stripe_count is None else 1) or 1
-        levels = [usual] if concurrency is None else parse_counts(concurrency)
+        usual = ranks or (len(parsed.targets) if options.stripe_count is None else 1) or 1
+        levels = [usual] if options.concurrency is None else parse_counts(options.concurrency)
         steps = (
-            Step(name, length, level, interface, caching, count, width, bool(count) and not options.targets)
+            Step(name, length, level, interface, caching, count, width, bool(count) and not parsed.targets)
             if name in DATA_OPS
             else Step(name, 0, level, cache=caching)
             for length, level, count, width, interface, caching, name in product(
@@ -96,11 +179,7 @@ def probe(
         return list(dict.fromkeys(steps))
 
     cycle(None)  # A slip shows now, and not after a wait in the scheduler's queue.
-    return run_cycle(directory, cycle, out, options, progress)
-
-
-def path_names(given: AnyPath | Iterable[AnyPath]) -> tuple[str, ...]:
-    return tuple(os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given))
+    return run_cycle(options.directory, cycle, options.out, parsed, options.progress)
 
 
 def parse_counts(given: Several) -> list[int]:

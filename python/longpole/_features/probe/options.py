@@ -41,12 +41,6 @@ class Recording:
     store: StrPath | None
     resource: str | None
 
-    @classmethod
-    def if_wanted(
-        cls, kernel: str, record: bool, store: StrPath | None, resource: str | None
-    ) -> "Recording | None":
-        return cls(kernel, store, resource) if record or store or resource else None
-
 
 @dataclass(frozen=True)
 class Step:
@@ -157,8 +151,6 @@ class Options:
     dry_run: bool = False
 
     def __post_init__(self) -> None:
-        _check_choice("--bypass", self.bypass, BYPASSES)
-        _check_choice("--files", self.files or "kept", FILES)
         for flag, count in (
             ("--rounds", self.rounds),
             ("--max-bytes", self.max_bytes),

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from longpole._base.results import Caveat, Reportable, Result
 from longpole._features.show.activity import Activity, Bandwidth, ResponseTimes
 
-MODES = ("causal", "think-limited", "afap", "timed")
-
 
 @dataclass(frozen=True)
 class Needs(Result):

@@ -1,9 +1,8 @@
 """A replay from start to end: launch, look at the directory, run, report."""
 
-import math
 import os
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,12 @@ import msgspec
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath
+from longpole._base.options import takes
 from longpole._base.results import Caveat
 from longpole._base.units import parse_time
 from longpole._features.replay.account import Account, Place, Survey
-from longpole._features.replay.result import MODES, Needs, Replay, ReplayInterrupted
+from longpole._features.replay.options import ReplayOptions
+from longpole._features.replay.result import Needs, Replay, ReplayInterrupted
 from longpole._inputs.traces.opening import trace_folder
 from longpole._process import catch_stop_signals
 from longpole._worker import Ranks, Worker, WorkerDied, choose_launcher, nanoseconds, raw_path
@@ -25,34 +26,30 @@ _SILENCE_SECONDS = 60.0
 _SWEEP_NANOSECONDS = nanoseconds(10)
 
 
-def replay(
-    trace: StrPath,
-    directory: StrPath,
-    *,
-    mode: str = "causal",
-    compute: str | None = None,
-    compute_scale: float = 1.0,
-    repeat: int = 1,
-    launcher: str | Sequence[str] | None = None,
-    timeout: float | str = "5m",
-    dry_run: bool = False,
-    progress: Callable[[float], None] | None = None,
-) -> Replay:
+@takes(ReplayOptions)
+def replay(options: ReplayOptions) -> Replay:
     """Repeats the I/O of ``trace`` in a private directory under ``directory``, and removes that afterwards.
 
-    ``mode`` is causal, which keeps computation and every dependency, or a baseline: think-limited, afap or
-    timed. ``compute`` is spin or sleep; by default computation spins if each node has a core. Its length is
-    multiplied by ``compute_scale``. ``launcher`` is a command such as "mpirun -np 4", or "local". ``timeout``
-    is the longest that one call may take. ``progress`` is called with the share that is done.
+    ``progress`` is called with the share that is done.
     """
-    patience = parse_time(timeout)
-    _check(mode, compute, compute_scale, repeat, patience)
+    trace, directory, patience = options.trace, options.directory, parse_time(options.timeout)
+    if patience <= 0:
+        raise InputError("--timeout must be more than 0.")
     plan = {
-        **{"trace": raw_path(_absolute(trace)), "directory": raw_path(_absolute(directory)), "mode": mode},
-        **{"spin": _SPINS[compute], "compute_scale": compute_scale, "repeat": repeat, "dry_run": dry_run},
+        **{
+            "trace": raw_path(_absolute(trace)),
+            "directory": raw_path(_absolute(directory)),
+            "mode": options.mode,
+        },
+        **{
+            "spin": _SPINS[options.compute],
+            "compute_scale": options.compute_scale,
+            "repeat": options.repeat,
+            "dry_run": options.dry_run,
+        },
         "timeout": nanoseconds(patience),
     }
-    chosen, caveats = choose_launcher(launcher)
+    chosen, caveats = choose_launcher(options.launcher)
     # A launcher's first rank may be on another host, which has its own temporary files.
     with (
         trace_folder(trace, directory if chosen else None) as (folder, lacks),
@@ -66,7 +63,7 @@ def replay(
             if ranks:
                 ranks.meet()
             place = _survey(ranks or local, plan, os.fspath(directory), patience)
-            account = _run(plan | {"free_bytes": place.free_bytes}, local, ranks, progress)
+            account = _run(plan | {"free_bytes": place.free_bytes}, local, ranks, options.progress)
         except LongpoleError:
             if not stop.name:
                 raise
@@ -82,20 +79,7 @@ def replay(
         raise LongpoleError(f"lost {lost}: a host may be down or cut off.{aftermath}")
     if stop.name or account.interrupted:
         raise ReplayInterrupted(f"interrupted by {stop.name or 'a signal'}.{aftermath}")
-    return _result(os.fsdecode(trace), place, mode, compute_scale, account, caveats)
-
-
-def _check(mode: str, compute: str | None, compute_scale: float, repeat: int, timeout: float) -> None:
-    if mode not in MODES:
-        raise InputError(f'--mode is one of {", ".join(MODES)}, not "{mode}".')
-    if compute not in _SPINS:
-        raise InputError(f'--compute is spin or sleep, not "{compute}".')
-    if not 0 <= compute_scale < math.inf:
-        raise InputError(f"--compute-scale must be 0 or more, such as 0.5, not {compute_scale}.")
-    if not isinstance(repeat, int) or not 1 <= repeat < 2**32:
-        raise InputError(f"--repeat must be a whole number from 1, not {repeat}.")
-    if timeout <= 0:
-        raise InputError("--timeout must be more than 0.")
+    return _result(os.fsdecode(trace), place, options.mode, options.compute_scale, account, caveats)
 
 
 def _absolute(path: StrPath) -> Path:

@@ -10,6 +10,7 @@ from longpole._base.files import StrPath
 from longpole._base.results import Caveat, Result, internal
 from longpole._base.runs import OUTPUT, SAMPLES, Run
 from longpole._base.tables import csv_text
+from longpole._features.runs.options import RunsOptions
 from longpole._store import Selection, Store
 
 CSV_COLUMNS = (
@@ -67,13 +68,11 @@ def runs(*ids: str, store: StrPath | None = None, last: int | None = None, **sel
     The selection is any of ``kernel``, ``resource``, ``file_system``, ``nodes``, ``ranks``, ``parameters``,
     ``environment``, ``status``, ``since`` and ``until``. ``last`` keeps only that many of the newest.
     """
-    chosen = Selection(**selection)
-    if last is not None and last < 1:
-        raise InputError(f"--last must be at least 1, not {last}.")
-    if ids and (last or chosen != Selection()):
+    chosen = RunsOptions(last=last, **selection)
+    if ids and chosen != RunsOptions():
         raise InputError("choose runs by their ids or by a selection, not both.")
     opened = Store(store)
-    found = [opened.run(id) for id in ids] or opened.runs(chosen, newest=last)
+    found = [opened.run(id) for id in ids] or opened.runs(chosen.part(Selection), newest=last)
     missing = [] if opened.path.exists() else [Caveat("no_store", f"there is no store at {opened.path} yet.")]
     return Runs(tuple(found), (*missing, *opened.warnings), opened)
 

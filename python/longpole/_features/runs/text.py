@@ -6,6 +6,7 @@ from longpole._base.runs import Run
 from longpole._base.times import format_moment
 from longpole._base.units import format_metric
 from longpole._base.wording import printable
+from longpole._features.runs.listing import Runs
 from longpole._render.blocks import Block, Section, Table, Text
 
 
@@ -50,3 +51,7 @@ def details(run: Run, files: Sequence[str]) -> Section:
     if run.environment:
         blocks.append(_table([("environment", ""), *run.environment.items()], "<<"))
     return Section(printable(str(run.subject)), blocks)
+
+
+def summary(result: Runs, if_none: str = "No runs.") -> str | list[Table]:
+    return [listing(result.runs)] if result.runs else if_none

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longpole import _native
-from longpole._base.files import StrPath
+from longpole._base.options import takes
 from longpole._base.results import Caveat, Reportable, Result, internal
 from longpole._base.samples import Floats, Samples
 from longpole._base.wording import counted
 from longpole._features.fit.run import Fit
 from longpole._features.fit.saved import SavedGroup, SavedModel
+from longpole._features.score.options import ScoreOptions
 from longpole._models.groups import Group, Key, Selection
 from longpole._models.matching import conversion, counterpart, no_counterpart
-from longpole._models.method import probability
 from longpole._models.summary import correlation_time, merge_warnings
 
 LISTED = 100
@@ -64,25 +64,19 @@ class Score(Reportable):
     warnings: tuple[Caveat, ...]
 
 
-def score(
-    model: Fit | StrPath,
-    data: object,
-    *,
-    level: float = 0.001,
-    column: str | None = None,
-    unit: str | None = None,
-    decimal: str | None = None,
-) -> Score:
-    """Judges ``data`` against a fit, or one that was saved. It is grouped as the fit's samples were.
-
-    A value is unlikely if the chance of one at least as slow is below ``level``.
-    """
-    level = probability("the level", level)
+@takes(ScoreOptions)
+def score(options: ScoreOptions) -> Score:
+    """Judges ``data`` against a fit, or one that was saved. It is grouped as the fit's samples were."""
+    model, level = options.model, options.level
     saved = model.saved() if isinstance(model, Fit) else SavedModel.read(model)
-    selection = Selection(
-        column, unit, decimal, saved.group_by, saved.per_round, saved.block_size, saved.pool
+    selection = replace(
+        options.part(Selection),
+        group_by=saved.group_by,
+        per_round=saved.per_round,
+        block_size=saved.block_size,
+        pool=saved.pool,
     )
-    samples = _with_failures(selection.read(data, attempts=True))
+    samples = _with_failures(selection.read(options.data, attempts=True))
     factor = conversion(saved.unit, samples.unit, "the model")
     keys = [group.key for group in saved.groups]
 

@@ -1,71 +1,54 @@
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
 
 from longpole._base.files import StrPath
+from longpole._base.options import takes
 from longpole._base.results import Caveat
-from longpole._features.show import TraceSummary, show
+from longpole._features.show.result import TraceSummary
+from longpole._features.show.run import show
+from longpole._features.trace.options import TraceOptions
 from longpole._features.trace.record import finish, record
-from longpole._features.trace.throttle.options import checked
+from longpole._features.trace.throttle.options import ThrottleOptions
 from longpole._features.trace.throttle.run import throttled_trace
 
 
-def trace(
-    command: Sequence[StrPath],
-    out: StrPath,
-    *,
-    only: Sequence[StrPath] = (),
-    anonymise: bool = False,
-    spool: StrPath = "/tmp",
-    force: bool = False,
-    environment: Mapping[str, str] | None = None,
-    stdout: IO[Any] | None = None,
-    throttle: bool = False,
-    throttle_every: int | None = None,
-    throttle_nodes: str | int | Sequence[str] | None = None,
-    compute_from: str | None = None,
-    blocked_after: float | str | None = None,
-    prepare: str | None = None,
-    validate_on: Sequence[StrPath] = (),
-    budget: float | str | None = None,
-    progress: Callable[[str], None] | None = None,
-) -> TraceSummary:
+@takes(TraceOptions)
+def trace(options: TraceOptions) -> TraceSummary:
     """Runs ``command``, saves its trace as the folder ``out``, and returns what :func:`show` says of it.
 
     A command that fails or is killed raises nothing: the result has its ``exit_code``.
-
-    ``only`` keeps just the files in those folders. ``anonymise`` replaces all names by numbers. ``spool``
-    is a folder that every host has, for the raw records. ``force`` replaces an earlier trace.
-    ``environment`` and ``stdout`` are the command's.
-
-    ``throttle`` runs the command again for each node, to find dependencies of any kind. The arguments up to
-    ``budget`` are the flags of docs/reference/throttle.md, and each implies it.
-    ``progress`` is given sentences.
+    ``environment`` and ``stdout`` are the command's. ``progress`` is given sentences.
     """
-    run = partial(record, command, only=only, spool=spool, environment=environment, stdout=stdout)
-    asked = (throttle_every, throttle_nodes, compute_from, blocked_after, prepare, budget)
-    folders = [only] if isinstance(only, str | os.PathLike) else only
-    if not (throttle or validate_on or any(option is not None for option in asked)):
-        run(out, anonymise=anonymise, force=force)
+    command, out, folders = options.command, options.out, options.only
+    run = partial(
+        record,
+        command,
+        only=folders,
+        spool=options.spool,
+        environment=options.environment,
+        stdout=options.stdout,
+    )
+    if options.part(ThrottleOptions) == ThrottleOptions():
+        run(out, anonymise=options.anonymise, force=options.force)
         return _doubting_scope(show(out), folders)
     summary = throttled_trace(
         partial(run, keep_spool=False),  # A series goes on from its own finished runs.
         Path(out),
-        checked(throttle_every, throttle_nodes, compute_from, blocked_after, prepare, validate_on, budget),
+        options.parsed(),
         identity={
             "command": [os.fspath(word) for word in command],
             "only": [os.fspath(folder) for folder in folders],
             "folder": str(Path.cwd()),
             "programs": _versions(command),
         },
-        anonymise=anonymise,
-        force=force,
-        environment=environment,
-        say=progress or (lambda _: None),
+        anonymise=options.anonymise,
+        force=options.force,
+        environment=options.environment,
+        say=options.progress or (lambda _: None),
     )
     return _doubting_scope(summary, folders)
 

@@ -10,7 +10,8 @@ from longpole._features.watch import regions
 from longpole._features.watch.detector import WORSE_SIDE, Shift, detect, percent_change
 from longpole._features.watch.marks import span_of
 from longpole._features.watch.nodes import Placement, slow_runs
-from longpole._features.watch.rules import RISK, Decisions, Rules
+from longpole._features.watch.options import Rules
+from longpole._features.watch.rules import RISK, Decisions
 from longpole._features.watch.series import (
     RUN_STATES,
     AtRun,

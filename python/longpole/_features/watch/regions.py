@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from longpole._base.runs import Better
 from longpole._base.samples import Floats
-from longpole._features.watch.rules import Rule
+from longpole._features.watch.options import Rule
 from longpole._features.watch.series import RUN_STATES, Change, Region, RunState
 
 FEWEST_RUNS = 5

@@ -1,40 +1,16 @@
-"""How to judge: the caller's choices, and what people have decided about one subject."""
+"""What people have decided about one subject."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
-from typing import Literal
 
 from longpole._base.errors import InputError
-from longpole._base.runs import Better
 from longpole._base.times import parse_moment
 from longpole._features.watch.marks import Span
 
-Rule = Literal["robust", "xdmod"]
-MIN_CHANGE = 1.0
 RISK = 0.05
 """Of a false regression being open in any of the series that are watched together."""
-
-
-@dataclass(frozen=True)
-class Rules:
-    rule: Rule = "robust"
-    min_change: float = MIN_CHANGE
-    better: Better | None = None
-    """For the metrics that do not say."""
-
-    def __post_init__(self) -> None:
-        if self.rule not in ("robust", "xdmod"):
-            raise InputError(f'there is no rule "{self.rule}". Choose robust or xdmod.')
-        if self.better not in (None, "larger", "smaller"):
-            raise InputError(f'better is "larger" or "smaller", not "{self.better}".')
-        if not 0 <= self.min_change < math.inf:
-            raise InputError(f"--min-change is a percentage of 0 or more, not {self.min_change}.")
-
-    def matters(self, percent: float | None) -> bool:
-        return percent is None or abs(percent) >= self.min_change
 
 
 @dataclass(frozen=True)

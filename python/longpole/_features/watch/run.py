@@ -4,9 +4,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,66 +12,47 @@ from longpole._base.arguments import several
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.gates import Gate, unread
+from longpole._base.options import takes
+from longpole._base.read_options import ReadOptions
 from longpole._base.results import Caveat
-from longpole._base.runs import Better
 from longpole._base.times import parse_moment
 from longpole._base.units import parse_time
 from longpole._base.wording import counted, listing
 from longpole._features.watch.events import events_of
 from longpole._features.watch.files import blank_ends, histories_of
 from longpole._features.watch.judging import judge
+from longpole._features.watch.options import Rules, WatchOptions
 from longpole._features.watch.result import Watch
-from longpole._features.watch.rules import MIN_CHANGE, Decisions, Rule, Rules, is_chosen, period_of
+from longpole._features.watch.rules import Decisions, is_chosen, period_of
 from longpole._features.watch.series import FEWEST_RUNS, Judgement, Series
 from longpole._features.watch.staleness import Staleness
 from longpole._features.watch.stored import judge_store, retirements
 from longpole._features.watch.unknowns import unknowns_of
-from longpole._inputs.runs.options import DateOrder, ReadOptions
 from longpole._store import Selection, Store
 
 
-def watch(
-    files: StrPath | Sequence[StrPath] = (),
-    *,
-    store: StrPath | None = None,
-    metrics: str | Sequence[str] = (),
-    better: Better | None = None,
-    rule: Rule = "robust",
-    min_change: float = MIN_CHANGE,
-    region: tuple[datetime | str, datetime | str | None] | None = None,
-    max_age: float | str | None = None,
-    tool: str | None = None,
-    time_zone: str | None = None,
-    date_order: DateOrder | None = None,
-    columns: Sequence[str] = (),
-    time_column: str | None = None,
-    unit: str | None = None,
-    decimal: str | None = None,
-    **selection: Any,
-) -> Watch:
+@takes(WatchOptions)
+def watch(options: WatchOptions) -> Watch:
     """Finds when each series changed, in ``files`` or else in the store.
 
-    ``metrics`` are names or patterns. A worsening by less than ``min_change`` percent is no regression.
-    ``region`` is the period of the files that counts as normal. The ``selection`` is as for ``runs``,
-    and the rest as for ``import_runs``.
-
-    The gate cannot tell if the newest run is older than ``max_age``, such as "3d". "auto" goes by each
-    series' own pauses, and is the default for a store. Files are otherwise judged as of their last run.
+    ``region`` is the period of the files that counts as normal. A ``max_age`` of "auto" goes by each series'
+    own pauses, and is the default for a store. Files are otherwise judged as of their last run.
     """
-    files, metrics = several(files), several(metrics)
-    rules, chosen = Rules(rule, min_change, better), Selection(**selection)
-    reading = ReadOptions(tool, time_zone, date_order, several(columns), time_column, unit, better, decimal)
-    if files and store:
+    files, metrics = several(options.files), options.metrics
+    rules, chosen, reading = options.part(Rules), options.part(Selection), options.part(ReadOptions)
+    if files and options.store:
         raise InputError("watch takes files or a store, not both.")
-    staleness = _staleness(chosen, max_age) if max_age is not None or not files else Staleness(None)
+    staleness = (
+        _staleness(chosen, options.max_age) if options.max_age is not None or not files else Staleness(None)
+    )
     if files:
-        decisions = Decisions(periods=(period_of((), *region),) if region else ())
+        decisions = Decisions(periods=(period_of((), *options.region),) if options.region else ())
         return _watch_files(files, chosen, metrics, rules, decisions, reading, staleness)
-    if region:
+    if options.region:
         raise InputError("region is for files. A store keeps the regions that set_region gives it.")
     if given := [name for name, value in vars(reading).items() if value and name != "better"]:
         raise InputError(f"{given[0].replace('_', ' ')} is for reading files, and none is given.")
-    opened = Store.existing(store)
+    opened = Store.existing(options.store)
     result = _watch_store(opened, chosen, metrics, rules, staleness)
     if not result.subjects and not unread(result.warnings):
         raise InputError(f"no run in {opened.path} is selected. longpole runs lists them.")

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.read_options import ReadOptions
 from longpole._base.results import Caveat
 from longpole._base.runs import OUTPUT, Entry
 from longpole._base.wording import counted, listing
@@ -17,7 +18,6 @@ from longpole._inputs.identify import open_input
 from longpole._inputs.runs import requests
 from longpole._inputs.runs.blanks import blank_outputs
 from longpole._inputs.runs.files import files_in, is_named_as_table
-from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.parsing import Found, check_tool, find_runs
 from longpole._inputs.runs.repeats import best_reports
 from longpole._inputs.runs.result import Reading
@@ -36,7 +36,6 @@ def read_runs(
     A file that cannot be read raises InputError if it was named, and is a warning if it was only in a folder.
     """
     names = [os.fsdecode(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    options.check()
     check_tool(None if options.tool == TABLE else options.tool)
     chosen_zone(options.time_zone)
     readings, unknown, warnings = [], [], []

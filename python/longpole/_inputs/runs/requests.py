@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from longpole._base.read_options import ReadOptions
 from longpole._base.results import Caveat
 from longpole._base.samples import Samples, partition
 from longpole._inputs.format import Input
 from longpole._inputs.runs.draft import Draft
-from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.parsing import Found
 from longpole._inputs.samples.reading import read_part
 from longpole._inputs.samples.recipe import Request

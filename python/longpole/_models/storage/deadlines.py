@@ -8,7 +8,8 @@ from functools import cache
 import numpy as np
 
 from longpole._base.results import Estimate
-from longpole._models.predictor import MAX_REQUESTS, Deadline, Predicted, Question
+from longpole._models.options import MAX_REQUESTS
+from longpole._models.predictor import Deadline, Predicted, Question
 from longpole._models.storage.slowest import Slowest
 
 # Even steps in the log-odds, through the median.

@@ -3,7 +3,7 @@
 import itertools
 import os
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -104,13 +104,13 @@ def absolute(path: str, base: Path) -> str:
     return path if path.startswith("$") else os.path.normpath(base / Path(path).expanduser())
 
 
-def anchored(command: Words, base: Path) -> Words:
+def anchored(command: str | Sequence[str], base: Path) -> Words:
     """A program that is named by a relative path would not be found from a job's own directory."""
     with suppress(ValueError):  # the kernel says what is wrong with it
         program, *arguments = shlex.split(command) if isinstance(command, str) else command
         if "/" in program and not program.startswith("/"):
             return (absolute(program, base), *arguments)
-    return command
+    return command if isinstance(command, str) else tuple(command)
 
 
 def _expanded(

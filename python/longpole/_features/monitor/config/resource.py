@@ -1,12 +1,12 @@
 """A ``[[resource]]`` table: a machine, and how to start jobs on it."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 
 from longpole._base.units import parse_time
+from longpole._features.monitor.options import SchedulerName
 
-SchedulerName = Literal["local", "slurm"]
 Count = Annotated[int, msgspec.Meta(ge=1)]
 Words = str | tuple[str, ...]
 

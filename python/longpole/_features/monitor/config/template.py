@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longpole._features.kernels import KernelInfo
-from longpole._features.monitor.config.resource import SchedulerName
 from longpole._features.monitor.config.schema import VERSION
+from longpole._features.monitor.options import SchedulerName
 
 _ACTIVE_VARIANTS = 2
 _IO_RANKS_PER_NODE = 4

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from longpole._base.results import Caveat
 from longpole._base.units import format_value
-from longpole._features.monitor.config.resource import SchedulerName
 from longpole._features.monitor.jobs import collecting
 from longpole._features.monitor.jobs.job import Job, Plan, Progress, save, sweep, unfinished_jobs
 from longpole._features.monitor.jobs.ledger import Ended
 from longpole._features.monitor.jobs.on_node import saved_entry
+from longpole._features.monitor.options import SchedulerName
 from longpole._features.monitor.schedulers.interface import Outcome, Refused, Scheduler, Status, Unreachable
 from longpole._features.monitor.schedulers.local import Local
 from longpole._features.monitor.schedulers.slurm import Slurm

@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from longpole._base.arguments import as_list, several, whole
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.options import Options, option, repeatable, switch
 from longpole._base.units import parse_time
 
 METHODS = ("auto", "throttled", "subtracted")
 
 
 @dataclass(frozen=True)
-class Options:
+class Throttle:
+    """The options, parsed and with their defaults."""
+
     every: int | None
     nodes: str | int | tuple[str, ...]
     """all, auto, how many, or their names."""
@@ -24,35 +28,48 @@ class Options:
     budget: float | None
 
 
-def checked(
-    every: int | None,
-    nodes: str | int | Sequence[str] | None,
-    compute_from: str | None,
-    blocked_after: float | str | None,
-    prepare: str | None,
-    validate_on: Sequence[StrPath],
-    budget: float | str | None,
-) -> Options:
-    if every is not None and not (isinstance(every, int) and 1 <= every < 2**62):
-        raise InputError(f"--throttle-every must be a whole number from 1, not {every}.")
-    if compute_from not in (None, *METHODS):
-        raise InputError(f'--compute-from is one of {", ".join(METHODS)}, not "{compute_from}".')
-    given: Sequence[StrPath] = [validate_on] if isinstance(validate_on, str | os.PathLike) else validate_on
-    folders = tuple(os.fspath(folder) for folder in given)
-    for folder in folders:
-        if not (folder and Path(folder).is_dir() and os.access(folder, os.W_OK | os.X_OK)):
-            raise InputError(f'cannot write in "{folder}". Name another folder with --validate-on.')
-    if budget is not None and not folders:
-        raise InputError("--budget limits the refining of the period, which needs --validate-on DIR.")
-    return Options(
-        every=every,
-        nodes=_nodes("all" if nodes is None else nodes),
-        compute_from=compute_from or "auto",
-        blocked_after=_time(blocked_after, "--blocked-after"),
-        prepare=prepare,
-        validate_on=folders,
-        budget=_time(budget, "--budget"),
+@dataclass(frozen=True, kw_only=True)
+class ThrottleOptions(Options):
+    throttle: bool = switch(
+        "Run it again for each thread with I/O, delaying that I/O to see who waits. This finds "
+        "dependencies of any kind. Each of the next seven options implies it."
     )
+    throttle_every: int | None = option(None, "K", "Delay only one call in K.  [default: 1]", check=whole(1))
+    throttle_nodes: str | int | Sequence[str] | None = option(
+        None,
+        "WHICH",
+        "all, auto to choose by their roles, a number, or names such as rank0,rank3.  [default: all]",
+        words=("all", "auto"),
+    )
+    prepare: str | None = option(None, "COMMAND", "A shell command that resets the files before each run.")
+    validate_on: StrPath | Sequence[StrPath] = repeatable(
+        (), "DIR", "Lower K until replays on this other storage stop changing.", check=as_list
+    )
+    budget: float | str | None = option(None, "TIME", "Lower K no further if that would end after this long.")
+    compute_from: str | None = option(
+        None, METHODS, "Take computation from the throttled run, or subtract waits.  [default: auto]"
+    )
+    blocked_after: float | str | None = option(
+        None,
+        "TIME",
+        "How long a silent thread may be computing.  [default: twice the longest in the first run]",
+    )
+
+    def parsed(self) -> Throttle:
+        for folder in (folders := several(self.validate_on)):
+            if not (folder and Path(folder).is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+                raise InputError(f'cannot write in "{folder}". Name another folder with --validate-on.')
+        if self.budget is not None and not folders:
+            raise InputError("--budget limits the refining of the period, which needs --validate-on DIR.")
+        return Throttle(
+            every=self.throttle_every,
+            nodes=_nodes("all" if self.throttle_nodes is None else self.throttle_nodes),
+            compute_from=self.compute_from or "auto",
+            blocked_after=_time(self.blocked_after, "--blocked-after"),
+            prepare=self.prepare,
+            validate_on=folders,
+            budget=_time(self.budget, "--budget"),
+        )
 
 
 def _time(given: float | str | None, flag: str) -> float | None:

@@ -14,11 +14,12 @@ from longpole._base.files import write_whole
 from longpole._base.results import Caveat
 from longpole._base.units import format_value
 from longpole._base.wording import counted
-from longpole._features.replay import replay
-from longpole._features.show import TraceSummary, show
+from longpole._features.replay.run import replay
+from longpole._features.show.result import TraceSummary
+from longpole._features.show.run import show
 from longpole._features.show.throttling import Throttling, Validation
 from longpole._features.trace import places
-from longpole._features.trace.throttle.options import Options
+from longpole._features.trace.throttle.options import Throttle
 from longpole._features.trace.throttle.runs import Merged, Recorder, Runs
 from longpole._features.trace.throttle.series import Series
 
@@ -30,7 +31,7 @@ _REPLAYS = 3
 def throttled_trace(
     record: Recorder,
     out: Path,
-    options: Options,
+    options: Throttle,
     *,
     identity: Mapping[str, Any],
     anonymise: bool,
@@ -84,7 +85,7 @@ def throttled_trace(
 
 
 def _refine(
-    runs: Runs, series: Series, options: Options, anonymise: bool, began: float, say: Callable[[str], None]
+    runs: Runs, series: Series, options: Throttle, anonymise: bool, began: float, say: Callable[[str], None]
 ) -> tuple[Merged, list[Validation], bool]:
     survey, nodes = runs.survey, runs.survey.choose(options.nodes)
     validations: list[Validation] = []

@@ -17,7 +17,7 @@ from longpole._base.units import format_value
 from longpole._base.wording import counted
 from longpole._features.show.throttling import ThrottledRun
 from longpole._features.trace.head import TraceInterrupted
-from longpole._features.trace.throttle.options import Options
+from longpole._features.trace.throttle.options import Throttle
 from longpole._features.trace.throttle.series import Series
 from longpole._features.trace.throttle.survey import Node, Survey
 
@@ -49,7 +49,7 @@ class Runs:
     def __init__(
         self,
         series: Series,
-        options: Options,
+        options: Throttle,
         record: Recorder,
         environment: Mapping[str, str] | None,
         say: Callable[[str], None],

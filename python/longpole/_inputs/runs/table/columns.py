@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import filterfalse
 
 from longpole._base.errors import InputError
+from longpole._base.read_options import ReadOptions
 from longpole._base.wording import listing
 from longpole._inputs.runs.measures import better_of, split_unit
-from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.table.dates import is_date, moment_of_number
 from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.headers import Role

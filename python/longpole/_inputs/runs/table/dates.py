@@ -8,9 +8,9 @@ from datetime import date, datetime, timedelta, timezone, tzinfo
 from dateutil import parser, tz
 
 from longpole._base.errors import InputError
+from longpole._base.read_options import DateOrder
 from longpole._base.results import Caveat
 from longpole._base.wording import shorten
-from longpole._inputs.runs.options import DateOrder
 from longpole._inputs.runs.zones import fixed_zone, named_zone
 
 _DAY = r"^(\d+[-/.] ?\d+[-/.] ?\d+)[-T_,; ]+"

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from longpole._base.errors import InputError
+from longpole._base.read_options import ReadOptions
 from longpole._base.results import Caveat
 from longpole._base.runs import Entry, Metric, Run, Status, Subject
 from longpole._base.wording import counted, listing, shorten
-from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.result import Reading
 from longpole._inputs.runs.table.sheet import Sheet
 from longpole._inputs.runs.table.values import MetricReader

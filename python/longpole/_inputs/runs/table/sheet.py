@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 
+from longpole._base.read_options import ReadOptions
 from longpole._base.results import Caveat
 from longpole._base.samples import Labels
 from longpole._base.tables import unguarded
 from longpole._base.wording import listing, shorten
-from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.table.columns import names_a_version, plan_columns
 from longpole._inputs.runs.table.dates import read_dates
 from longpole._inputs.runs.zones import chosen_zone

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from longpole._base.errors import InputError
+from longpole._base.read_options import ReadOptions
 from longpole._base.runs import Better, Metric
 from longpole._base.wording import shorten
 from longpole._inputs.runs.measures import better_of, known_measure, measure, split_unit
-from longpole._inputs.runs.options import ReadOptions
 from longpole._inputs.runs.table.sheet import Sheet, texts_of
 from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.table import Column

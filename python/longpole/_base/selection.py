@@ -1,38 +1,38 @@
 """Which runs a question is about."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import get_args
 
-from longpole._base.errors import InputError
+from longpole._base.options import Options, option, repeatable
 from longpole._base.runs import Run, Status, Subject
 from longpole._base.times import parse_moment
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection:
+class Selection(Options):
     """Chooses runs in the store. A run must meet all that is given.
 
     Names and values may be patterns, such as ``ior*``. A time may be text, such as ``2026-03-01`` or ``30d``.
     """
 
-    kernel: str | None = None
-    resource: str | None = None
-    file_system: str | None = None
-    nodes: int | None = None
-    ranks: int | None = None
-    parameters: Mapping[str, str] = field(default_factory=dict)
-    environment: Mapping[str, str] = field(default_factory=dict)
-    status: Status | None = None
-    since: datetime | str | None = None
-    until: datetime | str | None = None
-    """Exclusive."""
+    kernel: str | None = option(None, "NAME", "Only this kernel. This and other names may hold a *.")
+    resource: str | None = option(None, "NAME", "Only this cluster.")
+    file_system: str | None = option(None, "NAME", "Only this file system.")
+    nodes: int | None = option(None, "N", "Only runs on this many nodes.")
+    ranks: int | None = option(None, "N", "Only runs of this many ranks.")
+    parameters: Mapping[str, str] = repeatable(
+        {}, "NAME=VALUE", "Only runs with this parameter.", flag="--parameter"
+    )
+    environment: Mapping[str, str] = repeatable({}, "NAME=VALUE", "Only runs in this environment.")
+    since: datetime | str | None = option(None, "TIME", "Only runs from this date, or age such as 30d.")
+    until: datetime | str | None = option(None, "TIME", "Only runs before this.")
+    status: Status | None = option(None, get_args(Status), "Only runs that ended so.")
 
     def __post_init__(self) -> None:
-        if self.status not in (None, *get_args(Status)):
-            raise InputError(f'a status is ok, suspect or failed, not "{self.status}".')
+        super().__post_init__()
         for name in ("since", "until"):
             if (moment := getattr(self, name)) is not None:
                 object.__setattr__(self, name, parse_moment(moment))

@@ -1,0 +1,28 @@
+"""What a user can say about files that do not say it themselves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from longpole._base.arguments import as_list
+from longpole._base.options import Options, option, repeatable
+from longpole._base.runs import Better
+from longpole._base.units import UNITS
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Options):
+    tool: str | None = option(None, "NAME", "Whose output it is, or table.  [default: recognised]")
+    time_zone: str | None = option(
+        None, "ZONE", "Of times that name none, such as UTC.  [default: this machine's]"
+    )
+    date_order: DateOrder | None = option(None, get_args(DateOrder), "How to read dates like 01/02/03.")
+    columns: Sequence[str] = repeatable(
+        (), "C", "A table's column to read.  [default: all]", flag="--column", check=as_list
+    )
+    time_column: str | None = option(None, "C", "A table's column of dates.  [default: recognised]")
+    unit: str | None = option(None, "U", "The unit of a table's columns that state none.", words=UNITS)
+    better: Better | None = option(None, get_args(Better), "Which way a table's values improve.")
+    decimal: str | None = option(None, (".", ","), "A table's decimal mark.")

@@ -1,0 +1,31 @@
+"""The options of ``advise``."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+from longpole._base.arguments import whole
+from longpole._base.options import REQUIRED, option, repeatable, switch
+from longpole._models.method import Seeded
+from longpole._models.options import ValueOptions
+
+RANKINGS = ("median", "p99")
+
+
+@dataclass(frozen=True)
+class AdviseOptions(ValueOptions, Seeded):
+    data: object
+    bytes: int | str = option(REQUIRED, "SIZE", "What the job moves in all, like 2GiB.")
+    _: KW_ONLY
+    ranks: int = option(1, "N", "The job's processes.")
+    nodes: int | None = option(None, "N", "The nodes that they run on.  [default: one each]")
+    shared_file: bool = switch("One file, or one each.", "--shared-file/--file-per-rank", default=True)
+    op: str = option("write", ("write", "read"), "What the job does.")
+    rank_by: str = option("median", RANKINGS, "What is to be least.")
+    layouts: Sequence[str | tuple[int, int | str]] = repeatable(
+        (), "KxS", "Rank only these, like 4x1MiB.", flag="--layout"
+    )
+    targets: int | None = option(
+        None, "N", "How many there are.  [default: those in FILE]", check=whole(1, 10**6)
+    )
+    client_bandwidth: int | str | None = option(None, "SIZE", "The most that one node moves in a second.")
+    overhead: float | str | None = option(None, "TIME", "The time to merge a striped request's parts.")

@@ -1,0 +1,36 @@
+"""The options of ``compare``."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from datetime import datetime
+from typing import Literal, get_args
+
+from longpole._base.arguments import as_list, at_least, probability
+from longpole._base.options import option, repeatable
+from longpole._base.read_options import ReadOptions
+from longpole._base.selection import Selection
+from longpole._features.options import StoreOptions
+
+PercentOf = Literal["before", "average"]
+
+
+@dataclass(frozen=True)
+class CompareOptions(StoreOptions, Selection, ReadOptions):
+    before: object = None
+    after: object = None
+    _: KW_ONLY
+    split_at: datetime | str | None = option(
+        None, "TIME", "Compare the runs before this time with those from it on."
+    )
+    before_runs: str | None = option(None, "WHICH", "A period FROM..UNTIL, or an environment NAME=VALUE.")
+    after_runs: str | None = option(None, "WHICH", "Likewise. If one is left out, it is all other runs.")
+    metrics: Sequence[str] = repeatable(
+        (), "NAME", "Only this metric, or pattern.", flag="--metric", check=as_list
+    )
+    alpha: float = option(0.05, "P", "The risk of any verdict when nothing changed.", check=probability)
+    min_change: float = option(0.0, "PERCENT", "A smaller change gets no verdict.", check=at_least(0))
+    percent_of: PercentOf = option(
+        "before",
+        get_args(PercentOf),
+        "Show changes relative to the mean before, or to the average of both means.",
+    )

@@ -1,0 +1,94 @@
+"""The options of ``init``, ``tick`` and ``kernel``."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Literal, get_args
+
+from longpole._base.arguments import as_list, whole
+from longpole._base.errors import InputError
+from longpole._base.files import StrPath
+from longpole._base.options import Options, option, repeatable, switch
+from longpole._features.options import StoreOptions
+
+if TYPE_CHECKING:
+    from longpole._features.monitor.schedule import Listener
+
+SchedulerName = Literal["local", "slurm"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConfigOptions(Options):
+    config: StrPath | None = option(
+        None, "FILE", "The configuration.  [default: LONGPOLE_CONFIG, or ~/.config/longpole/config.toml]"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _SchedulerOptions(ConfigOptions, StoreOptions):
+    scheduler: SchedulerName | None = option(
+        None,
+        get_args(SchedulerName),
+        "What runs the jobs.  [default: the configuration's or local; for init, slurm if it answers]",
+    )
+    partition: str | None = option(None, "NAME", "Slurm's partition.  [default: its default one]")
+    account: str | None = option(None, "NAME", "Slurm's account.  [default: yours]")
+
+    def check_scheduler(self, chosen: SchedulerName | None) -> None:
+        if chosen == "local" and (self.partition or self.account):
+            raise InputError("--partition and --account need --scheduler slurm.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class InitOptions(_SchedulerOptions):
+    directories: StrPath | Sequence[StrPath] = repeatable(
+        (),
+        "DIR",
+        "A directory to measure.  [default: yours on each parallel file system]",
+        flag="--dir",
+    )
+    quick: bool = switch("Schedule the inputs that take seconds.")
+    force: bool = switch("Replace the file if it exists.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TickOptions(ConfigOptions, StoreOptions):
+    wait: bool = switch("Stay until the jobs have ended, and collect them.")
+    burst: int | None = option(
+        None, "N", "Run each kernel N times, due or not, within the caps.", check=whole(1)
+    )
+    note: str | None = option(None, "TEXT", "Attach this to each run of the burst.")
+    kernels: Sequence[str] = repeatable((), "NAME", "Submit only this one.", flag="--kernel", check=as_list)
+    resources: Sequence[str] = repeatable((), "NAME", "Submit only there.", flag="--resource", check=as_list)
+    dry_run: bool = switch("Check the configuration and say what is due; change nothing.")
+    test_alerts: bool = switch("Only send a test message to each [[alert]].")
+    progress: "Listener | None" = None
+
+
+@dataclass(frozen=True)
+class KernelOptions(_SchedulerOptions):
+    name: str | Sequence[str]
+    _: KW_ONLY
+    directories: StrPath | Sequence[StrPath] = repeatable(
+        (), "DIR", "Work here. Each is a series.", flag="--dir"
+    )
+    nodes: int = option(1, "N", "Run on this many nodes.")
+    ranks: int | None = option(None, "N", "On all nodes together.  [default: one for each node]")
+    quick: bool = switch("Use an input that takes seconds.")
+    parameters: Mapping[str, str | int] | None = repeatable(
+        None, "NAME=VALUE", "Set a parameter.", flag="--parameter"
+    )
+    program: StrPath | None = option(None, "PATH", "The executable or its folder, if it is not on the PATH.")
+    launcher: str | Sequence[str] | None = option(
+        None, "COMMAND", "What starts the ranks.  [default: srun or mpirun]"
+    )
+    time_limit: float | str | None = option(
+        None, "TIME", "Give up after this long.  [default: 30m, or 5m if quick]"
+    )
+    max_bytes: int | str | None = option(None, "SIZE", "Keep no more than this in the directory.")
+    resource: str | None = option(
+        None, "NAME", "Which of the configuration's, or the name to store runs under."
+    )
+    repeat: int = option(1, "N", "Run this many times.", check=whole(1))
+    note: str | None = option(None, "TEXT", "Attach this to each run.")
+    wait: bool = switch("Wait for Slurm's jobs. Local ones are always waited for.")
+    progress: "Listener | None" = None

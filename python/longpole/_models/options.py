@@ -1,0 +1,35 @@
+"""Which values of an input to take, and how to group them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from longpole._base.arguments import whole
+from longpole._base.options import Options, option, repeatable, switch
+from longpole._base.units import UNITS
+
+MAX_REQUESTS = 10**12
+MAX_NODES = 10**6
+Names = str | Sequence[str] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValueOptions(Options):
+    column: str | None = option(None, "C", "The column of values, by name or by number from 1.")
+    unit: str | None = option(
+        None, "U", "The unit of the values, if the file does not say: ns, us, ms, s.", words=UNITS
+    )
+    decimal: str | None = option(None, (".", ","), "The decimal mark, if it is ambiguous.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PoolOptions(ValueOptions):
+    pool: Names = repeatable((), "C", "Do not keep this column's values apart.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupOptions(PoolOptions):
+    group_by: Names = repeatable((), "C", "Keep this column's values apart.")
+    per_round: bool = switch("Use the slowest request of each round.")
+    block_size: int | None = option(
+        None, "B", "Use the slowest of every B consecutive samples.", check=whole(1, 10**9)
+    )
