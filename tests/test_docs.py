@@ -101,6 +101,11 @@ def test_the_tables_of_options_are_current(page):
     assert text == options.refreshed(text), "To bring them up to date: .venv/bin/python docs/options.py"
 
 
+def test_every_command_has_a_table_of_its_options():
+    tables = [found[2] for page in options.PAGES for found in options.TABLE.finditer(page.read_text())]
+    assert {name.split()[0] for name in tables} == set(COMMANDS) - {"completion"}
+
+
 @every_page
 def test_every_link_leads_somewhere(page):
     for linked, anchor in links_of(page):
