@@ -160,3 +160,20 @@ def test_no_suspect_is_a_pass_only_if_everyone_was_judged():
     assert answer(requests(each=3)) == ([], ["few_samples"])
     assert answer(slowed(table, table.target != "t0", 10)) == ([], ["most_are_slow"])
     assert answer(table.assign(bytes=np.where(table.target == "t0", 4096, 512))) == ([], ["not_compared"])
+
+
+@pytest.mark.parametrize(("apart", "code"), [(100, 4), (0, 3)])
+def test_a_darshan_log_whose_targets_each_hold_one_file_of_another_time(cli_json, tmp_path, apart, code):
+    """Eight files on each, written side by side, do show the slow one."""
+    lines, random = ["# darshan log version: 3.41", "# nprocs: 1"], np.random.default_rng(0)
+    for file in range(6 if apart else 48):
+        target = file % 6
+        lines += [f"# DXT, file_id: {file}, file_name: /scratch/{file}", "# DXT, rank: 0, hostname: node1"]
+        for turn, seconds in enumerate(random.lognormal(-4, 0.2, 50) * (3 if target == 2 else 1)):
+            start = file * apart + turn
+            lines.append(
+                f" X_POSIX 0 write {turn} {turn * 4096} 4096 {start} {start + seconds:.4f} [ {target}]"
+            )
+    (tmp_path / "job.txt").write_text("\n".join([*lines, ""]))
+    result = cli_json("blame", "job.txt", "--fail-on-suspect", code=code)
+    assert [one["name"] for one in result["suspects"]] == ([] if apart else ["2"])
