@@ -8,7 +8,6 @@ import struct
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import longpole
 import pytest
@@ -20,6 +19,7 @@ from longpole._features.monitor.schedule import schedule_of
 from longpole._store import Store
 from monitor.sites import Site, gated, shell
 from store.entries import entry
+from stored.sites import old_site
 
 from testbed.system import wait_until
 
@@ -42,12 +42,9 @@ def group_umask():
 
 @pytest.fixture
 def old(tmp_path):
-    """A site of release 0.1.0 whose job waits, with the cap now lifted."""
-    folder = shutil.copytree(Path(__file__).with_name("version-1"), tmp_path / "old")
-    config = folder / "longpole.toml"
-    config.write_text(config.read_text().replace("max_node_hours_per_week = 0", ""))
-    subprocess.run(["chmod", "-R", "go-w", folder], check=True)
-    return config, next(folder.glob("store/jobs/*"))
+    """A configuration of release 0.1.0, and its waiting job."""
+    config = old_site(tmp_path / "old")
+    return config, next(config.parent.glob("store/jobs/*"))
 
 
 def tamper(job, mark, **changes):
