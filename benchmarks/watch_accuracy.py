@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import ruptures
@@ -21,8 +20,9 @@ from benchmarks.watch_series import (
     found_in_time,
     noisy,
 )
+from testbed.system import REFERENCE
 
-SERIES = Path(__file__).resolve().parents[2] / "shared" / "reference" / "series"
+SERIES = REFERENCE / "series"
 
 
 def levels(values: Floats) -> list[int]:

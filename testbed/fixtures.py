@@ -16,7 +16,7 @@ from testbed.mpi import Mpi, configure_mpich, configure_open_mpi
 from testbed.sandbox import temporary_sandbox
 from testbed.slowfs import Settings, SlowFs, build, mounted
 from testbed.slurm import Slurm, start_slurm
-from testbed.system import Unavailable, require
+from testbed.system import REFERENCE, Unavailable, require
 
 
 @contextmanager
@@ -54,6 +54,15 @@ def slowfs(slowfs_program: Path, tmp_path_factory: pytest.TempPathFactory) -> It
 def needs() -> Callable[..., None]:
     """`needs("fio", "strace")` skips the test where a program is missing, by the test bed's rule."""
     return skipping_if_unavailable()(require)
+
+
+@pytest.fixture(scope="session")
+def reference() -> Path:
+    """The folder of public data with right answers, which is not part of the project."""
+    with skipping_if_unavailable():
+        if not REFERENCE.is_dir():
+            raise Unavailable(f"the reference data is not in {REFERENCE}")
+    return REFERENCE
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from pathlib import Path
 Argument = str | Path | int
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+REFERENCE = CHECKOUT.parent / "shared" / "reference"
 
 # Debian keeps daemons and `ip` in directories that not every PATH has.
 SEARCH_PATH = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])

@@ -2,13 +2,11 @@ import json
 import secrets
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 pytest_plugins = ["testbed.fixtures"]
 
-REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
 SLOW_FOLDERS = ("install", "monitor", "dashboard", "kernels", "report", "check", "cluster")
 
 
@@ -27,14 +25,6 @@ def private_store(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(base / "config-homes" / secrets.token_hex(4)))
     monkeypatch.setenv("XDG_DATA_HOME", str(base / "data-homes" / secrets.token_hex(4)))
     monkeypatch.setenv("LONGPOLE_CACHE", str(base / "indexes"))
-
-
-@pytest.fixture
-def reference():
-    """The folder of public data with right answers, which is not part of the project."""
-    if not REFERENCE.is_dir():
-        pytest.skip("the reference data is not beside this checkout")
-    return REFERENCE
 
 
 @pytest.fixture
