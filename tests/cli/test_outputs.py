@@ -69,7 +69,7 @@ def test_each_kind_replaces_its_own_and_another_only_by_force(writers, tmp_path,
     path.touch(0o600)
     for kind, write in writers.items():
         if before := path.read_bytes():
-            with pytest.raises(longpole.InputError, match="--force"):
+            with pytest.raises(longpole.InputError, match="force=True"):
                 write(path)
             assert path.read_bytes() == before
         write(path, force=bool(before))
@@ -90,7 +90,7 @@ def test_a_prometheus_file_is_written_again_and_again(cli, tmp_path):
 
 def test_a_traces_samples_do_not_replace_a_probes(trace, tmp_path):
     longpole.probe(tmp_path, out=tmp_path / "probe.csv", rounds=1, size=4096, cache="keep")
-    with pytest.raises(longpole.InputError, match="--force"):
+    with pytest.raises(longpole.InputError, match="force=True"):
         longpole.show(trace, samples=tmp_path / "probe.csv")
 
 

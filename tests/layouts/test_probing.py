@@ -69,7 +69,7 @@ def test_a_sweep_of_layouts_records_what_was_granted(site, probe, layouts):
     site.configure(max_stripecount=4)
     result = probe(stripe_count="2,4,8", stripe_size="64k", op="write,stat", files="fresh")
     assert layouts() == {("*", "2", "65536"): 2, ("*", "4", "65536"): 2, (".", "", ""): 2}
-    assert "granted 4 for --stripe-count 8" in warning(result, "layout_differs")
+    assert "granted 4 for stripe_count=8" in warning(result, "layout_differs")
     assert result.merge_overhead is None
 
 
@@ -164,7 +164,7 @@ def test_check_carries_on_where_layouts_are_forbidden(site, check, layouts):
 
 @pytest.mark.parametrize("options", [{"osts": "all"}, {"stripe_count": 4}])
 def test_other_file_systems_point_to_targets(probe, options):
-    with pytest.raises(longpole.InputError, match=r"only on Lustre.*--target"):
+    with pytest.raises(longpole.InputError, match=r"only on Lustre.*`targets`"):
         probe(**options)
 
 
@@ -174,7 +174,7 @@ def test_other_file_systems_point_to_targets(probe, options):
         *[({"osts": text}, "Write all, any:16") for text in ("", "7-3", "any:0", "1,,2", "0-99999", "-1")],
         ({"osts": "6-9"}, "no OST 8-9. This file system has 0-7"),
         ({"osts": "0,1", "stripe_count": 4}, "needs as many OSTs"),
-        ({"osts": "0,1", "shared_file": True}, "exactly --stripe-count"),
+        ({"osts": "0,1", "shared_file": True}, "exactly `stripe_count`"),
         ({"osts": 0, "targets": "."}, "Leave one out"),
         ({"osts": 0, "op": "stat"}, "for write and read"),
         ({"stripe_count": 2, "stripe_size": "1MB"}, "multiple of 64 KiB"),

@@ -88,7 +88,7 @@ def test_no_target_is_left_out_of_the_slowest(exponential):
 
 def test_sizes_are_pooled_only_when_asked(exponential):
     table = pd.DataFrame({"bytes": np.arange(300), "ms": exponential[:300]})
-    with pytest.raises(longpole.InputError, match="--pool bytes"):
+    with pytest.raises(longpole.InputError, match="`pool` bytes"):
         longpole.predict(table, 8)
     result = longpole.predict(table, 8, pool="bytes", quantiles=0.9)
     assert (
@@ -138,11 +138,11 @@ def test_a_coarse_timer_widens_an_interval_that_ties_would_close():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"slowest_of": 0}, "slowest.of.? must be"),
+        ({"slowest_of": 0}, "`slowest_of` must be"),
         ({"slowest_of": 2.5}, "whole number"),
-        ({"slowest_of": 4, "kth": 5}, "kth.? must be a whole number from 1 to 4"),
+        ({"slowest_of": 4, "kth": 5}, "`kth` must be a whole number from 1 to 4"),
         ({"slowest_of": 4, "quantiles": [99]}, "between 0 and 1"),
-        ({"slowest_of": 4, "deadline": "5ms"}, "--unit"),
+        ({"slowest_of": 4, "deadline": "5ms"}, "`unit`"),
     ],
 )
 def test_a_question_without_sense_is_refused(options, message):

@@ -49,7 +49,7 @@ def test_a_copy_in_another_form_adds_nothing(load, outputs, write, sample):
 def test_force_corrects_the_options_of_an_import(load, outputs, store):
     (first,) = load(outputs / "ior.txt", time_zone="UTC").runs
     longpole.annotate(first.id, note="kept", store=store)
-    assert "--force" in str(load(outputs / "ior.txt", resource="elm").warnings[0])
+    assert "force=True" in str(load(outputs / "ior.txt", resource="elm").warnings[0])
     again = load(outputs / "ior.txt", resource="elm", time_zone="+02:00", force=True)
     assert (again.added, again.warnings) == (0, ())
     (run,) = Store(store).runs()

@@ -107,9 +107,9 @@ def test_the_kind_of_read_is_said_and_kinds_are_kept_apart(cli, place, inputs):
         ({"read_from": "inputs", "op": "write"}, "is for reads"),
         ({"read_from": "inputs", "concurrency": 200}, "too little data"),
         ({"read_from": "inputs", "data_set": "1MiB"}, "Leave one out"),
-        ({"read_from": "inputs", "shared_file": True}, "without --shared-file"),
+        ({"read_from": "inputs", "shared_file": True}, "without shared_file=True"),
         ({"data_set": "1PiB"}, "not enough free space"),
-        ({"data_set": "2MiB", "max_bytes": "1MiB"}, "--max-bytes does not allow"),
+        ({"data_set": "2MiB", "max_bytes": "1MiB"}, "`max_bytes` does not allow"),
     ],
 )
 def test_what_cannot_be_read_is_refused(place, out, inputs, monkeypatch, options, cause):

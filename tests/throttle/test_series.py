@@ -52,9 +52,9 @@ def test_large_ones_are_reported_where_they_begin(throttled, work):
 
 def test_prepare_resets_the_files(throttled):
     script = f"mkdir fresh && {PAIR}"
-    with pytest.raises(LongpoleError, match=r"ended with code 1.*--prepare"):
+    with pytest.raises(LongpoleError, match=r"ended with code 1.*`prepare`"):
         throttled("sh", "-c", script)
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="force=True"):
         throttled("sh", "-c", script, prepare="rm -rf fresh")
     assert throttled("sh", "-c", script, prepare="rm -rf fresh", force=True).origins["throttling"] == 1
 
@@ -162,13 +162,13 @@ def test_named_nodes_and_anonymising(throttled):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"throttle_every": 0}, "--throttle-every"),
-        ({"throttle_nodes": "0"}, "--throttle-nodes"),
+        ({"throttle_every": 0}, "`throttle_every`"),
+        ({"throttle_nodes": "0"}, "`throttle_nodes`"),
         ({"throttle_nodes": "rank9"}, "These can: .*main.1, main.2"),
-        ({"compute_from": "guess"}, "--compute-from"),
+        ({"compute_from": "guess"}, "`compute_from`"),
         ({"validate_on": ["nowhere"]}, "nowhere"),
-        ({"budget": "1m"}, "--validate-on"),
-        ({"blocked_after": 0}, "--blocked-after"),
+        ({"budget": "1m"}, "`validate_on`"),
+        ({"blocked_after": 0}, "`blocked_after`"),
     ],
 )
 def test_bad_options_are_named(throttled, options, message):

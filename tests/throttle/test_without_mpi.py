@@ -103,4 +103,4 @@ def test_spinning_is_computation_only_to_subtraction(throttled, program, slowfs,
 def test_one_run_suggests_throttling(throttled, program, slowfs):
     fs = slowfs(latency_us=30_000)
     result = throttled(program("turns"), fs.path, 2, 4096, 0, "pipe", only=[fs.path], throttle=False)
-    assert "--throttle" in next(w.advice for w in result.warnings if w.code == "unexplained_waiting")
+    assert "throttle=True" in next(w.advice for w in result.warnings if w.code == "unexplained_waiting")

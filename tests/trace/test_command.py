@@ -81,8 +81,8 @@ def test_an_anonymised_trace_has_the_shape_but_no_names(traced):
         ({"command": "touch ran"}, "list of words"),
         ({"out": "absent/trace"}, "there is no folder .*absent"),
         ({"out": "data", "force": True}, "data exists and is not a trace"),
-        ({"spool": "absent"}, "--spool"),
-        ({"spool": "./d" * 2000}, "--spool is longer"),
+        ({"spool": "absent"}, "`spool`"),
+        ({"spool": "./d" * 2000}, "`spool` is longer"),
     ],
 )
 def test_mistakes_are_caught_before_anything_runs(tmp_path, monkeypatch, arguments, message):
@@ -96,7 +96,7 @@ def test_mistakes_are_caught_before_anything_runs(tmp_path, monkeypatch, argumen
 
 def test_an_earlier_trace_is_replaced_only_by_force(tmp_path):
     assert longpole.trace(["true"], tmp_path / "t").exit_code == 0
-    with pytest.raises(longpole.InputError, match="--force"):
+    with pytest.raises(longpole.InputError, match="force=True"):
         longpole.trace(["false"], tmp_path / "t")
     assert longpole.trace(["false"], tmp_path / "t", force=True).exit_code == 1
 

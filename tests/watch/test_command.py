@@ -114,7 +114,7 @@ def test_prometheus_gets_gauges_with_escaped_labels(site, tmp_path):
         (["FILE", "--report", "FILE"], "would be overwritten"),
         (["FILE", "--prometheus", "FILE"], "would be overwritten"),
         (["FILE", "--set-region", "2030-01-01"], "too few runs"),
-        (["FILE", "--min-change", "nan"], "min.change.? must be 0 or more"),
+        (["FILE", "--min-change", "nan"], "min-change must be 0 or more"),
         (["--store", "STORE", "--metric", "bandwith"], "There are: 'bandwidth'"),
         (["--store", "STORE", "--kernel", "hpl"], "no run in .* is selected"),
         (["--store", "STORE", "--unit", "s"], "unit is for reading files"),

@@ -9,6 +9,7 @@ import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.library import exported
 from longpole._base.options import takes
 from longpole._base.results import Caveat, Estimate, Reportable, Result, internal
 from longpole._features.fit.congestion import Baseline, Congestion
@@ -94,6 +95,7 @@ class Fit(Reportable):
         """The best model of the only group."""
         return only(self.groups).model
 
+    @exported
     def save(self, path: StrPath, *, force: bool = False) -> Path:
         """Saves what ``score`` needs to judge new samples. Only ``force`` replaces what is no model."""
         return self.saved().write(path, self.sources, force)
