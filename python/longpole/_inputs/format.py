@@ -10,7 +10,7 @@ from longpole._base.read_options import ReadOptions
 from longpole._base.results import Caveat
 from longpole._inputs.runs.draft import Draft as RunDraft
 from longpole._inputs.runs.result import Reading
-from longpole._inputs.samples.recipe import Recipe, Request
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.source import Source
 from longpole._inputs.tables import parquet
 from longpole._inputs.tables.table import Column, Table
@@ -50,7 +50,7 @@ class Format:
     """It follows "FILE is", as in "fio's latency log"."""
     recognises: Callable[[Input], object]
     """By ``name``, ``start``, ``head`` and ``columns``. It is asked about every file, so it must be quick."""
-    samples: Callable[[Input, Request], tuple[Table, Recipe]] | None = None
+    samples: Callable[[Input, Request], tuple[Table, Schema]] | None = None
     runs: Callable[[Input, ReadOptions], Reading] | None = None
     """Not needed for a report that a ``Reader`` finds."""
     trace: Callable[[Input], tuple[Draft, list[Caveat]]] | None = None

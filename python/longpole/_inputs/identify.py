@@ -13,13 +13,13 @@ from longpole._inputs.format import Format, Input
 from longpole._inputs.formats import FORMATS
 from longpole._inputs.runs.parsing import find_runs
 from longpole._inputs.runs.table.rows import read_table
-from longpole._inputs.samples.plain import plain_recipe
+from longpole._inputs.samples.plain import plain_schema
 from longpole._inputs.tables.table import PREVIEW_ROWS
 
 TABLE = Format(
     "a table",
     lambda file: file.columns,
-    samples=lambda file, request: (file.table, plain_recipe(file.table, request)),
+    samples=lambda file, request: (file.table, plain_schema(file.table, request)),
     runs=lambda file, options: read_table(file.table, options),
 )
 """Whatever no other format claims. If it is no table either, reading it says why."""

@@ -14,8 +14,8 @@ from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.wording import counted, shorten
 from longpole._inputs.formats import darshan_text
-from longpole._inputs.samples.recipe import Recipe, Request
 from longpole._inputs.samples.request_rows import coarse_clock
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.source import Source, decode
 from longpole._inputs.tables import cells
 from longpole._inputs.tables.arrays import ArrayTable
@@ -79,7 +79,7 @@ def _load_by_parser(source: Source, parser: str) -> tuple[dict[str, Any], dict[s
     return None
 
 
-def read(source: Source, request: Request) -> tuple[Table, Recipe]:
+def read(source: Source, request: Request) -> tuple[Table, Schema]:
     name, (arrays, facts) = source.name, load(source)
     if not len(arrays["seconds"]):
         reason = "only totals over all ranks" if facts["shared_files"] else "no POSIX reads or writes"
@@ -93,7 +93,7 @@ def read(source: Source, request: Request) -> tuple[Table, Recipe]:
 
     table = ArrayTable.of(name, list(arrays.items()))
     values = require_column(table, request.column or "seconds")
-    return table, Recipe(
+    return table, Schema(
         values,
         values.unit,
         {kind: require_column(table, kind) for kind in ("op", "bytes")},

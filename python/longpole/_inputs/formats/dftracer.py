@@ -11,8 +11,8 @@ from longpole._base.wording import counted
 from longpole._inputs.format import Format, Input
 from longpole._inputs.formats.dftracer_events import Event, Events, recognises
 from longpole._inputs.formats.strace_process import FLAGS, is_storage
-from longpole._inputs.samples.recipe import Recipe, Request
 from longpole._inputs.samples.request_rows import RequestRows
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.source import Source
 from longpole._inputs.tables.table import Table
 from longpole._inputs.traces.draft import Action, Draft, Thread
@@ -37,7 +37,7 @@ _BY_PATH: dict[str, object] = {
 _UNCERTAINTY = 1_000_000
 
 
-def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
+def _samples(file: Input, request: Request) -> tuple[Table, Schema]:
     events, rows = Events(), RequestRows(file.name)
     for event in events.of([file]):
         if event.name not in ("start", "end"):

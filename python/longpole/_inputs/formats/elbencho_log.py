@@ -10,8 +10,8 @@ from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.wording import counted
 from longpole._inputs.format import Format, Input
-from longpole._inputs.samples.recipe import Recipe, Request
 from longpole._inputs.samples.request_rows import RequestRows, coarse_clock
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.tables.table import Table
 
 _START = re.compile(r'\s*\{ ?"date": ?"[^"]*", ?"worker_rank"')
@@ -28,7 +28,7 @@ class _Line(msgspec.Struct):
     is_error: bool
 
 
-def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
+def _samples(file: Input, request: Request) -> tuple[Table, Schema]:
     decoder, rows = msgspec.json.Decoder(_Line), RequestRows(file.name)
     unread = unended = 0
     running: dict[tuple[int, str, str, int], float] = {}

@@ -18,7 +18,7 @@ from longpole._base.wording import shorten
 from longpole._inputs.format import Format, Input
 from longpole._inputs.formats import fio, fio_json
 from longpole._inputs.runs.printout import Printout
-from longpole._inputs.samples.recipe import Recipe, Request
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.tables import cells
 from longpole._inputs.tables.arrays import ArrayTable, Cells
 from longpole._inputs.tables.table import Table
@@ -61,7 +61,7 @@ def _is_log(file: Input) -> bool:
     return bool(row and row[0].count(row[1]) - 2 in _LAYOUTS)
 
 
-def _log_samples(file: Input, request: Request) -> tuple[Table, Recipe]:
+def _log_samples(file: Input, request: Request) -> tuple[Table, Schema]:
     if request.column:
         raise InputError(f"{file.name} is fio's histogram log, whose columns are bins. Leave out --column.")
     histograms = list(_windows(file))
@@ -101,7 +101,7 @@ def _has_bins(file: Input) -> bool:
     return '"fio version"' in file.head[:65536] and '"bins"' in file.head
 
 
-def _json_samples(file: Input, request: Request) -> tuple[Table, Recipe]:
+def _json_samples(file: Input, request: Request) -> tuple[Table, Schema]:
     try:
         found = [each for report in fio_json.last_reports(file.text) for each in _bins_in(report)]
     except fio_json.NOT_FIO:
@@ -144,7 +144,7 @@ def _of_bins(labels: dict[str, Label], bins: dict[str, int]) -> _Histogram:
 
 def _samples(
     name: str, histograms: list[_Histogram], latency: str, warnings: Iterable[Caveat]
-) -> tuple[Table, Recipe]:
+) -> tuple[Table, Schema]:
     if not (total := sum(float(each.counts.sum(dtype=float)) for each in histograms)):
         raise InputError(f"{name}: fio's histograms hold no request.")
     share, random = min(_MOST_SAMPLES / total, 1), np.random.default_rng(0)
@@ -169,7 +169,7 @@ def _samples(
     if share < 1:
         notes.append(Caveat("thinned", f"{name}: took an even {share:.1%} of its {total:,.0f} requests."))
     traits = {"latency": latency, "entries": "requests"}
-    return table, Recipe(table.columns[0], "ns", kinds, traits=traits, warnings=tuple(notes))
+    return table, Schema(table.columns[0], "ns", kinds, traits=traits, warnings=tuple(notes))
 
 
 def _requests(histogram: _Histogram, share: float, random: "np.random.Generator") -> Floats:

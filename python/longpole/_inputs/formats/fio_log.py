@@ -11,7 +11,7 @@ from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.samples import Labels, Samples
 from longpole._inputs.format import Format, Input
-from longpole._inputs.samples.recipe import Recipe, Request
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.tables import cells
 from longpole._inputs.tables.table import Column, Loaded, Table, require_column
 
@@ -49,7 +49,7 @@ def _recognises(file: Input) -> bool:
     return in_sectors and all(map(str.isdigit, columns[1].preview)) and cells.only_rises(columns[0].preview)
 
 
-def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
+def _samples(file: Input, request: Request) -> tuple[Table, Schema]:
     table, name, log_type = file.table, file.name, _log_type(file.name)
     direction = _direction_column(table)
     assert direction
@@ -62,7 +62,7 @@ def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
     values = require_column(table, request.column) if request.column else latencies[0]
     kinds = {"op": direction, "bytes": size}
     if values not in latencies:
-        return table, Recipe(values, None, kinds)
+        return table, Schema(values, None, kinds)
     warnings = []
     if not log_type:
         message = f"{name} was read as a latency log of fio, in nanoseconds."
@@ -76,7 +76,7 @@ def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
         warnings.append(Caveat("window_averages", message, "Run fio with --log_avg_msec=0."))
     # fio 2 wrote microseconds, and never more columns than these.
     may_be_old = len(table.columns) <= 5
-    return table, Recipe(
+    return table, Schema(
         values,
         None if may_be_old and request.unit == "us" else "ns",
         kinds,

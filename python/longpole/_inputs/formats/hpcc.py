@@ -69,7 +69,7 @@ def _read(printout: Printout) -> Iterator[Draft]:
     if not printout.match("End of Summary section"):
         section = printout.last(r"Begin of (\w+) section")
         draft.failure = (
-            printout.death("HPL ERROR.*") or f"the output ends in the {section or 'first'} section"
+            printout.abort_line("HPL ERROR.*") or f"the output ends in the {section or 'first'} section"
         )
     elif failed_check or summary.get("Success") == "0":
         draft.doubt = failed_check or "HPCC reports Success=0"

@@ -27,7 +27,7 @@ def _read(printout: Printout) -> Iterator[Draft]:
         yield draft
     if not tests:
         yield Draft(version=version, failure=printout.why_unfinished(r"HPL ERROR.*\n.*"))
-    elif not draft.failure and (cause := tests[-1].death(r"HPL ERROR.*\n.*")):
+    elif not draft.failure and (cause := tests[-1].abort_line(r"HPL ERROR.*\n.*")):
         yield Draft(version=version, failure=cause)  # the next test, which printed nothing
 
 

@@ -38,7 +38,7 @@ def _read(printout: Printout) -> Iterator[Draft]:
         most = max(other.ranks for other in tables if other.benchmark == table.benchmark)
         fewer = f"{table.ranks}ranks" if table.ranks < most else ""
         _add_table(draft, "_".join(filter(None, (table.benchmark, table.mode, fewer))), table, megabyte)
-    if not printout.match(_END) and (printout.death() or not _is_whole(printout, tables)):
+    if not printout.match(_END) and (printout.abort_line() or not _is_whole(printout, tables)):
         draft.failure = printout.why_unfinished()
     elif wrong := [table.benchmark for table in tables if any(row.get("defects") for row in table.rows)]:
         draft.doubt = f"{wrong[0]} delivered wrong data"

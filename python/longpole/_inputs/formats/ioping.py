@@ -15,8 +15,8 @@ from longpole._inputs.runs.draft import Draft, Reader
 from longpole._inputs.runs.loose_json import objects_in
 from longpole._inputs.runs.measures import measure, size_name
 from longpole._inputs.runs.printout import Printout, number
-from longpole._inputs.samples.recipe import Recipe, Request
 from longpole._inputs.samples.request_rows import RequestRows
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.tables.table import Table
 
 _SECONDS_PER = {unit: SECONDS_PER[unit] for unit in ("ns", "us", "ms", "s")} | {"min": 60, "hour": 3600}
@@ -62,7 +62,7 @@ def _pings_in_json(text: str) -> Iterator[_Ping]:
             yield _Ping(int(count), each.get("operation", ""), int(size), time / 1e9, not is_warm, path, end)
 
 
-def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
+def _samples(file: Input, request: Request) -> tuple[Table, Schema]:
     text, rows, warmups = file.text, RequestRows(file.name), 0
     for ping in _pings_in_json(text) if _JSON.match(text) else filter(None, map(_ping, text.split("\n"))):
         if ping.is_warmup:
@@ -148,7 +148,7 @@ def _draft(pings: list[_Ping], own: list[int], lines: list[str]) -> Draft:
             median, high, most = np.quantile(seconds, [0.5, 0.99, 1])
             for name, value in {"mean": np.mean(seconds), "max": most, "median": median, "p99": high}.items():
                 draft.add(f"{op}_" * (len(ops) > 1) + f"{name}_latency", f"{value:.9g}", "s")
-    draft.failure = printout.death("ioping: .*failed.*")
+    draft.failure = printout.abort_line("ioping: .*failed.*")
     return draft
 
 

@@ -33,7 +33,7 @@ def _read(printout: Printout) -> Iterator[Draft]:
     try:
         rows = _rows(printout)
     except InputError as error:
-        yield Draft(failure=printout.death("ERROR.*") or str(error))
+        yield Draft(failure=printout.abort_line("ERROR.*") or str(error))
         return
     tests: dict[tuple[str | None, ...], ior.Test] = {}
     for row in rows:
@@ -41,7 +41,7 @@ def _read(printout: Printout) -> Iterator[Draft]:
             row
         )
     for (transfer, block, ranks), test in tests.items():
-        draft = Draft(ranks=whole(ranks), failure=printout.death("ERROR.*"))
+        draft = Draft(ranks=whole(ranks), failure=printout.abort_line("ERROR.*"))
         draft.describe(transfer_size=_size(transfer), block_size=_size(block))
         ior.add_results(draft, test)
         if any(

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from longpole._base.results import Caveat
 from longpole._inputs.format import Format, Input
 from longpole._inputs.runs.table.rows import read_table
-from longpole._inputs.samples.recipe import Recipe, Request
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.tables import headers
 from longpole._inputs.tables.table import Column, Table, require_column
 
@@ -24,12 +24,12 @@ def _values(table: Table, request: Request, default: str) -> tuple[Column, str |
     return column, "s" if headers.key(column.name).startswith(("runtime", "latency")) else column.unit
 
 
-def _operations(file: Input, request: Request) -> tuple[Table, Recipe]:
+def _operations(file: Input, request: Request) -> tuple[Table, Schema]:
     table, named = file.table, _PER_OPERATION_NAME.fullmatch(PurePath(file.name).name)
     traits = {"entries": "requests"}
     if named and not named[1].isdigit():
         traits["op"] = named[1]
-    return table, Recipe(
+    return table, Schema(
         *_values(table, request, "runtime"),
         starts=require_column(table, "time"),
         constants={"rank": int(named[2])} if named else {},
@@ -37,18 +37,18 @@ def _operations(file: Input, request: Request) -> tuple[Table, Recipe]:
     )
 
 
-def _ranks(file: Input, request: Request) -> tuple[Table, Recipe]:
+def _ranks(file: Input, request: Request) -> tuple[Table, Schema]:
     kinds = {"access": require_column(file.table, "access")}
-    return file.table, Recipe(*_values(file.table, request, "runtime"), kinds, traits={"entries": "ranks"})
+    return file.table, Schema(*_values(file.table, request, "runtime"), kinds, traits={"entries": "ranks"})
 
 
-def _phases(file: Input, request: Request) -> tuple[Table, Recipe]:
+def _phases(file: Input, request: Request) -> tuple[Table, Schema]:
     columns = {headers.key(column.name): column for column in file.columns}
     kinds = {key: columns[key] for key in columns if key.startswith(("access", "block", "xfer", "num"))}
     message = f"{file.name} is IOR's summary: each sample is a whole phase, not a request."
     warning = Caveat("phases_not_requests", message, "For requests, run IOR with -O savePerOpDataCSV=ops.")
     values = _values(file.table, request, "total_s")
-    return file.table, Recipe(*values, kinds, traits={"entries": "phases"}, warnings=(warning,))
+    return file.table, Schema(*values, kinds, traits={"entries": "phases"}, warnings=(warning,))
 
 
 OPERATIONS = Format(

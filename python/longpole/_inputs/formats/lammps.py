@@ -34,7 +34,7 @@ def _read(printout: Printout) -> Iterator[Draft]:
         elif section.match(r"(?:\d|\w+ =).*\bnan\b"):
             draft.doubt = "the thermodynamic output is not a number"
         else:
-            draft.doubt = section.death(f"{_ERROR}|{_STOPPED}")
+            draft.doubt = section.abort_line(f"{_ERROR}|{_STOPPED}")
         # Job scripts often print the log after the screen output.
         if (loop := section.match(_LOOP)) and not draft.failure:
             draft.fingerprint = f"{position} {loop[0]}"

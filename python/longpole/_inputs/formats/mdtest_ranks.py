@@ -8,7 +8,7 @@ from longpole._base.errors import InputError
 from longpole._base.samples import Labels
 from longpole._inputs.format import Format, Input, table_in
 from longpole._inputs.runs.printout import slug
-from longpole._inputs.samples.recipe import Recipe, Request
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.tables import cells
 from longpole._inputs.tables.arrays import ArrayTable
 from longpole._inputs.tables.table import Table, require_column
@@ -16,12 +16,12 @@ from longpole._inputs.tables.table import Table, require_column
 _HEADING = re.compile(r'^"?rank *"?([,;\t]) *"? *items *"?\1 *"? *rate.*', re.IGNORECASE | re.MULTILINE)
 
 
-def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
+def _samples(file: Input, request: Request) -> tuple[Table, Schema]:
     table, traits = _ranks_alone(file), {"entries": "ranks"}
     if request.column:
         values = require_column(table, request.column)
         unit = {"time": "s", "rate": "op/s"}.get(values.name[:4].lower())
-        return table, Recipe(values, unit, traits=traits)
+        return table, Schema(values, unit, traits=traits)
     phases = [column for column in table.columns if column.name[:4].lower() == "time" and any(column.preview)]
     if not phases:
         raise InputError(f"{file.name} has no rank's time for any phase.")
@@ -36,7 +36,7 @@ def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
             ("rank", Labels(ranks.names, np.tile(ranks.codes, len(phases)))),
         ],
     )
-    return stacked, Recipe(stacked.columns[0], "s", {"op": stacked.columns[1]}, traits=traits)
+    return stacked, Schema(stacked.columns[0], "s", {"op": stacked.columns[1]}, traits=traits)
 
 
 def _ranks_alone(file: Input) -> Table:

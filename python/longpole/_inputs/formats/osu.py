@@ -35,7 +35,7 @@ def _read(printout: Printout) -> Iterator[Draft]:
     for position, table in enumerate(printout.sections(_HEADING)):
         prefix = f"{datatypes[position].lower()}_" if 0 < position < len(datatypes) else ""
         is_cut = _add_table(draft, prefix, table)
-    if is_cut or not draft.metrics or printout.death():
+    if is_cut or not draft.metrics or printout.abort_line():
         draft.failure = printout.why_unfinished()
     elif printout.match(r"\d.* Fail$|DATA VALIDATION ERROR"):
         draft.doubt = "the data failed validation"

@@ -15,7 +15,7 @@ from longpole._base.samples import Floats, Samples
 from longpole._base.units import SECONDS_PER
 from longpole._base.wording import shorten
 from longpole._inputs.format import Format, Input
-from longpole._inputs.samples.recipe import Recipe, Request
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.table import Column, Loaded, Table, find_column, require_column
 
@@ -68,19 +68,19 @@ def _recognises(file: Input) -> bool:
     return bool(_SIGNATURE.search(file.head[:4096])) or has_columns(file.columns)
 
 
-def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
+def _samples(file: Input, request: Request) -> tuple[Table, Schema]:
     settings = _read_settings(file.name, file.head)
-    return file.table, recipe(file.table, request, settings)
+    return file.table, schema(file.table, request, settings)
 
 
-def recipe(table: Table, request: Request, settings: dict[str, str]) -> Recipe:
+def schema(table: Table, request: Request, settings: dict[str, str]) -> Schema:
     if request.rounds and settings.get("pattern") == "back-to-back":
         raise InputError(
             f"{table.name} was measured with --back-to-back, so its requests did not begin together "
             "and a round has no slowest one. Probe without --back-to-back, or leave out --per-round."
         )
     values = require_column(table, request.column or "seconds")
-    return Recipe(
+    return Schema(
         values,
         "s" if headers.key(values.name) == "start" else values.unit,
         {kind: column for kind in KINDS if (column := find_column(table, kind))},

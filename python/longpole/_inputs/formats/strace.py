@@ -31,13 +31,13 @@ def read(source: Source) -> tuple[Draft, list[Caveat]]:
     calls = lines.calls()
     if not lines.is_relative and not any(call.pid for call in calls):
         calls, lines.skipped = _with_children(source.name, calls, lines.skipped)
-    family = _Family(calls)
+    tree = _ProcessTree(calls)
     for call in calls:
         try:
-            family.add(call)
+            tree.add(call)
         except (ValueError, IndexError):
             lines.skipped += 1
-    return family.draft, list(family.warnings(source, lines.skipped))
+    return tree.draft, list(tree.warnings(source, lines.skipped))
 
 
 def _with_children(name: str, first: list[Call], skipped: int) -> tuple[list[Call], int]:
@@ -61,7 +61,7 @@ def _with_children(name: str, first: list[Call], skipped: int) -> tuple[list[Cal
     return sorted(calls, key=lambda call: call.start), skipped
 
 
-class _Family:
+class _ProcessTree:
     def __init__(self, calls: Sequence[Call]) -> None:
         self.draft, self._zero = Draft(), calls[0].start
         self._files = Files(self.draft)

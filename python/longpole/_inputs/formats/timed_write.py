@@ -9,7 +9,7 @@ from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.wording import counted, shorten
 from longpole._inputs.format import Format, Input
-from longpole._inputs.samples.recipe import Recipe, Request
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.source import check_length
 from longpole._inputs.tables.arrays import ArrayTable
 from longpole._inputs.tables.table import Table, require_column
@@ -26,7 +26,7 @@ def _recognises(file: Input) -> bool:
     return "calloc" in file.head and bool(_COMPLETE.search(file.head))
 
 
-def _samples(source: Input, request: Request) -> tuple[Table, Recipe]:
+def _samples(source: Input, request: Request) -> tuple[Table, Schema]:
     rows, size, failures, number = array("d"), np.nan, 0, 0
     for block in source.lines():
         lines = block.decode(errors="replace").split("\n")[:-1]
@@ -57,7 +57,7 @@ def _samples(source: Input, request: Request) -> tuple[Table, Recipe]:
         )
     values = require_column(table, request.column or "write")
     unit = "s" if values.name in _PHASES else None
-    return table, Recipe(values, unit, {"bytes": table.columns[-1]}, warnings=tuple(warnings))
+    return table, Schema(values, unit, {"bytes": table.columns[-1]}, warnings=tuple(warnings))
 
 
 FORMAT = Format("the output of timed_write", _recognises, _samples, tool="samples")

@@ -14,8 +14,8 @@ from longpole._inputs.format import Format, Input
 from longpole._inputs.runs.draft import Draft
 from longpole._inputs.runs.measures import size_name
 from longpole._inputs.runs.printout import slug
-from longpole._inputs.samples.recipe import Recipe, Request
 from longpole._inputs.samples.request_rows import RequestRows
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.tables.table import Table
 
 _HEADING = re.compile(r"^idx([\t,;])thread\1op\1.*duration_ns", re.MULTILINE)
@@ -69,7 +69,7 @@ def _whole_seconds(text: str) -> float:
     return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S%z").timestamp()
 
 
-def _samples(file: Input, request: Request) -> tuple[Table, Recipe]:
+def _samples(file: Input, request: Request) -> tuple[Table, Schema]:
     rows = RequestRows(file.name)
     for each in _requests(file):
         labels = {"host": each.client, "thread": each.thread, "target": each.endpoint}

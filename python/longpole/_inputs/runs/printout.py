@@ -58,14 +58,14 @@ class Printout:
         ends = [*starts[1:], len(self.text)]
         return [Printout(self.text[start:end]) for start, end in zip(starts, ends, strict=False)]
 
-    def death(self, own_error: str | None = None) -> str | None:
+    def abort_line(self, own_error: str | None = None) -> str | None:
         """The line in which the tool, or else MPI or the scheduler, says why the run ended."""
         found = (own_error and self.match(own_error)) or self.match(_KILLED)
         return quote(found[0]) if found else None
 
     def why_unfinished(self, own_error: str | None = None) -> str:
         last_line = self.text.rstrip().rpartition("\n")[2]
-        return self.death(own_error) or f'the output is cut short after "{shorten(last_line)}"'
+        return self.abort_line(own_error) or f'the output is cut short after "{shorten(last_line)}"'
 
 
 @cache

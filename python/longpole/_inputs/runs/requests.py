@@ -12,7 +12,7 @@ from longpole._inputs.format import Input
 from longpole._inputs.runs.draft import Draft
 from longpole._inputs.runs.parsing import Found
 from longpole._inputs.samples.reading import read_part
-from longpole._inputs.samples.recipe import Request
+from longpole._inputs.samples.schema import Request
 
 _EVERYTHING = Request(column=None, unit=None, labels=(), optional_labels=(), rounds=False, decimal=None)
 # What samples with these warnings cannot tell.

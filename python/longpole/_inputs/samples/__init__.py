@@ -1,4 +1,4 @@
 """Samples from a table.
 
-A ``Recipe`` says what the table's columns mean, ``extract`` follows it, and ``pool`` joins several inputs.
+A ``Schema`` says what the table's columns mean, ``extract`` follows it, and ``pool`` joins several inputs.
 """

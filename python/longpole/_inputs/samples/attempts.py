@@ -11,7 +11,7 @@ import numpy as np
 from longpole._base.errors import InputError
 from longpole._base.samples import Attempts, Floats, Label
 from longpole._inputs.runs.table.dates import is_date, read_dates
-from longpole._inputs.samples.recipe import Recipe, Request
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.table import Column, Loaded, Table
 
@@ -38,13 +38,13 @@ class AttemptColumns:
     dates: Column | None
 
     @classmethod
-    def of(cls, table: Table, recipe: Recipe, request: Request) -> "AttemptColumns":
-        others = [column for column in table.columns if column is not recipe.values]
+    def of(cls, table: Table, schema: Schema, request: Request) -> "AttemptColumns":
+        others = [column for column in table.columns if column is not schema.values]
         marks = [one for one in others if one.key in _FAILURES and not one.mostly(_FRACTION.fullmatch)]
         timed = others if request.attempts and request.clock else []
         return cls(
-            recipe.errors or next((one for one in marks if one.name not in request.labels), None),
-            recipe.starts or next(filter(_is_clock, timed), None),
+            schema.errors or next((one for one in marks if one.name not in request.labels), None),
+            schema.starts or next(filter(_is_clock, timed), None),
             next((one for one in timed if one.preview and all(map(is_date, one.preview[:3]))), None),
         )
 

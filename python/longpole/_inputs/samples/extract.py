@@ -1,4 +1,4 @@
-"""Follows a recipe: loads the columns, checks the values, and leaves out the rows that have none."""
+"""Follows a schema: loads the columns, checks the values, and leaves out the rows that have none."""
 
 import re
 import unicodedata
@@ -11,8 +11,8 @@ from longpole._base.errors import InputError
 from longpole._base.samples import Label, Labels, Samples
 from longpole._base.units import parse_size
 from longpole._inputs.samples.attempts import AttemptColumns
-from longpole._inputs.samples.recipe import FILE_LABEL, Part, Recipe, Request
 from longpole._inputs.samples.rows import check_signs, choose_rows
+from longpole._inputs.samples.schema import FILE_LABEL, Part, Request, Schema
 from longpole._inputs.samples.unit_choice import in_one_unit
 from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.table import (
@@ -28,26 +28,26 @@ from longpole._inputs.tables.table import (
 _SIZE_WITH_UNIT = re.compile(r"\d{1,12}(\.\d{1,6})? ?([kmgt]i?b?|b)", re.IGNORECASE)
 
 
-def extract(table: Table, recipe: Recipe, request: Request) -> Part:
-    wanted, constants, kinds = _label_columns(table, recipe, request)
-    in_step = request.rounds is not False and recipe.settings.get("pattern") != "back-to-back"
+def extract(table: Table, schema: Schema, request: Request) -> Part:
+    wanted, constants, kinds = _label_columns(table, schema, request)
+    in_step = request.rounds is not False and schema.settings.get("pattern") != "back-to-back"
     round_column = next((one for one in table.columns if in_step and one.role is headers.Role.ROUND), None)
     if request.rounds and not round_column:
         raise InputError(
             f'{table.name} has no column "round", so it does not say which requests began together.'
         )
-    units, more = unit_column(table, recipe.values), AttemptColumns.of(table, recipe, request)
+    units, more = unit_column(table, schema.values), AttemptColumns.of(table, schema, request)
     loaded = table.load(
-        _distinct(recipe.values, recipe.starts, round_column, more.clock),
+        _distinct(schema.values, schema.starts, round_column, more.clock),
         _distinct(*wanted.values(), units, more.errors, more.dates),
     )
-    numbers = loaded.numbers[recipe.values]
+    numbers = loaded.numbers[schema.values]
     numbers = Numbers(numbers.values, numbers.units or (loaded.labels[units] if units else None))
-    values, unit = in_one_unit(numbers, recipe.unit, request.unit, table.name, loaded.place_of)
+    values, unit = in_one_unit(numbers, schema.unit, request.unit, table.name, loaded.place_of)
     if not len(values) or (np.isnan(values).all() and not more.causes(loaded)):
-        raise InputError(f"{table.name} has no values in column {recipe.values}.")
+        raise InputError(f"{table.name} has no values in column {schema.values}.")
     keep, timed_out, warnings = choose_rows(table.name, values, unit, loaded, more)
-    attempts = more.read(loaded, values, recipe.settings.get("started")) if request.attempts else None
+    attempts = more.read(loaded, values, schema.settings.get("started")) if request.attempts else None
     if attempts and not attempts.blank.all():
         values[attempts.blank | attempts.failed & ~(np.isfinite(values) & (values > 0))] = 0
         keep[:], warnings = True, [one for one in warnings if one.code == "impossible_values"]
@@ -65,11 +65,11 @@ def extract(table: Table, recipe: Recipe, request: Request) -> Part:
             labels[name] = label
         elif name in request.labels:
             raise InputError(f"{table.name}: column {column} is empty, so there is nothing to group by.")
-    starts = loaded.numbers[recipe.starts].values[rows] if recipe.starts else None
+    starts = loaded.numbers[schema.starts].values[rows] if schema.starts else None
     samples = Samples(
         values=values[rows],
         unit=unit,
-        column=recipe.values.name,
+        column=schema.values.name,
         labels=labels,
         kinds=tuple(name for name in kinds if name in labels),
         rounds=_rounds(table.name, loaded, round_column, keep) if round_column else None,
@@ -77,10 +77,10 @@ def extract(table: Table, recipe: Recipe, request: Request) -> Part:
         timed_out=None if timed_out is None else timed_out[rows],
         attempts=attempts,
         sources=(table.name,),
-        settings=recipe.settings,
-        warnings=(*recipe.warnings, *loaded.warnings, *warnings),
+        settings=schema.settings,
+        warnings=(*schema.warnings, *loaded.warnings, *warnings),
     )
-    return Part(recipe.finish(samples, loaded), recipe.traits, recipe.values.name)
+    return Part(schema.finish(samples, loaded), schema.traits, schema.values.name)
 
 
 def _distinct(*columns: Column | None) -> list[Column]:
@@ -88,17 +88,17 @@ def _distinct(*columns: Column | None) -> list[Column]:
 
 
 def _label_columns(
-    table: Table, recipe: Recipe, request: Request
+    table: Table, schema: Schema, request: Request
 ) -> tuple[dict[str, Column], dict[str, Label], list[str]]:
     """The labels that come from columns, those that are constant, and which of them are kinds."""
     asked: dict[str, Column] = {}
     constants: dict[str, Label] = {}
     present = [name for name in request.optional_labels if find_column(table, name)]
     for name in (*request.labels, *present):
-        if name in recipe.kinds:
-            asked[name] = recipe.kinds[name]
-        elif name in recipe.constants:
-            constants[name] = recipe.constants[name]
+        if name in schema.kinds:
+            asked[name] = schema.kinds[name]
+        elif name in schema.constants:
+            constants[name] = schema.constants[name]
         elif name == FILE_LABEL and not find_column(table, name):
             constants[name] = table.name
         else:
@@ -107,8 +107,8 @@ def _label_columns(
     spelled = {column: name for name, column in asked.items()}
     kinds = {
         spelled.get(column, name): column
-        for name, column in recipe.kinds.items()
-        if column is not recipe.values
+        for name, column in schema.kinds.items()
+        if column is not schema.values
     }
     return kinds | asked, constants, list(kinds)
 

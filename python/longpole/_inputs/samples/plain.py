@@ -11,7 +11,7 @@ from longpole._base.results import Caveat
 from longpole._base.samples import Attempts, Samples
 from longpole._base.units import SECONDS_PER
 from longpole._base.wording import listing, shorten
-from longpole._inputs.samples.recipe import Recipe, Request
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.headers import Role
 from longpole._inputs.tables.table import Column, Loaded, Table, require_column
@@ -21,14 +21,14 @@ _UNIX_TIME = re.compile(r"[12]\d{9}(\d{3}){0,3}(\.\d+)?")
 _OPERATIONS = {"read", "write", "randread", "randwrite", "trim", "open", "close", "stat", "create", "fsync"}
 
 
-def plain_recipe(table: Table, request: Request) -> Recipe:
+def plain_schema(table: Table, request: Request) -> Schema:
     values = require_column(table, request.column) if request.column else _choose_values(table, request)
     kinds: dict[str, Column] = {}
     for column in table.columns:
         if column.role is Role.KIND or _lists_operations(column):
             name = column.key or "op"
             kinds[f"{name}_{column.index + 1}" if name in kinds else name] = column
-    return Recipe(values, values.unit, kinds, finish=_without_total)
+    return Schema(values, values.unit, kinds, finish=_without_total)
 
 
 def _lists_operations(column: Column) -> bool:

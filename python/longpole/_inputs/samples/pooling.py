@@ -12,7 +12,7 @@ from longpole._base.samples import Attempts, Label, Labels, Samples
 from longpole._base.units import SECONDS_PER
 from longpole._base.wording import listing, shorten
 from longpole._inputs.samples.extract import join_rounds
-from longpole._inputs.samples.recipe import Part
+from longpole._inputs.samples.schema import Part
 from longpole._inputs.samples.unit_choice import convert, finest
 from longpole._inputs.tables import cells, headers
 

@@ -15,9 +15,9 @@ from longpole._inputs.format import Input
 from longpole._inputs.formats import own
 from longpole._inputs.identify import open_input
 from longpole._inputs.samples.extract import extract
-from longpole._inputs.samples.plain import plain_recipe
+from longpole._inputs.samples.plain import plain_schema
 from longpole._inputs.samples.pooling import pool
-from longpole._inputs.samples.recipe import Part, Request
+from longpole._inputs.samples.schema import Part, Request
 from longpole._inputs.tables.arrays import table_of
 
 Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Sequence[float] | Any
@@ -74,10 +74,10 @@ def read_samples(
             raise InputError(f"{twice[0]} is named twice, so its samples would count twice.")
         return _read_files([(path, None) for path in paths], request, may_be_empty=len(paths) > 1)
     table = table_of(data, decimal)
-    recipe = (
-        own.recipe(table, request, {}) if own.has_columns(table.columns) else plain_recipe(table, request)
+    schema = (
+        own.schema(table, request, {}) if own.has_columns(table.columns) else plain_schema(table, request)
     )
-    return extract(table, recipe, request).samples
+    return extract(table, schema, request).samples
 
 
 def _read_files(

@@ -8,7 +8,7 @@ import numpy as np
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.samples import Floats, Label
-from longpole._inputs.samples.recipe import Recipe, Request
+from longpole._inputs.samples.schema import Request, Schema
 from longpole._inputs.tables import cells
 from longpole._inputs.tables.arrays import ArrayTable, Cells
 from longpole._inputs.tables.table import Table, find_column, require_column
@@ -36,7 +36,7 @@ class RequestRows:
             known, codes = self._labels.get(name) or self._labels.setdefault(name, ({}, array("I")))
             codes.append(known.setdefault(label, len(known)))
 
-    def samples(self, request: Request, warnings: Sequence[Caveat] = ()) -> tuple[Table, Recipe]:
+    def samples(self, request: Request, warnings: Sequence[Caveat] = ()) -> tuple[Table, Schema]:
         if not len(self):
             raise InputError(f"{self._name} holds no request that was timed.")
         starts = np.array(self._starts)
@@ -49,7 +49,7 @@ class RequestRows:
             columns.append((name, cells.make_labels(known, np.array(codes)[order])))
         table = ArrayTable.of(self._name, columns)
         values = require_column(table, request.column or "seconds")
-        return table, Recipe(
+        return table, Schema(
             values,
             values.unit,
             {kind: require_column(table, kind) for kind in ("op", "bytes") if kind in self._labels},
@@ -62,9 +62,9 @@ class RequestRows:
 
 def coarse_clock(name: str, seconds: Floats, tick: float, advice: str) -> list[Caveat]:
     """For times that are differences of a clock that was printed with few digits."""
-    median, high = np.quantile(seconds, [0.5, 0.9]) if len(seconds) else (np.inf, np.inf)
+    low, high = np.quantile(seconds, [0.1, 0.9]) if len(seconds) else (np.inf, np.inf)
     steps = f"{name} gives times in steps of {tick * 1000:g} ms"
     if high < tick / 2:
         raise InputError(f"{steps}, and nearly all requests took less. {advice}")
-    message = f"{steps}, and most requests took under 20 steps. One that took less than a step may be 0."
-    return [Caveat("coarse_clock", message, advice)] if median < 20 * tick else []
+    message = f"{steps}, and many requests took under 20 steps. One that took less than a step may be 0."
+    return [Caveat("coarse_clock", message, advice)] if low < 20 * tick else []

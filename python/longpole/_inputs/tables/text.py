@@ -65,7 +65,7 @@ class TextTable:
             for column, (names, codes) in zip(labels, scanned_labels, strict=True)
         }
         values |= {one: numbers_in(texts[one], one, decimal, self.name, place_of) for one in durations}
-        warnings = [*self._source.warnings, *self._doubts(numbers, decimal, [*skipped["summary"]])]
+        warnings = [*self._source.warnings, *self._warnings(numbers, decimal, [*skipped["summary"]])]
         if self._separator == NONE and numbers and (count := len(scanned_numbers[0][0])):
             first, last = line_of(0), line_of(count - 1)
             others = sum(first < line < last for lines in skipped.values() for line in lines)
@@ -141,7 +141,7 @@ class TextTable:
                 return f'"{shorten(cell)}" is not a number in column {column}. {fix}.'
         return f'"{shorten(text)}" is not a row of this table. Correct or remove the line.'
 
-    def _doubts(self, numbers: Sequence[Column], decimal: str | None, sums: list[int]) -> Iterator[Caveat]:
+    def _warnings(self, numbers: Sequence[Column], decimal: str | None, sums: list[int]) -> Iterator[Caveat]:
         if sums:
             rows = counted(len(sums), "summary row")
             yield Caveat("summary_rows", f"{self.name}: left out {rows} (line {listing(sums, 5)}).")

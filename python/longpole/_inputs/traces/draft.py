@@ -82,6 +82,6 @@ class Draft:
 
 def _stored(thread: Thread) -> tuple[int, str, str]:
     name = {"job": thread.job, "rank": thread.rank, "spawns": thread.spawns}
-    node = {"name": name, "process": thread.process, "program": thread.program, "events": 0}
+    task = {"name": name, "process": thread.process, "program": thread.program, "events": 0}
     life = {"start": thread.start, "end": thread.end}
-    return thread.host, json.dumps(node | life), f"[{b','.join(thread.events).decode()}]"
+    return thread.host, json.dumps(task | life), f"[{b','.join(thread.events).decode()}]"

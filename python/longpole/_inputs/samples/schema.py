@@ -23,7 +23,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Schema:
     """What the columns of a table mean."""
 
     values: Column
