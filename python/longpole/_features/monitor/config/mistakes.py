@@ -5,12 +5,13 @@ msgspec decides what is valid, but it speaks of JSON, suggests nothing, and hide
 
 import difflib
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 import msgspec
-from msgspec import inspect
 
 from longpole._base.errors import InputError
 
@@ -28,13 +29,14 @@ _OTHER_NAMES = {
     "max_queued": "max_jobs",
     "name": "kernel",
 }
-_SCALARS: dict[type, tuple[tuple[type, ...], str]] = {
-    inspect.StrType: ((str,), "text in quotes"),
-    inspect.BoolType: ((bool,), "true or false"),
-    inspect.IntType: ((int,), "a whole number"),
-    inspect.FloatType: ((int, float), "a number"),
+_TOML_TYPES = {
+    "str": "text in quotes",
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "array": "a list",
+    "object": "a table",
 }
-_LISTS = (inspect.VarTupleType, inspect.ListType)
 
 
 class Mistake(InputError):
@@ -72,89 +74,63 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f'Did you mean "{likely[0]}"?' if likely else f"Choose from: {', '.join(known)}."
 
 
-def check_shape(value: object, kind: inspect.Type) -> None:
+def converted(value: Any, kind: Any) -> Any:
     """Raises a Mistake for the first key that is unknown, missing, or of the wrong type."""
-    options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
-    options = tuple(option.type if isinstance(option, inspect.Metadata) else option for option in options)
-    tables = [option for option in options if isinstance(option, inspect.StructType)]
-    if tables and isinstance(value, dict):
-        return _check_table(value, _tagged(value, tables))
-    for option in options:
-        if isinstance(option, _LISTS) and isinstance(value, list):
-            return _check_items(enumerate(value), option.item_type)
-        if isinstance(option, inspect.DictType) and isinstance(value, dict):
-            return _check_items(value.items(), option.value_type)
-        if isinstance(option, inspect.LiteralType) and value not in option.values:
-            raise Mistake((), f"{_toml(value)} is unknown. {suggest(str(value), map(str, option.values))}")
-        if isinstance(option, inspect.LiteralType | inspect.AnyType) or _is_scalar(value, option):
-            return None
-    raise Mistake((), f"expected {_described(kind)}, not {_toml(value)}.{_fix(value, options)}")
-
-
-def _check_items(items: Iterable[tuple[str | int, object]], kind: inspect.Type) -> None:
-    for key, item in items:
-        with blaming(key):
-            check_shape(item, kind)
-
-
-def _tagged(table: dict[str, object], kinds: Sequence[inspect.StructType]) -> inspect.StructType:
-    if (field := kinds[0].tag_field) is None:
-        return kinds[0]
-    by_tag = {str(kind.tag): kind for kind in kinds}
-    if field not in table:
-        raise Mistake((field,), f"it is missing. {suggest('', by_tag)}")
-    if (tag := str(table[field])) not in by_tag:
-        raise Mistake((field,), f'"{tag}" is unknown. {suggest(tag, by_tag)}')
-    return by_tag[tag]
-
-
-def _check_table(table: dict[str, object], kind: inspect.StructType) -> None:
-    fields = {field.encode_name: field for field in kind.fields}
-    for key, value in table.items():
-        if key in fields:
-            _check_items([(key, value)], fields[key].type)
-        elif key in ("version", "store"):
-            raise Mistake((key,), "it does not belong to a table. Move it to the top of the file.")
-        elif key != kind.tag_field:
-            raise Mistake((key,), f"there is no such key. {suggest(key, fields)}")
-    for key, field in fields.items():
-        if field.required and key not in table:
-            raise Mistake((key,), f"it is missing. Add it, as {_described(field.type)}.")
     try:
-        msgspec.convert(table, kind.cls)
-    except msgspec.ValidationError as error:  # a table's own checks
-        raise Mistake((), f"{error}.") from None
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        complaint = str(error)
+    members = get_args(kind) if get_origin(kind) in (Union, UnionType) else [kind]
+    configs = [member.__struct_config__ for member in members if hasattr(member, "__struct_config__")]
+    if isinstance(value, dict) and configs and (field := configs[0].tag_field):
+        with blaming(field):
+            converted(value.get(field, ""), Literal[tuple(config.tag for config in configs)])
+    for member in members:
+        for key, item, item_kind in _items(value, member):
+            with blaming(key):
+                converted(item, item_kind)
+        if get_origin(member) is Literal:
+            raise Mistake((), f"{_toml(value)} is unknown. {suggest(str(value), get_args(member))}")
+    if missing := re.match(r"Object missing required field `(\w+)`", complaint):
+        raise Mistake((missing[1],), "it is missing. Add it.")
+    if expected := re.match(r"Expected `(.*?)`(?: >= (\d+))?", complaint):
+        names = [name for name in expected[1].split(" | ") if name in _TOML_TYPES]
+        wanted = " or ".join(map(_TOML_TYPES.__getitem__, names)) + f" of {expected[2]} or more" * bool(
+            expected[2]
+        )
+        raise Mistake((), f"expected {wanted}, not {_toml(value)}.{_fix(value, names)}")
+    raise Mistake((), f"{complaint}.")  # a table's own checks
 
 
-def _is_scalar(value: Any, kind: inspect.Type) -> bool:
-    types, _ = _SCALARS.get(type(kind), ((), ""))
-    least = getattr(kind, "ge", None)
-    return type(value) in types and (least is None or value >= least)
+def _items(value: object, kind: Any) -> Iterator[tuple[str | int, object, object]]:
+    """What ``value`` holds if it is a ``kind``, each with its key and its type."""
+    if isinstance(value, list) and get_origin(kind) is tuple:
+        yield from ((position, item, get_args(kind)[0]) for position, item in enumerate(value))
+    elif isinstance(value, dict) and get_origin(kind) is dict:
+        yield from ((key, item, get_args(kind)[1]) for key, item in value.items())
+    elif isinstance(value, dict) and (config := getattr(kind, "__struct_config__", None)):
+        if value.get(config.tag_field) != config.tag:
+            return
+        fields = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
+        for key, item in value.items():
+            if key in fields:
+                yield key, item, fields[key]
+            elif key in ("version", "store"):
+                raise Mistake((key,), "it does not belong to a table. Move it to the top of the file.")
+            elif key != config.tag_field:
+                raise Mistake((key,), f"there is no such key. {suggest(key, fields)}")
 
 
-def _described(kind: inspect.Type) -> str:
-    if isinstance(kind, inspect.UnionType):
-        return " or ".join(dict.fromkeys(filter(None, map(_described, kind.types))))
-    if isinstance(kind, _LISTS):
-        return "a list"
-    if isinstance(kind, inspect.StructType | inspect.DictType):
-        return "a table"
-    _, words = _SCALARS.get(type(kind), ((), ""))
-    least = getattr(kind, "ge", None)
-    return words if least is None else f"{words} of {least} or more"
-
-
-def _fix(value: object, options: Sequence[inspect.Type]) -> str:
-    for option in options:
-        if isinstance(option, _LISTS) and isinstance(value, dict):
-            return " Put double brackets around the table's name."
-        if isinstance(option, _LISTS) and _is_scalar(value, option.item_type):
-            return f" Write [{_toml(value)}]."
-        if isinstance(option, inspect.StrType) and type(value) in (int, float):
-            return f' Write "{value}".'
-        if isinstance(value, str) and (value.isdecimal() or value in ("true", "false")):
-            return " Leave out the quotes."
-    return ""
+def _fix(value: object, expected: Sequence[str]) -> str:
+    if isinstance(value, dict | list):
+        return " Put double brackets around the table's name." * (
+            isinstance(value, dict) and "array" in expected
+        )
+    if "str" in expected and type(value) in (int, float):
+        return f' Write "{value}".'
+    if isinstance(value, str) and (value.isdecimal() or value in ("true", "false")) and expected != ["array"]:
+        return " Leave out the quotes."
+    return f" Write [{_toml(value)}]." * (expected == ["array"])
 
 
 def _toml(value: object) -> str:

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from longpole._base.config_file import VARIABLE, config_path, read_document
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._features.kernels import Custom
 from longpole._features.monitor.config.checks import check_values
 from longpole._features.monitor.config.duties import Duty, custom_kernels, duties_of
-from longpole._features.monitor.config.mistakes import Mistake, check_shape, place_of
+from longpole._features.monitor.config.mistakes import Mistake, converted, place_of
 from longpole._features.monitor.config.schema import VERSION, Config
 from longpole._store import default_path
 
@@ -41,8 +39,7 @@ def read_settings(given: StrPath | None) -> Settings:
     document = read_document(path, to_run=True)
     try:
         _check_version(document)
-        check_shape(document, msgspec.inspect.type_info(Config))
-        config = msgspec.convert(document, Config)
+        config = converted(document, Config)
         check_values(config)
         custom = custom_kernels(config, path.parent)
         return Settings(path, True, config, custom, tuple(duties_of(config, custom, path.parent)))
