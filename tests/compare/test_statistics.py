@@ -5,8 +5,7 @@ import csv
 import longpole
 import numpy as np
 import pytest
-from longpole._features.compare.judging import holm
-from longpole._features.compare.order import tail_test
+from longpole._models.rank_tests import holm, tail_test
 from scipy import stats
 
 

@@ -13,6 +13,7 @@ from longpole._features.fit.run import GroupFit, fit
 from longpole._features.predict.run import predict
 from longpole._features.runs.listing import Runs
 from longpole._models.groups import describe
+from longpole._models.intervals import Z
 from longpole._store import Store
 
 SLOWEST_OF = 512
@@ -52,7 +53,7 @@ def models_of(store: Store, run: Run) -> list[TailModel]:
 def _model(group: GroupFit) -> TailModel:
     values, gev = group.data.values, group.models.get("gev")
     ranks = np.unique(np.geomspace(1, group.n, 60).astype(int))
-    reach = 1.96 * gev.se["shape"] * group.summary.correlation_time**0.5 if gev and gev.se else None
+    reach = Z * gev.se["shape"] * group.summary.correlation_time**0.5 if gev and gev.se else None
     shape = gev.params["shape"] if gev else 0.0
     return TailModel(
         kind=describe(group.key),

@@ -11,7 +11,7 @@ from longpole._base.samples import Floats
 from longpole._features.blame import strata
 from longpole._features.blame.result import Standing
 from longpole._features.blame.slowdown import Contest, Yardstick
-from longpole._features.blame.strata import Codes
+from longpole._models.rank_tests import Codes, van_elteren
 from longpole._models.summary import correlation_time
 
 STATISTICS = {"median": 0.5, "p90": 0.9, "p99": 0.99, "p99.9": 0.999}
@@ -68,7 +68,7 @@ class _Comparison:
         self._correlation_time = _correlation_time(levels, members)
         self.yardstick = Yardstick(contest, aside, self._correlation_time)
         self._p_values = {
-            name: self._rank_test(levels, members, layers)
+            name: van_elteren(levels, members, layers, len(contest.rows_of), self._correlation_time)
             if level == 0.5
             else share_test(levels > level, members, layers, len(contest.rows_of), self._correlation_time)
             for name, level in STATISTICS.items()
@@ -111,18 +111,6 @@ class _Comparison:
 
     def _p_value(self, member: int, statistic: str) -> float:
         return min(1.0, float(self._p_values[statistic][member]) * self._tests)
-
-    def _rank_test(self, levels: Floats, members: Codes, layers: Codes) -> Floats:
-        """Wilcoxon's test within each stratum, summed (van Elteren, 1960). One-sided."""
-        count, sizes = len(self._contest.rows_of), np.bincount(layers)
-        _, cell, in_cell = np.unique(layers * count + members, return_inverse=True, return_counts=True)
-        spread = np.bincount(layers, (levels - 0.5) ** 2) / np.maximum(sizes * (sizes - 1.0), 1)
-        variance = np.bincount(members, spread[layers] * (sizes[layers] - in_cell[cell]), count)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            z = np.bincount(members, levels - 0.5, count) / np.sqrt(variance * self._correlation_time)
-        return np.array(
-            [0.5 * math.erfc(score / math.sqrt(2)) if math.isfinite(score) else 1.0 for score in z]
-        )
 
 
 def share_test(

@@ -16,8 +16,9 @@ from longpole._base.results import Estimate
 from longpole._base.samples import Floats
 from longpole._features.blame import strata
 from longpole._features.blame.result import Standing
-from longpole._features.blame.slowdown import Contest, ratio_to
-from longpole._features.blame.strata import Codes
+from longpole._features.blame.slowdown import Contest
+from longpole._models.intervals import ratio_to
+from longpole._models.rank_tests import Codes, mann_whitney_above
 
 TIME = "time"
 PAUSE = 8
@@ -89,19 +90,7 @@ class Rival:
             slow = ratios > np.quantile(ratios[self.healthy], level, method="lower")
             scores = np.bincount(self._units, slow) / np.bincount(self._units)
         own = scores[np.unique(self._units[self.contest.rows_of[member]])]
-        return _rank_chance(own, np.sort(scores[np.unique(self._units[self.healthy])]))
-
-
-def _rank_chance(own: Floats, others: Floats) -> float:
-    """Mann and Whitney's one-sided p. Its normal form is far too large for a few that lead the field."""
-    k, n = len(own), len(others)
-    below, up_to = (int(np.searchsorted(others, own, side).sum()) for side in ("left", "right"))
-    z = (below + up_to - k * n) / 2 / math.sqrt(k * n * (k + n + 1) / 12)
-    losses = k * n - below
-    log_bound = (
-        math.lgamma(losses + k + 1) - math.lgamma(losses + 1) - math.lgamma(n + k + 1) + math.lgamma(n + 1)
-    )
-    return min(math.exp(min(log_bound, 0)), 0.5 * math.erfc(z / math.sqrt(2)) if k > 1 else 1)
+        return mann_whitney_above(own, np.sort(scores[np.unique(self._units[self.healthy])]))
 
 
 def rivals_of(contest: Contest, columns: Mapping[str, Codes], suspects: Set[int]) -> Iterator[Rival]:

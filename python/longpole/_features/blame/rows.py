@@ -11,8 +11,8 @@ from longpole._base.wording import printable
 from longpole._features.blame import strata
 from longpole._features.blame.result import HeatMap, Standing
 from longpole._features.blame.slowdown import Contest
-from longpole._features.blame.strata import Codes
 from longpole._inputs.tables import headers
+from longpole._models.rank_tests import Codes
 from longpole._models.storage.levels import NO_ONE
 from longpole._models.summary import summarise
 

@@ -10,7 +10,8 @@ import numpy as np
 from longpole._base.results import Estimate
 from longpole._base.samples import Floats
 from longpole._features.blame import strata
-from longpole._features.blame.strata import Codes
+from longpole._models.intervals import ratio_to
+from longpole._models.rank_tests import Codes
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,3 @@ class Yardstick:
             skipped = below
         base = float(self._pool[wanted + skipped]) or math.nan
         return ratio_to(own, base, others, level, self._correlation_time)
-
-
-def ratio_to(own: Floats, base: float, others: int, level: float, correlation_time: float = 1) -> Estimate:
-    """A quantile of the sorted ``own`` over ``base``, which is that of so many ``others``."""
-    # Each side's own uncertainty, in probability, combines as that of two independent samples.
-    spread = 1.96 * math.sqrt(level * (1 - level) * correlation_time * (1 / len(own) + 1 / others))
-    low, high = (
-        float(own[int(p * len(own))]) / base if 0 < p < 1 else None for p in (level - spread, level + spread)
-    )
-    return Estimate(float(np.quantile(own, level, method="hazen")) / base, low, high)

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longpole._base.samples import Floats
-
-Codes = NDArray[np.intp]
+from longpole._models.rank_tests import Codes
 
 
 def combined(columns: Iterable[NDArray[Any]], length: int) -> Codes:

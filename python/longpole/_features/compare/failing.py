@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from longpole._base.results import Caveat
 from longpole._base.runs import Subject
 from longpole._base.wording import counted, shorten
-from longpole._features.compare.judging import Standard, holm
+from longpole._features.compare.judging import Standard
 from longpole._features.compare.measurements import Evidence, Tally
-from longpole._features.compare.order import fisher
 from longpole._features.compare.pairing import kernel_of
 from longpole._features.compare.result import FailureComparison, Share, Verdict
+from longpole._models.rank_tests import fisher, holm
 
 NOTABLE_RISE = 0.1
 """In the share of runs with no good result. Less is everyday trouble, unless it is beyond chance."""

@@ -9,10 +9,12 @@ import numpy as np
 
 from longpole._base.runs import Better
 from longpole._base.samples import Floats
-from longpole._features.compare import means, order
 from longpole._features.compare.measurements import Measurement
 from longpole._features.compare.pairing import Pair
 from longpole._features.compare.result import Basis, CrossCheck, MetricComparison, Ranks, Side, Tail, Verdict
+from longpole._models import means
+from longpole._models.intervals import level_margin, percent_change, quantile, quantile_change
+from longpole._models.rank_tests import holm, mann_whitney, tail_share, tail_test
 
 Check = TypeVar("Check", bound=CrossCheck)
 SECOND_OPINION = 0.25
@@ -60,14 +62,6 @@ def _decided(metric: MetricComparison, standard: Standard) -> MetricComparison:
     return metric if by_mean else replace(metric, different=False, shown_by=None, verdict="no_evidence")
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's correction, which holds however the metrics depend on one another. NaN is no test."""
-    p = np.array(p_values)
-    rising = np.argsort(p)[: np.isfinite(p).sum()]
-    p[rising] = np.minimum(1, np.maximum.accumulate(p[rising] * np.arange(len(rising), 0, -1)))
-    return [float(value) for value in p]
-
-
 def _corrected(check: Check, p: float, standard: Standard) -> Check:
     verdict = check.verdict if standard.met(p, check.change_percent) else "no_evidence"
     return replace(check, p_corrected=p, verdict=verdict)
@@ -102,7 +96,7 @@ def _alone(before: Measurement, after: Measurement, alpha: float) -> MetricCompa
     ]
     change = means.change(*worth)
     inflation = inflation_of(before, after)
-    chance_larger, ranks_p = order.mann_whitney(before.values, after.values, inflation)
+    chance_larger, ranks_p = mann_whitney(before.values, after.values, inflation)
     return MetricComparison(
         name=before.name,
         subject=before.subject,
@@ -121,7 +115,7 @@ def _alone(before: Measurement, after: Measurement, alpha: float) -> MetricCompa
         verdict=_verdict(new.mean - old.mean, better),
         detectable_percent=means.detectable(worth[0], worth[1], alpha),
         ranks=Ranks(
-            change_percent=means.percent_change(old.median, new.median),
+            change_percent=percent_change(old.median, new.median),
             chance_larger=chance_larger,
             p=ranks_p,
             p_corrected=ranks_p,
@@ -132,13 +126,16 @@ def _alone(before: Measurement, after: Measurement, alpha: float) -> MetricCompa
 
 
 def _tail(before: Measurement, after: Measurement, better: Better | None, inflation: float) -> Tail | None:
-    share = order.tail_share(min(len(each.values) / each.correlation_time for each in (before, after)))
+    share = tail_share(min(len(each.values) / each.correlation_time for each in (before, after)))
     if share is None:
         return None
     sign, level = (-1, share) if better == "larger" else (1, 1 - share)
-    old, new = (order.quantile(each.values, level, each.correlation_time) for each in (before, after))
-    change = order.quantile_change(old, new)
-    excess, p = order.tail_test(sign * before.values, sign * after.values, share, inflation)
+    old, new = (
+        quantile(each.values, level, level_margin(level, len(each.values) / each.correlation_time))
+        for each in (before, after)
+    )
+    change = quantile_change(old, new)
+    excess, p = tail_test(sign * before.values, sign * after.values, share, inflation)
     return Tail(
         level=level,
         before=old.value,

@@ -9,6 +9,7 @@ from longpole._base.runs import Better, Subject
 from longpole._base.samples import Floats
 from longpole._features.compare.options import PercentOf
 from longpole._features.watch.series import Difference
+from longpole._models.means import Welch
 
 Verdict = Literal["better", "worse", "no_evidence"]
 Basis = Literal["mean", "ranks", "tail"]
@@ -21,15 +22,6 @@ class Side(Result):
     n: int
     median: float
     values: Floats = internal()
-
-
-@dataclass(frozen=True)
-class Welch(Result):
-    """Two-sided, and of this metric alone. ``t`` is positive if the mean rose. NaN if there is no test."""
-
-    t: float
-    df: float
-    p: float
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,12 +16,13 @@ from longpole._features.forecast.caveats import advised_once, beyond_the_samples
 from longpole._features.forecast.measurements import arrange, members, read_system, suspects
 from longpole._features.forecast.options import ForecastOptions
 from longpole._features.forecast.result import LEVELS, Forecast, SystemForecast, WhatIf
-from longpole._features.forecast.simulating import Runs, default_runs, ratio, simulate
+from longpole._features.forecast.simulating import Runs, default_runs, simulate
 from longpole._features.forecast.storage import Storage
 from longpole._features.forecast.workload import Workload
 from longpole._inputs import Data
 from longpole._inputs.traces.opening import load_graph
 from longpole._models.groups import as_tuple
+from longpole._models.intervals import ratio
 from longpole._models.method import Method
 from longpole._models.storage.curves import REPLICATES
 

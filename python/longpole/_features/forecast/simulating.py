@@ -13,11 +13,11 @@ from longpole._base.errors import InputError
 from longpole._base.results import Estimate
 from longpole._base.samples import Floats
 from longpole._features.forecast.workload import Workload
+from longpole._models.intervals import Z, level_margin, wilson
 
 MODEL_ERROR = 0.025
 """The standard deviation, as a share of the running time, of all that the model leaves out."""
 
-_Z = 1.96
 _FACTORS = np.exp([MODEL_ERROR * NormalDist().inv_cdf((rank + 0.5) / 199) for rank in range(199)])
 _RUNS_PER_REPLICATE = 0.05
 _DEFAULT_STEPS = 50_000_000
@@ -47,7 +47,7 @@ class Runs:
         self.blurred = np.sort(np.multiply.outer(self.times, _FACTORS), axis=None)
 
     def quantile(self, level: float) -> Estimate:
-        margin = _Z * math.sqrt(level * (1 - level) / len(self.times))
+        margin = level_margin(level, len(self.times))
         lower, value, upper = np.quantile(
             self.blurred, np.clip([level - margin, level, level + margin], 0, 1)
         )
@@ -64,38 +64,23 @@ class Runs:
         """The samples' and the model's error, downward and upward, in logarithms."""
         logs = np.log(np.quantile(self.replicates, level, axis=1))
         below, above = logs[0] - logs.min(), logs.max() - logs[0]
-        return math.hypot(below, _Z * MODEL_ERROR), math.hypot(above, _Z * MODEL_ERROR)
+        return math.hypot(below, Z * MODEL_ERROR), math.hypot(above, Z * MODEL_ERROR)
 
     def chance_above(self, limit: float) -> Estimate:
         chance = float(np.mean(self.blurred > limit))
         below, above = self._doubt(1 - chance)
         lower, upper = (float(np.mean(self.blurred > limit * math.exp(shift))) for shift in (below, -above))
-        return Estimate(chance, _wilson(lower, len(self.times), -_Z), _wilson(upper, len(self.times), _Z))
+        return Estimate(chance, wilson(lower, len(self.times), -Z), wilson(upper, len(self.times), Z))
 
     def longer_than(self, other: "Runs") -> Estimate:
         """The difference of the medians."""
         value = float(np.median(self.times) - np.median(other.times))
         gaps = np.median(self.replicates, axis=1) - np.median(other.replicates, axis=1)
-        noise = _Z * math.sqrt(math.pi / 2 / len(self.times)) * _robust_sd(self.times - other.times)
+        noise = Z * math.sqrt(math.pi / 2 / len(self.times)) * _robust_sd(self.times - other.times)
         below, above = (math.hypot(side, noise) for side in (gaps[0] - gaps.min(), gaps.max() - gaps[0]))
         return Estimate(max(value, 0), max(value - below, 0), max(value + above, 0))
-
-
-def ratio(one: Estimate, other: Estimate) -> Estimate:
-    """Of two medians whose errors are independent."""
-    value = one.value / other.value
-    if not (one.low and one.high and other.low and other.high):
-        return Estimate(value, None, None)
-    below = math.hypot(math.log(one.value / one.low), math.log(other.high / other.value))
-    above = math.hypot(math.log(one.high / one.value), math.log(other.value / other.low))
-    return Estimate(value, value / math.exp(below), value * math.exp(above))
 
 
 def _robust_sd(values: Floats) -> float:
     lower, upper = np.quantile(values, [0.25, 0.75])
     return float(upper - lower) / (2 * NormalDist().inv_cdf(0.75))
-
-
-def _wilson(share: float, n: int, z: float) -> float:
-    spread = z * math.sqrt(share * (1 - share) / n + (z / (2 * n)) ** 2)
-    return min(max((share + z * z / (2 * n) + spread) / (1 + z * z / n), 0.0), 1.0)

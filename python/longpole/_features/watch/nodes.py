@@ -1,6 +1,5 @@
 """The node that bad runs have in common."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from longpole._base.samples import Floats
 from longpole._features.watch.regions import middle
 from longpole._features.watch.series import Region, SlowNode
+from longpole._models.rank_tests import hypergeometric_tails
 
 Flags = NDArray[np.bool_]
 RISK = 0.002
@@ -43,7 +43,7 @@ class Placement:
         explains = its_bad >= bad_total / 2 or its_bad >= 0.6 * its
         if not explains or len(alike) > MOST_ALIKE:
             return None
-        p_value = _fisher(total, bad_total, its, its_bad) * len(self._names) * searches
+        p_value = hypergeometric_tails(total, bad_total, its, its_bad)[1] * len(self._names) * searches
         found = SlowNode(",".join(alike), its, its_bad, total - its, bad_total - its_bad, p_value)
         return found if p_value < RISK else None
 
@@ -72,13 +72,3 @@ def slow_runs(values: Floats, regions: Sequence[Region], worse_side: int, min_ch
             limit = min(usual + 8 * middle(np.abs(better_half - usual)), region.high - region.center)
             slow[runs] = badness > max(limit, usual + abs(region.center) * min_change / 100)
     return slow
-
-
-def _fisher(total: int, bad: int, drawn: int, seen: int) -> float:
-    """The chance of at least ``seen`` bad runs among ``drawn``."""
-
-    def ways(n: int, k: int) -> float:
-        return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
-
-    counts = range(seen, min(bad, drawn) + 1)
-    return sum(math.exp(ways(bad, k) + ways(total - bad, drawn - k) - ways(total, drawn)) for k in counts)

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from longpole._base.results import Estimate
-from longpole._features.compare.result import Welch
+from longpole._base.results import Estimate, Result
+from longpole._models.intervals import percent_change
 from longpole._native import student_isf, student_sf
 
 POWER = 0.8
@@ -22,8 +22,13 @@ class Mean:
         return self.sd / math.sqrt(self.n)
 
 
-def percent_change(before: float, after: float) -> float:
-    return 100 * (after - before) / abs(before) if before else math.nan if after else 0.0
+@dataclass(frozen=True)
+class Welch(Result):
+    """Two-sided, and of this metric alone. ``t`` is positive if the mean rose. NaN if there is no test."""
+
+    t: float
+    df: float
+    p: float
 
 
 def welch(before: Mean, after: Mean) -> Welch:
