@@ -34,6 +34,19 @@ def test_every_spelling_is_the_same_moment(read):
         assert read(cell).runs[0].time == datetime(2024, 3, 15, 14, 30, tzinfo=UTC), cell
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2024-03-15T20:00:17.25+05:30",
+        "2024:03:15 14:30:17,25",
+        "15/Mar/2024:14:30:17.25 +0000",
+        "3/15/2024 2:30:17.250 PM",
+    ],
+)
+def test_seconds_are_kept(read, cell):
+    assert read(cell).runs[0].time == datetime(2024, 3, 15, 14, 30, 17, 250_000, tzinfo=UTC)
+
+
 def test_one_late_row_settles_the_order_of_all(read):
     early = ["01/02/2024"] * 400
     assert read(*early, "13/02/2024").runs[0].time == datetime(2024, 2, 1, tzinfo=UTC)

@@ -107,7 +107,7 @@ def test_a_folder_s_tables_of_ranks_are_no_runs(load, outputs, write):
 def test_each_of_fio_s_latencies_is_a_series_of_its_own(load, write):
     write("1, 9000, 0, 4096, 0\n2, 8000, 0, 4096, 0\n", "folder/a_clat.1.log")
     write("1, 9900, 0, 4096, 0\n2, 8800, 0, 4096, 0\n", "folder/a_lat.1.log")
-    path = write("1, 900, 0, 4096, 0\n2, 800, 0, 4096, 0\n", "folder/a_slat.1.log")
+    path = write("1, 1900, 0, 4096, 0\n2, 1800, 0, 4096, 0\n", "folder/a_slat.1.log")
     assert [run.subject.parameters.get("latency") for run in load(path.parent).runs] == [None, "lat", "slat"]
 
 

@@ -147,9 +147,9 @@ def test_elbencho_s_log_pairs_each_worker_s_lines(write):
         (31, 1, "end"),
         (50, 0, "end"),
         (60, 0, "start"),
-        (61, 0, "error"),
+        (90, 0, "error"),
     ]
-    samples = read_samples(write(operations(*lines, (70, 1, "start"))))
+    samples = read_samples(write(operations(*lines, (95, 1, "start"))))
     assert list(groups(samples)["pwrite", 4096]) == [0.05, 0.03]
     assert codes(samples) == {"failed_requests", "cut_short"}
     with pytest.raises(InputError, match="steps of 1 ms"):

@@ -24,6 +24,7 @@ _RESPELLINGS = {
     re.compile(_DAY + r"(\d\d?)[-.:h]?(\d\d)(?!\d)"): r"\1 \2:\3",
     re.compile(r"(\d{4}):(?=\d\d:\d\d:)"): r"\1 ",
 }
+_SECONDS = re.compile(r":(?<=\d:\d\d:)(?<!\d{3}:\d\d:)([0-5]\d(?:[.,]\d+)?)(?![:\d])")
 _YEAR_FIRST = re.compile(r"(?:19|2[01])\d\d-\d\d?-\d\d?(?!\d)")
 _YEAR_UNKNOWN = re.compile(r"(\d\d?)([-/]|\. ?)(\d\d?)\2(\d{4}|\d\d)(?!\d)")
 _MONTH = re.compile(r"(?i)(?<![a-z])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}(?![a-z])")
@@ -61,16 +62,24 @@ def read_dates(
     cells: Sequence[str], order: DateOrder | None, zone: tzinfo | None, place_of: Callable[[int], str]
 ) -> tuple[list[datetime | None], list[Caveat]]:
     """None for an empty cell. A time has a zone only if its cell names one."""
-    texts = {cell: _respelled(cell) for cell in dict.fromkeys(cells)}
-    order, warnings = (order, []) if order else _find_order(texts, lambda cell: place_of(cells.index(cell)))
+    # Parsing is slow, and a log has many rows in each minute.
+    parts = [_SECONDS.split(cell, 1) for cell in cells]
+    minutes = [":00".join(part[::2]) for part in parts]
+    texts = {minute: _respelled(minute) for minute in dict.fromkeys(minutes)}
+    order, warnings = (order, []) if order else _find_order(texts, lambda one: place_of(minutes.index(one)))
     moments: dict[str, datetime | None] = {}
-    for cell, text in texts.items():
+    for minute, text in texts.items():
         try:
-            moments[cell] = moment_of_number(text, True) or _moment(text, order, zone) if text else None
+            moments[minute] = moment_of_number(text, True) or _moment(text, order, zone) if text else None
         except (ValueError, ArithmeticError) as error:
             why = error if isinstance(error, InputError) else "is not a date. Write it like 2026-03-01 14:30."
-            raise InputError(f'{place_of(cells.index(cell))}: "{shorten(cell)}" {why}') from None
-    return [moments[cell] for cell in cells], warnings
+            row = minutes.index(minute)
+            raise InputError(f'{place_of(row)}: "{shorten(cells[row])}" {why}') from None
+    seconds = (float(part[1].replace(",", ".")) if len(part) > 1 else 0 for part in parts)
+    return [
+        (start := moments[minute]) and start + timedelta(0, past)
+        for minute, past in zip(minutes, seconds, strict=True)
+    ], warnings
 
 
 def _respelled(cell: str) -> str:
@@ -112,9 +121,7 @@ def _moment(text: str, order: DateOrder, chosen: tzinfo | None) -> datetime:
             raise InputError(f"is not a date in the order {order}. Correct it, or give --date-order.")
         text = f"{day}{text[found.end() :]}"
     named, text = _ZONE.search(text), _ZONE.sub(r"\g<clock>\g<year>", text)
-    # The standard library reads the usual form fifty times as fast.
-    is_iso = re.fullmatch(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d(?::\d\d(?:\.\d{3}|\.\d{6})?)?)?", text)
-    moment = datetime.fromisoformat(text) if is_iso else parser.parse(text, default=_NO_YEAR, tzinfos=_refuse)
+    moment = parser.parse(text, default=_NO_YEAR, tzinfos=_refuse)
     if not 1900 < moment.year < 2200 or not (_MONTH.search(text) or _YEAR_FIRST.match(text)):
         raise ValueError(text)
     if moment.year == _NO_YEAR.year:
