@@ -11,14 +11,12 @@ from longpole._base.samples import Floats
 from longpole._features.forecast.measurements import Kind, ProbedLevel
 from longpole._features.forecast.rate_limit import find_rate_limit
 from longpole._models.groups import Group
+from longpole._models.memory import memory_time
 from longpole._models.method import Method
 from longpole._models.storage.contention import Crowding
 from longpole._models.storage.curves import CHANCES, curves_of
 from longpole._models.summary import Prepared, prepare
 
-# A copy in memory is quicker than this, and waits for no device.
-_MEMORY_LATENCY = 20e-6
-_MEMORY_BYTES_PER_SECOND = 500e6
 _RELEVANT_WARNINGS = ("timed_out", "few_samples", "drift")
 
 
@@ -56,8 +54,8 @@ class Source:
             return "metadata"
         if self.limit:
             return "limit"
-        is_quick = self.typical < _MEMORY_LATENCY + (self.kind.size or 0) / _MEMORY_BYTES_PER_SECOND
-        return "memory" if is_quick and self.kind.cached is not False else "storage"
+        limit = memory_time(self.kind.size or 0, bypassed=self.kind.cached is False)
+        return "memory" if self.typical < limit else "storage"
 
     @cached_property
     def curves(self) -> Floats:

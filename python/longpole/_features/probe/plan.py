@@ -14,6 +14,7 @@ from longpole._features.probe.limits import UNLIMITED
 from longpole._features.probe.options import Options, Step
 from longpole._features.probe.result import Limits
 from longpole._features.probe.survey import Survey
+from longpole._models.memory import memory_time
 from longpole._worker import World, nanoseconds, raw_path
 
 # Filling the read files beyond their first block takes at most this share of the duration.
@@ -22,10 +23,6 @@ _LONGEST_FILL = 0.5
 
 # More requests than this, as small ones would make, slow the analysis and tell no more.
 _MOST_IN_A_CLIMB = 300_000
-
-# A copy from memory is quicker than this; a device or a network hardly ever is.
-_MEMORY_LATENCY = 8e-6
-_MEMORY_BYTES_PER_SECOND = 5e9
 
 
 @dataclass(frozen=True)
@@ -121,7 +118,7 @@ def _for_worker(step: Step, file: int) -> dict[str, Any]:
         "file": file,
         "concurrency": step.concurrency,
         "one_host": step.one_host,
-        "memory_time": nanoseconds(_MEMORY_LATENCY + step.shares[0] / _MEMORY_BYTES_PER_SECOND),
+        "memory_time": nanoseconds(memory_time(step.shares[0], bypassed=True)),
         "op": step.op,
         "cells": ",".join(map(str, cells)),
     }
