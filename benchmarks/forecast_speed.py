@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 from longpole._base.wording import counted
+from longpole._features.forecast.estimates import simulate
 from longpole._features.forecast.measurements import Kind, ProbedLevel
-from longpole._features.forecast.simulating import simulate
 from longpole._features.forecast.storage import Storage
 from longpole._features.forecast.workload import Workload
 from longpole._inputs.traces.draft import Draft

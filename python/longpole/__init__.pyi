@@ -14,29 +14,29 @@ from ._features.check.run import check as check
 from ._features.compare.result import Comparison as Comparison
 from ._features.compare.run import compare as compare
 from ._features.fit.run import Fit as Fit, Model as Model, fit as fit
-from ._features.forecast.probing import probe_for as probe_for
+from ._features.forecast.probe_for import probe_for as probe_for
 from ._features.forecast.result import Forecast as Forecast
 from ._features.forecast.run import forecast as forecast
 from ._features.import_runs.run import Import as Import, import_runs as import_runs
-from ._features.monitor.initialising import Init as Init, init as init
-from ._features.monitor.running import (
+from ._features.monitor.init import Init as Init, init as init
+from ._features.monitor.run_kernel import (
     KernelRuns as KernelRuns,
     Kernels as Kernels,
     list_kernels as list_kernels,
     run_kernel as run_kernel,
 )
-from ._features.monitor.ticking import Tick as Tick, tick as tick
+from ._features.monitor.tick import Tick as Tick, tick as tick
 from ._features.predict.run import Prediction as Prediction, predict as predict
 from ._features.probe import Probe as Probe, ProbeError as ProbeError, probe as probe
 from ._features.replay.result import Replay as Replay
 from ._features.replay.run import replay as replay
 from ._features.report import write_report as write_report
-from ._features.runs.listing import Runs as Runs, annotate as annotate, exclude as exclude, runs as runs
+from ._features.runs.run import Runs as Runs, annotate as annotate, exclude as exclude, runs as runs
 from ._features.score.run import Score as Score, score as score
 from ._features.show.result import TraceSummary as TraceSummary
 from ._features.show.run import show as show
 from ._features.trace.run import finish_trace as finish_trace, trace as trace
-from ._features.watch.deciding import accept as accept, retire as retire, set_region as set_region
+from ._features.watch.actions import accept as accept, retire as retire, set_region as set_region
 from ._features.watch.result import Watch as Watch
 from ._features.watch.run import watch as watch
 from ._models.distribution import Distribution as Distribution

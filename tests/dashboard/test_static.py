@@ -8,7 +8,7 @@ import longpole
 import pytest
 from longpole._base.runs import Entry, Metric, Run, Subject
 from longpole._store import Store
-from longpole._store.indexing import EXCLUSION
+from longpole._store.index_update import EXCLUSION
 
 
 def names(folder):

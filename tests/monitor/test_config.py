@@ -5,7 +5,7 @@ from pathlib import Path
 import longpole
 import msgspec
 import pytest
-from longpole._features.monitor.config.reading import read_settings
+from longpole._features.monitor.config.load import read_settings
 from longpole._features.monitor.config.resource import Resource
 from longpole._features.monitor.config.schema import Kernel
 from monitor.sites import AWKWARD

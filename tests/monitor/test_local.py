@@ -7,8 +7,8 @@ from pathlib import Path
 
 import longpole
 import pytest
+from longpole._features.monitor.due import due_slot
 from longpole._features.monitor.jobs.job import Job
-from longpole._features.monitor.planning import due_slot
 from longpole._features.monitor.schedule import schedule_of
 from longpole._store import Store
 from monitor.sites import AWKWARD, Site, gated, shell

@@ -9,7 +9,7 @@ from pathlib import Path
 import longpole
 import pytest
 from longpole._base.runs import OUTPUT, Metric
-from longpole._features.runs.reparsing import parse_again
+from longpole._features.runs.reparse import parse_again
 from longpole._store import Store
 
 TABLE = "date,bw (MB/s)\n2024-01-01,1.5\n2024-01-02,2.5\n"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from longpole._base.runs import OUTPUT
-from longpole._features.runs.reparsing import parse_again
+from longpole._features.runs.reparse import parse_again
 from longpole._inputs import read_runs
 
 SIZES = {

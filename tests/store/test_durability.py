@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from longpole import InputError, LongpoleError
 from longpole._base.runs import OUTPUT
-from longpole._store import Store, archive, indexing
+from longpole._store import Store, archive
 from store import entries
 from store.entries import entry, output_of
 
@@ -215,8 +215,8 @@ def test_an_index_folder_that_others_can_write_or_replace_is_not_used(
 
 
 def test_a_large_store_sees_a_run_that_left_its_folders_time_alone(store, monkeypatch):
-    monkeypatch.setattr(indexing, "FEW_ARCHIVES", 0)
-    monkeypatch.setattr(indexing, "MTIME_STEP_SECONDS", 600)
+    monkeypatch.setattr(index_update, "FEW_ARCHIVES", 0)
+    monkeypatch.setattr(index_update, "MTIME_STEP_SECONDS", 600)
     store.record([entry(identity="a")])
     month = archives(store)[0].parent
     before = month.stat().st_mtime_ns

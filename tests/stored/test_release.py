@@ -7,7 +7,7 @@ import zipfile
 import longpole
 import pytest
 from longpole._base.runs import OUTPUT
-from longpole._features.monitor.config.reading import read_settings
+from longpole._features.monitor.config.load import read_settings
 from longpole._inputs import read_samples
 from longpole._store import Store
 from stored.sites import RELEASE, old_site

@@ -1,7 +1,7 @@
 import longpole
 import pytest
 from longpole._base.runs import OUTPUT
-from longpole._features.runs.reparsing import parse_again
+from longpole._features.runs.reparse import parse_again
 from longpole._inputs import parse_output, read_runs
 from tools.views import values
 

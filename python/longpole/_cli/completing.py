@@ -97,7 +97,7 @@ def completer(metavar: str, flag: str = "", words: Sequence[str] = ()) -> Comple
 
 def _kernels(ctx: click.Context) -> Iterator[str]:
     from longpole._features.kernels.catalogue import KERNELS
-    from longpole._features.monitor.config.reading import read_settings
+    from longpole._features.monitor.config.load import read_settings
 
     yield from KERNELS
     with suppress(LongpoleError):

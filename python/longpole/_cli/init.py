@@ -21,7 +21,7 @@ def command(output: Output, **options: Any) -> None:
 
     It submits nothing. Load the modules of the benchmarks that you want first.
     """
-    from longpole._features.monitor.initialising import init
+    from longpole._features.monitor.init import init
     from longpole._features.monitor.text import of_init
 
     output.answer(init(**options), partial(of_init, named="config" in options))

@@ -25,7 +25,7 @@ def command() -> None:
 @with_output
 def list_command(output: Output, **options: Any) -> None:
     """Say which kernels there are, and which of their programs are on the PATH."""
-    from longpole._features.monitor.running import list_kernels
+    from longpole._features.monitor.run_kernel import list_kernels
     from longpole._features.monitor.text import of_kernels
 
     output.answer(list_kernels(**options), of_kernels)
@@ -47,7 +47,7 @@ def run_command(output: Output, **options: Any) -> None:
 
     It needs no configuration, and takes modules, partition and directories from one if there is.
     """
-    from longpole._features.monitor.running import run_kernel
+    from longpole._features.monitor.run_kernel import run_kernel
     from longpole._features.monitor.text import of_runs, print_job
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cancels the jobs

@@ -52,7 +52,7 @@ def command(trace: str | None, output: Output, **options: Any) -> None:
 
 
 def _for(trace: str, **options: Any) -> Probe:
-    from longpole._features.forecast.probing import ProbeForOptions, probe_for
+    from longpole._features.forecast.probe_for import ProbeForOptions, probe_for
 
     for flag, field, _ in ProbeOptions.declared():
         if field.name in options.keys() - {taken.name for taken in fields(ProbeForOptions)}:

@@ -34,12 +34,12 @@ def command(ctx: click.Context, /, output: Output, everything: bool, **options: 
     if ctx.invoked_subcommand:
         _hand_down(ctx, ctx.invoked_subcommand)
         return
-    from longpole._features.runs import listing, text
+    from longpole._features.runs import run, text
 
     capped = not (output.as_json or everything or "last" in options)
     if capped:
         options["last"] = SCREENFUL
-    result = listing.runs(**options)
+    result = run.runs(**options)
     output.answer(result, text.summary)
     if capped and len(result.runs) == SCREENFUL:
         click.echo(f"These are the newest {SCREENFUL}. For any older ones, add --all.", err=True)
@@ -66,11 +66,11 @@ def _hand_down(ctx: click.Context, name: str) -> None:
 @with_output
 def show(id: str, name: str | None, output: Output, **options: Any) -> None:
     """Show one run's metrics, nodes, notes and environment."""
-    from longpole._features.runs import listing, text
+    from longpole._features.runs import run, text
 
     if name and output.as_json:
         raise click.UsageError("a file is printed as it is, so leave out --json.")
-    result = listing.runs(id, **options)
+    result = run.runs(id, **options)
     if name:
         click.echo(result.read(id, name), nl=False)
     output.answer(result, lambda _: "" if name else [text.details(result.runs[0], result.store.files(id))])
@@ -83,9 +83,9 @@ def show(id: str, name: str | None, output: Output, **options: Any) -> None:
 @with_output
 def annotate(ids: tuple[str, ...], output: Output, **options: Any) -> None:
     """Add a note to runs."""
-    from longpole._features.runs import listing, text
+    from longpole._features.runs import run, text
 
-    output.answer(listing.annotate(*ids, **options), text.summary)
+    output.answer(run.annotate(*ids, **options), text.summary)
 
 
 @command.command(epilog='\b\nExample:\n  longpole runs exclude 3fa9c2 --reason "during maintenance"')
@@ -96,9 +96,9 @@ def annotate(ids: tuple[str, ...], output: Output, **options: Any) -> None:
 @with_output
 def exclude(ids: tuple[str, ...], output: Output, **options: Any) -> None:
     """Leave runs out of every analysis, without deleting them."""
-    from longpole._features.runs import listing, text
+    from longpole._features.runs import run, text
 
-    output.answer(listing.exclude(*ids, **options), text.summary)
+    output.answer(run.exclude(*ids, **options), text.summary)
 
 
 @command.command(epilog="\b\nExample:\n  longpole runs export --kernel ior --out ior.csv")
@@ -113,7 +113,7 @@ def exclude(ids: tuple[str, ...], output: Output, **options: Any) -> None:
 @with_output
 def export(out: str | None, force: bool, output: Output, **options: Any) -> None:
     """Write runs as CSV, with one row for each metric, or as JSON."""
-    from longpole._features.runs.listing import runs
+    from longpole._features.runs.run import runs
     from longpole._store import Store
 
     check_outputs({RUNS: out}, force=force)
@@ -135,10 +135,10 @@ def export(out: str | None, force: bool, output: Output, **options: Any) -> None
 @with_output
 def reparse(output: Output, **options: Any) -> None:
     """Read stored outputs again, and list the runs that changed."""
-    from longpole._features.runs import listing, text, upkeep
+    from longpole._features.runs import maintenance, run, text
 
-    found = listing.runs(**options)
-    changed = upkeep.reparse(found.store, found.runs)
+    found = run.runs(**options)
+    changed = maintenance.reparse(found.store, found.runs)
     output.answer(changed, partial(text.summary, if_none="Every run reads as before."))
 
 
@@ -147,7 +147,9 @@ def reparse(output: Output, **options: Any) -> None:
 @with_output
 def pack(output: Output, store: str | None = None) -> None:
     """Join each past month's files into one, to spare inodes."""
-    from longpole._features.runs import upkeep
+    from longpole._features.runs import maintenance
     from longpole._store import Store
 
-    output.answer(upkeep.pack(Store.existing(store)), lambda packed: f"Files saved: {packed.files_saved:,}.")
+    output.answer(
+        maintenance.pack(Store.existing(store)), lambda packed: f"Files saved: {packed.files_saved:,}."
+    )

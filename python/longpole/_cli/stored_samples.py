@@ -11,7 +11,7 @@ from longpole._features.options import StoreOptions
 @dataclass(frozen=True, kw_only=True)
 class Stored(StoreOptions, Selection):
     def or_files(self, files: tuple[str, ...]) -> object:
-        from longpole._features.runs.listing import runs
+        from longpole._features.runs.run import runs
         from longpole._store import Store
 
         if bool(files) == (self != Stored()):

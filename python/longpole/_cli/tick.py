@@ -28,7 +28,7 @@ def command(fail_on_regression: bool, output: Output, **options: Any) -> None:
     """
     from longpole._base.gates import hang_is_unknown
     from longpole._features.monitor.text import of_tick, print_job
-    from longpole._features.monitor.ticking import tick
+    from longpole._features.monitor.tick import tick
 
     dry_run, is_test = "dry_run" in options, "test_alerts" in options
     live = "wait" in options and not dry_run

@@ -152,7 +152,7 @@ def _region_of_files(decisions: _Decisions) -> tuple[str, str | None] | None:
 
 
 def _decide(decisions: _Decisions, options: WatchOptions) -> None:
-    from longpole._features.watch.deciding import accept, retire, set_region
+    from longpole._features.watch.actions import accept, retire, set_region
 
     store, selection = options.store, options.part(Selection)
     if decisions.set_region and decisions.reset_region:

@@ -10,9 +10,9 @@ from typing import Any
 
 from longpole._base.errors import LongpoleError
 from longpole._base.runs import OUTPUT, Run
-from longpole._features.monitor.jobs import ledger
-from longpole._features.monitor.jobs.collecting import STORED_LOG
-from longpole._features.monitor.masking import HIDDEN, Mask
+from longpole._features.monitor.jobs import ended
+from longpole._features.monitor.jobs.collect import STORED_LOG
+from longpole._features.monitor.mask import HIDDEN, Mask
 from longpole._store import Record, Store
 
 _SCRIPT = "job.sh"
@@ -38,7 +38,7 @@ class PublicStore(Store):
 
     def records(self, kind: str, since: datetime | None = None, newest: int | None = None) -> list[Record]:
         records = super().records(kind, since, newest)
-        if kind != ledger.KIND:
+        if kind != ended.KIND:
             return records
         return [
             replace(

@@ -17,7 +17,7 @@ from longpole._base.wording import counted
 from longpole._dashboard import addresses
 from longpole._dashboard.snapshot import Snapshot
 from longpole._dashboard.view import Document, Excerpt, View, Visit
-from longpole._dashboard.views import comparing, kernel, overview, runs, schedule, tails
+from longpole._dashboard.views import compare, kernel, overview, runs, schedule, tails
 from longpole._features.watch import wording
 from longpole._features.watch.text import state_name
 from longpole._render import phrases
@@ -30,8 +30,8 @@ _VIEWS: dict[str, Callable[..., View]] = {
     "events/<int:page>": overview.events,
     "failures/<int:page>": runs.failures,
     "schedule": schedule.schedule,
-    "compare/index": comparing.choice,
-    "compare/<key>/<at>": comparing.comparison,
+    "compare/index": compare.choice,
+    "compare/<key>/<at>": compare.comparison,
     "kernel/<key>/index": kernel.kernel,
     "kernel/<key>/series/<metric>/<int:page>": kernel.series,
     "kernel/<key>/runs/<int:page>": runs.runs,

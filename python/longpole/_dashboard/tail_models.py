@@ -11,7 +11,7 @@ from longpole._base.samples import Floats
 from longpole._features.fit.phrases import model_name
 from longpole._features.fit.run import GroupFit, fit
 from longpole._features.predict.run import predict
-from longpole._features.runs.listing import Runs
+from longpole._features.runs.run import Runs
 from longpole._models.groups import describe
 from longpole._models.intervals import Z
 from longpole._store import Store

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
-from longpole._store import cache, indexing
+from longpole._store import cache, index_update
 from longpole._store.queries import Queries
 
 P = ParamSpec("P")
@@ -57,7 +57,7 @@ class Index:
                 self._queries = Queries(self._loaded.database)
                 weakref.finalize(self, _close, self._loaded, self._lock)
             if not self._is_current:
-                indexing.refresh(self._queries.database, self._data)
+                index_update.refresh(self._queries.database, self._data)
                 self._is_current = True
                 self._loaded.save(_SAVE_SECONDS)
             return question(self._queries, *args, **kwargs)

@@ -15,7 +15,7 @@ from longpole._base.selection import Selection
 from longpole._base.times import parse_moment
 from longpole._store.archive import Filed, Record
 from longpole._store.history import History, Layout, columns
-from longpole._store.indexing import NOTE, canonical, key_of
+from longpole._store.index_update import NOTE, canonical, key_of
 
 _RUN = (
     "SELECT id, archive, revision, position, status, subject, environment, node_list, layout, numbers, "

@@ -19,11 +19,11 @@ from longpole._base.hangs import require_answer
 from longpole._base.results import Caveat
 from longpole._base.runs import Entry, Run, Subject
 from longpole._base.selection import EVERYTHING, Selection
-from longpole._store import archive, claims, packing
+from longpole._store import archive, claims, pack
 from longpole._store.archive import Filed, Record
 from longpole._store.history import History
 from longpole._store.index import Index
-from longpole._store.indexing import EXCLUSION, NOTE
+from longpole._store.index_update import EXCLUSION, NOTE
 from longpole._store.location import default_path
 from longpole._store.queries import Listing, Queries
 
@@ -251,12 +251,12 @@ class Store:
         with self.lease("pack", 3600) as held, self.writing():
             if not held:
                 return 0, [Caveat("busy", "another process is packing this store.")]
-            packing.remove_older(claims.made_in(self.path / "claims"), packing.CLAIM_SECONDS)
+            pack.remove_older(claims.made_in(self.path / "claims"), pack.CLAIM_SECONDS)
             for folder in (self.path, self.path / "schedules", *self._data.glob("*/")):
-                packing.remove_abandoned(folder)
+                pack.remove_abandoned(folder)
             for folder in sorted(self._data.glob("*/")):
                 if folder.is_dir() and folder.name < _month(datetime.now(timezone.utc)):
-                    count, damage = packing.pack_month(folder)
+                    count, damage = pack.pack_month(folder)
                     fewer += count
                     warnings += [Caveat("damaged_file", text, "It was left as it is.") for text in damage]
         self.refresh()

@@ -12,10 +12,10 @@ from werkzeug.exceptions import NotFound
 from longpole._base.runs import SAMPLES
 from longpole._base.tables import csv_text
 from longpole._dashboard import addresses
-from longpole._dashboard.glance import glance_at
+from longpole._dashboard.series_row import glance_at
 from longpole._dashboard.snapshot import Kernel
 from longpole._dashboard.view import Pager, View, Visit
-from longpole._dashboard.views.comparing import RUNS_A_SIDE
+from longpole._dashboard.views.compare import RUNS_A_SIDE
 from longpole._features.watch.figures import control_chart
 from longpole._features.watch.series import Series
 from longpole._render.blocks import Figure

@@ -7,7 +7,7 @@ from functools import partial
 from longpole._base.tables import csv_text
 from longpole._dashboard import addresses
 from longpole._dashboard.days import days_until, row_of
-from longpole._dashboard.glance import glance_at
+from longpole._dashboard.series_row import glance_at
 from longpole._dashboard.snapshot import Kernel, Snapshot
 from longpole._dashboard.view import Pager, View, Visit
 from longpole._dashboard.views.schedule import delays

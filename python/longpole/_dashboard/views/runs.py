@@ -13,8 +13,8 @@ from longpole._base.tables import csv_text
 from longpole._dashboard import addresses
 from longpole._dashboard.snapshot import Kernel
 from longpole._dashboard.view import Document, Pager, View, Visit
+from longpole._features.watch.environment import differences
 from longpole._features.watch.series import RUN_STATES, RunState, Series
-from longpole._features.watch.surroundings import differences
 from longpole._inputs.source import decode
 from longpole._models.intervals import percent_change
 from longpole._store import Selection

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from longpole._base.results import Caveat
 from longpole._base.wording import listing, shorten
-from longpole._features.compare.pairing import Pair
+from longpole._features.compare.pairs import Pair
 from longpole._features.compare.result import MetricComparison
 
 _MESSAGES = {

@@ -17,8 +17,8 @@ from longpole._base.runs import Entry, Run
 from longpole._base.wording import listing
 from longpole._features.compare import samples
 from longpole._features.compare.measurements import Evidence, Tally, evidence_of
-from longpole._features.compare.splitting import Part, split
-from longpole._features.runs.listing import Runs
+from longpole._features.compare.split import Part, split
+from longpole._features.runs.run import Runs
 from longpole._inputs import Data, Reading, ReadOptions, read_runs
 from longpole._inputs.runs.files import files_in
 from longpole._store import History, Selection

@@ -9,18 +9,18 @@ from longpole._base.options import takes
 from longpole._base.read_options import ReadOptions
 from longpole._base.runs import Better
 from longpole._base.wording import listing, shorten
-from longpole._features.compare import failing, files
+from longpole._features.compare import failure_rates, files
 from longpole._features.compare.caveats import caveats
-from longpole._features.compare.judging import Standard, judge
 from longpole._features.compare.measurements import Evidence
 from longpole._features.compare.options import CompareOptions, PercentOf
-from longpole._features.compare.pairing import Pair, pair
+from longpole._features.compare.pairs import Pair, pair
 from longpole._features.compare.result import Comparison, FailureComparison, MetricComparison
-from longpole._features.compare.splitting import Part, parts_of, split
+from longpole._features.compare.split import Part, parts_of, split
 from longpole._features.compare.unknowns import unknowns_of
-from longpole._features.watch.rules import is_chosen
+from longpole._features.compare.verdicts import Standard, judge
+from longpole._features.watch.decisions import is_chosen
+from longpole._features.watch.environment import differences
 from longpole._features.watch.series import Difference
-from longpole._features.watch.surroundings import differences
 from longpole._store import Selection, Store
 
 
@@ -61,19 +61,19 @@ def compare_sides(
     loosely: bool = False,
 ) -> Comparison:
     pairs, lost, pairing_warnings = pair(before, after, loosely)
-    metrics, totals = judge(pairs, standard), failing.totals(before, after, loosely)
-    failures = failing.judge(totals, standard)
+    metrics, totals = judge(pairs, standard), failure_rates.totals(before, after, loosely)
+    failures = failure_rates.judge(totals, standard)
     findings: list[MetricComparison | FailureComparison] = [*metrics, *failures]
     regressions = sum(each.verdict == "worse" for each in findings)
     of_reading = [*before.warnings, *after.warnings]
     unknowns = [
         *unread(of_reading),
-        *failing.unknowns(totals, failures),
+        *failure_rates.unknowns(totals, failures),
         *unknowns_of(pairs, metrics, lost, standard),
     ]
     warnings = [
         *of_reading,
-        *failing.caveats(before, after),
+        *failure_rates.caveats(before, after),
         *pairing_warnings,
         *caveats(pairs, metrics),
         *unknowns,

@@ -7,10 +7,10 @@ from longpole._base.gates import LARGE
 from longpole._base.results import Caveat
 from longpole._base.wording import counted
 from longpole._features.compare.caveats import worded
-from longpole._features.compare.judging import Standard, inflation_of
 from longpole._features.compare.measurements import Measurement
-from longpole._features.compare.pairing import Pair, described
+from longpole._features.compare.pairs import Pair, described
 from longpole._features.compare.result import MetricComparison
+from longpole._features.compare.verdicts import Standard, inflation_of
 from longpole._models.rank_tests import mann_whitney
 
 _MORE_RUNS = "Make more runs, or choose the metrics that matter with --metric."

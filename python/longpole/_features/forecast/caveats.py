@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from longpole._base.results import Caveat
 from longpole._base.units import format_size, format_value
-from longpole._features.forecast.probing import LARGEST_SIZE, MOST_THREADS, PAGE
+from longpole._features.forecast.probe_for import LARGEST_SIZE, MOST_THREADS, PAGE
 from longpole._features.forecast.storage import Match, Storage
 from longpole._features.forecast.workload import Outline
 

@@ -13,10 +13,10 @@ from longpole._base.results import Caveat
 from longpole._base.samples import Samples
 from longpole._base.units import parse_time
 from longpole._features.forecast.caveats import advised_once, beyond_the_samples
+from longpole._features.forecast.estimates import Runs, default_runs, simulate
 from longpole._features.forecast.measurements import arrange, members, read_system, suspects
 from longpole._features.forecast.options import ForecastOptions
 from longpole._features.forecast.result import LEVELS, Forecast, SystemForecast, WhatIf
-from longpole._features.forecast.simulating import Runs, default_runs, simulate
 from longpole._features.forecast.storage import Storage
 from longpole._features.forecast.workload import Workload
 from longpole._inputs import Data

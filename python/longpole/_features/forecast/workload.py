@@ -8,7 +8,7 @@ import msgspec
 from longpole import _native
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._features.show.doubts import Doubts
+from longpole._features.show.trace_warnings import Doubts
 
 DATA_OPS = ("read", "write", "sync")
 

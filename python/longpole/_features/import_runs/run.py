@@ -13,7 +13,7 @@ from longpole._base.results import Caveat, Result
 from longpole._base.runs import OUTPUT, Entry, Metric, Run, Subject
 from longpole._base.times import parse_moment
 from longpole._base.wording import listing
-from longpole._features.import_runs.filing import file_entries
+from longpole._features.import_runs.duplicates import file_entries
 from longpole._features.import_runs.options import ImportOptions
 from longpole._inputs import TOOLS, ReadOptions, read_runs
 from longpole._inputs.runs.draft import DIRECTORY

@@ -8,13 +8,13 @@ from dataclasses import replace
 import msgspec
 
 from longpole._base.results import Caveat
-from longpole._features.monitor.config.duties import Duty
-from longpole._features.monitor.config.reading import Settings
+from longpole._features.monitor.config.load import Settings
 from longpole._features.monitor.config.resource import Resource
+from longpole._features.monitor.config.scheduled_runs import Duty
+from longpole._features.monitor.due import Allowance, due_jobs, job_for, last_slots, resource_name
+from longpole._features.monitor.jobs.ended import WEEK, Ended, ended_jobs
 from longpole._features.monitor.jobs.job import Job
-from longpole._features.monitor.jobs.ledger import WEEK, Ended, ended_jobs
 from longpole._features.monitor.jobs.queue import Queue
-from longpole._features.monitor.planning import Allowance, due_jobs, job_for, last_slots, resource_name
 from longpole._features.monitor.schedule import (
     Appointment,
     JobSummary,

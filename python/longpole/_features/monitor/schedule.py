@@ -11,8 +11,8 @@ import msgspec
 
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Subject
+from longpole._features.monitor.jobs.ended import Ended, ended_jobs
 from longpole._features.monitor.jobs.job import Job, Origin, unfinished_jobs
-from longpole._features.monitor.jobs.ledger import Ended, ended_jobs
 from longpole._features.monitor.schedulers.interface import Outcome
 from longpole._store import Store
 from longpole._store.archive import published

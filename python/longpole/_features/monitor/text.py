@@ -8,10 +8,10 @@ import click
 from longpole._base.runs import Run
 from longpole._base.units import format_metric
 from longpole._base.wording import counted
-from longpole._features.monitor.initialising import Init
-from longpole._features.monitor.running import KernelRuns, Kernels
+from longpole._features.monitor.init import Init
+from longpole._features.monitor.run_kernel import KernelRuns, Kernels
 from longpole._features.monitor.schedule import JobSummary
-from longpole._features.monitor.ticking import Tick
+from longpole._features.monitor.tick import Tick
 from longpole._render.terminal import table, wrap
 
 _MOST_METRICS = 24

@@ -6,7 +6,7 @@ from longpole._base.runs import Run
 from longpole._base.times import format_moment
 from longpole._base.units import format_metric
 from longpole._base.wording import printable
-from longpole._features.runs.listing import Runs
+from longpole._features.runs.run import Runs
 from longpole._render.blocks import Block, Section, Table, Text
 
 

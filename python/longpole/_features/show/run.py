@@ -6,10 +6,10 @@ import msgspec
 
 from longpole._base.options import takes
 from longpole._base.outputs import CALL_LIST, TIMELINE, TRACE_SAMPLES, check_outputs, open_output
-from longpole._features.show.doubts import Doubts
 from longpole._features.show.exports import write_samples
 from longpole._features.show.options import ShowOptions
 from longpole._features.show.result import TraceSummary
+from longpole._features.show.trace_warnings import Doubts
 from longpole._inputs.traces.opening import load_graph
 
 

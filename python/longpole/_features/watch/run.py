@@ -18,12 +18,12 @@ from longpole._base.results import Caveat
 from longpole._base.times import parse_moment
 from longpole._base.units import parse_time
 from longpole._base.wording import counted, listing
+from longpole._features.watch.decisions import Decisions, is_chosen, period_of
 from longpole._features.watch.events import events_of
 from longpole._features.watch.files import blank_ends, histories_of
-from longpole._features.watch.judging import judge
+from longpole._features.watch.judge import judge
 from longpole._features.watch.options import Rules, WatchOptions
 from longpole._features.watch.result import Watch
-from longpole._features.watch.rules import Decisions, is_chosen, period_of
 from longpole._features.watch.series import FEWEST_RUNS, Judgement, Series
 from longpole._features.watch.staleness import Staleness
 from longpole._features.watch.stored import judge_store, retirements

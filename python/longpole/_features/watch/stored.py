@@ -6,10 +6,10 @@ from typing import Any
 
 from longpole._base.errors import LongpoleError
 from longpole._base.runs import Subject
-from longpole._features.watch.judging import judge
+from longpole._features.watch.decisions import Decisions, Period
+from longpole._features.watch.judge import judge
 from longpole._features.watch.marks import Mark, Span
 from longpole._features.watch.options import Rules
-from longpole._features.watch.rules import Decisions, Period
 from longpole._features.watch.series import Judgement
 from longpole._store import Listing, Selection, Store
 

@@ -10,9 +10,9 @@ from longpole._base.gates import LARGE
 from longpole._base.results import Caveat
 from longpole._base.times import format_moment
 from longpole._base.wording import listing, shorten
+from longpole._features.watch.decisions import RISK
 from longpole._features.watch.detector import WORSE_SIDE, percent_change
 from longpole._features.watch.options import Rules
-from longpole._features.watch.rules import RISK
 from longpole._features.watch.series import FEWEST_RUNS, RUN_STATES, Judgement, Series
 from longpole._features.watch.staleness import Staleness
 

@@ -2,7 +2,7 @@
 
 from longpole._base.errors import InputError
 from longpole._base.units import parse_size, split_time
-from longpole._features.monitor.config.mistakes import Mistake, blaming, suggest
+from longpole._features.monitor.config.errors import Mistake, blaming, suggest
 from longpole._features.monitor.config.schema import Config, Kernel
 
 # With these, sbatch would not leave exactly one job in this cluster's queue.

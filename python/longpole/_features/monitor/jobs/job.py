@@ -27,7 +27,7 @@ from longpole._base.runs import Subject
 from longpole._features.kernels.request import Request
 from longpole._features.monitor.config.resource import Resource
 from longpole._features.monitor.jobs.folder import PRIVATE, read_file, write_file
-from longpole._features.monitor.masking import Mask
+from longpole._features.monitor.mask import Mask
 
 VERSION = 1
 PLAN, PUBLIC_PLAN, PROGRESS = "job.json", "public.json", "progress.json"

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from longpole._base.results import Caveat
 from longpole._base.units import format_value
-from longpole._features.monitor.jobs import collecting
+from longpole._features.monitor.jobs import collect
+from longpole._features.monitor.jobs.ended import Ended
 from longpole._features.monitor.jobs.job import Job, Plan, Progress, save, sweep, unfinished_jobs
-from longpole._features.monitor.jobs.ledger import Ended
 from longpole._features.monitor.jobs.on_node import saved_entry
 from longpole._features.monitor.options import SchedulerName
 from longpole._features.monitor.schedulers.interface import Outcome, Refused, Scheduler, Status, Unreachable
@@ -118,7 +118,7 @@ class Queue:
 
     def drop(self, job: Job, outcome: Outcome, cause: str) -> None:
         """For a job that was never submitted, and so is no run."""
-        self._retire(job, collecting.close(self.store, job, outcome, cause))
+        self._retire(job, collect.close(self.store, job, outcome, cause))
 
     def _retire(self, job: Job, ended: Ended) -> None:
         self.jobs.remove(job)
@@ -177,7 +177,7 @@ class Queue:
         self._collect(job, outcome, status)
 
     def _collect(self, job: Job, outcome: Outcome, status: Status) -> None:
-        self._retire(job, collecting.collect(self.store, job, outcome, status))
+        self._retire(job, collect.collect(self.store, job, outcome, status))
 
     def _check_patience(self, job: Job) -> None:
         if job.progress.state == "queued" and _has_waited_too_long(job):

@@ -6,8 +6,8 @@ from datetime import datetime, timezone
 
 from longpole._base.hangs import HungError, answers
 from longpole._base.runs import Entry, Run
+from longpole._features.monitor.jobs.ended import Ended, note_end
 from longpole._features.monitor.jobs.job import LOG, Job
-from longpole._features.monitor.jobs.ledger import Ended, note_end
 from longpole._features.monitor.jobs.on_node import labelled, saved_entry
 from longpole._features.monitor.schedulers.interface import Outcome, Status
 from longpole._store import Store

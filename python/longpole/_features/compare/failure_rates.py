@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from longpole._base.results import Caveat
 from longpole._base.runs import Subject
 from longpole._base.wording import counted, shorten
-from longpole._features.compare.judging import Standard
 from longpole._features.compare.measurements import Evidence, Tally
-from longpole._features.compare.pairing import kernel_of
+from longpole._features.compare.pairs import kernel_of
 from longpole._features.compare.result import FailureComparison, Share, Verdict
+from longpole._features.compare.verdicts import Standard
 from longpole._models.rank_tests import fisher, holm
 
 NOTABLE_RISE = 0.1

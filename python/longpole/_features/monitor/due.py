@@ -11,10 +11,10 @@ from longpole._base.results import Caveat
 from longpole._base.runs import Subject
 from longpole._base.units import format_number
 from longpole._features.kernels import patience_within, time_limit_of
-from longpole._features.monitor.config.duties import Duty
 from longpole._features.monitor.config.resource import Resource
+from longpole._features.monitor.config.scheduled_runs import Duty
+from longpole._features.monitor.jobs.ended import WEEK, Ended
 from longpole._features.monitor.jobs.job import VERSION, Job, Origin, Plan, new_job
-from longpole._features.monitor.jobs.ledger import WEEK, Ended
 from longpole._features.monitor.options import SchedulerName
 from longpole._store import HUNG_SECONDS, Store
 from longpole._store.environment import default_resource

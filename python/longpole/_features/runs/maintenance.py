@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from longpole._base.errors import LongpoleError
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import OUTPUT, Run
-from longpole._features.runs.listing import Runs
-from longpole._features.runs.reparsing import parse_again
+from longpole._features.runs.reparse import parse_again
+from longpole._features.runs.run import Runs
 from longpole._store import Store
 
 

@@ -12,13 +12,13 @@ from longpole._base.options import takes
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Run
 from longpole._features.monitor.alerts import Channel, Delivery, send_alerts, send_fault, send_test
-from longpole._features.monitor.config.duties import Duty
-from longpole._features.monitor.config.mistakes import suggest
-from longpole._features.monitor.config.reading import Settings, read_settings
+from longpole._features.monitor.config.errors import suggest
+from longpole._features.monitor.config.load import Settings, read_settings
+from longpole._features.monitor.config.scheduled_runs import Duty
 from longpole._features.monitor.dispatch import Dispatcher
+from longpole._features.monitor.due import store_for
 from longpole._features.monitor.jobs.queue import Queue
 from longpole._features.monitor.options import TickOptions
-from longpole._features.monitor.planning import store_for
 from longpole._features.monitor.schedule import JobSummary, summary_of
 from longpole._features.watch.result import Event, Watch
 from longpole._features.watch.run import watch_store

@@ -10,8 +10,8 @@ from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._features.kernels import Custom
 from longpole._features.monitor.config.checks import check_values
-from longpole._features.monitor.config.duties import Duty, custom_kernels, duties_of
-from longpole._features.monitor.config.mistakes import Mistake, converted, place_of
+from longpole._features.monitor.config.errors import Mistake, converted, place_of
+from longpole._features.monitor.config.scheduled_runs import Duty, custom_kernels, duties_of
 from longpole._features.monitor.config.schema import VERSION, Config
 from longpole._store import default_path
 

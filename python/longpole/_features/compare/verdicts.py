@@ -10,7 +10,7 @@ import numpy as np
 from longpole._base.runs import Better
 from longpole._base.samples import Floats
 from longpole._features.compare.measurements import Measurement
-from longpole._features.compare.pairing import Pair
+from longpole._features.compare.pairs import Pair
 from longpole._features.compare.result import Basis, CrossCheck, MetricComparison, Ranks, Side, Tail, Verdict
 from longpole._models import means
 from longpole._models.intervals import level_margin, percent_change, quantile, quantile_change

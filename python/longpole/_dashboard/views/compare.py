@@ -16,10 +16,10 @@ from longpole._dashboard.snapshot import Kernel
 from longpole._dashboard.view import View, Visit
 from longpole._features.compare import text as compare_text
 from longpole._features.compare.export import as_csv
-from longpole._features.compare.judging import Standard
 from longpole._features.compare.measurements import Evidence, Measurement, tally_of
 from longpole._features.compare.page import comparison_blocks
 from longpole._features.compare.run import compare_sides
+from longpole._features.compare.verdicts import Standard
 from longpole._features.watch.series import Series
 
 RUNS_A_SIDE = 30

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.hangs import answers
-from longpole._features.monitor.config.mistakes import suggest
+from longpole._features.monitor.config.errors import suggest
 from longpole._features.monitor.schedulers.slurm_commands import rows
 
 _SHARED = (

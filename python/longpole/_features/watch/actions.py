@@ -11,10 +11,10 @@ from longpole._base.arguments import several
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.runs import Better
+from longpole._features.watch.decisions import period_of
 from longpole._features.watch.marks import Span
 from longpole._features.watch.regions import FEWEST_RUNS
 from longpole._features.watch.result import Event
-from longpole._features.watch.rules import period_of
 from longpole._features.watch.run import watch
 from longpole._features.watch.series import Series
 from longpole._features.watch.staleness import Staleness

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from longpole._features.watch import regions
+from longpole._features.watch.decisions import RISK, Decisions
 from longpole._features.watch.detector import WORSE_SIDE, Shift, detect, percent_change
+from longpole._features.watch.environment import coinciding, environment_changes
 from longpole._features.watch.marks import span_of
 from longpole._features.watch.nodes import Placement, slow_runs
 from longpole._features.watch.options import Rules
-from longpole._features.watch.rules import RISK, Decisions
 from longpole._features.watch.series import (
     RUN_STATES,
     AtRun,
@@ -26,7 +27,6 @@ from longpole._features.watch.series import (
     Timeline,
     Verdict,
 )
-from longpole._features.watch.surroundings import coinciding, environment_changes
 from longpole._store.history import Column, History
 
 GOOD_RUNS = 2

@@ -10,14 +10,14 @@ from longpole._base.results import Caveat, Result
 from longpole._base.runs import Run
 from longpole._features.kernels import KernelInfo, catalogue
 from longpole._features.monitor.alerts import send_alerts
-from longpole._features.monitor.by_hand import check_ahead, duties_by_hand
-from longpole._features.monitor.config.duties import Duty
-from longpole._features.monitor.config.reading import Settings, read_settings
+from longpole._features.monitor.config.load import Settings, read_settings
+from longpole._features.monitor.config.scheduled_runs import Duty
+from longpole._features.monitor.due import job_for, store_for
+from longpole._features.monitor.jobs.ended import Ended, ended_jobs
 from longpole._features.monitor.jobs.job import Job
-from longpole._features.monitor.jobs.ledger import Ended, ended_jobs
 from longpole._features.monitor.jobs.queue import Queue
+from longpole._features.monitor.manual import check_ahead, duties_by_hand
 from longpole._features.monitor.options import ConfigOptions, KernelOptions
-from longpole._features.monitor.planning import job_for, store_for
 from longpole._features.monitor.schedule import JobSummary, Listener, summary_of
 from longpole._store import Store
 

@@ -14,7 +14,7 @@ from longpole._base.errors import InputError
 from longpole._base.runs import Subject
 from longpole._base.units import parse_size, parse_time
 from longpole._features.kernels import Custom, Request, measures_storage, subject_of
-from longpole._features.monitor.config.mistakes import Mistake, blaming, suggest
+from longpole._features.monitor.config.errors import Mistake, blaming, suggest
 from longpole._features.monitor.config.resource import Resource, Words
 from longpole._features.monitor.config.schema import Config, Kernel
 

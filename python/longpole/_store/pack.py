@@ -11,7 +11,7 @@ import msgspec
 
 from longpole._store import archive
 from longpole._store.claims import has_died
-from longpole._store.indexing import archives_in
+from longpole._store.index_update import archives_in
 
 LEFTOVER_SECONDS = 86400.0
 CLAIM_SECONDS = 90 * 86400.0

@@ -12,7 +12,10 @@ from longpole._base.hangs import answers
 from longpole._base.results import Caveat
 from longpole._base.units import parse_size, parse_time
 from longpole._features.kernels import find_program, measures_storage, paths_of, subject_of
-from longpole._features.monitor.config.duties import (
+from longpole._features.monitor.config.errors import suggest
+from longpole._features.monitor.config.load import Settings
+from longpole._features.monitor.config.resource import Resource
+from longpole._features.monitor.config.scheduled_runs import (
     Duty,
     absolute,
     anchored,
@@ -21,12 +24,9 @@ from longpole._features.monitor.config.duties import (
     request_for,
     resource_for,
 )
-from longpole._features.monitor.config.mistakes import suggest
-from longpole._features.monitor.config.reading import Settings
-from longpole._features.monitor.config.resource import Resource
 from longpole._features.monitor.config.schema import Kernel
+from longpole._features.monitor.due import resource_name
 from longpole._features.monitor.options import KernelOptions
-from longpole._features.monitor.planning import resource_name
 
 _PROMPT_SECONDS = 0.5
 

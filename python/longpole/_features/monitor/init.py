@@ -17,12 +17,12 @@ from longpole._base.options import takes
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Subject
 from longpole._features.kernels import catalogue
-from longpole._features.monitor import survey
-from longpole._features.monitor.config.duties import absolute
-from longpole._features.monitor.config.reading import read_settings
+from longpole._features.monitor import discovery
+from longpole._features.monitor.config.load import read_settings
+from longpole._features.monitor.config.scheduled_runs import absolute
 from longpole._features.monitor.config.template import Findings, configuration_text
+from longpole._features.monitor.due import resource_name
 from longpole._features.monitor.options import InitOptions, SchedulerName
-from longpole._features.monitor.planning import resource_name
 from longpole._store import HUNG_SECONDS, Store, default_path
 
 _LOCAL_RANKS = 4
@@ -61,11 +61,11 @@ def init(options: InitOptions) -> Init:
         scheduler=kind,
         partition=chosen.name if chosen else None,
         other_partitions=others,
-        account=(options.account or survey.default_account()) if chosen else None,
+        account=(options.account or discovery.default_account()) if chosen else None,
         nodes=chosen.nodes if chosen else 1,
         cores=chosen.cores if chosen else max(1, min(len(os.sched_getaffinity(0)) // 2, _LOCAL_RANKS)),
-        modules=survey.loaded_modules(),
-        launcher=survey.mpirun(),
+        modules=discovery.loaded_modules(),
+        launcher=discovery.mpirun(),
         directories=_directories(several(options.directories), warnings),
         kernels=catalogue(),
         quick=options.quick,
@@ -97,13 +97,13 @@ def _usual_store(config: Path) -> Path:
 
 def _partitions(
     scheduler: SchedulerName | None, name: str | None, warnings: list[Caveat]
-) -> tuple[survey.Partition | None, list[str]]:
+) -> tuple[discovery.Partition | None, list[str]]:
     """The one to use, if Slurm is to be used, and the names of the others."""
     if scheduler == "local" or (scheduler is None and not shutil.which("sbatch")):
         return None, []
     try:
-        found = survey.partitions()
-        chosen = survey.choose_partition(found, name)
+        found = discovery.partitions()
+        chosen = discovery.choose_partition(found, name)
     except InputError:
         raise
     except LongpoleError as error:
@@ -121,7 +121,7 @@ def _directories(given: Sequence[str], warnings: list[Caveat]) -> list[str]:
         require_answer(directory, HUNG_SECONDS)
         if not directory.is_dir():
             raise InputError(f"there is no directory {directory}.")
-    if found := [absolute(directory, Path.cwd()) for directory in given] or survey.own_directories():
+    if found := [absolute(directory, Path.cwd()) for directory in given] or discovery.own_directories():
         return list(dict.fromkeys(found))
     message = "found no scratch directory of yours, so the storage kernels will measure your home."
     warnings.append(Caveat("no_scratch", message, 'Change "directories" in the file, or give --dir.'))
@@ -130,7 +130,7 @@ def _directories(given: Sequence[str], warnings: list[Caveat]) -> list[str]:
 
 def _cron_line(config: Path) -> str:
     """cron's environment is nearly empty, so the line carries what the jobs need of this one."""
-    programs = filter(None, (shutil.which("sbatch"), survey.mpirun()))
+    programs = filter(None, (shutil.which("sbatch"), discovery.mpirun()))
     folders = dict.fromkeys([*(str(Path(program).parent) for program in programs), "/usr/bin", "/bin"])
     variables = {name: os.environ.get(name) for name in ("SLURM_CONF", "PYTHONPATH")} | {
         "PATH": ":".join(folders)
