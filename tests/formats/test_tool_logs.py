@@ -9,7 +9,7 @@ import pytest
 from formats.inspection import label_rows, warnings_of
 from longpole._base.errors import InputError
 from longpole._inputs import read_samples
-from longpole._models.groups import Selection
+from longpole._models.groups import Grouping
 
 DATA = Path(__file__).parent / "data"
 TIMED_WRITE = """allocating local memory for write of 536870912 bytes
@@ -64,7 +64,7 @@ def test_fio_requests_within_one_millisecond_keep_their_order(saved):
     nanoseconds = np.random.default_rng(1).lognormal(11.5, 1.2, 2000).astype(int)
     rows = zip(np.cumsum(nanoseconds) // 10**6, nanoseconds, strict=True)
     log = saved("".join(f"{end}, {latency}, 1, 4096, 0\n" for end, latency in rows), "job_clat.1.log")
-    (group,) = Selection().split(read_samples(log))
+    (group,) = Grouping().split(read_samples(log))
     assert nanoseconds.max() > 2e6
     assert list(group.values) == list(nanoseconds)
 

@@ -78,11 +78,11 @@ def test_a_mistake_names_its_key_and_the_likely_fix(read, text, place, fix):
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
 def test_a_file_from_another_system_means_the_same(read, encoding, newline):
     text = PROBE.replace("scratch", "données")
-    assert read(text.replace("\n", newline).encode(encoding)).duties == read(text).duties
+    assert read(text.replace("\n", newline).encode(encoding)).scheduled_runs == read(text).scheduled_runs
 
 
-def test_each_resource_directory_and_node_count_is_a_duty(read, tmp_path):
-    duties = read("""
+def test_each_resource_directory_and_node_count_is_a_scheduled_run(read, tmp_path):
+    scheduled_runs = read("""
         version = 1
         resource = [
           { name = "a", scheduler = "slurm", directories = ["/x", "near", "$TMPDIR"], modules = ["mpi"] },
@@ -93,16 +93,21 @@ def test_each_resource_directory_and_node_count_is_a_duty(read, tmp_path):
           { name = "own", nodes = 2 },
         ]
         custom.own = { command = "./solver --fast", mpi = true }
-    """).duties
+    """).scheduled_runs
     ior = [(path, nodes) for path in ("/x", str(tmp_path / "near"), "$TMPDIR") for nodes in (1, 2)]
-    assert [(duty.subject.file_system, duty.subject.nodes) for duty in duties[:6]] == ior
-    assert (duties[0].period, duties[0].resource.modules) == (6 * 3600, ("mpi", "ior"))
-    assert [(duty.subject.resource, duty.subject.ranks) for duty in duties[6:]] == [("a", 2), ("b", 16)]
-    assert duties[6].request.custom.command == (str(tmp_path / "solver"), "--fast")
+    assert [
+        (scheduled.subject.file_system, scheduled.subject.nodes) for scheduled in scheduled_runs[:6]
+    ] == ior
+    assert (scheduled_runs[0].period, scheduled_runs[0].resource.modules) == (6 * 3600, ("mpi", "ior"))
+    assert [(scheduled.subject.resource, scheduled.subject.ranks) for scheduled in scheduled_runs[6:]] == [
+        ("a", 2),
+        ("b", 16),
+    ]
+    assert scheduled_runs[6].request.custom.command == (str(tmp_path / "solver"), "--fast")
 
 
 def test_the_manuals_example_is_valid_and_it_names_every_key(read):
-    assert read(re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1]).duties
+    assert read(re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1]).scheduled_runs
     keys = [field.name for table in (Resource, Kernel) for field in msgspec.structs.fields(table)]
     assert [key for key in keys if f"`{key}`" not in MANUAL] == []
 
@@ -116,7 +121,7 @@ def test_init_writes_a_file_whose_examples_work_too(tmp_path, monkeypatch, read)
     assert settings.path == result.config and str(place) in result.directories
     assert settings.config.resource[0].modules == ("gcc/13", "openmpi/5")
     assert {("probe", str(place)), ("metadata", str(place))} <= {
-        (duty.subject.kernel, duty.subject.file_system) for duty in settings.duties
+        (scheduled.subject.kernel, scheduled.subject.file_system) for scheduled in settings.scheduled_runs
     }
     assert "namd" in result.missing
 

@@ -13,6 +13,7 @@ import longpole
 import pytest
 from longpole._base.config_file import read_document
 from longpole._base.runs import OUTPUT, Entry
+from longpole._features.monitor.jobs.ended import EndedJob, note_end
 from longpole._features.monitor.mask import Mask
 from longpole._features.monitor.schedule import schedule_of
 from longpole._store import Store
@@ -258,9 +259,9 @@ def test_the_secrets_of_an_older_store_stay_off_the_pages(tmp_path):
         "slot": None,
         "node_hours": 0,
     }
-    ended.note_end(
+    note_end(
         store,
-        ended.Ended(
+        EndedJob(
             **ended, subject=run.subject, created=0, collected=0, outcome="failed", cause=cause, run=run.id
         ),
     )

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from longpole import InputError, LongpoleError
 from longpole._base.runs import OUTPUT
-from longpole._store import Store, archive
+from longpole._store import Store, archive, index_update
 from store import entries
 from store.entries import entry, output_of
 

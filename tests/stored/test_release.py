@@ -102,9 +102,10 @@ def test_the_waiting_job_is_run_by_the_next_tick(site):
 def test_the_configuration_schedules_the_same(tmp_path):
     (config := tmp_path / "config.toml").write_bytes((RELEASE / "config.toml").read_bytes())
     config.chmod(0o600)
-    duties = read_settings(config).duties
-    assert [duty.subject.to_dict() for duty in duties] == answer("init")["subjects"]
-    assert [duty.period / 3600 for duty in duties] == [2, 2, 24, 24, 24, 24]
-    assert {(duty.resource.max_queued, duty.resource.max_node_hours_per_week) for duty in duties} == {
-        (10, 100)
-    }
+    scheduled_runs = read_settings(config).scheduled_runs
+    assert [scheduled.subject.to_dict() for scheduled in scheduled_runs] == answer("init")["subjects"]
+    assert [scheduled.period / 3600 for scheduled in scheduled_runs] == [2, 2, 24, 24, 24, 24]
+    assert {
+        (scheduled.resource.max_queued, scheduled.resource.max_node_hours_per_week)
+        for scheduled in scheduled_runs
+    } == {(10, 100)}

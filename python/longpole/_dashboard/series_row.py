@@ -12,19 +12,19 @@ RUNS_A_SPARKLINE = 60
 
 
 @dataclass(frozen=True)
-class Glance:
+class SeriesRow:
     series: Series
     latest: str
     usual: str
     sparkline: str
 
 
-def glance_at(series: Series) -> Glance:
+def series_row(series: Series) -> SeriesRow:
     recent = series.values[-RUNS_A_SPARKLINE:]
     recent = recent[np.isfinite(recent)]
     latest = format_metric(recent[-1], series.unit) if len(recent) else "-"
     usual = format_metric(series.regions[-1].center, series.unit) if series.regions else "-"
-    return Glance(series, latest, usual, _sparkline(recent))
+    return SeriesRow(series, latest, usual, _sparkline(recent))
 
 
 def _sparkline(values: Floats) -> str:

@@ -16,7 +16,7 @@ from longpole._base.units import format_metric
 from longpole._base.wording import counted
 from longpole._dashboard import addresses
 from longpole._dashboard.snapshot import Snapshot
-from longpole._dashboard.view import Document, Excerpt, View, Visit
+from longpole._dashboard.view import Document, Excerpt, PageRequest, View
 from longpole._dashboard.views import compare, kernel, overview, runs, schedule, tails
 from longpole._features.watch import wording
 from longpole._features.watch.text import state_name
@@ -106,15 +106,17 @@ class Site:
     def _make(
         self, snapshot: Snapshot, path: str, query: tuple[tuple[str, str], ...], now: datetime
     ) -> Document:
-        visit = Visit(snapshot, self.excerpt, dict(query))
+        request = PageRequest(snapshot, self.excerpt, dict(query))
         make, found = _ROUTES.match(f"/{path}")
-        view = make(visit, **{name: value for name, value in found.items() if name != "ending"})
+        view = make(request, **{name: value for name, value in found.items() if name != "ending"})
         if isinstance(view, Document):
             return view
         if found["ending"] == "csv":
             return Document(view.csv().encode(errors="replace"), "text/csv")
         data = posixpath.splitext(path)[0] + ".csv"
-        return self._render(view.template, path, visit=visit, view=view, data=data, now=now, **view.context)
+        return self._render(
+            view.template, path, request=request, view=view, data=data, now=now, **view.context
+        )
 
     def problem(self, path: str, title: str, message: str) -> Document:
         """A page that shows nothing of the store."""

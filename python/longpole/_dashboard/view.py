@@ -21,7 +21,7 @@ class Excerpt:
 
 
 @dataclass(frozen=True)
-class Visit:
+class PageRequest:
     snapshot: Snapshot
     excerpt: Excerpt | None
     """None when the site is served."""

@@ -26,7 +26,7 @@ class Group:
     timed_out: int = 0
 
 
-class Selection(GroupOptions):
+class Grouping(GroupOptions):
     """Reads samples, and splits them, as the options say."""
 
     def read(

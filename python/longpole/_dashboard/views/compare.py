@@ -13,13 +13,13 @@ from longpole._base.tables import csv_text
 from longpole._base.times import format_moment
 from longpole._dashboard import addresses
 from longpole._dashboard.snapshot import Kernel
-from longpole._dashboard.view import View, Visit
+from longpole._dashboard.view import PageRequest, View
 from longpole._features.compare import text as compare_text
 from longpole._features.compare.export import as_csv
 from longpole._features.compare.measurements import Evidence, Measurement, tally_of
 from longpole._features.compare.page import comparison_blocks
 from longpole._features.compare.run import compare_sides
-from longpole._features.compare.verdicts import Standard
+from longpole._features.compare.verdicts import Threshold
 from longpole._features.watch.series import Series
 
 RUNS_A_SIDE = 30
@@ -28,31 +28,31 @@ SUGGESTIONS = 15
 _TOGETHER = Subject("One metric of each kernel")
 
 
-def choice(visit: Visit) -> View:
-    moments = {event.time: event.summary for event in visit.snapshot.events[:SUGGESTIONS] if event.time}
-    moments = dict.fromkeys(visit.excerpt.moments if visit.excerpt else (), "") | moments
-    middle = next(iter(moments), visit.snapshot.newest or datetime.now())
+def choice(request: PageRequest) -> View:
+    moments = {event.time: event.summary for event in request.snapshot.events[:SUGGESTIONS] if event.time}
+    moments = dict.fromkeys(request.excerpt.moments if request.excerpt else (), "") | moments
+    middle = next(iter(moments), request.snapshot.newest or datetime.now())
     context = {"moments": sorted(moments.items(), reverse=True), "middle": middle, "runs": RUNS_A_SIDE}
     rows = [("time", "event"), *moments.items()]
     return View("choice.html", "Before and after", context, lambda: csv_text(rows), "compare")
 
 
-def comparison(visit: Visit, key: str, at: str) -> View:
+def comparison(request: PageRequest, key: str, at: str) -> View:
     try:
         moment = datetime.strptime(at, addresses.MOMENT).replace(tzinfo=timezone.utc)
     except ValueError:
         raise NotFound("That is no date.") from None
-    runs = visit.query.get("runs", str(RUNS_A_SIDE))
+    runs = request.query.get("runs", str(RUNS_A_SIDE))
     if not (runs.isdecimal() and len(runs) < 7 and int(runs) >= 2):
         raise BadRequest("The number of runs on each side is from 2 to 999,999.")
-    kernel = None if key == addresses.ALL else visit.snapshot.kernel(key)
+    kernel = None if key == addresses.ALL else request.snapshot.kernel(key)
     spanning = (
-        [] if kernel else [k for k in visit.snapshot.kernels if k.listing.first < moment <= k.listing.last]
+        [] if kernel else [k for k in request.snapshot.kernels if k.listing.first < moment <= k.listing.last]
     )
     shown = spanning[:MAX_KERNELS]
-    sides = _of_one(visit, kernel, moment, int(runs)) if kernel else _of_several(shown, moment, int(runs))
+    sides = _of_one(request, kernel, moment, int(runs)) if kernel else _of_several(shown, moment, int(runs))
     try:
-        result = compare_sides(*sides, Standard())
+        result = compare_sides(*sides, Threshold())
     except InputError:
         result = None
     context = {
@@ -83,9 +83,11 @@ def _measured(chosen: Sequence[Series], window: slice) -> Iterator[Measurement]:
             yield Measurement(series.subject, series.name, good, series.unit, series.better)
 
 
-def _of_one(visit: Visit, kernel: Kernel, moment: datetime, runs: int) -> tuple[Evidence, Evidence]:
+def _of_one(request: PageRequest, kernel: Kernel, moment: datetime, runs: int) -> tuple[Evidence, Evidence]:
     def side(window: slice) -> Evidence:
-        newest = (visit.snapshot.store.run(str(id)) for id in reversed(kernel.judgement.timeline.ids[window]))
+        newest = (
+            request.snapshot.store.run(str(id)) for id in reversed(kernel.judgement.timeline.ids[window])
+        )
         environment = next((run.environment for run in newest if run.status != "failed"), {})
         tally = tally_of(kernel.subject, "run", kernel.judgement.timeline.failed[window])
         return Evidence(

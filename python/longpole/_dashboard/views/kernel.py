@@ -12,9 +12,9 @@ from werkzeug.exceptions import NotFound
 from longpole._base.runs import SAMPLES
 from longpole._base.tables import csv_text
 from longpole._dashboard import addresses
-from longpole._dashboard.series_row import glance_at
+from longpole._dashboard.series_row import series_row
 from longpole._dashboard.snapshot import Kernel
-from longpole._dashboard.view import Pager, View, Visit
+from longpole._dashboard.view import Pager, PageRequest, View
 from longpole._dashboard.views.compare import RUNS_A_SIDE
 from longpole._features.watch.figures import control_chart
 from longpole._features.watch.series import Series
@@ -25,14 +25,14 @@ NEWEST = 10
 """Of events, changes and extreme runs."""
 
 
-def kernel(visit: Visit, key: str) -> View:
-    kernel = visit.snapshot.kernel(key)
+def kernel(request: PageRequest, key: str) -> View:
+    kernel = request.snapshot.kernel(key)
     leading = kernel.leading
     context = {
-        "chart": leading and _chart(visit, kernel, leading, _pager(kernel, leading, 1)),
-        "glances": [glance_at(series) for series in kernel.series],
+        "chart": leading and _chart(request, kernel, leading, _pager(kernel, leading, 1)),
+        "series_rows": [series_row(series) for series in kernel.series],
         "newest": NEWEST,
-        "has_samples": _has_samples(visit, kernel),
+        "has_samples": _has_samples(request, kernel),
         "middle": kernel.listing.first + (kernel.listing.last - kernel.listing.first) / 2,
         "runs": RUNS_A_SIDE,
     }
@@ -40,8 +40,8 @@ def kernel(visit: Visit, key: str) -> View:
     return View("kernel.html", str(kernel.subject), context, data, kernel=kernel)
 
 
-def series(visit: Visit, key: str, metric: str, page: int) -> View:
-    kernel = visit.snapshot.kernel(key)
+def series(request: PageRequest, key: str, metric: str, page: int) -> View:
+    kernel = request.snapshot.kernel(key)
     series = next((each for each in kernel.series if addresses.slug(each.name) == metric), None)
     if series is None:
         raise NotFound("This kernel has no such metric.")
@@ -50,7 +50,7 @@ def series(visit: Visit, key: str, metric: str, page: int) -> View:
     changes = [each for each in (*series.changes, *series.tails) if each.index in shown]
     context = {
         "series": series,
-        "chart": _chart(visit, kernel, series, pager),
+        "chart": _chart(request, kernel, series, pager),
         "pager": pager,
         "changes": sorted(changes, key=lambda change: -change.index),
         "extremes": [each for each in reversed(series.extremes) if each.index in shown][:NEWEST],
@@ -58,10 +58,10 @@ def series(visit: Visit, key: str, metric: str, page: int) -> View:
     return View("series.html", series.name, context, partial(_csv, kernel, [series], shown), kernel=kernel)
 
 
-def _has_samples(visit: Visit, kernel: Kernel) -> bool:
+def _has_samples(request: PageRequest, kernel: Kernel) -> bool:
     timeline = kernel.judgement.timeline
     good = np.flatnonzero(~timeline.failed)
-    return any(SAMPLES in visit.snapshot.store.files(str(timeline.ids[index])) for index in good[-3:])
+    return any(SAMPLES in request.snapshot.store.files(str(timeline.ids[index])) for index in good[-3:])
 
 
 def _pager(kernel: Kernel, series: Series, page: int) -> Pager:
@@ -72,14 +72,14 @@ def _oldest_first(pager: Pager) -> slice:
     return slice(pager.total - pager.shown.stop, pager.total - pager.shown.start)
 
 
-def _chart(visit: Visit, kernel: Kernel, series: Series, pager: Pager) -> Figure:
+def _chart(request: PageRequest, kernel: Kernel, series: Series, pager: Pager) -> Figure:
     figure = control_chart(series, kernel.judgement, _oldest_first(pager))
     traces: list[Any] = list(figure.traces)
     which = "a run"
-    if visit.excerpt:
+    if request.excerpt:
         for trace in (trace for trace in traces if "customdata" in trace):
-            trace["customdata"] = [run if visit.has_page(run) else None for run in trace["customdata"]]
-        which = "a run" if visit.has_page(series.timeline.ids[0]) else "a recent run"
+            trace["customdata"] = [run if request.has_page(run) else None for run in trace["customdata"]]
+        which = "a run" if request.has_page(series.timeline.ids[0]) else "a recent run"
     caption = f"{figure.caption} Drag to zoom, and click {which} to open it."
     return replace(figure, traces=traces, caption=caption, wide=True, layout={**figure.layout, "height": 420})
 

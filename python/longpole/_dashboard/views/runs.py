@@ -12,7 +12,7 @@ from longpole._base.runs import OUTPUT, Metric, Run
 from longpole._base.tables import csv_text
 from longpole._dashboard import addresses
 from longpole._dashboard.snapshot import Kernel
-from longpole._dashboard.view import Document, Pager, View, Visit
+from longpole._dashboard.view import Document, Pager, PageRequest, View
 from longpole._features.watch.environment import differences
 from longpole._features.watch.series import RUN_STATES, RunState, Series
 from longpole._inputs.source import decode
@@ -38,19 +38,21 @@ class Reading:
         return None if self.usual is None else percent_change(self.usual, self.metric.value)
 
 
-def runs(visit: Visit, key: str, page: int) -> View:
-    kernel = visit.snapshot.kernel(key)
+def runs(request: PageRequest, key: str, page: int) -> View:
+    kernel = request.snapshot.kernel(key)
     pager = Pager(page, RUNS_A_PAGE, kernel.listing.runs, partial(addresses.runs, key))
-    shown = visit.snapshot.store.runs(subject=kernel.subject, newest=pager.size, skip=pager.shown.start)[::-1]
+    shown = request.snapshot.store.runs(subject=kernel.subject, newest=pager.size, skip=pager.shown.start)[
+        ::-1
+    ]
     context = {"runs": shown, "pager": pager, "headline": kernel.headline}
     return View("runs.html", "Runs", context, partial(_csv, shown), kernel=kernel)
 
 
-def failures(visit: Visit, page: int) -> View:
-    pager = Pager(page, RUNS_A_PAGE, visit.snapshot.failed, addresses.failures)
-    shown = visit.snapshot.store.runs(Selection(status="failed"), newest=pager.size, skip=pager.shown.start)[
-        ::-1
-    ]
+def failures(request: PageRequest, page: int) -> View:
+    pager = Pager(page, RUNS_A_PAGE, request.snapshot.failed, addresses.failures)
+    shown = request.snapshot.store.runs(
+        Selection(status="failed"), newest=pager.size, skip=pager.shown.start
+    )[::-1]
     context = {"runs": shown, "pager": pager, "headline": None}
     return View("runs.html", "Failures", context, partial(_csv, shown), "failures")
 
@@ -64,9 +66,9 @@ def _csv(shown: Sequence[Run]) -> str:
     return csv_text([header, *rows])
 
 
-def run(visit: Visit, id: str) -> View:
-    store, run = visit.snapshot.store, _find(visit, id)
-    kernel = visit.snapshot.by_subject.get(run.subject)
+def run(request: PageRequest, id: str) -> View:
+    store, run = request.snapshot.store, _find(request, id)
+    kernel = request.snapshot.by_subject.get(run.subject)
     index = _index(kernel, run) if kernel else None
     ids = kernel.judgement.timeline.ids if kernel and index is not None else ()
     earlier = [str(each) for each in ids[max(0, (index or 0) - _NEIGHBOURS) : index]][::-1]
@@ -88,9 +90,9 @@ def run(visit: Visit, id: str) -> View:
     return View("run.html", f"Run {id[:8]}", context, lambda: csv_text(rows), kernel=kernel)
 
 
-def run_file(visit: Visit, id: str, name: str) -> Document:
-    store = visit.snapshot.store
-    for stored in store.files(str(_find(visit, id).id)):
+def run_file(request: PageRequest, id: str, name: str) -> Document:
+    store = request.snapshot.store
+    for stored in store.files(str(_find(request, id).id)):
         if addresses.run_file(id, stored) == f"run/{id}/{name}":
             return Document(
                 store.read(id, stored), "application/gzip" if name.endswith(".gz") else "text/plain"
@@ -98,9 +100,9 @@ def run_file(visit: Visit, id: str, name: str) -> Document:
     raise NotFound("This run has no such file.")
 
 
-def _find(visit: Visit, id: str) -> Run:
+def _find(request: PageRequest, id: str) -> Run:
     try:
-        return visit.snapshot.store.run(id)
+        return request.snapshot.store.run(id)
     except InputError:
         raise NotFound("The store has no such run.") from None
 

@@ -7,15 +7,15 @@ from longpole._base.tables import csv_text
 from longpole._base.times import format_moment
 from longpole._base.units import SECONDS_PER
 from longpole._base.wording import counted
-from longpole._dashboard.view import View, Visit
+from longpole._dashboard.view import PageRequest, View
 from longpole._features.monitor.schedule import Appointment, Schedule, schedule_of
 
 ENDED_JOBS = 30
 PATIENCE_SECONDS = 3600
 
 
-def schedule(visit: Visit) -> View:
-    schedule = schedule_of(visit.snapshot.store, ended=ENDED_JOBS)
+def schedule(request: PageRequest) -> View:
+    schedule = schedule_of(request.snapshot.store, ended=ENDED_JOBS)
     context = {"schedule": schedule, "is_overdue": is_overdue, "period": _period}
     return View("schedule.html", "Schedule", context, lambda: _csv(schedule), "schedule")
 
@@ -26,9 +26,9 @@ def is_overdue(appointment: Appointment) -> bool:
     )
 
 
-def delays(visit: Visit) -> Iterator[str]:
+def delays(request: PageRequest) -> Iterator[str]:
     """No news is not good news if nothing runs."""
-    for resource in schedule_of(visit.snapshot.store, ended=0).resources:
+    for resource in schedule_of(request.snapshot.store, ended=0).resources:
         if overdue := sum(map(is_overdue, resource.appointments)):
             kernels = counted(overdue, "kernel is", "kernels are")
             ticked = format_moment(resource.ticked)

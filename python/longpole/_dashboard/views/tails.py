@@ -9,7 +9,7 @@ from longpole._base.results import Estimate
 from longpole._base.runs import Run
 from longpole._base.tables import csv_text
 from longpole._dashboard.tail_models import SLOWEST_OF, TailModel, models_of
-from longpole._dashboard.view import View, Visit
+from longpole._dashboard.view import PageRequest, View
 from longpole._render.blocks import Figure
 from longpole._render.drawing import BLUE, GREY, ORANGE, RUST, TimeAxis, Trace, axis, line, numbers
 
@@ -17,8 +17,8 @@ MOST_RUNS = 24
 Dated = Sequence[tuple[Run, TailModel]]
 
 
-def tails(visit: Visit, key: str) -> View:
-    store, kernel = visit.snapshot.store, visit.snapshot.kernel(key)
+def tails(request: PageRequest, key: str) -> View:
+    store, kernel = request.snapshot.store, request.snapshot.kernel(key)
     timeline = kernel.judgement.timeline
     good = np.flatnonzero(~timeline.failed)
     # A step that is a power of two keeps choosing the same runs as more arrive, so their models are reused.
@@ -28,7 +28,7 @@ def tails(visit: Visit, key: str) -> View:
         for model in models_of(store, run):
             by_kind.setdefault(model.kind, []).append((run, model))
     context = {
-        "kinds": [(kind, list(_figures(visit, dated)), dated) for kind, dated in by_kind.items()],
+        "kinds": [(kind, list(_figures(request, dated)), dated) for kind, dated in by_kind.items()],
         "step": step,
         "slowest_of": SLOWEST_OF,
     }
@@ -36,7 +36,7 @@ def tails(visit: Visit, key: str) -> View:
     return View("tails.html", "Tail models", context, partial(_csv, every), kernel=kernel)
 
 
-def _figures(visit: Visit, dated: Dated) -> Iterator[Figure]:
+def _figures(request: PageRequest, dated: Dated) -> Iterator[Figure]:
     def over_time(
         name: str, of: Callable[[TailModel], Estimate | None], colour: str, factor: float = 1
     ) -> Trace:
@@ -53,7 +53,7 @@ def _figures(visit: Visit, dated: Dated) -> Iterator[Figure]:
             "mode": "lines+markers",
             "x": [f"{run.time.astimezone():%Y-%m-%d %H:%M:%S}" for run, _ in known if run.time],
             "error_y": bars,
-            "customdata": [run.id if visit.has_page(run.id) else None for run, _ in known],
+            "customdata": [run.id if request.has_page(run.id) else None for run, _ in known],
         }
 
     models = [model for _, model in dated]

@@ -9,7 +9,7 @@ from longpole._base.results import Caveat
 from longpole._base.samples import Samples
 from longpole._base.units import format_number, format_size
 from longpole._base.wording import printable
-from longpole._features.advise.layouts import Job
+from longpole._features.advise.layouts import JobShape
 from longpole._features.advise.result import Candidate
 from longpole._features.advise.sweep import Sweep
 from longpole._features.blame.options import Criteria
@@ -18,7 +18,7 @@ from longpole._models.method import Method
 
 
 def of_ranking(
-    best: Candidate, rivals: Sequence[int], sweep: Sweep, assumed: bool, job: Job
+    best: Candidate, rivals: Sequence[int], sweep: Sweep, assumed: bool, job: JobShape
 ) -> Iterator[Caveat]:
     if len(rivals) > 1:
         cause = (
@@ -40,7 +40,7 @@ def of_ranking(
         yield Caveat("targets_assumed", message, "Give their number with --targets.")
 
 
-def of_client_limit(best: Candidate, job: Job, plateau: float | None) -> Iterator[Caveat]:
+def of_client_limit(best: Candidate, job: JobShape, plateau: float | None) -> Iterator[Caveat]:
     if job.client_bandwidth is None and plateau:
         yield Caveat(
             "limit_not_applied",

@@ -13,7 +13,7 @@ from longpole._base.results import Caveat, clearly_below
 from longpole._base.samples import Label, Samples
 from longpole._base.units import SECONDS_PER, parse_size
 from longpole._features.advise.result import Collective
-from longpole._models.groups import Group, Key, Selection, describe
+from longpole._models.groups import Group, Grouping, Key, describe
 from longpole._models.method import Method
 from longpole._models.storage.levels import CONCURRENCY, Level, by_kind
 from longpole._models.storage.model import Members, StorageModel
@@ -56,13 +56,13 @@ class Kind:
         return self.is_part, self.cached, self.api, self.concurrency, self.other
 
 
-class Evidence:
+class SortedSamples:
     def __init__(self, samples: Samples, op: str) -> None:
         if samples.unit not in SECONDS_PER:
             raise InputError("the samples' unit of time is unknown. State it with --unit.")
         self._samples = replace(samples, values=samples.values * SECONDS_PER[samples.unit], unit="s")
         self._op = op
-        self._groups = dict(self._by_kind(Selection()))
+        self._groups = dict(self._by_kind(Grouping()))
         single = [kind for kind in self._groups if kind.is_part or kind.stripe_count == 1]
         if not single:
             raise InputError(
@@ -95,8 +95,8 @@ class Evidence:
                 "several_sweeps", f"the samples are of several kinds. Those like these were used: {used}."
             )
 
-    def _by_kind(self, selection: Selection) -> Iterator[tuple[Kind, Group]]:
-        return ((kind, group) for group in selection.split(self._samples) if (kind := self._kind(group.key)))
+    def _by_kind(self, grouping: Grouping) -> Iterator[tuple[Kind, Group]]:
+        return ((kind, group) for group in grouping.split(self._samples) if (kind := self._kind(group.key)))
 
     def _kind(self, of_group: Key) -> Kind | None:
         """None for another operation."""
@@ -133,7 +133,7 @@ class Evidence:
     def _rounds(self) -> dict[Kind, Group]:
         if self._samples.rounds is None:
             return {}
-        return {kind: group for kind, group in self._by_kind(Selection(per_round=True)) if self._alike(kind)}
+        return {kind: group for kind, group in self._by_kind(Grouping(per_round=True)) if self._alike(kind)}
 
     def overhead(self) -> float:
         """ψ: the median time by which a striped request outlasts its slowest part."""

@@ -40,7 +40,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Job:
+class JobShape:
     file_bytes: float
     files: int
     ranks: int

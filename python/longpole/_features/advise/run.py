@@ -13,12 +13,12 @@ from longpole._base.samples import Floats
 from longpole._base.units import parse_size, parse_time
 from longpole._features.advise import caveats
 from longpole._features.advise.capacity import Capacity
-from longpole._features.advise.evidence import Evidence
-from longpole._features.advise.layouts import STRIPE_UNIT, Job, Layout
+from longpole._features.advise.evidence import SortedSamples
+from longpole._features.advise.layouts import STRIPE_UNIT, JobShape, Layout
 from longpole._features.advise.options import RANKINGS, AdviseOptions
 from longpole._features.advise.result import Advice, Candidate, Collective
 from longpole._features.advise.sweep import Sweep
-from longpole._models.groups import Selection
+from longpole._models.groups import Grouping
 from longpole._models.method import Method
 from longpole._models.predictor import QUANTILES
 from longpole._models.storage.burst import burst_quantiles
@@ -44,8 +44,8 @@ def advise(options: AdviseOptions) -> Advice:
         {Layout.parse(layout) for layout in ([layouts] if isinstance(layouts, str) else layouts)}
     )
     method = Method(replicates=REPLICATES, seed=options.seed)
-    samples = options.part(Selection).read(options.data, optional_labels=LABELS, rounds=True)
-    evidence = Evidence(samples, options.op)
+    samples = options.part(Grouping).read(options.data, optional_labels=LABELS, rounds=True)
+    evidence = SortedSamples(samples, options.op)
     sweep = Sweep(evidence.sweep, method)
 
     seen = evidence.count("target")
@@ -66,7 +66,7 @@ def advise(options: AdviseOptions) -> Advice:
         else None
     )
     merge = evidence.overhead() if options.overhead is None else parse_time(options.overhead)
-    job = Job(total / files, files, ranks, nodes, targets, merge, bandwidth)
+    job = JobShape(total / files, files, ranks, nodes, targets, merge, bandwidth)
 
     times = {layout: job.seconds(layout, sweep, capacity) for layout in described or job.layouts(sweep)}
     measured = {Layout(*layout): sample for layout, sample in evidence.layouts(total)} if ranks == 1 else {}
@@ -109,7 +109,7 @@ def _bandwidth(given: int | str) -> float:
 
 
 def _ranked(
-    times: Mapping[Layout, Floats], criterion: int, job: Job, sweep: Sweep, measured: set[Layout]
+    times: Mapping[Layout, Floats], criterion: int, job: JobShape, sweep: Sweep, measured: set[Layout]
 ) -> tuple[Candidate, ...]:
     """Among equals, fewer and larger stripes come first: they burden the file system less."""
     order = sorted(

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from longpole import _native
 from longpole._base.samples import Floats
 from longpole._features.blame import strata
-from longpole._features.blame.result import Standing
-from longpole._features.blame.slowdown import Contest, Yardstick
+from longpole._features.blame.result import RankedMember
+from longpole._features.blame.slowdown import GroupedSamples, PeerBaseline
 from longpole._models.rank_tests import Codes, van_elteren
 from longpole._models.summary import correlation_time
 
@@ -19,87 +19,87 @@ MAX_PASSES = 5
 
 
 def judge(
-    contest: Contest, alpha: float, min_slowdown: float, tests: int
-) -> tuple[list[Standing], list[Standing]]:
+    grouped: GroupedSamples, alpha: float, min_slowdown: float, tests: int
+) -> tuple[list[RankedMember], list[RankedMember]]:
     """The suspects and the rest. ``tests`` is the number of comparisons in the whole family.
 
     A gross straggler hides a milder one, so the comparison is repeated without the suspects found.
     """
     findings: dict[int, tuple[str, float]] = {}
-    fast = _unusually_fast(contest, min_slowdown)
+    fast = _unusually_fast(grouped, min_slowdown)
     for _ in range(MAX_PASSES):
-        comparison = _Comparison(contest, {*findings, *fast}, tests)
+        comparison = _Comparison(grouped, {*findings, *fast}, tests)
         found = dict(comparison.findings(alpha, min_slowdown))
-        if not found or len(findings | found) + len(fast) >= len(np.unique(contest.members)):
+        if not found or len(findings | found) + len(fast) >= len(np.unique(grouped.members)):
             break
         findings |= found
     else:
-        comparison = _Comparison(contest, {*findings, *fast}, tests)
-    standings = {
-        member: comparison.standing(member, *findings.get(member, ("median", None)))
-        for member in range(len(contest.rows_of))
-        if len(comparison.yardstick.ratios_of(member))
+        comparison = _Comparison(grouped, {*findings, *fast}, tests)
+    ranked = {
+        member: comparison.ranked_member(member, *findings.get(member, ("median", None)))
+        for member in range(len(grouped.rows_of))
+        if len(comparison.baseline.ratios_of(member))
     }
-    suspects = [standing for member, standing in standings.items() if member in findings]
-    return suspects, [standing for member, standing in standings.items() if member not in findings]
+    suspects = [ranked_member for member, ranked_member in ranked.items() if member in findings]
+    return suspects, [ranked_member for member, ranked_member in ranked.items() if member not in findings]
 
 
-def _unusually_fast(contest: Contest, factor: float) -> set[int]:
+def _unusually_fast(grouped: GroupedSamples, factor: float) -> set[int]:
     """A minority that is faster, as a flash pool is, must not make suspects of everyone else."""
-    ratios = strata.relative(contest.values, contest.strata, np.ones(len(contest.values), bool))
-    medians = strata.medians(np.nan_to_num(ratios, nan=1.0), contest.members, 0)
+    ratios = strata.relative(grouped.values, grouped.strata, np.ones(len(grouped.values), bool))
+    medians = strata.medians(np.nan_to_num(ratios, nan=1.0), grouped.members, 0)
     typical = np.nanquantile(medians, 0.5, method="lower")
     fast = medians * factor < typical
     # Where few share a stratum, a straggler's peers look fast beside it, and it would be left with none.
-    rest = ~fast[contest.members]
-    members = contest.members[rest]
-    stranded = np.setdiff1d(members, members[strata.has_peers(members, contest.strata[rest])])
+    rest = ~fast[grouped.members]
+    members = grouped.members[rest]
+    stranded = np.setdiff1d(members, members[strata.has_peers(members, grouped.strata[rest])])
     return set() if len(stranded) else set(np.flatnonzero(fast).tolist())
 
 
 class _Comparison:
     """One round of tests. Members set aside are measured against the rest, but are no one's peers."""
 
-    def __init__(self, contest: Contest, aside: set[int], tests: int) -> None:
-        self._contest, self._aside, self._tests = contest, aside, tests
-        healthy = ~np.isin(contest.members, list(aside))
-        members, layers = contest.members[healthy], contest.strata[healthy]
-        levels = strata.levels(contest.values[healthy], layers)
+    def __init__(self, grouped: GroupedSamples, aside: set[int], tests: int) -> None:
+        self._grouped, self._aside, self._tests = grouped, aside, tests
+        healthy = ~np.isin(grouped.members, list(aside))
+        members, layers = grouped.members[healthy], grouped.strata[healthy]
+        levels = strata.levels(grouped.values[healthy], layers)
         self._correlation_time = _correlation_time(levels, members)
-        self.yardstick = Yardstick(contest, aside, self._correlation_time)
+        self.baseline = PeerBaseline(grouped, aside, self._correlation_time)
         self._p_values = {
-            name: van_elteren(levels, members, layers, len(contest.rows_of), self._correlation_time)
+            name: van_elteren(levels, members, layers, len(grouped.rows_of), self._correlation_time)
             if level == 0.5
-            else share_test(levels > level, members, layers, len(contest.rows_of), self._correlation_time)
+            else share_test(levels > level, members, layers, len(grouped.rows_of), self._correlation_time)
             for name, level in STATISTICS.items()
         }
 
     def findings(self, alpha: float, min_slowdown: float) -> Iterator[tuple[int, tuple[str, float]]]:
         """Each new suspect, with the first statistic in which it is slower both surely and by enough."""
-        for member in set(range(len(self._contest.rows_of))) - self._aside:
+        for member in set(range(len(self._grouped.rows_of))) - self._aside:
             sure = {name: p_value for name in STATISTICS if (p_value := self._p_value(member, name)) <= alpha}
-            yardstick = self._fair_yardstick(member) if sure else self.yardstick
+            baseline = self._fair_baseline(member) if sure else self.baseline
             for name, p_value in sure.items():
-                if yardstick.slowdown(member, STATISTICS[name]).value >= min_slowdown:
+                if baseline.slowdown(member, STATISTICS[name]).value >= min_slowdown:
                     yield member, (name, p_value)
                     break
 
-    def _fair_yardstick(self, member: int) -> Yardstick:
+    def _fair_baseline(self, member: int) -> PeerBaseline:
         """A member that fills much of its strata would drag their medians along, and look less slow."""
-        own = self._contest.strata[self._contest.rows_of[member]]
-        if len(own) < 0.1 * np.bincount(self._contest.strata)[np.unique(own)].sum():
-            return self.yardstick
-        return Yardstick(self._contest, {*self._aside, member}, self._correlation_time)
+        own = self._grouped.strata[self._grouped.rows_of[member]]
+        if len(own) < 0.1 * np.bincount(self._grouped.strata)[np.unique(own)].sum():
+            return self.baseline
+        return PeerBaseline(self._grouped, {*self._aside, member}, self._correlation_time)
 
-    def standing(self, member: int, statistic: str, p_value: float | None) -> Standing:
-        n = len(self.yardstick.ratios_of(member))
+    def ranked_member(self, member: int, statistic: str, p_value: float | None) -> RankedMember:
+        n = len(self.baseline.ratios_of(member))
         levels = {
             name: p for name, p in STATISTICS.items() if name == statistic or n * (1 - p) >= 2 or p == 0.5
         }
-        ratios = {name: self.yardstick.slowdown(member, level) for name, level in levels.items()}
-        return Standing(
-            name=self._contest.names[member],
-            by=self._contest.by,
+        ratios = {name: self.baseline.slowdown(member, level) for name, level in levels.items()}
+        return RankedMember(
+            name=self._grouped.names[member],
+            by=self._grouped.by,
             verdict="alike" if p_value is None else "suspect",
             n=n,
             slowdown=ratios[statistic].value,

@@ -9,25 +9,25 @@ from numpy.typing import NDArray
 
 from longpole._base.results import Estimate
 from longpole._features.blame.comparison import share_test
-from longpole._features.blame.result import Standing
-from longpole._features.blame.slowdown import Contest
+from longpole._features.blame.result import RankedMember
+from longpole._features.blame.slowdown import GroupedSamples
 
 
-def as_values(contest: Contest, failed: NDArray[np.bool_]) -> Contest:
+def as_values(grouped: GroupedSamples, failed: NDArray[np.bool_]) -> GroupedSamples:
     """In which a failure is a very slow request, and all others are alike."""
-    return replace(contest, values=np.where(failed[contest.rows], 1e9, 1.0))
+    return replace(grouped, values=np.where(failed[grouped.rows], 1e9, 1.0))
 
 
-def failing(contest: Contest, alpha: float, min_slowdown: float) -> Iterator[Standing]:
-    """Every member's standing. ``contest`` comes from ``as_values``."""
-    failed, count = contest.values > 1, len(contest.rows_of)
-    own, sizes = np.bincount(contest.members, failed, count), np.bincount(contest.members, minlength=count)
-    p_values = share_test(failed, contest.members, contest.strata, count)
-    answers = (own < sizes)[contest.members]
+def failing(grouped: GroupedSamples, alpha: float, min_slowdown: float) -> Iterator[RankedMember]:
+    """Every member's place. ``grouped`` comes from ``as_values``."""
+    failed, count = grouped.values > 1, len(grouped.rows_of)
+    own, sizes = np.bincount(grouped.members, failed, count), np.bincount(grouped.members, minlength=count)
+    p_values = share_test(failed, grouped.members, grouped.strata, count)
+    answers = (own < sizes)[grouped.members]
 
     def peers(member: int) -> NDArray[np.bool_]:
-        shared = np.isin(contest.strata, contest.strata[contest.rows_of[member]])
-        return np.where(contest.members == member, False, shared)
+        shared = np.isin(grouped.strata, grouped.strata[grouped.rows_of[member]])
+        return np.where(grouped.members == member, False, shared)
 
     for member in np.flatnonzero(sizes).tolist():
         p_value, rate = p_values[member], own[member] / sizes[member]
@@ -37,9 +37,9 @@ def failing(contest: Contest, alpha: float, min_slowdown: float) -> Iterator[Sta
         p_value = min(1.0, float(p_value * np.count_nonzero(sizes)))
         is_suspect = rate and p_value <= alpha and rate >= min_slowdown * failed[peers(member)].mean()
         slowdown = math.inf if is_suspect else 1.0
-        yield Standing(
-            name=contest.names[member],
-            by=contest.by,
+        yield RankedMember(
+            name=grouped.names[member],
+            by=grouped.by,
             verdict="suspect" if is_suspect else "alike",
             n=int(sizes[member]),
             failed=int(own[member]),

@@ -7,7 +7,7 @@ import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.samples import Samples
-from longpole._features.blame.result import Gain, Standing
+from longpole._features.blame.result import Gain, RankedMember
 from longpole._models.method import Method
 from longpole._models.predictor import Question
 from longpole._models.storage.levels import NO_ONE, Level, by_kind
@@ -16,7 +16,7 @@ from longpole._models.storage.slowest import Slowest
 
 
 def gain(
-    samples: Samples, by: str, suspects: Sequence[Standing], requests: int | None, method: Method
+    samples: Samples, by: str, suspects: Sequence[RankedMember], requests: int | None, method: Method
 ) -> Gain | None:
     """For the commonest kind of request that names its member. None if that has too few samples."""
     if not suspects:

@@ -12,7 +12,7 @@ from longpole._models.predictor import Predicted
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing(Result):
+class RankedMember(Result):
     """One target or host, against its peers that are not suspects."""
 
     name: str
@@ -67,9 +67,9 @@ class Blame(Reportable):
     unit: str | None
     alpha: float
     min_slowdown: float
-    suspects: tuple[Standing, ...]
+    suspects: tuple[RankedMember, ...]
     """Worst first. Empty when all are alike."""
-    ranking: tuple[Standing, ...]
+    ranking: tuple[RankedMember, ...]
     """The suspects, the undecided, and then everyone else by median."""
     gains: tuple[Gain, ...]
     sources: tuple[str, ...]

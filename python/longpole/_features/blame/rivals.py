@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from longpole._base.results import Estimate
 from longpole._base.samples import Floats
 from longpole._features.blame import strata
-from longpole._features.blame.result import Standing
-from longpole._features.blame.slowdown import Contest
+from longpole._features.blame.result import RankedMember
+from longpole._features.blame.slowdown import GroupedSamples
 from longpole._models.intervals import ratio_to
 from longpole._models.rank_tests import Codes, mann_whitney_above
 
@@ -27,10 +27,10 @@ PAUSE = 8
 
 @dataclass(frozen=True)
 class Rival:
-    """One other explanation, set against one contest. For time, ``codes`` count the distinct moments."""
+    """One other explanation of the grouped samples. For time, ``codes`` count the distinct moments."""
 
     name: str
-    contest: Contest
+    grouped: GroupedSamples
     codes: Codes
     healthy: NDArray[np.bool_]
 
@@ -38,38 +38,38 @@ class Rival:
     def _cells(self) -> Codes:
         shared = self.codes
         if self.name == TIME:  # rows with the same moment stay together
-            shared = strata.stretches(self.contest.members)[np.searchsorted(self.codes, self.codes)]
-        return strata.combined([self.contest.strata, shared], len(shared))
+            shared = strata.stretches(self.grouped.members)[np.searchsorted(self.codes, self.codes)]
+        return strata.combined([self.grouped.strata, shared], len(shared))
 
     @cached_property
     def _ratios(self) -> Floats:
-        return strata.relative(self.contest.values, self._cells, self.healthy)
+        return strata.relative(self.grouped.values, self._cells, self.healthy)
 
     @cached_property
     def _units(self) -> Codes:
         """Each member's separate files or periods."""
         if self.name != TIME:
-            return strata.combined([self.contest.members, self.codes], len(self.codes))
+            return strata.combined([self.grouped.members, self.codes], len(self.codes))
         periods = np.zeros(len(self.codes), np.intp)
-        for rows in self.contest.rows_of:
+        for rows in self.grouped.rows_of:
             if len(gaps := np.diff(self.codes[rows])):
                 periods[rows[1:]] = np.cumsum(gaps > PAUSE * max(np.median(gaps), 1))
-        return strata.combined([self.contest.members, periods], len(periods))
+        return strata.combined([self.grouped.members, periods], len(periods))
 
     def is_allowed_for(self) -> bool:
-        """Whether the contest has compared only rows that share it."""
-        return self.name != TIME and self._cells.max() + 1 == len(np.unique(self.contest.strata))
+        """Whether the grouping has compared only rows that share it."""
+        return self.name != TIME and self._cells.max() + 1 == len(np.unique(self.grouped.strata))
 
     def beside_peers(self, member: int, level: float) -> tuple[Estimate, bool]:
         """The slowdown where the rival is the same, and whether most healthy rows took part in that."""
-        rows = self.contest.rows_of[member]
+        rows = self.grouped.rows_of[member]
         rows = self._among_others(rows) if self.name == TIME else rows
         rows = rows[np.isfinite(self._ratios[rows])]
         if not len(rows):
             return Estimate(math.nan, None, None), False
         peers = self._ratios[self.healthy & np.isin(self._cells, self._cells[rows])]
-        alike = self.healthy & np.isin(self.contest.strata, self.contest.strata[rows])
-        is_whole = 2 * len(peers) >= alike.sum() and 2 * len(rows) >= len(self.contest.rows_of[member])
+        alike = self.healthy & np.isin(self.grouped.strata, self.grouped.strata[rows])
+        is_whole = 2 * len(peers) >= alike.sum() and 2 * len(rows) >= len(self.grouped.rows_of[member])
         base = float(np.quantile(peers, level, method="lower")) or math.nan
         return ratio_to(np.sort(self._ratios[rows]), base, len(peers), level), bool(is_whole)
 
@@ -83,31 +83,31 @@ class Rival:
 
     def chance(self, member: int, level: float) -> float:
         """That its units would rank so high among the healthy members', if each were one draw."""
-        ratios = np.nan_to_num(strata.relative(self.contest.values, self.contest.strata, self.healthy), nan=1)
+        ratios = np.nan_to_num(strata.relative(self.grouped.values, self.grouped.strata, self.healthy), nan=1)
         if level == 0.5:
             scores = strata.medians(ratios, self._units, 0)
         else:
             slow = ratios > np.quantile(ratios[self.healthy], level, method="lower")
             scores = np.bincount(self._units, slow) / np.bincount(self._units)
-        own = scores[np.unique(self._units[self.contest.rows_of[member]])]
+        own = scores[np.unique(self._units[self.grouped.rows_of[member]])]
         return mann_whitney_above(own, np.sort(scores[np.unique(self._units[self.healthy])]))
 
 
-def rivals_of(contest: Contest, columns: Mapping[str, Codes], suspects: Set[int]) -> Iterator[Rival]:
-    healthy = ~np.isin(contest.members, list(suspects))
+def rivals_of(grouped: GroupedSamples, columns: Mapping[str, Codes], suspects: Set[int]) -> Iterator[Rival]:
+    healthy = ~np.isin(grouped.members, list(suspects))
     for name, codes in columns.items():
-        rival = Rival(name, contest, codes[contest.rows], healthy)
+        rival = Rival(name, grouped, codes[grouped.rows], healthy)
         if np.ptp(rival.codes) and not rival.is_allowed_for():
             yield rival
 
 
 def examined(
-    suspect: Standing, level: float, rivals: list[Rival], alpha: float, min_slowdown: float
-) -> Standing:
+    suspect: RankedMember, level: float, rivals: list[Rival], alpha: float, min_slowdown: float
+) -> RankedMember:
     """With the ``verdict`` that is left when every rival has been heard."""
     undecided = None
     for rival in rivals:
-        member = rival.contest.names.index(suspect.name)
+        member = rival.grouped.names.index(suspect.name)
         beside, is_whole = rival.beside_peers(member, level)
         # A suspect at the threshold must not fall just because it is measured twice.
         is_enough = beside.value >= min(min_slowdown, suspect.slowdown**0.75)
@@ -119,11 +119,11 @@ def examined(
                 suspect = _measured(suspect, beside)
         elif not is_enough and (beside.high or math.inf) < min_slowdown:
             return replace(_measured(suspect, beside), verdict="cleared", rival=rival.name, p_value=1.0)
-        elif rival.chance(member, level) * len(rival.contest.rows_of) > alpha:
+        elif rival.chance(member, level) * len(rival.grouped.rows_of) > alpha:
             undecided = undecided or rival.name
     return replace(suspect, verdict="undecided", rival=undecided) if undecided else suspect
 
 
-def _measured(standing: Standing, slowdown: Estimate) -> Standing:
-    ratios = {} if standing.statistic == "failures" else {standing.statistic: slowdown.value}
-    return replace(standing, slowdown=slowdown.value, interval=slowdown, ratios=ratios)
+def _measured(ranked_member: RankedMember, slowdown: Estimate) -> RankedMember:
+    ratios = {} if ranked_member.statistic == "failures" else {ranked_member.statistic: slowdown.value}
+    return replace(ranked_member, slowdown=slowdown.value, interval=slowdown, ratios=ratios)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from longpole._base.samples import Floats, Samples
 from longpole._base.wording import printable
 from longpole._features.blame import strata
-from longpole._features.blame.result import HeatMap, Standing
-from longpole._features.blame.slowdown import Contest
+from longpole._features.blame.result import HeatMap, RankedMember
+from longpole._features.blame.slowdown import GroupedSamples
 from longpole._inputs.tables import headers
 from longpole._models.rank_tests import Codes
 from longpole._models.storage.levels import NO_ONE
@@ -60,7 +60,7 @@ class Rows:
     def members(self, factor: str) -> list[str]:
         return [name for name in self._names(factor) if name not in NO_ONE]
 
-    def contest(self, factor: str) -> tuple[Contest | None, bool]:
+    def grouped(self, factor: str) -> tuple[GroupedSamples | None, bool]:
         """Targets are compared from the same host, and hosts on the same target, if they are crossed.
 
         The second value says whether they are.
@@ -79,10 +79,10 @@ class Rows:
         if not usable.any():
             return None, are_crossed
         rows = known[usable]
-        contest = Contest(
+        grouped = GroupedSamples(
             factor, self._names(factor), self._values[rows], members[usable], layers[usable], rows
         )
-        return contest, are_crossed
+        return grouped, are_crossed
 
     def rivals(self, factor: str) -> dict[str, Codes]:
         """What else the samples say about each request, that could have made it slow."""
@@ -102,7 +102,7 @@ class Rows:
             found["directory"] = self._codes(directory)
         return found
 
-    def heat_maps(self, factors: Sequence[str], ranking: Sequence[Standing]) -> Iterator[HeatMap]:
+    def heat_maps(self, factors: Sequence[str], ranking: Sequence[RankedMember]) -> Iterator[HeatMap]:
         """Targets against hosts if both vary, and each against time."""
         ratios = strata.relative(self._values, self._like(factors[0]), np.ones(len(self._values), bool))
         worst_first = {factor: [one.name for one in ranking if one.by == factor] for factor in factors}

@@ -18,12 +18,12 @@ from longpole._features.blame.comparison import STATISTICS, judge, take_turns
 from longpole._features.blame.gain import gain
 from longpole._features.blame.options import BlameOptions, Criteria
 from longpole._features.blame.requests import answered_only, holds_rates, with_attempts
-from longpole._features.blame.result import Blame, Standing
+from longpole._features.blame.result import Blame, RankedMember
 from longpole._features.blame.rivals import examined, rivals_of
 from longpole._features.blame.rows import DIRECTORIES, FACTORS, FILES, Rows, meaning_of
-from longpole._features.blame.slowdown import Contest
+from longpole._features.blame.slowdown import GroupedSamples
 from longpole._features.blame.unknowns import names_of, unknowns_of
-from longpole._models.groups import Selection
+from longpole._models.groups import Grouping
 from longpole._models.method import Method
 from longpole._models.storage.levels import LABELS, NO_ONE
 
@@ -38,7 +38,7 @@ def blame(options: BlameOptions) -> Blame:
     """
     by = options.by
     optional = [name for name in (*LABELS, *FILES, *DIRECTORIES) if name not in (by, by and meaning_of(by))]
-    samples = options.part(Selection).read(
+    samples = options.part(Grouping).read(
         options.data, [by] if by else [], optional, attempts=True, rounds=True
     )
     if not options.unit and any(one.code == "fio_log_assumed" for one in samples.warnings):
@@ -74,10 +74,10 @@ def blame_samples(samples: Samples, method: Method, criteria: Criteria = _USUAL)
     everything = with_attempts(samples)
     answered = answered_only(everything)
     rows = Rows(answered)
-    arranged = [rows.contest(factor) for factor in factors]
-    contests = [contest for contest, _ in arranged if contest]
-    slow = [*_by_speed(rows, contests, alpha, min_slowdown)]
-    if {one.by for one in slow} != {contest.by for contest in contests}:
+    arranged = [rows.grouped(factor) for factor in factors]
+    groupings = [grouped for grouped, _ in arranged if grouped]
+    slow = [*_by_speed(rows, groupings, alpha, min_slowdown)]
+    if {one.by for one in slow} != {grouped.by for grouped in groupings}:
         raise InputError(
             "most values are zero or negative, so none can be so many times slower than another."
         )
@@ -92,8 +92,8 @@ def blame_samples(samples: Samples, method: Method, criteria: Criteria = _USUAL)
     suspects = [one for one in ranking if one.verdict == "suspect"]
     timed = [one for one in slow if one.verdict == "suspect" and not holds_rates(samples)]
     gains = (
-        gain(answered, contest.by, [one for one in timed if one.by == contest.by], slowest_of, method)
-        for contest in contests
+        gain(answered, grouped.by, [one for one in timed if one.by == grouped.by], slowest_of, method)
+        for grouped in groupings
     )
     unknowns = [
         *unread(samples.warnings),
@@ -103,7 +103,7 @@ def blame_samples(samples: Samples, method: Method, criteria: Criteria = _USUAL)
     are_crossed = all(
         crossed for factor, (_, crossed) in zip(factors, arranged, strict=True) if meaning_of(factor)
     )
-    caveats = _caveats(ranking, contests, rows, everything, are_crossed)
+    caveats = _caveats(ranking, groupings, rows, everything, are_crossed)
     return Blame(
         gate=Gate.of(bool(suspects), unknowns),
         n=len(samples.values),
@@ -116,43 +116,43 @@ def blame_samples(samples: Samples, method: Method, criteria: Criteria = _USUAL)
         sources=samples.sources,
         settings=samples.settings,
         warnings=tuple(dict.fromkeys([*samples.warnings, *caveats, *unknowns])),
-        heat_maps=tuple(rows.heat_maps([contest.by for contest in contests], ranking)) if contests else (),
+        heat_maps=tuple(rows.heat_maps([grouped.by for grouped in groupings], ranking)) if groupings else (),
     )
 
 
 def _by_speed(
-    rows: Rows, contests: Sequence[Contest], alpha: float, min_slowdown: float
-) -> Iterator[Standing]:
-    tests = len(STATISTICS) * sum(len(np.unique(contest.members)) for contest in contests)
-    for contest in contests:
-        suspects, others = judge(contest, alpha, min_slowdown, tests)
-        yield from _examined(rows, contest, [*suspects, *others], alpha, min_slowdown)
+    rows: Rows, groupings: Sequence[GroupedSamples], alpha: float, min_slowdown: float
+) -> Iterator[RankedMember]:
+    tests = len(STATISTICS) * sum(len(np.unique(grouped.members)) for grouped in groupings)
+    for grouped in groupings:
+        suspects, others = judge(grouped, alpha, min_slowdown, tests)
+        yield from _examined(rows, grouped, [*suspects, *others], alpha, min_slowdown)
 
 
 def _by_failures(
     samples: Samples, marks: NDArray[np.bool_], factors: Sequence[str], alpha: float, min_slowdown: float
-) -> Iterator[Standing]:
+) -> Iterator[RankedMember]:
     if not marks.any():
         return
     # A failed request may have logged no size or layout.
     rows = Rows(replace(samples, kinds=tuple(kind for kind in samples.kinds if kind == "op")))
-    for contest in filter(None, (rows.contest(factor)[0] for factor in factors)):
-        marked = failures.as_values(contest, rows.in_order(marks))
+    for grouped in filter(None, (rows.grouped(factor)[0] for factor in factors)):
+        marked = failures.as_values(grouped, rows.in_order(marks))
         found = [*failures.failing(marked, alpha / len(factors), min_slowdown)]
         yield from _examined(rows, marked, found, alpha, min_slowdown)
 
 
 def _examined(
-    rows: Rows, contest: Contest, standings: Sequence[Standing], alpha: float, min_slowdown: float
-) -> Iterator[Standing]:
-    suspects = {contest.names.index(one.name) for one in standings if one.verdict == "suspect"}
-    rivals = [*rivals_of(contest, rows.rivals(contest.by), suspects)] if suspects else []
-    for one in standings:
+    rows: Rows, grouped: GroupedSamples, ranked: Sequence[RankedMember], alpha: float, min_slowdown: float
+) -> Iterator[RankedMember]:
+    suspects = {grouped.names.index(one.name) for one in ranked if one.verdict == "suspect"}
+    rivals = [*rivals_of(grouped, rows.rivals(grouped.by), suspects)] if suspects else []
+    for one in ranked:
         level = STATISTICS.get(one.statistic) or 1 - one.failed / one.n / 2
         yield examined(one, level, rivals, alpha, min_slowdown) if one.verdict == "suspect" else one
 
 
-def _ranked(slow: Sequence[Standing], failing: Sequence[Standing]) -> list[Standing]:
+def _ranked(slow: Sequence[RankedMember], failing: Sequence[RankedMember]) -> list[RankedMember]:
     """Each member once, by the graver of its two verdicts."""
     gravity = {"suspect": 0, "undecided": 1, "cleared": 2, "alike": 2}
     members = {(one.by, one.name): one for one in slow}
@@ -166,7 +166,7 @@ def _ranked(slow: Sequence[Standing], failing: Sequence[Standing]) -> list[Stand
 
 
 def _unjudged(
-    rows: Rows, factors: Sequence[str], compared: Sequence[Standing], blank: Sequence[Standing]
+    rows: Rows, factors: Sequence[str], compared: Sequence[RankedMember], blank: Sequence[RankedMember]
 ) -> Iterator[Caveat]:
     if silent := [one for one in blank if one.verdict in ("suspect", "undecided")]:
         message = f"more requests of {names_of(silent)} have no value than chance explains."
@@ -180,7 +180,11 @@ def _unjudged(
 
 
 def _caveats(
-    ranking: Sequence[Standing], contests: Sequence[Contest], rows: Rows, samples: Samples, are_crossed: bool
+    ranking: Sequence[RankedMember],
+    groupings: Sequence[GroupedSamples],
+    rows: Rows,
+    samples: Samples,
+    are_crossed: bool,
 ) -> Iterator[Caveat]:
     if not are_crossed and not any(one.verdict in ("suspect", "undecided") for one in ranking):
         yield Caveat(
@@ -193,12 +197,12 @@ def _caveats(
         yield Caveat(
             "cleared", f"{names} only seemed to stand out: others did as badly with the same {rival}."
         )
-    for contest in contests:
-        is_accused = any((one.by, one.verdict) == (contest.by, "suspect") for one in ranking)
-        if is_accused and samples.starts is None and not take_turns(contest.members):
+    for grouped in groupings:
+        is_accused = any((one.by, one.verdict) == (grouped.by, "suspect") for one in ranking)
+        if is_accused and samples.starts is None and not take_turns(grouped.members):
             yield Caveat(
                 "one_after_another",
-                f"the rows hold one {contest.by} after another, and no times. If they were measured so, "
+                f"the rows hold one {grouped.by} after another, and no times. If they were measured so, "
                 "a change of load can pass for a straggler.",
                 "Add a column named timestamp.",
             )

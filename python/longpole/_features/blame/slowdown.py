@@ -15,7 +15,7 @@ from longpole._models.rank_tests import Codes
 
 
 @dataclass(frozen=True)
-class Contest:
+class GroupedSamples:
     """Rows in time order, each with its member (a target or a host) and its stratum."""
 
     by: str
@@ -31,17 +31,17 @@ class Contest:
         return np.split(np.argsort(self.members, kind="stable"), np.cumsum(np.bincount(self.members))[:-1])
 
 
-class Yardstick:
+class PeerBaseline:
     """Every value over its stratum's median. Members set aside are measured, but are no one's peers."""
 
-    def __init__(self, contest: Contest, aside: Set[int], correlation_time: float) -> None:
-        self._contest, self._aside, self._correlation_time = contest, aside, correlation_time
-        healthy = ~np.isin(contest.members, list(aside))
-        self._ratios = strata.relative(contest.values, contest.strata, healthy)
+    def __init__(self, grouped: GroupedSamples, aside: Set[int], correlation_time: float) -> None:
+        self._grouped, self._aside, self._correlation_time = grouped, aside, correlation_time
+        healthy = ~np.isin(grouped.members, list(aside))
+        self._ratios = strata.relative(grouped.values, grouped.strata, healthy)
         self._pool = np.sort(self._ratios[healthy & np.isfinite(self._ratios)])
 
     def ratios_of(self, member: int) -> Floats:
-        ratios = self._ratios[self._contest.rows_of[member]]
+        ratios = self._ratios[self._grouped.rows_of[member]]
         return np.sort(ratios[np.isfinite(ratios)])
 
     def slowdown(self, member: int, level: float) -> Estimate:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from longpole._base.units import format_number, format_value
 from longpole._base.wording import counted, printable
-from longpole._features.blame.result import Blame, Gain, HeatMap, Standing
+from longpole._features.blame.result import Blame, Gain, HeatMap, RankedMember
 from longpole._models.groups import describe
 from longpole._render import phrases
 from longpole._render.blocks import Block, Section, Table, Text
@@ -54,7 +54,7 @@ def findings(blame: Blame, most: int = SHOWN) -> Iterator[Block]:
     yield from (Text(_gain(gain, blame.unit)) for gain in blame.gains)
 
 
-def _suspect(suspect: Standing, least: float) -> str:
+def _suspect(suspect: RankedMember, least: float) -> str:
     failures = (
         f"{suspect.failed:,} of {counted(suspect.n, 'request')} of {_name(suspect)} failed or timed out."
     )
@@ -69,8 +69,8 @@ def _suspect(suspect: Standing, least: float) -> str:
     return f"{text} {failures}" if suspect.failed else text
 
 
-def _name(standing: Standing) -> str:
-    return f"{standing.by} {printable(standing.name)}"
+def _name(ranked_member: RankedMember) -> str:
+    return f"{ranked_member.by} {printable(ranked_member.name)}"
 
 
 def _gain(gain: Gain, unit: str | None) -> str:
@@ -101,7 +101,7 @@ def ranking(blame: Blame, most: int) -> Table:
     return Table(rows, "<>>>>>><")
 
 
-def _remark(one: Standing) -> str:
+def _remark(one: RankedMember) -> str:
     return ", ".join(
         filter(None, [one.verdict * (one.verdict != "alike"), f"{one.failed:,} failed" * bool(one.failed)])
     )

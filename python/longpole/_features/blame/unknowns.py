@@ -6,7 +6,7 @@ from longpole._base.gates import LARGE
 from longpole._base.results import Caveat
 from longpole._base.units import format_number
 from longpole._base.wording import counted, listing, printable
-from longpole._features.blame.result import Standing
+from longpole._features.blame.result import RankedMember
 
 FEW_SAMPLES = 10
 _MORE_SAMPLES = "Aim for 100 samples each to judge the median, and 1,000 for the tail."
@@ -19,11 +19,11 @@ _WHAT_DECIDES = {
 }
 
 
-def names_of(standings: Sequence[Standing]) -> str:
-    return listing([f"{one.by} {printable(one.name)}" for one in standings], 3)
+def names_of(ranked: Sequence[RankedMember]) -> str:
+    return listing([f"{one.by} {printable(one.name)}" for one in ranked], 3)
 
 
-def unknowns_of(ranking: Sequence[Standing], min_slowdown: float) -> Iterator[Caveat]:
+def unknowns_of(ranking: Sequence[RankedMember], min_slowdown: float) -> Iterator[Caveat]:
     yield from _confounded([one for one in ranking if one.verdict == "undecided"])
     alike = [one for one in ranking if one.verdict == "alike"]
     for by in dict.fromkeys(one.by for one in alike):
@@ -53,7 +53,7 @@ def unknowns_of(ranking: Sequence[Standing], min_slowdown: float) -> Iterator[Ca
         )
 
 
-def _confounded(undecided: Sequence[Standing]) -> Iterator[Caveat]:
+def _confounded(undecided: Sequence[RankedMember]) -> Iterator[Caveat]:
     for by, rival in dict.fromkeys((one.by, one.rival or "") for one in undecided):
         some = [one for one in undecided if (one.by, one.rival) == (by, rival)]
         trouble = (

@@ -8,7 +8,7 @@ from longpole._features.check.result import Answer, Check, GroupCheck
 from longpole._features.fit.run import GroupFit, fit_group
 from longpole._features.predict.prediction import GroupPrediction, on_the_storage
 from longpole._features.predict.run import storage_models
-from longpole._models.groups import Selection
+from longpole._models.groups import Grouping
 from longpole._models.method import Method
 from longpole._models.predictor import Question
 from longpole._models.storage.curves import REPLICATES
@@ -21,7 +21,7 @@ FAMILIES = ("gev", "splice")
 
 def analysed(check: Check, nodes: int | None, method: Method) -> Check:
     try:
-        samples = Selection().read(check.samples, optional_labels=LABELS, rounds=True)
+        samples = Grouping().read(check.samples, optional_labels=LABELS, rounds=True)
         models, skipped = storage_models(samples, method)
     except InputError as cause:
         raise LongpoleError(
@@ -30,7 +30,7 @@ def analysed(check: Check, nodes: int | None, method: Method) -> Check:
         ) from cause
     models.sort(key=lambda model: OPS.index(str(model.key["op"])))
     answers = [_answer(check, on_the_storage(model, Question(check.slowest_of), nodes)) for model in models]
-    levels = prepare(Selection().split(samples), check.unit)[0]
+    levels = prepare(Grouping().split(samples), check.unit)[0]
     groups = [
         _group(level, answer, method)
         for answer in answers

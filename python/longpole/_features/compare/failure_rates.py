@@ -9,7 +9,7 @@ from longpole._base.wording import counted, shorten
 from longpole._features.compare.measurements import Evidence, Tally
 from longpole._features.compare.pairs import kernel_of
 from longpole._features.compare.result import FailureComparison, Share, Verdict
-from longpole._features.compare.verdicts import Standard
+from longpole._features.compare.verdicts import Threshold
 from longpole._models.rank_tests import fisher, holm
 
 NOTABLE_RISE = 0.1
@@ -37,7 +37,7 @@ def _sum(subject: Subject, tallies: Sequence[Tally]) -> Tally:
     )
 
 
-def judge(totals: Totals, standard: Standard) -> list[FailureComparison]:
+def judge(totals: Totals, threshold: Threshold) -> list[FailureComparison]:
     failing = [(old, new) for old, new in totals if old.failed or new.failed]
     # Failures come in spells, each of which is one piece of bad luck. Those before show how long.
     tests = [
@@ -50,7 +50,7 @@ def judge(totals: Totals, standard: Standard) -> list[FailureComparison]:
     ]
 
     def verdict(excess: float, p: float) -> Verdict:
-        return "no_evidence" if p > standard.alpha else "worse" if excess > 0 else "better"
+        return "no_evidence" if p > threshold.alpha else "worse" if excess > 0 else "better"
 
     return [
         FailureComparison(

@@ -17,7 +17,7 @@ from longpole._features.compare.pairs import Pair, pair
 from longpole._features.compare.result import Comparison, FailureComparison, MetricComparison
 from longpole._features.compare.split import Part, parts_of, split
 from longpole._features.compare.unknowns import unknowns_of
-from longpole._features.compare.verdicts import Standard, judge
+from longpole._features.compare.verdicts import Threshold, judge
 from longpole._features.watch.decisions import is_chosen
 from longpole._features.watch.environment import differences
 from longpole._features.watch.series import Difference
@@ -49,27 +49,27 @@ def compare(options: CompareOptions) -> Comparison:
         raise InputError("name BEFORE and AFTER, or else divide one history with --split-at TIME.")
     earlier, later = (_directed(side, options.better) for side in _only(options.metrics, sides))
     return compare_sides(
-        earlier, later, Standard(options.alpha, options.min_change), options.percent_of, loosely=not parts
+        earlier, later, Threshold(options.alpha, options.min_change), options.percent_of, loosely=not parts
     )
 
 
 def compare_sides(
     before: Evidence,
     after: Evidence,
-    standard: Standard,
+    threshold: Threshold,
     percent_of: PercentOf = "before",
     loosely: bool = False,
 ) -> Comparison:
     pairs, lost, pairing_warnings = pair(before, after, loosely)
-    metrics, totals = judge(pairs, standard), failure_rates.totals(before, after, loosely)
-    failures = failure_rates.judge(totals, standard)
+    metrics, totals = judge(pairs, threshold), failure_rates.totals(before, after, loosely)
+    failures = failure_rates.judge(totals, threshold)
     findings: list[MetricComparison | FailureComparison] = [*metrics, *failures]
     regressions = sum(each.verdict == "worse" for each in findings)
     of_reading = [*before.warnings, *after.warnings]
     unknowns = [
         *unread(of_reading),
         *failure_rates.unknowns(totals, failures),
-        *unknowns_of(pairs, metrics, lost, standard),
+        *unknowns_of(pairs, metrics, lost, threshold),
     ]
     warnings = [
         *of_reading,
@@ -81,7 +81,7 @@ def compare_sides(
     return Comparison(
         before=before.name,
         after=after.name,
-        alpha=standard.alpha,
+        alpha=threshold.alpha,
         percent_of=percent_of,
         gate=Gate.of(regressions > 0, list(dict.fromkeys(unknowns))),
         regressions=regressions,

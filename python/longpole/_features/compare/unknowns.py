@@ -10,7 +10,7 @@ from longpole._features.compare.caveats import worded
 from longpole._features.compare.measurements import Measurement
 from longpole._features.compare.pairs import Pair, described
 from longpole._features.compare.result import MetricComparison
-from longpole._features.compare.verdicts import Standard, inflation_of
+from longpole._features.compare.verdicts import Threshold, inflation_of
 from longpole._models.rank_tests import mann_whitney
 
 _MORE_RUNS = "Make more runs, or choose the metrics that matter with --metric."
@@ -35,22 +35,22 @@ def unknowns_of(
     pairs: Sequence[Pair],
     metrics: Sequence[MetricComparison],
     lost: Sequence[Measurement],
-    standard: Standard,
+    threshold: Threshold,
 ) -> Iterator[Caveat]:
     """``lost`` were measured before, and not after."""
     if lost:
         message = f"there is no value after for {counted(len(lost), 'metric')}: {described(lost)}."
         yield Caveat("not_measured", message, "Run them again, or leave them out with --metric or --kernel.")
     yield from worded(
-        _MESSAGES, metrics, (_codes(*both, standard) for both in zip(pairs, metrics, strict=True))
+        _MESSAGES, metrics, (_codes(*both, threshold) for both in zip(pairs, metrics, strict=True))
     )
 
 
-def _codes(sides: Pair, metric: MetricComparison, standard: Standard) -> Iterator[str]:
+def _codes(sides: Pair, metric: MetricComparison, threshold: Threshold) -> Iterator[str]:
     if metric.verdict == "worse":
         return
     worse_ways = {"smaller": [1], "larger": [-1], None: [1, -1]}[metric.better]
-    factor = max(LARGE, 1 + standard.min_change / 100)
+    factor = max(LARGE, 1 + threshold.min_change / 100)
     if min(metric.before.n, metric.after.n) < 2:
         yield "too_few_runs"
     elif metric.different and not metric.better:
@@ -58,18 +58,18 @@ def _codes(sides: Pair, metric: MetricComparison, standard: Standard) -> Iterato
     elif "worse" in (metric.ranks.verdict, metric.tail and metric.tail.verdict):
         yield "may_be_worse"
     elif not metric.different and not all(
-        _rules_out(sides, metric, 100 * (factor**way - 1), standard) for way in worse_ways
+        _rules_out(sides, metric, 100 * (factor**way - 1), threshold) for way in worse_ways
     ):
         yield "too_noisy"
 
 
-def _rules_out(sides: Pair, metric: MetricComparison, percent: float, standard: Standard) -> bool:
+def _rules_out(sides: Pair, metric: MetricComparison, percent: float, threshold: Threshold) -> bool:
     """Whether the means or the ranks show that the change stops short of ``percent``."""
     way = math.copysign(1, percent)
     if metric.before.sd == metric.after.sd == 0:  # a coarse clock, which leaves no interval
         return (
             way * (metric.after.mean - metric.before.mean)
-            <= abs(metric.before.mean) * standard.min_change / 100
+            <= abs(metric.before.mean) * threshold.min_change / 100
         )
     end = metric.interval.high if way > 0 else metric.interval.low
     if end is not None and way * end < way * percent:

@@ -22,7 +22,7 @@ SECOND_OPINION = 0.25
 
 
 @dataclass(frozen=True)
-class Standard:
+class Threshold:
     """What a change must meet to count."""
 
     alpha: float = 0.05
@@ -32,9 +32,9 @@ class Standard:
         return p_corrected <= self.alpha and not abs(change_percent) < self.min_change
 
 
-def judge(pairs: Sequence[Pair], standard: Standard) -> list[MetricComparison]:
+def judge(pairs: Sequence[Pair], threshold: Threshold) -> list[MetricComparison]:
     """Each metric is judged alone first. The correction can then only take verdicts back."""
-    alone = [_alone(before, after, standard.alpha / len(pairs)) for before, after in pairs]
+    alone = [_alone(before, after, threshold.alpha / len(pairs)) for before, after in pairs]
     of_means = holm([metric.p_corrected for metric in alone])
     of_ranks = holm([metric.ranks.p for metric in alone])
     of_tails = holm([metric.tail.p if metric.tail else math.nan for metric in alone])
@@ -42,28 +42,28 @@ def judge(pairs: Sequence[Pair], standard: Standard) -> list[MetricComparison]:
         replace(
             metric,
             p_corrected=p,
-            ranks=_corrected(metric.ranks, ranks_p, standard),
-            tail=metric.tail and _corrected(metric.tail, tail_p, standard),
+            ranks=_corrected(metric.ranks, ranks_p, threshold),
+            tail=metric.tail and _corrected(metric.tail, tail_p, threshold),
         )
         for metric, p, ranks_p, tail_p in zip(alone, of_means, of_ranks, of_tails, strict=True)
     ]
-    return [_decided(metric, standard) for metric in corrected]
+    return [_decided(metric, threshold) for metric in corrected]
 
 
-def _decided(metric: MetricComparison, standard: Standard) -> MetricComparison:
+def _decided(metric: MetricComparison, threshold: Threshold) -> MetricComparison:
     """The mean decides, unless it misses a worsening, as one straggler can make it do."""
-    by_mean = standard.met(metric.p_corrected, metric.change_percent)
+    by_mean = threshold.met(metric.p_corrected, metric.change_percent)
     if not (by_mean and metric.verdict != "better"):
         checks: dict[Basis, CrossCheck | None] = {"ranks": metric.ranks, "tail": metric.tail}
         for basis, check in checks.items():
-            is_sure = check and standard.met(check.p_corrected / SECOND_OPINION, check.change_percent)
+            is_sure = check and threshold.met(check.p_corrected / SECOND_OPINION, check.change_percent)
             if check and is_sure and (check.verdict == "worse" or not metric.better):
                 return replace(metric, shown_by=basis, verdict=check.verdict)
     return metric if by_mean else replace(metric, different=False, shown_by=None, verdict="no_evidence")
 
 
-def _corrected(check: Check, p: float, standard: Standard) -> Check:
-    verdict = check.verdict if standard.met(p, check.change_percent) else "no_evidence"
+def _corrected(check: Check, p: float, threshold: Threshold) -> Check:
+    verdict = check.verdict if threshold.met(p, check.change_percent) else "no_evidence"
     return replace(check, p_corrected=p, verdict=verdict)
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat, Estimate, Result
-from longpole._models.groups import Selection
+from longpole._models.groups import Grouping
 from longpole._models.matching import conversion, counterpart, no_counterpart
 from longpole._models.method import Method
 from longpole._models.summary import Prepared, prepare
@@ -23,11 +23,11 @@ class Congestion(Result):
 
 
 class Baseline:
-    def __init__(self, selection: Selection, data: object, unit: str | None) -> None:
+    def __init__(self, grouping: Grouping, data: object, unit: str | None) -> None:
         # A declared unit stands in for the baseline's only if that has none.
-        samples = replace(selection, unit=None).read(data)
-        factor = conversion(samples.unit or (unit if selection.unit else None), unit, "the baseline")
-        self._groups, _ = prepare(selection.split(replace(samples, values=samples.values * factor)), unit)
+        samples = replace(grouping, unit=None).read(data)
+        factor = conversion(samples.unit or (unit if grouping.unit else None), unit, "the baseline")
+        self._groups, _ = prepare(grouping.split(replace(samples, values=samples.values * factor)), unit)
         self.warnings = samples.warnings
 
     def compare(

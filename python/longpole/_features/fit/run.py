@@ -17,7 +17,7 @@ from longpole._features.fit.options import RETURN_PERIODS, FitOptions
 from longpole._features.fit.saved import SavedModel
 from longpole._models.distribution import Distribution
 from longpole._models.families import NAMES, NO_FIT
-from longpole._models.groups import Group, Key, Selection, as_tuple, only
+from longpole._models.groups import Group, Grouping, Key, as_tuple, only
 from longpole._models.method import Method
 from longpole._models.summary import Prepared, Summary, merge_warnings, prepare
 
@@ -82,7 +82,7 @@ class Fit(Reportable):
     sources: tuple[str, ...]
     settings: Mapping[str, str]
     warnings: tuple[Caveat, ...]
-    selection: Selection = internal()
+    grouping: Grouping = internal()
     method: Method = internal()
 
     @property
@@ -105,7 +105,7 @@ class Fit(Reportable):
             return group.model.family if len(group.models) + len(group.not_fitted) == 1 else None
 
         groups = [(group.data, chosen(group)) for group in self.groups]
-        return SavedModel.of(groups, self.unit, self.selection, self.method)
+        return SavedModel.of(groups, self.unit, self.grouping, self.method)
 
 
 @takes(FitOptions)
@@ -119,10 +119,10 @@ def fit(options: FitOptions) -> Fit:
     periods = np.ravel(options.return_periods).tolist()
     if not all(1 < period < 1e15 for period in periods):
         raise InputError("a return period is a number of samples above 1, such as 100.")
-    method, selection = options.part(Method), options.part(Selection)
-    samples = selection.read(options.data)
-    quiet = None if options.baseline is None else Baseline(selection, options.baseline, samples.unit)
-    prepared, skipped = prepare(selection.split(samples), samples.unit)
+    method, grouping = options.part(Method), options.part(Grouping)
+    samples = grouping.read(options.data)
+    quiet = None if options.baseline is None else Baseline(grouping, options.baseline, samples.unit)
+    prepared, skipped = prepare(grouping.split(samples), samples.unit)
 
     groups = [fit_group(group, families, method, periods) for group in prepared]
     if quiet:
@@ -136,7 +136,7 @@ def fit(options: FitOptions) -> Fit:
         sources=samples.sources,
         settings=samples.settings,
         warnings=(*samples.warnings, *(quiet.warnings if quiet else ()), *skipped, *of_groups),
-        selection=selection,
+        grouping=grouping,
         method=method,
     )
 

@@ -15,7 +15,7 @@ from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.outputs import MODEL, write_output
 from longpole._base.samples import Floats, Label
-from longpole._models.groups import Group, Selection, as_tuple
+from longpole._models.groups import Group, Grouping, as_tuple
 from longpole._models.method import Method
 
 FORMAT = "longpole model"
@@ -47,7 +47,7 @@ class SavedModel(_Signature, frozen=True):
 
     @staticmethod
     def of(
-        groups: Sequence[tuple[Group, str | None]], unit: str | None, selection: Selection, method: Method
+        groups: Sequence[tuple[Group, str | None]], unit: str | None, grouping: Grouping, method: Method
     ) -> SavedModel:
         """Each group comes with the family to use, or None for the curve that ``predict`` uses."""
         saved = []
@@ -62,10 +62,10 @@ class SavedModel(_Signature, frozen=True):
             FORMAT,
             VERSION,
             unit,
-            as_tuple(selection.group_by),
-            bool(selection.per_round),
-            selection.block_size,
-            as_tuple(selection.pool),
+            as_tuple(grouping.group_by),
+            bool(grouping.per_round),
+            grouping.block_size,
+            as_tuple(grouping.pool),
             saved,
         )
 

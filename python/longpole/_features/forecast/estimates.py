@@ -37,7 +37,7 @@ def simulate(workload: Workload, curves: Floats, setting: bytes, seed: int, runs
     return np.maximum(times, _INSTANT).reshape(len(curves), runs)
 
 
-class Runs:
+class SimulatedRuns:
     """The replicates repeat the first few runs with the same random numbers, so only their curves differ."""
 
     def __init__(self, workload: Workload, curves: Floats, setting: bytes, seed: int, runs: int) -> None:
@@ -51,7 +51,7 @@ class Runs:
         lower, value, upper = np.quantile(
             self.blurred, np.clip([level - margin, level, level + margin], 0, 1)
         )
-        below, above = self._doubt(level)
+        below, above = self._log_errors(level)
         return Estimate(
             float(value),
             float(value / math.exp(math.hypot(below, math.log(value / lower)))) if level > margin else None,
@@ -60,7 +60,7 @@ class Runs:
             else None,
         )
 
-    def _doubt(self, level: float) -> tuple[float, float]:
+    def _log_errors(self, level: float) -> tuple[float, float]:
         """The samples' and the model's error, downward and upward, in logarithms."""
         logs = np.log(np.quantile(self.replicates, level, axis=1))
         below, above = logs[0] - logs.min(), logs.max() - logs[0]
@@ -68,11 +68,11 @@ class Runs:
 
     def chance_above(self, limit: float) -> Estimate:
         chance = float(np.mean(self.blurred > limit))
-        below, above = self._doubt(1 - chance)
+        below, above = self._log_errors(1 - chance)
         lower, upper = (float(np.mean(self.blurred > limit * math.exp(shift))) for shift in (below, -above))
         return Estimate(chance, wilson(lower, len(self.times), -Z), wilson(upper, len(self.times), Z))
 
-    def longer_than(self, other: "Runs") -> Estimate:
+    def longer_than(self, other: "SimulatedRuns") -> Estimate:
         """The difference of the medians."""
         value = float(np.median(self.times) - np.median(other.times))
         gaps = np.median(self.replicates, axis=1) - np.median(other.replicates, axis=1)

@@ -17,7 +17,7 @@ from longpole._features.blame.run import blame_samples
 from longpole._features.probe.options import GROWTHS, OPS, STREAMED
 from longpole._inputs import Data
 from longpole._inputs.tables.cells import make_labels
-from longpole._models.groups import Selection
+from longpole._models.groups import Grouping
 from longpole._models.method import Method
 from longpole._models.options import ValueOptions
 from longpole._models.storage.levels import LABELS, Level, levels_in, spread_and_one_host
@@ -58,7 +58,7 @@ Measurements = Mapping[Kind, Sequence[ProbedLevel]]
 
 
 def read_system(data: Data, options: ValueOptions) -> Samples:
-    samples = options.part(Selection).read(data, optional_labels=(*LABELS, _SYNC, _CLOSE), rounds=True)
+    samples = options.part(Grouping).read(data, optional_labels=(*LABELS, _SYNC, _CLOSE), rounds=True)
     refuse_aggregates(samples, "forecast")
     name = ", ".join(samples.sources) or "the samples"
     if samples.unit not in SECONDS_PER:

@@ -13,7 +13,7 @@ from longpole._base.results import Caveat
 from longpole._base.samples import Samples
 from longpole._base.units import parse_time
 from longpole._features.forecast.caveats import advised_once, beyond_the_samples
-from longpole._features.forecast.estimates import Runs, default_runs, simulate
+from longpole._features.forecast.estimates import SimulatedRuns, default_runs, simulate
 from longpole._features.forecast.measurements import arrange, members, read_system, suspects
 from longpole._features.forecast.options import ForecastOptions
 from longpole._features.forecast.result import LEVELS, Forecast, SystemForecast, WhatIf
@@ -56,11 +56,11 @@ def forecast(options: ForecastOptions) -> Forecast:
     traced = Workload.of(graph)
     workload = Workload.of(graph, options.ranks) if options.ranks else traced
     del graph
-    study = _Study(traced, workload, what_if, limit, options.runs or default_runs(workload), method)
+    forecaster = _Forecaster(traced, workload, what_if, limit, options.runs or default_runs(workload), method)
     warnings = [*caveats, *workload.warnings()]
     results: list[SystemForecast] = []
     for name, samples in systems.items():
-        result, own = study.on(name, samples)
+        result, own = forecaster.on(name, samples)
         first = results[0].quantiles["0.5"] if results else None
         results.append(replace(result, ratio=first and ratio(result.quantiles["0.5"], first)))
         prefix = f"on {name}, " * (len(systems) > 1)
@@ -72,7 +72,7 @@ def forecast(options: ForecastOptions) -> Forecast:
         systems=tuple(results),
         deadline=limit,
         what_if=what_if,
-        runs=study.runs,
+        runs=forecaster.runs,
         warnings=tuple(advised_once(warnings, os.fsdecode(options.trace))),
     )
 
@@ -89,7 +89,7 @@ def _named(storage: StrPath | Sequence[StrPath] | Mapping[str, Data]) -> Mapping
 
 
 @dataclass(frozen=True)
-class _Study:
+class _Forecaster:
     traced: Workload
     workload: Workload
     what_if: WhatIf
@@ -136,6 +136,6 @@ class _Study:
 
     def _runs(
         self, workload: Workload, storage: Storage, compute_scale: float, congestion: float, tail: bool = True
-    ) -> Runs:
+    ) -> SimulatedRuns:
         setting = storage.setting(compute_scale, congestion)
-        return Runs(workload, storage.curves(tail), setting, self.method.seed, self.runs)
+        return SimulatedRuns(workload, storage.curves(tail), setting, self.method.seed, self.runs)

@@ -8,7 +8,7 @@ import msgspec
 from longpole import _native
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._features.show.trace_warnings import Doubts
+from longpole._features.show.trace_warnings import TraceWarnings
 
 DATA_OPS = ("read", "write", "sync")
 
@@ -71,7 +71,7 @@ class Outline(msgspec.Struct, frozen=True):
     concurrency: tuple[int, int]
     """The most requests at once: for data, and for metadata."""
     traced_seconds: float
-    doubts: Doubts
+    doubts: TraceWarnings
     roles: Roles | None
 
     def concurrency_of(self, demand: Demand) -> int:

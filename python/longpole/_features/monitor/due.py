@@ -1,4 +1,4 @@
-"""Which duties are due, and which jobs fit within a resource's caps."""
+"""Which scheduled runs are due, and which jobs fit within a resource's caps."""
 
 import math
 import os
@@ -12,8 +12,8 @@ from longpole._base.runs import Subject
 from longpole._base.units import format_number
 from longpole._features.kernels import patience_within, time_limit_of
 from longpole._features.monitor.config.resource import Resource
-from longpole._features.monitor.config.scheduled_runs import Duty
-from longpole._features.monitor.jobs.ended import WEEK, Ended
+from longpole._features.monitor.config.scheduled_runs import ScheduledRun
+from longpole._features.monitor.jobs.ended import WEEK, EndedJob
 from longpole._features.monitor.jobs.job import VERSION, Job, Origin, Plan, new_job
 from longpole._features.monitor.options import SchedulerName
 from longpole._store import HUNG_SECONDS, Store
@@ -29,33 +29,39 @@ def resource_name(scheduler: SchedulerName) -> str:
     return default_resource() if on_cluster else socket.gethostname().partition(".")[0]
 
 
-def store_for(duties: Iterable[Duty], path: Path) -> Store:
+def store_for(scheduled_runs: Iterable[ScheduledRun], path: Path) -> Store:
     """A store that hangs is reported within the shortest of their time limits."""
     return Store(
-        path, min([HUNG_SECONDS, *(patience_within(time_limit_of(duty.request)) for duty in duties)])
+        path,
+        min(
+            [
+                HUNG_SECONDS,
+                *(patience_within(time_limit_of(scheduled.request)) for scheduled in scheduled_runs),
+            ]
+        ),
     )
 
 
 def job_for(
-    duty: Duty, store: Path, origin: Origin, slot: float | None = None, note: str | None = None
+    scheduled: ScheduledRun, store: Path, origin: Origin, slot: float | None = None, note: str | None = None
 ) -> Job:
     plan = Plan(
         version=VERSION,
-        request=duty.request,
-        subject=duty.subject,
-        resource=duty.resource,
+        request=scheduled.request,
+        subject=scheduled.subject,
+        resource=scheduled.resource,
         origin=origin,
         created=time.time(),
-        time_limit=time_limit_of(duty.request) + _START_AND_CLEAN_UP,
+        time_limit=time_limit_of(scheduled.request) + _START_AND_CLEAN_UP,
         slot=slot,
         note=note,
     )
     return new_job(store, plan)
 
 
-def last_slots(ended: Iterable[Ended], jobs: Iterable[Job]) -> dict[Subject, float]:
+def last_slots(ended: Iterable[EndedJob], jobs: Iterable[Job]) -> dict[Subject, float]:
     """When each subject was last due and got a job."""
-    plans: list[Ended | Plan] = [*ended, *(job.plan for job in jobs)]
+    plans: list[EndedJob | Plan] = [*ended, *(job.plan for job in jobs)]
     slots = [(plan.slot, plan.subject) for plan in plans if plan.slot is not None]
     return {subject: slot for slot, subject in sorted(slots, key=lambda pair: pair[0])}
 
@@ -72,21 +78,25 @@ def due_slot(period: float, last: float | None, now: float) -> float | None:
 
 
 def due_jobs(
-    duties: Iterable[Duty], last: Mapping[Subject, float], unfinished: Iterable[Job], store: Path
+    scheduled_runs: Iterable[ScheduledRun],
+    last: Mapping[Subject, float],
+    unfinished: Iterable[Job],
+    store: Path,
 ) -> list[Job]:
     """Those that have waited longest come first. A subject whose last job is unfinished gets no other."""
     busy, now = {job.plan.subject for job in unfinished}, time.time()
     return [
-        job_for(duty, store, "schedule", slot)
-        for duty in sorted(duties, key=lambda duty: last.get(duty.subject, 0.0))
-        if duty.subject not in busy and (slot := due_slot(duty.period, last.get(duty.subject), now))
+        job_for(scheduled, store, "schedule", slot)
+        for scheduled in sorted(scheduled_runs, key=lambda scheduled: last.get(scheduled.subject, 0.0))
+        if scheduled.subject not in busy
+        and (slot := due_slot(scheduled.period, last.get(scheduled.subject), now))
     ]
 
 
-class Allowance:
+class RemainingCaps:
     """What is left of a resource's caps. An unfinished job counts as if it will reach its time limit."""
 
-    def __init__(self, resource: Resource, ended: Sequence[Ended], jobs: Sequence[Job]) -> None:
+    def __init__(self, resource: Resource, ended: Sequence[EndedJob], jobs: Sequence[Job]) -> None:
         self.resource = resource
         week = [job for job in ended if job.subject.resource == resource.name]
         queued = [job for job in jobs if job.plan.resource.name == resource.name and job.progress.site]

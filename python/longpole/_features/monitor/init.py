@@ -20,7 +20,7 @@ from longpole._features.kernels import catalogue
 from longpole._features.monitor import discovery
 from longpole._features.monitor.config.load import read_settings
 from longpole._features.monitor.config.scheduled_runs import absolute
-from longpole._features.monitor.config.template import Findings, configuration_text
+from longpole._features.monitor.config.template import Discovered, configuration_text
 from longpole._features.monitor.due import resource_name
 from longpole._features.monitor.options import InitOptions, SchedulerName
 from longpole._store import HUNG_SECONDS, Store, default_path
@@ -55,7 +55,7 @@ def init(options: InitOptions) -> Init:
     asked = options.scheduler or ("slurm" if options.partition or options.account else None)
     chosen, others = _partitions(asked, options.partition, warnings)
     kind: SchedulerName = "slurm" if chosen else "local"
-    found = Findings(
+    found = Discovered(
         store=Store(options.store or _usual_store(path)).path,
         name=resource_name(kind),
         scheduler=kind,
@@ -80,7 +80,7 @@ def init(options: InitOptions) -> Init:
         scheduler=kind,
         partition=found.partition,
         directories=tuple(found.directories),
-        subjects=tuple(duty.subject for duty in read_settings(path).duties),
+        subjects=tuple(scheduled.subject for scheduled in read_settings(path).scheduled_runs),
         missing=tuple(kernel.name for kernel in found.kernels if not kernel.available),
         cron=_cron_line(path),
         warnings=tuple(warnings),

@@ -16,10 +16,10 @@ from longpole._features.monitor.config.errors import suggest
 from longpole._features.monitor.config.load import Settings
 from longpole._features.monitor.config.resource import Resource
 from longpole._features.monitor.config.scheduled_runs import (
-    Duty,
+    ScheduledRun,
     absolute,
     anchored,
-    is_stranded,
+    lacks_launcher,
     located,
     request_for,
     resource_for,
@@ -31,12 +31,12 @@ from longpole._features.monitor.options import KernelOptions
 _PROMPT_SECONDS = 0.5
 
 
-def duties_by_hand(options: KernelOptions, settings: Settings) -> list[Duty]:
+def manual_runs(options: KernelOptions, settings: Settings) -> list[ScheduledRun]:
     if not (names := several(options.name)):
         raise InputError("name a kernel. longpole kernel list shows them.")
     resource, here = _resource(options, settings.config.resource), Path.cwd()
     storage = {name for name, measures in measures_storage(settings.custom).items() if measures}
-    duties = []
+    scheduled_runs = []
     for name in (name if name in settings.custom else name.lower() for name in names):
         tables = (table for table in settings.config.kernel if table.name == name and table.runs_on(resource))
         table = next(tables, Kernel(name=name))
@@ -58,27 +58,27 @@ def duties_by_hand(options: KernelOptions, settings: Settings) -> list[Duty]:
             or [str(here) if name in storage else None]
         )
         for each in (replace(request, directory=directory) for directory in directories):
-            duties.append(Duty(each, subject_of(each), resource_for(table, resource), 0.0))
-    return duties
+            scheduled_runs.append(ScheduledRun(each, subject_of(each), resource_for(table, resource), 0.0))
+    return scheduled_runs
 
 
-def check_ahead(duty: Duty) -> list[Caveat]:
+def check_ahead(scheduled: ScheduledRun) -> list[Caveat]:
     """A slip should be an error, not a failed run. But compute nodes may have what is not here."""
-    resource, directory = duty.resource, duty.request.directory
+    resource, directory = scheduled.resource, scheduled.request.directory
     # What is slow to answer is left to the job, which records a hang.
-    can_look = all(answers(path, _PROMPT_SECONDS) for path in paths_of(duty.request))
+    can_look = all(answers(path, _PROMPT_SECONDS) for path in paths_of(scheduled.request))
     try:
         if can_look and not resource.modules and not resource.setup:
-            find_program(duty.request)
+            find_program(scheduled.request)
             if directory and "$" not in directory and not Path(directory).is_dir():
                 raise InputError(f"there is no directory {directory}.")
     except InputError as error:
         if resource.scheduler == "local":
             raise
         return [Caveat("not_found_here", f"on this host, {error}", "The job fails unless its nodes have it.")]
-    if is_stranded(duty) and "SLURM_JOB_ID" not in os.environ:
+    if lacks_launcher(scheduled) and "SLURM_JOB_ID" not in os.environ:
         raise InputError(
-            f"{duty.request.nodes} nodes need --scheduler slurm, or a --launcher that reaches them."
+            f"{scheduled.request.nodes} nodes need --scheduler slurm, or a --launcher that reaches them."
         )
     return []
 

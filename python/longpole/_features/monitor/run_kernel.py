@@ -11,12 +11,12 @@ from longpole._base.runs import Run
 from longpole._features.kernels import KernelInfo, catalogue
 from longpole._features.monitor.alerts import send_alerts
 from longpole._features.monitor.config.load import Settings, read_settings
-from longpole._features.monitor.config.scheduled_runs import Duty
+from longpole._features.monitor.config.scheduled_runs import ScheduledRun
 from longpole._features.monitor.due import job_for, store_for
-from longpole._features.monitor.jobs.ended import Ended, ended_jobs
+from longpole._features.monitor.jobs.ended import EndedJob, ended_jobs
 from longpole._features.monitor.jobs.job import Job
 from longpole._features.monitor.jobs.queue import Queue
-from longpole._features.monitor.manual import check_ahead, duties_by_hand
+from longpole._features.monitor.manual import check_ahead, manual_runs
 from longpole._features.monitor.options import ConfigOptions, KernelOptions
 from longpole._features.monitor.schedule import JobSummary, Listener, summary_of
 from longpole._store import Store
@@ -53,19 +53,19 @@ def run_kernel(options: KernelOptions) -> KernelRuns:
     A KeyboardInterrupt cancels the jobs that are being waited for.
     """
     settings = read_settings(options.config)
-    duties = duties_by_hand(options, settings)
-    warnings = [warning for duty in duties for warning in check_ahead(duty)]
-    errand = _Errand(
-        Queue(store_for(duties, settings.store_path(options.store))),
+    scheduled_runs = manual_runs(options, settings)
+    warnings = [warning for scheduled in scheduled_runs for warning in check_ahead(scheduled)]
+    manual = _ManualJobs(
+        Queue(store_for(scheduled_runs, settings.store_path(options.store))),
         options.note,
         options.progress or (lambda _: None),
     )
-    errand.run(duties * options.repeat, options.wait)
-    jobs, where = tuple(errand.jobs.values()), errand.queue.store
+    manual.run(scheduled_runs * options.repeat, options.wait)
+    jobs, where = tuple(manual.jobs.values()), manual.queue.store
     runs = tuple(where.run(job.run) for job in jobs if job.run)
     if settings.config.alert and any(run.has_hung for run in runs):
         warnings += _alert_of_hangs(where, settings)
-    return KernelRuns(runs, jobs, where.path, tuple(dict.fromkeys([*warnings, *errand.queue.warnings])))
+    return KernelRuns(runs, jobs, where.path, tuple(dict.fromkeys([*warnings, *manual.queue.warnings])))
 
 
 def _alert_of_hangs(store: Store, settings: Settings) -> list[Caveat]:
@@ -77,7 +77,7 @@ def _alert_of_hangs(store: Store, settings: Settings) -> list[Caveat]:
     return [warning for delivery in sent for warning in delivery.warnings]
 
 
-class _Errand:
+class _ManualJobs:
     """Sees some jobs through the store's queue. A tick may collect them first, and that is as good."""
 
     def __init__(self, queue: Queue, note: str | None, listener: Listener) -> None:
@@ -85,11 +85,11 @@ class _Errand:
         self.jobs: dict[str, JobSummary] = {}
         self.began = time.time()
 
-    def run(self, duties: list[Duty], wait: bool) -> None:
+    def run(self, scheduled_runs: list[ScheduledRun], wait: bool) -> None:
         # Local jobs take turns anyway, and one that is starting would disturb the one that runs.
-        local = duties[0].resource.scheduler == "local"
+        local = scheduled_runs[0].resource.scheduler == "local"
         try:
-            for batch in [[duty] for duty in duties] if local else [duties]:
+            for batch in [[scheduled] for scheduled in scheduled_runs] if local else [scheduled_runs]:
                 self._submit(batch)
                 if local or wait:
                     self._wait()
@@ -102,14 +102,14 @@ class _Errand:
                 self._wait()
             raise
 
-    def _submit(self, duties: list[Duty]) -> None:
+    def _submit(self, scheduled_runs: list[ScheduledRun]) -> None:
         with self.queue.turn():
-            for duty in duties:
-                job = job_for(duty, self.queue.store.path, "manual", note=self.note)
+            for scheduled in scheduled_runs:
+                job = job_for(scheduled, self.queue.store.path, "manual", note=self.note)
                 self.jobs[job.id] = summary_of(job)
                 self.queue.add(job)
                 self.queue.submit(job)
-                if error := self.queue.silent.get(duty.resource.scheduler):
+                if error := self.queue.silent.get(scheduled.resource.scheduler):
                     if job.progress.site is None:
                         self.queue.forget(job)
                     advice = " If a job did arrive, longpole tick will collect it." * bool(self._unfinished())
@@ -131,7 +131,7 @@ class _Errand:
         for ended in ended_jobs(self.queue.store, since=self.began - _CLOCK_SKEW):
             self._tell(ended)
 
-    def _tell(self, job: Job | Ended) -> None:
+    def _tell(self, job: Job | EndedJob) -> None:
         if job.id in self.jobs and (summary := summary_of(job)) != self.jobs[job.id]:
             self.jobs[job.id] = summary
             self.listener(summary)

@@ -11,7 +11,7 @@ import msgspec
 
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Subject
-from longpole._features.monitor.jobs.ended import Ended, ended_jobs
+from longpole._features.monitor.jobs.ended import EndedJob, ended_jobs
 from longpole._features.monitor.jobs.job import Job, Origin, unfinished_jobs
 from longpole._features.monitor.schedulers.interface import Outcome
 from longpole._store import Store
@@ -107,7 +107,7 @@ def publish(store: Store, schedule: ResourceSchedule) -> None:
             file.write(msgspec.json.encode(schedule.public()))
 
 
-def summary_of(job: Job | Ended) -> JobSummary:
+def summary_of(job: Job | EndedJob) -> JobSummary:
     if isinstance(job, Job):
         return JobSummary(
             id=job.id,

@@ -14,7 +14,7 @@ from longpole._base.runs import Run
 from longpole._features.monitor.alerts import Channel, Delivery, send_alerts, send_fault, send_test
 from longpole._features.monitor.config.errors import suggest
 from longpole._features.monitor.config.load import Settings, read_settings
-from longpole._features.monitor.config.scheduled_runs import Duty
+from longpole._features.monitor.config.scheduled_runs import ScheduledRun
 from longpole._features.monitor.dispatch import Dispatcher
 from longpole._features.monitor.due import store_for
 from longpole._features.monitor.jobs.queue import Queue
@@ -53,15 +53,15 @@ def tick(options: TickOptions) -> Tick:
     if note and not burst:
         raise InputError("--note is for the runs of a --burst.")
     settings = read_settings(options.config)
-    duties = _chosen(settings, options.kernels, options.resources)
-    if burst and not duties:
+    scheduled_runs = _chosen(settings, options.kernels, options.resources)
+    if burst and not scheduled_runs:
         raise InputError(f"there is no kernel to repeat in {settings.path}. Write one with: longpole init")
     channels, base, path = settings.config.alert, settings.path.parent, settings.store_path(options.store)
     if options.test_alerts and not channels:
         raise InputError(f"there is no [[alert]] table in {settings.path}.")
     with _alerting_faults(path, () if options.dry_run or options.test_alerts else channels, base):
-        queue = Queue(store_for(duties, path), progress and (lambda job: progress(summary_of(job))))
-        dispatcher = Dispatcher(queue, settings, duties, options.resources, options.dry_run)
+        queue = Queue(store_for(scheduled_runs, path), progress and (lambda job: progress(summary_of(job))))
+        dispatcher = Dispatcher(queue, settings, scheduled_runs, options.resources, options.dry_run)
         if not settings.exists:
             message = f"nothing is scheduled, since there is no {settings.path}."
             queue.warn("no_configuration", message, "Write one with: longpole init")
@@ -114,7 +114,7 @@ def _advance(dispatcher: Dispatcher, burst: int, note: str | None, wait: bool) -
     return True
 
 
-def _chosen(settings: Settings, kernels: Sequence[str], resources: Sequence[str]) -> list[Duty]:
+def _chosen(settings: Settings, kernels: Sequence[str], resources: Sequence[str]) -> list[ScheduledRun]:
     config = settings.config
     for kind, names, tables in (("kernel", kernels, config.kernel), ("resource", resources, config.resource)):
         known = dict.fromkeys(table.name for table in tables)
@@ -122,10 +122,10 @@ def _chosen(settings: Settings, kernels: Sequence[str], resources: Sequence[str]
             if name not in known:
                 raise InputError(f'{settings.path} has no {kind} "{name}". {suggest(name, known)}')
     return [
-        duty
-        for duty in settings.duties
-        if (not kernels or duty.request.kernel in kernels)
-        and (not resources or duty.resource.name in resources)
+        scheduled
+        for scheduled in settings.scheduled_runs
+        if (not kernels or scheduled.request.kernel in kernels)
+        and (not resources or scheduled.resource.name in resources)
     ]
 
 

@@ -13,7 +13,7 @@ from longpole._base.samples import Samples, refuse_aggregates
 from longpole._base.units import split_time
 from longpole._features.predict.options import PredictOptions
 from longpole._features.predict.prediction import GroupPrediction, if_independent, on_the_storage
-from longpole._models.groups import Selection, as_tuple, only
+from longpole._models.groups import Grouping, as_tuple, only
 from longpole._models.matching import conversion
 from longpole._models.method import Method
 from longpole._models.predictor import QUANTILES, Predicted, Question
@@ -55,8 +55,8 @@ def predict(options: PredictOptions) -> Prediction:
     )
     method = options.part(Method)
     labels = as_tuple((*as_tuple(options.group_by), *as_tuple(across)))
-    selection = replace(options.part(Selection), group_by=labels)
-    samples = selection.read(
+    grouping = replace(options.part(Grouping), group_by=labels)
+    samples = grouping.read(
         options.data, optional_labels=() if options.independent else LABELS, rounds=not options.independent
     )
     if options.column is None:  # a job may wait for N ranks' totals, but never for N averages
@@ -85,7 +85,7 @@ def predict(options: PredictOptions) -> Prediction:
             f"To measure that: longpole check DIR --slowest-of {requests} --nodes {nodes}"
         )
     else:
-        groups, skipped = _independent(samples, selection, across, question, family, method)
+        groups, skipped = _independent(samples, grouping, across, question, family, method)
     return Prediction(
         n=sum(group.n for group in groups),
         unit=samples.unit,
@@ -105,13 +105,13 @@ def predict(options: PredictOptions) -> Prediction:
 
 def _independent(
     samples: Samples,
-    selection: Selection,
+    grouping: Grouping,
     across: str | None,
     question: Question,
     family: str | None,
     method: Method,
 ) -> tuple[list[GroupPrediction], tuple[Caveat, ...]]:
-    prepared, skipped = prepare(selection.split(samples), samples.unit)
+    prepared, skipped = prepare(grouping.split(samples), samples.unit)
     if across and skipped:
         raise InputError(f"every {across} counts towards the slowest, so none may be missing. {skipped[0]}")
     jobs: dict[tuple[tuple[str, str | float], ...], list[Prepared]] = {}

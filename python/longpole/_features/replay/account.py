@@ -12,7 +12,7 @@ from longpole._base.results import Caveat
 from longpole._base.units import format_size, format_value
 from longpole._base.wording import counted
 from longpole._features.show.activity import Activity
-from longpole._features.show.trace_warnings import Doubts
+from longpole._features.show.trace_warnings import TraceWarnings
 
 _MISTAKES = {errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.EROFS, errno.ELOOP}
 _ADVICE = {
@@ -100,7 +100,7 @@ class Run(msgspec.Struct, frozen=True):
 
 class Account(msgspec.Struct, frozen=True):
     original: Activity
-    doubts: Doubts
+    doubts: TraceWarnings
     needs: Demands
     runs: tuple[Run, ...]
     failure: Trouble | None

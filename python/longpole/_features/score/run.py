@@ -15,7 +15,7 @@ from longpole._base.wording import counted
 from longpole._features.fit.run import Fit
 from longpole._features.fit.saved import SavedGroup, SavedModel
 from longpole._features.score.options import ScoreOptions
-from longpole._models.groups import Group, Key, Selection
+from longpole._models.groups import Group, Grouping, Key
 from longpole._models.matching import conversion, counterpart, no_counterpart
 from longpole._models.summary import correlation_time, merge_warnings
 
@@ -69,19 +69,19 @@ def score(options: ScoreOptions) -> Score:
     """Judges ``data`` against a fit, or one that was saved. It is grouped as the fit's samples were."""
     model, level = options.model, options.level
     saved = model.saved() if isinstance(model, Fit) else SavedModel.read(model)
-    selection = replace(
-        options.part(Selection),
+    grouping = replace(
+        options.part(Grouping),
         group_by=saved.group_by,
         per_round=saved.per_round,
         block_size=saved.block_size,
         pool=saved.pool,
     )
-    samples = _with_failures(selection.read(options.data, attempts=True))
+    samples = _with_failures(grouping.read(options.data, attempts=True))
     factor = conversion(saved.unit, samples.unit, "the model")
     keys = [group.key for group in saved.groups]
 
     scores, caveats = [], []
-    groups = [group for group in map(_without_blanks, selection.split(samples)) if len(group.values)]
+    groups = [group for group in map(_without_blanks, grouping.split(samples)) if len(group.values)]
     for group in groups:
         match = counterpart(group.key, keys)
         if match is None:

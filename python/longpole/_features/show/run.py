@@ -9,7 +9,7 @@ from longpole._base.outputs import CALL_LIST, TIMELINE, TRACE_SAMPLES, check_out
 from longpole._features.show.exports import write_samples
 from longpole._features.show.options import ShowOptions
 from longpole._features.show.result import TraceSummary
-from longpole._features.show.trace_warnings import Doubts
+from longpole._features.show.trace_warnings import TraceWarnings
 from longpole._inputs.traces.opening import load_graph
 
 
@@ -45,5 +45,5 @@ def show(options: ShowOptions) -> TraceSummary:
     return replace(
         summary,
         waited_for=awaited.name if awaited and awaited.awaited_seconds else None,
-        warnings=(*caveats, *msgspec.convert(found["doubts"], Doubts).warnings(summary.seconds)),
+        warnings=(*caveats, *msgspec.convert(found["doubts"], TraceWarnings).warnings(summary.seconds)),
     )

@@ -26,7 +26,7 @@ class Stuck(msgspec.Struct, frozen=True):
     origin: str
 
 
-class Doubts(msgspec.Struct, frozen=True):
+class TraceWarnings(msgspec.Struct, frozen=True):
     gaps: tuple[Gap, ...]
     unmatched: int
     unexplained: tuple[float, str] | None

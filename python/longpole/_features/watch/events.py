@@ -15,7 +15,7 @@ _URGENCY: tuple[State, ...] = ("open", "accepted", "recovered", "noted", "unconf
 
 
 @dataclass(frozen=True)
-class _Sighting:
+class _SeriesFinding:
     subject: Subject
     timeline: Timeline
     metric: str | None
@@ -45,7 +45,9 @@ def events_of(judgements: Iterable[Judgement]) -> list[Event]:
     parts = [
         part
         for judgement in judgements
-        for part in _gathered(_sightings(judgement), lambda one: one, _same_runs, lambda one: one.metric)
+        for part in _gathered(
+            _series_findings(judgement), lambda one: one, _same_runs, lambda one: one.metric
+        )
     ]
     gathered = _gathered(parts, lambda part: part[0], _same_time, lambda part: part[0].subject)
 
@@ -55,20 +57,20 @@ def events_of(judgements: Iterable[Judgement]) -> list[Event]:
     return sorted(map(_event, gathered), key=order)
 
 
-def _sightings(judgement: Judgement) -> Iterator[_Sighting]:
+def _series_findings(judgement: Judgement) -> Iterator[_SeriesFinding]:
     where = judgement.subject, judgement.timeline
     for failures in judgement.failures:
         if failures.count > 1 or not failures.recovered:
-            yield _Sighting(*where, None, None, failures)
+            yield _SeriesFinding(*where, None, None, failures)
     for series in judgement.series:
         for change in (*series.changes, *series.tails):
-            yield _Sighting(*where, series.name, series.unit, change)
+            yield _SeriesFinding(*where, series.name, series.unit, change)
 
 
 def _gathered(
     items: Iterable[T],
-    lead: Callable[[T], _Sighting],
-    together: Callable[[_Sighting, _Sighting], bool],
+    lead: Callable[[T], _SeriesFinding],
+    together: Callable[[_SeriesFinding, _SeriesFinding], bool],
     source: Callable[[T], object],
 ) -> list[list[T]]:
     """Each item is compared with a group's clearest alone, so that vague dates cannot chain two events."""
@@ -85,26 +87,26 @@ def _gathered(
     return [members for members, _ in groups]
 
 
-def _same_runs(first: _Sighting, other: _Sighting) -> bool:
+def _same_runs(first: _SeriesFinding, other: _SeriesFinding) -> bool:
     a, b = first.finding, other.finding
     alike = (a.kind == "failures") == (b.kind == "failures")
     return alike and a.earliest <= b.latest + 1 and b.earliest <= a.latest + 1
 
 
-def _same_time(first: _Sighting, other: _Sighting) -> bool:
+def _same_time(first: _SeriesFinding, other: _SeriesFinding) -> bool:
     a, b = first.finding, other.finding
     if (a.kind, topic_of(a), first.subject.resource) != (b.kind, topic_of(b), other.subject.resource):
         return False
     return bool(first.window[0] < other.window[1] and other.window[0] < first.window[1])
 
 
-def _event(parts: Sequence[Sequence[_Sighting]]) -> Event:
-    sightings = sorted((one for part in parts for one in part), key=lambda one: one.clarity)
-    lead = sightings[0]
+def _event(parts: Sequence[Sequence[_SeriesFinding]]) -> Event:
+    findings = sorted((one for part in parts for one in part), key=lambda one: one.clarity)
+    lead = findings[0]
     finding = lead.finding
     # The vague dates of weak members would bring in changes of environment that only happen to be near.
     environment = {item.name: item for part in reversed(parts) for item in part[0].finding.environment}
-    members = tuple(map(_member, sightings))
+    members = tuple(map(_member, findings))
     return Event(
         id=finding.run or str(finding.index),
         kind=finding.kind,
@@ -115,12 +117,12 @@ def _event(parts: Sequence[Sequence[_Sighting]]) -> Event:
         summary=sentence(finding, lead.unit, members),
         members=members,
         environment=tuple(environment[name] for name in sorted(environment)),
-        node=next((one.finding.node for one in sightings if one.finding.node), None),
+        node=next((one.finding.node for one in findings if one.finding.node), None),
         mark=Mark(tuple(span for part in parts for span in _spans(part))),
     )
 
 
-def _spans(part: Sequence[_Sighting]) -> Iterator[Span]:
+def _spans(part: Sequence[_SeriesFinding]) -> Iterator[Span]:
     """For each topic, the clearest member's, with the largest size."""
     spans = [one.span for one in part if one is part[0] or one.finding.state != "unconfirmed"]
     for topic in dict.fromkeys(span.topic for span in spans):
@@ -128,7 +130,7 @@ def _spans(part: Sequence[_Sighting]) -> Iterator[Span]:
         yield replace(alike[0], percent=max(span.percent for span in alike))
 
 
-def _member(one: _Sighting) -> Member:
+def _member(one: _SeriesFinding) -> Member:
     finding = one.finding
     change = finding if isinstance(finding, Change) else None
     return Member(

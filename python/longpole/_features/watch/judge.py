@@ -72,7 +72,7 @@ class _Subject:
         runs = np.flatnonzero(failed)
         if not len(runs):
             return
-        node = self.placement.culprit(failed, np.ones_like(failed), 1)
+        node = self.placement.common_node(failed, np.ones_like(failed), 1)
         for spell in np.split(runs, np.flatnonzero(np.diff(runs) > GOOD_RUNS) + 1):
             first, last = int(spell[0]), int(spell[-1])
             over = last + GOOD_RUNS < len(failed)
@@ -112,16 +112,16 @@ class _Metric:
         extremes = [self._extreme(outlier.index, outlier.expected) for outlier in found.extremes]
 
         rule = self.rules.rule
-        automatic = regions.automatic_plans(changes, len(self.values))
-        user = regions.user_plans(self.subject.decisions.periods_of(self.name), self.timeline.times)
-        plans = [regions.Plan(0, None)] if rule == "xdmod" else list(automatic)
-        bands = regions.regions_of(self.values, plans, list(user), rule)
+        automatic = regions.automatic_references(changes, len(self.values))
+        user = regions.user_references(self.subject.decisions.periods_of(self.name), self.timeline.times)
+        references = [regions.Reference(0, None)] if rule == "xdmod" else list(automatic)
+        bands = regions.regions_of(self.values, references, list(user), rule)
         states = regions.states_of(self.values, self.timeline.failed, bands, self.better)
 
         node, placement = None, self.subject.placement
         if placement.varies and self.better:
             slow = slow_runs(self.values, bands, WORSE_SIDE[self.better], self.rules.min_change)
-            node = placement.culprit(slow, self.counted, len(self.subject.history.metrics))
+            node = placement.common_node(slow, self.counted, len(self.subject.history.metrics))
             for findings in (changes, tails):
                 for place, one in enumerate(findings):
                     stop = one.recovered.index if one.recovered else len(slow)

@@ -30,12 +30,12 @@ class Span:
 
 @dataclass(frozen=True)
 class Mark:
-    """One sighting of an event, fit to be stored."""
+    """An event as it was seen once, fit to be stored."""
 
     spans: tuple[Span, ...]
 
     def matches(self, other: "Mark") -> bool:
-        """Whether both are sightings of the same event."""
+        """Whether both are marks of the same event."""
         return any(mine.meets(theirs) for mine in self.spans for theirs in other.spans)
 
     def to_data(self) -> dict[str, Any]:

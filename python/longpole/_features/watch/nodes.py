@@ -29,7 +29,7 @@ class Placement:
         self._known = np.array([bool(nodes) for nodes in node_lists])
         self.varies = len(set(filter(None, node_lists))) > 1
 
-    def culprit(self, bad: Flags, among: Flags, searches: int) -> SlowNode | None:
+    def common_node(self, bad: Flags, among: Flags, searches: int) -> SlowNode | None:
         """By Fisher's exact test, corrected for the number of nodes and of such ``searches``."""
         among = among & self._known
         total, bad_total = int(among.sum()), int((bad & among).sum())

@@ -21,7 +21,7 @@ _BEYOND: dict[Better | None, tuple[RunState, RunState]] = {
 }
 
 
-class Plan(NamedTuple):
+class Reference(NamedTuple):
     """From run ``first`` on, judge by the runs from there up to ``end``. None is the first twenty."""
 
     first: int
@@ -29,38 +29,44 @@ class Plan(NamedTuple):
     origin: Literal["automatic", "user"] = "automatic"
 
 
-def automatic_plans(changes: Sequence[Change], runs: int) -> Iterator[Plan]:
+def automatic_references(changes: Sequence[Change], runs: int) -> Iterator[Reference]:
     """One for each level, except that a regression is held to the region before it."""
     starts = [change.index for change in changes] + [runs]
-    yield Plan(0, starts[0])
+    yield Reference(0, starts[0])
     held_until = 0
     for change, end in zip(changes, starts[1:], strict=True):
         if change.state in ("open", "recovered"):
             held_until = max(held_until, change.recovered.index if change.recovered else runs)
         if change.index >= held_until:
-            yield Plan(change.index, end)
+            yield Reference(change.index, end)
             if change.until and end - change.until.index > FEWEST_RUNS:
-                yield Plan(change.until.index + 1, end)
+                yield Reference(change.until.index + 1, end)
 
 
-def user_plans(periods: Sequence[tuple[float, float | None]], times: Floats) -> Iterator[Plan]:
+def user_references(periods: Sequence[tuple[float, float | None]], times: Floats) -> Iterator[Reference]:
     for since, until in periods:
         end = None if until is None else int(np.searchsorted(times, until))
-        yield Plan(int(np.searchsorted(times, since)), end, "user")
+        yield Reference(int(np.searchsorted(times, since)), end, "user")
 
 
-def regions_of(values: Floats, automatic: Sequence[Plan], user: Sequence[Plan], rule: Rule) -> list[Region]:
+def regions_of(
+    values: Floats, automatic: Sequence[Reference], user: Sequence[Reference], rule: Rule
+) -> list[Region]:
     """``values`` has NaN for the runs that do not count."""
-    plans = [plan for plan in automatic if not user or plan.first < user[0].first] + list(user)
+    references = [reference for reference in automatic if not user or reference.first < user[0].first] + list(
+        user
+    )
     regions = []
-    for plan, stop in zip(plans, [*(plan.first for plan in plans[1:]), len(values)], strict=True):
-        sample = values[plan.first : plan.end]
-        sample = sample[np.isfinite(sample)][: FIRST_RUNS if plan.end is None else None]
-        needed = FIRST_RUNS if rule == "xdmod" and plan.end is None else FEWEST_RUNS
-        if len(sample) >= needed and stop > plan.first:
+    for reference, stop in zip(
+        references, [*(reference.first for reference in references[1:]), len(values)], strict=True
+    ):
+        sample = values[reference.first : reference.end]
+        sample = sample[np.isfinite(sample)][: FIRST_RUNS if reference.end is None else None]
+        needed = FIRST_RUNS if rule == "xdmod" and reference.end is None else FEWEST_RUNS
+        if len(sample) >= needed and stop > reference.first:
             center, reach = _plain_limits(sample) if rule == "xdmod" else _robust_limits(sample)
             limits = {"center": center, "low": center - reach, "high": center + reach}
-            regions.append(Region(first=plan.first, last=stop - 1, origin=plan.origin, **limits))
+            regions.append(Region(first=reference.first, last=stop - 1, origin=reference.origin, **limits))
     return regions
 
 

@@ -58,14 +58,14 @@ def unknowns_of(subjects: Sequence[Judgement], staleness: Staleness, rules: Rule
         if whole.latest_status == "suspect":
             concerned["latest_suspect"].append(shorten(str(whole.subject)))
         for series in whole.series:
-            if code := _doubt(series, rules, risk):
+            if code := _unknown_code(series, rules, risk):
                 concerned[code].append(_name(series))
     for code, (message, advice) in _MESSAGES.items():
         if names := concerned[code]:
             yield Caveat(code, message.format(listing(names, 3)), advice)
 
 
-def _doubt(series: Series, rules: Rules, risk: float) -> str | None:
+def _unknown_code(series: Series, rules: Rules, risk: float) -> str | None:
     changes = (*series.changes, *series.tails)
     if not series.n or any(change.state == "open" for change in changes):
         return None

@@ -39,21 +39,21 @@ _TOML_TYPES = {
 }
 
 
-class Mistake(InputError):
+class ConfigError(InputError):
     def __init__(self, key: Key, complaint: str) -> None:
         super().__init__(complaint)
         self.key = key
 
 
 @contextmanager
-def blaming(*key: str | int) -> Iterator[None]:
+def at_key(*key: str | int) -> Iterator[None]:
     """Ties an InputError of the block to this key."""
     try:
         yield
-    except Mistake as mistake:
-        raise Mistake((*key, *mistake.key), str(mistake)) from None
+    except ConfigError as mistake:
+        raise ConfigError((*key, *mistake.key), str(mistake)) from None
     except InputError as error:
-        raise Mistake(key, str(error)) from None
+        raise ConfigError(key, str(error)) from None
 
 
 def place_of(key: Key, document: Mapping[str, Any]) -> str:
@@ -75,7 +75,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def converted(value: Any, kind: Any) -> Any:
-    """Raises a Mistake for the first key that is unknown, missing, or of the wrong type."""
+    """Raises a ConfigError for the first key that is unknown, missing, or of the wrong type."""
     try:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
@@ -83,23 +83,23 @@ def converted(value: Any, kind: Any) -> Any:
     members = get_args(kind) if get_origin(kind) in (Union, UnionType) else [kind]
     configs = [member.__struct_config__ for member in members if hasattr(member, "__struct_config__")]
     if isinstance(value, dict) and configs and (field := configs[0].tag_field):
-        with blaming(field):
+        with at_key(field):
             converted(value.get(field, ""), Literal[tuple(config.tag for config in configs)])
     for member in members:
         for key, item, item_kind in _items(value, member):
-            with blaming(key):
+            with at_key(key):
                 converted(item, item_kind)
         if get_origin(member) is Literal:
-            raise Mistake((), f"{_toml(value)} is unknown. {suggest(str(value), get_args(member))}")
+            raise ConfigError((), f"{_toml(value)} is unknown. {suggest(str(value), get_args(member))}")
     if missing := re.match(r"Object missing required field `(\w+)`", complaint):
-        raise Mistake((missing[1],), "it is missing. Add it.")
+        raise ConfigError((missing[1],), "it is missing. Add it.")
     if expected := re.match(r"Expected `(.*?)`(?: >= (\d+))?", complaint):
         names = [name for name in expected[1].split(" | ") if name in _TOML_TYPES]
         wanted = " or ".join(map(_TOML_TYPES.__getitem__, names)) + f" of {expected[2]} or more" * bool(
             expected[2]
         )
-        raise Mistake((), f"expected {wanted}, not {_toml(value)}.{_fix(value, names)}")
-    raise Mistake((), f"{complaint}.")  # a table's own checks
+        raise ConfigError((), f"expected {wanted}, not {_toml(value)}.{_fix(value, names)}")
+    raise ConfigError((), f"{complaint}.")  # a table's own checks
 
 
 def _items(value: object, kind: Any) -> Iterator[tuple[str | int, object, object]]:
@@ -116,9 +116,9 @@ def _items(value: object, kind: Any) -> Iterator[tuple[str | int, object, object
             if key in fields:
                 yield key, item, fields[key]
             elif key in ("version", "store"):
-                raise Mistake((key,), "it does not belong to a table. Move it to the top of the file.")
+                raise ConfigError((key,), "it does not belong to a table. Move it to the top of the file.")
             elif key != config.tag_field:
-                raise Mistake((key,), f"there is no such key. {suggest(key, fields)}")
+                raise ConfigError((key,), f"there is no such key. {suggest(key, fields)}")
 
 
 def _fix(value: object, expected: Sequence[str]) -> str:

@@ -10,8 +10,8 @@ from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._features.kernels import Custom
 from longpole._features.monitor.config.checks import check_values
-from longpole._features.monitor.config.errors import Mistake, converted, place_of
-from longpole._features.monitor.config.scheduled_runs import Duty, custom_kernels, duties_of
+from longpole._features.monitor.config.errors import ConfigError, converted, place_of
+from longpole._features.monitor.config.scheduled_runs import ScheduledRun, custom_kernels, scheduled_runs_of
 from longpole._features.monitor.config.schema import VERSION, Config
 from longpole._store import default_path
 
@@ -25,7 +25,7 @@ class Settings:
     config: Config
     custom: dict[str, Custom]
     """With absolute paths."""
-    duties: tuple[Duty, ...]
+    scheduled_runs: tuple[ScheduledRun, ...]
 
     def store_path(self, given: StrPath | None) -> Path:
         return Path(given or default_path(self.path)).expanduser().absolute()
@@ -42,14 +42,14 @@ def read_settings(given: StrPath | None) -> Settings:
         config = converted(document, Config)
         check_values(config)
         custom = custom_kernels(config, path.parent)
-        return Settings(path, True, config, custom, tuple(duties_of(config, custom, path.parent)))
-    except Mistake as mistake:
+        return Settings(path, True, config, custom, tuple(scheduled_runs_of(config, custom, path.parent)))
+    except ConfigError as mistake:
         raise InputError(f"{path}, {place_of(mistake.key, document)}: {mistake}") from None
 
 
 def _check_version(document: dict[str, Any]) -> None:
     version = document.get("version")
     if isinstance(version, int) and version > VERSION:
-        raise Mistake(("version",), f"this release reads only up to version {VERSION}. Upgrade longpole.")
+        raise ConfigError(("version",), f"this release reads only up to version {VERSION}. Upgrade longpole.")
     if version != VERSION:
-        raise Mistake(("version",), f"the file must begin with: version = {VERSION}")
+        raise ConfigError(("version",), f"the file must begin with: version = {VERSION}")

@@ -1,4 +1,4 @@
-"""What a configuration asks for: one duty for each kernel, resource, node count and directory."""
+"""What a configuration asks for: one scheduled run for each kernel, resource, node count and directory."""
 
 import itertools
 import os
@@ -14,13 +14,13 @@ from longpole._base.errors import InputError
 from longpole._base.runs import Subject
 from longpole._base.units import parse_size, parse_time
 from longpole._features.kernels import Custom, Request, measures_storage, subject_of
-from longpole._features.monitor.config.errors import Mistake, blaming, suggest
+from longpole._features.monitor.config.errors import ConfigError, at_key, suggest
 from longpole._features.monitor.config.resource import Resource, Words
 from longpole._features.monitor.config.schema import Config, Kernel
 
 
 @dataclass(frozen=True)
-class Duty:
+class ScheduledRun:
     request: Request
     subject: Subject
     resource: Resource
@@ -28,20 +28,22 @@ class Duty:
     period: float
 
 
-def duties_of(config: Config, custom: Mapping[str, Custom], base: Path) -> list[Duty]:
-    """Raises a Mistake for whatever could not be run. Relative paths start from ``base``."""
+def scheduled_runs_of(config: Config, custom: Mapping[str, Custom], base: Path) -> list[ScheduledRun]:
+    """Raises a ConfigError for whatever could not be run. Relative paths start from ``base``."""
     storage = measures_storage(custom)
-    duties: dict[Subject, Duty] = {}
+    scheduled_runs: dict[Subject, ScheduledRun] = {}
     for position, kernel in enumerate(config.kernel):
-        with blaming("kernel", position):
+        with at_key("kernel", position):
             if kernel.name not in storage:
-                raise Mistake(("name",), f"there is no such kernel. {suggest(kernel.name, storage)}")
-            for duty in _expanded(kernel, storage[kernel.name], config.resource, custom, base):
-                if is_stranded(duty):
-                    raise Mistake(("nodes",), 'several nodes need scheduler = "slurm", or a launcher.')
-                if duties.setdefault(duty.subject, duty) is not duty:
-                    raise InputError(f"{duty.subject} is scheduled twice. Remove one, or make them differ.")
-    return list(duties.values())
+                raise ConfigError(("name",), f"there is no such kernel. {suggest(kernel.name, storage)}")
+            for scheduled in _expanded(kernel, storage[kernel.name], config.resource, custom, base):
+                if lacks_launcher(scheduled):
+                    raise ConfigError(("nodes",), 'several nodes need scheduler = "slurm", or a launcher.')
+                if scheduled_runs.setdefault(scheduled.subject, scheduled) is not scheduled:
+                    raise InputError(
+                        f"{scheduled.subject} is scheduled twice. Remove one, or make them differ."
+                    )
+    return list(scheduled_runs.values())
 
 
 def custom_kernels(config: Config, base: Path) -> dict[str, Custom]:
@@ -49,7 +51,7 @@ def custom_kernels(config: Config, base: Path) -> dict[str, Custom]:
     for name, custom in config.custom.items():
         inputs = tuple(absolute(path, base) for path in custom.inputs)
         kernels[name] = replace(custom, command=anchored(custom.command, base), inputs=inputs)
-        with blaming("custom", name):
+        with at_key("custom", name):
             subject_of(Request(kernel=name, custom=kernels[name], directory="/"))
     return kernels
 
@@ -88,9 +90,13 @@ def resource_for(kernel: Kernel, resource: Resource) -> Resource:
     )
 
 
-def is_stranded(duty: Duty) -> bool:
+def lacks_launcher(scheduled: ScheduledRun) -> bool:
     """Whether it wants several nodes, with nothing to reach them by."""
-    return duty.resource.scheduler == "local" and duty.request.nodes > 1 and not duty.request.launcher
+    return (
+        scheduled.resource.scheduler == "local"
+        and scheduled.request.nodes > 1
+        and not scheduled.request.launcher
+    )
 
 
 def located(parameters: Mapping[str, str | int], base: Path) -> dict[str, str | int]:
@@ -115,7 +121,7 @@ def anchored(command: str | Sequence[str], base: Path) -> Words:
 
 def _expanded(
     kernel: Kernel, storage: bool, resources: Iterable[Resource], custom: Mapping[str, Custom], base: Path
-) -> Iterator[Duty]:
+) -> Iterator[ScheduledRun]:
     counts = (kernel.nodes,) if isinstance(kernel.nodes, int) else kernel.nodes
     for resource in filter(kernel.runs_on, resources):
         directories = kernel.directories or (resource.directories if storage else (None,))
@@ -123,8 +129,10 @@ def _expanded(
             complaint = (
                 f'it is missing. Name some here or for the resource "{resource.name}": ["/scratch/me"].'
             )
-            raise Mistake(("directories",), complaint)
+            raise ConfigError(("directories",), complaint)
         for directory, nodes in itertools.product(directories, counts):
             request = request_for(kernel, resource, custom, base, nodes)
             request = replace(request, directory=directory and absolute(directory, base))
-            yield Duty(request, subject_of(request), resource_for(kernel, resource), parse_time(kernel.every))
+            yield ScheduledRun(
+                request, subject_of(request), resource_for(kernel, resource), parse_time(kernel.every)
+            )

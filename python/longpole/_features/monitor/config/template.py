@@ -36,7 +36,7 @@ _ENDING = """\
 
 
 @dataclass(frozen=True, kw_only=True)
-class Findings:
+class Discovered:
     store: Path
     name: str
     scheduler: SchedulerName
@@ -52,7 +52,7 @@ class Findings:
     quick: bool
 
 
-def configuration_text(found: Findings) -> str:
+def configuration_text(found: Discovered) -> str:
     head = [
         "# What longpole tick runs, where, and how often. Check a change with: longpole tick --dry-run",
         f"version = {VERSION}",
@@ -68,7 +68,7 @@ def configuration_text(found: Findings) -> str:
     return "\n\n".join([*("\n".join(table) for table in (head, _resource_table(found), *tables)), _ENDING])
 
 
-def _resource_table(found: Findings) -> list[str]:
+def _resource_table(found: Discovered) -> list[str]:
     lines = [
         "[[resource]]",
         _line("name", found.name, "Part of each series' name: another name starts a new history."),
@@ -104,14 +104,14 @@ def _resource_table(found: Findings) -> list[str]:
     ]
 
 
-def _kernel_tables(kernel: KernelInfo, found: Findings) -> Iterator[list[str]]:
+def _kernel_tables(kernel: KernelInfo, found: Discovered) -> Iterator[list[str]]:
     for position, parameters in enumerate(kernel.variants):
         lines = [f"[[kernel]]  # {kernel.summary}" if position == 0 else "[[kernel]]"]
         lines += [_line(key, value) for key, value in _settings(kernel, parameters, found).items() if value]
         yield lines if position < _ACTIVE_VARIANTS else [f"# {line}" for line in lines]
 
 
-def _settings(kernel: KernelInfo, parameters: Mapping[str, str], found: Findings) -> dict[str, object]:
+def _settings(kernel: KernelInfo, parameters: Mapping[str, str], found: Discovered) -> dict[str, object]:
     built_in, network = not kernel.programs, kernel.least_ranks > 1
     counts = (2,) if network else (1,) if built_in else (1, 2) if kernel.storage else (1, 2, 4)
     nodes = [count for count in counts if count <= found.nodes] or [1]

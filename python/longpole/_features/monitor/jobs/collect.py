@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 
 from longpole._base.hangs import HungError, answers
 from longpole._base.runs import Entry, Run
-from longpole._features.monitor.jobs.ended import Ended, note_end
+from longpole._features.monitor.jobs.ended import EndedJob, note_end
 from longpole._features.monitor.jobs.job import LOG, Job
 from longpole._features.monitor.jobs.on_node import labelled, saved_entry
 from longpole._features.monitor.schedulers.interface import Outcome, Status
@@ -17,7 +17,7 @@ _LOG_CHARACTERS = 1 << 20
 _HUNG_SECONDS = 10.0
 
 
-def collect(store: Store, job: Job, outcome: Outcome, status: Status) -> Ended:
+def collect(store: Store, job: Job, outcome: Outcome, status: Status) -> EndedJob:
     """Each step may be repeated after a crash, and the folder goes last."""
     saved, mask = saved_entry(job.folder), job.plan.mask()
     log = mask.message(job.text(LOG)[-_LOG_CHARACTERS:])
@@ -41,8 +41,8 @@ def close(
     run: str | None = None,
     number: str | None = None,
     seconds: float = 0.0,
-) -> Ended:
-    ended = Ended(
+) -> EndedJob:
+    ended = EndedJob(
         id=job.id,
         subject=job.plan.subject,
         origin=job.plan.origin,
@@ -71,13 +71,13 @@ def _failure(job: Job, saved: Entry | None, outcome: Outcome, status: Status, lo
         nodes = saved.run.node_list or status.nodes
         return replace(saved, run=replace(saved.run, cause=cause, node_list=nodes))
     if outcome in ("completed", "failed", "lost"):
-        cause += f" It left no result{_last_words(job, log)}"
+        cause += f" It left no result{_log_excerpt(job, log)}"
     began = datetime.fromtimestamp(status.started or job.progress.submitted or time.time(), timezone.utc)
     subject = job.plan.subject
     return Entry(Run(subject.kernel, "failed", (), subject, began, cause, node_list=status.nodes))
 
 
-def _last_words(job: Job, log: str) -> str:
+def _log_excerpt(job: Job, log: str) -> str:
     if not log and not job.has_started:
         return " and no log. If it started, its node may not be able to write to the store."
     lines = [line.strip() for line in log.splitlines() if line.strip()]

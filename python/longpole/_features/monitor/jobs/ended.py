@@ -13,7 +13,7 @@ KIND = "submission"
 WEEK = 7 * 86400.0
 
 
-class Ended(msgspec.Struct, frozen=True, kw_only=True):
+class EndedJob(msgspec.Struct, frozen=True, kw_only=True):
     version: int = VERSION
     id: str
     subject: Subject
@@ -29,15 +29,15 @@ class Ended(msgspec.Struct, frozen=True, kw_only=True):
     run: str | None
 
 
-def note_end(store: Store, ended: Ended) -> None:
+def note_end(store: Store, ended: EndedJob) -> None:
     store.append(KIND, msgspec.to_builtins(ended))
 
 
-def ended_jobs(store: Store, since: float | None = None, newest: int | None = None) -> list[Ended]:
+def ended_jobs(store: Store, since: float | None = None, newest: int | None = None) -> list[EndedJob]:
     """Oldest first. A crash may have noted a job twice, and then the first note counts."""
     moment = None if since is None else datetime.fromtimestamp(max(since, 0), timezone.utc)
-    jobs: dict[str, Ended] = {}
+    jobs: dict[str, EndedJob] = {}
     for record in store.records(KIND, moment, newest):
         if record.data.get("version") == VERSION:
-            jobs.setdefault(record.data["id"], msgspec.convert(record.data, Ended))
+            jobs.setdefault(record.data["id"], msgspec.convert(record.data, EndedJob))
     return list(jobs.values())

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from longpole._base.results import Caveat
 from longpole._base.units import format_value
 from longpole._features.monitor.jobs import collect
-from longpole._features.monitor.jobs.ended import Ended
+from longpole._features.monitor.jobs.ended import EndedJob
 from longpole._features.monitor.jobs.job import Job, Plan, Progress, save, sweep, unfinished_jobs
 from longpole._features.monitor.jobs.on_node import saved_entry
 from longpole._features.monitor.options import SchedulerName
@@ -26,12 +26,12 @@ _SHORTEST_PAUSE = 0.2
 class Queue:
     """Changes nothing except in its ``turn``."""
 
-    def __init__(self, store: Store, listener: Callable[[Job | Ended], None] | None = None) -> None:
+    def __init__(self, store: Store, listener: Callable[[Job | EndedJob], None] | None = None) -> None:
         self.store = store
         self._listener = listener or (lambda _: None)
         self.jobs: list[Job] = []
         self.submitted: list[Job] = []
-        self.ended: list[Ended] = []
+        self.ended: list[EndedJob] = []
         self.warnings: dict[Caveat, None] = {}
         self.silent: dict[SchedulerName, Unreachable] = {}
         """The schedulers that did not answer in this turn, and are not asked again in it."""
@@ -120,7 +120,7 @@ class Queue:
         """For a job that was never submitted, and so is no run."""
         self._retire(job, collect.close(self.store, job, outcome, cause))
 
-    def _retire(self, job: Job, ended: Ended) -> None:
+    def _retire(self, job: Job, ended: EndedJob) -> None:
         self.jobs.remove(job)
         self.ended.append(ended)
         self._listener(ended)
