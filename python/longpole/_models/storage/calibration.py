@@ -9,7 +9,7 @@ from longpole._base.samples import Floats
 from longpole._models.predictor import Question
 from longpole._models.storage.levels import Level
 from longpole._models.storage.model import StorageModel
-from longpole._models.storage.rounds import Rounds
+from longpole._models.storage.rounds import QUARTILES_IN_SDS, Rounds
 
 # Rounds settle their median if its 95% interval reaches at most this far. If not, the model is weighed in.
 _SETTLED = 0.25
@@ -45,6 +45,17 @@ class Calibration:
         self._model = model
         self.levels = [level for level in model.levels if level.finishes is not None]
         self._known: dict[tuple[Level, int, tuple[float, ...]], Correction] = {}
+
+    @property
+    def drift(self) -> float:
+        """The standard deviation of the highest level's rounds, less what the model's own chance explains."""
+        if not self.levels:
+            return 0.0
+        top = self.levels[-1]
+        quartiles = Question(top.count, probabilities=(0.25, 0.75))
+        lower, upper = self._model.quantiles(quartiles, self._model.setup(top.hosts), intervals=False)
+        explained = math.log(max(upper.value, 1e-300) / max(lower.value, 1e-300)) / QUARTILES_IN_SDS
+        return math.sqrt(max(Rounds(top.waits()).spread ** 2 - explained**2, 0))
 
     def correction(self, question: Question) -> Correction:
         """At a measured level it makes the answer the measurement. The median must be among the quantiles."""

@@ -15,7 +15,7 @@ from longpole._models.summary import correlation_time
 # Until rounds show their own spread, it is taken to be this, with the weight of so many rounds.
 _USUAL_SPREAD = 0.15
 _USUAL_ROUNDS = 2
-_QUARTILES_IN_SDS = 1.349
+QUARTILES_IN_SDS = 1.349
 _RAREST = 0.01
 
 
@@ -32,7 +32,7 @@ class Rounds:
     def spread(self) -> float:
         """The standard deviation of the logarithms, from their quartiles."""
         lower, upper = np.quantile(self._logs, [0.25, 0.75], method="hazen")
-        own, weight = (upper - lower) / _QUARTILES_IN_SDS, self.count - 1
+        own, weight = (upper - lower) / QUARTILES_IN_SDS, self.count - 1
         return math.sqrt((weight * own**2 + _USUAL_ROUNDS * _USUAL_SPREAD**2) / (weight + _USUAL_ROUNDS))
 
     @cached_property

@@ -19,7 +19,7 @@ from longpole._models.storage.rounds import Rounds
 
 _PASSES_WITHIN = 0.2
 
-# A run differs from the next about as much as its rounds do from each other, within these bounds.
+# A run differs from the next about as much as its rounds drift, within these bounds.
 _RUN_TO_RUN = (0.1, 0.18)
 # Of the model: for the first doubling away from a measured level, and for other hosts or targets.
 _PER_DOUBLING = 0.07
@@ -106,8 +106,7 @@ class Slowest:
     @cached_property
     def _run_to_run(self) -> float:
         least, most = _RUN_TO_RUN
-        spreads = [2 * Rounds.of_bulk(level).spread for level in self._calibration.levels[-1:]]
-        return min(max([least, *spreads]), most)
+        return min(max(2 * self._calibration.drift, least), most)
 
     def _model_error(self, requests: int, doublings: float) -> float:
         """It grows as a random walk does. Beyond the highest level, the self-test adds its own."""
