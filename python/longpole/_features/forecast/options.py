@@ -32,5 +32,5 @@ class ForecastOptions(ValueOptions, Seeded):
         None, "N", "What if there were N ranks, each with the same work?", check=whole(2, 10**7)
     )
     runs: int | None = option(
-        None, "N", "SimulatedRuns to simulate.  [default: 40 to 2,000, by size]", check=whole(10, 100_000)
+        None, "N", "Runs to simulate.  [default: 40 to 2,000, by size]", check=whole(10, 100_000)
     )
