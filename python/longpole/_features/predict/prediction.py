@@ -15,10 +15,7 @@ from longpole._models.storage.deadlines import deadline_of
 from longpole._models.storage.explanation import Saturation, Shares, Tail
 from longpole._models.storage.model import StorageModel
 from longpole._models.storage.slowest import SelfTest, Slowest
-from longpole._models.summary import Prepared, allowing_for_time_outs, merge_warnings
-
-# The other warnings about a sample would take the levels that were joined in it for a change of load.
-_OF_JOINED_LEVELS = ("timed_out", "few_samples")
+from longpole._models.summary import FEW_SAMPLES, Prepared, allowing_for_time_outs, merge_warnings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,16 +53,7 @@ class GroupPrediction(Result):
 def on_the_storage(model: StorageModel, question: Question, nodes: int | None) -> GroupPrediction:
     slowest, size = Slowest(model), model.key.get("bytes")
     quantiles, hosts = slowest.quantiles(question, nodes), min(nodes or model.top.hosts, question.requests)
-    of_tails = [
-        (
-            tail.group.key,
-            (
-                *(one for one in tail.warnings if len(model.levels) == 1 or one.code in _OF_JOINED_LEVELS),
-                *_rejection(tail, model.family, model.method),
-            ),
-        )
-        for tail in model.tails
-    ]
+    of_tails = [(tail.group.key, tuple(_about_tail(tail, model))) for tail in model.tails]
     return GroupPrediction(
         key=model.key,
         n=model.n,
@@ -88,6 +76,22 @@ def on_the_storage(model: StorageModel, question: Question, nodes: int | None) -
         question=question,
         asked_nodes=nodes,
     )
+
+
+def _about_tail(tail: Prepared, model: StorageModel) -> Iterator[Caveat]:
+    if len(model.levels) == 1:
+        yield from tail.warnings
+    else:
+        # The other warnings would take the levels that were joined in the sample for a change of load.
+        yield from (caveat for caveat in tail.warnings if caveat.code == "timed_out")
+        if (count := len(tail.group.values)) < FEW_SAMPLES:
+            yield Caveat(
+                "few_samples",
+                f"only {count} requests met no queue, too few to show how slow the rare ones are. "
+                "The 99th percentile is rough.",
+                "A longer run would have more.",
+            )
+    yield from _rejection(tail, model.family, model.method)
 
 
 def _left_open(model: StorageModel, requests: int, hosts: int) -> Iterator[Caveat]:
