@@ -14,9 +14,9 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions(Options):
-    tool: str | None = option(None, "NAME", "Whose output it is, or table.  [default: recognised]")
+    tool: str | None = option(None, "NAME", "The tool that wrote the files, or table.  [default: recognised]")
     time_zone: str | None = option(
-        None, "ZONE", "Of times that name none, such as UTC.  [default: this machine's]"
+        None, "ZONE", "The zone of times that name none, such as UTC.  [default: this machine's]"
     )
     date_order: DateOrder | None = option(None, get_args(DateOrder), "How to read dates like 01/02/03.")
     columns: Sequence[str] = repeatable(

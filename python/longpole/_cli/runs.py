@@ -90,8 +90,8 @@ def annotate(ids: tuple[str, ...], output: Output, **options: Any) -> None:
 
 @command.command(epilog='\b\nExample:\n  longpole runs exclude 3fa9c2 --reason "during maintenance"')
 @argument("ids", "ID...")
-@click.option("--reason", metavar="TEXT", help="Kept as a note.")
-@click.option("--undo", is_flag=True, help="Take them back.")
+@click.option("--reason", metavar="TEXT", help="Why they are excluded; kept as a note.")
+@click.option("--undo", is_flag=True, help="Include the runs again.")
 @flags(StoreOptions)
 @with_output
 def exclude(ids: tuple[str, ...], output: Output, **options: Any) -> None:
@@ -106,7 +106,7 @@ def exclude(ids: tuple[str, ...], output: Output, **options: Any) -> None:
     "--out",
     metavar="FILE",
     shell_complete=completer("FILE"),
-    help="A name that ends in .json means --json.  [default: stdout]",
+    help="The file to write, as JSON if it ends in .json.  [default: stdout]",
 )
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @flags(RunsOptions)

@@ -33,12 +33,14 @@ _NAGIOS_SECONDS, _NAGIOS_STORE_SECONDS = 7, 5
 
 @dataclass(frozen=True, kw_only=True)
 class _Decisions(Options):
-    set_region: str | None = option(None, "FROM[..UNTIL]", "Judge the runs from then on by this period.")
+    set_region: str | None = option(
+        None, "FROM[..UNTIL]", "Make a control region of this period, for all runs from FROM on."
+    )
     reset_region: bool = switch("Go back to automatic control regions.")
-    accept: tuple[str, ...] = repeatable((), "EVENT", "Take this regression for the new normal.")
+    accept: tuple[str, ...] = repeatable((), "EVENT", "Accept this regression as the new normal.")
     reopen: tuple[str, ...] = repeatable((), "EVENT", "Take an acceptance back.")
     note: str | None = option(None, "TEXT", "Why it is accepted or reopened.")
-    retire: bool = switch("The series that have stopped did so on purpose.")
+    retire: bool = switch("Declare that the stale series were stopped on purpose.")
 
 
 class _Command(click.Command):

@@ -12,7 +12,9 @@ from longpole._features.options import StoreOptions
 
 @dataclass(frozen=True, kw_only=True)
 class ServeOptions(StoreOptions):
-    port: int | None = option(None, "N", "0 is any free one.  [default: 8737, if it is free]")
+    port: int | None = option(
+        None, "N", "The port to listen on; 0 takes any free one.  [default: 8737, if it is free]"
+    )
     token: str | None = None
 
 

@@ -23,12 +23,12 @@ class ValueOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class PoolOptions(ValueOptions):
-    pool: Names = repeatable((), "C", "Do not keep this column's values apart.")
+    pool: Names = repeatable((), "C", "Ignore this column when grouping requests.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class GroupOptions(PoolOptions):
-    group_by: Names = repeatable((), "C", "Keep this column's values apart.")
+    group_by: Names = repeatable((), "C", "Make a group for each value of this column.")
     per_round: bool = switch("Use the slowest request of each round.")
     block_size: int | None = option(
         None, "B", "Use the slowest of every B consecutive samples.", check=whole(1, 10**9)

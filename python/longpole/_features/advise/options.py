@@ -16,16 +16,20 @@ class AdviseOptions(ValueOptions, Seeded):
     data: object
     bytes: int | str = option(REQUIRED, "SIZE", "What the job moves in all, like 2GiB.")
     _: KW_ONLY
-    ranks: int = option(1, "N", "The job's processes.")
-    nodes: int | None = option(None, "N", "The nodes that they run on.  [default: one each]")
-    shared_file: bool = switch("One file, or one each.", "--shared-file/--file-per-rank", default=True)
-    op: str = option("write", ("write", "read"), "What the job does.")
-    rank_by: str = option("median", RANKINGS, "What is to be least.")
+    ranks: int = option(1, "N", "How many ranks the job has.")
+    nodes: int | None = option(None, "N", "How many nodes the job runs on.  [default: one each]")
+    shared_file: bool = switch(
+        "Whether all ranks share one file, or each has its own.",
+        "--shared-file/--file-per-rank",
+        default=True,
+    )
+    op: str = option("write", ("write", "read"), "Whether the job writes or reads.")
+    rank_by: str = option("median", RANKINGS, "Rank layouts by this quantile of the job's time.")
     layouts: Sequence[str | tuple[int, int | str]] = repeatable(
-        (), "KxS", "Rank only these, like 4x1MiB.", flag="--layout"
+        (), "KxS", "Rank only this stripe count and size, like 4x1MiB.", flag="--layout"
     )
     targets: int | None = option(
-        None, "N", "How many there are.  [default: those in FILE]", check=whole(1, 10**6)
+        None, "N", "How many targets the file system has.  [default: those in FILE]", check=whole(1, 10**6)
     )
     client_bandwidth: int | str | None = option(None, "SIZE", "The most that one node moves in a second.")
     overhead: float | str | None = option(None, "TIME", "The time to merge a striped request's parts.")

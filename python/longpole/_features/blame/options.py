@@ -14,7 +14,10 @@ class Criteria(Options):
         None, "C", "Judge only target, host, or another column.  [default: both]", words=("target", "host")
     )
     slowest_of: int | None = option(
-        None, "N", "The job whose gain to give.  [default: one for each]", check=whole(1, MAX_REQUESTS)
+        None,
+        "N",
+        "Give the gain of a repair for N parallel requests.  [default: one for each peer]",
+        check=whole(1, MAX_REQUESTS),
     )
     alpha: float = option(0.01, "P", "The risk of accusing anyone when all are alike.", check=probability)
     min_slowdown: float = option(1.25, "X", "How many times slower a suspect must be.", check=at_least(1))

@@ -17,14 +17,17 @@ class CheckOptions(RecordOptions, Seeded):
     duration: float | str = option("30s", "TIME", "How long to measure.")
     slowest_of: int = option(512, "N", "Parallel requests to predict.", check=whole(1, MAX_REQUESTS))
     nodes: int | None = option(
-        None, "H", "From so many hosts.  [default: those that measure]", check=whole(1, MAX_NODES)
+        None,
+        "H",
+        "How many hosts make those requests.  [default: those that measure]",
+        check=whole(1, MAX_NODES),
     )
     size: int | str = option("1MiB", "SIZE", "Bytes per request.")
     concurrency: int | None = option(
-        None, "M", "The most to try at once.  [default: N]", check=whole(2, 2**20)
+        None, "M", "The most requests to measure at once.  [default: N]", check=whole(2, 2**20)
     )
     max_bytes: int | str | None = option(
-        None, "SIZE", "Move no more than this, and write half.  [default: 16GiB]"
+        None, "SIZE", "Limit on the bytes moved. Half are writes.  [default: 16GiB]"
     )
     out: StrPath | None = option(None, "FILE.csv", "Where the samples go.  [default: a new name]")
     report: StrPath | None = option(None, "FILE.html", "Where the page goes.  [default: beside them]")

@@ -22,8 +22,12 @@ class CompareOptions(StoreOptions, Selection, ReadOptions):
     split_at: datetime | str | None = option(
         None, "TIME", "Compare the runs before this time with those from it on."
     )
-    before_runs: str | None = option(None, "WHICH", "A period FROM..UNTIL, or an environment NAME=VALUE.")
-    after_runs: str | None = option(None, "WHICH", "Likewise. If one is left out, it is all other runs.")
+    before_runs: str | None = option(
+        None, "WHICH", "The runs before: a period FROM..UNTIL, or an environment NAME=VALUE."
+    )
+    after_runs: str | None = option(
+        None, "WHICH", "The same for after. A side that is left out is all other runs."
+    )
     metrics: Sequence[str] = repeatable(
         (), "NAME", "Only this metric, or pattern.", flag="--metric", check=as_list
     )

@@ -15,7 +15,7 @@ RETURN_PERIODS = (10, 100, 1000)
 class FitOptions(GroupOptions, Method):
     data: object
     _: KW_ONLY
-    model: Names = repeatable((), tuple(NAMES), "Fit only this one.")
+    model: Names = repeatable((), tuple(NAMES), "Fit only this model.")
     return_periods: float | Sequence[float] = repeatable(
         RETURN_PERIODS,
         "T",

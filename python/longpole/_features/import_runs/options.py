@@ -19,7 +19,9 @@ class ImportOptions(StoreOptions, ReadOptions):
     force: bool = switch("Replace the runs that are stored, to correct an option.")
     kernel: str | None = option(None, "NAME", "What was run.  [default: the tool, or a table's file name]")
     resource: str | None = option(None, "NAME", "The cluster that it ran on.")
-    file_system: str | None = option(None, "NAME", "What it tested.  [default: the top of its path]")
+    file_system: str | None = option(
+        None, "NAME", "The file system that it tested.  [default: the top of its path]"
+    )
     nodes: int | None = option(None, "N", "How many nodes it ran on.", check=positive)
     ranks: int | None = option(None, "N", "How many ranks it had.", check=positive)
     parameters: Mapping[str, str] | None = repeatable(

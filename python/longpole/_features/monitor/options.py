@@ -57,8 +57,12 @@ class TickOptions(ConfigOptions, StoreOptions):
         None, "N", "Run each kernel N times, due or not, within the caps.", check=whole(1)
     )
     note: str | None = option(None, "TEXT", "Attach this to each run of the burst.")
-    kernels: Sequence[str] = repeatable((), "NAME", "Submit only this one.", flag="--kernel", check=as_list)
-    resources: Sequence[str] = repeatable((), "NAME", "Submit only there.", flag="--resource", check=as_list)
+    kernels: Sequence[str] = repeatable(
+        (), "NAME", "Submit only this kernel.", flag="--kernel", check=as_list
+    )
+    resources: Sequence[str] = repeatable(
+        (), "NAME", "Submit only on this resource.", flag="--resource", check=as_list
+    )
     dry_run: bool = switch("Check the configuration and say what is due; change nothing.")
     test_alerts: bool = switch("Only send a test message to each [[alert]].")
     progress: "Listener | None" = None
@@ -69,10 +73,12 @@ class KernelOptions(_SchedulerOptions):
     name: str | Sequence[str]
     _: KW_ONLY
     directories: StrPath | Sequence[StrPath] = repeatable(
-        (), "DIR", "Work here. Each is a series.", flag="--dir"
+        (), "DIR", "A directory to run in. Each gets its own series.", flag="--dir"
     )
     nodes: int = option(1, "N", "Run on this many nodes.")
-    ranks: int | None = option(None, "N", "On all nodes together.  [default: one for each node]")
+    ranks: int | None = option(
+        None, "N", "The number of ranks on all nodes together.  [default: one for each node]"
+    )
     quick: bool = switch("Use an input that takes seconds.")
     parameters: Mapping[str, str | int] | None = repeatable(
         None, "NAME=VALUE", "Set a parameter.", flag="--parameter"
@@ -86,7 +92,7 @@ class KernelOptions(_SchedulerOptions):
     )
     max_bytes: int | str | None = option(None, "SIZE", "Keep no more than this in the directory.")
     resource: str | None = option(
-        None, "NAME", "Which of the configuration's, or the name to store runs under."
+        None, "NAME", "A resource of the configuration, or the name to store runs under."
     )
     repeat: int = option(1, "N", "Run this many times.", check=whole(1))
     note: str | None = option(None, "TEXT", "Attach this to each run.")

@@ -20,16 +20,18 @@ class PredictOptions(GroupOptions, Method):
     nodes: int | None = option(
         None,
         "N",
-        "The N come from so many hosts. Without FILE, choose the runs on so many.",
+        "How many hosts make the requests. Without FILE, also chooses the runs.",
         check=whole(1, MAX_NODES),
     )
-    independent: bool = switch("Take it that the requests do not slow each other.")
+    independent: bool = switch("Assume that the requests do not slow each other.")
     kth: int | None = option(None, "K", "Wait only for the K-th fastest of them.")
     across: str | None = option(None, "C", "Spread them evenly over this column's unequal targets.")
     overhead: float | str = option(0.0, "TIME", "A constant time to merge their results.")
     deadline: float | str | None = option(
         None, "TIME", "Give the chance of missing it, and the largest N that meets it."
     )
-    risk: float = option(0.01, "P", "The chance of a miss that the largest N may run.", check=probability)
-    quantiles: float | Sequence[float] = repeatable((), "P", "One more, such as 0.999.", flag="--quantile")
+    risk: float = option(0.01, "P", "The accepted chance of missing the deadline.", check=probability)
+    quantiles: float | Sequence[float] = repeatable(
+        (), "P", "Also give this quantile, such as 0.999.", flag="--quantile"
+    )
     model: str | None = option(None, tuple(NAMES), "Use this model alone, not the data and a tail.")

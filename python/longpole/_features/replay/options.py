@@ -23,7 +23,7 @@ class ReplayOptions(LaunchOptions):
         "possible, or keep each call's starting time.",
     )
     compute: str | None = option(
-        None, ("spin", "sleep"), "How computation passes.  [default: spin if each thread has a core]"
+        None, ("spin", "sleep"), "How to replay computation.  [default: spin if each thread has a core]"
     )
     compute_scale: float = option(1.0, "X", "Multiply the length of computation by this.", check=at_least(0))
     repeat: int = option(1, "N", "Run this many times, and report the median.", check=whole(1, 2**32 - 1))

@@ -18,7 +18,7 @@ Rule = Literal["robust", "xdmod"]
 
 @dataclass(frozen=True, kw_only=True)
 class Rules(Options):
-    min_change: float = option(1.0, "PERCENT", "Less than this is no regression.", check=at_least(0))
+    min_change: float = option(1.0, "PERCENT", "A smaller change is no regression.", check=at_least(0))
     rule: Rule = option(
         "robust",
         get_args(Rule),
@@ -37,6 +37,6 @@ class WatchOptions(StoreOptions, Selection, ReadOptions, Rules):
     _: KW_ONLY
     metrics: Sequence[str] = repeatable((), "NAME", "Only this metric.", flag="--metric", check=as_list)
     max_age: float | str | None = option(
-        None, "TIME", "An older newest run is stale.  [default: by the series' pauses]"
+        None, "TIME", "A series is stale if its last run is older.  [default: from the gaps between its runs]"
     )
     region: tuple[datetime | str, datetime | str | None] | None = None

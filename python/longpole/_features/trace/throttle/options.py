@@ -31,28 +31,30 @@ class Throttle:
 @dataclass(frozen=True, kw_only=True)
 class ThrottleOptions(Options):
     throttle: bool = switch(
-        "Run it again for each thread with I/O, delaying that I/O to see who waits. This finds "
+        "Run it again for each task with I/O, delaying that I/O to see who waits. This finds "
         "dependencies of any kind. Each of the next seven options implies it."
     )
     throttle_every: int | None = option(None, "K", "Delay only one call in K.  [default: 1]", check=whole(1))
     throttle_nodes: str | int | Sequence[str] | None = option(
         None,
         "WHICH",
-        "all, auto to choose by their roles, a number, or names such as rank0,rank3.  [default: all]",
+        "Tasks to delay: all, auto (by role), a number, or names such as rank0,rank3.  [default: all]",
         words=("all", "auto"),
     )
     prepare: str | None = option(None, "COMMAND", "A shell command that resets the files before each run.")
     validate_on: StrPath | Sequence[StrPath] = repeatable(
         (), "DIR", "Lower K until replays on this other storage stop changing.", check=as_list
     )
-    budget: float | str | None = option(None, "TIME", "Lower K no further if that would end after this long.")
+    budget: float | str | None = option(
+        None, "TIME", "Time budget. No lower K is tried if it would overrun this."
+    )
     compute_from: str | None = option(
         None, METHODS, "Take computation from the throttled run, or subtract waits.  [default: auto]"
     )
     blocked_after: float | str | None = option(
         None,
         "TIME",
-        "How long a silent thread may be computing.  [default: twice the longest in the first run]",
+        "A task with no call for this long is blocked.  [default: twice the longest in the first run]",
     )
 
     def parsed(self) -> Throttle:
