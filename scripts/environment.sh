@@ -83,7 +83,8 @@ install_linker() {
 install_longpole() {
     make_venv "$venv"
     [[ -x $checkout/python/longpole/_bin/longpole-worker ]] &&
-        is_current "$venv/longpole.stamp" "$checkout"/{crates,preload,Cargo.toml,Cargo.lock,pyproject.toml} && return
+        is_current "$venv/longpole.stamp" "$checkout"/{crates,preload,Cargo.toml,Cargo.lock,pyproject.toml} \
+            "$checkout/python/longpole/_process/launchers.def" && return
     install_linker
     echo "Building longpole into .venv. The first time takes a few minutes." >&2
     pip_install "$venv" longpole.stamp --editable "$checkout"

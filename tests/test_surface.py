@@ -56,7 +56,7 @@ CLASSES += " Watch"
 CLASSES += " Init KernelRuns Kernels Tick"
 CLASSES += " Dashboard Report"
 CLASSES += " Replay TraceSummary Forecast"
-ERRORS = "InputError LongpoleError ProbeError"
+ERRORS = "InputError LongpoleError ProbeError ProbeInterrupted"
 
 
 def test_the_public_names_are_these():

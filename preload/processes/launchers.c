@@ -5,28 +5,30 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-static const char *const LAUNCHERS[] = {"mpirun", "mpiexec", "orterun", "prterun", "srun", "aprun", "jsrun"};
-static const char *const HELPERS[] = {"orted", "prted", "prte", "hydra_pmi_proxy", "hydra_bstrap_proxy"};
-
-/* A launcher's variables for rank and size. */
-static const char *const SLURM_RANK[2] = {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"};
-static const char *const OTHER_RANKS[][2] = {
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
-    {"PMI_RANK", "PMI_SIZE"},
-    {"PMI_ID", ""},
-    {"PALS_RANKID", ""},
-    {"ALPS_APP_PE", ""},
-    {"PMIX_RANK", ""},
+struct entry {
+    enum { IS_LAUNCHER, IS_DAEMON, IS_RANK } kind;
+    /* A program, or the variables for rank and size. */
+    const char *name, *size;
 };
+
+#define LAUNCHER(program, of_mpi, takes_count) {IS_LAUNCHER, program, NULL},
+#define DAEMON(program) {IS_DAEMON, program, NULL},
+#define RANK(rank, size, command) {IS_RANK, rank, size},
+static const struct entry ENTRIES[] = {
+#include "../../python/longpole/_process/launchers.def"
+};
+#undef LAUNCHER
+static const struct entry *const SLURM_RANK = &ENTRIES[COUNT(ENTRIES) - 1];
+
 /* Follows the job's number. Under any other launcher, Slurm's variables are those of the enclosing step. */
 #define BY_SRUN ",srun"
 
 /* Distributions add endings, as in mpirun.openmpi. */
-static bool is_named(const char *program, const char *const names[], size_t count) {
+static bool is_listed(const char *program, unsigned kind) {
     size_t stem = strcspn(program, ".");
-    for (size_t i = 0; i < count; i++)
-        if (strlen(names[i]) == stem && !strncmp(program, names[i], stem)) return true;
+    for (const struct entry *entry = ENTRIES; entry < ENTRIES + COUNT(ENTRIES); entry++)
+        if (entry->kind == kind && strlen(entry->name) == stem && !strncmp(program, entry->name, stem))
+            return true;
     return false;
 }
 
@@ -37,21 +39,21 @@ static const char *executable(void) {
     return basename(path);
 }
 
-static bool take_rank(const char *const variables[2]) {
-    const char *rank = getenv(variables[0]), *ranks = getenv(variables[1]);
+static bool take_rank(const struct entry *variables) {
+    const char *rank = getenv(variables->name), *ranks = getenv(variables->size);
     if (rank) process.rank = atol(rank), process.ranks = ranks ? atol(ranks) : 0;
     return rank;
 }
 
 enum role find_role(void) {
     const char *job = getenv(JOB_VARIABLE);
-    if (is_named(executable(), HELPERS, COUNT(HELPERS))) return LAUNCHERS_HELPER;
-    if (is_named(executable(), LAUNCHERS, COUNT(LAUNCHERS))) return job ? LAUNCHERS_HELPER : LAUNCHER;
+    if (is_listed(executable(), IS_DAEMON)) return LAUNCHERS_HELPER;
+    if (is_listed(executable(), IS_LAUNCHER)) return job ? LAUNCHERS_HELPER : LAUNCHER;
     if (!job) return APPLICATION;
     process.job = atol(job);
     if (strstr(job, BY_SRUN)) return take_rank(SLURM_RANK) ? APPLICATION : LAUNCHERS_HELPER;
-    for (size_t i = 0; i < COUNT(OTHER_RANKS); i++)
-        if (take_rank(OTHER_RANKS[i])) return APPLICATION;
+    for (const struct entry *entry = ENTRIES; entry < SLURM_RANK; entry++)
+        if (entry->kind == IS_RANK && take_rank(entry)) return APPLICATION;
     return LAUNCHERS_HELPER;
 }
 

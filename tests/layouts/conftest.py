@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from longpole._features.probe.layouts.tools import Tools
-from longpole._process import StopSignal
+from longpole._process.signals import StopSignal
 from probe.sample_files import header, out, rows  # noqa: F401
 
 

@@ -27,7 +27,7 @@ def test_a_signal_ends_the_wait_for_lfs(site, place, out):
     with subprocess.Popen(command(place, out, "--osts=all", "--timeout=1h"), stderr=subprocess.PIPE) as probe:
         wait_until(lambda: site.calls("df"), "lfs to hang")
         probe.terminate()
-        assert b"stopped by SIGTERM" in probe.communicate(timeout=60)[1]
+        assert b"interrupted by SIGTERM" in probe.communicate(timeout=60)[1]
 
 
 @pytest.mark.parametrize("worker_too", [False, True])

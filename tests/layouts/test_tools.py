@@ -2,7 +2,7 @@ import os
 
 import pytest
 from longpole._features.probe.layouts.tools import ToolError, ToolHung, Tools
-from longpole._process import StopSignal
+from longpole._process.signals import StopSignal
 
 
 def test_a_missing_tool_is_named(install, tools):

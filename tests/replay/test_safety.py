@@ -145,7 +145,7 @@ def test_a_missing_directory_is_bad_input(draft, place):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_replay_and_removes_its_files(running, place, number):
     running.send_signal(number)
-    assert f"interrupted by {number.name}. The replay's files are removed." in running.stderr.read()
+    assert f"Interrupted by {number.name}. The replay's files are removed." in running.stderr.read()
     assert running.wait() == 1 and not any(place.iterdir())
 
 
@@ -163,7 +163,7 @@ def test_a_quota_stops_the_nodes_that_wait_too(draft, slowfs):
             file.write(4096, 4096 * block)
     waiting.receive(writer.send(waiting), 1).until(600_000)
     fs = slowfs(quota_bytes=8192)
-    with pytest.raises(longpole.LongpoleError, match=r"cannot write .*/a on .*quota.*files are removed"):
+    with pytest.raises(longpole.LongpoleError, match=r"cannot write .*/a: .*quota.*files are removed"):
         longpole.replay(draft.save(), fs.path)
     assert not any(fs.path.iterdir())
 
@@ -171,5 +171,5 @@ def test_a_quota_stops_the_nodes_that_wait_too(draft, slowfs):
 def test_a_call_that_does_not_return_is_given_up(draft, slowfs):
     with draft.main().open("/d/a") as file:
         file.write(10)
-    with pytest.raises(longpole.LongpoleError, match="timed out"):
+    with pytest.raises(longpole.LongpoleError, match="Timed out"):
         longpole.replay(draft.save(), slowfs(latency_us=4e6).path, timeout="0.5s")

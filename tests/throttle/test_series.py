@@ -119,7 +119,9 @@ def test_a_dead_watchdog_lets_the_program_finish(program, work):
             assert tracer.poll() is None
             time.sleep(0.02)
         children = Path(f"/proc/{tracer.pid}/task/{tracer.pid}/children").read_text().split()
-        head = next(pid for pid in children if b"trace-head" in Path(f"/proc/{pid}/cmdline").read_bytes())
+        head = next(
+            pid for pid in children if b"longpole-worker" in Path(f"/proc/{pid}/cmdline").read_bytes()
+        )
         assert not (work / "out.0").exists()
         os.kill(int(head), signal.SIGKILL)
         assert tracer.wait(60) == 1

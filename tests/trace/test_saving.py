@@ -27,7 +27,9 @@ def advised(errors):
 
 def head_of(tracer):
     children = Path(f"/proc/{tracer.pid}/task/{tracer.pid}/children").read_text().split()
-    return next(int(pid) for pid in children if b"trace-head" in Path(f"/proc/{pid}/cmdline").read_bytes())
+    return next(
+        int(pid) for pid in children if b"longpole-worker" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    )
 
 
 def test_a_full_disk_keeps_the_old_trace_and_the_new_records(cli, small_disk, spool):

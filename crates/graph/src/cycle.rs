@@ -11,7 +11,6 @@ pub struct Cycle(pub Vec<Stuck>);
 
 #[derive(Debug, Serialize)]
 pub struct Stuck {
-    #[serde(rename = "node")]
     pub task: String,
     /// The gate, as the text form numbers it.
     pub gate: GateId,

@@ -28,7 +28,7 @@ pub struct Summary {
     ranks: Vec<Rank>,
     files: Vec<File>,
     critical_path: CriticalPath,
-    #[serde(rename = "doubts")]
+    #[serde(rename = "trace_warnings")]
     warnings: TraceWarnings,
 }
 

@@ -2,13 +2,15 @@
 
 use crate::Family;
 
-/// A launcher's variables for size and rank. Slurm's come last, because mpirun starts its daemons by srun.
-const VARIABLES: [(&str, &str); 4] = [
-    ("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"),
-    ("MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK"),
-    ("PMI_SIZE", "PMI_RANK"),
-    ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),
-];
+const LAUNCHERS: &str = include_str!("../../../python/longpole/_process/launchers.def");
+
+/// Each launcher's variables for rank and size, in the order in which they count.
+fn variables() -> impl Iterator<Item = (&'static str, &'static str)> {
+    LAUNCHERS.lines().filter_map(|line| {
+        let mut quoted = line.strip_prefix("RANK(")?.split('"').skip(1).step_by(2);
+        Some((quoted.next()?, quoted.next()?))
+    })
+}
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Launch {
@@ -30,8 +32,11 @@ impl Launch {
             _ if variable("MPI_LOCALNRANKS").is_some() => Some(Family::Mpich), // Set by Hydra.
             _ => None,
         };
-        match VARIABLES.iter().find(|(size, _)| number(size).is_some()) {
-            Some((size, rank)) => Self { size: number(size), rank: number(rank), family },
+        let sized = variables().find(|&(_, size)| number(size).is_some());
+        // Without a size, Slurm's rank is that of the batch script, which every rank inherits.
+        let rank_only = || variables().find(|&(rank, size)| size.is_empty() && number(rank).is_some());
+        match sized.or_else(rank_only) {
+            Some((rank, size)) => Self { size: number(size), rank: number(rank), family },
             None => Self { family, ..Self::default() },
         }
     }
@@ -55,5 +60,15 @@ mod tests {
             _ => name.starts_with("SLURM_").then(|| "2".into()),
         });
         assert_eq!(launch, Launch { size: Some(8), rank: Some(5), family: Some(Family::OpenMpi) });
+    }
+
+    #[test]
+    fn a_launcher_that_gives_no_size_still_gives_the_rank() {
+        let launch = Launch::read(|name| match name {
+            "PALS_RANKID" => Some("3".into()),
+            "SLURM_PROCID" => Some("0".into()),
+            _ => None,
+        });
+        assert_eq!(launch, Launch { size: None, rank: Some(3), family: None });
     }
 }

@@ -45,7 +45,7 @@ impl Script {
                 "steps": script.steps(),
                 "concurrency": script.concurrency(),
                 "traced_seconds": longpole_graph::seconds(graph.span().end - graph.span().start),
-                "doubts": graph.warnings(),
+                "warnings": graph.warnings(),
                 "roles": roles,
             });
             Ok(Self { script, outline: outline.to_string() })

@@ -9,6 +9,6 @@ mod pack;
 mod raw;
 mod spool;
 
-pub use hosts::{collector, head, recovery};
+pub use hosts::{collector, head, ignore_stop_signals, recovery};
 
 pub type Error = Box<dyn std::error::Error + Send + Sync>;

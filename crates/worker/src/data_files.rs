@@ -1,8 +1,8 @@
 //! Files for reads that no cache has seen lately: finding those that exist, and writing a data set to keep.
 
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -25,26 +25,30 @@ const LEAST_ALLOCATED: u64 = 16;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Find {
+pub struct FindData {
     /// A file, or a directory to search.
     path: RawPath,
     least_bytes: u64,
-    timeout: Nanos,
+    /// Whether a path that does not exist counts as empty.
+    may_be_missing: bool,
 }
 
 #[derive(Serialize)]
 pub struct DataFile {
-    path: Vec<u8>,
+    path: OsString,
     /// Its device and inode.
     identity: (u64, u64),
     bytes: u64,
     modified: i64,
 }
 
-impl Find {
-    pub fn run(self) -> Result<Vec<DataFile>, Failure> {
-        guarded("read", &self.path, self.timeout, move |path, heartbeat| {
-            find(path, self.least_bytes, heartbeat)
+impl FindData {
+    pub fn run(self, timeout: Nanos) -> Result<Vec<DataFile>, Failure> {
+        guarded("read", &self.path, timeout, move |path, heartbeat| {
+            match find(path, self.least_bytes, heartbeat) {
+                Err(error) if self.may_be_missing && error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+                found => found,
+            }
         })
     }
 }
@@ -83,7 +87,7 @@ fn is_on_disk(path: &Path, metadata: &fs::Metadata) -> io::Result<bool> {
 
 impl DataFile {
     fn new(path: PathBuf, metadata: &fs::Metadata) -> Self {
-        let (path, identity) = (path.into_os_string().into_vec(), (metadata.dev(), metadata.ino()));
+        let (path, identity) = (path.into_os_string(), (metadata.dev(), metadata.ino()));
         Self { path, identity, bytes: metadata.len(), modified: metadata.mtime() }
     }
 }
@@ -91,17 +95,16 @@ impl DataFile {
 /// One more file of a data set. It is written in a private directory, and moved to `folder` once it is whole.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Keep {
+pub struct KeepData {
     /// The directory whose layout it gets.
     target: RawPath,
     folder: RawPath,
     bytes: u64,
-    timeout: Nanos,
 }
 
-impl Keep {
-    pub fn run(self) -> Result<(), Failure> {
-        let Self { target, folder, bytes, timeout } = self;
+impl KeepData {
+    pub fn run(self, timeout: Nanos) -> Result<(), Failure> {
+        let Self { target, folder, bytes } = self;
         guarded("write a data set in", &target, timeout, move |target, heartbeat| {
             let (scratch, name) =
                 (Scratch::within(target, &scratch::NAME), format!("{:016x}", fastrand::u64(..)));

@@ -1,4 +1,4 @@
-//! A call that failed or never returned.
+//! A call that failed or never returned, and how a run ended.
 
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -19,6 +19,8 @@ pub struct Failure {
     pub errno: Option<i32>,
     /// A library's own words.
     detail: Option<String>,
+    /// This host cannot see what rank 0 made in `path`.
+    is_unshared: bool,
 }
 
 impl Failure {
@@ -29,8 +31,26 @@ impl Failure {
 
     pub fn hung(action: &str, path: &Path) -> Self {
         let (action, path) = (action.to_owned(), path.display().to_string());
-        Self { action, path, host: host::name(), errno: None, detail: None }
+        Self { action, path, host: host::name(), errno: None, detail: None, is_unshared: false }
     }
+
+    /// Of a host's first look at what rank 0 made in `directory`.
+    pub fn of_lookup(directory: &Path, error: &io::Error) -> Self {
+        Self {
+            is_unshared: error.kind() == ErrorKind::NotFound,
+            ..Self::new("open a file in", directory, error)
+        }
+    }
+}
+
+/// What a probe and a replay both report.
+#[derive(Default, Serialize)]
+pub struct Ending {
+    pub failure: Option<Failure>,
+    pub interrupted: bool,
+    pub lost_ranks: Vec<usize>,
+    /// Directories that could not be removed.
+    pub left_behind: Vec<String>,
 }
 
 pub fn errno(error: &io::Error) -> Errno {

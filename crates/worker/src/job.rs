@@ -1,43 +1,61 @@
 //! What the worker can be asked to do.
 
+use longpole_recorder::{head, recovery};
 use serde::Deserialize;
 
 use crate::clock::Nanos;
-use crate::protocol::Error;
+use crate::protocol::{Error, RawPath};
 use crate::{data_files, probe, replay, sample_file, scratch, survey, trials};
 
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 
 #[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(tag = "name", deny_unknown_fields)]
 pub enum Job {
-    Survey(survey::Request),
-    Trial(trials::Trial),
-    RemoveTrials {
-        timeout: Nanos,
+    TakeSurvey(survey::TakeSurvey),
+    InspectOutput {
+        path: RawPath,
     },
-    FindData(data_files::Find),
-    KeepData(data_files::Keep),
-    Probe(Box<probe::Plan>),
-    Replay(replay::Settings),
-    Save(sample_file::Save),
-    Sweep(scratch::Sweep),
-    /// A sweep to make if the session ends before this is revoked.
-    Will(Option<scratch::Sweep>),
+    MakeTrial(trials::MakeTrial),
+    RemoveTrials {},
+    FindData(data_files::FindData),
+    KeepData(data_files::KeepData),
+    RunProbe(Box<probe::Plan>),
+    RunReplay(replay::Settings),
+    SaveRows(sample_file::SaveRows),
+    /// Names the directories of ranks. They are removed if the session ends before others are named.
+    CleanupOnExit(scratch::Directories),
+    /// Removes them at once.
+    CleanupNow {},
+    StartTrace(Box<head::StartTrace>),
+    EndTrace(head::EndTrace),
+    SaveTrace {
+        out: RawPath,
+    },
+    RecoverTrace(recovery::RecoverTrace),
+    RemoveSpools {},
 }
 
 impl Job {
-    /// Reads `{"version": 2, "job": {NAME: PLAN}}`.
-    pub fn parse(text: &[u8]) -> Result<Self, Error> {
+    /// Also gives its timeout: the longest that one call on a file system may take.
+    pub fn parse(text: &str) -> Result<(Self, Nanos), Error> {
         #[derive(Deserialize)]
         struct Envelope {
             version: u64,
+            #[serde(default)]
+            timeout: Nanos,
             job: serde_json::Value,
         }
-        let Envelope { version, job } = serde_json::from_slice(text)?;
+        let Envelope { version, timeout, job } = serde_json::from_str(text)?;
         if version != VERSION {
-            return Err(format!("the plan has version {version}, and this worker reads {VERSION}").into());
+            return Err(format!("the job has version {version}, and this worker reads {VERSION}").into());
         }
-        Ok(serde_json::from_value(job)?)
+        let mut job = serde_json::from_value(job)?;
+        match &mut job {
+            Self::RunProbe(plan) => plan.timeout = timeout,
+            Self::RunReplay(settings) => settings.timeout = timeout,
+            _ => (),
+        }
+        Ok((job, timeout))
     }
 }

@@ -7,9 +7,8 @@
 //!     longpole-worker                       ranks are threads
 //!     longpole-worker mpi [PATH]...         one rank, under a launcher
 //!     longpole-worker find-mpi [PATH]...    names the MPI library that a rank would load
-//!     longpole-worker trace-head            these three pack a trace, and speak as `longpole_recorder` says
-//!     longpole-worker trace-collector [detach]
-//!     longpole-worker trace-recovery
+//!     longpole-worker trace                 packs the records of a traced command
+//!     longpole-worker trace-collector [detach]    sends it those of another host
 //!
 //! A PATH that ends in a slash is a directory to search for the library, and any other is the library.
 
@@ -29,6 +28,7 @@ mod scratch;
 mod session;
 mod survey;
 mod team;
+mod trace_session;
 mod trials;
 mod watchdog;
 
@@ -48,12 +48,11 @@ fn main() -> ExitCode {
     }));
     let mut arguments = std::env::args_os().skip(1);
     let outcome = match arguments.next() {
-        Some(mode) if mode == "trace-head" => longpole_recorder::head::run(),
-        Some(mode) if mode == "trace-recovery" => longpole_recorder::recovery::run(),
+        Some(mode) if mode == "trace" => trace_session::serve(),
         Some(mode) if mode == "trace-collector" => {
             longpole_recorder::collector::run(arguments.next().is_some())
         }
-        _ => work().map_err(|error| error.to_string().into()),
+        _ => work(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,11 +1,13 @@
 //! What passes between the worker and the process that started it: lines of JSON on stdin and stdout.
+//!
+//! `python/longpole/_worker` is the other side. Each side refuses a field that it does not know, and
+//! `tests/worker/test_protocol.py` checks that they know the same.
 
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Deref;
 use std::os::fd::AsFd;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, channel};
@@ -14,6 +16,7 @@ use std::thread;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use crate::failure::Failure;
 use crate::interrupt;
 
 /// Tells our lines from those of launchers and libraries.
@@ -21,7 +24,7 @@ const MARK: &str = "@longpole ";
 
 static EVENTS: OnceLock<Mutex<File>> = OnceLock::new();
 
-pub type Error = Box<dyn std::error::Error>;
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// The jobs on stdin, until it ends or says `quit`. The line `stop` interrupts the jobs.
 ///
@@ -33,7 +36,7 @@ pub fn jobs() -> io::Result<Receiver<String>> {
         let mut job = String::new();
         let mut lines = io::stdin().lines().map_while(Result::ok).peekable();
         if lines.peek().is_none() {
-            Event::Deaf(()).send();
+            Event::StdinClosed(()).send();
         }
         for line in lines.take_while(|line| line != "quit") {
             if line == "stop" {
@@ -63,17 +66,21 @@ pub enum Event<T> {
     /// Rank 0 runs, and is about to look for the others.
     Starting(T),
     /// Why the ranks cannot start.
-    Refused(T),
+    CannotStart(T),
     /// Who the ranks are.
     Hello(T),
     /// Stdin ended before its first line.
-    Deaf(T),
+    StdinClosed(T),
     Alive(T),
     More(T),
     Progress(T),
     Rows(T),
-    /// A job's last event.
+    /// Each job ends with its reply, or with one of the next two.
     Finished(T),
+    /// A `Failure`.
+    Failed(T),
+    /// Why the job cannot be done, in words.
+    Refused(T),
 }
 
 impl<T: Serialize> Event<T> {
@@ -84,14 +91,28 @@ impl<T: Serialize> Event<T> {
     }
 }
 
-/// A path that travels as an array of bytes, because it need not be UTF-8.
-#[derive(Clone, Deserialize)]
-#[serde(from = "Vec<u8>")]
+/// Sends a job's last event.
+pub fn reply(outcome: Result<impl Serialize, Failure>) {
+    match outcome {
+        Ok(reply) => Event::Finished(reply).send(),
+        Err(failure) => Event::Failed(failure).send(),
+    }
+}
+
+/// A path that travels as bytes, because it need not be UTF-8.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "OsString", into = "OsString")]
 pub struct RawPath(PathBuf);
 
-impl From<Vec<u8>> for RawPath {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self(OsString::from_vec(bytes).into())
+impl From<OsString> for RawPath {
+    fn from(path: OsString) -> Self {
+        Self(path.into())
+    }
+}
+
+impl From<RawPath> for OsString {
+    fn from(path: RawPath) -> Self {
+        path.0.into()
     }
 }
 

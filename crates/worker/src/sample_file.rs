@@ -22,29 +22,28 @@ pub struct Output {
     pub path: RawPath,
     replace: bool,
     gzip: bool,
-    /// Everything above the first row.
+    /// Everything above the names of the columns.
     header: String,
 }
 
 /// Rows from ranks on other hosts, which may not see the sample file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Save {
+pub struct SaveRows {
     output: Output,
     first: bool,
     rows: String,
-    timeout: Nanos,
 }
 
-impl Save {
-    pub fn run(self) -> Option<Failure> {
-        let (path, timeout) = (self.output.path.clone(), self.timeout);
+impl SaveRows {
+    pub fn run(self, timeout: Nanos) -> Result<(), Failure> {
+        let path = self.output.path.clone();
         let save = move |_: &_, _: &_| {
             let mut file = if self.first { SampleFile::create } else { SampleFile::reopen }(&self.output)?;
             file.append(self.rows.as_bytes())?;
             file.close()
         };
-        guarded(SAVE, &path, timeout, save).err()
+        guarded(SAVE, &path, timeout, save)
     }
 }
 
@@ -59,7 +58,7 @@ impl SampleFile {
         let mut options = OpenOptions::new();
         options.write(true).create(true).truncate(true).create_new(!output.replace);
         let mut created = Self { file: options.open(&*output.path)?, gzip: output.gzip, length: 0 };
-        created.append(output.header.as_bytes())?;
+        created.append([&output.header, longpole_samples::COLUMNS].concat().as_bytes())?;
         Ok(created)
     }
 

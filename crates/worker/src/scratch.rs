@@ -13,14 +13,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::clock::Nanos;
+use crate::clock::{Nanos, SECOND};
 use crate::host;
 use crate::protocol::RawPath;
 use crate::watchdog::{GuardedThread, Heartbeat};
 
 const PREFIX: &str = "longpole-scratch.";
-const FILE_SUFFIX: &str = ".longpole";
+pub const FILE_SUFFIX: &str = ".longpole";
 const TREE_SUFFIX: &str = ".longpole-tree";
+const LONGEST_REMOVAL_CALL: Nanos = 10 * SECOND;
 
 /// Listing a directory of millions would itself be a load on the metadata server.
 pub const MOST_ENTRIES: usize = 100_000;
@@ -136,20 +137,19 @@ fn unless_gone(outcome: io::Result<()>) -> io::Result<()> {
     outcome.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
-/// The directories of ranks that were killed, for the host that started them to remove.
-#[derive(Deserialize)]
+/// The private directories of one run, which may have been killed.
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Sweep {
+pub struct Directories {
     pub parents: Vec<RawPath>,
-    pub name: String,
-    pub timeout: Nanos,
+    pub scratch: String,
 }
 
-impl Sweep {
+impl Directories {
     /// Returns those that remain. One that is not found may exist on a file system that this host lacks.
-    pub fn run(self) -> Vec<String> {
+    pub fn remove(self, timeout: Nanos) -> Vec<String> {
         let start = |parent: &RawPath| {
-            let scratch = Scratch::within(parent, &self.name);
+            let scratch = Scratch::within(parent, &self.scratch);
             let path = scratch.path().display().to_string();
             (
                 path,
@@ -160,7 +160,7 @@ impl Sweep {
         };
         let removals: Vec<_> = self.parents.iter().map(start).collect();
         let remains = |(path, removal): (_, GuardedThread<_>)| {
-            (removal.finish(self.timeout) != Some(true)).then_some(path)
+            (removal.finish(timeout.min(LONGEST_REMOVAL_CALL)) != Some(true)).then_some(path)
         };
         removals.into_iter().filter_map(remains).collect()
     }
@@ -168,7 +168,7 @@ impl Sweep {
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Fate {
+enum State {
     Removed,
     /// Its owner is dead, but it is still there.
     Abandoned,
@@ -180,7 +180,7 @@ enum Fate {
 pub struct Leftover {
     path: String,
     host: String,
-    fate: Fate,
+    state: State,
 }
 
 /// The directories of other runs in `parent`, except those known to be running.
@@ -199,16 +199,16 @@ pub fn leftovers(parent: &Path, remove: bool, heartbeat: &Heartbeat) -> Vec<Left
         if !numeric || !entry.file_type().ok()?.is_dir() {
             return None;
         }
-        let fate = if SCOPE.as_deref() != Some(scope) {
-            Fate::Foreign
+        let state = if SCOPE.as_deref() != Some(scope) {
+            State::Foreign
         } else if start_tick(pid).as_deref() == Some(started) {
             return None;
         } else if remove && Scratch(entry.path()).remove(heartbeat).is_ok() {
-            Fate::Removed
+            State::Removed
         } else {
-            Fate::Abandoned
+            State::Abandoned
         };
-        Some(Leftover { path: entry.path().display().to_string(), host: host.to_owned(), fate })
+        Some(Leftover { path: entry.path().display().to_string(), host: host.to_owned(), state })
     };
     entries.filter_map(judge).collect()
 }

@@ -8,7 +8,8 @@ use longpole_mpi::{Family, Launch, Library, Search, World};
 use serde::{Deserialize, Serialize};
 
 use crate::job::Job;
-use crate::protocol::{self, Error, Event};
+use crate::protocol::{self, Error, Event, reply};
+use crate::scratch::Directories;
 use crate::team::{LEADER, Link, Tag, Wait};
 use crate::trials::Trials;
 use crate::watchdog::{GRACE, TICK};
@@ -18,29 +19,29 @@ use crate::{host, interrupt, probe, replay, scratch, survey};
 const RANKS_EXIT_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Serialize)]
-struct About {
+struct MpiLibrary {
     path: String,
     version: String,
     open_mpi: bool,
 }
 
-impl About {
-    fn library(library: &Library) -> Self {
+impl MpiLibrary {
+    fn of(library: &Library) -> Self {
         let (path, version) = (library.path.display().to_string(), library.version.clone());
         Self { path, version, open_mpi: library.family == Family::OpenMpi }
     }
 }
 
 #[derive(Serialize, Deserialize)]
-struct Member {
+struct RankInfo {
     host: String,
     available_memory: Option<u64>,
 }
 
 #[derive(Serialize)]
 struct Hello {
-    library: About,
-    ranks: Vec<Member>,
+    library: MpiLibrary,
+    ranks: Vec<RankInfo>,
     scratch: &'static str,
 }
 
@@ -49,7 +50,7 @@ pub fn alone() -> Result<(), Error> {
 }
 
 pub fn name_library(search: &Search) -> Result<(), Error> {
-    Event::Finished(About::library(&Library::find(search, &Launch::default())?)).send();
+    Event::Finished(MpiLibrary::of(&Library::find(search, &Launch::default())?)).send();
     Ok(())
 }
 
@@ -57,14 +58,14 @@ pub fn as_rank(search: &Search) -> Result<(), Error> {
     let launch = Launch::of_this_process();
     let world = join(search, &launch).inspect_err(|error| {
         if launch.rank.is_none_or(|rank| rank == LEADER) {
-            Event::Refused(error.to_string()).send();
+            Event::CannotStart(error.to_string()).send();
         } else {
             // The launcher would kill rank 0 before it has said why.
             thread::sleep(Duration::from_secs(1));
         }
     })?;
     let link = Link::open(world)?;
-    let me = Member { host: host::name(), available_memory: host::available_memory() };
+    let me = RankInfo { host: host::name(), available_memory: host::available_memory() };
     if link.is_leader() { lead(link, me) } else { follow(link, &me) }?;
     link.close()
 }
@@ -84,11 +85,11 @@ fn join(search: &Search, launch: &Launch) -> Result<World, Error> {
     }
 }
 
-fn lead(link: &'static Link, me: Member) -> Result<(), Error> {
+fn lead(link: &'static Link, me: RankInfo) -> Result<(), Error> {
     let mut ranks = vec![me];
-    ranks.extend((1..link.world.size).map(|rank| link.receive::<Member>(Tag::Hello, rank, Wait::Sleeping)));
+    ranks.extend((1..link.world.size).map(|rank| link.receive::<RankInfo>(Tag::Hello, rank, Wait::Sleeping)));
     let jobs = protocol::jobs()?;
-    Event::Hello(Hello { library: About::library(&link.world.library), ranks, scratch: &scratch::NAME })
+    Event::Hello(Hello { library: MpiLibrary::of(&link.world.library), ranks, scratch: &scratch::NAME })
         .send();
     thread::Builder::new().spawn(|| {
         loop {
@@ -110,51 +111,54 @@ fn lead(link: &'static Link, me: Member) -> Result<(), Error> {
 }
 
 fn serve(jobs: &Receiver<String>, link: Option<&'static Link>) -> Result<(), Error> {
-    let (mut will, mut trials) = (None, Trials::default());
+    let (mut of_ranks, mut cleanup_timeout, mut trials) = (Directories::default(), 0, Trials::default());
     loop {
         let text = match jobs.recv_timeout(TICK) {
             Err(RecvTimeoutError::Timeout) if !interrupt::is_orphan() => continue,
             Err(_) => break,
             Ok(text) => text,
         };
-        match Job::parse(text.as_bytes())? {
-            Job::Survey(plan) => Event::Finished(survey::run(plan)).send(),
-            Job::Trial(trial) => Event::Finished(trials.make(trial)).send(),
-            Job::RemoveTrials { timeout } => Event::Finished(trials.remove(timeout)).send(),
-            Job::FindData(find) => Event::Finished(find.run()).send(),
-            Job::KeepData(keep) => Event::Finished(keep.run()).send(),
-            Job::Save(save) => Event::Finished(save.run()).send(),
-            Job::Sweep(sweep) => Event::Finished(sweep.run()).send(),
-            Job::Will(sweep) => {
-                will = sweep;
-                Event::Finished(()).send();
+        let (job, timeout) = Job::parse(&text)?;
+        if let (Job::RunProbe(_) | Job::RunReplay(_), Some(link)) = (&job, link) {
+            link.pass_down(&Some(&text));
+        }
+        match job {
+            Job::TakeSurvey(job) => reply(job.run(timeout)),
+            Job::InspectOutput { path } => reply(survey::inspect_output(&path, timeout)),
+            Job::MakeTrial(job) => reply(trials.make(job, timeout)),
+            Job::RemoveTrials {} => reply(Ok(trials.remove(timeout))),
+            Job::FindData(job) => reply(job.run(timeout)),
+            Job::KeepData(job) => reply(job.run(timeout)),
+            Job::SaveRows(job) => reply(Ok(job.run(timeout).err())),
+            Job::CleanupOnExit(directories) => {
+                (of_ranks, cleanup_timeout) = (directories, timeout);
+                reply(Ok(()));
             }
-            Job::Probe(plan) => {
-                link.inspect(|link| link.pass_down(&Some(&text)));
-                Event::Finished(probe::lead(*plan, link)).send();
-            }
-            Job::Replay(plan) => {
-                link.inspect(|link| link.pass_down(&Some(&text)));
-                Event::Finished(replay::lead(plan, link)).send();
-            }
+            Job::CleanupNow {} => reply(Ok(std::mem::take(&mut of_ranks).remove(timeout))),
+            Job::RunProbe(plan) => reply(Ok(probe::lead(*plan, link))),
+            Job::RunReplay(settings) => match replay::lead(settings, link) {
+                Ok(report) => reply(Ok(report)),
+                Err(unreadable) => Event::Refused(unreadable).send(),
+            },
+            _ => return Err("only the mode trace does that job".into()),
         }
     }
-    if let Some(sweep) = will {
+    if !of_ranks.parents.is_empty() {
         thread::sleep(RANKS_EXIT_TIME);
-        sweep.run();
+        of_ranks.remove(cleanup_timeout);
     }
     trials.remove(GRACE);
     Ok(())
 }
 
-fn follow(link: &'static Link, me: &Member) -> Result<(), Error> {
+fn follow(link: &'static Link, me: &RankInfo) -> Result<(), Error> {
     // srun copies stdin to every rank, and stops if one does not read it.
     thread::Builder::new().spawn(|| std::io::copy(&mut std::io::stdin(), &mut std::io::sink()))?;
     link.send(Tag::Hello, LEADER, me);
     while let Some(text) = link.take_from_above::<Option<String>>() {
-        match Job::parse(text.as_bytes())? {
-            Job::Probe(plan) => probe::follow(*plan, link),
-            Job::Replay(plan) => replay::follow(plan, link),
+        match Job::parse(&text)?.0 {
+            Job::RunProbe(plan) => probe::follow(*plan, link),
+            Job::RunReplay(settings) => replay::follow(settings, link),
             _ => return Err("only rank 0 does that job".into()),
         }
     }

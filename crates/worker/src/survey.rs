@@ -21,15 +21,12 @@ use crate::watchdog::{Heartbeat, guarded};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Request {
-    directories: Vec<RawPath>,
-    /// Directories from this index on will be written to; earlier ones are only described.
-    first_written: usize,
-    /// None on a host that will not save the samples.
-    out: Option<RawPath>,
+pub struct TakeSurvey {
+    directory: RawPath,
+    /// If there are any, they are written to, and the directory is only described.
+    targets: Vec<RawPath>,
     /// Create and remove nothing.
     dry_run: bool,
-    timeout: Nanos,
 }
 
 #[derive(Serialize)]
@@ -39,8 +36,6 @@ pub struct Survey {
     kernel: String,
     available_memory: Option<u64>,
     places: Vec<Place>,
-    out: Option<Occupant>,
-    failure: Option<Failure>,
 }
 
 #[derive(Serialize)]
@@ -59,37 +54,33 @@ struct Place {
 /// What is at the path that the samples are to go to.
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Occupant {
+pub enum OutputState {
     Nothing,
     EmptyFile,
     File,
     NotAFile,
 }
 
-pub fn run(request: Request) -> Survey {
-    let mut survey = Survey {
-        version: env!("CARGO_PKG_VERSION"),
-        host: host::name(),
-        kernel: host::kernel(),
-        available_memory: host::available_memory(),
-        places: Vec::new(),
-        out: None,
-        failure: None,
-    };
-    survey.failure = visit_all(request, &mut survey).err();
-    survey
-}
-
-fn visit_all(request: Request, survey: &mut Survey) -> Result<(), Failure> {
-    for (index, directory) in request.directories.iter().enumerate() {
-        let written = index >= request.first_written;
-        let look = move |path: &Path, heartbeat: &Heartbeat| visit(path, written, request.dry_run, heartbeat);
-        survey.places.push(guarded("use", directory, request.timeout, look)?);
+impl TakeSurvey {
+    pub fn run(self, timeout: Nanos) -> Result<Survey, Failure> {
+        let Self { directory, targets, dry_run } = self;
+        let place = |(index, path): (usize, &RawPath)| {
+            let written = index > 0 || targets.is_empty();
+            guarded("use", path, timeout, move |path, heartbeat| visit(path, written, dry_run, heartbeat))
+        };
+        Ok(Survey {
+            version: env!("CARGO_PKG_VERSION"),
+            host: host::name(),
+            kernel: host::kernel(),
+            available_memory: host::available_memory(),
+            places: [&directory]
+                .into_iter()
+                .chain(&targets)
+                .enumerate()
+                .map(place)
+                .collect::<Result<_, _>>()?,
+        })
     }
-    if let Some(out) = &request.out {
-        survey.out = Some(guarded(SAVE, out, request.timeout, |path, _| occupant(path))?);
-    }
-    Ok(())
 }
 
 fn visit(directory: &Path, written: bool, dry_run: bool, heartbeat: &Heartbeat) -> io::Result<Place> {
@@ -134,13 +125,17 @@ fn accepts_direct(directory: &Path, heartbeat: &Heartbeat) -> io::Result<bool> {
     }
 }
 
-fn occupant(out: &Path) -> io::Result<Occupant> {
+pub fn inspect_output(path: &Path, timeout: Nanos) -> Result<OutputState, Failure> {
+    guarded(SAVE, path, timeout, |path, _| output_state(path))
+}
+
+fn output_state(out: &Path) -> io::Result<OutputState> {
     match fs::metadata(out) {
-        Ok(found) if !found.is_file() => Ok(Occupant::NotAFile),
-        Ok(found) if found.len() == 0 => Ok(Occupant::EmptyFile),
-        Ok(_) => Ok(Occupant::File),
+        Ok(found) if !found.is_file() => Ok(OutputState::NotAFile),
+        Ok(found) if found.len() == 0 => Ok(OutputState::EmptyFile),
+        Ok(_) => Ok(OutputState::File),
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            may_write_in(out.parent().unwrap_or(out)).map(|()| Occupant::Nothing)
+            may_write_in(out.parent().unwrap_or(out)).map(|()| OutputState::Nothing)
         }
         Err(error) => Err(error),
     }

@@ -1,5 +1,6 @@
 //! Directories that the planner sets layouts on, and empty files that show what was granted.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -9,19 +10,18 @@ use serde::Deserialize;
 use crate::clock::Nanos;
 use crate::failure::Failure;
 use crate::protocol::RawPath;
-use crate::scratch::{NAME, Scratch, Sweep};
+use crate::scratch::{Directories, FILE_SUFFIX, NAME, Scratch};
 use crate::watchdog::guarded;
 
 /// Something to make within this process's private directory in `parent`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Trial {
+pub struct MakeTrial {
     parent: RawPath,
     /// Made unless it exists.
     directory: String,
-    /// Made in that directory.
-    file: Option<String>,
-    timeout: Nanos,
+    /// Whether to make a file in that directory.
+    file: bool,
 }
 
 /// Where trials have been made and not yet removed.
@@ -29,25 +29,26 @@ pub struct Trial {
 pub struct Trials(Vec<RawPath>);
 
 impl Trials {
-    /// Returns the name of the private directory.
-    pub fn make(&mut self, trial: Trial) -> Result<&'static str, Failure> {
-        let Trial { parent, directory, file, timeout } = trial;
+    /// Returns the path of the file, or else of the directory.
+    pub fn make(&mut self, job: MakeTrial, timeout: Nanos) -> Result<OsString, Failure> {
+        let MakeTrial { parent, directory, file } = job;
         if !self.0.iter().any(|known| **known == *parent) {
             let create = |parent: &Path, _: &_| Scratch::within(parent, &NAME).create();
             guarded("create a directory in", &parent, timeout, create)?;
             self.0.push(parent.clone());
         }
         guarded("create a file in", &parent, timeout, move |parent, _| {
-            let directory = Scratch::within(parent, &NAME).path().join(&directory);
+            let directory = Scratch::within(parent, &NAME).file(&directory);
             fs::create_dir(&directory).or_else(unless_there)?;
-            file.iter().try_for_each(|name| File::create_new(directory.join(name)).map(drop))
-        })?;
-        Ok(&NAME)
+            let path = directory.join(format!("trial{FILE_SUFFIX}"));
+            if file { File::create_new(&path).map(|_| path.into()) } else { Ok(directory.into()) }
+        })
     }
 
-    /// Returns the directories that remain.
-    pub fn remove(&mut self, timeout: Nanos) -> Vec<String> {
-        Sweep { parents: std::mem::take(&mut self.0), name: NAME.clone(), timeout }.run()
+    /// Returns the directories that remain, or None if there were no trials.
+    pub fn remove(&mut self, timeout: Nanos) -> Option<Vec<String>> {
+        let parents = Some(std::mem::take(&mut self.0)).filter(|parents| !parents.is_empty())?;
+        Some(Directories { parents, scratch: NAME.clone() }.remove(timeout))
     }
 }
 

@@ -17,6 +17,9 @@ pub const TICK: Duration = Duration::from_millis(50);
 /// The longest wait for a stalled call once the user has asked to stop.
 pub const GRACE: Nanos = 5 * SECOND;
 
+/// How long clean-up waits for a file system that has hung once already.
+pub const TIMEOUT_AFTER_HANG: Nanos = 2 * SECOND;
+
 /// When a thread began the call that it is in. Zero while it rests.
 #[derive(Default)]
 pub struct Heartbeat(AtomicU64);

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from longpole._base.errors import LongpoleError
+from longpole._base.errors import InputError, LongpoleError
 
 StrPath = str | os.PathLike[str]
 
@@ -52,3 +52,10 @@ def write_whole(path: StrPath, text: str) -> Path:
     with replacing(path) as file:
         file.write(text.encode(errors="replace"))
     return Path(path)
+
+
+def absolute(path: StrPath) -> Path:
+    """Not resolved, which would touch a file system that may be hung."""
+    if not os.fspath(path):
+        raise InputError("a path is empty. Is a shell variable unset?")
+    return Path(path).expanduser().absolute()

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-from longpole._base.errors import LongpoleError
-from longpole._base.hangs import HungError
+from longpole._base.errors import HungError, LongpoleError
 from longpole._base.results import Caveat, Result
 
 Outcome = Literal["passed", "failed", "cannot_tell"]

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from longpole._base.units import format_size
 from longpole._cli.output import print_warnings
 from longpole._features.probe import ProbeError, ProbeInterrupted, Progress
-from longpole._worker import OneOfMany
+from longpole._worker.choice import OneOfMany
 
 
 @contextmanager
 def probe_progress(label: str) -> Iterator[Callable[[Progress], None] | None]:
     """The ``progress`` argument of a probe: a bar on stderr if that is a terminal, and otherwise None.
 
-    If the probe ends early its warnings are printed, and a signal becomes an ordinary error.
+    If the probe ends early its warnings are printed.
     """
     try:
         if sys.stderr.isatty():
@@ -27,9 +27,7 @@ def probe_progress(label: str) -> Iterator[Callable[[Progress], None] | None]:
             raise
         sys.exit(0)  # After a failure here, the launcher would kill rank 0 before it has said why.
     except (ProbeError, ProbeInterrupted) as error:
-        print_warnings(error.result.warnings if error.result else ())
-        if isinstance(error, ProbeInterrupted):
-            raise ProbeError(str(error), error.result) from error
+        print_warnings(error.result.warnings)
         raise
 
 

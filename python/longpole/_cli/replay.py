@@ -6,7 +6,7 @@ import click
 from longpole._cli.flags import argument, flags
 from longpole._cli.output import ReportOutput, with_report
 from longpole._features.replay.options import ReplayOptions
-from longpole._worker import OneOfMany
+from longpole._worker.choice import OneOfMany
 
 EXAMPLES = """\b
 Examples:

@@ -53,7 +53,7 @@ class _Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         with _unknown_on_error(ctx.params["nagios"]):
             if ctx.params["nagios"]:
-                from longpole._cli.watchdog import continue_in_child
+                from longpole._process.forking import continue_in_child
 
                 continue_in_child("A file that it reads or writes", _NAGIOS_SECONDS)
             return super().invoke(ctx)

@@ -1,23 +1,25 @@
 """A command that starts ranks, and where its MPI library is likely to be."""
 
+import ast
 import os
 import shlex
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-
-import msgspec
+from typing import Any
 
 LIBRARY_VARIABLE = "LONGPOLE_MPI_LIBRARY"
 
-_MPI_LAUNCHERS = ("mpirun", "mpiexec", "orterun", "prterun")
+
+def _entries(macro: str) -> list[Any]:
+    lines = Path(__file__).with_name("launchers.def").read_text().splitlines()
+    return [ast.literal_eval(line.removeprefix(macro)) for line in lines if line.startswith(f"{macro}(")]
+
+
+RANK_VARIABLES: list[tuple[str, str, str]] = _entries("RANK")
+TAKE_A_COUNT = tuple(program for program, _, takes_count in _entries("LAUNCHER") if takes_count)
+_MPI_LAUNCHERS = tuple(program for program, of_mpi, _ in _entries("LAUNCHER") if of_mpi)
 _LIBRARY_FOLDERS = ("lib", "lib64", "lib/release", f"lib/{os.uname().machine}-linux-gnu")
-
-
-class Library(msgspec.Struct, frozen=True):
-    path: str
-    version: str
-    open_mpi: bool
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ class Launcher:
         loader_path = [Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
         folders = [*_folders_of(own), *loader_path, *_folders_of([] if own else ["mpicc", "mpiexec"])]
         return [f"{folder.absolute()}/" for folder in dict.fromkeys(folders)]
+
+
+def rank_environment() -> dict[str, str]:
+    """Left to itself, srun may label the ranks' lines, and lets the other ranks wait for a dead one."""
+    kept = {name: value for name, value in os.environ.items() if name != "SLURM_LABELIO"}
+    return {"SLURM_KILL_BAD_EXIT": "1"} | kept
 
 
 def _folders_of(programs: list[str]) -> list[Path]:

@@ -2,11 +2,13 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-_WARNINGS = (signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU)
+FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
+# Schedulers send the last three to warn that a job's time is nearly up.
+_STOPS = (*FROM_KEYBOARD, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU)
 
 
 @dataclass
@@ -16,28 +18,25 @@ class StopSignal:
 
 
 @contextmanager
-def catch_stop_signals() -> Iterator[StopSignal]:
-    """Notes requests to stop, and schedulers' warnings, instead of dying of them.
+def catch_stop_signals(
+    then: Callable[[int], object] = int, even_if_ignored: Container[int] = FROM_KEYBOARD
+) -> Iterator[StopSignal]:
+    """Notes requests to stop instead of dying of them, and calls ``then`` with the number of each.
 
-    A program's own handlers stay, and so does nohup. Off the main thread nothing can be caught, but
-    the worker still cleans up when this process dies.
+    A program's own handlers stay, and so does nohup. A shell script's background jobs ignore the keyboard's
+    signals, but may still be sent them. Off the main thread nothing can be caught, but the worker still
+    cleans up when this process dies.
     """
-    caught = StopSignal()
+    caught, previous = StopSignal(), {}
 
     def note(number: int, _frame: object) -> None:
         caught.name = signal.Signals(number).name
+        then(number)
 
-    unhandled = (signal.SIG_DFL, signal.default_int_handler)
-    replaceable = {
-        # A shell script's background jobs ignore these two.
-        **dict.fromkeys((signal.SIGINT, signal.SIGQUIT), (*unhandled, signal.SIG_IGN)),
-        **dict.fromkeys((signal.SIGTERM, signal.SIGHUP, *_WARNINGS), unhandled),
-    }
-    previous = {}
-    if threading.current_thread() is threading.main_thread():
-        for number, handlers in replaceable.items():
-            if signal.getsignal(number) in handlers:
-                previous[number] = signal.signal(number, note)
+    for number in _STOPS if threading.current_thread() is threading.main_thread() else ():
+        ignored = [signal.SIG_IGN] * (number in even_if_ignored)
+        if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler, *ignored):
+            previous[number] = signal.signal(number, note)
     try:
         yield caught
     finally:

@@ -8,11 +8,11 @@ import os
 import platform
 import re
 import shutil
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 from longpole._base.files import StrPath
+from longpole._process.child import run
 
 _CPU = Path("/sys/devices/system/cpu")
 _BOOT_OPTIONS = re.compile(
@@ -89,9 +89,8 @@ def _modules() -> dict[str, str]:
 
 def _software(program: Path) -> dict[str, str]:
     items = {"executable": _fingerprint(program)}
-    with suppress(OSError, subprocess.TimeoutExpired):
-        listing = subprocess.run(["ldd", program], capture_output=True, timeout=60, check=False).stdout
-        for line in os.fsdecode(listing).splitlines():
+    with suppress(OSError):
+        for line in os.fsdecode(bytes(run(["ldd", program], 60).stdout)).splitlines():
             if found := re.fullmatch(r"\s*(?:(\S+) => )?(/.*) \(0x\w+\)", line):
                 name, path = Path(found[1] or found[2]).name, Path(found[2])
                 items[f"library {name}"] = _fingerprint(path)

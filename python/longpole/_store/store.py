@@ -15,10 +15,10 @@ import msgspec
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath
-from longpole._base.hangs import require_answer
 from longpole._base.results import Caveat
 from longpole._base.runs import Entry, Run, Subject
 from longpole._base.selection import EVERYTHING, Selection
+from longpole._process.hangs import require_answer
 from longpole._store import archive, claims, pack
 from longpole._store.archive import Filed, Record
 from longpole._store.history import History

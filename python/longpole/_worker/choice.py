@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-import subprocess
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
@@ -11,19 +10,15 @@ import msgspec
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._process.launcher import LIBRARY_VARIABLE, Launcher, Library
-from longpole._process.pipes import Pipes
-from longpole._worker.worker import WORKER
+from longpole._process.child import run
+from longpole._process.launcher import LIBRARY_VARIABLE, RANK_VARIABLES, Launcher
+from longpole._process.signals import StopSignal
+from longpole._worker.failure import WorkerDied
+from longpole._worker.ranks import Library
+from longpole._worker.worker import WORKER, Worker
 
 LOCAL = "local"
 
-# A launcher's variables for size and rank. Slurm's come last, because mpirun starts its daemons by srun.
-_STARTED_BY = (
-    ("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "mpirun -np"),
-    ("MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK", "mpiexec -n"),
-    ("PMI_SIZE", "PMI_RANK", "mpiexec -n"),
-    ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "srun -n"),
-)
 # Slurm numbers its batch, external and interactive steps from here on.
 _SPECIAL_STEPS = 0xFFFFFFF0
 _ANSWER_SECONDS = 30
@@ -73,7 +68,7 @@ def _is_step() -> bool:
 
 
 def _refuse_to_be_one_of_many() -> None:
-    size, rank, command = next((names for names in _STARTED_BY if names[0] in os.environ), ("", "", ""))
+    rank, size, command = next((names for names in RANK_VARIABLES if names[1] in os.environ), ("", "", ""))
     if _number(size) > 1 and not _is_interactive_step():
         command = "srun -n" if _number("SLURM_STEP_NUM_TASKS") == _number(size) else command
         raise OneOfMany(
@@ -103,10 +98,10 @@ def _for_allocation() -> tuple[Launcher | None, list[Caveat]]:
 
 
 def _find_library(launcher: Launcher) -> Library | None:
-    with closing(Pipes([WORKER, "find-mpi", *launcher.library_search()])) as pipes:
-        while pipes.read():
-            pass
-        return msgspec.convert(pipes.events[0][1], Library) if pipes.events else None
+    worker = Worker(StopSignal(), str(WORKER), "find-mpi", *launcher.library_search())
+    with closing(worker), suppress(WorkerDied):
+        return msgspec.convert(worker.await_event("finished")[1], Library)
+    return None
 
 
 def _plugin_for(library: Library) -> list[str]:
@@ -114,8 +109,8 @@ def _plugin_for(library: Library) -> list[str]:
     if "SLURM_MPI_TYPE" in os.environ or "CRAY" in library.version:
         return []
     plugin = "pmix" if library.open_mpi else "pmi2"
-    with suppress(OSError, subprocess.TimeoutExpired):
-        listed = subprocess.run(["srun", "--mpi=list"], capture_output=True, timeout=_ANSWER_SECONDS)
+    with suppress(OSError):
+        listed = run(["srun", "--mpi=list"], _ANSWER_SECONDS)
         if plugin.encode() in listed.stdout + listed.stderr:
             return [f"--mpi={plugin}"]
     return []

@@ -1,20 +1,19 @@
 """The worker on every rank of a launcher. Rank 0 speaks for all."""
 
-import os
 import re
-import signal
 import time
 from collections import Counter
-from contextlib import suppress
+from typing import Any
 
 import msgspec
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.units import format_value
-from longpole._process.launcher import LIBRARY_VARIABLE, Launcher, Library
-from longpole._process.pipes import Event, Pipes
+from longpole._process.launcher import LIBRARY_VARIABLE, Launcher, rank_environment
 from longpole._process.signals import StopSignal
-from longpole._worker.worker import WORKER, Worker, WorkerDied
+from longpole._worker.failure import WorkerDied
+from longpole._worker.protocol import Message
+from longpole._worker.worker import WORKER, Worker
 
 _START_SECONDS = 120.0
 _LEAST_SILENCE = 6.0
@@ -35,12 +34,18 @@ _EXEC_FAILURE = re.compile(r"execv|executable|no such file|not found|permission 
 _EXEC_FAILURE_CODES = (126, 127)
 
 
-class Rank(msgspec.Struct, frozen=True):
+class Library(Message, frozen=True):
+    path: str
+    version: str
+    open_mpi: bool
+
+
+class Rank(Message, frozen=True):
     host: str
     available_memory: int | None
 
 
-class World(msgspec.Struct, frozen=True):
+class World(Message, frozen=True):
     library: Library
     ranks: tuple[Rank, ...]
     scratch: str
@@ -60,45 +65,39 @@ class World(msgspec.Struct, frozen=True):
 class Ranks(Worker):
     """Call ``meet`` before any job. Rank 0's host counts as lost after ``timeout`` seconds of silence."""
 
+    is_remote = True
+
     def __init__(self, launcher: Launcher, stop: StopSignal, timeout: float) -> None:
         self.launcher = launcher
         self.world: World | None = None
         self._timeout = max(timeout, _LEAST_SILENCE)
         self._library: str | None = None
-        self._is_deaf = False
+        self._has_no_stdin = False
         self._silence, self._looked_at = 0.0, time.monotonic()
-        super().__init__(stop)
+        argv = [*launcher.argv, str(WORKER), "mpi", *launcher.library_search()]
+        # Ctrl-C must not reach the launcher, which would kill the ranks before they have cleaned up.
+        super().__init__(stop, *argv, env=rank_environment(), start_new_session=True)
 
-    def _start(self) -> Pipes:
-        # Left to itself, srun would label our lines, and let the other ranks wait for a dead one.
-        environment = {name: value for name, value in os.environ.items() if name != "SLURM_LABELIO"}
-        environment.setdefault("SLURM_KILL_BAD_EXIT", "1")
-        argv = [*self.launcher.argv, str(WORKER), "mpi", *self.launcher.library_search()]
-        try:
-            # Ctrl-C must not reach the launcher, which would kill the ranks before they have cleaned up.
-            return Pipes(argv, env=environment, start_new_session=True)
-        except OSError as error:
-            raise InputError(
-                f'cannot start the launcher "{self.launcher}": {error.strerror}. Is its module loaded?'
-            ) from error
+    def _cannot_start(self, cause: str | None) -> LongpoleError:
+        return InputError(f'cannot start the launcher "{self.launcher}": {cause}. Is its module loaded?')
 
     def meet(self) -> World:
         """Waits until all ranks have started."""
-        self.world = msgspec.convert(self._await("hello", {}), World)
+        self.world = msgspec.convert(self.await_event("hello")[1], World)
         return self.world
 
-    def _next_event(self) -> Event:
+    def _next_event(self) -> tuple[str, Any]:
         name, content = super()._next_event()
         self._silence = 0.0
         if name == "labelled":
             raise self._mistake("it labels each line of output. Leave out that option.")
-        if name == "refused":
+        if name == "cannot_start":
             raise self._mistake(f"{content}. {_MISMATCH}")
         if (name, bool(self._library)) == ("starting", True) or (name == "hello" and self.world):
             raise self._mistake(f"its processes did not join in one world of {self._library}. {_MISMATCH}")
         if name == "starting":
             self._library = content
-        self._is_deaf |= name == "deaf"
+        self._has_no_stdin |= name == "stdin_closed"
         return name, content
 
     def _mistake(self, cause: str) -> InputError:
@@ -126,7 +125,7 @@ class Ranks(Worker):
             )
 
     def _death(self) -> LongpoleError:
-        if self._is_deaf:
+        if self._has_no_stdin:
             return self._mistake(_NO_STDIN)
         if self.world:
             return WorkerDied(
@@ -140,23 +139,17 @@ class Ranks(Worker):
         )
 
     def _could_not_run_worker(self) -> bool:
-        said = " ".join(self._pipes.remarks)
+        said = " ".join(self._remarks)
         if not said.strip():
-            return self._pipes.process.returncode in _EXEC_FAILURE_CODES
+            return self.child.process.returncode in _EXEC_FAILURE_CODES
         return WORKER.name in said and bool(_EXEC_FAILURE.search(said))
 
     def _quote(self) -> str:
         """The first of what the launcher printed, without its rulers and repeats."""
-        lines = (" ".join(line.strip(" =*-").split()) for line in self._pipes.remarks)
+        lines = (" ".join(line.strip(" =*-").split()) for line in self._remarks)
         text = re.sub(r"[\x00-\x1f\x7f]", "", " ".join(dict.fromkeys(filter(None, lines))))
         return text and f' It said: "{text[:_QUOTED_CHARACTERS]}{"..." * (len(text) > _QUOTED_CHARACTERS)}"'
 
-    def _end(self) -> None:
-        self._pipes.send("quit")
-        if self._pipes.ends_within(_EXIT_SECONDS if self.world else 0):
-            return
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            with suppress(ProcessLookupError):
-                os.killpg(self._pipes.process.pid, number)
-            if self._pipes.ends_within(_EXIT_SECONDS):
-                return
+    def _await_exit(self) -> None:
+        if not self.child.wait(_EXIT_SECONDS if self.world else 0):
+            self.child.terminate(_EXIT_SECONDS)

@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
+use longpole_samples::{COLUMNS, Conditions, Row};
 use longpole_trace::Call;
 
-use super::Decimal;
 use crate::{Graph, Kind, StepId};
 
-/// Rows in the order of their starts. `hosts` and `files` are the cells for the trace's own. A trace knows
-/// nothing of rounds, caches and stripes, so those cells are empty.
+/// The columns, and rows in the order of their starts. `hosts` and `files` are the cells for the trace's own.
+/// A trace knows nothing of rounds, caches and stripes, so those cells are empty.
 pub fn write_samples(
     graph: &Graph,
     hosts: &[String],
@@ -24,7 +24,9 @@ pub fn write_samples(
         requests.extend(steps.map(|(index, step)| (step.start, StepId { task, step: index })));
     }
     requests.sort();
-    let zero = graph.span().start;
+    let (zero, mut line) = (graph.span().start, Vec::new());
+    let conditions = Conditions { api: "posix".into(), ..Conditions::default() }.into();
+    out.write_all(COLUMNS.as_bytes())?;
     for (start, place) in requests {
         let step = &graph.sequences[place.task as usize].steps[place.step as usize];
         let Some(io) = step.io() else { continue };
@@ -34,13 +36,26 @@ pub fn write_samples(
             _ => continue,
         };
         let task = &graph.trace.tasks[place.task as usize];
-        let (rank, host, file) = (task.name.rank, &hosts[task.host as usize], &files[io.file as usize]);
-        let (start, seconds) = (Decimal::<9>(start - zero), Decimal::<9>(step.length()));
-        writeln!(
-            out,
-            ",{rank},{host},{file},{op},{},{offset},,posix,,,,{start},{seconds},0,0,0,",
-            io.result
-        )?;
+        let row = Row {
+            round: None,
+            rank: task.name.rank.into(),
+            host: &hosts[task.host as usize],
+            target: &files[io.file as usize],
+            op,
+            is_part: false,
+            bytes: io.result as u64,
+            offset,
+            conditions: &conditions,
+            start: start - zero,
+            response: step.length(),
+            open: 0,
+            sync: 0,
+            close: 0,
+            error: "",
+        };
+        line.clear();
+        row.write(&mut line);
+        out.write_all(&line)?;
     }
     Ok(())
 }

@@ -8,7 +8,6 @@ pub mod head;
 mod journal;
 mod link;
 mod listen_trigger;
-mod protocol;
 pub mod recovery;
 mod registry;
 mod slurm;
@@ -21,7 +20,7 @@ const SPOOL_VARIABLE: &str = "LONGPOLE_TRACE_SPOOL";
 const HEAD_VARIABLE: &str = "LONGPOLE_TRACE_HEAD";
 
 /// The work must be finished even when a scheduler or a terminal signals everything in the job.
-fn ignore_stop_signals() {
+pub fn ignore_stop_signals() {
     use nix::sys::signal::{SigSet, Signal::*};
     let _ = SigSet::from_iter([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ])
         .thread_block();

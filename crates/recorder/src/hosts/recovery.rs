@@ -1,5 +1,4 @@
-//! Serves `longpole trace --finish`: packs the spools that a head has left. It answers as the head does, but is
-//! sent a [`Recovery`] in place of the first three messages.
+//! Serves `longpole trace --finish`: packs the spools that a head has left.
 
 use std::ffi::OsString;
 use std::fs;
@@ -10,7 +9,6 @@ use serde::Deserialize;
 
 use super::assembly::Assembly;
 use super::journal::JournalContents;
-use super::protocol::{self, answer, receive};
 use super::{SPOOL_VARIABLE, arrival};
 use crate::Error;
 use crate::pack::{Root, Sharing, pack};
@@ -18,27 +16,25 @@ use crate::raw::{Log, Raw};
 use crate::spool::Spool;
 
 #[derive(Deserialize)]
-struct Recovery {
+#[serde(deny_unknown_fields)]
+pub struct RecoverTrace {
     /// The head's. Those of the other hosts are looked for beside it.
     spool: OsString,
     out: OsString,
     anonymise: bool,
 }
 
-pub fn run() -> Result<(), Error> {
-    protocol::serve(|| finish(receive()?))
-}
-
-fn finish(recovery: Recovery) -> Result<(), Error> {
-    let out = Path::new(&recovery.out);
-    let mut head = Spool::left_at(recovery.spool.into());
+/// Call the result once the trace is in its place. It removes the spools, unless a host was lost.
+pub fn save(job: RecoverTrace) -> Result<impl FnOnce(), Error> {
+    let out = Path::new(&job.out);
+    let mut head = Spool::left_at(job.spool.into());
     let JournalContents { host, kernel, mut beginning, peers, ending } = JournalContents::read(&head)?;
     head.host = host;
     let root = ending.map_or_else(|| first_process(&head), |ending| Ok(ending.root))?;
     if head.is_locked() || ending.is_none() && is_traced(root.pid) {
         return Err(format!("the command is still running, as process {}", root.pid).into());
     }
-    beginning.anonymise |= recovery.anonymise;
+    beginning.anonymise |= job.anonymise;
     let sharing = Sharing::among(&kernel, peers.values().map(|peer| &peer.kernel));
     let mut assembly = Assembly::new(out, beginning, sharing);
     assembly.pack_head(&head, root, ending.map(|ending| ending.exit_code))?;
@@ -54,13 +50,11 @@ fn finish(recovery: Recovery) -> Result<(), Error> {
         spools.push(spool);
     }
     let is_whole = assembly.finish()?;
-    answer(())?;
-
-    receive::<()>()?;
-    if is_whole {
-        spools.iter().chain([&head]).for_each(Spool::remove);
-    }
-    answer(())
+    Ok(move || {
+        if is_whole {
+            spools.iter().chain([&head]).for_each(Spool::remove);
+        }
+    })
 }
 
 /// Nobody saw the command end, so the oldest log must say which process it was.

@@ -23,7 +23,7 @@ pub struct LiveNames {
     logs: HashMap<PathBuf, Log>,
     /// Those that concern the process tree, each with the time at which it takes effect.
     records: Vec<(Nanos, ThreadId, Record)>,
-    /// Those that have begun to run [`SLEEP_PROGRAM`], and those that have used a file in scope or started a task.
+    /// Those that run [`SLEEP_PROGRAM`], and those that have used a file in scope or started a task.
     sleepers: HashSet<ThreadId>,
     workers: HashSet<ThreadId>,
 }

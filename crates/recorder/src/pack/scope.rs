@@ -38,6 +38,10 @@ pub struct Scope {
 }
 
 impl Scope {
+    pub fn new(only: Vec<OsString>, home: OsString) -> Self {
+        Self { only, home, sharing: Sharing::default() }
+    }
+
     pub fn includes(&self, path: &Path) -> bool {
         if !path.is_absolute() || is_no_storage(path) {
             return false;

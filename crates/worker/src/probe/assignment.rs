@@ -83,7 +83,7 @@ impl Assignment {
         ((visit * concurrency + position) * parts + part + visit / lap + visit / long_cycle) % targets
     }
 
-    /// The lanes of the request from `position`, one for each part. The kind's `highest` level so far needs most files.
+    /// One lane for each part of the request from `position`. The `highest` level so far needs most files.
     pub fn lanes(
         &self,
         kind: &FileKind,

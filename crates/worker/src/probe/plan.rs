@@ -3,6 +3,7 @@
 use std::ffi::CString;
 use std::ops::Range;
 
+use longpole_samples::ConditionCells;
 use serde::Deserialize;
 
 use super::climb::Levels;
@@ -45,6 +46,8 @@ pub struct Plan {
     pub max_requests: u64,
     /// Whether to pause so that those three last for the whole duration.
     pub paced: bool,
+    /// That of the job.
+    #[serde(skip)]
     pub timeout: Nanos,
     /// Filling a file stops after this long, once it holds one block.
     pub fill_time: Nanos,
@@ -146,8 +149,7 @@ pub struct Step {
     pub memory_time: Nanos,
     /// The `op` cell.
     pub op: String,
-    /// The cells from `concurrency` to `stripe_size`, ready to write.
-    pub cells: String,
+    pub conditions: ConditionCells,
 }
 
 impl FileKind {

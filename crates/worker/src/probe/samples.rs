@@ -1,11 +1,12 @@
 //! Records, and the rows of CSV that they become.
 
+use longpole_samples::Row;
 use nix::errno::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::plan::Plan;
 use super::tally::Tally;
-use crate::clock::{Nanos, SECOND};
+use crate::clock::Nanos;
 use crate::executor::Timing;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,70 +97,29 @@ impl Rows {
             true => (record.rank % plan.processes.len(), record.rank % plan.processes.len()),
             false => (0, record.rank),
         };
-        push_numbers(text, [record.round, rank as u64]);
-        push_cell(text, &plan.hosts[plan.processes[process]]);
-        push_cell(text, target);
-        text.extend_from_slice(step.op.as_bytes());
-        push_cell(text, if record.role == Role::Part { "-part" } else { "" });
-        push_numbers(text, [record.bytes as u64, record.offset]);
-        push_cell(text, &step.cells);
         let Timing { open, sync, close, .. } = record.timing;
-        for time in [record.start - self.origin.unwrap_or(0), record.response(), open, sync, close] {
-            push_seconds(text, time);
-            text.push(b',');
-        }
-        match record.fault {
-            Some(Fault::Failed(errno)) => text.extend(format!("{:?}", Errno::from_raw(errno)).bytes()),
-            Some(Fault::TimedOut) => text.extend_from_slice(b"timeout"),
-            None => (),
-        }
-        text.push(b'\n');
-    }
-}
-
-#[inline]
-fn push_cell(text: &mut Vec<u8>, cell: &str) {
-    text.extend_from_slice(cell.as_bytes());
-    text.push(b',');
-}
-
-#[inline]
-fn push_numbers(text: &mut Vec<u8>, numbers: [u64; 2]) {
-    for number in numbers {
-        push_integer(text, number);
-        text.push(b',');
-    }
-}
-
-#[inline]
-fn push_integer(text: &mut Vec<u8>, number: u64) {
-    text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
-}
-
-#[inline]
-fn push_seconds(text: &mut Vec<u8>, time: Nanos) {
-    if time == 0 {
-        return text.push(b'0');
-    }
-    push_integer(text, time / SECOND);
-    // A leading 1 keeps the fraction's zeros, and then becomes the point.
-    let point = text.len();
-    push_integer(text, SECOND + time % SECOND);
-    text[point] = b'.';
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn seconds_are_exact_to_the_nanosecond() {
-        let cases =
-            [(0, "0"), (1, "0.000000001"), (SECOND, "1.000000000"), (86_400_050_000_000, "86400.050000000")];
-        for (time, expected) in cases {
-            let mut text = Vec::new();
-            push_seconds(&mut text, time);
-            assert_eq!(text, expected.as_bytes());
-        }
+        let error = match record.fault {
+            Some(Fault::Failed(errno)) => &format!("{:?}", Errno::from_raw(errno)),
+            Some(Fault::TimedOut) => "timeout",
+            None => "",
+        };
+        let row = Row {
+            round: Some(record.round),
+            rank: rank as u64,
+            host: &plan.hosts[plan.processes[process]],
+            target,
+            op: &step.op,
+            is_part: record.role == Role::Part,
+            bytes: record.bytes as u64,
+            offset: record.offset,
+            conditions: &step.conditions,
+            start: record.start - self.origin.unwrap_or(0),
+            response: record.response(),
+            open,
+            sync,
+            close,
+            error,
+        };
+        row.write(text);
     }
 }

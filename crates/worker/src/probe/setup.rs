@@ -15,11 +15,9 @@ use super::rank::Rank;
 use super::state::STACK_BYTES;
 use crate::clock::{self, Nanos};
 use crate::executor::{Bypass, Handle, MpiFile, Op, OpenFile, Timing};
+use crate::failure::Failure;
 use crate::interrupt;
 use crate::team::LEADER;
-
-/// The action of the failure that shows a directory not to be shared.
-const SEE: &str = "see the other hosts' files in";
 
 /// How often a host looks for a new directory, a tenth of a second apart. Its cache may lag.
 const LOOKUPS: usize = 10;
@@ -33,7 +31,11 @@ impl Rank {
         let Some(link) = run.link else { return };
         if run.assignment.is_first_on_host(self.number) {
             for (target, scratch) in run.scratch.iter().enumerate().take_while(|_| !run.has_failed()) {
-                self.attempt(target, SEE, || look_for(scratch.path()));
+                self.in_flight.begin_call(target);
+                if let Err(error) = look_for(scratch.path()) {
+                    run.fail(Failure::of_lookup(&run.plan.targets[target].directory, &error));
+                }
+                self.in_flight.heartbeat.rest();
             }
         }
         if let Some(hints) =

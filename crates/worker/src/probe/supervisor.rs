@@ -14,25 +14,16 @@ use super::plan::Plan;
 use super::rank::Rank;
 use super::state::ProbeState;
 use super::tally::Summary;
-use crate::clock::{self, Nanos, SECOND};
-use crate::failure::Failure;
+use crate::clock::{self, Nanos};
+use crate::failure::{Ending, Failure};
 use crate::interrupt;
 use crate::protocol::Event;
 use crate::sample_file::SAVE;
 use crate::team::{LEADER, Link, Tag};
-use crate::watchdog::{self, GuardedThread, Heartbeat, TICK};
-
-/// How long clean-up waits for a file system that has hung once already.
-const TIMEOUT_AFTER_HANG: Nanos = 2 * SECOND;
+use crate::watchdog::{self, GuardedThread, Heartbeat, TICK, TIMEOUT_AFTER_HANG};
 
 /// Ranks that hang together give up within a few ticks of each other.
 const TICKS_FOR_FINAL_REPORTS: u32 = 10;
-
-#[derive(Serialize)]
-struct Progress {
-    requests: u64,
-    bytes_moved: u64,
-}
 
 #[derive(Serialize)]
 pub struct Outcome {
@@ -41,11 +32,8 @@ pub struct Outcome {
     bytes_moved: u64,
     tallies: Vec<Summary>,
     stopped: Stop,
-    failure: Option<Failure>,
-    lost_ranks: Vec<usize>,
     ignored_hints: Vec<String>,
-    /// Directories that could not be removed.
-    left_behind: Vec<String>,
+    ending: Ending,
 }
 
 /// The whole probe if ranks are threads, and otherwise rank 0's part in it.
@@ -73,9 +61,10 @@ pub fn lead(plan: Plan, link: Option<&'static Link>) -> Outcome {
         _ if interrupt::requested() => Stop::Interrupted,
         _ => Stop::Timeout,
     };
-    let (n, bytes_moved, tallies) = (run.log.counts().saved, run.progress().bytes_moved, run.log.summaries());
+    let (n, bytes_moved, tallies) = (run.log.counts().saved, run.progress().1, run.log.summaries());
     let ignored_hints = run.ignored_hints.lock().clone();
-    Outcome { n, bytes_moved, tallies, stopped, failure, lost_ranks, ignored_hints, left_behind }
+    let ending = Ending { failure, interrupted: stopped == Stop::Interrupted, lost_ranks, left_behind };
+    Outcome { n, bytes_moved, tallies, stopped, ignored_hints, ending }
 }
 
 /// The part of any other MPI process.
@@ -154,11 +143,9 @@ impl ProbeState {
         self.scratch[target].remove(heartbeat)
     }
 
-    fn progress(&self) -> Progress {
+    /// The requests made, and the bytes moved.
+    fn progress(&self) -> (u64, u64) {
         let counts = self.log.counts();
-        Progress {
-            requests: counts.requests,
-            bytes_moved: counts.bytes_moved + self.set_up_bytes.load(Relaxed),
-        }
+        (counts.requests, counts.bytes_moved + self.set_up_bytes.load(Relaxed))
     }
 }

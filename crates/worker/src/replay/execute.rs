@@ -6,16 +6,19 @@ use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
+use nix::errno::Errno;
+
 use super::calls::Caller;
 use super::descriptors::Descriptors;
 use super::latch::Latch;
 use super::script::Script;
+use super::settings::Settings;
 use super::signal_poller::SignalPoller;
 use super::state::{Execution, ThreadProgress};
 use super::stats::Stats;
 use super::stopwatch::Stopwatch;
 use super::thread_loop::ThreadLoop;
-use crate::clock::{self, Nanos};
+use crate::clock;
 use crate::failure::Failure;
 use crate::interrupt;
 use crate::team::{self, Link};
@@ -23,17 +26,22 @@ use crate::watchdog::{self, guarded};
 
 const STACK_BYTES: usize = 256 << 10;
 
-/// Under MPI every process must call this. `progress` gets the share of this process's instructions that are done.
+/// Under MPI every process must call this. `progress` gets the share of its instructions that are done.
 pub fn execute(
     script: &Arc<Script>,
     root: &Path,
     link: Option<&'static Link>,
-    timeout: Nanos,
+    settings: &Settings,
     progress: impl Fn(f64),
 ) -> Stats {
     let holders = script.holders.clone();
-    let action = if link.is_some() { "see the other hosts' files in" } else { "open" };
-    let files = match guarded(action, root, timeout, move |root, _| Ok(Descriptors::new(root, &holders)?)) {
+    let (own_root, Settings { directory, timeout, .. }) = (root.to_owned(), settings);
+    let opened = guarded("use", directory, *timeout, move |_, _| Ok(Descriptors::new(&own_root, &holders)));
+    let failure = |error: Errno| match link {
+        Some(_) => Failure::of_lookup(directory, &error.into()),
+        None => Failure::new("open", root, &error.into()),
+    };
+    let files = match opened.and_then(|files| files.map_err(failure)) {
         Ok(files) => files,
         Err(failure) => {
             link.inspect(|link| drop(thread::Builder::new().spawn(|| barrier(link, false))));
@@ -59,7 +67,7 @@ pub fn execute(
     }
     let instructions = script.threads.iter().map(|thread| thread.instructions.len()).sum::<usize>().max(1);
     let heartbeats: Vec<_> = execution.progress.iter().map(|progress| &progress.heartbeat).collect();
-    let stats = watchdog::wait(&done, &heartbeats, timeout, || {
+    let stats = watchdog::wait(&done, &heartbeats, *timeout, || {
         progress(
             execution.progress.iter().map(|progress| progress.instructions_done.load(Relaxed)).sum::<u64>()
                 as f64
@@ -71,7 +79,7 @@ pub fn execute(
         }
         execution.wake_all_if_stopping();
     });
-    let stats = stats.unwrap_or_else(|_| Stats::failed(Failure::hung("use", root)));
+    let stats = stats.unwrap_or_else(|_| Stats::failed(Failure::hung("use", directory)));
     execution.wake_all_if_stopping();
     let (mended, went_without_direct) =
         (execution.files.mended.load(Relaxed), execution.files.went_without_direct.load(Relaxed));

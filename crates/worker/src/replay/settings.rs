@@ -18,6 +18,8 @@ pub struct Settings {
     pub dry_run: bool,
     /// None if the file system does not say.
     pub free_bytes: Option<u64>,
+    /// That of the job.
+    #[serde(skip)]
     pub timeout: Nanos,
 }
 

@@ -14,13 +14,14 @@ from longpole._base.samples import Floats, Label, Labels, Samples, partition, re
 from longpole._base.units import SECONDS_PER, format_size
 from longpole._features.blame.rows import FACTORS
 from longpole._features.blame.run import blame_samples
-from longpole._features.probe.options import GROWTHS, OPS, STREAMED
+from longpole._features.probe.options import OPS, STREAMED
 from longpole._inputs import Data
 from longpole._inputs.tables.cells import make_labels
 from longpole._models.groups import Grouping
 from longpole._models.method import Method
 from longpole._models.options import ValueOptions
 from longpole._models.storage.levels import LABELS, Level, levels_in, spread_and_one_host
+from longpole._worker.probe_jobs import GROWTHS
 
 _MOST_SIZES = 40
 _TOLD_APART = ("op", "bytes", "concurrency", "cache", "pattern", "api", "files", "bypass")

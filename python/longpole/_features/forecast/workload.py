@@ -8,7 +8,7 @@ import msgspec
 from longpole import _native
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._features.show.trace_warnings import TraceWarnings
+from longpole._base.trace_warnings import TraceWarnings
 
 DATA_OPS = ("read", "write", "sync")
 
@@ -71,7 +71,7 @@ class Outline(msgspec.Struct, frozen=True):
     concurrency: tuple[int, int]
     """The most requests at once: for data, and for metadata."""
     traced_seconds: float
-    doubts: TraceWarnings
+    warnings: TraceWarnings
     roles: Roles | None
 
     def concurrency_of(self, demand: Demand) -> int:
@@ -93,12 +93,12 @@ class Workload:
                 "Trace a run of the size that you need, on any storage."
             ) from None
         outline = msgspec.json.decode(script.outline, type=Outline)
-        if outline.doubts.cycle:
-            raise InputError(outline.doubts.describe_cycle())
+        if outline.warnings.cycle:
+            raise InputError(outline.warnings.describe_cycle())
         return Workload(script, outline)
 
     def warnings(self) -> Iterator[Caveat]:
-        yield from self.outline.doubts.warnings(self.outline.traced_seconds)
+        yield from self.outline.warnings.caveats(self.outline.traced_seconds)
         if roles := self.outline.roles:
             leader = " Rank 0 is like no other, and its own work is taken not to grow." * roles.has_leader
             yield Caveat(

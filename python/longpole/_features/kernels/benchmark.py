@@ -12,7 +12,7 @@ from longpole._features.kernels.kernel import Job, Kernel, time_metrics
 from longpole._features.kernels.process import Finished
 from longpole._features.kernels.session import Session
 from longpole._inputs import parse_output
-from longpole._process import Launcher
+from longpole._process.launcher import Launcher
 
 
 @dataclass(frozen=True)

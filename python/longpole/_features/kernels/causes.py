@@ -5,7 +5,7 @@ import signal
 
 from longpole._features.kernels.kernel import Job
 from longpole._features.kernels.process import Finished
-from longpole._process import Launcher
+from longpole._process.launcher import Launcher
 
 _QUOTED_LINES = 4
 _QUOTED_CHARACTERS = 300

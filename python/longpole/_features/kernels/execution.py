@@ -8,11 +8,10 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from longpole._base.errors import LongpoleError
-from longpole._base.hangs import require_answer
 from longpole._base.runs import Entry, Run
 from longpole._features.kernels.catalogue import find_program, resolve
 from longpole._features.kernels.request import Request
-from longpole._features.kernels.workspace import patiently
+from longpole._process.hangs import patiently, require_answer
 from longpole._store.environment import capture
 
 

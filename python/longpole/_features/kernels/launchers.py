@@ -7,11 +7,10 @@ from pathlib import Path
 
 from longpole._base.errors import InputError
 from longpole._features.kernels.kernel import Job
-from longpole._process import Launcher
-from longpole._worker import choose_launcher
+from longpole._process.launcher import TAKE_A_COUNT, Launcher
+from longpole._worker.choice import choose_launcher
 
 _COUNT = re.compile(r"(?:^| )(?:--?np?|--ntasks)[ =]?(\d+)(?= |$)")
-_TAKE_A_COUNT = ("srun", "mpirun", "mpiexec", "orterun", "prterun", "aprun", "ibrun")
 
 
 def ranks_named_by(launcher: str | tuple[str, ...] | None) -> int | None:
@@ -55,7 +54,7 @@ def _mpirun_for(program: Path) -> str:
 def _sized(argv: tuple[str, ...], job: Job) -> Launcher:
     words = [fill_in(word, job) for word in argv]
     # A site's own script may not know -n, and is left to start as many ranks as it will.
-    known = any(Path(word).name.startswith(_TAKE_A_COUNT) for word in words)
+    known = any(Path(word).name.startswith(TAKE_A_COUNT) for word in words)
     if Path(words[0]).name == "srun":
         words.insert(1, f"--nodes={job.nodes}")
     if known and not any("{ranks}" in word for word in argv) and not ranks_named_by(tuple(words)):

@@ -14,6 +14,7 @@ from longpole._features.kernels.parameters import count, size, takes
 from longpole._features.probe import Options, ProbeError, ProbeInterrupted, Step, run_cycle
 from longpole._features.probe.recording import entry_of
 from longpole._worker.choice import LOCAL
+from longpole._worker.failure import JobFailed
 
 
 class _Probe(Kernel):
@@ -48,10 +49,12 @@ class _Probe(Kernel):
             try:
                 probe = run_cycle(job.directory, cycle, Path(folder, "samples.csv.gz"), options)
             except (ProbeError, ProbeInterrupted) as error:
-                cause = str(error).partition(" Samples kept in")[0].replace("--timeout", "--time-limit")
-                if not (error.result and error.result.n):
+                cause = error.cause.replace("--timeout", "--time-limit")
+                if not error.result.n:
                     raise LongpoleError(cause) from error
                 probe = error.result
+            except JobFailed as error:
+                raise LongpoleError(str(error).replace("--timeout", "--time-limit")) from error
             after = resource.getrusage(resource.RUSAGE_CHILDREN)
             entry = entry_of(probe, cause)
         if cause:

@@ -5,22 +5,22 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from longpole._base.errors import InputError, LongpoleError
-from longpole._base.hangs import HungError, answers
+from longpole._base.errors import HungError, InputError, LongpoleError
 from longpole._base.units import format_size, format_value
 from longpole._features.kernels.causes import misfortune, misplacement
 from longpole._features.kernels.kernel import Job
 from longpole._features.kernels.launchers import launcher_for
 from longpole._features.kernels.process import Finished, Proofreader, run_ranks
-from longpole._features.kernels.workspace import Workspace, in_background
-from longpole._features.probe import Options
-from longpole._features.probe.survey import take_survey
-from longpole._process import Launcher, catch_stop_signals
-from longpole._worker import Worker
+from longpole._features.kernels.workspace import Workspace
+from longpole._process.hangs import answers, in_background
+from longpole._process.launcher import Launcher
+from longpole._process.signals import catch_stop_signals
+from longpole._worker.directory_jobs import TakeSurvey
+from longpole._worker.session import WorkerSession
 
 _UNKNOWN_NEED = 10 * 2**30
 _WATCH_SECONDS = 1.0
@@ -59,8 +59,8 @@ class Session:
     def open(self, ask_ranks: bool) -> Job:
         """Makes the directory, and returns the job with what is now known about it."""
         job = self._job
-        with closing(Worker(self._stop)) as worker:
-            place = take_survey(worker, job.directory, [], Options(), job.patience).places[0]
+        with WorkerSession(self._stop, job.patience) as workers:
+            place = workers.run(TakeSurvey(job.directory)).places[0]
         if place.free_bytes is not None:
             self._room = place.free_bytes // 2
         self._workspace.create()

@@ -3,45 +3,15 @@
 import os
 import secrets
 import shutil
-import subprocess
-import threading
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future, wait
-from contextlib import suppress
+from collections.abc import Mapping
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import TypeVar
+from subprocess import DEVNULL, PIPE
 
-from longpole._base.errors import LongpoleError
-from longpole._base.hangs import HungError
+from longpole._process.child import Child
+from longpole._process.hangs import patiently
 
-_JANITOR = Path(__file__).with_name("janitor.sh")
-
-
-T = TypeVar("T")
-
-
-def in_background(work: Callable[[], T]) -> Future[T]:
-    """On a thread that nothing waits for at exit, unlike an executor's."""
-    future: Future[T] = Future()
-
-    def attempt() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=attempt, daemon=True).start()
-    return future
-
-
-def patiently(work: Callable[[], T], place: str | Path, seconds: float) -> T:
-    future = in_background(work)
-    if not wait([future], seconds).done:
-        raise HungError(place, seconds)
-    try:
-        return future.result()
-    except OSError as error:
-        raise LongpoleError(f"cannot use {error.filename or place}: {error.strerror}.") from error
+_REMOVER = Path(__file__).with_name("remove_on_exit.sh")
 
 
 class Workspace:
@@ -50,14 +20,8 @@ class Workspace:
     def __init__(self, parent: Path, patience: float) -> None:
         self._patience = patience
         self.path = parent / f"longpole-kernel.{secrets.token_hex(8)}"
-        self._janitor = subprocess.Popen(
-            ["/bin/sh", _JANITOR, self.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-            start_new_session=True,
-        )
+        argv = ["/bin/sh", str(_REMOVER), str(self.path)]
+        self._remover = Child(argv, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
     def create(self) -> None:
         patiently(lambda: self.path.mkdir(mode=0o700), self.path.parent, self._patience)
@@ -91,14 +55,10 @@ class Workspace:
 
     def occupy(self, group: int | None) -> None:
         """Names the process group that must end before the directory is removed."""
-        if self._janitor.stdin and not self._janitor.stdin.closed:
-            with suppress(BrokenPipeError):
-                self._janitor.stdin.write(f"{group or ''}\n".encode())
+        self._remover.send(f"{group or ''}\n".encode())
 
     def remove(self, seconds: float) -> bool:
         """Whether it is gone by then. If not, the removal carries on."""
-        assert self._janitor.stdin
-        self._janitor.stdin.close()
-        with suppress(subprocess.TimeoutExpired):
-            self._janitor.wait(seconds)
-        return self._janitor.returncode == 0
+        self._remover.send(b"", last=True)
+        with closing(self._remover):
+            return self._remover.wait(seconds) and self._remover.process.returncode == 0

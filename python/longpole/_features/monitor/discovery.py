@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longpole._base.errors import InputError, LongpoleError
-from longpole._base.hangs import answers
 from longpole._features.monitor.config.errors import suggest
 from longpole._features.monitor.schedulers.slurm_commands import rows
+from longpole._process.hangs import answers
 
 _SHARED = (
     "lustre",

@@ -12,7 +12,6 @@ from longpole._base.arguments import several
 from longpole._base.config_file import config_path
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import replacing
-from longpole._base.hangs import require_answer
 from longpole._base.options import takes
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Subject
@@ -23,6 +22,7 @@ from longpole._features.monitor.config.scheduled_runs import absolute
 from longpole._features.monitor.config.template import Discovered, configuration_text
 from longpole._features.monitor.due import resource_name
 from longpole._features.monitor.options import InitOptions, SchedulerName
+from longpole._process.hangs import require_answer
 from longpole._store import HUNG_SECONDS, Store, default_path
 
 _LOCAL_RANKS = 4

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from longpole._base.arguments import several
 from longpole._base.errors import InputError
-from longpole._base.hangs import answers
 from longpole._base.results import Caveat
 from longpole._base.units import parse_size, parse_time
 from longpole._features.kernels import find_program, measures_storage, paths_of, subject_of
@@ -27,6 +26,7 @@ from longpole._features.monitor.config.scheduled_runs import (
 from longpole._features.monitor.config.schema import Kernel
 from longpole._features.monitor.due import resource_name
 from longpole._features.monitor.options import KernelOptions
+from longpole._process.hangs import answers
 
 _PROMPT_SECONDS = 0.5
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._features.probe.options import Options, Step
-from longpole._features.probe.survey import Survey
+from longpole._worker.directory_jobs import Survey
 
 _SECTOR = 512
 

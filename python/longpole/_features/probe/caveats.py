@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from longpole._base.results import Caveat
 from longpole._base.units import format_size, format_value
 from longpole._features.probe.existing import FOLDER
-from longpole._features.probe.outcome import Outcome
 from longpole._features.probe.plan import Plan
-from longpole._features.probe.survey import Leftover, Survey
+from longpole._worker.directory_jobs import Survey
+from longpole._worker.probe_jobs import Outcome
 
 # A run has overrun if it outlasts its duration by more than both of these.
 _OVERRUN_SHARE = 0.5
@@ -22,20 +22,7 @@ def about_places(survey: Survey) -> Iterator[Caveat]:
             f"{place.path} is on {place.mount.filesystem}, which is memory: no storage is measured.",
         )
     for leftover in dict.fromkeys(found for place in survey.places for found in place.leftovers):
-        yield _about_leftover(leftover)
-
-
-def _about_leftover(leftover: Leftover) -> Caveat:
-    command = f"rm -r {shlex.quote(leftover.path)}"
-    if leftover.fate == "removed":
-        return Caveat("leftovers_removed", f"removed {leftover.path}, which a killed run had left behind.")
-    if leftover.fate == "abandoned":
-        return Caveat("leftovers", "a killed run left a directory behind.", f"Remove it with: {command}")
-    return Caveat(
-        "leftovers",
-        f"a run on {leftover.host} is under way here, or was killed and left its directory behind.",
-        f"If it has ended: {command}",
-    )
+        yield leftover.warning()
 
 
 def about_run(plan: Plan, outcome: Outcome, seconds: float) -> Iterator[Caveat]:
@@ -56,10 +43,7 @@ def about_run(plan: Plan, outcome: Outcome, seconds: float) -> Iterator[Caveat]:
             f"{plan.settings['mpi']} seems to ignore these hints: {', '.join(outcome.ignored_hints)}.",
             "They may be misspelt, or belong to another MPI library or file system.",
         )
-    for path in outcome.left_behind:
-        yield Caveat(
-            "not_removed", f"could not remove {path}.", "The next run there from this host will try again."
-        )
+    yield from outcome.ending.warnings()
 
 
 def _about_budget(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
@@ -104,7 +88,7 @@ def _about_overrun(duration: float, seconds: float) -> Iterator[Caveat]:
 
 
 def _about_cached_reads(plan: Plan, outcome: Outcome) -> Iterator[Caveat]:
-    pairs = zip(plan.steps, outcome.tallies, strict=True)
+    pairs = zip(plan.steps, outcome.tallies, strict=False)
     reads = [(step, tally) for step, tally in pairs if step.op == "read" and step.needs_bypass]
     sizes = sorted({step.size for step, tally in reads if tally.at_memory_speed > tally.n / 2})
     if reads and any(place.is_memory for place in plan.survey.targets):

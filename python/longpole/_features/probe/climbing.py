@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from longpole._features.probe.footprint import Footprint, files_of
 from longpole._features.probe.options import Climb, Step
 from longpole._features.probe.result import Limits
-from longpole._features.probe.survey import Survey
-from longpole._worker import World
+from longpole._worker.directory_jobs import Survey
+from longpole._worker.probe_jobs import Level, Levels
+from longpole._worker.ranks import World
 
 _MOST_THREADS = 4096
 # Of the free space and of the available memory. Others need the rest, and nobody asked for this much.
@@ -56,10 +56,10 @@ def _one_host_level(level: int, levels: Sequence[int], world: World | None) -> i
 
 def for_worker(
     steps: Sequence[Step], climb: Climb, limits: Limits, footprint: Footprint, world: World | None
-) -> list[dict[str, Any]]:
+) -> list[Levels]:
     """For each operation, its levels as indices of ``steps``."""
 
-    def of(op: str) -> dict[str, Any]:
+    def of(op: str) -> Levels:
         own = {(step.concurrency, step.one_host): index for index, step in enumerate(steps) if step.op == op}
         levels = sorted(level for level, one_host in own if not one_host)
         kind = footprint.kinds[files_of(steps[own[1, False]])]
@@ -69,12 +69,8 @@ def for_worker(
             count = _one_host_level(level, levels, world)
             return (own[count, True], count) if count else None
 
-        return {
-            "levels": [{"concurrency": n, "step": own[n, False], "one_host": one_host(n)} for n in levels],
-            "goal": climb.goal,
-            "request_bytes": sum(kind.shares),
-            "fills": kind.is_filled,
-            "bytes": min(share, footprint.existing_bytes or share) if kind.existing else share,
-        }
+        most = min(share, footprint.existing_bytes or share) if kind.existing else share
+        steps_by_level = [Level(level, own[level, False], one_host(level)) for level in levels]
+        return Levels(steps_by_level, climb.goal, sum(kind.shares), kind.is_filled, most)
 
     return [of(op) for op in dict.fromkeys(step.op for step in steps)]

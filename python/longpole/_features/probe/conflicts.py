@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from longpole._base.errors import InputError
 from longpole._features.probe.options import Options, Step
-from longpole._worker import World
+from longpole._worker.ranks import World
 
 _MOST_THREADS = 2**14
 

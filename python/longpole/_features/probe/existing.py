@@ -1,21 +1,18 @@
 """Reads of data that the run has not just written: the user's own files, or a data set that is kept."""
 
-import errno
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-import msgspec
-
 from longpole._base.errors import InputError
 from longpole._base.units import format_size, format_value
-from longpole._features.probe.failure import Failure
 from longpole._features.probe.layouts.placement import Placement
 from longpole._features.probe.options import Options, Step
-from longpole._features.probe.survey import Survey, raise_for
-from longpole._worker import Worker, nanoseconds, raw_path
+from longpole._worker.directory_jobs import Survey
+from longpole._worker.probe_jobs import Blocks, DataFile, Extent, FindData, KeepData
+from longpole._worker.session import WorkerSession
 
 FOLDER = "longpole-data-set"
 # Many files spread over many servers.
@@ -25,38 +22,6 @@ _WARM_SECONDS = 3600
 _DAY = 86400
 # O_DIRECT needs aligned offsets, and this is the largest page.
 _ALIGNMENT = 64 * 2**10
-
-
-class DataFile(msgspec.Struct, frozen=True):
-    path: tuple[int, ...]
-    identity: tuple[int, int]
-    bytes: int
-    modified: int
-
-
-class _Reply(msgspec.Struct, rename="pascal"):
-    ok: tuple[DataFile, ...] | None = None
-    err: Failure | None = None
-
-
-@dataclass(frozen=True)
-class Extent:
-    file: int
-    offset: int
-    until: int
-    """The blocks of this extent and of all before it."""
-
-
-@dataclass(frozen=True)
-class Blocks:
-    """Those that one kind of read may take from one target."""
-
-    extents: tuple[Extent, ...]
-    seed: int
-
-    @property
-    def count(self) -> int:
-        return self.extents[-1].until if self.extents else 0
 
 
 @dataclass(frozen=True)
@@ -106,15 +71,18 @@ def _take(unread: dict[int, range], size: int, wanted: int) -> Blocks:
 
 
 def find_data(
-    worker: Worker, directory: Path, placement: Placement, options: Options, survey: Survey, timeout: float
+    session: WorkerSession, directory: Path, placement: Placement, options: Options, survey: Survey
 ) -> ExistingData:
     """Writes what a data set lacks."""
     sizes = [step.size for step in placement.cycle if options.file_life(step) == "existing"]
     if not sizes:
         return ExistingData()
-    search = _Search(worker, min(sizes), timeout)
+
+    def files(path: Path) -> tuple[DataFile, ...]:
+        return session.run(FindData(path, min(sizes), may_be_missing=options.data_set is not None))
+
     if options.data_set is None:
-        found = {file.identity: file for path in options.read_from for file in search.files(Path(path))}
+        found = {file.identity: file for path in options.read_from for file in files(Path(path))}
         if not found:
             raise InputError(
                 f"--read-from found no readable file of {format_size(min(sizes))} or more in "
@@ -128,14 +96,14 @@ def find_data(
         for target in placement.targets
     ]
     each, largest = options.data_set // len(folders), max(sizes)
-    lacking = [max(each - sum(file.bytes for file in search.files(one, errno.ENOENT)), 0) for one in folders]
+    lacking = [max(each - sum(file.bytes for file in files(one)), 0) for one in folders]
     lacking = [-(-count // largest) * largest for count in lacking]
     _check_room(sum(lacking), options, survey)
     file_bytes = -(-_FILE_BYTES // largest) * largest
     for target, folder, count in zip(placement.targets, folders, lacking, strict=True):
         for done in range(0, 0 if options.dry_run else count, file_bytes):
-            search.add(target.directory, folder, min(file_bytes, count - done))
-    return ExistingData([search.files(one, errno.ENOENT) for one in folders], sum(lacking), "data set")
+            session.run(KeepData(target.directory, folder, min(file_bytes, count - done)))
+    return ExistingData([files(one) for one in folders], sum(lacking), "data set")
 
 
 def _check_room(needed: int, options: Options, survey: Survey) -> None:
@@ -146,25 +114,6 @@ def _check_room(needed: int, options: Options, survey: Survey) -> None:
         raise InputError(
             f"not enough free space: the data set lacks {format_size(needed)}. Try a smaller --data-set."
         )
-
-
-@dataclass(frozen=True)
-class _Search:
-    worker: Worker
-    least_bytes: int
-    timeout: float
-
-    def files(self, path: Path, harmless: int | None = None) -> tuple[DataFile, ...]:
-        return self._run("find_data", {"path": raw_path(path), "least_bytes": self.least_bytes}, harmless)
-
-    def add(self, target: Path, folder: Path, size: int) -> None:
-        self._run("keep_data", {"target": raw_path(target), "folder": raw_path(folder), "bytes": size})
-
-    def _run(self, job: str, plan: Mapping[str, object], harmless: int | None = None) -> tuple[DataFile, ...]:
-        reply = msgspec.convert(self.worker.run(job, {**plan, "timeout": nanoseconds(self.timeout)}), _Reply)
-        if reply.err and (harmless is None or reply.err.errno != harmless):
-            raise_for(reply.err, self.worker, self.timeout)
-        return reply.ok or ()
 
 
 def describe_reads(settings: Mapping[str, str]) -> str:

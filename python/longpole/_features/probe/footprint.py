@@ -7,11 +7,12 @@ from itertools import pairwise, zip_longest
 
 from longpole._base.errors import InputError
 from longpole._base.units import format_size
-from longpole._features.probe.existing import Blocks, ExistingData
+from longpole._features.probe.existing import ExistingData
 from longpole._features.probe.layouts.placement import Placement
-from longpole._features.probe.options import GROWTHS, STREAMED, Options, Step
-from longpole._features.probe.survey import Survey
-from longpole._worker import World
+from longpole._features.probe.options import STREAMED, Options, Step
+from longpole._worker.directory_jobs import Survey
+from longpole._worker.probe_jobs import GROWTHS, FileKind
+from longpole._worker.ranks import World
 
 # A read moves on through a file this long, so that it does not ask for what was just written or read.
 _READ_SPAN = 16 * 2**20
@@ -27,47 +28,6 @@ _LEAST_GROWTH = 8
 
 # Other people need the rest.
 _SAFE_SHARE = 0.9
-
-
-@dataclass(frozen=True)
-class FileKind:
-    """The files for one kind of request. Its targets each have ``slots``, or regions of a shared one."""
-
-    op: str
-    api: str
-    bypass: str
-    shares: tuple[int, ...]
-    split: bool
-    life: str
-    shared: bool
-    made_elsewhere: bool
-    targets: range
-    slots: int
-    blocks: int = 1
-    blocks_per_fill: int = 1
-    existing: tuple[Blocks, ...] = ()
-    """For each target, if the files are existing ones."""
-
-    @property
-    def file_bytes(self) -> int:
-        return self.blocks * self.shares[0]
-
-    @property
-    def files(self) -> int:
-        return len(self.targets) * self.slots
-
-    @property
-    def disk_bytes(self) -> int:
-        return 0 if self.life == "existing" else self.files * self.file_bytes
-
-    @property
-    def grows(self) -> bool:
-        return self.life in GROWTHS
-
-    @property
-    def is_filled(self) -> bool:
-        """Before the first request."""
-        return self.life not in ("fresh", "existing") and not self.grows
 
 
 @dataclass(frozen=True)

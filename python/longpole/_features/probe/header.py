@@ -1,23 +1,15 @@
-"""The text in a sample file. Whatever things are named, it stays one table of harmless text."""
+"""The settings that a sample file records of its run."""
 
-import json
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from urllib.parse import quote_from_bytes
 
-from longpole._base.sample_file import COLUMNS, SIGNATURE, VERSION
 from longpole._features.probe.options import Options, Step
 from longpole._features.probe.result import Limits
-from longpole._features.probe.survey import Survey
-from longpole._process import Launcher
-from longpole._worker import World
+from longpole._process.launcher import Launcher
+from longpole._worker.directory_jobs import Survey
+from longpole._worker.ranks import World
 
 _OF_STEPS = ("op", "size", "concurrency", "api", "cache", "stripe_count", "stripe_size")
-
-# What starts a formula, where a spreadsheet may start a cell: some split at semicolons too.
-_FORMULA = re.compile(r"""((?:^|[,;])[\s"'\\]*)([=+@-])""")
-_UNSAFE_IN_CELL = re.compile("[#%\\\\\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]")
 
 
 def describe_run(
@@ -69,24 +61,3 @@ def describe_ranks(launcher: Launcher | None, world: World | None) -> dict[str, 
 
 def _listing(values: Iterable[object]) -> str:
     return ",".join(dict.fromkeys(str(value) for value in values if value is not None))
-
-
-def header_text(settings: Mapping[str, str]) -> str:
-    lines = [f"# {key}: {_json_string(value)}" for key, value in settings.items()]
-    return "\n".join([f"{SIGNATURE} {VERSION}", *lines, ",".join(COLUMNS), ""])
-
-
-def _json_string(text: str) -> str:
-    return _FORMULA.sub(lambda match: f"{match[1]}\\u{ord(match[2]):04x}", json.dumps(text))
-
-
-def cell(name: str) -> str:
-    """``name`` as a CSV cell, from which ``urllib.parse.unquote`` gets it back."""
-    text = _UNSAFE_IN_CELL.sub(lambda match: _percent(match[0]), name)
-    text = "%2A" if text == "*" else text  # A bare star is the target of a request that went to several.
-    text = _FORMULA.sub(lambda match: f"{match[1]}%{ord(match[2]):02X}", text)
-    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
-
-
-def _percent(character: str) -> str:
-    return quote_from_bytes(character.encode(errors="surrogateescape"))

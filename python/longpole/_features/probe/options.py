@@ -13,7 +13,6 @@ APIS = ("posix", "mpiio", "mpiio-collective")
 CACHES = ("bypass", "keep")
 BYPASSES = ("auto", "direct", "sync", "fsync")
 FILES = ("kept", "open", "fresh")
-GROWTHS = ("appended", "sparse")
 STREAMED = "streamed"
 """A file that is not cached is read from its start, with read-ahead."""
 

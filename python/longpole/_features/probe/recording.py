@@ -117,11 +117,10 @@ def recorded(measure: Callable[[], Probe], recording: Recording) -> Probe:
     try:
         probe = measure()
     except ProbeError as error:
-        if error.result:
-            with suppress(LongpoleError):  # the probe's own failure is the one to report
-                store.add(entry_of(error.result, str(error).partition(" Samples kept")[0], kernel, resource))
+        with suppress(LongpoleError):  # the probe's own failure is the one to report
+            store.add(entry_of(error.result, error.cause, kernel, resource))
         raise
     try:
         return replace(probe, run=store.add(entry_of(probe, None, kernel, resource)).id)
     except LongpoleError as error:
-        raise ProbeError(f"{error} The samples are in {probe.out}.", probe) from error
+        raise ProbeError(str(error), f"The samples are in {probe.out}.", probe) from error

@@ -73,17 +73,18 @@ class Probe(Result):
     """Its id in the store, if it was recorded."""
 
 
-class ProbeError(LongpoleError):
-    """The run ended early. ``result`` has what was measured, unless it never began."""
+class _EndedEarly(BaseException):
+    def __init__(self, cause: str, aftermath: str, result: Probe) -> None:
+        super().__init__(cause, aftermath, result)
+        self.cause, self._aftermath, self.result = cause, aftermath, result
 
-    def __init__(self, message: str, result: Probe | None = None) -> None:
-        super().__init__(message)
-        self.result = result
+    def __str__(self) -> str:
+        return f"{self.cause} {self._aftermath}"
 
 
-class ProbeInterrupted(KeyboardInterrupt):
-    """A signal ended the run. This is no ``Exception``, so that it also ends the calling program."""
+class ProbeError(_EndedEarly, LongpoleError):
+    """A probe began, and failed. ``cause`` says why, and ``result`` is the ``Probe`` of what it measured."""
 
-    def __init__(self, message: str, result: Probe | None = None) -> None:
-        super().__init__(message)
-        self.result = result
+
+class ProbeInterrupted(_EndedEarly, KeyboardInterrupt):
+    """The same, after a signal. This is no ``Exception``, so that it also ends the calling program."""

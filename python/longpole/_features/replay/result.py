@@ -3,19 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from longpole._base.results import Caveat, Reportable, Result
-from longpole._features.show.activity import Activity, Bandwidth, ResponseTimes
-
-
-@dataclass(frozen=True)
-class Needs(Result):
-    disk_bytes: int
-    """The most data that its files hold at once."""
-    input_files: int
-    """Dummies of the files that the program found in place."""
-    input_bytes: int
-    threads: int
-    hosts: int
+from longpole._base.activity import Activity, Bandwidth, ResponseTimes
+from longpole._base.results import Caveat, Reportable
+from longpole._worker.trace_jobs import Needs
 
 
 @dataclass(frozen=True)
@@ -44,7 +34,3 @@ class Replay(Reportable):
     @property
     def sources(self) -> tuple[str, ...]:
         return (self.trace,)
-
-
-class ReplayInterrupted(KeyboardInterrupt):
-    """A signal ended the replay. This is no ``Exception``, so that it also ends the calling program."""

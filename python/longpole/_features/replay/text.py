@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from longpole._base.activity import Bandwidth
 from longpole._base.units import format_number, format_size
 from longpole._base.wording import counted, printable
 from longpole._features.replay.result import Replay
-from longpole._features.show.activity import Bandwidth
 from longpole._features.show.text import KINDS, duration
 from longpole._render.blocks import Block, Section, Table, Text
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from longpole._base.activity import Bandwidth
 from longpole._base.units import readable_unit
 from longpole._features.show import text
-from longpole._features.show.activity import Bandwidth
 from longpole._features.show.result import TraceSummary
 from longpole._render.blocks import Figure, Section
 from longpole._render.drawing import BLUE, GREY, ORANGE, RED, axis, label, line, numbers

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from longpole._base.activity import Activity
 from longpole._base.results import Caveat, Reportable, Result
-from longpole._features.show.activity import Activity
 from longpole._features.show.throttling import Throttling
 
 

@@ -6,10 +6,10 @@ import msgspec
 
 from longpole._base.options import takes
 from longpole._base.outputs import CALL_LIST, TIMELINE, TRACE_SAMPLES, check_outputs, open_output
-from longpole._features.show.exports import write_samples
+from longpole._base.sample_file import cell, header_text
+from longpole._base.trace_warnings import TraceWarnings
 from longpole._features.show.options import ShowOptions
 from longpole._features.show.result import TraceSummary
-from longpole._features.show.trace_warnings import TraceWarnings
 from longpole._inputs.traces.opening import load_graph
 
 
@@ -40,10 +40,14 @@ def show(options: ShowOptions) -> TraceSummary:
             graph.write_timeline(out)
     if options.samples is not None:
         with open_output(TRACE_SAMPLES, options.samples, [folder], options.force) as out:
-            write_samples(graph, summary, out)
+            out.write(header_text({"pattern": "trace"}).encode())
+            graph.write_samples(out, list(map(cell, summary.hosts)), list(map(cell, graph.paths)))
     awaited = max(summary.ranks, key=lambda rank: rank.awaited_seconds, default=None)
     return replace(
         summary,
         waited_for=awaited.name if awaited and awaited.awaited_seconds else None,
-        warnings=(*caveats, *msgspec.convert(found["doubts"], TraceWarnings).warnings(summary.seconds)),
+        warnings=(
+            *caveats,
+            *msgspec.convert(found["trace_warnings"], TraceWarnings).caveats(summary.seconds),
+        ),
     )

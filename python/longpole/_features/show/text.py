@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
+from longpole._base.activity import ResponseTimes
 from longpole._base.units import format_size, format_value
 from longpole._base.wording import counted, printable
-from longpole._features.show.activity import ResponseTimes
 from longpole._features.show.result import RankSummary, TraceSummary
 from longpole._features.show.throttling_text import account
 from longpole._render.blocks import Block, Section, Table, Text

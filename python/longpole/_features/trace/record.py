@@ -3,9 +3,8 @@
 import os
 import shlex
 import shutil
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,8 +12,10 @@ from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import StrPath
 from longpole._features.trace import places
 from longpole._features.trace.command import Command
-from longpole._features.trace.head import TraceInterrupted, os_string, started_head
-from longpole._worker.worker import WORKER
+from longpole._process.signals import catch_stop_signals
+from longpole._worker.protocol import Job
+from longpole._worker.trace_jobs import RecoverTrace, RemoveSpools, SaveTrace, StartTrace, ThrottledTask
+from longpole._worker.worker import WORKER, TraceWorker
 
 
 def record(
@@ -27,10 +28,10 @@ def record(
     force: bool = False,
     environment: Mapping[str, str] | None = None,
     stdout: IO[Any] | None = None,
-    throttle: Mapping[str, Any] | None = None,
+    throttle: ThrottledTask | None = None,
     keep_spool: bool = True,
 ) -> bool:
-    """Returns whether a signal came meanwhile. ``throttle`` is the watchdog's plan.
+    """Returns whether a signal came meanwhile.
 
     Unless ``keep_spool`` is off, records that were not packed stay for ``finish``.
     """
@@ -41,30 +42,25 @@ def record(
     places.check_out(folder, force)
     own_spool = Path(f"{prefix}{os.uname().nodename}")
     advice = _how_to_finish(own_spool, folder, force)
-    plan = {
-        "spool": os_string(prefix),
-        "beginning": _beginning(argv, only, anonymise),
-        "throttle": throttle,
-        "how_to_finish": advice if keep_spool else None,
-    }
-    running = Command(argv)
+    wanted = [Path(path).resolve() for path in ([only] if isinstance(only, str | os.PathLike) else only)]
+    words, running = [_printable(word) for word in argv], Command(argv)
+    start = StartTrace(prefix, words, wanted, Path.cwd(), anonymise, throttle, advice if keep_spool else None)
     with ExitStack() as stack:
-        stack.enter_context(running.taking_our_signals())
+        stop = stack.enter_context(catch_stop_signals(running.pass_on, even_if_ignored=()))
         if not keep_spool:
             stack.callback(shutil.rmtree, own_spool, ignore_errors=True)
         library = stack.enter_context(places.interposer(prefix.parent))
-        head = stack.enter_context(started_head("trace-head"))
+        worker = stack.enter_context(closing(TraceWorker()))
         with _explaining("cannot start tracing"):
-            to_reach_head = head.ask(plan)
+            to_reach_head = worker.run(start)
         variables = _variables(os.environ if environment is None else environment, library, prefix)
-        outcome = running.run(variables | to_reach_head, stdout)
-        root = {"pid": outcome.pid, "start": outcome.start, "end": outcome.end}
-        failure = f"the command ended with code {outcome.exit_code}, but its trace was not saved"
+        end = running.run(variables | to_reach_head, stdout)
+        failure = f"the command ended with code {end.exit_code}, but its trace was not saved"
         with _explaining(failure, lambda: f" {advice}" if keep_spool and own_spool.exists() else ""):
-            head.ask({"exit_code": outcome.exit_code, "root": root})
+            worker.run(end)
             with running.interruptible():
-                head.save(folder, force)
-    return running.was_signalled
+                _save(worker, SaveTrace, folder, force)
+    return bool(stop.name)
 
 
 def finish(spool: StrPath, out: StrPath, anonymise: bool, force: bool) -> None:
@@ -72,16 +68,19 @@ def finish(spool: StrPath, out: StrPath, anonymise: bool, force: bool) -> None:
         raise InputError(f"{os.fspath(spool)} is no spool. Name the folder longpole-trace-* that trace left.")
     folder = Path(out).absolute()
     places.check_out(folder, force)
-    with started_head("trace-recovery") as head, _explaining(f"cannot finish {os.fspath(spool)}"):
-        head.save(folder, force, spool=os_string(Path(spool).resolve()), anonymise=anonymise)
+    with closing(TraceWorker()) as worker, _explaining(f"cannot finish {os.fspath(spool)}"):
+        _save(worker, lambda into: RecoverTrace(into, Path(spool).resolve(), anonymise), folder, force)
 
 
-def _beginning(argv: Sequence[str], only: Sequence[StrPath], anonymise: bool) -> dict[str, Any]:
-    wanted = [only] if isinstance(only, str | os.PathLike) else only
-    scope = {"only": [os_string(Path(path).resolve()) for path in wanted], "home": os_string(Path.cwd())}
-    words = [_printable(word) for word in argv]
-    run = {"command": words, "exit_code": None, "started": time.time(), "anonymised": False}
-    return {"run": run, "scope": scope, "anonymise": anonymise}
+def _save(worker: TraceWorker, job: Callable[[Path], Job[None]], out: Path, force: bool) -> None:
+    try:
+        with places.replacing_trace(out, force) as folder:
+            worker.run(job(folder))
+    except BaseException:
+        worker.ask_to_stop()  # or it would take longpole for killed, and say so
+        raise
+    with suppress(LongpoleError):  # The trace is saved, even if its spools stay.
+        worker.run(RemoveSpools())
 
 
 @contextmanager
@@ -89,7 +88,7 @@ def _explaining(failure: str, advice: Callable[[], str] = str) -> Iterator[None]
     try:
         yield
     except KeyboardInterrupt:
-        raise TraceInterrupted(f"{failure}: interrupted.{advice()}") from None
+        raise KeyboardInterrupt(f"{failure}: interrupted.{advice()}") from None
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         raise LongpoleError(f"{failure}: {place}{error.strerror}.{advice()}") from error

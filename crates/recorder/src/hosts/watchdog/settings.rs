@@ -4,6 +4,7 @@ use longpole_trace::{Nanos, TaskName};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Throttle {
     pub task: TaskName,
     /// One call in so many is held.
@@ -13,6 +14,7 @@ pub struct Throttle {
 
 /// After how long without progress a thread counts as blocked, by what it is doing.
 #[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Limits {
     pub computing: Nanos,
     pub calling: Nanos,

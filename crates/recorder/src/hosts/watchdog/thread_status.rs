@@ -40,7 +40,7 @@ pub struct ThreadStatus {
 }
 
 impl ThreadStatus {
-    /// None if the thread has ended. The status file is `struct thread_status` of `preload/throttle/throttle.h`.
+    /// None if the thread has ended. `preload/throttle/throttle.h` has the layout of the file.
     pub fn read(thread: ThreadId, status_file: &Path) -> Option<Self> {
         let about =
             |name| fs::read_to_string(format!("/proc/{thread}/task/{thread}/{name}")).unwrap_or_default();

@@ -5,16 +5,16 @@ import os
 import re
 import shlex
 import socket
-import subprocess
 import tempfile
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 import msgspec
 
 from longpole._base.errors import LongpoleError
 from longpole._features.monitor.alerts.message import Message
+from longpole._process.child import run
 
 TIMEOUT_SECONDS = 30
 
@@ -140,20 +140,14 @@ class Command(_Channel, tag="command", frozen=True):
         # The text comes from the store, and some versions of mail(1) run a line that begins with "~!".
         text = re.sub(r"(?m)^(?=\0*~)", " ", message.text)
         words = {"LONGPOLE_ALERT_SUBJECT": message.subject, "LONGPOLE_ALERT_TEXT": text}
-        # A pipe would keep this waiting for whatever the command leaves running.
+        environment = os.environ | {name: text.replace("\0", "") for name, text in words.items()}
+        # What the command leaves running would die of writing to a closed pipe.
         with tempfile.TemporaryFile() as output:
+            argv, stdin = ["/bin/sh", "-c", self.address], msgspec.json.encode(message)
+            options: dict[str, Any] = {"cwd": base, "env": environment, "stdout": output, "stderr": output}
             try:
-                code = subprocess.run(
-                    ["/bin/sh", "-c", self.address],
-                    input=msgspec.json.encode(message),
-                    cwd=base,
-                    stdout=output,
-                    stderr=output,
-                    env=os.environ | {name: text.replace("\0", "") for name, text in words.items()},
-                    timeout=TIMEOUT_SECONDS,
-                    check=False,
-                ).returncode
-            except subprocess.TimeoutExpired:
+                code = run(argv, TIMEOUT_SECONDS, stdin=stdin, **options).process.returncode
+            except TimeoutError:
                 raise LongpoleError(f"it did not end within {TIMEOUT_SECONDS} s") from None
             output.seek(0)
             if code:

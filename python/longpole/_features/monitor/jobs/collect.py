@@ -4,12 +4,13 @@ import time
 from dataclasses import replace
 from datetime import datetime, timezone
 
-from longpole._base.hangs import HungError, answers
+from longpole._base.errors import HungError
 from longpole._base.runs import Entry, Run
 from longpole._features.monitor.jobs.ended import EndedJob, note_end
 from longpole._features.monitor.jobs.job import LOG, Job
 from longpole._features.monitor.jobs.on_node import labelled, saved_entry
 from longpole._features.monitor.schedulers.interface import Outcome, Status
+from longpole._process.hangs import answers
 from longpole._store import Store
 
 STORED_LOG = "job.log"

@@ -12,7 +12,7 @@ from longpole._features.kernels import execute
 from longpole._features.monitor.jobs.folder import open_file, read_file, write_file
 from longpole._features.monitor.jobs.job import NOT_RUN, RESULT, STARTED, Job
 from longpole._features.monitor.mask import Mask
-from longpole._process import catch_stop_signals
+from longpole._process.signals import catch_stop_signals
 from longpole._store import Store
 
 

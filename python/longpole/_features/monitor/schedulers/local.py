@@ -3,10 +3,9 @@
 import os
 import signal
 import socket
-import subprocess
-import threading
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from subprocess import PIPE
 
 import msgspec
 
@@ -17,6 +16,7 @@ from longpole._features.monitor.jobs.script import python, script_of
 from longpole._features.monitor.schedulers import supervisor
 from longpole._features.monitor.schedulers.interface import Outcome, Status
 from longpole._features.monitor.schedulers.supervisor import BEGAN, ENDED, OWNER, identity_of, is_alive
+from longpole._process.child import Child
 
 
 class Ending(msgspec.Struct, frozen=True):
@@ -40,16 +40,12 @@ class Local:
         )
         argv = [*python(), supervisor.__name__, str(job.folder), str(job.plan.time_limit), *earlier]
         with open_file(job.folder, LOG, "ab", PRIVATE) as log:
-            process = subprocess.Popen(
-                argv, cwd="/", stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
-            )
-        threading.Thread(target=process.wait, daemon=True).start()  # no zombie in a long-lived caller
-        assert process.stdin
-        with process.stdin as pipe:  # the supervisor waits for it to close
-            pipe.write(script_of(job))
-            pipe.flush()
-            write_file(job.folder, OWNER, (identity_of(process.pid) or f"{process.pid}:").encode())
-        return str(process.pid)
+            child = Child(argv, cwd="/", stdin=PIPE, stdout=log, stderr=log, start_new_session=True)
+        with closing(child):  # the supervisor waits for its stdin to close
+            child.send(script_of(job))
+            pid = child.process.pid
+            write_file(job.folder, OWNER, (identity_of(pid) or f"{pid}:").encode())
+        return str(pid)
 
     def statuses(self, jobs: Sequence[Job]) -> list[Status]:
         return [self._status(job) for job in jobs]

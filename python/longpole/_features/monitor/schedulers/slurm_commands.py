@@ -2,10 +2,10 @@
 
 import os
 import re
-import subprocess
 
 from longpole._base.errors import LongpoleError
 from longpole._features.monitor.schedulers.interface import Unreachable
+from longpole._process.child import run
 
 _TIMEOUT = 60
 _NO_ANSWER = re.compile(
@@ -24,24 +24,18 @@ class CommandFailed(LongpoleError):
 
 def ask(*argv: str, timeout: float = _TIMEOUT, stdin: bytes = b"") -> str:
     try:
-        done = subprocess.run(
-            argv,
-            env=_environment(),
-            input=stdin,
-            capture_output=True,
-            timeout=timeout,
-        )
+        done = run(argv, timeout, stdin=stdin, env=_environment())
     except FileNotFoundError:
         raise Unreachable(f"{argv[0]} is not on the PATH.") from None
-    except subprocess.TimeoutExpired:
+    except TimeoutError:
         raise Unreachable(f"{argv[0]} gave no answer in {timeout:g} s.") from None
     stdout, stderr = (text.decode(errors="replace") for text in (done.stdout, done.stderr))
-    if done.returncode == 0:
+    if (code := done.process.returncode) == 0:
         return stdout
     said = [line.removeprefix(f"{argv[0]}: error: ").strip(" .") for line in stderr.splitlines()]
     said = [line.partition("fatal: ")[2] for line in said if "fatal: " in line] or said
-    message = ". ".join(dict.fromkeys(filter(None, said))) or f"{argv[0]} exited with {done.returncode}"
-    silent = done.returncode < 0 or _NO_ANSWER.search(message)
+    message = ". ".join(dict.fromkeys(filter(None, said))) or f"{argv[0]} exited with {code}"
+    silent = code < 0 or _NO_ANSWER.search(message)
     raise (Unreachable if silent else CommandFailed)(f"{message}.")
 
 

@@ -6,27 +6,23 @@ One of these waits for each queued job, so it imports little.
 import json
 import os
 import signal
-import subprocess
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from longpole._features.monitor.jobs.folder import read_file, write_file
+from longpole._process.child import Child, process_status
 
 OWNER, BEGAN, ENDED = "supervisor", "began", "ended"
 _PAUSE = 0.1
 _CLEANING_TIME = 30
-_DYING_TIME = 2
 
 
 def identity_of(pid: int) -> str | None:
     """The id of a live process with its start time, since ids are used again."""
-    try:
-        state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    except OSError:
-        return None
-    return None if state == "Z" else f"{pid}:{fields[18]}"
+    status = process_status(pid)
+    return f"{pid}:{status[19]}" if status and status[0] != "Z" else None
 
 
 def is_alive(identity: str) -> bool:
@@ -49,44 +45,26 @@ def supervise(folder: Path, time_limit: float, earlier: list[str]) -> None:
 
 
 def _run(folder: Path, script: bytes, time_limit: float, stops: list[int]) -> dict[str, object]:
-    started, deadline = time.time(), time.monotonic() + time_limit
-    process = _start(script)
-    write_file(folder, BEGAN, (identity_of(process.pid) or "").encode())
-    ended = False
-    while not ended and not stops and time.monotonic() < deadline:
-        ended = _ends_within(process, _PAUSE)
-    state = "failed" if process.returncode else "completed"
-    if not ended:
+    started, job = time.time(), _start(script)
+    write_file(folder, BEGAN, (identity_of(job.process.pid) or "").encode())
+    if job.wait(time_limit, lambda: stops):
+        state = "failed" if job.process.returncode else "completed"
+    else:
         state = "cancelled" if stops else "timed_out"
-        os.killpg(process.pid, signal.SIGTERM)
-        if not _ends_within(process, _CLEANING_TIME):
-            os.killpg(process.pid, signal.SIGKILL)
-            _ends_within(process, _DYING_TIME)
-    code = process.returncode or 0
+        job.terminate(_CLEANING_TIME)
+    code = job.process.returncode or 0
     return {"state": state, "code": code, "started": started, "seconds": time.time() - started}
 
 
-def _start(script: bytes) -> subprocess.Popen[bytes]:
+def _start(script: bytes) -> Child:
     """Not as an argument, which ps would show, and not on stdin, which its commands could read."""
     reading, writing = os.pipe()
     argv = ["bash", f"/dev/fd/{reading}"]
-    process = subprocess.Popen(argv, stdout=sys.stderr, pass_fds=[reading], start_new_session=True)
+    job = Child(argv, stdout=sys.stderr, stderr=None, pass_fds=[reading], start_new_session=True)
     os.close(reading)
     with suppress(BrokenPipeError), os.fdopen(writing, "wb") as pipe:
         pipe.write(script)
-    return process
-
-
-def _ends_within(process: subprocess.Popen[bytes], seconds: float) -> bool:
-    """It may have exited and still not be reaped, while one of its threads is stuck in a hung mount."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        has_exited = identity_of(process.pid) is None
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(_DYING_TIME if has_exited else _PAUSE)
-        if has_exited or process.returncode is not None:
-            return True
-    return False
+    return job
 
 
 if __name__ == "__main__":

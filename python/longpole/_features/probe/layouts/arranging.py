@@ -13,9 +13,9 @@ from longpole._features.probe.layouts.lustre import Wish
 from longpole._features.probe.layouts.osts import OstChoice, ranges
 from longpole._features.probe.layouts.placement import SEVERAL, Placement, Target
 from longpole._features.probe.layouts.striping import Extent
-from longpole._features.probe.layouts.tools import ToolError, Tools
-from longpole._features.probe.layouts.trials import SUFFIX, Trials
+from longpole._features.probe.layouts.tools import ToolError, Tools, make_trial
 from longpole._features.probe.options import Options, Step
+from longpole._worker.session import WorkerSession
 
 Stripes = tuple[int, int | None]
 """A count, and a size if it is known."""
@@ -30,8 +30,8 @@ class _Grant:
 class Arrangement:
     """In a dry run nothing is made, and every wish is taken to be granted."""
 
-    def __init__(self, directory: Path, options: Options, tools: Tools, trials: Trials) -> None:
-        self._directory, self._options, self._tools, self._trials = directory, options, tools, trials
+    def __init__(self, directory: Path, options: Options, tools: Tools, session: WorkerSession) -> None:
+        self._directory, self._options, self._tools, self._session = directory, options, tools, session
         self._numbers = count()
         self._targets: list[Target] = []
         self._caveats: list[Caveat] = []
@@ -63,7 +63,8 @@ class Arrangement:
         """The OST that the server would use next. To start from it spreads everyone's probes."""
         if self._options.dry_run:
             return None
-        file = self._trials.directory(self._directory, "permission") / f"trial{SUFFIX}"
+        # The worker removes only what is named like this.
+        file = make_trial(self._session, self._directory, "permission") / "trial.longpole"
         lustre.check_allowed(self._tools, file)
         return next(iter(lustre.read_file(self._tools, file).extents[0].targets), None)
 
@@ -116,9 +117,9 @@ class Arrangement:
         if self._options.dry_run:
             return self._directory, None
         name = f"layout-{next(self._numbers)}"
-        directory = self._trials.directory(self._directory, name)
+        directory = make_trial(self._session, self._directory, name)
         lustre.set_default(self._tools, directory, wish)
-        striping = lustre.read_file(self._tools, self._trials.file(self._directory, name))
+        striping = lustre.read_file(self._tools, make_trial(self._session, self._directory, name, file=True))
         extent, *others = striping.extents
         if others or extent.count < 1:
             raise ToolError(f"Lustre gave a new file the layout {striping} instead.")
@@ -133,7 +134,7 @@ class Arrangement:
         if not all(step.moves_data for step in cycle):
             dry_run, parent = self._options.dry_run, self._directory
             self._targets.append(
-                Target(parent if dry_run else self._trials.directory(parent, "metadata"), ".")
+                Target(parent if dry_run else make_trial(self._session, parent, "metadata"), ".")
             )
         # Wishes that were granted alike become one.
         by_grant = {grant.stripes: grant.span for grant in reversed(grants.values())}

@@ -13,12 +13,10 @@ from longpole._features.probe.layouts import beegfs, cephfs, lustre
 from longpole._features.probe.layouts.arranging import Arrangement
 from longpole._features.probe.layouts.placement import Placement, Target
 from longpole._features.probe.layouts.striping import Striping
-from longpole._features.probe.layouts.tools import ToolError, ToolHung, Tools
-from longpole._features.probe.layouts.trials import Trials
+from longpole._features.probe.layouts.tools import ToolError, ToolHung, Tools, make_trial
 from longpole._features.probe.options import Options, Step
-from longpole._features.probe.survey import Place, Survey
-from longpole._process import StopSignal
-from longpole._worker import World
+from longpole._worker.directory_jobs import Place, RemoveTrials, Survey
+from longpole._worker.session import WorkerSession
 
 _OVERRIDE = "LONGPOLE_LAYOUTS"
 _READERS = {"lustre": lustre.read_file, "beegfs": beegfs.read_file, "cephfs": cephfs.read_file}
@@ -31,15 +29,9 @@ _OSTS_PER_HOST = 16
 
 
 def place_files(
-    directory: Path,
-    cycle: Sequence[Step],
-    options: Options,
-    survey: Survey,
-    world: World | None,
-    trials: Trials,
-    stop: StopSignal,
+    directory: Path, cycle: Sequence[Step], options: Options, survey: Survey, session: WorkerSession
 ) -> Placement:
-    tools = Tools(min(trials.timeout, _OPTIONAL_SECONDS), stop)
+    tools, world = Tools(min(session.timeout, _OPTIONAL_SECONDS), session.stop), session.world
     on_lustre = _system(survey.targets[0]) == "lustre"
     placement, caveats = None, []
     if any(step.native_stripes for step in cycle):
@@ -50,9 +42,8 @@ def place_files(
             )
         try:
             files = max(step.concurrency for step in cycle if step.moves_data)
-            placement = Arrangement(directory, options, Tools(trials.timeout, stop), trials).place(
-                cycle, files
-            )
+            unhurried = Tools(session.timeout, session.stop)
+            placement = Arrangement(directory, options, unhurried, session).place(cycle, files)
         except lustre.Forbidden as ban:
             caveats.append(Caveat("layout_not_set", f"{ban} The default layout is measured instead."))
             cycle = [step.striped(None, None) for step in cycle]
@@ -60,7 +51,7 @@ def place_files(
     elif options.pins_if_possible and on_lustre and not options.targets:
         try:
             files = max(_OSTS_PER_HOST * len(world.hosts), len(world.ranks)) if world else _OSTS_PER_HOST
-            placement = Arrangement(directory, options, tools, trials).place(cycle, files)
+            placement = Arrangement(directory, options, tools, session).place(cycle, files)
             cycle = placement.cycle
         except (ToolError, ToolHung) as cause:
             caveats.append(Caveat("layout_not_set", f"the OSTs cannot be told apart: {cause}"))
@@ -68,7 +59,7 @@ def place_files(
         placement = replace(placement, cycle=list(cycle))
     else:
         targets = [Target(directory / name, name) for name in options.targets] or [Target(directory, ".")]
-        placement = _with_defaults(Placement(list(cycle), targets), options, survey, world, tools, trials)
+        placement = _with_defaults(Placement(list(cycle), targets), options, survey, tools, session)
     version = {}
     if on_lustre:
         with suppress(ToolError, ToolHung):
@@ -84,7 +75,7 @@ def _system(place: Place) -> str:
 
 
 def _with_defaults(
-    placement: Placement, options: Options, survey: Survey, world: World | None, tools: Tools, trials: Trials
+    placement: Placement, options: Options, survey: Survey, tools: Tools, session: WorkerSession
 ) -> Placement:
     """Records the layouts that new files get in the targets."""
     readers = [_READERS.get(_system(place)) for place in survey.targets]
@@ -92,18 +83,18 @@ def _with_defaults(
         return placement
     try:
         found = {
-            number: read(tools, trials.file(target.directory, "default"))
+            number: read(tools, make_trial(session, target.directory, "default", file=True))
             for number, (read, target) in enumerate(zip(readers, placement.targets, strict=True))
             if read
         }
     except (ToolError, ToolHung) as cause:
         return replace(placement, caveats=(Caveat("layout_unknown", f"the layout is not recorded: {cause}"),))
     finally:
-        trials.remove()  # The run's own directory may have the same name.
+        session.run_here(RemoveTrials())  # The run's own directory may have the same name.
     settings = {f"layout_{number}" if options.targets else "layout": str(found[number]) for number in found}
     if not all(readers):
         return replace(placement, settings=settings)
-    ranks = len(world.ranks) if world else max(step.concurrency for step in placement.cycle)
+    ranks = len(session.world.ranks) if session.world else max(step.concurrency for step in placement.cycle)
     cycle = [_as_found(step, options, ranks, list(found.values())) for step in placement.cycle]
     return replace(placement, cycle=cycle, settings=settings)
 

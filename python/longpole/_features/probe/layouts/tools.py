@@ -1,18 +1,16 @@
 """Runs a file system's own tools, which may be missing, and which hang when the mount does."""
 
 import os
-import signal
-import subprocess
-import threading
-import time
-from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from longpole._base.errors import LongpoleError
 from longpole._base.units import format_value
-from longpole._process import StopSignal
-
-_POLL_SECONDS = 0.05
+from longpole._process.child import run
+from longpole._process.signals import StopSignal
+from longpole._worker.directory_jobs import MakeTrial
+from longpole._worker.failure import JobFailed
+from longpole._worker.session import WorkerSession
 
 
 class ToolError(LongpoleError):
@@ -46,39 +44,28 @@ class Tools:
 
     def run(self, *argv: str | os.PathLike[str], name: str | None = None) -> Answer:
         name = name or " ".join(map(str, argv[:2]))
+        environment = os.environ | {"LC_ALL": "C"}
         try:
-            process = subprocess.Popen(
-                argv,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                env=os.environ | {"LC_ALL": "C"},
-                start_new_session=True,  # Sites wrap these tools in scripts, so a whole group must be ended.
-            )
+            # Sites wrap these tools in scripts, so a whole group must be ended.
+            done = run(argv, self.timeout, lambda: self.stop.name, env=environment, start_new_session=True)
+        except TimeoutError:
+            if self.stop.name:
+                raise ToolHung(f"`{name}` was given up after {self.stop.name}.") from None
+            limit = format_value(self.timeout, "s")
+            raise ToolHung(
+                f"`{name}` did not answer in {limit}. The mount or a server may be hung."
+            ) from None
         except FileNotFoundError:
             raise ToolError(f"`{argv[0]}` is not on the PATH.") from None
         except OSError as error:
             raise ToolError(f"`{argv[0]}` cannot be started: {error.strerror}.") from error
-        try:
-            text, complaint = self._output(process, name)
-        except BaseException:
-            _abandon(process)
-            raise
-        return Answer(name, process.returncode, text, " ".join(complaint.split())[:400].rstrip("."))
-
-    def _output(self, process: subprocess.Popen[bytes], name: str) -> list[str]:
-        deadline = time.monotonic() + self.timeout
-        while not self.stop.name:
-            with suppress(subprocess.TimeoutExpired):
-                return [os.fsdecode(stream) for stream in process.communicate(timeout=_POLL_SECONDS)]
-            if time.monotonic() > deadline:
-                limit = format_value(self.timeout, "s")
-                raise ToolHung(f"`{name}` did not answer in {limit}. The mount or a server may be hung.")
-        raise ToolHung(f"`{name}` was given up after {self.stop.name}.")
+        text, complaint = (os.fsdecode(bytes(stream)) for stream in (done.stdout, done.stderr))
+        return Answer(name, done.process.returncode, text, " ".join(complaint.split())[:400].rstrip("."))
 
 
-def _abandon(process: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    # Not even SIGKILL ends a process that is stuck in the kernel.
-    threading.Thread(target=process.communicate, daemon=True).start()
+def make_trial(session: WorkerSession, parent: Path, name: str, file: bool = False) -> Path:
+    """A directory of the probe's own or, with ``file``, an empty file there, made as the probe makes them."""
+    try:
+        return session.run_here(MakeTrial(parent, name, file))
+    except JobFailed as error:
+        raise (ToolHung if error.has_hung else ToolError)(str(error)) from error

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import msgspec
 
@@ -16,10 +16,10 @@ from longpole._base.errors import LongpoleError
 from longpole._base.units import format_value
 from longpole._base.wording import counted
 from longpole._features.show.throttling import ThrottledRun
-from longpole._features.trace.head import TraceInterrupted
 from longpole._features.trace.throttle.options import Throttle
 from longpole._features.trace.throttle.series import Series
 from longpole._features.trace.throttle.survey import Node, Survey
+from longpole._worker.trace_jobs import ThrottledTask
 
 _STDIN, _STDERR = 0, 2
 _LOSSES = {"lost_hosts", "lost_records"}
@@ -27,7 +27,7 @@ _WHY_LOST = "Is a host down, or its spool full? --spool DIR names a folder with 
 
 
 class Recorder(Protocol):
-    def __call__(self, out: Path, *, throttle: Mapping[str, Any] | None) -> bool: ...
+    def __call__(self, out: Path, *, throttle: ThrottledTask | None) -> bool: ...
 
 
 class Merged(msgspec.Struct, frozen=True):
@@ -117,7 +117,7 @@ class Runs:
 
     def _throttle_one(self, node: Node, every: int) -> None:
         limits = self.survey.limits(self._options.blocked_after)
-        trace = self._run({"task": node.name, "every": every, "limits": limits})
+        trace = self._run(ThrottledTask(node.name, every, limits))
         checked = _check(trace)
         if checked.exit_code != 0:
             advice = (
@@ -134,7 +134,7 @@ class Runs:
         _native.compare_runs(self._series.base, trace)
         trace.rename(self._series.place(node.label, every))
 
-    def _run(self, throttle: Mapping[str, Any] | None) -> Path:
+    def _run(self, throttle: ThrottledTask | None) -> Path:
         self._series.clear(self._series.current)
         if prepare := self._options.prepare:
             nothing = subprocess.DEVNULL
@@ -144,7 +144,7 @@ class Runs:
         if self._input_start is not None:
             os.lseek(_STDIN, self._input_start, os.SEEK_SET)
         if self._record(self._series.current, throttle=throttle):
-            raise TraceInterrupted(f"interrupted. {self._resuming()}")
+            raise KeyboardInterrupt(f"interrupted. {self._resuming()}")
         return self._series.current
 
     def _resuming(self) -> str:

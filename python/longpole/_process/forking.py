@@ -8,8 +8,8 @@ import sys
 import time
 from pathlib import Path
 
-from longpole._base.errors import LongpoleError
-from longpole._base.hangs import HungError
+from longpole._base.errors import HungError, LongpoleError
+from longpole._process.child import process_status
 
 _POLL_SECONDS = 0.25
 
@@ -56,5 +56,5 @@ def _relay(streams: dict[int, int], child: int, seconds: float) -> bool:
 
 def _progress_of(process: int) -> list[str]:
     """Its processor time, and how often it has been woken."""
-    times = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:13]
+    times = process_status(process)[11:13]
     return times + re.findall(r"ctxt_switches:\s*(\d+)", Path(f"/proc/{process}/status").read_text())

@@ -21,7 +21,7 @@ class Gap(msgspec.Struct, frozen=True):
 
 
 class Stuck(msgspec.Struct, frozen=True):
-    node: str
+    task: str
     gate: int
     origin: str
 
@@ -32,7 +32,7 @@ class TraceWarnings(msgspec.Struct, frozen=True):
     unexplained: tuple[float, str] | None
     cycle: tuple[Stuck, ...] | None
 
-    def warnings(self, seconds: float) -> Iterator[Caveat]:
+    def caveats(self, seconds: float) -> Iterator[Caveat]:
         yield from gap_warnings((gap.code, gap.subjects) for gap in self.gaps)
         if self.unmatched:
             yield Caveat(
@@ -40,11 +40,11 @@ class TraceWarnings(msgspec.Struct, frozen=True):
                 f"the trace has no sender for {counted(self.unmatched, 'MPI message')}.",
                 "Those waits last as long in a replay as they did here.",
             )
-        waited, node = self.unexplained or (0.0, "")
+        waited, task = self.unexplained or (0.0, "")
         if waited > max(_UNEXPLAINED_SHARE * seconds, _UNEXPLAINED_SECONDS):
             yield Caveat(
                 "unexplained_waiting",
-                f"{node} waited {format_value(waited, 's')} of {format_value(seconds, 's')} for something "
+                f"{task} waited {format_value(waited, 's')} of {format_value(seconds, 's')} for something "
                 "that the trace does not name, such as a pipe, a condition variable or shared memory.",
                 "A replay takes that time as fixed, even if it would change with the storage. "
                 "To find what it waits for, trace with --throttle.",
@@ -55,10 +55,10 @@ class TraceWarnings(msgspec.Struct, frozen=True):
     def describe_cycle(self) -> str:
         cycle = self.cycle or ()
         waits = [
-            f"{one.node} waits for {other.node} ({one.origin} {one.gate})"
+            f"{one.task} waits for {other.task} ({one.origin} {one.gate})"
             for one, other in zip(cycle[:_NAMED_WAITS], (*cycle[1:], cycle[0]), strict=False)
         ]
-        rest = f", and so on through {len(cycle):,} nodes" * (len(cycle) > _NAMED_WAITS)
+        rest = f", and so on through {len(cycle):,} tasks" * (len(cycle) > _NAMED_WAITS)
         return (
             f"the trace has a dependency cycle, so it cannot be replayed: {', '.join(waits)}{rest}. "
             "To see those waits, use longpole show --text."

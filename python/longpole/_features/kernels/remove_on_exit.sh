@@ -1,6 +1,6 @@
 # Removes a run's directory once stdin closes, which it does however longpole ends.
 # The last line on stdin names a process group that is still working there, or is empty.
-#   sh janitor.sh DIRECTORY
+#   sh remove_on_exit.sh DIRECTORY
 trap '' HUP INT TERM USR1 USR2
 group=
 while read -r line; do group=$line; done

@@ -1,0 +1,71 @@
+"""What stands in a replay's way, and what the user should know about one that ran."""
+
+from collections.abc import Iterator
+
+from longpole._base.errors import InputError
+from longpole._base.results import Caveat
+from longpole._base.units import format_size, format_value
+from longpole._base.wording import counted
+from longpole._worker.directory_jobs import Place
+from longpole._worker.trace_jobs import ReplayReport
+
+_LATE_SHARE = 0.05
+_LATE_SECONDS = 0.02
+
+
+def refuse_the_impossible(report: ReplayReport, place: Place) -> None:
+    if report.warnings.cycle:
+        raise InputError(report.warnings.describe_cycle())
+    if place.free_bytes is not None and report.needs.disk_bytes > place.free_bytes:
+        raise InputError(
+            f"the replay needs {format_size(report.needs.disk_bytes)} in {place.path}, which has "
+            f"{format_size(place.free_bytes)} free. Nothing was written."
+        )
+    if report.short_of_memory:
+        host, needed, spare = report.short_of_memory
+        raise InputError(
+            f"the replay needs {format_size(needed)} of buffers on {host}, which has "
+            f"{format_size(spare)} to spare. Spread it over more hosts with --launcher."
+        )
+
+
+def about_replay(report: ReplayReport, mode: str) -> Iterator[Caveat]:
+    yield from report.warnings.caveats(report.original.seconds)
+    traced, hosts = report.traced_hosts, report.needs.hosts
+    if traced > hosts:
+        message = f"the ranks of {traced:,} hosts share the links and caches of {counted(hosts, 'host')}."
+        yield Caveat("fewer_hosts", message, "To keep them apart, start as many hosts with --launcher.")
+    if 0 < traced < hosts:
+        message = f"only {traced:,} of the {hosts:,} hosts take part, as the trace has no more."
+        yield Caveat("idle_hosts", message)
+    if report.runs:
+        yield from _about_runs(report, mode)
+    yield from report.ending.warnings()
+
+
+def _about_runs(report: ReplayReport, mode: str) -> Iterator[Caveat]:
+    if (run := max(report.runs, key=lambda run: run.refused)).first_refusal:
+        yield Caveat(
+            "calls_failed",
+            f"{counted(run.refused, 'call')} that had worked in the trace failed here, such as "
+            f"{run.first_refusal.call(name_host=True)}.",
+        )
+    if mended := max(run.mended for run in report.runs):
+        yield Caveat(
+            "missing_data",
+            f"a file or its data was missing for {counted(mended, 'call')}, and was made on the spot.",
+            "Something that the trace does not show had written it. The time includes making it.",
+        )
+    if any(run.went_without_direct for run in report.runs):
+        yield Caveat(
+            "no_direct_io",
+            "this storage refused O_DIRECT, so each such transfer was written out and evicted instead.",
+        )
+    run = min(report.runs, key=lambda run: run.lateness)
+    is_late = run.lateness > max(_LATE_SHARE * run.activity.seconds, _LATE_SECONDS)
+    if is_late and mode in ("causal", "think-limited"):
+        yield Caveat(
+            "replayer_late",
+            f"{format_value(run.lateness, 's')} of the time was the replayer's own delay.",
+            "Use a quieter host, or more cores with --launcher.",
+        )
