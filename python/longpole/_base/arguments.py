@@ -10,14 +10,20 @@ from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.options import Check
 
+Paths = StrPath | Iterable[StrPath]
+Time = float | str
+"""Seconds, or text such as 30s."""
+Size = int | str
+"""Bytes, or text such as 1MiB."""
 
-def several(given: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
+
+def several(given: Paths) -> tuple[str, ...]:
     """One name or path stands for a list of one."""
     items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     return tuple(fspath(item) if isinstance(item, PathLike) else str(item) for item in items)
 
 
-def as_list(name: str, value: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
+def as_list(name: str, value: Paths) -> tuple[str, ...]:
     return several(value)
 
 

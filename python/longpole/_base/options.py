@@ -40,7 +40,7 @@ class Option:
         return () if isinstance(self.takes, str) else self.takes
 
 
-def option(default: object, takes: str | Sequence[str], help: str, **more: Any) -> Any:
+def option(takes: str | Sequence[str], help: str, default: object = None, **more: Any) -> Any:
     """A field that is also a flag. ``more`` are the further fields of ``Option``."""
     metadata = {Option: Option(takes if isinstance(takes, str) else tuple(takes), help, **more)}
     if default == {}:
@@ -48,13 +48,13 @@ def option(default: object, takes: str | Sequence[str], help: str, **more: Any) 
     return dataclasses.field(default=default, metadata=metadata)
 
 
-def repeatable(default: object, takes: str | Sequence[str], help: str, **more: Any) -> Any:
+def repeatable(takes: str | Sequence[str], help: str, default: object = (), **more: Any) -> Any:
     meaning, gap, usual = help.partition("  [")
-    return option(default, takes, f"{meaning} Repeatable.{gap}{usual}", repeats=True, **more)
+    return option(takes, f"{meaning} Repeatable.{gap}{usual}", default, repeats=True, **more)
 
 
 def switch(help: str, flag: str | None = None, default: bool = False) -> Any:
-    return option(default, "", help, flag=flag)
+    return option("", help, default, flag=flag)
 
 
 @dataclass(frozen=True)

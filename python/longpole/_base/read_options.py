@@ -14,15 +14,15 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions(Options):
-    tool: str | None = option(None, "NAME", "The tool that wrote the files, or table.  [default: recognised]")
+    tool: str | None = option("NAME", "The tool that wrote the files, or table.  [default: recognised]")
     time_zone: str | None = option(
-        None, "ZONE", "The zone of times that name none, such as UTC.  [default: this machine's]"
+        "ZONE", "The zone of times that name none, such as UTC.  [default: this machine's]"
     )
-    date_order: DateOrder | None = option(None, get_args(DateOrder), "How to read dates like 01/02/03.")
+    date_order: DateOrder | None = option(get_args(DateOrder), "How to read dates like 01/02/03.")
     columns: Sequence[str] = repeatable(
-        (), "C", "A table's column to read.  [default: all]", flag="--column", check=as_list
+        "C", "A table's column to read.  [default: all]", flag="--column", check=as_list
     )
-    time_column: str | None = option(None, "C", "A table's column of dates.  [default: recognised]")
-    unit: str | None = option(None, "U", "The unit of a table's columns that state none.", words=UNITS)
-    better: Better | None = option(None, get_args(Better), "Which way a table's values improve.")
-    decimal: str | None = option(None, (".", ","), "A table's decimal mark.")
+    time_column: str | None = option("C", "A table's column of dates.  [default: recognised]")
+    unit: str | None = option("U", "The unit of a table's columns that state none.", words=UNITS)
+    better: Better | None = option(get_args(Better), "Which way a table's values improve.")
+    decimal: str | None = option((".", ","), "A table's decimal mark.")

@@ -18,18 +18,18 @@ class Selection(Options):
     Names and values may be patterns, such as ``ior*``. A time may be text, such as ``2026-03-01`` or ``30d``.
     """
 
-    kernel: str | None = option(None, "NAME", "Only this kernel. This and other names may hold a *.")
-    resource: str | None = option(None, "NAME", "Only this cluster.")
-    file_system: str | None = option(None, "NAME", "Only this file system.")
-    nodes: int | None = option(None, "N", "Only runs on this many nodes.")
-    ranks: int | None = option(None, "N", "Only runs of this many ranks.")
+    kernel: str | None = option("NAME", "Only this kernel. This and other names may hold a *.")
+    resource: str | None = option("NAME", "Only this cluster.")
+    file_system: str | None = option("NAME", "Only this file system.")
+    nodes: int | None = option("N", "Only runs on this many nodes.")
+    ranks: int | None = option("N", "Only runs of this many ranks.")
     parameters: Mapping[str, str] = repeatable(
-        {}, "NAME=VALUE", "Only runs with this parameter.", flag="--parameter"
+        "NAME=VALUE", "Only runs with this parameter.", {}, flag="--parameter"
     )
-    environment: Mapping[str, str] = repeatable({}, "NAME=VALUE", "Only runs in this environment.")
-    since: datetime | str | None = option(None, "TIME", "Only runs from this date, or age such as 30d.")
-    until: datetime | str | None = option(None, "TIME", "Only runs before this.")
-    status: Status | None = option(None, get_args(Status), "Only runs that ended so.")
+    environment: Mapping[str, str] = repeatable("NAME=VALUE", "Only runs in this environment.", {})
+    since: datetime | str | None = option("TIME", "Only runs from this date, or age such as 30d.")
+    until: datetime | str | None = option("TIME", "Only runs before this.")
+    status: Status | None = option(get_args(Status), "Only runs that ended so.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

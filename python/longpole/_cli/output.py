@@ -38,7 +38,7 @@ class Output(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class ReportOutput(Output):
-    report: str | None = option(None, "FILE.html", "Also write a page with figures.")
+    report: str | None = option("FILE.html", "Also write a page with figures.")
     force: bool = switch("Let an output replace a file of another kind.")
 
     def check(self, inputs: Iterable[str], others: Mapping[Kind, str | None] | None = None) -> None:

@@ -34,12 +34,12 @@ _NAGIOS_SECONDS, _NAGIOS_STORE_SECONDS = 7, 5
 @dataclass(frozen=True, kw_only=True)
 class _Decisions(Options):
     set_region: str | None = option(
-        None, "FROM[..UNTIL]", "Make a control region of this period, for all runs from FROM on."
+        "FROM[..UNTIL]", "Make a control region of this period, for all runs from FROM on."
     )
     reset_region: bool = switch("Go back to automatic control regions.")
-    accept: tuple[str, ...] = repeatable((), "EVENT", "Accept this regression as the new normal.")
-    reopen: tuple[str, ...] = repeatable((), "EVENT", "Take an acceptance back.")
-    note: str | None = option(None, "TEXT", "Why it is accepted or reopened.")
+    accept: tuple[str, ...] = repeatable("EVENT", "Accept this regression as the new normal.")
+    reopen: tuple[str, ...] = repeatable("EVENT", "Take an acceptance back.")
+    note: str | None = option("TEXT", "Why it is accepted or reopened.")
     retire: bool = switch("Declare that the stale series were stopped on purpose.")
 
 

@@ -13,16 +13,16 @@ from longpole._features.options import StoreOptions
 @dataclass(frozen=True, kw_only=True)
 class ServeOptions(StoreOptions):
     port: int | None = option(
-        None, "N", "The port to listen on; 0 takes any free one.  [default: 8737, if it is free]"
+        "N", "The port to listen on; 0 takes any free one.  [default: 8737, if it is free]"
     )
     token: str | None = None
 
 
 @dataclass(frozen=True)
 class SiteOptions(StoreOptions):
-    out: StrPath = option(REQUIRED, "DIR", "The folder. Other files in it are left alone.")
+    out: StrPath = option("DIR", "The folder. Other files in it are left alone.", REQUIRED)
     _: KW_ONLY
     split_at: datetime | str | Sequence[datetime | str] = repeatable(
-        (), "TIME", "Also compare before and after this."
+        "TIME", "Also compare before and after this."
     )
-    max_runs: int = option(2000, "N", "How many of the newest runs get a page.", check=whole(0))
+    max_runs: int = option("N", "How many of the newest runs get a page.", 2000, check=whole(0))

@@ -10,16 +10,13 @@ from longpole._base.options import Options, option
 @dataclass(frozen=True, kw_only=True)
 class StoreOptions(Options):
     store: StrPath | None = option(
-        None,
-        "DIR",
-        "The store.  [default: LONGPOLE_STORE, the configuration's, or ~/.local/share/longpole/store]",
+        "DIR", "The store.  [default: LONGPOLE_STORE, the configuration's, or ~/.local/share/longpole/store]"
     )
 
 
 @dataclass(frozen=True, kw_only=True)
 class LaunchOptions(Options):
     launcher: str | Sequence[str] | None = option(
-        None,
         "COMMAND",
         'Starts the ranks, like "mpirun -np 4"; "local" uses threads on this host.  '
         "[default: srun inside a Slurm allocation of several tasks or nodes, and otherwise local]",

@@ -13,17 +13,17 @@ REPLICATES = 199
 
 @dataclass(frozen=True, kw_only=True)
 class Seeded(Options):
-    seed: int = option(0, "N", "Seed of the random numbers.", check=whole(0, 2**63 - 1))
+    seed: int = option("N", "Seed of the random numbers.", 0, check=whole(0, 2**63 - 1))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Method(Seeded):
     pivot: str = option(
-        "bic",
         PIVOT_RULES,
         "How head and tail are divided: by BIC with a guard on the tail, or by the least KS distances.",
+        "bic",
     )
-    replicates: int = option(REPLICATES, "N", "Bootstrap replicates; 0 skips them.", check=whole(0, 100_000))
+    replicates: int = option("N", "Bootstrap replicates; 0 skips them.", REPLICATES, check=whole(0, 100_000))
 
     def stream(self, index: int) -> "Method":
         """For the ``index``th of several samples that are resampled independently of each other."""

@@ -11,16 +11,15 @@ from longpole._models.options import MAX_REQUESTS, PoolOptions
 @dataclass(frozen=True, kw_only=True)
 class Criteria(Options):
     by: str | None = option(
-        None, "C", "Judge only target, host, or another column.  [default: both]", words=("target", "host")
+        "C", "Judge only target, host, or another column.  [default: both]", words=("target", "host")
     )
     slowest_of: int | None = option(
-        None,
         "N",
         "Give the gain of a repair for N parallel requests.  [default: one for each peer]",
         check=whole(1, MAX_REQUESTS),
     )
-    alpha: float = option(0.01, "P", "The risk of accusing anyone when all are alike.", check=probability)
-    min_slowdown: float = option(1.25, "X", "How many times slower a suspect must be.", check=at_least(1))
+    alpha: float = option("P", "The risk of accusing anyone when all are alike.", 0.01, check=probability)
+    min_slowdown: float = option("X", "How many times slower a suspect must be.", 1.25, check=at_least(1))
 
 
 @dataclass(frozen=True)

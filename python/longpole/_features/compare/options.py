@@ -20,21 +20,19 @@ class CompareOptions(StoreOptions, Selection, ReadOptions):
     after: object = None
     _: KW_ONLY
     split_at: datetime | str | None = option(
-        None, "TIME", "Compare the runs before this time with those from it on."
+        "TIME", "Compare the runs before this time with those from it on."
     )
     before_runs: str | None = option(
-        None, "WHICH", "The runs before: a period FROM..UNTIL, or an environment NAME=VALUE."
+        "WHICH", "The runs before: a period FROM..UNTIL, or an environment NAME=VALUE."
     )
-    after_runs: str | None = option(
-        None, "WHICH", "The same for after. A side that is left out is all other runs."
-    )
+    after_runs: str | None = option("WHICH", "The same for after. A side that is left out is all other runs.")
     metrics: Sequence[str] = repeatable(
-        (), "NAME", "Only this metric, or pattern.", flag="--metric", check=as_list
+        "NAME", "Only this metric, or pattern.", flag="--metric", check=as_list
     )
-    alpha: float = option(0.05, "P", "The risk of any verdict when nothing changed.", check=probability)
-    min_change: float = option(0.0, "PERCENT", "A smaller change gets no verdict.", check=at_least(0))
+    alpha: float = option("P", "The risk of any verdict when nothing changed.", 0.05, check=probability)
+    min_change: float = option("PERCENT", "A smaller change gets no verdict.", 0.0, check=at_least(0))
     percent_of: PercentOf = option(
-        "before",
         get_args(PercentOf),
         "Show changes relative to the mean before, or to the average of both means.",
+        "before",
     )

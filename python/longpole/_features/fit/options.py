@@ -15,11 +15,8 @@ RETURN_PERIODS = (10, 100, 1000)
 class FitOptions(GroupOptions, Method):
     data: object
     _: KW_ONLY
-    model: Names = repeatable((), tuple(NAMES), "Fit only this model.")
+    model: Names = repeatable(tuple(NAMES), "Fit only this model.")
     return_periods: float | Sequence[float] = repeatable(
-        RETURN_PERIODS,
-        "T",
-        "Give the GEV level that one sample in T exceeds.",
-        flag="--return-period",
+        "T", "Give the GEV level that one sample in T exceeds.", RETURN_PERIODS, flag="--return-period"
     )
-    baseline: object = repeatable(None, "FILE", "A quiet run, for the congestion factor.")
+    baseline: object = repeatable("FILE", "A quiet run, for the congestion factor.", None)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
-from longpole._base.arguments import as_list, whole
+from longpole._base.arguments import Paths, Size, Time, as_list, whole
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.options import Options, option, repeatable, switch
@@ -19,19 +19,18 @@ SchedulerName = Literal["local", "slurm"]
 @dataclass(frozen=True, kw_only=True)
 class ConfigOptions(Options):
     config: StrPath | None = option(
-        None, "FILE", "The configuration.  [default: LONGPOLE_CONFIG, or ~/.config/longpole/config.toml]"
+        "FILE", "The configuration.  [default: LONGPOLE_CONFIG, or ~/.config/longpole/config.toml]"
     )
 
 
 @dataclass(frozen=True, kw_only=True)
 class _SchedulerOptions(ConfigOptions, StoreOptions):
     scheduler: SchedulerName | None = option(
-        None,
         get_args(SchedulerName),
         "What runs the jobs.  [default: the configuration's or local; for init, slurm if it answers]",
     )
-    partition: str | None = option(None, "NAME", "Slurm's partition.  [default: its default one]")
-    account: str | None = option(None, "NAME", "Slurm's account.  [default: yours]")
+    partition: str | None = option("NAME", "Slurm's partition.  [default: its default one]")
+    account: str | None = option("NAME", "Slurm's account.  [default: yours]")
 
     def check_scheduler(self, chosen: SchedulerName | None) -> None:
         if chosen == "local" and (self.partition or self.account):
@@ -40,11 +39,8 @@ class _SchedulerOptions(ConfigOptions, StoreOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class InitOptions(_SchedulerOptions):
-    directories: StrPath | Sequence[StrPath] = repeatable(
-        (),
-        "DIR",
-        "A directory to measure.  [default: yours on each parallel file system]",
-        flag="--dir",
+    directories: Paths = repeatable(
+        "DIR", "A directory to measure.  [default: yours on each parallel file system]", flag="--dir"
     )
     quick: bool = switch("Schedule the inputs that take seconds.")
     force: bool = switch("Replace the file if it exists.")
@@ -53,15 +49,11 @@ class InitOptions(_SchedulerOptions):
 @dataclass(frozen=True, kw_only=True)
 class TickOptions(ConfigOptions, StoreOptions):
     wait: bool = switch("Stay until the jobs have ended, and collect them.")
-    burst: int | None = option(
-        None, "N", "Run each kernel N times, due or not, within the caps.", check=whole(1)
-    )
-    note: str | None = option(None, "TEXT", "Attach this to each run of the burst.")
-    kernels: Sequence[str] = repeatable(
-        (), "NAME", "Submit only this kernel.", flag="--kernel", check=as_list
-    )
+    burst: int | None = option("N", "Run each kernel N times, due or not, within the caps.", check=whole(1))
+    note: str | None = option("TEXT", "Attach this to each run of the burst.")
+    kernels: Sequence[str] = repeatable("NAME", "Submit only this kernel.", flag="--kernel", check=as_list)
     resources: Sequence[str] = repeatable(
-        (), "NAME", "Submit only on this resource.", flag="--resource", check=as_list
+        "NAME", "Submit only on this resource.", flag="--resource", check=as_list
     )
     dry_run: bool = switch("Check the configuration and say what is due; change nothing.")
     test_alerts: bool = switch("Only send a test message to each [[alert]].")
@@ -72,29 +64,21 @@ class TickOptions(ConfigOptions, StoreOptions):
 class KernelOptions(_SchedulerOptions):
     name: str | Sequence[str]
     _: KW_ONLY
-    directories: StrPath | Sequence[StrPath] = repeatable(
-        (), "DIR", "A directory to run in. Each gets its own series.", flag="--dir"
-    )
-    nodes: int = option(1, "N", "Run on this many nodes.")
+    directories: Paths = repeatable("DIR", "A directory to run in. Each gets its own series.", flag="--dir")
+    nodes: int = option("N", "Run on this many nodes.", 1)
     ranks: int | None = option(
-        None, "N", "The number of ranks on all nodes together.  [default: one for each node]"
+        "N", "The number of ranks on all nodes together.  [default: one for each node]"
     )
     quick: bool = switch("Use an input that takes seconds.")
-    parameters: Mapping[str, str | int] | None = repeatable(
-        None, "NAME=VALUE", "Set a parameter.", flag="--parameter"
-    )
-    program: StrPath | None = option(None, "PATH", "The executable or its folder, if it is not on the PATH.")
+    parameters: Mapping[str, str | int] = repeatable("NAME=VALUE", "Set a parameter.", {}, flag="--parameter")
+    program: StrPath | None = option("PATH", "The executable or its folder, if it is not on the PATH.")
     launcher: str | Sequence[str] | None = option(
-        None, "COMMAND", "What starts the ranks.  [default: srun or mpirun]"
+        "COMMAND", "What starts the ranks.  [default: srun or mpirun]"
     )
-    time_limit: float | str | None = option(
-        None, "TIME", "Give up after this long.  [default: 30m, or 5m if quick]"
-    )
-    max_bytes: int | str | None = option(None, "SIZE", "Keep no more than this in the directory.")
-    resource: str | None = option(
-        None, "NAME", "A resource of the configuration, or the name to store runs under."
-    )
-    repeat: int = option(1, "N", "Run this many times.", check=whole(1))
-    note: str | None = option(None, "TEXT", "Attach this to each run.")
+    time_limit: Time | None = option("TIME", "Give up after this long.  [default: 30m, or 5m if quick]")
+    max_bytes: Size | None = option("SIZE", "Keep no more than this in the directory.")
+    resource: str | None = option("NAME", "A resource of the configuration, or the name to store runs under.")
+    repeat: int = option("N", "Run this many times.", 1, check=whole(1))
+    note: str | None = option("TEXT", "Attach this to each run.")
     wait: bool = switch("Wait for Slurm's jobs. Local ones are always waited for.")
     progress: "Listener | None" = None

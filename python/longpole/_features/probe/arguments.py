@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from itertools import product
 from typing import Any
 
-from longpole._base.arguments import several
+from longpole._base.arguments import Paths, Size, Time, several
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.options import REQUIRED, option, repeatable, switch, takes
@@ -34,11 +34,9 @@ Several = int | str | Iterable[int | str]
 class MeasureOptions(LaunchOptions):
     """What everything that probes takes. ``parsed`` gives it in seconds and bytes."""
 
-    targets: StrPath | Iterable[StrPath] = repeatable((), "SUBDIR", "Send requests here.", flag="--target")
-    max_bytes: int | str | None = option(None, "SIZE", "Move no more than this, set-up included.")
-    timeout: float | str | None = option(
-        None, "TIME", "Call the mount hung after this long.  [default: 60s or more]"
-    )
+    targets: Paths = repeatable("SUBDIR", "Send requests here.", flag="--target")
+    max_bytes: Size | None = option("SIZE", "Move no more than this, set-up included.")
+    timeout: Time | None = option("TIME", "Call the mount hung after this long.  [default: 60s or more]")
     force: bool = switch("Replace the files that it writes, whatever they hold.")
     dry_run: bool = switch("Show the plan and its budgets, and write nothing.")
     progress: Callable[[Progress], None] | None = None
@@ -57,15 +55,13 @@ class MeasureOptions(LaunchOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RecordOptions(MeasureOptions):
-    read_from: StrPath | Iterable[StrPath] = repeatable(
-        (), "PATH", "Read this file, or those in this folder, in place of data just written."
+    read_from: Paths = repeatable(
+        "PATH", "Read this file, or those in this folder, in place of data just written."
     )
-    data_set: int | str | None = option(
-        None, "SIZE", "Read a data set of this size, which stays in DIR for later runs."
-    )
+    data_set: Size | None = option("SIZE", "Read a data set of this size, which stays in DIR for later runs.")
     record: bool = switch("Also keep the run and its samples in the store.")
-    store: StrPath | None = option(None, "DIR", "Record into this store.")
-    resource: str | None = option(None, "NAME", "Record under this cluster.  [default: Slurm's, or the host]")
+    store: StrPath | None = option("DIR", "Record into this store.")
+    resource: str | None = option("NAME", "Record under this cluster.  [default: Slurm's, or the host]")
 
     def parsed(self, **more: Any) -> Options:
         data_set = None if self.data_set is None else parse_size(self.data_set)
@@ -78,19 +74,19 @@ class RecordOptions(MeasureOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class CycleOptions(MeasureOptions):
-    out: StrPath = option(REQUIRED, "FILE.csv", "The CSV to write; gzip if it ends in .gz.")
+    out: StrPath = option("FILE.csv", "The CSV to write; gzip if it ends in .gz.", REQUIRED)
     concurrency: Several | None = repeatable(
-        None,
         "M",
         "Requests per round: a number, list or range.  "
         "[default: all ranks; without a launcher 1, or one for each target]",
+        None,
     )
-    rounds: int | None = option(None, "N", "Rounds of each operation, size and concurrency.")
-    duration: float | str | None = option(None, "TIME", "Stop after this long, like 30s or 12h.")
+    rounds: int | None = option("N", "Rounds of each operation, size and concurrency.")
+    duration: Time | None = option("TIME", "Stop after this long, like 30s or 12h.")
     bypass: str = option(
-        "auto",
         BYPASSES,
         "O_DIRECT, O_SYNC or fsync.  [default: O_DIRECT where it works, and otherwise fsync]",
+        "auto",
     )
 
     def parsed(self, **more: Any) -> Options:
@@ -104,36 +100,35 @@ class ProbeOptions(CycleOptions, RecordOptions):
     directory: StrPath
     _: KW_ONLY
     op: str | Iterable[str] = repeatable(
-        "write", "OP", "write, read, create, stat, open, chmod, remove, or a list.", words=OPS
+        "OP", "write, read, create, stat, open, chmod, remove, or a list.", "write", words=OPS
     )
     size: Several = repeatable(
-        "1MiB", "SIZE", "Bytes per request, a list like 4k,1MiB, or a doubling range like 512KiB..1GiB."
+        "SIZE", "Bytes per request, a list like 4k,1MiB, or a doubling range like 512KiB..1GiB.", "1MiB"
     )
     cache: str | Iterable[str] = repeatable(
-        "bypass", "HOW", "bypass, keep or both: bypass,keep.", words=CACHES
+        "HOW", "bypass, keep or both: bypass,keep.", "bypass", words=CACHES
     )
     files: str | None = option(
-        None,
         FILES,
         "Reopen a kept file for each request, hold it open, or create a fresh one for each write.  "
         "[default: kept; open with --cache keep]",
     )
     api: str | Iterable[str] = repeatable(
-        "posix", "API", "posix, mpiio, mpiio-collective, or a list.", words=APIS
+        "API", "posix, mpiio, mpiio-collective, or a list.", "posix", words=APIS
     )
     hints: Mapping[str, str | int] | str | Iterable[str] = repeatable(
-        (), "KEY=VALUE", "A hint for MPI-IO.", flag="--hint"
+        "KEY=VALUE", "A hint for MPI-IO.", flag="--hint"
     )
     shared_file: bool = switch("One file for all ranks. Collective MPI-IO implies it.")
-    osts: Several | None = repeatable(None, "OSTS", "On Lustre, pin files to these: all, any:16 or 0,3,7-9.")
+    osts: Several | None = repeatable("OSTS", "On Lustre, pin files to these: all, any:16 or 0,3,7-9.", None)
     stripe_count: Several | None = repeatable(
-        None, "K", "Stripes of a file on Lustre; with --target, parts of a request. A number, list or range."
+        "K", "Stripes of a file on Lustre; with --target, parts of a request. A number, list or range.", None
     )
     stripe_size: Several | None = repeatable(
-        None, "SIZE", "Bytes in a stripe.  [default: Lustre's, or with --target size / K]"
+        "SIZE", "Bytes in a stripe.  [default: Lustre's, or with --target size / K]", None
     )
     back_to_back: bool = switch("Start each request without waiting for the round.")
-    interval: float | str = option(0, "TIME", "Start at most one round in this time.")
+    interval: Time = option("TIME", "Start at most one round in this time.", 0)
 
 
 @takes(ProbeOptions)

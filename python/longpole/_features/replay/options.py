@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 
-from longpole._base.arguments import at_least, whole
+from longpole._base.arguments import Time, at_least, whole
 from longpole._base.files import StrPath
 from longpole._base.options import REQUIRED, option, switch
 from longpole._features.options import LaunchOptions
@@ -14,19 +14,19 @@ MODES = ("causal", "think-limited", "afap", "timed")
 @dataclass(frozen=True)
 class ReplayOptions(LaunchOptions):
     trace: StrPath
-    directory: StrPath = option(REQUIRED, "DIR", "A directory on the storage to try.", flag="--dir")
+    directory: StrPath = option("DIR", "A directory on the storage to try.", REQUIRED, flag="--dir")
     _: KW_ONLY
     mode: str = option(
-        "causal",
         MODES,
         "Keep computation and dependencies; or as a baseline keep the time between calls, run as fast as "
         "possible, or keep each call's starting time.",
+        "causal",
     )
     compute: str | None = option(
-        None, ("spin", "sleep"), "How to replay computation.  [default: spin if each thread has a core]"
+        ("spin", "sleep"), "How to replay computation.  [default: spin if each thread has a core]"
     )
-    compute_scale: float = option(1.0, "X", "Multiply the length of computation by this.", check=at_least(0))
-    repeat: int = option(1, "N", "Run this many times, and report the median.", check=whole(1, 2**32 - 1))
-    timeout: float | str = option("5m", "TIME", "Give up on a call after this.")
+    compute_scale: float = option("X", "Multiply the length of computation by this.", 1.0, check=at_least(0))
+    repeat: int = option("N", "Run this many times, and report the median.", 1, check=whole(1, 2**32 - 1))
+    timeout: Time = option("TIME", "Give up on a call after this.", "5m")
     dry_run: bool = switch("Say what it would do and need, and write nothing.")
     progress: Callable[[float], None] | None = None

@@ -10,4 +10,4 @@ from longpole._features.options import StoreOptions
 
 @dataclass(frozen=True, kw_only=True)
 class RunsOptions(StoreOptions, Selection):
-    last: int | None = option(None, "N", "Only the newest N.", check=whole(1))
+    last: int | None = option("N", "Only the newest N.", check=whole(1))

@@ -17,4 +17,4 @@ class ScoreOptions(ValueOptions):
     model: "Fit | StrPath"
     data: object
     _: KW_ONLY
-    level: float = option(0.001, "P", "A sample rarer than this is unlikely.", check=probability)
+    level: float = option("P", "A sample rarer than this is unlikely.", 0.001, check=probability)

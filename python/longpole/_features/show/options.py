@@ -12,6 +12,6 @@ class ShowOptions(Options):
     trace: StrPath
     _: KW_ONLY
     text: StrPath | BinaryIO | None = None
-    timeline: StrPath | None = option(None, "FILE.json", "Also write a timeline that Perfetto opens.")
-    samples: StrPath | None = option(None, "FILE.csv", "Also write the response times, for fit and blame.")
+    timeline: StrPath | None = option("FILE.json", "Also write a timeline that Perfetto opens.")
+    samples: StrPath | None = option("FILE.csv", "Also write the response times, for fit and blame.")
     force: bool = switch("Let an output replace a file of another kind.")

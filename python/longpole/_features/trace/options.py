@@ -13,11 +13,11 @@ from longpole._features.trace.throttle.options import ThrottleOptions
 @dataclass(frozen=True)
 class TraceOptions(ThrottleOptions):
     command: Sequence[StrPath]
-    out: StrPath = option(REQUIRED, "TRACE", "The folder to save the trace as.")
+    out: StrPath = option("TRACE", "The folder to save the trace as.", REQUIRED)
     _: KW_ONLY
-    only: Sequence[StrPath] = repeatable((), "DIR", "Keep only the files in this folder.", check=as_list)
+    only: Sequence[StrPath] = repeatable("DIR", "Keep only the files in this folder.", check=as_list)
     anonymise: bool = switch("Replace the names of files, programs and hosts by numbers.")
-    spool: StrPath = option("/tmp", "DIR", "Where each host keeps its raw records.")
+    spool: StrPath = option("DIR", "Where each host keeps its raw records.", "/tmp")
     force: bool = switch("Replace an earlier trace.")
     environment: Mapping[str, str] | None = None
     stdout: IO[Any] | None = None

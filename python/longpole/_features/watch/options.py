@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
 from typing import Literal, get_args
 
-from longpole._base.arguments import as_list, at_least
+from longpole._base.arguments import Time, as_list, at_least
 from longpole._base.files import StrPath
 from longpole._base.options import Options, option, repeatable
 from longpole._base.read_options import ReadOptions
@@ -18,11 +18,11 @@ Rule = Literal["robust", "xdmod"]
 
 @dataclass(frozen=True, kw_only=True)
 class Rules(Options):
-    min_change: float = option(1.0, "PERCENT", "A smaller change is no regression.", check=at_least(0))
+    min_change: float = option("PERCENT", "A smaller change is no regression.", 1.0, check=at_least(0))
     rule: Rule = option(
-        "robust",
         get_args(Rule),
         "Control regions: one for each level, or XDMoD's mean ± 3 SD of the first 20 runs.",
+        "robust",
     )
     better: Better | None = None
     """For the metrics that do not say."""
@@ -35,8 +35,8 @@ class Rules(Options):
 class WatchOptions(StoreOptions, Selection, ReadOptions, Rules):
     files: StrPath | Sequence[StrPath] = ()
     _: KW_ONLY
-    metrics: Sequence[str] = repeatable((), "NAME", "Only this metric.", flag="--metric", check=as_list)
-    max_age: float | str | None = option(
-        None, "TIME", "A series is stale if its last run is older.  [default: from the gaps between its runs]"
+    metrics: Sequence[str] = repeatable("NAME", "Only this metric.", flag="--metric", check=as_list)
+    max_age: Time | None = option(
+        "TIME", "A series is stale if its last run is older.  [default: from the gaps between its runs]"
     )
     region: tuple[datetime | str, datetime | str | None] | None = None

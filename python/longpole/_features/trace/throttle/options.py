@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from longpole._base.arguments import as_list, several, whole
+from longpole._base.arguments import Paths, Time, as_list, several, whole
 from longpole._base.errors import InputError
-from longpole._base.files import StrPath
 from longpole._base.options import Options, option, repeatable, switch
 from longpole._base.units import parse_time
 
@@ -34,27 +33,22 @@ class ThrottleOptions(Options):
         "Run it again for each task with I/O, delaying that I/O to see who waits. This finds "
         "dependencies of any kind. Each of the next seven options implies it."
     )
-    throttle_every: int | None = option(None, "K", "Delay only one call in K.  [default: 1]", check=whole(1))
+    throttle_every: int | None = option("K", "Delay only one call in K.  [default: 1]", check=whole(1))
     throttle_nodes: str | int | Sequence[str] | None = option(
-        None,
         "WHICH",
         "Tasks to delay: all, auto (by role), a number, or names such as rank0,rank3.  [default: all]",
         words=("all", "auto"),
     )
-    prepare: str | None = option(None, "COMMAND", "A shell command that resets the files before each run.")
-    validate_on: StrPath | Sequence[StrPath] = repeatable(
-        (), "DIR", "Lower K until replays on this other storage stop changing.", check=as_list
+    prepare: str | None = option("COMMAND", "A shell command that resets the files before each run.")
+    validate_on: Paths = repeatable(
+        "DIR", "Lower K until replays on this other storage stop changing.", check=as_list
     )
-    budget: float | str | None = option(
-        None, "TIME", "Time budget. No lower K is tried if it would overrun this."
-    )
+    budget: Time | None = option("TIME", "Time budget. No lower K is tried if it would overrun this.")
     compute_from: str | None = option(
-        None, METHODS, "Take computation from the throttled run, or subtract waits.  [default: auto]"
+        METHODS, "Take computation from the throttled run, or subtract waits.  [default: auto]"
     )
-    blocked_after: float | str | None = option(
-        None,
-        "TIME",
-        "A task with no call for this long is blocked.  [default: twice the longest in the first run]",
+    blocked_after: Time | None = option(
+        "TIME", "A task with no call for this long is blocked.  [default: twice the longest in the first run]"
     )
 
     def parsed(self) -> Throttle:
