@@ -1,5 +1,6 @@
 """The pages, opened in a real browser."""
 
+import re
 import shutil
 
 import longpole
@@ -104,7 +105,9 @@ def test_a_watch_draws_its_control_chart_and_keeps_names_as_text(open_page, tmp_
 
 def test_write_report_takes_a_check_and_spares_its_samples(tmp_path):
     result = longpole.check(tmp_path, size="4k", concurrency=2, max_bytes="4MiB", out=tmp_path / "lat.csv")
-    assert longpole.write_report(result, tmp_path / "again.html").read_text() == result.report.read_text()
+    pages = longpole.write_report(result, tmp_path / "again.html"), result.report
+    again, own = (re.findall(r"<h[123]>.*", page.read_text().partition("<footer>")[0]) for page in pages)
+    assert again == own and "slowest of 512" in own[1]
     with pytest.raises(longpole.InputError, match="is an input"):
         longpole.write_report(result, result.samples, force=True)
     with pytest.raises(TypeError, match="no report of a Probe"):

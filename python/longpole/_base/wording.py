@@ -1,7 +1,13 @@
 """Counts, lists and other people's text, as they stand in a message."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from typing import SupportsInt
+
+from longpole._base.results import Caveat
+
+Messages = Mapping[str, tuple[str, str | None]]
+"""For each code, a message with a place for names, and advice."""
 
 
 def listing(items: Sequence[object], limit: int = 20) -> str:
@@ -28,3 +34,22 @@ def quantile_name(level: str) -> str:
 def printable(label: object) -> str:
     """A label comes from a user's file, and must not steer the terminal."""
     return "".join(letter if letter.isprintable() else "?" for letter in str(label)) or "(empty)"
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    close = get_close_matches(word.lower(), known := list(known), n=1, cutoff=0.65)
+    return (
+        f'Did you mean "{close[0]}"?'
+        if close
+        else f"Choose from: {', '.join(known)}."
+        if known
+        else "There are none."
+    )
+
+
+def worded(messages: Messages, found: Iterable[tuple[str, str]]) -> Iterator[Caveat]:
+    """One warning for each code among ``found``, which names all that have it."""
+    names = list(dict.fromkeys(found))
+    for code, (message, advice) in messages.items():
+        if concerned := [name for its_code, name in names if its_code == code]:
+            yield Caveat(code, message.format(listing(concerned, 3)), advice)

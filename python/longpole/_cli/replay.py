@@ -1,12 +1,11 @@
-import sys
 from typing import Any
 
 import click
 
 from longpole._cli.flags import argument, flags
 from longpole._cli.output import ReportOutput, with_report
+from longpole._cli.progress import progress_bar
 from longpole._features.replay.options import ReplayOptions
-from longpole._worker.choice import OneOfMany
 
 EXAMPLES = """\b
 Examples:
@@ -29,14 +28,6 @@ def command(trace: str, output: ReportOutput, **options: Any) -> None:
     from longpole._features.replay.text import summary
 
     output.check([trace])
-    try:
-        with click.progressbar(
-            length=100, label="Replaying", file=sys.stderr, hidden=not sys.stderr.isatty()
-        ) as bar:
-            result = replay(trace, progress=lambda share: bar.update(round(100 * share) - bar.pos), **options)
-            bar.update(100 - bar.pos)
-    except OneOfMany as error:
-        if error.rank == 0:
-            raise
-        return  # After a failure here, the launcher would kill rank 0 before it has said why.
+    with progress_bar("Replaying") as show:
+        result = replay(trace, progress=show, **options)
     output.answer(result, summary)

@@ -17,4 +17,4 @@ def write_report(result: Reportable, path: StrPath, *, force: bool = False) -> P
         raise TypeError(f"there is no report of a {type(result).__name__}")
     feature = type(result).__module__.rpartition(".")[0]
     page: Page = import_module(f"{feature}.page").page(result)
-    return page.write(path, result.sources, force)
+    return page.write(result, path, force)

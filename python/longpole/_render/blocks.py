@@ -18,6 +18,12 @@ class Table:
     align: str
     """One ``<`` or ``>`` for each column."""
 
+    def of(self, total: int) -> Table:
+        """With a last row that says how many of ``total`` rows are left out."""
+        left = total - len(self.rows) + 1
+        more = [f"and {left:,} more", *[""] * (len(self.align) - 1)]
+        return Table([*self.rows, more], self.align) if left > 0 else self
+
 
 @dataclass(frozen=True)
 class Figure:

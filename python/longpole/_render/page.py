@@ -1,6 +1,6 @@
 """One HTML file with everything inside it, plotly's script included."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata, resources
 from pathlib import Path
@@ -9,7 +9,7 @@ import jinja2
 
 from longpole._base.files import StrPath
 from longpole._base.outputs import REPORT, write_output
-from longpole._base.results import Caveat
+from longpole._base.results import Reportable
 from longpole._render.blocks import Block
 
 GENERATOR = '<meta name="generator" content="longpole">'
@@ -19,18 +19,16 @@ GENERATOR = '<meta name="generator" content="longpole">'
 @dataclass(frozen=True)
 class Page:
     title: str
-    subtitle: str
     blocks: Sequence[Block]
-    warnings: Sequence[Caveat]
-    settings: Mapping[str, str]
-    explains_models: bool = True
+    subtitle: str = ""
+    explains_models: bool = False
 
-    def write(self, path: StrPath, inputs: Iterable[StrPath], force: bool = False) -> Path:
-        template, plotly = templates().get_template("page.html"), plotly_script()
-        text = template.render(
-            page=self, plotly=plotly, generator=GENERATOR, version=metadata.version("longpole")
-        )
-        return write_output(REPORT, path, text, inputs, force)
+    def write(self, result: Reportable, path: StrPath, force: bool) -> Path:
+        """With the result's warnings, and how its samples were measured."""
+        shared = {"generator": GENERATOR, "version": metadata.version("longpole"), "plotly": plotly_script()}
+        own = {"page": self, "warnings": result.warnings, "settings": getattr(result, "settings", {})}
+        text = templates().get_template("page.html").render(shared | own)
+        return write_output(REPORT, path, text, result.sources, force)
 
 
 def templates(*packages: str) -> jinja2.Environment:

@@ -14,14 +14,7 @@ from longpole._render.phrases import source_names
 def page(advice: Advice) -> Page:
     layouts = Section("Every layout", [_time_by_stripe_count(advice), text.table(advice.candidates)])
     title = f"Striping advice from {source_names(advice.sources)}"
-    return Page(
-        title,
-        "",
-        [*text.summary(advice), layouts],
-        advice.warnings,
-        advice.settings,
-        explains_models=False,
-    )
+    return Page(title, [*text.summary(advice), layouts])
 
 
 def _time_by_stripe_count(advice: Advice) -> Figure:

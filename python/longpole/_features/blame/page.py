@@ -16,14 +16,7 @@ _RATIOS = (0.25, 0.5, 1, 2, 4)
 def page(blame: Blame) -> Page:
     found = Section(text.title(blame), [*text.findings(blame, MAX_ROWS), *map(heat_map, blame.heat_maps)])
     blocks = [found, Section("Ranking", [text.ranking(blame, MAX_ROWS)])]
-    return Page(
-        f"Stragglers in {source_names(blame.sources)}",
-        "",
-        blocks,
-        blame.warnings,
-        blame.settings,
-        explains_models=False,
-    )
+    return Page(f"Stragglers in {source_names(blame.sources)}", blocks)
 
 
 def heat_map(heat: HeatMap) -> Figure:

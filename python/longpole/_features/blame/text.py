@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from longpole._base.units import format_number, format_value
-from longpole._base.wording import counted, printable
+from longpole._base.wording import counted, printable, quantile_name
+from longpole._features.blame.comparison import STATISTICS
 from longpole._features.blame.result import Blame, Gain, HeatMap, RankedMember
 from longpole._models.groups import describe
 from longpole._render import phrases
@@ -12,12 +13,7 @@ from longpole._render.blocks import Block, Section, Table, Text
 
 SHOWN = 10
 MAP_COLUMNS = 32
-_STATISTICS = {
-    "median": "median",
-    "p90": "90th percentile",
-    "p99": "99th percentile",
-    "p99.9": "99.9th percentile",
-}
+_STATISTICS = {name: quantile_name(str(level)) for name, level in STATISTICS.items()}
 _SHADES = ((3.0, "█"), (2.0, "▓"), (1.5, "▒"), (1.25, "░"), (0.0, "·"))
 
 
@@ -96,9 +92,7 @@ def ranking(blame: Blame, most: int) -> Table:
         ratios = (f"{one.ratios[name]:,.2f}×" if name in one.ratios else "-" for name in _STATISTICS)
         p_value = f"{one.p_value:.2g}" if one.p_value > 1e-9 else "<1e-9"
         rows.append([_name(one), f"{one.n:,}", *ratios, p_value, _remark(one)])
-    if len(blame.ranking) > most:
-        rows.append([f"and {len(blame.ranking) - most:,} more", *[""] * 7])
-    return Table(rows, "<>>>>>><")
+    return Table(rows, "<>>>>>><").of(len(blame.ranking))
 
 
 def _remark(one: RankedMember) -> str:

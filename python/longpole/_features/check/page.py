@@ -21,7 +21,6 @@ def page(check: Check) -> Page:
     ]
     return Page(
         f"Response times of {settings['directory']}",
-        f"Measured from {settings['host']} at {settings['started']}: {text.what_was_measured(check)}",
         [
             Section(
                 f"How long will the slowest of {check.slowest_of:,} take?",
@@ -31,8 +30,8 @@ def page(check: Check) -> Page:
             *_stragglers(check),
             Section("Single requests at every level, and their models", [_requests(check), *models]),
         ],
-        check.warnings,
-        settings,
+        f"Measured from {settings['host']} at {settings['started']}: {text.what_was_measured(check)}",
+        explains_models=True,
     )
 
 

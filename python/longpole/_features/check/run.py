@@ -63,7 +63,7 @@ def check(options: CheckOptions) -> Check:
         return result
     result = analysed(result, options.nodes, options.part(Method))
     try:
-        page(result).write(page_path, [samples], options.force)
+        page(result).write(result, page_path, options.force)
     except LongpoleError as error:
         return replace(result, report=None, warnings=(*result.warnings, Caveat("no_report", str(error))))
     return result

@@ -1,9 +1,9 @@
 """Where the tests of a metric disagree, or had to allow for correlation."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from longpole._base.results import Caveat
-from longpole._base.wording import listing, shorten
+from longpole._base.wording import shorten, worded
 from longpole._features.compare.pairs import Pair
 from longpole._features.compare.result import MetricComparison
 
@@ -18,27 +18,17 @@ _MESSAGES = {
         "The level may have moved within one side; longpole watch shows when.",
     ),
 }
-Messages = Mapping[str, tuple[str, str | None]]
-"""For each code, a message with a place for the names of the metrics, and advice."""
 
 
 def caveats(pairs: Sequence[Pair], metrics: Sequence[MetricComparison]) -> Iterator[Caveat]:
-    return worded(_MESSAGES, metrics, map(_codes, pairs, metrics))
+    return worded(_MESSAGES, named(metrics, map(_codes, pairs, metrics)))
 
 
-def worded(
-    messages: Messages, metrics: Sequence[MetricComparison], codes: Iterable[Iterable[str]]
-) -> Iterator[Caveat]:
-    """One warning for each code, which names the metrics that have it."""
-    concerned: dict[str, list[str]] = {code: [] for code in messages}
+def named(metrics: Sequence[MetricComparison], codes: Iterable[Iterable[str]]) -> Iterator[tuple[str, str]]:
     several = len({metric.subject.kernel for metric in metrics}) > 1
     for metric, its_codes in zip(metrics, codes, strict=True):
         name = f'"{shorten(metric.name)}"' + f" of {shorten(metric.subject.kernel)}" * several
-        for code in its_codes:
-            concerned[code].append(name)
-    for code, (message, advice) in messages.items():
-        if names := concerned[code]:
-            yield Caveat(code, message.format(listing(list(dict.fromkeys(names)), 3)), advice)
+        yield from ((code, name) for code in its_codes)
 
 
 def _codes(sides: Pair, metric: MetricComparison) -> Iterator[str]:

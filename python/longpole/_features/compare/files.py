@@ -1,13 +1,11 @@
 """The sides of a comparison, from files, folders or memory."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -21,6 +19,7 @@ from longpole._features.compare.split import Part, split
 from longpole._features.runs.run import Runs
 from longpole._inputs import Data, Reading, ReadOptions, read_runs
 from longpole._inputs.runs.files import files_in
+from longpole._inputs.samples.reading import paths_in
 from longpole._store import History, Selection
 
 
@@ -28,7 +27,7 @@ def read_side(data: Data, options: ReadOptions, selection: Selection) -> Evidenc
     if isinstance(data, Runs):
         chosen = _chosen([run for run in data.runs if not run.excluded], selection)
         return replace(_whole("stored runs", chosen), warnings=tuple(unread(data.warnings)))
-    if not (paths := _paths_in(data)):
+    if not (paths := paths_in(data)):
         _refuse(selection)
         return samples.of_arrays(data, options)
     name, files = listing(paths, 2), [file for file, _ in files_in(paths) if not file.endswith(".html")]
@@ -81,7 +80,7 @@ def _whole(name: str, runs: Sequence[Run]) -> Evidence:
 def read_split(
     data: Data, before: Part, after: Part, options: ReadOptions, selection: Selection
 ) -> tuple[Evidence, Evidence]:
-    if not (paths := _paths_in(data)):
+    if not (paths := paths_in(data)):
         raise InputError("only files and the store can be split. Pass the values before and after apart.")
     reading = read_runs(paths, options)
     earlier, later = split(History.of(_chosen(reading.runs, selection)), before, after)
@@ -106,8 +105,3 @@ def _as_read(evidence: Evidence, reading: Reading, paths: Sequence[str], blanks:
         warnings=reading.warnings,
         tallies=[*evidence.tallies, *(Tally(run.subject, "run", 1, blank=1) for run in blanks)],
     )
-
-
-def _paths_in(data: Any) -> list[str]:
-    items = data if isinstance(data, list | tuple) else [data]
-    return list(map(os.fsdecode, items)) if all(isinstance(item, str | os.PathLike) for item in items) else []

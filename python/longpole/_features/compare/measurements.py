@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from longpole import _native
 from longpole._base.results import Caveat
 from longpole._base.runs import Better, Subject
 from longpole._base.samples import Floats
+from longpole._models.summary import correlation_time
 from longpole._store import History
 
 Mask = NDArray[np.bool_]
@@ -35,11 +34,7 @@ class Measurement:
     @cached_property
     def correlation_time(self) -> float:
         """How many consecutive values are worth one independent value, since they met the same load."""
-        try:
-            summary = msgspec.json.decode(_native.Sample(np.ascontiguousarray(self.values)).summary())
-        except _native.Unusable:
-            return 1.0
-        return max(1.0, float(summary["correlation_time"]))
+        return correlation_time(self.values)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ def page(comparison: Comparison) -> Page:
     sides = f"Before: {comparison.before}. After: {comparison.after}."
     answer = Section(text.headline(comparison), [text.legend(comparison)])
     blocks = [answer, *comparison_blocks(comparison)]
-    return Page("Before and after", sides, blocks, comparison.warnings, {}, explains_models=False)
+    return Page("Before and after", blocks, sides)
 
 
 def comparison_blocks(comparison: Comparison) -> Iterator[Block]:

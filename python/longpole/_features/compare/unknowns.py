@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from longpole._base.gates import LARGE
 from longpole._base.results import Caveat
-from longpole._base.wording import counted
-from longpole._features.compare.caveats import worded
+from longpole._base.wording import counted, worded
+from longpole._features.compare.caveats import named
 from longpole._features.compare.measurements import Measurement
 from longpole._features.compare.pairs import Pair, described
 from longpole._features.compare.result import MetricComparison
@@ -41,9 +41,8 @@ def unknowns_of(
     if lost:
         message = f"there is no value after for {counted(len(lost), 'metric')}: {described(lost)}."
         yield Caveat("not_measured", message, "Run them again, or leave them out with --metric or --kernel.")
-    yield from worded(
-        _MESSAGES, metrics, (_codes(*both, threshold) for both in zip(pairs, metrics, strict=True))
-    )
+    codes = (_codes(*both, threshold) for both in zip(pairs, metrics, strict=True))
+    yield from worded(_MESSAGES, named(metrics, codes))
 
 
 def _codes(sides: Pair, metric: MetricComparison, threshold: Threshold) -> Iterator[str]:

@@ -24,7 +24,7 @@ def page(fit: Fit) -> Page:
     else:
         overview = Section("All groups", [text.overview(fit.groups, fit.unit), *shapes])
         blocks = [overview, *_sections(fit.groups, fit.unit)]
-    return Page(f"Response times in {source_names(fit.sources)}", "", blocks, fit.warnings, fit.settings)
+    return Page(f"Response times in {source_names(fit.sources)}", blocks, explains_models=True)
 
 
 def _sections(groups: Sequence[GroupFit], unit: str | None) -> Iterator[Block]:

@@ -15,7 +15,7 @@ from longpole._render.page import Page
 def page(forecast: Forecast) -> Page:
     blocks = [*text.summary(forecast), Section("The whole distribution", [_chances(forecast)])]
     title = f"Forecast of {Path(forecast.trace).name}"
-    return Page(title, "", blocks, forecast.warnings, {}, explains_models=False)
+    return Page(title, blocks)
 
 
 def _chances(forecast: Forecast) -> Figure:

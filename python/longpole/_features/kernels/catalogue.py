@@ -9,11 +9,12 @@ from pathlib import Path
 from longpole._base.errors import InputError
 from longpole._base.results import Result
 from longpole._base.runs import Subject
+from longpole._base.wording import suggest
 from longpole._features.kernels.benchmarks import BENCHMARKS
 from longpole._features.kernels.custom import CustomKernel
 from longpole._features.kernels.kernel import Job, Kernel
 from longpole._features.kernels.launchers import ranks_named_by
-from longpole._features.kernels.parameters import read_settings, suggestion
+from longpole._features.kernels.parameters import read_settings
 from longpole._features.kernels.probes import DataProbe, MetadataProbe
 from longpole._features.kernels.replay import Replay
 from longpole._features.kernels.request import Custom, Request
@@ -137,7 +138,7 @@ def _kernel_of(request: Request) -> Kernel:
     if request.custom:
         return CustomKernel(request.kernel, request.custom)
     if request.kernel.lower() not in KERNELS:
-        raise InputError(f'there is no kernel "{request.kernel}". {suggestion(request.kernel, KERNELS)}')
+        raise InputError(f'there is no kernel "{request.kernel}". {suggest(request.kernel, KERNELS)}')
     return KERNELS[request.kernel.lower()]
 
 

@@ -1,12 +1,12 @@
 """The settings that a kernel takes. A default never changes, because series are named by what differs."""
 
-import difflib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 
 from longpole._base.errors import InputError
 from longpole._base.units import parse_size
+from longpole._base.wording import suggest
 
 
 @dataclass(frozen=True)
@@ -63,15 +63,9 @@ def read_settings(
     settings = {name: parameter.usual(quick) for name, parameter in parameters.items()}
     for name, value in given.items():
         if name not in parameters:
-            raise InputError(f'the kernel {kernel} has no parameter "{name}". {suggestion(name, parameters)}')
+            raise InputError(f'the kernel {kernel} has no parameter "{name}". {suggest(name, parameters)}')
         try:
             settings[name] = parameters[name].read(str(value).strip())
         except InputError as error:
             raise InputError(f"parameter {name} of the kernel {kernel}: {error}") from None
     return settings
-
-
-def suggestion(mistake: str, names: Collection[str]) -> str:
-    if close := difflib.get_close_matches(mistake.lower(), names, n=1):
-        return f'Did you mean "{close[0]}"?'
-    return f"Choose from: {', '.join(names)}." if names else "It takes none."

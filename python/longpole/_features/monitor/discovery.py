@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longpole._base.errors import InputError, LongpoleError
-from longpole._features.monitor.config.errors import suggest
+from longpole._base.wording import suggest
 from longpole._features.monitor.schedulers.slurm_commands import rows
 from longpole._process.hangs import answers
 

@@ -11,8 +11,8 @@ from longpole._base.gates import Gate
 from longpole._base.options import takes
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Run
+from longpole._base.wording import suggest
 from longpole._features.monitor.alerts import Channel, Delivery, send_alerts, send_fault, send_test
-from longpole._features.monitor.config.errors import suggest
 from longpole._features.monitor.config.load import Settings, read_settings
 from longpole._features.monitor.config.scheduled_runs import ScheduledRun
 from longpole._features.monitor.dispatch import Dispatcher

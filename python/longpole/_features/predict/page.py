@@ -21,4 +21,4 @@ def page(prediction: Prediction) -> Page:
                 blocks.append(time_series(group.predictor.groups[0], prediction.unit))
         sections.append(Section(text.title(prediction, group), blocks))
     title = f"The slowest of {prediction.slowest_of:,}, from {source_names(prediction.sources)}"
-    return Page(title, "", sections, prediction.warnings, prediction.settings)
+    return Page(title, sections, explains_models=True)

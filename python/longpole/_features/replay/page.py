@@ -16,6 +16,4 @@ def page(replay: Replay) -> Page:
         blocks.append(
             Section("Over time", [bandwidth_over_time(curves, max(replay.seconds, replay.original.seconds))])
         )
-    return Page(
-        f"Replay of {Path(replay.trace).name}", "", blocks, replay.warnings, {}, explains_models=False
-    )
+    return Page(f"Replay of {Path(replay.trace).name}", blocks)

@@ -16,11 +16,4 @@ def page(score: Score) -> Page:
         if index < MAX_DRAWN_GROUPS and group.failed < group.n:
             blocks.append(time_series(group.data, score.unit, ("unlikely above", group.threshold)))
         sections.append(Section(text.title(group), blocks))
-    return Page(
-        f"Unlikely samples in {source_names(score.sources)}",
-        "",
-        sections,
-        score.warnings,
-        score.settings,
-        explains_models=False,
-    )
+    return Page(f"Unlikely samples in {source_names(score.sources)}", sections)

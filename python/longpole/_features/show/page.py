@@ -24,7 +24,7 @@ def page(trace: TraceSummary) -> Page:
         bandwidth_over_time({"": trace.bandwidth}, trace.seconds),
     ]
     blocks = [*text.summary(trace, MAX_ROWS), Section("Where the time went", figures)]
-    return Page(f"Trace {Path(trace.trace).name}", "", blocks, trace.warnings, {}, explains_models=False)
+    return Page(f"Trace {Path(trace.trace).name}", blocks)
 
 
 def bandwidth_over_time(runs: Mapping[str, Bandwidth], seconds: float) -> Figure:

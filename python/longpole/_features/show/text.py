@@ -96,7 +96,7 @@ def _ranks(trace: TraceSummary, most: int) -> Table:
     place = "host" if len(trace.hosts) > 1 else "program"
     header = ["rank", place, "computation", "I/O", "waiting", "waited for", "read", "written"]
     rows = [row(rank) for rank in most_telling(trace.ranks, most)]
-    return Table([header, *rows, *_rest(len(trace.ranks) - most, header)], "<<>>>>>>")
+    return Table([header, *rows], "<<>>>>>>").of(len(trace.ranks))
 
 
 def _files(trace: TraceSummary, most: int) -> Table:
@@ -111,7 +111,7 @@ def _files(trace: TraceSummary, most: int) -> Table:
         ]
         for file in trace.files[:most]
     ]
-    return Table([header, *rows, *_rest(len(trace.files) - most, header)], "<>>>>>")
+    return Table([header, *rows], "<>>>>>").of(len(trace.files))
 
 
 def _response_times(kinds: Mapping[str, ResponseTimes]) -> Table:
@@ -125,7 +125,3 @@ def _response_times(kinds: Mapping[str, ResponseTimes]) -> Table:
 
 def _sizes(*counts: int) -> list[str]:
     return [format_size(count) if count else "-" for count in counts]
-
-
-def _rest(count: int, header: Sequence[str]) -> list[list[str]]:
-    return [[f"and {count:,} more", *[""] * (len(header) - 1)]] if count > 0 else []

@@ -30,7 +30,7 @@ def page(watch: Watch) -> Page:
     if len(pairs) > MOST_CHARTS:
         blocks.append(Text(f"Only {MOST_CHARTS} series are drawn. longpole report writes a site with all."))
     title = f"Changes in {source_names(watch.sources)}"
-    return Page(title, "", blocks, watch.warnings, watch.settings, explains_models=False)
+    return Page(title, blocks)
 
 
 def _interest(series: Series) -> tuple[bool, bool]:

@@ -48,13 +48,7 @@ def events(some: Sequence[Event], most: int = SHOWN) -> list[Block]:
 
 
 def _heading(event: Event) -> str:
-    other = (
-        "Improvement"
-        if event.verdict == "better"
-        else "Small worsening"
-        if event.verdict == "worse"
-        else "Change"
-    )
+    other = {"better": "Improvement", "worse": "Small worsening", "changed": "Change"}[event.verdict]
     return _HEADINGS.get(event.state, other) + f" {event.id}" * bool(event.run)
 
 
@@ -74,7 +68,7 @@ def _members(members: Sequence[Member], most: int) -> Table:
         size = percent_with_interval(one.interval) if one.interval else ""
         name = printable(f"{one.metric or 'runs'} of {one.subject}")
         rows.append([name, moment(one), one.kind, size, one.verdict, one.state])
-    return _cut_short(rows, len(members), "<<<><<")
+    return Table(rows, "<<<><<").of(len(members))
 
 
 def differences(items: Sequence[Difference]) -> Table:
@@ -128,7 +122,7 @@ def _extremes(series: Sequence[Series], most: int) -> Iterator[Block]:
             [name_of(one), moment(run), format_metric(run.value, one.unit), percent(run.change_percent)]
             for one, run in found[: most // 2]
         ]
-        yield Section("Single extreme runs, newest first", [_cut_short(rows, len(found), "<<>>")])
+        yield Section("Single extreme runs, newest first", [Table(rows, "<<>>").of(len(found))])
 
 
 def _latest(series: Sequence[Series], most: int) -> Iterator[Block]:
@@ -144,7 +138,7 @@ def _latest(series: Sequence[Series], most: int) -> Iterator[Block]:
     if chosen:
         title = "Latest runs" if chosen is series else "Latest runs that are amiss"
         title += printable(f": {chosen[0].subject}") * (len(subjects) == 1)
-        yield Section(title, [_cut_short(rows, len(chosen), "<>>><")])
+        yield Section(title, [Table(rows, "<>>><").of(len(chosen))])
 
 
 def _latest_region(series: Series) -> str:
@@ -156,11 +150,6 @@ def _latest_region(series: Series) -> str:
 
 def state_name(state: str) -> str:
     return state.replace("_performing", "-performing").replace("_", " ")
-
-
-def _cut_short(rows: list[list[str]], total: int, align: str) -> Table:
-    left = total - len(rows) + 1
-    return Table(rows + [[f"and {left:,} more", *[""] * (len(align) - 1)]] * (left > 0), align)
 
 
 def _more(count: int, noun: str) -> list[Block]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from longpole._base.gates import LARGE
 from longpole._base.results import Caveat
 from longpole._base.times import format_moment
-from longpole._base.wording import listing, shorten
+from longpole._base.wording import listing, shorten, worded
 from longpole._features.watch.decisions import RISK
 from longpole._features.watch.detector import WORSE_SIDE, percent_change
 from longpole._features.watch.options import Rules
@@ -50,19 +50,17 @@ def unknowns_of(subjects: Sequence[Judgement], staleness: Staleness, rules: Rule
     elif not any(series.n >= FEWEST_RUNS for whole in current for series in whole.series):
         yield Caveat("too_few_runs", f"there are too few runs to judge: a series needs {FEWEST_RUNS}.")
 
-    concerned: dict[str, list[str]] = {code: [] for code in _MESSAGES}
+    yield from worded(_MESSAGES, _codes(current, rules))
+
+
+def _codes(current: Sequence[Judgement], rules: Rules) -> Iterator[tuple[str, str]]:
     risk = RISK / max(sum(len(whole.series) for whole in current), 1)
     for whole in current:
         if any(spell.state == "unconfirmed" for spell in whole.failures):
-            concerned["latest_failed"].append(shorten(str(whole.subject)))
+            yield "latest_failed", shorten(str(whole.subject))
         if whole.latest_status == "suspect":
-            concerned["latest_suspect"].append(shorten(str(whole.subject)))
-        for series in whole.series:
-            if code := _unknown_code(series, rules, risk):
-                concerned[code].append(_name(series))
-    for code, (message, advice) in _MESSAGES.items():
-        if names := concerned[code]:
-            yield Caveat(code, message.format(listing(names, 3)), advice)
+            yield "latest_suspect", shorten(str(whole.subject))
+        yield from ((code, _name(one)) for one in whole.series if (code := _unknown_code(one, rules, risk)))
 
 
 def _unknown_code(series: Series, rules: Rules, risk: float) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from longpole._base.results import Estimate
 from longpole._base.times import format_moment
 from longpole._base.units import format_metric
-from longpole._base.wording import counted
+from longpole._base.wording import counted, printable
 from longpole._features.watch.result import Member
 from longpole._features.watch.series import AtRun, Change, Failures, Finding
 
@@ -25,7 +25,7 @@ def sentence(finding: Finding, unit: str | None, members: Sequence[Member]) -> s
         text += f", along with {what}" + f" ({elsewhere:,} of other kernels or places)" * bool(elsewhere)
     if finding.recovered:
         text += f"; it recovered {when(finding.recovered)}"
-    return "".join(letter if letter.isprintable() else "?" for letter in f"{text}.")
+    return printable(f"{text}.")
 
 
 def _movement(change: Change, name: str, unit: str | None) -> str:

@@ -2,7 +2,8 @@
 
 from longpole._base.errors import InputError
 from longpole._base.units import parse_size, split_time
-from longpole._features.monitor.config.errors import ConfigError, at_key, suggest
+from longpole._base.wording import suggest
+from longpole._features.monitor.config.errors import ConfigError, at_key
 from longpole._features.monitor.config.schema import Config, Kernel
 
 # With these, sbatch would not leave exactly one job in this cluster's queue.

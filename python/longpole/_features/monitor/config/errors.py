@@ -3,10 +3,9 @@
 msgspec decides what is valid, but it speaks of JSON, suggests nothing, and hides the keys of a dict.
 """
 
-import difflib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -14,6 +13,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 import msgspec
 
 from longpole._base.errors import InputError
+from longpole._base.wording import suggest
 
 Key = tuple[str | int, ...]
 """The way to a value, such as ("kernel", 2, "nodes")."""
@@ -67,13 +67,6 @@ def place_of(key: Key, document: Mapping[str, Any]) -> str:
     return " of ".join(filter(None, (dotted and f'key "{dotted}"', table)))
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
-    known = list(known)
-    likely = [name for name in known if word in _OTHER_NAMES.get(name, "").split()]
-    likely += difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.65)
-    return f'Did you mean "{likely[0]}"?' if likely else f"Choose from: {', '.join(known)}."
-
-
 def converted(value: Any, kind: Any) -> Any:
     """Raises a ConfigError for the first key that is unknown, missing, or of the wrong type."""
     try:
@@ -118,7 +111,8 @@ def _items(value: object, kind: Any) -> Iterator[tuple[str | int, object, object
             elif key in ("version", "store"):
                 raise ConfigError((key,), "it does not belong to a table. Move it to the top of the file.")
             elif key != config.tag_field:
-                raise ConfigError((key,), f"there is no such key. {suggest(key, fields)}")
+                meant = next((name for name in fields if key in _OTHER_NAMES.get(name, "").split()), key)
+                raise ConfigError((key,), f"there is no such key. {suggest(meant, fields)}")
 
 
 def _fix(value: object, expected: Sequence[str]) -> str:
