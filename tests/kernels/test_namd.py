@@ -13,8 +13,8 @@ def namd(**options):
 
 
 def test_the_structure_and_the_coordinates_describe_the_same_water():
-    kernel, job = namd(ranks=12)
-    inputs = kernel.recipe(job).inputs
+    kernel, case = namd(ranks=12)
+    inputs = kernel.recipe(case).inputs
     structure = [line.split() for line in inputs["water.psf"].splitlines() if "TIP3" in line]
     placed = inputs["water.pdb"].splitlines()[:-1]
     assert len(placed) == 3 * 23**3
@@ -38,14 +38,14 @@ def test_the_structure_and_the_coordinates_describe_the_same_water():
 def test_a_recorded_run_is_read_and_is_not_taken_for_water(reference):
     recorded = (reference / "outputs/namd/apoa1.txt").read_text()
     # That run had 92,224 atoms, and ended at 174 K.
-    kernel, job = namd(ranks=128, parameters={"molecules": 1000})
+    kernel, case = namd(ranks=128, parameters={"molecules": 1000})
     assert re.findall(kernel.world, recorded, re.MULTILINE) == ["128"]
-    assert "ns_per_day" in {metric.name for metric in kernel.parse(job, recorded).metrics}
-    assert "174 K" in kernel.flaw(job, recorded)
-    kernel, job = namd(ranks=30)
-    assert kernel.flaw(job, recorded.replace("174.1631", "301.0")) is None
+    assert "ns_per_day" in {metric.name for metric in kernel.parse(case, recorded).metrics}
+    assert "174 K" in kernel.flaw(case, recorded)
+    kernel, case = namd(ranks=30)
+    assert kernel.flaw(case, recorded.replace("174.1631", "301.0")) is None
 
 
 def test_the_multicore_build_starts_its_own_threads():
-    kernel, job = namd(ranks=2, parameters={"build": "multicore"})
-    assert not kernel.is_launched(job) and "+p2" in kernel.recipe(job).command
+    kernel, case = namd(ranks=2, parameters={"build": "multicore"})
+    assert not kernel.is_launched(case) and "+p2" in kernel.recipe(case).command

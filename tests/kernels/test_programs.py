@@ -42,8 +42,8 @@ OPTIONAL = {
 
 
 def flaw(text, **request):
-    kernel, job = resolve(Request(directory="/", quick=True, **request))
-    return kernel.flaw(job, text)
+    kernel, case = resolve(Request(directory="/", quick=True, **request))
+    return kernel.flaw(case, text)
 
 
 @pytest.mark.parametrize("kernel", [*INSTALLED, *OPTIONAL])
@@ -77,8 +77,8 @@ def test_ior_uses_the_interface_that_is_asked_for(run, built, api, files):
     ],
 )
 def test_ior_times_no_read_that_the_page_cache_would_serve(api, nodes, direct, reads):
-    kernel, job = resolve(Request(kernel="ior", directory="/scratch", nodes=nodes, parameters={"api": api}))
-    assert ("-r" in kernel.recipe(replace(job, direct=direct)).command) == reads
+    kernel, case = resolve(Request(kernel="ior", directory="/scratch", nodes=nodes, parameters={"api": api}))
+    assert ("-r" in kernel.recipe(replace(case, direct=direct)).command) == reads
 
 
 @pytest.mark.parametrize(("kernel", "program"), [("hpcc", "hpcc"), ("lammps", "lmp")])

@@ -101,8 +101,8 @@ def test_a_mistake_is_named(kernel, options, message):
     ],
 )
 def test_a_launcher_is_told_the_size_of_the_job(given, started):
-    _, job = resolve(Request(kernel="hpcc", nodes=2, ranks=8, launcher=given))
-    assert str(launcher_for(job)) == started
+    _, case = resolve(Request(kernel="hpcc", nodes=2, ranks=8, launcher=given))
+    assert str(launcher_for(case)) == started
 
 
 def test_programs_are_found_under_their_debian_and_upstream_names(tmp_path, monkeypatch):

@@ -1,6 +1,6 @@
 import pytest
 from longpole._features.probe.layouts import lustre
-from longpole._features.probe.layouts.lustre import Wish
+from longpole._features.probe.layouts.lustre import WantedLayout
 from longpole._features.probe.layouts.striping import Extent
 from longpole._features.probe.layouts.tools import ToolError
 
@@ -110,7 +110,7 @@ def test_a_pool_limits_the_osts(site, tools, tmp_path):
 def test_a_new_file_gets_the_layout_of_its_directory_whatever_that_is_called(site, tools, tmp_path):
     directory = tmp_path / "it's $(odd); pool: x\n 3 4 0x5 0"
     directory.mkdir()
-    lustre.set_default(tools, directory, Wish(2, 2 * MIB, (5, 0)))
+    lustre.set_default(tools, directory, WantedLayout(2, 2 * MIB, (5, 0)))
     (directory / "file").touch()
     assert lustre.read_file(tools, directory / "file").extents == (Extent(2, 2 * MIB, (5, 0)),)
     assert lustre.read_default(tools, directory).extents == (Extent(2, 2 * MIB),)
@@ -126,4 +126,4 @@ def test_a_ban_on_choosing_layouts_is_noticed_although_lfs_succeeds(site, tools,
 def test_a_refusal_is_passed_on_in_the_words_of_lfs(site, tools, tmp_path):
     site.configure(refused=[3])
     with pytest.raises(ToolError, match=r"`lfs setstripe` failed: .*Invalid argument"):
-        lustre.set_default(tools, tmp_path, Wish(1, osts=(3,)))
+        lustre.set_default(tools, tmp_path, WantedLayout(1, osts=(3,)))

@@ -185,7 +185,7 @@ from longpole._features.monitor.jobs.job import Job
 os.setgroups([]), os.setgid({NOBODY}), os.setuid({NOBODY})
 subprocess.run("grep -rs {SECRET} . ; find jobs -mindepth 1 -writable", shell=True)
 job = Job.read(next(pathlib.Path("jobs").iterdir()))
-print(job.plan.subject.kernel, job.progress.state, job.is_mine)
+print(job.spec.subject.kernel, job.progress.state, job.is_mine)
 """
     seen = subprocess.run([sys.executable, "-c", member], cwd=site.store, capture_output=True, text=True)
     (tmp_path / "a.go").touch()

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 import pandas
 import pytest
 from longpole._base.sample_file import COLUMNS
-from longpole._features.probe import Options, Step, probe, run_cycle
+from longpole._features.probe import ParsedOptions, Step, probe, run_cycle
 
 
 def by_round(rows):
@@ -138,7 +138,7 @@ def test_pacing_spaces_the_rounds(place, out, rows):
 def test_a_cycle_weights_its_steps_and_reports_progress(slowfs, out, rows):
     cycle = [Step("write", 4096, 1)] * 3 + [Step("read", 4096, 4)]
     seen = []
-    options = Options(duration=1.5, budget_is_goal=True)
+    options = ParsedOptions(duration=1.5, budget_is_goal=True)
     result = run_cycle(slowfs(latency_us=1000).path, cycle, out, options, seen.append)
     assert (result.stopped, result.warnings, result.n) == ("duration", (), len(rows(out)))
     assert [len(group) for group in by_round(rows(out))][:4] == [1, 1, 1, 4]

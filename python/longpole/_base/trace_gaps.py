@@ -60,7 +60,7 @@ _WORDS: dict[str, tuple[str, str | None]] = {
     "one_sided_mpi": ("{} uses one-sided MPI, of whose dependencies the trace has only the fences.", None),
     "lost_watchdog": ("the watchdog stopped answering {}, which went on unthrottled.", None),
     "restless_nodes": (
-        "while {} was held, another node neither blocked nor ended, so dependencies may be missing.",
+        "while {} was held, another task neither blocked nor ended, so dependencies may be missing.",
         None,
     ),
     "period_unvalidated": ("only one call in {} was held, so dependencies may be missing.", None),

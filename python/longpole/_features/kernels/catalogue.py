@@ -12,7 +12,7 @@ from longpole._base.runs import Subject
 from longpole._base.wording import suggest
 from longpole._features.kernels.benchmarks import BENCHMARKS
 from longpole._features.kernels.custom import CustomKernel
-from longpole._features.kernels.kernel import Job, Kernel
+from longpole._features.kernels.kernel import Case, Kernel
 from longpole._features.kernels.launchers import ranks_named_by
 from longpole._features.kernels.parameters import read_settings
 from longpole._features.kernels.probes import DataProbe, MetadataProbe
@@ -58,8 +58,8 @@ def measures_storage(custom: Mapping[str, Custom]) -> dict[str, bool]:
 
 def _describe(request: Request) -> KernelInfo:
     kernel = _kernel_of(request)
-    job = _job_of(kernel, request)
-    names = kernel.programs(job)
+    case = _case_of(kernel, request)
+    names = kernel.programs(case)
     program = _locate(names, None)
     return KernelInfo(
         name=kernel.name,
@@ -70,7 +70,7 @@ def _describe(request: Request) -> KernelInfo:
         source=kernel.source,
         storage=kernel.storage,
         least_ranks=kernel.least_ranks,
-        parameters=job.settings,
+        parameters=case.settings,
         variants=kernel.variants,
     )
 
@@ -86,16 +86,16 @@ def time_limit_of(request: Request) -> float:
 
 def paths_of(request: Request) -> list[str]:
     """Its directory and its program, as far as it names them."""
-    kernel, job = resolve(request)
+    kernel, case = resolve(request)
     return [
-        path for path in (request.directory, request.program, *kernel.programs(job)) if path and "/" in path
+        path for path in (request.directory, request.program, *kernel.programs(case)) if path and "/" in path
     ]
 
 
 def find_program(request: Request) -> Path | None:
     """None if the kernel is built in. Raises ``InputError`` if its program is not on this host."""
-    kernel, job = resolve(request)
-    names = kernel.programs(job)
+    kernel, case = resolve(request)
+    names = kernel.programs(case)
     if not names or (program := _locate(names, request.program)):
         return program if names else None
     if request.program and not Path(request.program).expanduser().is_dir():
@@ -119,7 +119,7 @@ def _locate(names: tuple[str, ...], given: str | None) -> Path | None:
     return next((Path(path).absolute() for path in found if path), None)
 
 
-def resolve(request: Request) -> tuple[Kernel, Job]:
+def resolve(request: Request) -> tuple[Kernel, Case]:
     """Touches no file. Raises ``InputError`` for a request that could not run anywhere."""
     kernel = _kernel_of(request)
     if request.directory == "" or (kernel.storage and not request.directory):
@@ -127,9 +127,9 @@ def resolve(request: Request) -> tuple[Kernel, Job]:
     for flag, limit in (("--time-limit", request.time_limit), ("--max-bytes", request.max_bytes)):
         if limit is not None and not limit > 0:
             raise InputError(f"{flag} must be more than zero.")
-    job = _job_of(kernel, request)
-    kernel.check_request(job)
-    return kernel, job
+    case = _case_of(kernel, request)
+    kernel.check_request(case)
+    return kernel, case
 
 
 def _kernel_of(request: Request) -> Kernel:
@@ -142,7 +142,7 @@ def _kernel_of(request: Request) -> Kernel:
     return KERNELS[request.kernel.lower()]
 
 
-def _job_of(kernel: Kernel, request: Request) -> Job:
+def _case_of(kernel: Kernel, request: Request) -> Case:
     settings = read_settings(kernel.name, kernel.parameters, request.parameters, request.quick)
     changed = {
         name: value
@@ -159,7 +159,7 @@ def _job_of(kernel: Kernel, request: Request) -> Job:
         parameters=changed | ({"input": "quick"} if is_quick else {}),
     )
     time_limit = request.time_limit or (_QUICK_TIME_LIMIT if is_quick else _TIME_LIMIT)
-    return Job(request, subject, request.nodes, ranks, settings, time_limit)
+    return Case(request, subject, request.nodes, ranks, settings, time_limit)
 
 
 def _ranks_of(kernel: Kernel, request: Request) -> int:

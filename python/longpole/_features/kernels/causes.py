@@ -3,7 +3,7 @@
 import re
 import signal
 
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 from longpole._features.kernels.process import Finished
 from longpole._process.launcher import Launcher
 
@@ -21,23 +21,23 @@ _ALONE = re.compile(
 _MATCH = "Use the launcher of the MPI that the program was built with, or give srun the right --mpi."
 
 
-def wrong_mpi(world: str | None, output: str, job: Job, launcher: Launcher | None) -> str | None:
+def wrong_mpi(world: str | None, output: str, case: Case, launcher: Launcher | None) -> str | None:
     """Another MPI's launcher starts the program without complaint, as separate runs of one rank."""
     if not launcher:
         return None
     found = re.findall(world, output, re.MULTILINE) if world else []
     world_sizes = {int(size) for size in found if size.isdecimal()}
-    if job.ranks > 1 and (world_sizes == {1} or _ALONE.search(output)):
-        return f'"{launcher}" started {job.ranks} worlds of one rank, and not one of {job.ranks}. {_MATCH}'
-    if others := world_sizes - {job.ranks}:
-        return f'Under "{launcher}" the size of its world was {min(others)}, and not {job.ranks}. {_MATCH}'
+    if case.ranks > 1 and (world_sizes == {1} or _ALONE.search(output)):
+        return f'"{launcher}" started {case.ranks} worlds of one rank, and not one of {case.ranks}. {_MATCH}'
+    if others := world_sizes - {case.ranks}:
+        return f'Under "{launcher}" the size of its world was {min(others)}, and not {case.ranks}. {_MATCH}'
     return None
 
 
-def misfortune(finished: Finished, what: str, known_cause: str | None = None) -> str | None:
+def failure_cause(finished: Finished, what: str, known_cause: str | None = None) -> str | None:
     if finished.stopped or not finished.code:
         return finished.stopped
-    said = _last_words(finished) or known_cause
+    said = _output_excerpt(finished) or known_cause
     return f"{what} {_ending(finished.code)}" + (f": {said}" if said else ".")
 
 
@@ -49,7 +49,7 @@ def _ending(code: int) -> str:
     return f"ended with exit code {code}"
 
 
-def _last_words(finished: Finished) -> str:
+def _output_excerpt(finished: Finished) -> str:
     """The program's own come first. What its launcher adds is the same for every abort."""
     places = (
         (_OF_LAUNCHER.sub("", finished.stderr), _COMPLAINT),
@@ -69,10 +69,10 @@ def _quote(text: str, start: re.Pattern[str]) -> str:
     return quoted[:_QUOTED_CHARACTERS] + "..." * (len(quoted) > _QUOTED_CHARACTERS)
 
 
-def misplacement(finished: Finished, job: Job, launcher: Launcher) -> str | None:
+def wrong_placement(finished: Finished, case: Case, launcher: Launcher) -> str | None:
     """A run of another shape than was asked for does not belong in the series."""
-    if len(finished.ranks) != job.ranks:
-        return f'"{launcher}" was to start {job.ranks} ranks, and started {len(finished.ranks)}.'
-    if len(finished.hosts) != job.nodes:
-        return f'"{launcher}" put the ranks on {", ".join(finished.hosts)}, but --nodes is {job.nodes}.'
+    if len(finished.ranks) != case.ranks:
+        return f'"{launcher}" was to start {case.ranks} ranks, and started {len(finished.ranks)}.'
+    if len(finished.hosts) != case.nodes:
+        return f'"{launcher}" put the ranks on {", ".join(finished.hosts)}, but --nodes is {case.nodes}.'
     return None

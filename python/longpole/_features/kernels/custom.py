@@ -8,7 +8,7 @@ from pathlib import Path
 from longpole._base.errors import InputError
 from longpole._base.runs import Metric, Run
 from longpole._features.kernels.benchmark import Benchmark, Recipe
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 from longpole._features.kernels.launchers import fill_in
 from longpole._features.kernels.request import Custom, Pattern
 from longpole._inputs.runs.measures import better_of, measure
@@ -54,28 +54,28 @@ class CustomKernel(Benchmark):
         if pattern is not None and groups not in (None, found):
             raise self._mistake(key, rf"needs one group around the number, such as (\S+), and has {found}")
 
-    def programs(self, job: Job) -> tuple[str, ...]:
+    def programs(self, case: Case) -> tuple[str, ...]:
         return (self._words[0],)
 
-    def is_launched(self, job: Job) -> bool:
+    def is_launched(self, case: Case) -> bool:
         return self._definition.mpi
 
-    def recipe(self, job: Job) -> Recipe:
+    def recipe(self, case: Case) -> Recipe:
         inputs = {Path(path).name: Path(path).expanduser() for path in self._definition.inputs}
         return Recipe(
-            [job.program, *(fill_in(word, job) for word in self._words[1:])], inputs, disk_bytes=None
+            [case.program, *(fill_in(word, case) for word in self._words[1:])], inputs, disk_bytes=None
         )
 
-    def parse(self, job: Job, output: str) -> Run:
+    def parse(self, case: Case, output: str) -> Run:
         try:
             metrics = tuple(
                 _metric(name, pattern, output) for name, pattern in self._definition.metrics.items()
             )
         except InputError as error:
-            return Run(self.name, "failed", (), job.subject, cause=str(error))
-        return Run(self.name, "ok", metrics, job.subject)
+            return Run(self.name, "failed", (), case.subject, cause=str(error))
+        return Run(self.name, "ok", metrics, case.subject)
 
-    def flaw(self, job: Job, output: str) -> str | None:
+    def flaw(self, case: Case, output: str) -> str | None:
         valid = self._definition.valid
         if valid and not re.search(valid, output, re.MULTILINE):
             return f"The output does not match '{valid}', as that of a valid run does."

@@ -20,23 +20,23 @@ def execute(request: Request) -> Entry:
 
     Raises ``InputError`` only for a request that ``subject_of`` refuses.
     """
-    kernel, job = resolve(request)
+    kernel, case = resolve(request)
     began = datetime.now(timezone.utc)
     environment: dict[str, str] = {}
     try:
-        directory = _directory(request.directory, job.patience)
-        require_answer(directory, job.patience)
-        program = patiently(lambda: find_program(request), f"The program of {kernel.name}", job.patience)
-        environment = patiently(lambda: capture(program, directory), directory, job.patience)
-        entry = kernel.run(replace(job, program=program or Path(), directory=directory))
+        directory = _directory(request.directory, case.patience)
+        require_answer(directory, case.patience)
+        program = patiently(lambda: find_program(request), f"The program of {kernel.name}", case.patience)
+        environment = patiently(lambda: capture(program, directory), directory, case.patience)
+        entry = kernel.run(replace(case, program=program or Path(), directory=directory))
     except (LongpoleError, OSError, KeyboardInterrupt) as error:
         cause = str(error) or "Stopped by SIGINT."
-        entry = Entry(Run(kernel.name, "failed", (), job.subject, cause=cause[0].upper() + cause[1:]))
+        entry = Entry(Run(kernel.name, "failed", (), case.subject, cause=cause[0].upper() + cause[1:]))
     run = replace(
         entry.run,
-        subject=job.subject,
+        subject=case.subject,
         time=began,
-        node_list=entry.run.node_list or ((socket.gethostname(),) if job.nodes == 1 else ()),
+        node_list=entry.run.node_list or ((socket.gethostname(),) if case.nodes == 1 else ()),
         environment={**environment, **entry.run.environment},
         source=None,
     )

@@ -14,7 +14,7 @@ LONGEST_PATIENCE = 60.0
 
 
 @dataclass(frozen=True)
-class Job:
+class Case:
     """A request with its defaults filled in. The later fields are found out on the compute node."""
 
     request: Request
@@ -57,7 +57,7 @@ class Kernel(ABC):
     least_ranks = 1
     has_quick_size = True
 
-    def programs(self, job: Job) -> tuple[str, ...]:
+    def programs(self, case: Case) -> tuple[str, ...]:
         """The names that its executable goes by, the best first. Empty if it needs none."""
         return ()
 
@@ -65,11 +65,11 @@ class Kernel(ABC):
         """How many of the ranks it can use. Raises ``InputError`` if it cannot run on so many nodes."""
         return offered
 
-    def check_request(self, job: Job) -> None:  # noqa: B027
+    def check_request(self, case: Case) -> None:  # noqa: B027
         """Raises ``InputError`` if the settings do not go together."""
 
     @abstractmethod
-    def run(self, job: Job) -> Entry:
+    def run(self, case: Case) -> Entry:
         """May raise ``LongpoleError`` as long as there is no output to keep."""
 
 

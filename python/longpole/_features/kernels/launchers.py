@@ -1,4 +1,4 @@
-"""The command that starts a job's ranks."""
+"""The command that starts a kernel's ranks."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from longpole._base.errors import InputError
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 from longpole._process.launcher import TAKE_A_COUNT, Launcher
 from longpole._worker.choice import choose_launcher
 
@@ -18,27 +18,27 @@ def ranks_named_by(launcher: str | tuple[str, ...] | None) -> int | None:
     return int(found[1]) if found else None
 
 
-def fill_in(word: str, job: Job) -> str:
+def fill_in(word: str, case: Case) -> str:
     """Other braces stay, since they may be meant for a shell or for awk."""
-    values = {"nodes": job.nodes, "ranks": job.ranks, "ranks_per_node": job.ranks // job.nodes}
+    values = {"nodes": case.nodes, "ranks": case.ranks, "ranks_per_node": case.ranks // case.nodes}
     return re.sub(r"(?<!\$)\{(\w+)\}", lambda match: str(values.get(match[1], match[0])), word)
 
 
-def launcher_for(job: Job) -> Launcher | None:
+def launcher_for(case: Case) -> Launcher | None:
     """None for one process on this host."""
-    given = job.request.launcher
+    given = case.request.launcher
     if given is not None and (chosen := choose_launcher(given)[0]):
-        return _sized(chosen.argv, job)
-    if job.ranks == 1:
+        return _sized(chosen.argv, case)
+    if case.ranks == 1:
         return None
     if given is None and "SLURM_JOB_ID" in os.environ:
-        return _sized((choose_launcher(None)[0] or Launcher(("srun",))).argv, job)
-    if job.nodes > 1:
+        return _sized((choose_launcher(None)[0] or Launcher(("srun",))).argv, case)
+    if case.nodes > 1:
         raise InputError(
-            f"{job.nodes} nodes need --scheduler slurm, or a launcher that reaches them, "
+            f"{case.nodes} nodes need --scheduler slurm, or a launcher that reaches them, "
             'such as --launcher "mpirun --host a,b".'
         )
-    return _sized((_mpirun_for(job.program),), job)
+    return _sized((_mpirun_for(case.program),), case)
 
 
 def _mpirun_for(program: Path) -> str:
@@ -51,12 +51,12 @@ def _mpirun_for(program: Path) -> str:
     raise InputError("several ranks need mpirun, which is not on the PATH. Load an MPI module.")
 
 
-def _sized(argv: tuple[str, ...], job: Job) -> Launcher:
-    words = [fill_in(word, job) for word in argv]
+def _sized(argv: tuple[str, ...], case: Case) -> Launcher:
+    words = [fill_in(word, case) for word in argv]
     # A site's own script may not know -n, and is left to start as many ranks as it will.
     known = any(Path(word).name.startswith(TAKE_A_COUNT) for word in words)
     if Path(words[0]).name == "srun":
-        words.insert(1, f"--nodes={job.nodes}")
+        words.insert(1, f"--nodes={case.nodes}")
     if known and not any("{ranks}" in word for word in argv) and not ranks_named_by(tuple(words)):
-        words += ["-n", str(job.ranks)]
+        words += ["-n", str(case.ranks)]
     return Launcher(tuple(words))

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.runs import Entry
-from longpole._features.kernels.kernel import LONGEST_PATIENCE, Job, Kernel, time_metrics
+from longpole._features.kernels.kernel import LONGEST_PATIENCE, Case, Kernel, time_metrics
 from longpole._features.kernels.launchers import launcher_for
 from longpole._features.kernels.parameters import count, size, takes
-from longpole._features.probe import Options, ProbeError, ProbeInterrupted, Step, run_cycle
-from longpole._features.probe.recording import entry_of
+from longpole._features.probe import ParsedOptions, ProbeError, ProbeInterrupted, Step, run_cycle
+from longpole._features.probe.record import entry_of
 from longpole._worker.choice import LOCAL
 from longpole._worker.failure import JobFailed
 
@@ -23,31 +23,31 @@ class _Probe(Kernel):
     storage = True
 
     @abstractmethod
-    def steps(self, job: Job) -> list[Step]: ...
+    def steps(self, case: Case) -> list[Step]: ...
 
-    def run(self, job: Job) -> Entry:
+    def run(self, case: Case) -> Entry:
         # On one node the ranks are threads, which need no MPI.
-        launcher = launcher_for(job) if job.nodes > 1 else None
-        steps, rounds = self.steps(job), job.number("rounds")
-        options = Options(
+        launcher = launcher_for(case) if case.nodes > 1 else None
+        steps, rounds = self.steps(case), case.number("rounds")
+        options = ParsedOptions(
             rounds=rounds,
-            duration=job.time_limit,
-            timeout=job.patience if job.patience < LONGEST_PATIENCE else None,
+            duration=case.time_limit,
+            timeout=case.patience if case.patience < LONGEST_PATIENCE else None,
             # Blocks must be written before they can be read.
-            max_bytes=job.request.max_bytes or 2**30 + 2 * rounds * sum(step.round_bytes for step in steps),
+            max_bytes=case.request.max_bytes or 2**30 + 2 * rounds * sum(step.round_bytes for step in steps),
             launcher=launcher.argv if launcher else LOCAL,
         )
 
         def cycle(ranks: int | None) -> list[Step]:
-            if ranks not in (None, job.ranks):
-                raise InputError(f'"{launcher}" was to start {job.ranks} ranks, and started {ranks}.')
+            if ranks not in (None, case.ranks):
+                raise InputError(f'"{launcher}" was to start {case.ranks} ranks, and started {ranks}.')
             return steps
 
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         with tempfile.TemporaryDirectory(prefix="longpole-") as folder:
             cause = None
             try:
-                probe = run_cycle(job.directory, cycle, Path(folder, "samples.csv.gz"), options)
+                probe = run_cycle(case.directory, cycle, Path(folder, "samples.csv.gz"), options)
             except (ProbeError, ProbeInterrupted) as error:
                 cause = error.cause.replace("--timeout", "--time-limit")
                 if not error.result.n:
@@ -74,8 +74,8 @@ class DataProbe(_Probe):
     summary = "Bandwidth and tail of writes and reads that bypass the caches"
     parameters = takes(size=size("1MiB"), rounds=count(1000, quick=50))
 
-    def steps(self, job: Job) -> list[Step]:
-        return [Step(op, job.number("size"), job.ranks) for op in ("write", "read")]
+    def steps(self, case: Case) -> list[Step]:
+        return [Step(op, case.number("size"), case.ranks) for op in ("write", "read")]
 
 
 class MetadataProbe(_Probe):
@@ -83,5 +83,5 @@ class MetadataProbe(_Probe):
     summary = "Times of create, stat, open and remove"
     parameters = takes(rounds=count(1000, quick=50))
 
-    def steps(self, job: Job) -> list[Step]:
-        return [Step(op, 0, job.ranks) for op in ("create", "stat", "open", "remove")]
+    def steps(self, case: Case) -> list[Step]:
+        return [Step(op, 0, case.ranks) for op in ("create", "stat", "open", "remove")]

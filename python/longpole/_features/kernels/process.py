@@ -24,7 +24,7 @@ _GRACE_SECONDS = 1.5
 
 Objection = Callable[[], str | None]
 """Asked often. Gives the reason to stop the command, if there is one."""
-Proofreader = Callable[[str], str | None]
+OutputCheck = Callable[[str], str | None]
 """The same, from the first lines that the command has printed."""
 
 
@@ -58,7 +58,7 @@ def run_ranks(
     threads: str,
     workspace: Workspace,
     objection: Objection,
-    proofread: Proofreader | None = None,
+    check_output: OutputCheck | None = None,
 ) -> Finished:
     """Runs ``argv`` in the workspace. ``threads`` is for OMP_NUM_THREADS, which "-" leaves as it is."""
     began = time.monotonic()
@@ -76,8 +76,8 @@ def run_ranks(
             if not stopped and max(map(len, output)) > _MOST_OUTPUT:
                 stopped = f"Stopped after it had printed {format_size(_MOST_OUTPUT)}."
             seen, head = head, b"".join(text[: text.rfind(b"\n", 0, _HEAD_BYTES) + 1] for text in output)
-            if proofread and head != seen:
-                stopped = stopped or proofread(head.decode(errors="replace"))
+            if check_output and head != seen:
+                stopped = stopped or check_output(head.decode(errors="replace"))
         seconds = time.monotonic() - began
     finally:
         child.terminate(_GRACE_SECONDS)

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from longpole._base.errors import HungError, InputError, LongpoleError
 from longpole._base.units import format_size, format_value
-from longpole._features.kernels.causes import misfortune, misplacement
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.causes import failure_cause, wrong_placement
+from longpole._features.kernels.kernel import Case
 from longpole._features.kernels.launchers import launcher_for
-from longpole._features.kernels.process import Finished, Proofreader, run_ranks
+from longpole._features.kernels.process import Finished, OutputCheck, run_ranks
 from longpole._features.kernels.workspace import Workspace
 from longpole._process.hangs import answers, in_background
 from longpole._process.launcher import Launcher
@@ -30,9 +30,9 @@ _REMOVAL_SECONDS = 300.0
 
 
 class Session:
-    def __init__(self, job: Job, launched: bool, single_threaded: bool) -> None:
-        self._job = job
-        self.launcher = launcher_for(job) if launched else None
+    def __init__(self, case: Case, launched: bool, single_threaded: bool) -> None:
+        self._case = case
+        self.launcher = launcher_for(case) if launched else None
         self.left_behind: Path | None = None
         self._threads = (os.environ.get("OMP_NUM_THREADS") or "1") if single_threaded else "-"
         self._deadline = math.inf
@@ -46,7 +46,7 @@ class Session:
     def __enter__(self) -> "Session":
         self._exits = ExitStack()
         self._stop = self._exits.enter_context(catch_stop_signals())
-        self._workspace = Workspace(self._job.directory, self._job.patience)
+        self._workspace = Workspace(self._case.directory, self._case.patience)
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
@@ -56,49 +56,51 @@ class Session:
             if self._strays and not self._is_seen_by_all:
                 self._sweep_other_nodes()
 
-    def open(self, ask_ranks: bool) -> Job:
-        """Makes the directory, and returns the job with what is now known about it."""
-        job = self._job
-        with WorkerSession(self._stop, job.patience) as workers:
-            place = workers.run(TakeSurvey(job.directory)).places[0]
+    def open(self, ask_ranks: bool) -> Case:
+        """Makes the directory, and returns the case with what is now known about it."""
+        case = self._case
+        with WorkerSession(self._stop, case.patience) as workers:
+            place = workers.run(TakeSurvey(case.directory)).places[0]
         if place.free_bytes is not None:
             self._room = place.free_bytes // 2
         self._workspace.create()
-        shared = self._is_shared(self.launcher) if ask_ranks and self.launcher and job.nodes > 1 else True
-        self._job = replace(job, direct=bool(place.accepts_direct), shared=shared)
-        return self._job
+        shared = self._is_shared(self.launcher) if ask_ranks and self.launcher and case.nodes > 1 else True
+        self._case = replace(case, direct=bool(place.accepts_direct), shared=shared)
+        return self._case
 
     def _is_shared(self, launcher: Launcher) -> bool:
         called = self.run(["true"])
-        if cause := misfortune(called, f'"{launcher}"') or misplacement(called, self._job, launcher):
+        if cause := failure_cause(called, f'"{launcher}"') or wrong_placement(called, self._case, launcher):
             raise LongpoleError(cause)
         self._is_seen_by_all = all(rank.sees_directory for rank in called.ranks)
         return self._is_seen_by_all
 
     def prepare(self, inputs: Mapping[str, str | Path], need: int | None) -> None:
-        job, most = self._job, self._job.request.max_bytes
+        case, most = self._case, self._case.request.max_bytes
         if need is None:
             self._budget = min(most or _UNKNOWN_NEED, self._room)
         elif most and need > most:
             raise InputError(f"it would write {format_size(need)}, and --max-bytes is {format_size(most)}.")
-        elif need // (1 if job.shared else job.nodes) > self._room:
+        elif need // (1 if case.shared else case.nodes) > self._room:
             raise InputError(
-                f"it would write {format_size(need)}, over half of the free space in {job.directory}."
+                f"it would write {format_size(need)}, over half of the free space in {case.directory}."
             )
         self._workspace.fill(inputs)
 
     def run(
-        self, command: Sequence[object], alone: bool = False, proofread: Proofreader | None = None
+        self, command: Sequence[object], alone: bool = False, check_output: OutputCheck | None = None
     ) -> Finished:
         """The time limit counts from the first command."""
-        self._deadline = min(self._deadline, time.monotonic() + self._job.time_limit)
-        if reason := self._objection():
+        self._deadline = min(self._deadline, time.monotonic() + self._case.time_limit)
+        if reason := self._reason_to_stop():
             raise LongpoleError(reason)
         launcher = None if alone else self.launcher
         argv = [str(word) for word in command]
-        finished = run_ranks(launcher, argv, self._threads, self._workspace, self._objection, proofread)
+        finished = run_ranks(
+            launcher, argv, self._threads, self._workspace, self._reason_to_stop, check_output
+        )
         self._cut_short |= bool(finished.stopped)
-        if launcher and self._job.nodes > 1 and finished.code != 0:
+        if launcher and self._case.nodes > 1 and finished.code != 0:
             self._strays = True
         return finished
 
@@ -108,25 +110,25 @@ class Session:
             return "" if self._is_hung(decide=False) else self._workspace.read(name)
         return ""
 
-    def _objection(self) -> str | None:
+    def _reason_to_stop(self) -> str | None:
         if self._stop.name:
             return f"Stopped by {self._stop.name}."
         is_late = time.monotonic() > self._deadline
         if self._is_hung(decide=is_late):
-            return str(HungError(self._job.directory, self._job.patience))
+            return str(HungError(self._case.directory, self._case.patience))
         if is_late:
-            return f"Stopped at its time limit of {format_value(self._job.time_limit, 's')}."
+            return f"Stopped at its time limit of {format_value(self._case.time_limit, 's')}."
         if self._budget is not None and self._bytes_used() > self._budget:
             return f"Stopped when it had written more than its budget of {format_size(self._budget)}."
         return None
 
     def _is_hung(self, decide: bool) -> bool:
         """Asks the directory now and then. ``decide`` waits for an answer."""
-        job, now = self._job, time.monotonic()
+        case, now = self._case, time.monotonic()
         if self._answer and self._answer.done() and self._answer.result():
             self._answer = None
-        if not self._answer and (decide or now > self._asked_at + job.patience / 2):
-            self._answer, self._asked_at = in_background(lambda: answers(job.directory, job.patience)), now
+        if not self._answer and (decide or now > self._asked_at + case.patience / 2):
+            self._answer, self._asked_at = in_background(lambda: answers(case.directory, case.patience)), now
         return bool(self._answer and (decide or self._answer.done()) and not self._answer.result())
 
     def _bytes_used(self) -> int:

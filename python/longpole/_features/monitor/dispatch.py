@@ -102,19 +102,19 @@ class Dispatcher:
 
     def _resource_of(self, job: Job) -> Resource | None:
         """Today's caps for it, or None if it is for a tick somewhere else to submit."""
-        own = job.plan.resource
-        by_hand_here = job.plan.origin == "manual" and own.name == resource_name(own.scheduler)
+        own = job.spec.resource
+        by_hand_here = job.spec.origin == "manual" and own.name == resource_name(own.scheduler)
         return self._resources.get(own.name) or (own if by_hand_here else None)
 
     def _renewed(self, job: Job) -> Job | None:
         """A job that has waited gets its commands from today's configuration, or is checked to be ours."""
-        plan = job.plan
+        spec = job.spec
         scheduled_runs = [
-            scheduled for scheduled in self._settings.scheduled_runs if scheduled.subject == plan.subject
+            scheduled for scheduled in self._settings.scheduled_runs if scheduled.subject == spec.subject
         ]
-        if scheduled_runs and not (job.is_trusted and plan.origin == "manual"):
-            today = job_for(scheduled_runs[0], self.queue.store.path, plan.origin, plan.slot, plan.note).plan
-            plan = msgspec.structs.replace(today, created=plan.created)
+        if scheduled_runs and not (job.is_trusted and spec.origin == "manual"):
+            today = job_for(scheduled_runs[0], self.queue.store.path, spec.origin, spec.slot, spec.note).spec
+            spec = msgspec.structs.replace(today, created=spec.created)
         elif not job.is_trusted:
             cause = "Another user could have changed it, and the configuration does not have it."
             self.queue.warn("job_untrusted", f"the waiting job {job.id} is not run. {cause}")
@@ -122,7 +122,7 @@ class Dispatcher:
                 self.queue.drop(job, "refused", cause)
             return None
         # One that has started has only lost its progress, and its folder keeps it from running twice.
-        return job if self._dry_run or (job.is_trusted and job.has_started) else self.queue.renew(job, plan)
+        return job if self._dry_run or (job.is_trusted and job.has_started) else self.queue.renew(job, spec)
 
     def _add(self, job: Job) -> Job | None:
         if self._dry_run:

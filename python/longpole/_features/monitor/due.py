@@ -14,7 +14,7 @@ from longpole._features.kernels import patience_within, time_limit_of
 from longpole._features.monitor.config.resource import Resource
 from longpole._features.monitor.config.scheduled_runs import ScheduledRun
 from longpole._features.monitor.jobs.ended import WEEK, EndedJob
-from longpole._features.monitor.jobs.job import VERSION, Job, Origin, Plan, new_job
+from longpole._features.monitor.jobs.job import VERSION, Job, Origin, Spec, new_job
 from longpole._features.monitor.options import SchedulerName
 from longpole._store import HUNG_SECONDS, Store
 from longpole._store.environment import default_resource
@@ -45,7 +45,7 @@ def store_for(scheduled_runs: Iterable[ScheduledRun], path: Path) -> Store:
 def job_for(
     scheduled: ScheduledRun, store: Path, origin: Origin, slot: float | None = None, note: str | None = None
 ) -> Job:
-    plan = Plan(
+    spec = Spec(
         version=VERSION,
         request=scheduled.request,
         subject=scheduled.subject,
@@ -56,13 +56,13 @@ def job_for(
         slot=slot,
         note=note,
     )
-    return new_job(store, plan)
+    return new_job(store, spec)
 
 
 def last_slots(ended: Iterable[EndedJob], jobs: Iterable[Job]) -> dict[Subject, float]:
     """When each subject was last due and got a job."""
-    plans: list[EndedJob | Plan] = [*ended, *(job.plan for job in jobs)]
-    slots = [(plan.slot, plan.subject) for plan in plans if plan.slot is not None]
+    specs: list[EndedJob | Spec] = [*ended, *(job.spec for job in jobs)]
+    slots = [(spec.slot, spec.subject) for spec in specs if spec.slot is not None]
     return {subject: slot for slot, subject in sorted(slots, key=lambda pair: pair[0])}
 
 
@@ -84,7 +84,7 @@ def due_jobs(
     store: Path,
 ) -> list[Job]:
     """Those that have waited longest come first. A subject whose last job is unfinished gets no other."""
-    busy, now = {job.plan.subject for job in unfinished}, time.time()
+    busy, now = {job.spec.subject for job in unfinished}, time.time()
     return [
         job_for(scheduled, store, "schedule", slot)
         for scheduled in sorted(scheduled_runs, key=lambda scheduled: last.get(scheduled.subject, 0.0))
@@ -99,7 +99,7 @@ class RemainingCaps:
     def __init__(self, resource: Resource, ended: Sequence[EndedJob], jobs: Sequence[Job]) -> None:
         self.resource = resource
         week = [job for job in ended if job.subject.resource == resource.name]
-        queued = [job for job in jobs if job.plan.resource.name == resource.name and job.progress.site]
+        queued = [job for job in jobs if job.spec.resource.name == resource.name and job.progress.site]
         self.used = sum(job.node_hours for job in week if job.collected > time.time() - WEEK)
         self._reserved = sum(job.most_node_hours for job in queued)
         self._queued = len(queued)
@@ -110,7 +110,7 @@ class RemainingCaps:
         if cap is None or self.used + job.most_node_hours <= cap:
             return None
         message = (
-            f"{job.plan.subject} is held back: it may take {format_number(job.most_node_hours)} "
+            f"{job.spec.subject} is held back: it may take {format_number(job.most_node_hours)} "
             f"node-hours, and {format_number(self.used)} of {cap:g} were used in the last 7 days."
         )
         return Caveat("node_hours_cap", message, "Raise max_node_hours_per_week, or lower its time_limit.")

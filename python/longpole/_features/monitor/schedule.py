@@ -111,13 +111,13 @@ def summary_of(job: Job | EndedJob) -> JobSummary:
     if isinstance(job, Job):
         return JobSummary(
             id=job.id,
-            subject=job.plan.subject,
-            origin=job.plan.origin,
-            scheduler=job.plan.resource.scheduler,
+            subject=job.spec.subject,
+            origin=job.spec.origin,
+            scheduler=job.spec.resource.scheduler,
             number=job.progress.number,
             state=job.progress.state,
             reason=job.progress.reason,
-            created=moment(job.plan.created),
+            created=moment(job.spec.created),
         )
     return JobSummary(
         id=job.id,

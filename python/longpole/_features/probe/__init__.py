@@ -3,7 +3,7 @@
 ``probe`` is the public function. Other packages can give an explicit cycle of steps instead::
 
     cycle = [Step("write", 2**20, 1)] * 8 + [Step("write", 2**20, 4)] * 2 + [Step("read", 2**20, 16)]
-    options = Options(duration=30.0, max_bytes=2**34, budget_is_goal=True, dry_run=False, force=False)
+    options = ParsedOptions(duration=30.0, max_bytes=2**34, budget_is_goal=True, dry_run=False, force=False)
     result = run_cycle(directory, cycle, out, options, progress=None)
 
 Each entry of the cycle is one round. The cycle repeats ``options.rounds`` times or, without that,
@@ -16,7 +16,7 @@ of their own, and take their blocks oldest first.
 To suit the cycle to a launcher, give a function in its place. It is called once, with the number of ranks,
 or with None if the requests will come from threads on this host::
 
-    run_cycle(directory, lambda ranks: [Step("write", 2**20, ranks or 16)], out, Options(launcher=launcher))
+    run_cycle(directory, lambda ranks: [Step("write", 2**20, ranks or 16)], out, options)
 
 With ``options.climb``, the cycle has each operation once, and the run chooses the levels of concurrency.
 
@@ -26,13 +26,13 @@ anything is measured. A run that fails raises ``ProbeError``, and one that is st
 """
 
 from longpole._features.probe.arguments import probe
-from longpole._features.probe.options import Climb, Options, Recording, Step
+from longpole._features.probe.options import Climb, ParsedOptions, Recording, Step
 from longpole._features.probe.result import Probe, ProbeError, ProbeInterrupted, Progress, StepSummary
 from longpole._features.probe.run import run_cycle
 
 __all__ = [
     "Climb",
-    "Options",
+    "ParsedOptions",
     "Probe",
     "ProbeError",
     "ProbeInterrupted",

@@ -20,7 +20,7 @@ from longpole._features.probe.options import (
     DATA_OPS,
     FILES,
     OPS,
-    Options,
+    ParsedOptions,
     Recording,
     Step,
 )
@@ -41,8 +41,8 @@ class MeasureOptions(LaunchOptions):
     dry_run: bool = switch("Show the plan and its budgets, and write nothing.")
     progress: Callable[[Progress], None] | None = None
 
-    def parsed(self, **more: Any) -> Options:
-        return Options(
+    def parsed(self, **more: Any) -> ParsedOptions:
+        return ParsedOptions(
             launcher=self.launcher,
             targets=several(self.targets),
             max_bytes=None if self.max_bytes is None else parse_size(self.max_bytes),
@@ -63,7 +63,7 @@ class RecordOptions(MeasureOptions):
     store: StrPath | None = option("DIR", "Record into this store.")
     resource: str | None = option("NAME", "Record under this cluster.  [default: Slurm's, or the host]")
 
-    def parsed(self, **more: Any) -> Options:
+    def parsed(self, **more: Any) -> ParsedOptions:
         data_set = None if self.data_set is None else parse_size(self.data_set)
         return super().parsed(read_from=several(self.read_from), data_set=data_set, **more)
 
@@ -89,7 +89,7 @@ class CycleOptions(MeasureOptions):
         "auto",
     )
 
-    def parsed(self, **more: Any) -> Options:
+    def parsed(self, **more: Any) -> ParsedOptions:
         rounds = None if self.rounds is None else _parse_count(str(self.rounds))
         duration = None if self.duration is None else parse_time(self.duration)
         return super().parsed(**{"rounds": rounds, "duration": duration, "bypass": self.bypass} | more)

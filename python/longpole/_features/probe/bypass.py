@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._features.probe.options import Options, Step
+from longpole._features.probe.options import ParsedOptions, Step
 from longpole._worker.directory_jobs import Survey
 
 _SECTOR = 512
 
 
-def choose_bypass(cycle: Sequence[Step], options: Options, survey: Survey) -> tuple[str, list[Caveat]]:
+def choose_bypass(cycle: Sequence[Step], options: ParsedOptions, survey: Survey) -> tuple[str, list[Caveat]]:
     cycle = [step for step in cycle if step.needs_bypass]
     if not cycle:
         return "none", []

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from longpole._base.errors import InputError
-from longpole._features.probe.options import Options, Step
+from longpole._features.probe.options import ParsedOptions, Step
 from longpole._worker.ranks import World
 
 _MOST_THREADS = 2**14
 
 
-def refuse_conflicts(cycle: Sequence[Step], options: Options, world: World | None) -> None:
+def refuse_conflicts(cycle: Sequence[Step], options: ParsedOptions, world: World | None) -> None:
     if not cycle:
         raise InputError("there is nothing to measure: give at least one operation, size and concurrency.")
     data = [step for step in cycle if step.moves_data]
@@ -36,7 +36,7 @@ def _with_ranks(cycle: Sequence[Step], world: World | None) -> Iterator[str]:
         yield f"--concurrency must be at most {_MOST_THREADS:,} on one host, not {highest:,}."
 
 
-def _with_files(data: Sequence[Step], options: Options) -> Iterator[str]:
+def _with_files(data: Sequence[Step], options: ParsedOptions) -> Iterator[str]:
     if options.bypass != "auto" and data and all(step.cache == "keep" for step in data):
         yield f"--bypass {options.bypass} contradicts --cache keep. Leave one out."
     if options.files == "fresh" and data and all(step.op == "read" for step in data):
@@ -47,7 +47,7 @@ def _with_files(data: Sequence[Step], options: Options) -> Iterator[str]:
         yield "with --back-to-back there are no rounds to share a fresh file in. Leave out --files fresh."
 
 
-def _with_existing_files(reads: Sequence[Step], options: Options) -> Iterator[str]:
+def _with_existing_files(reads: Sequence[Step], options: ParsedOptions) -> Iterator[str]:
     if not options.reads_existing_files:
         return
     flag = "--read-from" if options.read_from else "--data-set"
@@ -62,7 +62,7 @@ def _with_existing_files(reads: Sequence[Step], options: Options) -> Iterator[st
         yield f"{flag} reads whole requests with --api posix, without --shared-file or --stripe-count."
 
 
-def _with_mpiio(data: Sequence[Step], options: Options, world: World | None) -> Iterator[str]:
+def _with_mpiio(data: Sequence[Step], options: ParsedOptions, world: World | None) -> Iterator[str]:
     if all(step.api == "posix" for step in data):
         if options.hints:
             yield "--hint is for MPI-IO. Add --api mpiio or --api mpiio-collective."
@@ -75,12 +75,12 @@ def _with_mpiio(data: Sequence[Step], options: Options, world: World | None) -> 
         yield "under MPI-IO the ranks open and sync a shared file together, so leave out --back-to-back."
 
 
-def _with_layouts(data: Sequence[Step], options: Options) -> Iterator[str]:
+def _with_layouts(data: Sequence[Step], options: ParsedOptions) -> Iterator[str]:
     if options.hints_set_layout and any(step.native_stripes for step in data):
         yield "a --hint sets the layout, and so would --osts or --stripe-count. Leave one out."
 
 
-def _with_stripes(data: Sequence[Step], options: Options) -> Iterator[str]:
+def _with_stripes(data: Sequence[Step], options: ParsedOptions) -> Iterator[str]:
     if options.osts and not data:
         yield "--osts is for write and read. Other operations go to the metadata servers."
     if not (most := max((step.stripe_count or 0 for step in data if step.is_split), default=0)):

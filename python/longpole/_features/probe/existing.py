@@ -9,7 +9,7 @@ from pathlib import Path
 from longpole._base.errors import InputError
 from longpole._base.units import format_size, format_value
 from longpole._features.probe.layouts.placement import Placement
-from longpole._features.probe.options import Options, Step
+from longpole._features.probe.options import ParsedOptions, Step
 from longpole._worker.directory_jobs import Survey
 from longpole._worker.probe_jobs import Blocks, DataFile, Extent, FindData, KeepData
 from longpole._worker.session import WorkerSession
@@ -71,7 +71,7 @@ def _take(unread: dict[int, range], size: int, wanted: int) -> Blocks:
 
 
 def find_data(
-    session: WorkerSession, directory: Path, placement: Placement, options: Options, survey: Survey
+    session: WorkerSession, directory: Path, placement: Placement, options: ParsedOptions, survey: Survey
 ) -> ExistingData:
     """Writes what a data set lacks."""
     sizes = [step.size for step in placement.cycle if options.file_life(step) == "existing"]
@@ -106,7 +106,7 @@ def find_data(
     return ExistingData([files(one) for one in folders], sum(lacking), "data set")
 
 
-def _check_room(needed: int, options: Options, survey: Survey) -> None:
+def _check_room(needed: int, options: ParsedOptions, survey: Survey) -> None:
     if options.max_bytes is not None and needed >= options.max_bytes:
         raise InputError(f"the data set lacks {format_size(needed)}, which --max-bytes does not allow.")
     free = {place.device: place.free_bytes for place in survey.targets if place.free_bytes is not None}

@@ -9,7 +9,7 @@ from longpole._base.errors import InputError
 from longpole._base.units import format_size
 from longpole._features.probe.existing import ExistingData
 from longpole._features.probe.layouts.placement import Placement
-from longpole._features.probe.options import STREAMED, Options, Step
+from longpole._features.probe.options import STREAMED, ParsedOptions, Step
 from longpole._worker.directory_jobs import Survey
 from longpole._worker.probe_jobs import GROWTHS, FileKind
 from longpole._worker.ranks import World
@@ -69,7 +69,7 @@ def threads_for(steps: Iterable[Step], world: World | None) -> int:
     return max(-(-step.concurrency // processes[step.one_host]) for step in steps)
 
 
-def longest_file(step: Step, options: Options, ranks: int) -> int:
+def longest_file(step: Step, options: ParsedOptions, ranks: int) -> int:
     """No file of the step gets longer than this, however much room there is."""
     span = _READ_SPAN if (step.op, step.cache) == ("read", "bypass") else 0
     span = _growth_span(step) if step.habit in GROWTHS else span
@@ -78,7 +78,7 @@ def longest_file(step: Step, options: Options, ranks: int) -> int:
 
 def size_up(
     placement: Placement,
-    options: Options,
+    options: ParsedOptions,
     survey: Survey,
     world: World | None,
     bypass: str,
@@ -99,7 +99,7 @@ def size_up(
     return replace(footprint, buffer_bytes=max(needed for _, needed, _ in buffers))
 
 
-def _kind(step: Step, options: Options, targets: range, world: World | None, bypass: str) -> FileKind:
+def _kind(step: Step, options: ParsedOptions, targets: range, world: World | None, bypass: str) -> FileKind:
     life, shared = options.file_life(step), options.shared_file and step.moves_data and step.habit != STREAMED
     should_be_cold = (step.op == "read" and not options.rereads_own_files) or (
         step.op in ("read", "stat", "open", "chmod", "remove") and step.cache == "bypass"
@@ -126,7 +126,7 @@ def _kind(step: Step, options: Options, targets: range, world: World | None, byp
     )
 
 
-def _spare_bytes(cycle: Sequence[Step], options: Options, survey: Survey, least: Footprint) -> float:
+def _spare_bytes(cycle: Sequence[Step], options: ParsedOptions, survey: Survey, least: Footprint) -> float:
     rooms = [place.free_bytes - least.disk_bytes for place in survey.targets if place.free_bytes is not None]
     if options.max_bytes is not None:
         requested = (options.rounds or 1) * sum(step.round_bytes for step in cycle)
@@ -153,7 +153,7 @@ def _lengthen_read_files(
 
 
 def _with_blocks(
-    kinds: dict[Step, FileKind], cycle: Sequence[Step], data: ExistingData, options: Options
+    kinds: dict[Step, FileKind], cycle: Sequence[Step], data: ExistingData, options: ParsedOptions
 ) -> dict[Step, FileKind]:
     reads = [step for step in cycle if kinds[files_of(step)].life == "existing"]
     demands = Counter[Step]()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from longpole._features.probe.options import Options, Step
+from longpole._features.probe.options import ParsedOptions, Step
 from longpole._features.probe.result import Limits
 from longpole._process.launcher import Launcher
 from longpole._worker.directory_jobs import Survey
@@ -13,7 +13,7 @@ _OF_STEPS = ("op", "size", "concurrency", "api", "cache", "stripe_count", "strip
 
 
 def describe_run(
-    cycle: Sequence[Step], options: Options, survey: Survey, limits: Limits, bypass: str
+    cycle: Sequence[Step], options: ParsedOptions, survey: Survey, limits: Limits, bypass: str
 ) -> dict[str, str]:
     place, data = survey.targets[0], [step for step in cycle if step.moves_data]
     lives = _listing(options.file_life(step) for step in data or cycle)

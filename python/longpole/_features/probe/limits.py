@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from longpole._base.errors import InputError
 from longpole._base.units import format_size
 from longpole._features.probe.footprint import Footprint
-from longpole._features.probe.options import Options, Step
+from longpole._features.probe.options import ParsedOptions, Step
 from longpole._features.probe.result import Limits
 
 _GIB = 2**30
@@ -29,12 +29,12 @@ BASE_TIMEOUT = 60.0
 _SLOWEST_BYTES_PER_SECOND = 10e6
 
 
-def climb_max_written(options: Options) -> int:
+def climb_max_written(options: ParsedOptions) -> int:
     """The other half of a climb's bytes is for reads."""
     return _MOST_WRITTEN_IN_A_CLIMB if options.max_bytes is None else options.max_bytes // 2
 
 
-def choose_limits(cycle: Sequence[Step], options: Options, footprint: Footprint) -> Limits:
+def choose_limits(cycle: Sequence[Step], options: ParsedOptions, footprint: Footprint) -> Limits:
     if options.climb:
         rounds, duration = None, options.duration or _DEFAULT_DURATION
         max_bytes = options.max_bytes or 2 * climb_max_written(options)
@@ -61,7 +61,7 @@ def choose_limits(cycle: Sequence[Step], options: Options, footprint: Footprint)
 
 
 def _of_cycle(
-    cycle: Sequence[Step], options: Options, footprint: Footprint
+    cycle: Sequence[Step], options: ParsedOptions, footprint: Footprint
 ) -> tuple[int | None, float, int, int]:
     """The rounds, the duration, and the bytes to move and to write."""
     rounds, duration, max_bytes = options.rounds, options.duration, options.max_bytes

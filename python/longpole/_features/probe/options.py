@@ -121,7 +121,7 @@ class Climb:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class ParsedOptions:
     """As the arguments of ``probe``, in seconds and bytes. None leaves the choice to longpole."""
 
     rounds: int | None = None

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longpole._base.sample_file import cell, header_text
-from longpole._features.probe import climbing
+from longpole._features.probe.climb import planned_climbs
 from longpole._features.probe.existing import ExistingData
 from longpole._features.probe.footprint import Footprint, files_of, threads_for
 from longpole._features.probe.layouts.placement import SEVERAL, Target
 from longpole._features.probe.limits import UNLIMITED
-from longpole._features.probe.options import Options, Step
+from longpole._features.probe.options import ParsedOptions, Step
 from longpole._features.probe.result import Limits
 from longpole._models.memory import memory_time
 from longpole._worker.directory_jobs import Survey
@@ -29,7 +29,7 @@ _MOST_IN_A_CLIMB = 300_000
 @dataclass(frozen=True)
 class Plan:
     cycle: Sequence[Step]
-    options: Options
+    options: ParsedOptions
     targets: Sequence[Target]
     out: Path
     replaces_out: bool
@@ -73,7 +73,7 @@ class Plan:
             steps=[_for_worker(step, files[files_of(step)]) for step in steps],
             cycle=[steps[step] for step in self.cycle],
             cycles=limits.rounds,
-            climbs=climbing.for_worker(self.steps, climb, limits, self.footprint, world) if climb else [],
+            climbs=planned_climbs(self.steps, climb, limits, self.footprint, world) if climb else [],
             hints=options.hints,
             back_to_back=options.back_to_back,
             interval=nanoseconds(options.interval),

@@ -14,15 +14,15 @@ from longpole._base.files import absolute
 from longpole._base.results import Caveat
 from longpole._features.probe.bypass import choose_bypass
 from longpole._features.probe.caveats import about_places, about_run
-from longpole._features.probe.climbing import with_levels
+from longpole._features.probe.climb import with_levels
 from longpole._features.probe.conflicts import refuse_conflicts
+from longpole._features.probe.execute import measure
 from longpole._features.probe.existing import find_data
 from longpole._features.probe.footprint import size_up
 from longpole._features.probe.header import describe_ranks, describe_run
-from longpole._features.probe.layouts.placing import place_files
+from longpole._features.probe.layouts.choose import place_files
 from longpole._features.probe.limits import BASE_TIMEOUT, choose_limits, climb_max_written
-from longpole._features.probe.measuring import measure
-from longpole._features.probe.options import Options, Step
+from longpole._features.probe.options import ParsedOptions, Step
 from longpole._features.probe.plan import Plan
 from longpole._features.probe.result import Probe, ProbeError, ProbeInterrupted, Progress, StepSummary
 from longpole._process.signals import catch_stop_signals
@@ -39,7 +39,7 @@ def run_cycle(
     directory: str | os.PathLike[str],
     cycle: Cycle,
     out: str | os.PathLike[str],
-    options: Options,
+    options: ParsedOptions,
     progress: Callable[[Progress], None] | None = None,
 ) -> Probe:
     """Repeats ``cycle`` in ``directory``, one round for each entry, and saves the samples in ``out``."""
@@ -47,7 +47,7 @@ def run_cycle(
     run = partial(_run, absolute(directory), cycle, absolute(out), options, progress)
     if options.recording is None or options.dry_run:
         return run()
-    from longpole._features.probe.recording import (
+    from longpole._features.probe.record import (
         recorded,  # it needs numpy, which a plain probe does without
     )
 
@@ -55,7 +55,11 @@ def run_cycle(
 
 
 def _run(
-    directory: Path, cycle: Cycle, out: Path, options: Options, progress: Callable[[Progress], None] | None
+    directory: Path,
+    cycle: Cycle,
+    out: Path,
+    options: ParsedOptions,
+    progress: Callable[[Progress], None] | None,
 ) -> Probe:
     launcher, chosen = choose_launcher(options.launcher)
     with catch_stop_signals() as stop, WorkerSession(stop, options.timeout or BASE_TIMEOUT) as session:
@@ -83,7 +87,7 @@ def _may_replace(session: WorkerSession, out: Path, force: bool) -> bool:
 
 
 def _make_plan(
-    directory: Path, cycle: Cycle, out: Path, replaces: bool, options: Options, session: WorkerSession
+    directory: Path, cycle: Cycle, out: Path, replaces: bool, options: ParsedOptions, session: WorkerSession
 ) -> tuple[Plan, list[Caveat]]:
     launcher, world = session.ranks.launcher if session.ranks else None, session.world
     steps = list(cycle(len(world.ranks) if world else None) if callable(cycle) else cycle)

@@ -35,7 +35,7 @@ def bandwidth_over_time(runs: Mapping[str, Bandwidth], seconds: float) -> Figure
             middles = (np.arange(len(rates)) + 0.5) * bandwidth.interval * factor
             traces.append(line(run + name, middles, np.divide(rates, 2**20), colour, dash=dash))
     layout = {"xaxis": axis(f"time ({unit})"), "yaxis": axis("MiB/s") | {"rangemode": "tozero"}}
-    return Figure("Bandwidth over time", "All nodes together.", traces, layout)
+    return Figure("Bandwidth over time", "All tasks together.", traces, layout)
 
 
 def _time_by_rank(trace: TraceSummary) -> Figure:
@@ -63,7 +63,7 @@ def _critical_path(trace: TraceSummary) -> Figure:
         "base": numbers([leg.start * factor for leg in legs]),
         "x": numbers([(leg.end - leg.start) * factor for leg in legs]),
     }
-    nodes = axis("") | {"type": "category", "autorange": "reversed"}
+    tasks = axis("") | {"type": "category", "autorange": "reversed"}
     caption = "Its longest stretches. Only a change along this path shortens the run."
-    layout = {"barmode": "overlay", "xaxis": axis(f"time ({unit})"), "yaxis": nodes}
+    layout = {"barmode": "overlay", "xaxis": axis(f"time ({unit})"), "yaxis": tasks}
     return Figure("The critical path", caption, [bars], layout)

@@ -51,9 +51,9 @@ class CriticalPath(Result):
     compute_seconds: float
     io_seconds: float
     waiting_seconds: float
-    """Waits with no known cause. The path leaves a node at any other."""
+    """Waits with no known cause. The path leaves a task at any other."""
     legs: tuple[Leg, ...]
-    """Its stretches on one node, in order. Only the 100 longest are listed."""
+    """Its stretches on one task, in order. Only the 100 longest are listed."""
 
 
 @dataclass(frozen=True)

@@ -61,9 +61,9 @@ def _findings(trace: TraceSummary) -> Iterator[str]:
     total = sum(parts.values()) or 1.0
     shares = [f"{percent(time / total)} {name}" for name, time in parts.items() if time]
     yield f"The critical path is {', '.join(shares) or 'empty'}."
-    nodes = [node for node, _ in groupby(leg.node for leg in path.legs if leg.end - leg.start > total / 200)]
-    if 1 < len(nodes) <= _NAMED_LEGS:
-        yield f"It runs through {' → '.join(nodes)}."
+    tasks = [task for task, _ in groupby(leg.node for leg in path.legs if leg.end - leg.start > total / 200)]
+    if 1 < len(tasks) <= _NAMED_LEGS:
+        yield f"It runs through {' → '.join(tasks)}."
     elif len(trace.ranks) > 1:
         most = max(trace.ranks, key=lambda rank: rank.critical_seconds)
         yield f"{percent(most.critical_seconds / total)} of it lies on {most.name}."

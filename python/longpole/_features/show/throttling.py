@@ -11,7 +11,7 @@ class ThrottledRun(Result):
     node: str
     every: int
     holds: int
-    """The calls that were held until all other nodes had blocked."""
+    """The calls that were held until all other tasks had blocked."""
     seconds: float
 
 
@@ -28,7 +28,7 @@ class Throttling(Result):
     """The finest period that was used."""
     runs: tuple[ThrottledRun, ...]
     candidates: int
-    """The nodes that could be throttled."""
+    """The tasks that could be throttled."""
     barriers: int
     differences: int
     """The most calls by which a run differed from the first."""

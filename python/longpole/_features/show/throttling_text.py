@@ -8,11 +8,11 @@ from longpole._features.show.throttling import Throttling
 def account(throttling: Throttling) -> str:
     runs = throttling.runs
     if not runs:
-        return "There was nothing to throttle: no node does I/O beside another."
+        return "There was nothing to throttle: no task does I/O beside another."
     calls = "every call" if throttling.every == 1 else f"one call in {throttling.every:,}"
     took = format_value(sum(run.seconds for run in runs), "s")
     sentences = [
-        f"Throttled {len({run.node for run in runs})} of {counted(throttling.candidates, 'node')} with I/O, "
+        f"Throttled {len({run.node for run in runs})} of {counted(throttling.candidates, 'task')} with I/O, "
         f"holding {calls}, in {counted(len(runs), 'run')} and {took}."
     ]
     if throttling.barriers:

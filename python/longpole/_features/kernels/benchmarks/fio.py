@@ -7,7 +7,7 @@ from statistics import fmean
 
 from longpole._base.runs import Metric, Run
 from longpole._features.kernels.benchmark import Benchmark, Recipe
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 from longpole._features.kernels.parameters import count, size, takes
 from longpole._inputs import parse_output
 
@@ -46,13 +46,13 @@ class Fio(Benchmark):
     def ranks_for(self, nodes: int, offered: int) -> int:
         return nodes
 
-    def recipe(self, job: Job) -> Recipe:
-        length = max(job.number("size"), 2**20)
-        common = f"--output-format=json --ioengine=psync --size={length} --direct={job.direct:d}"
+    def recipe(self, case: Case) -> Recipe:
+        length = max(case.number("size"), 2**20)
+        common = f"--output-format=json --ioengine=psync --size={length} --direct={case.direct:d}"
         phases = " ".join(f"--name={name} --stonewall {options}" for name, options in _PHASES.items())
-        options = f"{common} --verify_state_save=0 {phases}".format(visited=job.number("requests") * 4096)
-        command = ["/bin/sh", "-c", _ON_EACH_NODE.replace("\n", "; "), job.program, *options.split()]
-        return Recipe(command, disk_bytes=job.nodes * length)
+        options = f"{common} --verify_state_save=0 {phases}".format(visited=case.number("requests") * 4096)
+        command = ["/bin/sh", "-c", _ON_EACH_NODE.replace("\n", "; "), case.program, *options.split()]
+        return Recipe(command, disk_bytes=case.nodes * length)
 
     def tidy(self, stdout: str) -> str:
         nodes: dict[str, list[str]] = {}
@@ -61,7 +61,7 @@ class Fio(Benchmark):
             nodes.setdefault(mark[0] if mark else "", []).append(line[mark.end() if mark else 0 :])
         return "".join(line for _, lines in sorted(nodes.items()) for line in lines)
 
-    def parse(self, job: Job, output: str) -> Run | None:
+    def parse(self, case: Case, output: str) -> Run | None:
         runs = [run for report in _reports(output) for run in parse_output(report, self.name)]
         if not runs or any(run.status != "ok" for run in runs):
             return next((run for run in runs if run.status != "ok"), None)
@@ -70,10 +70,10 @@ class Fio(Benchmark):
             alike.setdefault(metric.name, []).append(metric)
         return replace(runs[0], metrics=tuple(map(_over_nodes, alike.values())))
 
-    def flaw(self, job: Job, output: str) -> str | None:
+    def flaw(self, case: Case, output: str) -> str | None:
         phases = [phase for report in _reports(output) for phase in json.loads(report)["jobs"]]
-        if len(phases) != job.nodes * len(_PHASES):
-            return f"fio reported {len(phases)} phases, and not {job.nodes * len(_PHASES)}."
+        if len(phases) != case.nodes * len(_PHASES):
+            return f"fio reported {len(phases)} phases, and not {case.nodes * len(_PHASES)}."
         for phase in phases:
             if phase["error"] or not phase["read"]["io_bytes"] + phase["write"]["io_bytes"]:
                 return f"fio's phase {phase['jobname']} did not succeed."

@@ -4,7 +4,7 @@ import re
 
 from longpole._features.kernels.benchmark import Benchmark, Recipe
 from longpole._features.kernels.benchmarks import water
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 from longpole._features.kernels.parameters import count, takes
 
 _TOPOLOGY = """\
@@ -57,36 +57,36 @@ class Gromacs(Benchmark):
     parameters = takes(molecules=count(4000, quick=1000, least=1000), steps=count(5000, quick=100, least=100))
     world = r"^Using (\d+) MPI (?:process|thread)"
 
-    def programs(self, job: Job) -> tuple[str, ...]:
-        return ("gmx_mpi", "gmx_mpi_d", *(("gmx", "gmx_d") if job.nodes == 1 else ()))
+    def programs(self, case: Case) -> tuple[str, ...]:
+        return ("gmx_mpi", "gmx_mpi_d", *(("gmx", "gmx_d") if case.nodes == 1 else ()))
 
-    def is_launched(self, job: Job) -> bool:
+    def is_launched(self, case: Case) -> bool:
         """Under these two names its ranks are threads."""
-        return job.program.name not in ("gmx", "gmx_d")
+        return case.program.name not in ("gmx", "gmx_d")
 
-    def recipe(self, job: Job) -> Recipe:
+    def recipe(self, case: Case) -> Recipe:
         inputs = {
-            "conf.gro": _coordinates(_edge(job)),
-            "topol.top": _TOPOLOGY.format(molecules=_edge(job) ** 3),
-            "grompp.mdp": _SETTINGS.format(steps=job.number("steps")),
+            "conf.gro": _coordinates(_edge(case)),
+            "topol.top": _TOPOLOGY.format(molecules=_edge(case) ** 3),
+            "grompp.mdp": _SETTINGS.format(steps=case.number("steps")),
         }
-        threads = [] if self.is_launched(job) else ["-ntmpi", str(job.ranks)]
+        threads = [] if self.is_launched(case) else ["-ntmpi", str(case.ranks)]
         # Tuning would make one run's work differ from the next's.
-        command = [job.program, "mdrun", *threads, "-nb", "cpu", "-notunepme", "-noconfout"]
-        room = 2**20 + _edge(job) ** 3 * _BYTES_PER_MOLECULE
-        return Recipe(command, inputs, [job.program, "grompp"], report="md.log", disk_bytes=room)
+        command = [case.program, "mdrun", *threads, "-nb", "cpu", "-notunepme", "-noconfout"]
+        room = 2**20 + _edge(case) ** 3 * _BYTES_PER_MOLECULE
+        return Recipe(command, inputs, [case.program, "grompp"], report="md.log", disk_bytes=room)
 
-    def flaw(self, job: Job, output: str) -> str | None:
+    def flaw(self, case: Case, output: str) -> str | None:
         energies = _last_energies(output)
         if not {"Temperature", "Potential"} <= energies.keys():
             return "GROMACS printed no energies."
         return water.unlike_liquid(
-            "GROMACS", energies["Temperature"], energies["Potential"] / _edge(job) ** 3
+            "GROMACS", energies["Temperature"], energies["Potential"] / _edge(case) ** 3
         )
 
 
-def _edge(job: Job) -> int:
-    return water.edge_for(job.number("molecules") * job.ranks)
+def _edge(case: Case) -> int:
+    return water.edge_for(case.number("molecules") * case.ranks)
 
 
 def _coordinates(edge: int) -> str:

@@ -4,7 +4,7 @@ import math
 import re
 
 from longpole._features.kernels.benchmark import Benchmark, Recipe
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 from longpole._features.kernels.parameters import size, takes
 
 # HPCC reads the start of each line, by position.
@@ -56,14 +56,16 @@ class Hpcc(Benchmark):
     parameters = takes(memory=size("128MiB", quick="256KiB"))
     world = r"^CommWorldProcs=(\d+)"
 
-    def recipe(self, job: Job) -> Recipe:
-        widest = math.isqrt(job.number("memory") * job.ranks // 8)
+    def recipe(self, case: Case) -> Recipe:
+        widest = math.isqrt(case.number("memory") * case.ranks // 8)
         block = 128 if widest >= 2048 else 16
-        rows = max(count for count in range(1, math.isqrt(job.ranks) + 1) if job.ranks % count == 0)
-        text = _INPUT.format(order=widest // block * block, block=block, rows=rows, columns=job.ranks // rows)
-        return Recipe([job.program], {"hpccinf.txt": text}, report="hpccoutf.txt")
+        rows = max(count for count in range(1, math.isqrt(case.ranks) + 1) if case.ranks % count == 0)
+        text = _INPUT.format(
+            order=widest // block * block, block=block, rows=rows, columns=case.ranks // rows
+        )
+        return Recipe([case.program], {"hpccinf.txt": text}, report="hpccoutf.txt")
 
-    def flaw(self, job: Job, output: str) -> str | None:
+    def flaw(self, case: Case, output: str) -> str | None:
         if not re.search(r"^Success=1$", output, re.MULTILINE) or re.search(r"\bFAILED\b", output):
             return "HPCC's own checks of its results did not pass."
         return None

@@ -3,7 +3,7 @@
 import re
 
 from longpole._features.kernels.benchmark import Benchmark, Recipe
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 
 _TESTS = (
     "PingPong",
@@ -30,12 +30,12 @@ class Imb(Benchmark):
     def ranks_for(self, nodes: int, offered: int) -> int:
         return nodes if nodes > 1 else offered
 
-    def recipe(self, job: Job) -> Recipe:
-        largest_power, iterations = (12, 20) if job.quick else (22, 1000)
+    def recipe(self, case: Case) -> Recipe:
+        largest_power, iterations = (12, 20) if case.quick else (22, 1000)
         limits = ["-msglog", f"2:{largest_power}", "-iter", iterations, "-time", 2]
-        return Recipe([job.program, "-npmin", job.ranks, *limits, *_TESTS])
+        return Recipe([case.program, "-npmin", case.ranks, *limits, *_TESTS])
 
-    def flaw(self, job: Job, output: str) -> str | None:
+    def flaw(self, case: Case, output: str) -> str | None:
         done = re.findall(r"^# Benchmarking (\w+)", output, re.MULTILINE)
         if missing := [test for test in _TESTS if test not in done]:
             return f"IMB did not run {', '.join(missing)}."

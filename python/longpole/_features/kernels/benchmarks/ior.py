@@ -4,7 +4,7 @@ import re
 
 from longpole._base.errors import InputError
 from longpole._features.kernels.benchmark import Benchmark, Recipe
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 from longpole._features.kernels.parameters import choice, size, takes
 
 
@@ -26,31 +26,31 @@ class Ior(Benchmark):
     watched = r"(write|read)_(bandwidth|time|open_time|close_time)"
     world = r"^\s*(?:tasks\s+:|clients\s+=) (\d+)"
 
-    def check_request(self, job: Job) -> None:
-        if job.number("block") % job.number("transfer"):
+    def check_request(self, case: Case) -> None:
+        if case.number("block") % case.number("transfer"):
             raise InputError(
-                f"IOR's block of {job.settings['block']} is no multiple of its transfer of "
-                f"{job.settings['transfer']}."
+                f"IOR's block of {case.settings['block']} is no multiple of its transfer of "
+                f"{case.settings['transfer']}."
             )
 
-    def recipe(self, job: Job) -> Recipe:
-        api, per_rank = job.settings["api"].upper(), job.settings["files"] == "per-rank"
-        if not (job.shared or per_rank):
-            raise InputError(f"each node has its own {job.directory}, so they cannot share a file there.")
-        sizes = ["-b", job.number("block"), "-t", job.number("transfer")]
+    def recipe(self, case: Case) -> Recipe:
+        api, per_rank = case.settings["api"].upper(), case.settings["files"] == "per-rank"
+        if not (case.shared or per_rank):
+            raise InputError(f"each node has its own {case.directory}, so they cannot share a file there.")
+        sizes = ["-b", case.number("block"), "-t", case.number("transfer")]
         # The write includes its fsync, and is checked in a pass that is not timed.
         options = ["-w", "-e", "-W", *["-F"] * per_rank]
         # It reads only where this node's cache cannot answer, or the bandwidth would be that of memory.
-        if job.nodes > 1 and job.shared:
+        if case.nodes > 1 and case.shared:
             options += ["-r", "-C"]  # Another node reads the block back.
-        elif api == "POSIX" and job.direct:
+        elif api == "POSIX" and case.direct:
             options += ["-r", "--posix.odirect"]
         # Some file systems fail an open with O_CREAT while another node is creating the same file.
         existing = {"data": ""} if api == "POSIX" and not per_rank else {}
-        command = [job.program, "-a", api, *sizes, *options, *["-E"] * bool(existing), "-o", "data"]
-        return Recipe(command, existing, disk_bytes=job.ranks * job.number("block"))
+        command = [case.program, "-a", api, *sizes, *options, *["-E"] * bool(existing), "-o", "data"]
+        return Recipe(command, existing, disk_bytes=case.ranks * case.number("block"))
 
-    def flaw(self, job: Job, output: str) -> str | None:
+    def flaw(self, case: Case, output: str) -> str | None:
         if re.search(r"incorrect data|FAILED comparison", output, re.IGNORECASE):
             return "IOR did not read back what it had written."
         return None

@@ -4,7 +4,7 @@ import math
 import re
 
 from longpole._features.kernels.benchmark import Benchmark, Recipe
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 from longpole._features.kernels.parameters import count, takes
 
 _INPUT = """\
@@ -40,17 +40,17 @@ class Lammps(Benchmark):
     watched = r"timesteps_per_second|(loop|pair|neigh|comm)_time"
     world = r"with (\d+) MPI tasks"
 
-    def recipe(self, job: Job) -> Recipe:
-        text = _INPUT.format(cells=_cells(job), steps=job.number("steps"))
-        return Recipe([job.program, "-in", "melt.in", "-log", "none", "-nocite"], {"melt.in": text})
+    def recipe(self, case: Case) -> Recipe:
+        text = _INPUT.format(cells=_cells(case), steps=case.number("steps"))
+        return Recipe([case.program, "-in", "melt.in", "-log", "none", "-nocite"], {"melt.in": text})
 
-    def flaw(self, job: Job, output: str) -> str | None:
+    def flaw(self, case: Case, output: str) -> str | None:
         rows = _ROW.findall(output.partition("TotEng")[2].partition("Loop time")[0])
         if len(rows) < 2:
             return "LAMMPS printed no energies."
         (_, potential, first), (atoms, _, last) = rows[0], rows[-1]
-        if int(atoms) != 4 * _cells(job) ** 3:
-            return f"LAMMPS ended with {atoms} atoms of {4 * _cells(job) ** 3}."
+        if int(atoms) != 4 * _cells(case) ** 3:
+            return f"LAMMPS ended with {atoms} atoms of {4 * _cells(case) ** 3}."
         if not abs(float(potential) - _LATTICE_ENERGY) < 1e-4:
             return f"LAMMPS gave the crystal an energy of {potential}, and not {_LATTICE_ENERGY}."
         if not abs(float(last) - float(first)) < _LARGEST_DRIFT:
@@ -58,6 +58,6 @@ class Lammps(Benchmark):
         return None
 
 
-def _cells(job: Job) -> int:
+def _cells(case: Case) -> int:
     """Along one edge. A cell holds four atoms."""
-    return round(math.pow(job.number("atoms") * job.ranks / 4, 1 / 3))
+    return round(math.pow(case.number("atoms") * case.ranks / 4, 1 / 3))

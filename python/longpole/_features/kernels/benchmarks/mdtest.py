@@ -4,7 +4,7 @@ import re
 
 from longpole._base.errors import InputError
 from longpole._features.kernels.benchmark import Benchmark, Recipe
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 from longpole._features.kernels.parameters import choice, count, takes
 
 _BYTES_PER_ITEM = 4096
@@ -20,16 +20,18 @@ class Mdtest(Benchmark):
     variants = ({"directories": "per-rank"}, {"directories": "shared"})
     world = r"was launched with (\d+) total task"
 
-    def recipe(self, job: Job) -> Recipe:
-        if not job.shared:
-            raise InputError(f"each node has its own {job.directory}, so mdtest can use only one node there.")
-        options = ["-u"] * (job.settings["directories"] == "per-rank")
-        if job.nodes > 1:
-            options += ["-N", str(job.ranks // job.nodes)]  # Each phase on another node, past the caches.
-        command = [job.program, "-n", job.number("items"), *options, "-d", "tree"]
-        return Recipe(command, disk_bytes=job.ranks * job.number("items") * _BYTES_PER_ITEM)
+    def recipe(self, case: Case) -> Recipe:
+        if not case.shared:
+            raise InputError(
+                f"each node has its own {case.directory}, so mdtest can use only one node there."
+            )
+        options = ["-u"] * (case.settings["directories"] == "per-rank")
+        if case.nodes > 1:
+            options += ["-N", str(case.ranks // case.nodes)]  # Each phase on another node, past the caches.
+        command = [case.program, "-n", case.number("items"), *options, "-d", "tree"]
+        return Recipe(command, disk_bytes=case.ranks * case.number("items") * _BYTES_PER_ITEM)
 
-    def flaw(self, job: Job, output: str) -> str | None:
+    def flaw(self, case: Case, output: str) -> str | None:
         # mdtest only warns of an operation that failed, and counts it in the rate.
         if failure := re.search(r"WARNING: (.*(?:unable to|failed).*)", output, re.IGNORECASE):
             return f"Not all of mdtest's operations succeeded: {failure[1].strip()}"

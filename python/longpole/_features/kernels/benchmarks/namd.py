@@ -5,7 +5,7 @@ import re
 from longpole._base.errors import InputError
 from longpole._features.kernels.benchmark import Benchmark, Recipe
 from longpole._features.kernels.benchmarks import water
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 from longpole._features.kernels.parameters import choice, count, takes
 
 _CONFIGURATION = """\
@@ -67,38 +67,38 @@ class Namd(Benchmark):
     )
     world = r"^Info: Running on (\d+) processors"
 
-    def check_request(self, job: Job) -> None:
-        if job.nodes > 1 and not self.is_launched(job):
+    def check_request(self, case: Case) -> None:
+        if case.nodes > 1 and not self.is_launched(case):
             raise InputError("NAMD's multicore build runs on one node only.")
 
-    def is_launched(self, job: Job) -> bool:
-        return job.settings["build"] == "mpi"
+    def is_launched(self, case: Case) -> bool:
+        return case.settings["build"] == "mpi"
 
-    def recipe(self, job: Job) -> Recipe:
-        molecules, steps = _edge(job) ** 3, job.number("steps") // _STEPS_PER_CYCLE * _STEPS_PER_CYCLE
+    def recipe(self, case: Case) -> Recipe:
+        molecules, steps = _edge(case) ** 3, case.number("steps") // _STEPS_PER_CYCLE * _STEPS_PER_CYCLE
         inputs = {
             "water.namd": _CONFIGURATION.format(
-                length=f"{_edge(job) * water.LIQUID_SPACING:.3f}", steps=steps
+                length=f"{_edge(case) * water.LIQUID_SPACING:.3f}", steps=steps
             ),
             "water.prm": _FORCE_FIELD,
             "water.psf": _structure(molecules),
             "water.pdb": _coordinates(molecules),
         }
-        threads = [] if self.is_launched(job) else [f"+p{job.ranks}"]
+        threads = [] if self.is_launched(case) else [f"+p{case.ranks}"]
         room = 2**20 + molecules * _BYTES_PER_MOLECULE
-        return Recipe([job.program, *threads, "water.namd"], inputs, disk_bytes=room)
+        return Recipe([case.program, *threads, "water.namd"], inputs, disk_bytes=room)
 
-    def flaw(self, job: Job, output: str) -> str | None:
+    def flaw(self, case: Case, output: str) -> str | None:
         titles, rows = (re.findall(rf"^{key}: (.*)", output, re.MULTILINE) for key in ("ETITLE", "ENERGY"))
         last = dict(zip(titles[-1].split(), rows[-1].split(), strict=False)) if titles and rows else {}
         if not {"TEMP", "POTENTIAL"} <= last.keys():
             return "NAMD printed no energies."
-        potential = float(last["POTENTIAL"]) * _KILOJOULES_PER_KILOCALORIE / _edge(job) ** 3
+        potential = float(last["POTENTIAL"]) * _KILOJOULES_PER_KILOCALORIE / _edge(case) ** 3
         return water.unlike_liquid("NAMD", float(last["TEMP"]), potential)
 
 
-def _edge(job: Job) -> int:
-    return water.edge_for(job.number("molecules") * job.ranks)
+def _edge(case: Case) -> int:
+    return water.edge_for(case.number("molecules") * case.ranks)
 
 
 def _residue(index: int) -> tuple[str, int]:

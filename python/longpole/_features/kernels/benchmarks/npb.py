@@ -5,7 +5,7 @@ import re
 
 from longpole._base.errors import InputError
 from longpole._features.kernels.benchmark import Benchmark, Recipe
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 from longpole._features.kernels.parameters import choice, takes
 
 _ON_SQUARES = ("bt", "sp")
@@ -21,27 +21,27 @@ class Npb(Benchmark):
     )
     world = r"^ *Total (?:number of )?processes *[=:] *(\d+)"
 
-    def programs(self, job: Job) -> tuple[str, ...]:
+    def programs(self, case: Case) -> tuple[str, ...]:
         """Before version 3.4 the number of ranks was compiled in as well."""
-        size = job.settings["size"]
+        size = case.settings["size"]
         if size == "auto":
-            size = "B" if job.ranks < 8 else "C" if job.ranks < 128 else "D"
-        return tuple(f"{job.settings['test']}.{size}.{ending}" for ending in ("x", job.ranks))
+            size = "B" if case.ranks < 8 else "C" if case.ranks < 128 else "D"
+        return tuple(f"{case.settings['test']}.{size}.{ending}" for ending in ("x", case.ranks))
 
     def ranks_for(self, nodes: int, offered: int) -> int:
         if nodes.bit_count() != 1:
             raise InputError(f"NPB needs a power of two of nodes, and not {nodes}.")
         return 1 << offered.bit_length() - 1
 
-    def check_request(self, job: Job) -> None:
-        if job.settings["test"] in _ON_SQUARES and math.isqrt(job.ranks) ** 2 != job.ranks:
+    def check_request(self, case: Case) -> None:
+        if case.settings["test"] in _ON_SQUARES and math.isqrt(case.ranks) ** 2 != case.ranks:
             raise InputError(
-                f"NPB's {job.settings['test']} needs 1, 4, 16, 64... ranks, and not {job.ranks}."
+                f"NPB's {case.settings['test']} needs 1, 4, 16, 64... ranks, and not {case.ranks}."
             )
 
-    def recipe(self, job: Job) -> Recipe:
-        return Recipe([job.program])
+    def recipe(self, case: Case) -> Recipe:
+        return Recipe([case.program])
 
-    def flaw(self, job: Job, output: str) -> str | None:
+    def flaw(self, case: Case, output: str) -> str | None:
         verified = re.search(r"Verification *= *SUCCESSFUL", output)
         return None if verified else "NPB's verification of its result did not succeed."

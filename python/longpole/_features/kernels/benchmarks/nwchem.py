@@ -6,7 +6,7 @@ import re
 
 from longpole._features.kernels.benchmark import Benchmark, Recipe
 from longpole._features.kernels.benchmarks import water
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 
 _INPUT = """\
 start water
@@ -39,28 +39,28 @@ class NwChem(Benchmark):
     executables = ("nwchem", "nwchem.openmpi", "nwchem.mpich")
     world = r"^ *nproc *= *(\d+)"
 
-    def recipe(self, job: Job) -> Recipe:
+    def recipe(self, case: Case) -> Recipe:
         atoms = [
             f"  {element} {x:.6f} {y:.6f} {z:.6f}"
-            for molecule in water.grid(_molecules(job), _SPACING)
+            for molecule in water.grid(_molecules(case), _SPACING)
             for element, (x, y, z) in zip("OHH", molecule, strict=True)
         ]
-        text = _INPUT.format(atoms="\n".join(atoms), basis=(_QUICK if job.quick else _FULL)[0])
+        text = _INPUT.format(atoms="\n".join(atoms), basis=(_QUICK if case.quick else _FULL)[0])
         # Debian's Open MPI turns off pt2pt, without which NWChem's one-sided messages cannot cross TCP.
-        is_debian = job.program.name == "nwchem.openmpi" and "OMPI_MCA_osc" not in os.environ
-        setting = ["env", "OMPI_MCA_osc=^ucx"] if is_debian and job.nodes > 1 else []
-        return Recipe([*setting, job.program, "water.nw"], {"water.nw": text}, disk_bytes=None)
+        is_debian = case.program.name == "nwchem.openmpi" and "OMPI_MCA_osc" not in os.environ
+        setting = ["env", "OMPI_MCA_osc=^ucx"] if is_debian and case.nodes > 1 else []
+        return Recipe([*setting, case.program, "water.nw"], {"water.nw": text}, disk_bytes=None)
 
-    def flaw(self, job: Job, output: str) -> str | None:
+    def flaw(self, case: Case, output: str) -> str | None:
         found = re.search(r"Total MP2 energy:? +(-?\d+\.\d+)", output)
         if not found:
             return "NWChem printed no MP2 energy."
-        each, known = float(found[1]) / _molecules(job), (_QUICK if job.quick else _FULL)[1]
+        each, known = float(found[1]) / _molecules(case), (_QUICK if case.quick else _FULL)[1]
         if abs(each - known) > _TOLERANCE:
             return f"NWChem gave each molecule an energy of {each:.5f} hartree, and not {known}."
         return None
 
 
-def _molecules(job: Job) -> int:
+def _molecules(case: Case) -> int:
     """The work grows about as their fourth power."""
-    return min(job.nodes, 4) if job.quick else round(4 * math.pow(job.ranks, 1 / 4))
+    return min(case.nodes, 4) if case.quick else round(4 * math.pow(case.ranks, 1 / 4))

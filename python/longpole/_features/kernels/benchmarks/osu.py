@@ -4,7 +4,7 @@ import re
 
 from longpole._base.errors import InputError
 from longpole._features.kernels.benchmark import Benchmark, Recipe
-from longpole._features.kernels.kernel import Job
+from longpole._features.kernels.kernel import Case
 from longpole._features.kernels.parameters import choice, takes
 
 _PAIRS = ("latency", "bw", "bibw")
@@ -22,22 +22,22 @@ class Osu(Benchmark):
     least_ranks = 2
     watched = r".*_(8B|1KiB|64KiB|1MiB)"
 
-    def programs(self, job: Job) -> tuple[str, ...]:
-        return (f"osu_{job.settings['test']}",)
+    def programs(self, case: Case) -> tuple[str, ...]:
+        return (f"osu_{case.settings['test']}",)
 
     def ranks_for(self, nodes: int, offered: int) -> int:
         return max(nodes, 2)
 
-    def check_request(self, job: Job) -> None:
-        if job.settings["test"] in _PAIRS and job.nodes > 2:
+    def check_request(self, case: Case) -> None:
+        if case.settings["test"] in _PAIRS and case.nodes > 2:
             raise InputError(
-                f"osu_{job.settings['test']} needs one node or two. For more, try test=allreduce."
+                f"osu_{case.settings['test']} needs one node or two. For more, try test=allreduce."
             )
 
-    def recipe(self, job: Job) -> Recipe:
-        return Recipe([job.program, *(["-i", "4", "-x", "1"] if job.quick else [])])
+    def recipe(self, case: Case) -> Recipe:
+        return Recipe([case.program, *(["-i", "4", "-x", "1"] if case.quick else [])])
 
-    def flaw(self, job: Job, output: str) -> str | None:
+    def flaw(self, case: Case, output: str) -> str | None:
         rows = {
             int(size): float(value) for size, value in re.findall(r"^(\d+) +(\d+\.\d+)", output, re.MULTILINE)
         }

@@ -1,1 +1,1 @@
-"""A job from its plan to its stored run."""
+"""A job from its spec to its stored run."""

@@ -20,7 +20,7 @@ _HUNG_SECONDS = 10.0
 
 def collect(store: Store, job: Job, outcome: Outcome, status: Status) -> EndedJob:
     """Each step may be repeated after a crash, and the folder goes last."""
-    saved, mask = saved_entry(job.folder), job.plan.mask()
+    saved, mask = saved_entry(job.folder), job.spec.mask()
     log = mask.message(job.text(LOG)[-_LOG_CHARACTERS:])
     status = replace(status, reason=status.reason and mask.message(status.reason))
     if saved and saved.run.status != "failed":
@@ -45,12 +45,12 @@ def close(
 ) -> EndedJob:
     ended = EndedJob(
         id=job.id,
-        subject=job.plan.subject,
-        origin=job.plan.origin,
-        scheduler=job.plan.resource.scheduler,
+        subject=job.spec.subject,
+        origin=job.spec.origin,
+        scheduler=job.spec.resource.scheduler,
         number=number,
-        slot=job.plan.slot,
-        created=job.plan.created,
+        slot=job.spec.slot,
+        created=job.spec.created,
         collected=time.time(),
         outcome=outcome,
         cause=cause,
@@ -63,7 +63,7 @@ def close(
 
 
 def _failure(job: Job, saved: Entry | None, outcome: Outcome, status: Status, log: str) -> Entry:
-    cause, directory = status.reason or "", job.plan.request.directory
+    cause, directory = status.reason or "", job.spec.request.directory
     # Its setup may have touched the directory, before the kernel could find out.
     if outcome == "timed_out" and directory and not answers(directory, _HUNG_SECONDS):
         cause += f" {HungError(directory, _HUNG_SECONDS)}"
@@ -74,7 +74,7 @@ def _failure(job: Job, saved: Entry | None, outcome: Outcome, status: Status, lo
     if outcome in ("completed", "failed", "lost"):
         cause += f" It left no result{_log_excerpt(job, log)}"
     began = datetime.fromtimestamp(status.started or job.progress.submitted or time.time(), timezone.utc)
-    subject = job.plan.subject
+    subject = job.spec.subject
     return Entry(Run(subject.kernel, "failed", (), subject, began, cause, node_list=status.nodes))
 
 
@@ -95,4 +95,4 @@ def _seconds(job: Job, run: Run, status: Status) -> float:
     if status.seconds is not None:
         return status.seconds
     walls = (metric.value for metric in run.metrics if metric.name == "wall_time")
-    return next(walls, job.plan.time_limit if job.has_started else 0.0)
+    return next(walls, job.spec.time_limit if job.has_started else 0.0)

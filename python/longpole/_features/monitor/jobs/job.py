@@ -30,7 +30,7 @@ from longpole._features.monitor.jobs.folder import PRIVATE, read_file, write_fil
 from longpole._features.monitor.mask import Mask
 
 VERSION = 1
-PLAN, PUBLIC_PLAN, PROGRESS = "job.json", "public.json", "progress.json"
+SPEC, PUBLIC_SPEC, PROGRESS = "job.json", "public.json", "progress.json"
 LOG, STARTED, RESULT = "log.txt", "started", "result"
 NOT_RUN = (
     "error: another user could have changed the job's folder, so it was not run. "
@@ -40,7 +40,7 @@ NOT_RUN = (
 Origin = Literal["schedule", "burst", "manual"]
 
 
-class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Spec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     version: int
     request: Request
     subject: Subject
@@ -53,7 +53,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """When it was due, if it is scheduled."""
     note: str | None = None
 
-    def public(self) -> "Plan":
+    def public(self) -> "Spec":
         resource = msgspec.structs.replace(self.resource, setup=(), sbatch_options=(), launcher=None)
         return msgspec.structs.replace(self, request=Request(kernel=self.request.kernel), resource=resource)
 
@@ -84,28 +84,28 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
 @dataclass(eq=False)
 class Job:
     folder: Path
-    plan: Plan
+    spec: Spec
     progress: Progress
     is_mine: bool = True
     """Another user's job is counted and shown, but left to that user's ticks."""
     is_trusted: bool = True
-    """No other user can have changed its plan or its progress."""
+    """No other user can have changed its spec or its progress."""
 
     @classmethod
-    def planned(cls, folder: Path) -> "Job":
+    def without_progress(cls, folder: Path) -> "Job":
         """Without its progress, which another host may be replacing."""
         try:
-            text, is_trusted = read_file(folder, PLAN)
+            text, is_trusted = read_file(folder, SPEC)
         except PermissionError:
-            text, is_trusted = read_file(folder, PUBLIC_PLAN).data, False
-        plan = msgspec.json.decode(text, type=Plan)
-        if plan.version > VERSION:
+            text, is_trusted = read_file(folder, PUBLIC_SPEC).data, False
+        spec = msgspec.json.decode(text, type=Spec)
+        if spec.version > VERSION:
             raise msgspec.ValidationError("a newer longpole wrote it")
-        return cls(folder, plan, Progress(), folder.lstat().st_uid == os.getuid(), is_trusted)
+        return cls(folder, spec, Progress(), folder.lstat().st_uid == os.getuid(), is_trusted)
 
     @classmethod
     def read(cls, folder: Path) -> "Job":
-        job = cls.planned(folder)
+        job = cls.without_progress(folder)
         # If a power cut has emptied it, the job is submitted again, and that copy sees that it has started.
         with suppress(FileNotFoundError, msgspec.DecodeError):
             text, is_trusted = read_file(folder, PROGRESS)
@@ -133,11 +133,11 @@ class Job:
 
     @property
     def nodes(self) -> int:
-        return self.plan.subject.nodes or 1
+        return self.spec.subject.nodes or 1
 
     @property
     def most_node_hours(self) -> float:
-        return self.nodes * self.plan.time_limit / 3600
+        return self.nodes * self.spec.time_limit / 3600
 
     def text(self, name: str, trusted: bool = False) -> str:
         """Empty if it is missing or closed to us, or if it must be ``trusted`` and is not."""
@@ -160,12 +160,12 @@ class Job:
         shutil.rmtree(hidden, ignore_errors=True)
 
 
-def new_job(store: Path, plan: Plan) -> Job:
+def new_job(store: Path, spec: Spec) -> Job:
     """Not yet saved. A scheduled job is named by its subject and slot, so there can be only one."""
-    unique = secrets.token_hex() if plan.slot is None else f"{plan.subject} {plan.slot}"
-    stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime(plan.slot or plan.created))
+    unique = secrets.token_hex() if spec.slot is None else f"{spec.subject} {spec.slot}"
+    stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime(spec.slot or spec.created))
     name = f"{stamp}-{hashlib.sha256(unique.encode()).hexdigest()[:10]}"
-    return Job(store.absolute() / "jobs" / name, plan, Progress())
+    return Job(store.absolute() / "jobs" / name, spec, Progress())
 
 
 def save(job: Job, replacing: Job | None = None) -> bool:
@@ -173,8 +173,8 @@ def save(job: Job, replacing: Job | None = None) -> bool:
     draft = _hidden_in(job.folder.parent)
     draft.mkdir(mode=0o755, parents=True)
     try:
-        write_file(draft, PLAN, msgspec.json.encode(job.plan), PRIVATE)
-        write_file(draft, PUBLIC_PLAN, msgspec.json.encode(job.plan.public()))
+        write_file(draft, SPEC, msgspec.json.encode(job.spec), PRIVATE)
+        write_file(draft, PUBLIC_SPEC, msgspec.json.encode(job.spec.public()))
         write_file(draft, LOG, b"", PRIVATE)
         if replacing:
             replacing.remove()
@@ -197,7 +197,7 @@ def unfinished_jobs(store: Path) -> tuple[list[Job], list[Caveat]]:
             if folder.exists():
                 message = f"the job in {folder} is left alone: {error}."
                 warnings.append(Caveat("job_unreadable", message, "Remove that folder to forget it."))
-    return sorted(jobs, key=lambda job: job.plan.created), warnings
+    return sorted(jobs, key=lambda job: job.spec.created), warnings
 
 
 def sweep(store: Path) -> None:

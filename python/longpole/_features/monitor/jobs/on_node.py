@@ -31,26 +31,26 @@ def saved_entry(folder: Path) -> Entry | None:
 
 def labelled(entry: Entry, job: Job, number: str | None) -> Entry:
     """The identity makes it one run, whoever stores it and however often."""
-    scheduler, note = job.plan.resource.scheduler, job.plan.note
+    scheduler, note = job.spec.resource.scheduler, job.spec.note
     source = f"Slurm job {number}" if number and scheduler == "slurm" else f"job {job.id}"
     run = replace(entry.run, source=source, notes=(*entry.run.notes, *filter(None, [note])))
     return Entry(run, entry.files, f"job {job.id}")
 
 
 def main(folder: Path) -> None:
-    job = Job.planned(folder)
+    job = Job.without_progress(folder)
     if not job.is_trusted:
         sys.exit(NOT_RUN)
-    number = os.environ.get("SLURM_JOB_ID", "") if job.plan.resource.scheduler == "slurm" else ""
+    number = os.environ.get("SLURM_JOB_ID", "") if job.spec.resource.scheduler == "slurm" else ""
     try:
         with open_file(folder, STARTED, "xb") as started:
             started.write(number.encode())
     except FileExistsError:
         sys.exit("Another copy of this job has already started.")
-    request = job.plan.request
+    request = job.spec.request
     if request.directory is None and request.nodes > 1:
         request = msgspec.structs.replace(request, directory=str(folder))  # which all its nodes can see
-    entry = _masked(execute(request), job.plan.mask(os.environ))
+    entry = _masked(execute(request), job.spec.mask(os.environ))
     with catch_stop_signals():
         _save(entry, folder)
         # A failed run waits to be collected, since the scheduler may know its cause better.

@@ -11,7 +11,7 @@ from longpole._base.results import Caveat
 from longpole._base.units import format_value
 from longpole._features.monitor.jobs import collect
 from longpole._features.monitor.jobs.ended import EndedJob
-from longpole._features.monitor.jobs.job import Job, Plan, Progress, save, sweep, unfinished_jobs
+from longpole._features.monitor.jobs.job import Job, Progress, Spec, save, sweep, unfinished_jobs
 from longpole._features.monitor.jobs.on_node import saved_entry
 from longpole._features.monitor.options import SchedulerName
 from longpole._features.monitor.schedulers.interface import Outcome, Refused, Scheduler, Status, Unreachable
@@ -64,15 +64,15 @@ class Queue:
             self.jobs.append(job)
         return saved
 
-    def renew(self, job: Job, plan: Plan) -> Job:
+    def renew(self, job: Job, spec: Spec) -> Job:
         """The waiting job in a new folder, which holds nothing that anyone else has put there."""
-        save(fresh := Job(job.folder, plan, Progress()), replacing=job)
+        save(fresh := Job(job.folder, spec, Progress()), replacing=job)
         self.jobs[self.jobs.index(job)] = fresh
         return fresh
 
     def submit(self, job: Job) -> None:
         """A job that could not be delivered stays, for the next turn."""
-        with self._asking(job.plan.resource.scheduler) as scheduler:
+        with self._asking(job.spec.resource.scheduler) as scheduler:
             site = scheduler.site
             job.update(state="queued", reason=None, site=site, submitted=time.time())
             try:
@@ -85,7 +85,7 @@ class Queue:
     def follow(self) -> None:
         """Asks about every submitted job, and collects those that have ended."""
         for job in [job for job in self.jobs if not job.progress.site and _has_waited_too_long(job)]:
-            cause = f"It could not be submitted within max_wait, {job.plan.resource.max_wait}."
+            cause = f"It could not be submitted within max_wait, {job.spec.resource.max_wait}."
             self.drop(job, "expired", cause)
         for job, status in self._statuses(self.jobs):
             if status.state in get_args(Outcome):
@@ -109,7 +109,7 @@ class Queue:
 
     def _stop(self, job: Job, only_if_queued: bool = False) -> None:
         if job.is_trusted:  # or its number could be that of any job or process of ours
-            with self._asking(job.plan.resource.scheduler) as scheduler:
+            with self._asking(job.spec.resource.scheduler) as scheduler:
                 scheduler.cancel(job, only_if_queued)
 
     def forget(self, job: Job) -> None:
@@ -128,7 +128,7 @@ class Queue:
     def wait_for_any(self, jobs: Sequence[Job], seen: Callable[[Job], None] | None = None) -> bool:
         """Outside a turn. Returns when one may have ended, or False if none can be followed from here."""
         began = time.monotonic()
-        longest = min(self._schedulers[job.plan.resource.scheduler].longest_pause for job in jobs)
+        longest = min(self._schedulers[job.spec.resource.scheduler].longest_pause for job in jobs)
         while True:
             asked = time.monotonic()
             pause = max(_SHORTEST_PAUSE, min(longest, (asked - began) / 5))
@@ -143,7 +143,7 @@ class Queue:
                     return True
                 if seen:
                     progress = replace(job.progress, state=status.state, reason=status.reason)
-                    seen(Job(job.folder, job.plan, progress))
+                    seen(Job(job.folder, job.spec, progress))
             if not statuses and not self.silent:
                 return False
 
@@ -151,7 +151,7 @@ class Queue:
         submitted = [job for job in jobs if job.progress.site]
         found = [(job, Status("elsewhere")) for job in submitted if not job.is_mine]
         for name in self._schedulers:
-            if own := [job for job in submitted if job.is_mine and job.plan.resource.scheduler == name]:
+            if own := [job for job in submitted if job.is_mine and job.spec.resource.scheduler == name]:
                 with self._asking(name) as scheduler:
                     found += zip(own, scheduler.statuses(own), strict=True)
         return found
@@ -169,7 +169,7 @@ class Queue:
         outcome = cast(Outcome, status.state)
         if outcome in ("completed", "lost") and not job.has_result:
             job.update(missed=job.progress.missed or time.time())
-            settling_time = self._schedulers[job.plan.resource.scheduler].settling_time
+            settling_time = self._schedulers[job.spec.resource.scheduler].settling_time
             if time.time() < (job.progress.missed or 0) + settling_time:
                 return
         if job.progress.given_up and not job.has_started:
@@ -182,20 +182,20 @@ class Queue:
     def _check_patience(self, job: Job) -> None:
         if job.progress.state == "queued" and _has_waited_too_long(job):
             reason = f" ({job.progress.reason})" if job.progress.reason else ""
-            waited = job.plan.resource.max_wait
+            waited = job.spec.resource.max_wait
             job.update(given_up=f"The job was cancelled after max_wait, {waited}, in the queue{reason}.")
             self._stop(job, only_if_queued=True)
 
     def _check_age(self, job: Job) -> None:
         """A job that nobody follows any more must not hold up its series for ever."""
-        longest = job.plan.resource.patience + job.plan.time_limit
+        longest = job.spec.resource.patience + job.spec.time_limit
         if time.time() > (job.progress.submitted or 0) + longest:
             reason = f"The job was submitted at {job.progress.site} over {format_value(longest, 's')} ago."
             self._collect(job, "lost", Status("lost", job.number, reason))
 
 
 def _has_waited_too_long(job: Job) -> bool:
-    return time.time() > (job.progress.submitted or job.plan.created) + job.plan.resource.patience
+    return time.time() > (job.progress.submitted or job.spec.created) + job.spec.resource.patience
 
 
 def _has_hung(job: Job) -> bool:

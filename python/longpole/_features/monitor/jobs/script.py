@@ -24,7 +24,7 @@ fi"""
 
 
 def script_of(job: Job) -> bytes:
-    resource = job.plan.resource
+    resource = job.spec.resource
     lines = ["#!/bin/bash", f"cd {shlex.quote(str(job.folder))} || exit", _CHECK_FOLDER]
     if resource.modules or any("module" in line for line in resource.setup):
         lines.append(_FIND_MODULE)

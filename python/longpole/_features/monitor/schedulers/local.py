@@ -38,7 +38,7 @@ class Local:
         earlier = filter(
             None, (other.text(OWNER, trusted=True) for other in others if other.progress.site == self.site)
         )
-        argv = [*python(), supervisor.__name__, str(job.folder), str(job.plan.time_limit), *earlier]
+        argv = [*python(), supervisor.__name__, str(job.folder), str(job.spec.time_limit), *earlier]
         with open_file(job.folder, LOG, "ab", PRIVATE) as log:
             child = Child(argv, cwd="/", stdin=PIPE, stdout=log, stderr=log, start_new_session=True)
         with closing(child):  # the supervisor waits for its stdin to close
@@ -82,7 +82,7 @@ def _ended(job: Job, number: str, ending: Ending) -> Status:
     verbs = {
         "completed": "ended",
         "cancelled": "was cancelled",
-        "timed_out": f"reached its time limit of {format_value(job.plan.time_limit, 's')}",
+        "timed_out": f"reached its time limit of {format_value(job.spec.time_limit, 's')}",
     }
     host = (job.progress.site or "").partition("@")[2]
     reason = f"The job {verbs.get(ending.state, failure)}."

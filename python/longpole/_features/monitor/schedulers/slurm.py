@@ -87,24 +87,24 @@ def _comment(job: Job) -> str:
 
 def _options(job: Job) -> list[str]:
     """They are arguments, because #SBATCH lines have their own quoting and yield to variables."""
-    plan, resource = job.plan, job.plan.resource
+    spec, resource = job.spec, job.spec.resource
     chosen = {"partition": resource.partition, "account": resource.account, "qos": resource.qos}
     options = [f"--{name}={value}" for name, value in chosen.items() if value]
     options += ["--exclusive"] * resource.exclusive
-    if plan.subject.file_system:
+    if spec.subject.file_system:
         # Jobs that measure one directory share a name, and so run one after another.
-        place = hashlib.sha256(f"{resource.name}:{plan.subject.file_system}".encode()).hexdigest()[:6]
+        place = hashlib.sha256(f"{resource.name}:{spec.subject.file_system}".encode()).hexdigest()[:6]
         options += [f"--job-name=longpole-io-{place}", "--dependency=singleton"]
     else:
-        options.append(f"--job-name=longpole-{plan.subject.kernel}")
+        options.append(f"--job-name=longpole-{spec.subject.kernel}")
     return [
         *options,
-        f"--time={math.ceil(plan.time_limit / 60)}",
+        f"--time={math.ceil(spec.time_limit / 60)}",
         "--export=ALL",
         *resource.sbatch_options,
         f"--nodes={job.nodes}",
-        f"--ntasks={plan.subject.ranks or job.nodes}",
-        f"--ntasks-per-node={(plan.subject.ranks or job.nodes) // job.nodes}",
+        f"--ntasks={spec.subject.ranks or job.nodes}",
+        f"--ntasks-per-node={(spec.subject.ranks or job.nodes) // job.nodes}",
         "--no-requeue",
         f"--comment={_comment(job)}",
         f"--chdir={job.folder}",

@@ -36,7 +36,7 @@ _SHOWN = ("JobState", "ExitCode", "StartTime", "EndTime", "NodeList")
 
 
 @dataclass(frozen=True)
-class Report:
+class SlurmReport:
     state: str
     """Accounting may add to the word, as in "CANCELLED by 1000"."""
     exit_code: str = ""
@@ -45,37 +45,37 @@ class Report:
     nodes: str = ""
 
 
-def accounted(numbers: Sequence[str]) -> dict[str, Report]:
+def accounted(numbers: Sequence[str]) -> dict[str, SlurmReport]:
     """Empty where there is no accounting, or it is down. It lags, and so may not know of an end."""
     with suppress(LongpoleError):
         jobs, fields = ",".join(numbers), ",".join(_ACCOUNTED)
         found = rows("sacct", "--noheader", "-P", "--allocations", f"--jobs={jobs}", f"--format={fields}")
-        return {row[0]: Report(*row[1:]) for row in found if row[1].partition(" ")[0] in ENDINGS}
+        return {row[0]: SlurmReport(*row[1:]) for row in found if row[1].partition(" ")[0] in ENDINGS}
     return {}
 
 
-def remembered(number: str) -> Report | None:
+def remembered(number: str) -> SlurmReport | None:
     try:
         text = ask("scontrol", "show", "job", number)
     except CommandFailed:
         return None
     values = (re.search(rf"\s{name}=(\S*)", text) for name in _SHOWN)
-    report = Report(*(found[1] if found else "" for found in values))
+    report = SlurmReport(*(found[1] if found else "" for found in values))
     return report if report.state in ENDINGS else None
 
 
-def logged(log: str) -> Report | None:
-    return next((Report(state) for words, state in _IN_LOG.items() if re.search(words, log)), None)
+def logged(log: str) -> SlurmReport | None:
+    return next((SlurmReport(state) for words, state in _IN_LOG.items() if re.search(words, log)), None)
 
 
-def status_of(job: Job, number: str, report: Report | None) -> Status:
+def status_of(job: Job, number: str, report: SlurmReport | None) -> Status:
     if report is None:
         return Status("lost", number, f"Slurm no longer knows job {number}, and its log names no cause.")
     word, _, by = report.state.partition(" by ")
     outcome, verb = ENDINGS[word]
     code, _, signal = report.exit_code.partition(":")
     details = {
-        "TIMEOUT": f" of {format_value(job.plan.time_limit, 's')}",
+        "TIMEOUT": f" of {format_value(job.spec.time_limit, 's')}",
         "CANCELLED": by and f" by user {by}",
         "FAILED": f" on signal {signal}" if signal.strip("0") else f" with exit code {code}",
     }

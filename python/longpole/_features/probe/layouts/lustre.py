@@ -25,7 +25,7 @@ class Forbidden(ToolError):
 
 
 @dataclass(frozen=True)
-class Wish:
+class WantedLayout:
     """A layout to ask for. What is left out is the server's choice."""
 
     count: int
@@ -89,7 +89,7 @@ def check_allowed(tools: Tools, new_file: Path) -> None:
     answer.checked()
 
 
-def set_default(tools: Tools, directory: Path, wish: Wish) -> None:
+def set_default(tools: Tools, directory: Path, wish: WantedLayout) -> None:
     """Files and directories that are made in ``directory`` from now on inherit this."""
     tools.run("lfs", "setstripe", *wish.arguments(), directory).checked()
 

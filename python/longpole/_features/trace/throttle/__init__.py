@@ -1,1 +1,1 @@
-"""Runs a command once for each throttled node, and merges the runs into one trace."""
+"""Runs a command once for each throttled task, and merges the runs into one trace."""

@@ -18,7 +18,7 @@ class Throttle:
     """The options, parsed and with their defaults."""
 
     every: int | None
-    nodes: str | int | tuple[str, ...]
+    tasks: str | int | tuple[str, ...]
     """all, auto, how many, or their names."""
     compute_from: str
     blocked_after: float | None
@@ -59,7 +59,7 @@ class ThrottleOptions(Options):
             raise InputError("--budget limits the refining of the period, which needs --validate-on DIR.")
         return Throttle(
             every=self.throttle_every,
-            nodes=_nodes("all" if self.throttle_nodes is None else self.throttle_nodes),
+            tasks=_tasks("all" if self.throttle_nodes is None else self.throttle_nodes),
             compute_from=self.compute_from or "auto",
             blocked_after=_time(self.blocked_after, "--blocked-after"),
             prepare=self.prepare,
@@ -75,7 +75,7 @@ def _time(given: float | str | None, flag: str) -> float | None:
     return seconds
 
 
-def _nodes(given: str | int | Sequence[str]) -> str | int | tuple[str, ...]:
+def _tasks(given: str | int | Sequence[str]) -> str | int | tuple[str, ...]:
     if isinstance(given, str):
         if given in ("all", "auto"):
             return given

@@ -20,7 +20,7 @@ from longpole._features.show.run import show
 from longpole._features.show.throttling import Throttling, Validation
 from longpole._features.trace import places
 from longpole._features.trace.throttle.options import Throttle
-from longpole._features.trace.throttle.runs import Merged, Recorder, Runs
+from longpole._features.trace.throttle.runs import Merged, Recorder, Throttler
 from longpole._features.trace.throttle.series import Series
 
 # Replays that differ by less than this share have stopped changing.
@@ -44,7 +44,7 @@ def throttled_trace(
     places.check_out(out, force)
     series = Series(out.resolve(), {**identity, "prepare": options.prepare}, force)
     try:
-        runs = Runs(series, options, record, environment, say)
+        runs = Throttler(series, options, record, environment, say)
         if runs.survey.exit_code != 0:
             return _unthrottled(series, out, anonymise, force)
         merged, validations, validated = _refine(runs, series, options, anonymise, began, say)
@@ -55,7 +55,7 @@ def throttled_trace(
         )
         raise LongpoleError(
             f"the program is not deterministic, so its runs cannot be merged. {parting}.{advice} "
-            "If it hands work to whichever node is free, trace it without throttling."
+            "If it hands work to whichever task is free, trace it without throttling."
         ) from None
     except _native.BadTrace as error:
         raise LongpoleError(f"{error}. To start again, remove {series.folder}.") from None
@@ -65,7 +65,7 @@ def throttled_trace(
     throttling = Throttling(
         every=min((run.every for run in runs.done), default=1),
         runs=tuple(runs.done),
-        candidates=len(runs.survey.nodes),
+        candidates=len(runs.survey.tasks),
         barriers=merged.barriers,
         differences=merged.differences,
         refuted=merged.refuted,
@@ -85,26 +85,31 @@ def throttled_trace(
 
 
 def _refine(
-    runs: Runs, series: Series, options: Throttle, anonymise: bool, began: float, say: Callable[[str], None]
+    runs: Throttler,
+    series: Series,
+    options: Throttle,
+    anonymise: bool,
+    began: float,
+    say: Callable[[str], None],
 ) -> tuple[Merged, list[Validation], bool]:
-    survey, nodes = runs.survey, runs.survey.choose(options.nodes)
+    survey, tasks = runs.survey, runs.survey.choose(options.tasks)
     validations: list[Validation] = []
     periods = survey.periods(options.every) if options.validate_on else [options.every or 1]
     while True:
         every = periods.pop(0)
-        runs.throttle(nodes, every)
+        runs.throttle(tasks, every)
         merged = runs.merge(anonymise)
-        rest = [node for node in survey.nodes if node.label in merged.unexplained and node not in nodes]
-        if options.nodes == "auto" and rest:
-            say(f"No barrier accounts for {counted(len(rest), 'other node')}.")
+        rest = [task for task in survey.tasks if task.label in merged.unexplained and task not in tasks]
+        if options.tasks == "auto" and rest:
+            say(f"No barrier accounts for {counted(len(rest), 'other task')}.")
             runs.throttle(rest, every)
-            nodes, merged = nodes + rest, runs.merge(anonymise)
+            tasks, merged = tasks + rest, runs.merge(anonymise)
         if not options.validate_on:
             return merged, validations, False
         validations.append(_validate(series.merged, every, options.validate_on, say))
         if not periods or _has_settled(validations):
             return merged, validations, True
-        least, _ = survey.cost(nodes, periods[0], options.blocked_after)
+        least, _ = survey.cost(tasks, periods[0], options.blocked_after)
         if options.budget and time.monotonic() - began + least > options.budget:
             return merged, validations, False
 
@@ -170,20 +175,20 @@ def _warnings(throttling: Throttling, merged: Merged, restless: Sequence[str]) -
     if merged.unexplained:
         yield Caveat(
             "nodes_not_throttled",
-            f"nothing was held in {counted(len(merged.unexplained), 'node')} with I/O, such as "
+            f"nothing was held in {counted(len(merged.unexplained), 'task')} with I/O, such as "
             f"{merged.unexplained[0]}, and no barrier accounts for that, so waits for that I/O are missing.",
             "Use --throttle-nodes auto or all." if len(throttling.runs) < throttling.candidates else None,
         )
     if merged.contended:
         yield Caveat(
             "order_not_fixed",
-            f"in {counted(merged.contended, 'wait')}, nodes took turns in no fixed order, as at a mutex or a "
+            f"in {counted(merged.contended, 'wait')}, tasks took turns in no fixed order, as at a mutex or a "
             "semaphore. A replay keeps the order of the first run.",
         )
     if restless:
         yield Caveat(
             "restless_nodes",
-            f"while {restless[0]} was held, another node neither blocked nor ended, so dependencies may be "
+            f"while {restless[0]} was held, another task neither blocked nor ended, so dependencies may be "
             "missing.",
             "A thread that keeps writing, or keeps sending messages, looks busy.",
         )

@@ -18,7 +18,7 @@ from longpole._base.wording import counted
 from longpole._features.show.throttling import ThrottledRun
 from longpole._features.trace.throttle.options import Throttle
 from longpole._features.trace.throttle.series import Series
-from longpole._features.trace.throttle.survey import Node, Survey
+from longpole._features.trace.throttle.survey import Survey, Task
 from longpole._worker.trace_jobs import ThrottledTask
 
 _STDIN, _STDERR = 0, 2
@@ -45,7 +45,7 @@ class _Checked(msgspec.Struct, frozen=True):
     gaps: list[str]
 
 
-class Runs:
+class Throttler:
     def __init__(
         self,
         series: Series,
@@ -61,35 +61,35 @@ class Runs:
             self._input_start = os.lseek(_STDIN, 0, os.SEEK_CUR)
         self.done: list[ThrottledRun] = []
         self.restless: list[str] = []
-        """The nodes whose calls were let go while others were still busy."""
+        """The tasks whose calls were let go while others were still busy."""
         self.survey = self._calibrate()
 
-    def throttle(self, nodes: Sequence[Node], every: int) -> None:
-        missing = [node for node in nodes if not self._series.place(node.label, every).exists()]
+    def throttle(self, tasks: Sequence[Task], every: int) -> None:
+        missing = [task for task in tasks if not self._series.place(task.label, every).exists()]
         if missing:
             least, most = self.survey.cost(missing, every, self._options.blocked_after)
             self._say(
                 f"{counted(len(missing), 'throttled run')} to go, holding "
-                f"{counted(sum(node.holds(every) for node in missing), 'call')}: "
+                f"{counted(sum(task.holds(every) for task in missing), 'call')}: "
                 f"expect {format_value(least, 's')} to {format_value(most, 's')}."
             )
-        if self._options.nodes == "all" and (alone := sum(node.is_alone for node in missing)):
+        if self._options.tasks == "all" and (alone := sum(task.is_alone for task in missing)):
             self._say(f"--throttle-nodes auto would spare at least {alone:,} of them.")
         spent = 0.0
-        for number, node in enumerate(missing, 1):
+        for number, task in enumerate(missing, 1):
             began = time.monotonic()
-            self._throttle_one(node, every)
+            self._throttle_one(task, every)
             spent += (took := time.monotonic() - began)
             left = spent / number * (len(missing) - number)
             outlook = f" About {format_value(left, 's')} to go." if left else ""
             self._say(
-                f"Throttled {node.label} ({number} of {len(missing)}) in {format_value(took, 's')}.{outlook}"
+                f"Throttled {task.label} ({number} of {len(missing)}) in {format_value(took, 's')}.{outlook}"
             )
-        for node in nodes:
-            place = self._series.place(node.label, every)
+        for task in tasks:
+            place = self._series.place(task.label, every)
             checked = _check(place)
-            self.done.append(ThrottledRun(node.label, every, checked.holds, checked.seconds))
-            self.restless += [node.label] * ("restless_nodes" in checked.gaps)
+            self.done.append(ThrottledRun(task.label, every, checked.holds, checked.seconds))
+            self.restless += [task.label] * ("restless_nodes" in checked.gaps)
 
     def merge(self, anonymise: bool) -> Merged:
         series = self._series
@@ -115,9 +115,9 @@ class Runs:
             trace.rename(self._series.base)
         return msgspec.json.decode(_native.survey_run(self._series.base), type=Survey)
 
-    def _throttle_one(self, node: Node, every: int) -> None:
+    def _throttle_one(self, task: Task, every: int) -> None:
         limits = self.survey.limits(self._options.blocked_after)
-        trace = self._run(ThrottledTask(node.name, every, limits))
+        trace = self._run(ThrottledTask(task.name, every, limits))
         checked = _check(trace)
         if checked.exit_code != 0:
             advice = (
@@ -126,13 +126,13 @@ class Runs:
                 else "Does it need its files reset, with --prepare?"
             )
             raise LongpoleError(
-                f"with {node.label} throttled, the command ended with code {checked.exit_code}. {advice}"
+                f"with {task.label} throttled, the command ended with code {checked.exit_code}. {advice}"
             )
         if lost := {"lost_watchdog", *_LOSSES} & set(checked.gaps):
             what = "a watchdog stopped answering" if "lost_watchdog" in lost else "records were lost"
-            raise LongpoleError(f"while {node.label} was throttled, {what}. {self._resuming()}")
+            raise LongpoleError(f"while {task.label} was throttled, {what}. {self._resuming()}")
         _native.compare_runs(self._series.base, trace)
-        trace.rename(self._series.place(node.label, every))
+        trace.rename(self._series.place(task.label, every))
 
     def _run(self, throttle: ThrottledTask | None) -> Path:
         self._series.clear(self._series.current)

@@ -31,8 +31,8 @@ class Series:
         self.folder.mkdir(exist_ok=True, mode=0o700)  # Its traces are not anonymised.
         label.write_text(wanted)
 
-    def place(self, node: str, every: int) -> Path:
-        return self.folder / f"{node}-every-{every}"
+    def place(self, task: str, every: int) -> Path:
+        return self.folder / f"{task}-every-{every}"
 
     def clear(self, trace: Path) -> None:
         with suppress(FileNotFoundError):

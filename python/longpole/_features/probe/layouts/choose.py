@@ -10,11 +10,11 @@ from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._features.probe.footprint import longest_file
 from longpole._features.probe.layouts import beegfs, cephfs, lustre
-from longpole._features.probe.layouts.arranging import Arrangement
+from longpole._features.probe.layouts.lustre_directories import Arrangement
 from longpole._features.probe.layouts.placement import Placement, Target
 from longpole._features.probe.layouts.striping import Striping
 from longpole._features.probe.layouts.tools import ToolError, ToolHung, Tools, make_trial
-from longpole._features.probe.options import Options, Step
+from longpole._features.probe.options import ParsedOptions, Step
 from longpole._worker.directory_jobs import Place, RemoveTrials, Survey
 from longpole._worker.session import WorkerSession
 
@@ -29,7 +29,7 @@ _OSTS_PER_HOST = 16
 
 
 def place_files(
-    directory: Path, cycle: Sequence[Step], options: Options, survey: Survey, session: WorkerSession
+    directory: Path, cycle: Sequence[Step], options: ParsedOptions, survey: Survey, session: WorkerSession
 ) -> Placement:
     tools, world = Tools(min(session.timeout, _OPTIONAL_SECONDS), session.stop), session.world
     on_lustre = _system(survey.targets[0]) == "lustre"
@@ -75,7 +75,7 @@ def _system(place: Place) -> str:
 
 
 def _with_defaults(
-    placement: Placement, options: Options, survey: Survey, tools: Tools, session: WorkerSession
+    placement: Placement, options: ParsedOptions, survey: Survey, tools: Tools, session: WorkerSession
 ) -> Placement:
     """Records the layouts that new files get in the targets."""
     readers = [_READERS.get(_system(place)) for place in survey.targets]
@@ -99,7 +99,7 @@ def _with_defaults(
     return replace(placement, cycle=cycle, settings=settings)
 
 
-def _as_found(step: Step, options: Options, ranks: int, layouts: Sequence[Striping]) -> Step:
+def _as_found(step: Step, options: ParsedOptions, ranks: int, layouts: Sequence[Striping]) -> Step:
     """A step has stripes only if all of every file of it has the same."""
     if options.file_life(step) == "existing":
         return step

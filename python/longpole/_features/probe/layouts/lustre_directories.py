@@ -9,12 +9,12 @@ from pathlib import Path
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._features.probe.layouts import lustre
-from longpole._features.probe.layouts.lustre import Wish
+from longpole._features.probe.layouts.lustre import WantedLayout
 from longpole._features.probe.layouts.osts import OstChoice, ranges
 from longpole._features.probe.layouts.placement import SEVERAL, Placement, Target
 from longpole._features.probe.layouts.striping import Extent
 from longpole._features.probe.layouts.tools import ToolError, Tools, make_trial
-from longpole._features.probe.options import Options, Step
+from longpole._features.probe.options import ParsedOptions, Step
 from longpole._worker.session import WorkerSession
 
 Stripes = tuple[int, int | None]
@@ -30,7 +30,7 @@ class _Grant:
 class Arrangement:
     """In a dry run nothing is made, and every wish is taken to be granted."""
 
-    def __init__(self, directory: Path, options: Options, tools: Tools, session: WorkerSession) -> None:
+    def __init__(self, directory: Path, options: ParsedOptions, tools: Tools, session: WorkerSession) -> None:
         self._directory, self._options, self._tools, self._session = directory, options, tools, session
         self._numbers = count()
         self._targets: list[Target] = []
@@ -51,7 +51,9 @@ class Arrangement:
         grants = {
             stripes: self._grant(
                 stripes,
-                self._pins(stripes, osts) if stripes in pinned else [Wish(*stripes, pool=default.pool)],
+                self._pins(stripes, osts)
+                if stripes in pinned
+                else [WantedLayout(*stripes, pool=default.pool)],
             )
             for stripes in wanted
         }
@@ -82,7 +84,7 @@ class Arrangement:
             )
         return osts
 
-    def _pins(self, stripes: Stripes, osts: Sequence[int]) -> list[Wish]:
+    def _pins(self, stripes: Stripes, osts: Sequence[int]) -> list[WantedLayout]:
         """The OSTs in groups of the stripe count. The last group is filled up from the first."""
         width = stripes[0]
         if width > len(osts):
@@ -90,9 +92,9 @@ class Arrangement:
         if self._options.shared_file and width < len(osts):
             raise InputError("a shared file has one layout, so --osts must give exactly --stripe-count OSTs.")
         starts = range(0, len(osts), width)
-        return [Wish(*stripes, tuple([*osts, *osts][start : start + width])) for start in starts]
+        return [WantedLayout(*stripes, tuple([*osts, *osts][start : start + width])) for start in starts]
 
-    def _grant(self, stripes: Stripes, wishes: Sequence[Wish]) -> _Grant:
+    def _grant(self, stripes: Stripes, wishes: Sequence[WantedLayout]) -> _Grant:
         start, granted = len(self._targets), stripes
         for wish in wishes:
             try:
@@ -113,7 +115,7 @@ class Arrangement:
                 self._caveats.append(Caveat("layout_differs", message))
         return _Grant(granted, range(start, len(self._targets)))
 
-    def _try(self, wish: Wish) -> tuple[Path, Extent | None]:
+    def _try(self, wish: WantedLayout) -> tuple[Path, Extent | None]:
         if self._options.dry_run:
             return self._directory, None
         name = f"layout-{next(self._numbers)}"

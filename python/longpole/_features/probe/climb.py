@@ -54,7 +54,7 @@ def _one_host_level(level: int, levels: Sequence[int], world: World | None) -> i
     return next((count for count in range(part, 1, -1) if count not in levels), None)
 
 
-def for_worker(
+def planned_climbs(
     steps: Sequence[Step], climb: Climb, limits: Limits, footprint: Footprint, world: World | None
 ) -> list[Levels]:
     """For each operation, its levels as indices of ``steps``."""
