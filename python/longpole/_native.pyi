@@ -94,8 +94,8 @@ class Graph:
         """The rows, with these cells for the trace's hosts and ``paths``."""
 
 def is_system_file(path: str) -> bool: ...
-def write_trace(folder: str, hosts: str, files: str, nodes: Iterable[tuple[int, str, str]]) -> None:
-    """Saves the types of crates/trace, given as JSON. A node is its host's index, itself and its events."""
+def write_trace(folder: str, hosts: str, files: str, tasks: Iterable[tuple[int, str, str]]) -> None:
+    """Saves the types of crates/trace, given as JSON. A task is its host's index, itself and its events."""
 
 # --- throttling. See crates/merge. Options and answers are JSON.
 

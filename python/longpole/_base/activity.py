@@ -8,7 +8,7 @@ from longpole._base.results import Result
 
 @dataclass(frozen=True)
 class Bandwidth(Result):
-    """Bytes per second of all nodes together, in consecutive intervals from the start."""
+    """Bytes per second of all tasks together, in consecutive intervals from the start."""
 
     interval: float
     read: tuple[float, ...]

@@ -45,7 +45,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-def patiently(work: Callable[[], T], place: str | Path, seconds: float) -> T:
+def with_timeout(work: Callable[[], T], place: str | Path, seconds: float) -> T:
     future = in_background(work)
     if not wait([future], seconds).done:
         raise HungError(place, seconds)

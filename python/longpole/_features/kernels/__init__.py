@@ -15,7 +15,7 @@ from longpole._features.kernels.catalogue import (
     time_limit_of,
 )
 from longpole._features.kernels.execution import execute
-from longpole._features.kernels.kernel import patience_within
+from longpole._features.kernels.kernel import hang_timeout_within
 from longpole._features.kernels.request import Custom, Pattern, Request
 
 __all__ = [
@@ -26,9 +26,9 @@ __all__ = [
     "catalogue",
     "execute",
     "find_program",
+    "hang_timeout_within",
     "measures_storage",
     "paths_of",
-    "patience_within",
     "subject_of",
     "time_limit_of",
 ]

@@ -10,7 +10,7 @@ from longpole._base.runs import OUTPUT, Entry, Run
 from longpole._features.kernels.causes import failure_cause, wrong_mpi, wrong_placement
 from longpole._features.kernels.kernel import Case, Kernel, time_metrics
 from longpole._features.kernels.process import Finished
-from longpole._features.kernels.session import Session
+from longpole._features.kernels.session import KernelSession
 from longpole._inputs import parse_output
 from longpole._process.launcher import Launcher
 
@@ -62,7 +62,7 @@ class Benchmark(Kernel):
         return None
 
     def run(self, case: Case) -> Entry:
-        with Session(case, self.is_launched(case), self.single_threaded) as session:
+        with KernelSession(case, self.is_launched(case), self.single_threaded) as session:
             case = session.open(ask_ranks=self.storage)
             recipe = self.recipe(case)
             session.prepare(recipe.inputs, recipe.disk_bytes)

@@ -11,7 +11,7 @@ from longpole._base.errors import LongpoleError
 from longpole._base.runs import Entry, Run
 from longpole._features.kernels.catalogue import find_program, resolve
 from longpole._features.kernels.request import Request
-from longpole._process.hangs import patiently, require_answer
+from longpole._process.hangs import require_answer, with_timeout
 from longpole._store.environment import capture
 
 
@@ -23,11 +23,12 @@ def execute(request: Request) -> Entry:
     kernel, case = resolve(request)
     began = datetime.now(timezone.utc)
     environment: dict[str, str] = {}
+    timeout = case.hang_timeout
     try:
-        directory = _directory(request.directory, case.patience)
-        require_answer(directory, case.patience)
-        program = patiently(lambda: find_program(request), f"The program of {kernel.name}", case.patience)
-        environment = patiently(lambda: capture(program, directory), directory, case.patience)
+        directory = _directory(request.directory, timeout)
+        require_answer(directory, timeout)
+        program = with_timeout(lambda: find_program(request), f"The program of {kernel.name}", timeout)
+        environment = with_timeout(lambda: capture(program, directory), directory, timeout)
         entry = kernel.run(replace(case, program=program or Path(), directory=directory))
     except (LongpoleError, OSError, KeyboardInterrupt) as error:
         cause = str(error) or "Stopped by SIGINT."
@@ -43,10 +44,10 @@ def execute(request: Request) -> Entry:
     return Entry(run, entry.files)
 
 
-def _directory(given: str | None, patience: float) -> Path:
+def _directory(given: str | None, timeout: float) -> Path:
     """A dollar sign stands for a variable only if no directory has it in its name."""
     if given is None:
         return Path(tempfile.gettempdir())
-    if "$" in given and not patiently(Path(given).exists, given, patience):
+    if "$" in given and not with_timeout(Path(given).exists, given, timeout):
         given = os.path.expandvars(given)
     return Path(given).expanduser().absolute()

@@ -10,7 +10,7 @@ from longpole._base.units import parse_size
 from longpole._features.kernels.parameters import Parameter, takes
 from longpole._features.kernels.request import Request
 
-LONGEST_PATIENCE = 60.0
+LONGEST_HANG_TIMEOUT = 60.0
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class Case:
         return self.request.quick
 
     @property
-    def patience(self) -> float:
+    def hang_timeout(self) -> float:
         """Seconds after which a file system that does not answer counts as hung."""
-        return patience_within(self.time_limit)
+        return hang_timeout_within(self.time_limit)
 
     def number(self, name: str) -> int:
         """The setting of a count or a size."""
@@ -73,9 +73,9 @@ class Kernel(ABC):
         """May raise ``LongpoleError`` as long as there is no output to keep."""
 
 
-def patience_within(time_limit: float) -> float:
+def hang_timeout_within(time_limit: float) -> float:
     """Half of the limit, so that a mount that hangs from the start is reported within it."""
-    return min(max(time_limit / 2, 5.0), LONGEST_PATIENCE)
+    return min(max(time_limit / 2, 5.0), LONGEST_HANG_TIMEOUT)
 
 
 def time_metrics(wall: float, cpu: tuple[float, float] | None) -> list[Metric]:

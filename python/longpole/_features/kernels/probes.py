@@ -8,7 +8,7 @@ from pathlib import Path
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.runs import Entry
-from longpole._features.kernels.kernel import LONGEST_PATIENCE, Case, Kernel, time_metrics
+from longpole._features.kernels.kernel import LONGEST_HANG_TIMEOUT, Case, Kernel, time_metrics
 from longpole._features.kernels.launchers import launcher_for
 from longpole._features.kernels.parameters import count, size, takes
 from longpole._features.probe import ParsedOptions, ProbeError, ProbeInterrupted, Step, run_cycle
@@ -32,7 +32,7 @@ class _Probe(Kernel):
         options = ParsedOptions(
             rounds=rounds,
             duration=case.time_limit,
-            timeout=case.patience if case.patience < LONGEST_PATIENCE else None,
+            timeout=case.hang_timeout if case.hang_timeout < LONGEST_HANG_TIMEOUT else None,
             # Blocks must be written before they can be read.
             max_bytes=case.request.max_bytes or 2**30 + 2 * rounds * sum(step.round_bytes for step in steps),
             launcher=launcher.argv if launcher else LOCAL,

@@ -22,7 +22,7 @@ _HEAD_BYTES = 32 * 1024
 # Short, since Slurm may follow its SIGTERM with SIGKILL within seconds.
 _GRACE_SECONDS = 1.5
 
-Objection = Callable[[], str | None]
+StopCheck = Callable[[], str | None]
 """Asked often. Gives the reason to stop the command, if there is one."""
 OutputCheck = Callable[[str], str | None]
 """The same, from the first lines that the command has printed."""
@@ -57,7 +57,7 @@ def run_ranks(
     argv: Sequence[str],
     threads: str,
     workspace: Workspace,
-    objection: Objection,
+    reason_to_stop: StopCheck,
     check_output: OutputCheck | None = None,
 ) -> Finished:
     """Runs ``argv`` in the workspace. ``threads`` is for OMP_NUM_THREADS, which "-" leaves as it is."""
@@ -70,9 +70,9 @@ def run_ranks(
         raise InputError(f'cannot start "{argv[0]}": {error.strerror}. Is its module loaded?') from error
     output, head, stopped = (child.stdout, child.stderr), b"", None
     try:
-        workspace.occupy(child.process.pid)
+        workspace.set_process_group(child.process.pid)
         while not stopped and child.read():
-            stopped = objection()
+            stopped = reason_to_stop()
             if not stopped and max(map(len, output)) > _MOST_OUTPUT:
                 stopped = f"Stopped after it had printed {format_size(_MOST_OUTPUT)}."
             seen, head = head, b"".join(text[: text.rfind(b"\n", 0, _HEAD_BYTES) + 1] for text in output)
@@ -83,10 +83,10 @@ def run_ranks(
         child.terminate(_GRACE_SECONDS)
         child.signal(signal.SIGKILL)  # Nothing that it started outlives it.
         child.close()
-    workspace.occupy(None)
+    workspace.set_process_group(None)
     stdout, stderr = (text.decode(errors="replace") for text in output)
     both = f"{stdout}\n{stderr}"  # Some launchers merge the two.
-    ranks = tuple(Rank(host, sight == "shared") for host, sight in _RANK_START.findall(both))
+    ranks = tuple(Rank(host, visibility == "shared") for host, visibility in _RANK_START.findall(both))
     ticks = _RANK_END.findall(both)
     user, system = (sum(int(rank[kind]) for rank in ticks) / os.sysconf("SC_CLK_TCK") for kind in (0, 1))
     stdout, stderr = (_RANK_END.sub("", _RANK_START.sub("", text)) for text in (stdout, stderr))

@@ -24,12 +24,12 @@ from longpole._worker.session import WorkerSession
 
 _UNKNOWN_NEED = 10 * 2**30
 _WATCH_SECONDS = 1.0
-_HASTE_SECONDS = 5.0
+_QUICK_SECONDS = 5.0
 _SWEEP_SECONDS = 20.0
 _REMOVAL_SECONDS = 300.0
 
 
-class Session:
+class KernelSession:
     def __init__(self, case: Case, launched: bool, single_threaded: bool) -> None:
         self._case = case
         self.launcher = launcher_for(case) if launched else None
@@ -41,25 +41,25 @@ class Session:
         self._usage: Future[int] | None = None
         self._watched_at = self._asked_at = time.monotonic()
         self._answer: Future[bool] | None = None
-        self._cut_short = self._strays = self._is_seen_by_all = False
+        self._cut_short = self._may_have_leftovers = self._is_seen_by_all = False
 
-    def __enter__(self) -> "Session":
+    def __enter__(self) -> "KernelSession":
         self._exits = ExitStack()
         self._stop = self._exits.enter_context(catch_stop_signals())
-        self._workspace = Workspace(self._case.directory, self._case.patience)
+        self._workspace = Workspace(self._case.directory, self._case.hang_timeout)
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
         with self._exits:
-            gone = self._workspace.remove(_HASTE_SECONDS if error or self._cut_short else _REMOVAL_SECONDS)
+            gone = self._workspace.remove(_QUICK_SECONDS if error or self._cut_short else _REMOVAL_SECONDS)
             self.left_behind = None if gone else self._workspace.path
-            if self._strays and not self._is_seen_by_all:
+            if self._may_have_leftovers and not self._is_seen_by_all:
                 self._sweep_other_nodes()
 
     def open(self, ask_ranks: bool) -> Case:
         """Makes the directory, and returns the case with what is now known about it."""
         case = self._case
-        with WorkerSession(self._stop, case.patience) as workers:
+        with WorkerSession(self._stop, case.hang_timeout) as workers:
             place = workers.run(TakeSurvey(case.directory)).places[0]
         if place.free_bytes is not None:
             self._room = place.free_bytes // 2
@@ -101,7 +101,7 @@ class Session:
         )
         self._cut_short |= bool(finished.stopped)
         if launcher and self._case.nodes > 1 and finished.code != 0:
-            self._strays = True
+            self._may_have_leftovers = True
         return finished
 
     def report(self, name: str) -> str:
@@ -115,7 +115,7 @@ class Session:
             return f"Stopped by {self._stop.name}."
         is_late = time.monotonic() > self._deadline
         if self._is_hung(decide=is_late):
-            return str(HungError(self._case.directory, self._case.patience))
+            return str(HungError(self._case.directory, self._case.hang_timeout))
         if is_late:
             return f"Stopped at its time limit of {format_value(self._case.time_limit, 's')}."
         if self._budget is not None and self._bytes_used() > self._budget:
@@ -127,8 +127,9 @@ class Session:
         case, now = self._case, time.monotonic()
         if self._answer and self._answer.done() and self._answer.result():
             self._answer = None
-        if not self._answer and (decide or now > self._asked_at + case.patience / 2):
-            self._answer, self._asked_at = in_background(lambda: answers(case.directory, case.patience)), now
+        if not self._answer and (decide or now > self._asked_at + case.hang_timeout / 2):
+            self._answer = in_background(lambda: answers(case.directory, case.hang_timeout))
+            self._asked_at = now
         return bool(self._answer and (decide or self._answer.done()) and not self._answer.result())
 
     def _bytes_used(self) -> int:
@@ -142,6 +143,6 @@ class Session:
 
     def _sweep_other_nodes(self) -> None:
         """Ranks that were killed have left their directories on disks that this host cannot see."""
-        end = time.monotonic() + (_HASTE_SECONDS if self._stop.name else _SWEEP_SECONDS)
+        end = time.monotonic() + (_QUICK_SECONDS if self._stop.name else _SWEEP_SECONDS)
         sweep = ["/bin/sh", "-c", 'rm -rf -- "$0".[0-9]*', str(self._workspace.path)]
         run_ranks(self.launcher, sweep, "-", self._workspace, lambda: "late" * (time.monotonic() > end))

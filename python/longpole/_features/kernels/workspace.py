@@ -9,7 +9,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from longpole._process.child import Child
-from longpole._process.hangs import patiently
+from longpole._process.hangs import with_timeout
 
 _REMOVER = Path(__file__).with_name("remove_on_exit.sh")
 
@@ -17,14 +17,14 @@ _REMOVER = Path(__file__).with_name("remove_on_exit.sh")
 class Workspace:
     """It is removed by a process of its own, so even if this one is killed."""
 
-    def __init__(self, parent: Path, patience: float) -> None:
-        self._patience = patience
+    def __init__(self, parent: Path, hang_timeout: float) -> None:
+        self._timeout = hang_timeout
         self.path = parent / f"longpole-kernel.{secrets.token_hex(8)}"
         argv = ["/bin/sh", str(_REMOVER), str(self.path)]
         self._remover = Child(argv, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
     def create(self) -> None:
-        patiently(lambda: self.path.mkdir(mode=0o700), self.path.parent, self._patience)
+        with_timeout(lambda: self.path.mkdir(mode=0o700), self.path.parent, self._timeout)
 
     def fill(self, inputs: Mapping[str, str | Path]) -> None:
         """Writes each text, and copies each file, under its name."""
@@ -36,13 +36,13 @@ class Workspace:
                 else:
                     (self.path / name).write_text(content)
 
-        patiently(write, self.path.parent, self._patience)
+        with_timeout(write, self.path.parent, self._timeout)
 
     def read(self, name: str) -> str:
         """Empty if the program did not get as far as writing it."""
         file = self.path / name
-        return patiently(
-            lambda: file.read_text(errors="replace") if file.exists() else "", file, self._patience
+        return with_timeout(
+            lambda: file.read_text(errors="replace") if file.exists() else "", file, self._timeout
         )
 
     def bytes_used(self) -> int:
@@ -53,7 +53,7 @@ class Workspace:
                     total += Path(folder, name).lstat().st_blocks * 512
         return total
 
-    def occupy(self, group: int | None) -> None:
+    def set_process_group(self, group: int | None) -> None:
         """Names the process group that must end before the directory is removed."""
         self._remover.send(f"{group or ''}\n".encode())
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from longpole._base.results import Caveat
 from longpole._base.runs import Subject
 from longpole._base.units import format_number
-from longpole._features.kernels import patience_within, time_limit_of
+from longpole._features.kernels import hang_timeout_within, time_limit_of
 from longpole._features.monitor.config.resource import Resource
 from longpole._features.monitor.config.scheduled_runs import ScheduledRun
 from longpole._features.monitor.jobs.ended import WEEK, EndedJob
@@ -36,7 +36,7 @@ def store_for(scheduled_runs: Iterable[ScheduledRun], path: Path) -> Store:
         min(
             [
                 HUNG_SECONDS,
-                *(patience_within(time_limit_of(scheduled.request)) for scheduled in scheduled_runs),
+                *(hang_timeout_within(time_limit_of(scheduled.request)) for scheduled in scheduled_runs),
             ]
         ),
     )

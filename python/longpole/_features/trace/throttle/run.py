@@ -48,13 +48,13 @@ def throttled_trace(
         if runs.survey.exit_code != 0:
             return _unthrottled(series, out, anonymise, force)
         merged, validations, validated = _refine(runs, series, options, anonymise, began, say)
-    except _native.RunsDiffer as parting:
+    except _native.RunsDiffer as difference:
         series.remove()
         advice = (
             "" if options.prepare else " If it finds the files of its last run, remove them with --prepare."
         )
         raise LongpoleError(
-            f"the program is not deterministic, so its runs cannot be merged. {parting}.{advice} "
+            f"the program is not deterministic, so its runs cannot be merged. {difference}.{advice} "
             "If it hands work to whichever task is free, trace it without throttling."
         ) from None
     except _native.BadTrace as error:
