@@ -134,7 +134,7 @@ def leftover(running, place, tmp_path):
     """The directory of a run whose worker was killed."""
     process = running(place, tmp_path / "killed.csv")
     os.kill(worker_of(process), signal.SIGKILL)
-    assert "The worker died (Killed)" in message(process)
+    assert "The worker was ended by SIGKILL" in message(process)
     [directory] = place.iterdir()
     return directory
 

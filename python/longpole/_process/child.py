@@ -6,12 +6,13 @@ which it would hold open, and one that has not ended is left to a thread that no
 
 import math
 import os
+import re
 import selectors
 import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
@@ -121,3 +122,18 @@ def run(
         if not has_ended:
             child.signal(signal.SIGKILL)
         child.close()
+
+
+def describe_exit(code: int) -> str:
+    """Such as "was ended by SIGKILL". A shell reports its child's signal as 128 more than the number."""
+    number = -code if code < 0 else code - 128
+    if 0 < number < signal.SIGRTMIN and number in set(signal.Signals):
+        return f"was ended by {signal.Signals(number).name}"
+    return f"ended with exit code {code}"
+
+
+def quote_output(lines: Iterable[str], most: int) -> str:
+    """What a program printed, on one line of about ``most`` characters, without rulers and repeats."""
+    words = " ".join(dict.fromkeys(line.strip(" =*-") for line in lines)).split()
+    text = re.sub(r"[\x00-\x1f\x7f]", "", " ".join(words))
+    return text[:most] + "..." * (len(text) > most)

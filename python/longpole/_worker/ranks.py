@@ -9,6 +9,7 @@ import msgspec
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.units import format_value
+from longpole._process.child import quote_output
 from longpole._process.launcher import LIBRARY_VARIABLE, Launcher, rank_environment
 from longpole._process.signals import StopSignal
 from longpole._worker.failure import WorkerDied
@@ -128,15 +129,11 @@ class Ranks(Worker):
         if self._has_no_stdin:
             return self._mistake(_NO_STDIN)
         if self.world:
-            return WorkerDied(
-                f'A rank died, and "{self.launcher}" ended with {self._exit_status()}.{self._quote()}'
-            )
+            return WorkerDied(f'A rank died, and "{self.launcher}" {self._exit_status()}.{self._quote()}')
         if self._library:
             return self._mistake(f"{self._library} did not start under it.{self._quote()} {_MISMATCH}")
         advice = f" Every host must see {WORKER}." if self._could_not_run_worker() else ""
-        return self._mistake(
-            f"it ended with {self._exit_status()} before any rank had started.{self._quote()}{advice}"
-        )
+        return self._mistake(f"it {self._exit_status()} before any rank had started.{self._quote()}{advice}")
 
     def _could_not_run_worker(self) -> bool:
         said = " ".join(self._remarks)
@@ -145,10 +142,8 @@ class Ranks(Worker):
         return WORKER.name in said and bool(_EXEC_FAILURE.search(said))
 
     def _quote(self) -> str:
-        """The first of what the launcher printed, without its rulers and repeats."""
-        lines = (" ".join(line.strip(" =*-").split()) for line in self._remarks)
-        text = re.sub(r"[\x00-\x1f\x7f]", "", " ".join(dict.fromkeys(filter(None, lines))))
-        return text and f' It said: "{text[:_QUOTED_CHARACTERS]}{"..." * (len(text) > _QUOTED_CHARACTERS)}"'
+        text = quote_output(self._remarks, _QUOTED_CHARACTERS)
+        return text and f' It said: "{text}"'
 
     def _await_exit(self) -> None:
         if not self.child.wait(_EXIT_SECONDS if self.world else 0):

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from longpole._base.errors import LongpoleError
-from longpole._process.child import Child
+from longpole._process.child import Child, describe_exit
 from longpole._process.signals import StopSignal
 from longpole._worker.failure import Failure, JobRefused, WorkerDied
 from longpole._worker.protocol import Job, Reply
@@ -117,16 +117,16 @@ class Worker:
         self.child.wait(self.exit_seconds)
 
     def _exit_status(self) -> str:
-        code = self.child.process.returncode or 0
-        return str(signal.strsignal(-code)) if code < 0 else f"exit code {code}"
+        return describe_exit(self.child.process.returncode or 0)
 
     def _cannot_start(self, cause: str | None) -> LongpoleError:
         return LongpoleError(f"cannot start {WORKER}: {cause}. Reinstall longpole.")
 
     def _death(self) -> LongpoleError:
+        said = " ".join(self._remarks)
         return WorkerDied(
-            f"The worker died ({' '.join(self._remarks) or self._exit_status()}). Any samples that it "
-            "had saved are kept, and the next run on this host removes any files that it left."
+            f"The worker {self._exit_status()}{said and f' ({said})'}. Any samples that it had saved are "
+            "kept, and the next run on this host removes any files that it left."
         )
 
 

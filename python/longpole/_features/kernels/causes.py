@@ -1,10 +1,10 @@
 """Why a command failed, in words for the stored run. Each function gives None if that is not why."""
 
 import re
-import signal
 
 from longpole._features.kernels.kernel import Case
 from longpole._features.kernels.process import Finished
+from longpole._process.child import describe_exit, quote_output
 from longpole._process.launcher import Launcher
 
 _QUOTED_LINES = 4
@@ -38,15 +38,7 @@ def failure_cause(finished: Finished, what: str, known_cause: str | None = None)
     if finished.stopped or not finished.code:
         return finished.stopped
     said = _output_excerpt(finished) or known_cause
-    return f"{what} {_ending(finished.code)}" + (f": {said}" if said else ".")
-
-
-def _ending(code: int) -> str:
-    # A shell reports its child's signal as 128 more than the number.
-    number = -code if code < 0 else code - 128
-    if 0 < number < signal.SIGRTMIN and number in set(signal.Signals):
-        return f"was ended by {signal.Signals(number).name}"
-    return f"ended with exit code {code}"
+    return f"{what} {describe_exit(finished.code)}" + (f": {said}" if said else ".")
 
 
 def _output_excerpt(finished: Finished) -> str:
@@ -60,13 +52,11 @@ def _output_excerpt(finished: Finished) -> str:
 
 
 def _quote(text: str, start: re.Pattern[str]) -> str:
-    """A few lines from the first that matches, without rulers and repeats."""
+    """A few lines from the first that matches."""
     if not (found := start.search(text)):
         return ""
     lines = text[text.rfind("\n", 0, found.start()) + 1 :].split("\n", _QUOTED_LINES)[:_QUOTED_LINES]
-    words = " ".join(dict.fromkeys(line.strip(" =*-") for line in lines)).split()
-    quoted = re.sub(r"[\x00-\x1f\x7f]", "", " ".join(words))
-    return quoted[:_QUOTED_CHARACTERS] + "..." * (len(quoted) > _QUOTED_CHARACTERS)
+    return quote_output(lines, _QUOTED_CHARACTERS)
 
 
 def wrong_placement(finished: Finished, case: Case, launcher: Launcher) -> str | None:

@@ -38,7 +38,7 @@ class FileSummary(Result):
 
 
 @dataclass(frozen=True)
-class Leg(Result):
+class Segment(Result):
     node: str
     start: float
     end: float
@@ -52,7 +52,7 @@ class CriticalPath(Result):
     io_seconds: float
     waiting_seconds: float
     """Waits with no known cause. The path leaves a task at any other."""
-    legs: tuple[Leg, ...]
+    legs: tuple[Segment, ...]
     """Its stretches on one task, in order. Only the 100 longest are listed."""
 
 

@@ -16,7 +16,7 @@ SHOWN = 10
 KINDS = ("read", "write", "sync", "open", "close", "metadata")
 
 _ORIGINS = {"mpi": "MPI", "file": "files", "process": "starts and ends", "throttling": "throttling"}
-_NAMED_LEGS = 8
+_NAMED_SEGMENTS = 8
 _LONGEST_COMMAND = 70
 _LONGEST_PATH = 56
 
@@ -62,7 +62,7 @@ def _findings(trace: TraceSummary) -> Iterator[str]:
     shares = [f"{percent(time / total)} {name}" for name, time in parts.items() if time]
     yield f"The critical path is {', '.join(shares) or 'empty'}."
     tasks = [task for task, _ in groupby(leg.node for leg in path.legs if leg.end - leg.start > total / 200)]
-    if 1 < len(tasks) <= _NAMED_LEGS:
+    if 1 < len(tasks) <= _NAMED_SEGMENTS:
         yield f"It runs through {' → '.join(tasks)}."
     elif len(trace.ranks) > 1:
         most = max(trace.ranks, key=lambda rank: rank.critical_seconds)

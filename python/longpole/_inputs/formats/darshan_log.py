@@ -2,7 +2,6 @@
 
 import importlib.util
 import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -20,6 +19,7 @@ from longpole._inputs.source import Source, decode
 from longpole._inputs.tables import cells
 from longpole._inputs.tables.arrays import ArrayTable
 from longpole._inputs.tables.table import Table, require_column
+from longpole._process.child import run
 
 _MAGIC = 6567223
 _TIME_LIMIT = 600
@@ -63,16 +63,10 @@ def _load_by_parser(source: Source, parser: str) -> tuple[dict[str, Any], dict[s
     for options in (["--show-incomplete"], []):
         with tempfile.TemporaryFile(prefix="longpole-") as text:
             try:
-                done = subprocess.run(
-                    [parser, *options, source.as_file()],
-                    stdin=subprocess.DEVNULL,
-                    stdout=text,
-                    stderr=subprocess.PIPE,
-                    timeout=_TIME_LIMIT,
-                )
-            except (OSError, subprocess.TimeoutExpired):
+                done = run([parser, *options, source.as_file()], _TIME_LIMIT, stdout=text)
+            except OSError:
                 return None
-            if not done.returncode and b"error" not in done.stderr.lower():
+            if not done.process.returncode and b"error" not in done.stderr.lower():
                 text.seek(0)
                 columns, facts = darshan_text.load(Source(source.name, text))
                 return (columns, facts) if facts["traced"] or "dxt" not in parser else None
@@ -115,13 +109,13 @@ def _run_child(name: str, log: Path, folder: Path) -> None:
     start = "import sys; del sys.path[0]; import runpy; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
     argv = [sys.executable, "-c", start, str(script), str(log), str(folder)]
     try:
-        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIME_LIMIT)
-    except subprocess.TimeoutExpired:
+        done = run(argv, _TIME_LIMIT)
+    except TimeoutError:
         raise InputError(f"{name}: Darshan's library did not finish with it in {_TIME_LIMIT} s.") from None
     # The library reports most damage only by printing, and then behaves as if the log had ended.
-    errors = [line for line in decode(done.stderr).splitlines() if "error" in line.lower()]
+    errors = [line for line in decode(bytes(done.stderr)).splitlines() if "error" in line.lower()]
     complaints = [line for line in errors if _NEWER_TRACE not in line]
-    if done.returncode or complaints:
+    if done.process.returncode or complaints:
         cause = shorten(complaints[0]) if complaints else "it crashed"
         raise InputError(
             f"{name} is damaged, or too new for the installed darshan package ({cause}). "
