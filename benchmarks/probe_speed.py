@@ -14,7 +14,7 @@ ONE_LOG = ("--disable_clat=1", "--disable_slat=1")
 
 # Prints the peak resident KiB of Python plus that of the worker, its only child.
 MEASURE_MEMORY = """
-import sys, longpole._features.probe, pathlib
+import sys, longpole._features.probe.arguments, pathlib
 peak = 0
 def look(_):
     global peak
@@ -23,7 +23,7 @@ def look(_):
             if line.startswith("VmHWM"):
                 peak = max(peak, int(line.split()[1]))
 folder, rounds = sys.argv[1:]
-longpole._features.probe.probe(
+longpole._features.probe.arguments.probe(
     folder, out=f"{folder}/memory.csv", size="4k", rounds=rounds, cache="keep", force=True, progress=look
 )
 status = pathlib.Path("/proc/self/status").read_text()

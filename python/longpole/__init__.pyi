@@ -27,11 +27,11 @@ from ._features.monitor.run_kernel import (
 )
 from ._features.monitor.tick import Tick as Tick, tick as tick
 from ._features.predict.run import Prediction as Prediction, predict as predict
-from ._features.probe import (
+from ._features.probe.arguments import probe as probe
+from ._features.probe.result import (
     Probe as Probe,
     ProbeError as ProbeError,
     ProbeInterrupted as ProbeInterrupted,
-    probe as probe,
 )
 from ._features.replay.result import Replay as Replay
 from ._features.replay.run import replay as replay

@@ -17,7 +17,8 @@ import msgspec
 import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
-from longpole._features.monitor.alerts import Channel, send_alerts, send_test
+from longpole._features.monitor.alerts.channels import Channel
+from longpole._features.monitor.alerts.send import send_alerts, send_test
 from longpole._features.watch.run import watch_store
 from longpole._store import Store
 from store.entries import entry

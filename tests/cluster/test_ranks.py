@@ -189,7 +189,8 @@ def test_a_plan_longer_than_a_pipe_reaches_every_rank(probed, mpi, shared_path):
 
 def test_a_cycle_can_be_made_from_the_number_of_ranks(hosts, mpich, shared_path, out):
     script = f"""
-from longpole._features.probe import ParsedOptions, Step, run_cycle
+from longpole._features.probe.run import run_cycle
+from longpole._features.probe.options import ParsedOptions, Step
 options = ParsedOptions(rounds=2, launcher={mpich.launcher(ranks_per_host=3)})
 cycle = lambda ranks: [Step("write", 4096, 1), Step("write", 4096, ranks)]
 print([step.n for step in run_cycle("{shared_path}", cycle, "{out}", options).steps])"""

@@ -2,7 +2,8 @@ import os
 import shutil
 
 import pytest
-from longpole._features.kernels import Custom, Request, execute
+from longpole._features.kernels.execution import execute
+from longpole._features.kernels.request import Custom, Request
 
 OPEN_MPI_ON_A_BUSY_HOST = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 from kernels.entries import cause, output, values
 from longpole._base.runs import Metric
-from longpole._features.kernels import Custom, Pattern
+from longpole._features.kernels.request import Custom, Pattern
 
 RATE = {"metrics": {"rate": Pattern(r"rate: (\S+)")}}
 

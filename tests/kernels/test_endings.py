@@ -10,12 +10,13 @@ from pathlib import Path
 import msgspec
 import pytest
 from kernels.entries import cause, output, values
-from longpole._features.kernels import Custom, Request
 from longpole._features.kernels.benchmarks import lammps
+from longpole._features.kernels.request import Custom, Request
 
 EXECUTE = """
 import sys, msgspec
-from longpole._features.kernels import Request, execute
+from longpole._features.kernels.request import Request
+from longpole._features.kernels.execution import execute
 print(execute(msgspec.json.decode(sys.argv[1], type=Request)).run.cause)
 """
 

@@ -4,8 +4,8 @@ import math
 import re
 
 import pytest
-from longpole._features.kernels import Request
 from longpole._features.kernels.catalogue import resolve
+from longpole._features.kernels.request import Request
 
 
 def namd(**options):

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 from kernels.entries import cause, output, values
 from longpole._base.runs import SAMPLES
-from longpole._features.kernels import Request
 from longpole._features.kernels.catalogue import resolve
+from longpole._features.kernels.request import Request
 
 from testbed.mpi import MPICH_PREFIX
 

@@ -4,9 +4,9 @@ import msgspec
 import pytest
 from longpole._base.errors import InputError
 from longpole._base.runs import Subject
-from longpole._features.kernels import Custom, Pattern, Request, catalogue, find_program, subject_of
-from longpole._features.kernels.catalogue import resolve
+from longpole._features.kernels.catalogue import catalogue, find_program, resolve, subject_of
 from longpole._features.kernels.launchers import launcher_for
+from longpole._features.kernels.request import Custom, Pattern, Request
 
 
 def subject(kernel, **options):

@@ -2,7 +2,7 @@
 
 import pytest
 from longpole._base.errors import InputError
-from longpole._features.probe import probe
+from longpole._features.probe.arguments import probe
 
 GIB = 2**30
 

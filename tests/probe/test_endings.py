@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 
 import pytest
-from longpole._features.probe import ProbeError, probe
+from longpole._features.probe.arguments import probe
+from longpole._features.probe.result import ProbeError
 
 
 def message(process, code=1):

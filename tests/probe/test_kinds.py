@@ -6,7 +6,8 @@ from itertools import groupby
 
 import pytest
 from longpole import InputError, fit
-from longpole._features.probe import ProbeError, probe
+from longpole._features.probe.arguments import probe
+from longpole._features.probe.result import ProbeError
 
 METADATA = ["create", "stat", "open", "chmod", "remove"]
 

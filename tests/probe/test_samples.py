@@ -14,7 +14,9 @@ from urllib.parse import unquote
 import pandas
 import pytest
 from longpole._base.sample_file import COLUMNS
-from longpole._features.probe import ParsedOptions, Step, probe, run_cycle
+from longpole._features.probe.arguments import probe
+from longpole._features.probe.options import ParsedOptions, Step
+from longpole._features.probe.run import run_cycle
 
 
 def by_round(rows):

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 from longpole._base.errors import InputError
-from longpole._features.probe import probe
+from longpole._features.probe.arguments import probe
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from longpole._cli.completing import completer
 from longpole._cli.flags import argument, flags
 from longpole._cli.output import Output, with_output
 from longpole._cli.progress import probe_progress
-from longpole._features.probe import Probe
 from longpole._features.probe.arguments import ProbeOptions, probe
+from longpole._features.probe.result import Probe
 from longpole._features.probe.text import summary
 
 EXAMPLES = """\b

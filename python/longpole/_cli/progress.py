@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 
 from longpole._base.units import format_size
 from longpole._cli.output import print_warnings
-from longpole._features.probe import ProbeError, ProbeInterrupted, Progress
+from longpole._features.probe.result import ProbeError, ProbeInterrupted, Progress
 from longpole._worker.choice import OneOfMany
 
 

@@ -8,7 +8,7 @@ from longpole._base.results import Caveat, Reportable
 from longpole._features.blame.result import Blame
 from longpole._features.fit.run import GroupFit
 from longpole._features.predict.prediction import GroupPrediction
-from longpole._features.probe import Probe
+from longpole._features.probe.result import Probe
 from longpole._models.predictor import Deadline, Predicted
 
 

@@ -15,7 +15,8 @@ from longpole._features.check.analysis import OPS, analysed
 from longpole._features.check.options import CheckOptions
 from longpole._features.check.page import page
 from longpole._features.check.result import Check
-from longpole._features.probe import Climb, Step, run_cycle
+from longpole._features.probe.options import Climb, Step
+from longpole._features.probe.run import run_cycle
 from longpole._models.method import Method
 
 # Even for a small N, the answer says whether requests slow each other.

@@ -12,9 +12,10 @@ from longpole._base.files import StrPath
 from longpole._base.options import takes
 from longpole._base.outputs import refuse_input
 from longpole._features.forecast.workload import Demand, Outline, Workload
-from longpole._features.probe import Probe, Step, run_cycle
 from longpole._features.probe.arguments import CycleOptions, parse_counts
-from longpole._features.probe.options import STREAMED
+from longpole._features.probe.options import STREAMED, Step
+from longpole._features.probe.result import Probe
+from longpole._features.probe.run import run_cycle
 from longpole._inputs.traces.opening import load_graph
 
 _MOST_SIZES = 4

@@ -11,8 +11,10 @@ from longpole._base.runs import Entry
 from longpole._features.kernels.kernel import LONGEST_HANG_TIMEOUT, Case, Kernel, time_metrics
 from longpole._features.kernels.launchers import launcher_for
 from longpole._features.kernels.parameters import count, size, takes
-from longpole._features.probe import ParsedOptions, ProbeError, ProbeInterrupted, Step, run_cycle
+from longpole._features.probe.options import ParsedOptions, Step
 from longpole._features.probe.record import entry_of
+from longpole._features.probe.result import ProbeError, ProbeInterrupted
+from longpole._features.probe.run import run_cycle
 from longpole._worker.choice import LOCAL
 from longpole._worker.failure import JobFailed
 

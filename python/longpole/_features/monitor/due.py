@@ -10,7 +10,8 @@ from pathlib import Path
 from longpole._base.results import Caveat
 from longpole._base.runs import Subject
 from longpole._base.units import format_number
-from longpole._features.kernels import hang_timeout_within, time_limit_of
+from longpole._features.kernels.catalogue import time_limit_of
+from longpole._features.kernels.kernel import hang_timeout_within
 from longpole._features.monitor.config.resource import Resource
 from longpole._features.monitor.config.scheduled_runs import ScheduledRun
 from longpole._features.monitor.jobs.ended import WEEK, EndedJob

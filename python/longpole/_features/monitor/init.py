@@ -15,7 +15,7 @@ from longpole._base.files import replacing
 from longpole._base.options import takes
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Subject
-from longpole._features.kernels import catalogue
+from longpole._features.kernels.catalogue import catalogue
 from longpole._features.monitor import discovery
 from longpole._features.monitor.config.load import read_settings
 from longpole._features.monitor.config.scheduled_runs import absolute

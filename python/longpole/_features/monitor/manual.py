@@ -11,7 +11,7 @@ from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.units import parse_size, parse_time
 from longpole._base.wording import suggest
-from longpole._features.kernels import find_program, measures_storage, paths_of, subject_of
+from longpole._features.kernels.catalogue import find_program, measures_storage, paths_of, subject_of
 from longpole._features.monitor.config.load import Settings
 from longpole._features.monitor.config.resource import Resource
 from longpole._features.monitor.config.scheduled_runs import (

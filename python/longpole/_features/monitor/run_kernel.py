@@ -8,8 +8,8 @@ from longpole._base.errors import LongpoleError
 from longpole._base.options import takes
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Run
-from longpole._features.kernels import KernelInfo, catalogue
-from longpole._features.monitor.alerts import send_alerts
+from longpole._features.kernels.catalogue import KernelInfo, catalogue
+from longpole._features.monitor.alerts.send import send_alerts
 from longpole._features.monitor.config.load import Settings, read_settings
 from longpole._features.monitor.config.scheduled_runs import ScheduledRun
 from longpole._features.monitor.due import job_for, store_for

@@ -12,7 +12,8 @@ from longpole._base.options import takes
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import Run
 from longpole._base.wording import suggest
-from longpole._features.monitor.alerts import Channel, Delivery, send_alerts, send_fault, send_test
+from longpole._features.monitor.alerts.channels import Channel
+from longpole._features.monitor.alerts.send import Delivery, send_alerts, send_fault, send_test
 from longpole._features.monitor.config.load import Settings, read_settings
 from longpole._features.monitor.config.scheduled_runs import ScheduledRun
 from longpole._features.monitor.dispatch import Dispatcher

@@ -24,22 +24,3 @@ The result is a ``Probe``. Bad arguments, and too little space or memory, raise 
 anything is measured. A run that fails raises ``ProbeError``, and one that is stopped by a signal
 ``ProbeInterrupted`` (a ``KeyboardInterrupt``); both hold what was measured in ``result``.
 """
-
-from longpole._features.probe.arguments import probe
-from longpole._features.probe.options import Climb, ParsedOptions, Recording, Step
-from longpole._features.probe.result import Probe, ProbeError, ProbeInterrupted, Progress, StepSummary
-from longpole._features.probe.run import run_cycle
-
-__all__ = [
-    "Climb",
-    "ParsedOptions",
-    "Probe",
-    "ProbeError",
-    "ProbeInterrupted",
-    "Progress",
-    "Recording",
-    "Step",
-    "StepSummary",
-    "probe",
-    "run_cycle",
-]

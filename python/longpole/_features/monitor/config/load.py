@@ -8,7 +8,7 @@ from typing import Any
 from longpole._base.config_file import VARIABLE, config_path, read_document
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
-from longpole._features.kernels import Custom
+from longpole._features.kernels.request import Custom
 from longpole._features.monitor.config.checks import check_values
 from longpole._features.monitor.config.errors import ConfigError, converted, place_of
 from longpole._features.monitor.config.scheduled_runs import ScheduledRun, custom_kernels, scheduled_runs_of

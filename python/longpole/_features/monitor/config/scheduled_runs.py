@@ -14,7 +14,8 @@ from longpole._base.errors import InputError
 from longpole._base.runs import Subject
 from longpole._base.units import parse_size, parse_time
 from longpole._base.wording import suggest
-from longpole._features.kernels import Custom, Request, measures_storage, subject_of
+from longpole._features.kernels.catalogue import measures_storage, subject_of
+from longpole._features.kernels.request import Custom, Request
 from longpole._features.monitor.config.errors import ConfigError, at_key
 from longpole._features.monitor.config.resource import Resource, Words
 from longpole._features.monitor.config.schema import Config, Kernel

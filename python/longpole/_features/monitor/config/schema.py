@@ -1,7 +1,7 @@
 """The file's keys. They are a stored format: a key is never removed, and never changes its meaning."""
 
-from longpole._features.kernels import Custom
-from longpole._features.monitor.alerts import Channel
+from longpole._features.kernels.request import Custom
+from longpole._features.monitor.alerts.channels import Channel
 from longpole._features.monitor.config.resource import Count, Resource, Table, Words
 
 VERSION = 1

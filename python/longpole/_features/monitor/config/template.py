@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from longpole._features.kernels import KernelInfo
+from longpole._features.kernels.catalogue import KernelInfo
 from longpole._features.monitor.config.schema import VERSION
 from longpole._features.monitor.options import SchedulerName
 

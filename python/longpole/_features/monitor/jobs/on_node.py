@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from longpole._base.runs import OUTPUT, Entry, Run
-from longpole._features.kernels import execute
+from longpole._features.kernels.execution import execute
 from longpole._features.monitor.jobs.folder import open_file, read_file, write_file
 from longpole._features.monitor.jobs.job import NOT_RUN, RESULT, STARTED, Job
 from longpole._features.monitor.mask import Mask
