@@ -21,7 +21,7 @@ ARGUMENTS = {
     "blame": f"data by slowest_of alpha min_slowdown pool seed {READING}",
     "advise": "data bytes ranks nodes shared_file op rank_by layouts targets client_bandwidth overhead seed "
     + READING,
-    "compare": "before after store split_at before_runs after_runs metrics alpha min_change "
+    "compare": "before after store split_at before_runs after_runs metrics changed_targets alpha min_change "
     f"percent_of tool time_zone date_order columns time_column unit better decimal {SELECTION}",
     "import_runs": "paths store dry_run force kernel resource file_system nodes ranks parameters environment "
     "time peak_gflops tool time_zone date_order columns time_column unit better decimal",
@@ -36,8 +36,8 @@ ARGUMENTS = {
     "init": "config store directories scheduler partition account quick force",
     "tick": "config store kernels resources burst note wait dry_run test_alerts progress",
     "list_kernels": "config",
-    "run_kernel": "name directories nodes ranks quick parameters program launcher time_limit max_bytes "
-    "scheduler resource partition account repeat note wait config store progress",
+    "run_kernel": "name directories targets osts nodes ranks quick parameters program launcher time_limit "
+    "max_bytes scheduler resource partition account repeat note wait config store progress",
     "serve": "store port token",
     "report": "out store split_at max_runs",
     "show": "trace text timeline samples force",

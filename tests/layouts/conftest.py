@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from longpole._features.probe.layouts import client
 from longpole._features.probe.layouts.tools import Tools
 from longpole._process.signals import StopSignal
 from probe.sample_files import header, out, rows  # noqa: F401
@@ -45,7 +46,14 @@ class Site:
 
     def __init__(self, folder):
         self.file = folder / "site.json"
+        self.sysfs = folder / "sysfs"
         self.configure()
+
+    def show(self, device, **parameters):
+        """As the client does in /sys/fs/lustre."""
+        (self.sysfs / device).mkdir(parents=True, exist_ok=True)
+        for name, value in parameters.items():
+            (self.sysfs / device / name).write_text(f"{value}\n")
 
     def configure(self, **settings):
         usual = {"osts": dict.fromkeys(range(8), ""), "default": {"count": 2, "size": 2**22}}
@@ -63,6 +71,8 @@ def site(install, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LONGPOLE_LAYOUTS", "lustre")
     monkeypatch.setenv("LFS_SITE", str(site.file))
     program = shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("stand_in_lfs.py"))])
+    monkeypatch.setattr(client, "SYSFS", site.sysfs)
+    install("getent", "echo '10.0.0.3  oss3.example.org oss3'")
     install("lfs", f'exec {program} "$@"')
     return site
 

@@ -77,18 +77,22 @@ def test_what_is_not_a_layout_is_refused(text):
         lustre.parse_getstripe(text)
 
 
+def obstacles(*arguments):
+    return {index: ost.obstacle for index, ost in lustre.list_osts(*arguments).items()}
+
+
 def test_a_published_listing_of_two_file_systems_keeps_them_apart(reference, install, tools, tmp_path):
     listing = reference / "layouts/lfs-df-two-filesystems.txt"
-    assert list(lustre.parse_df(listing.read_text()).values()) == [None] * (24 + 36)
+    assert [ost.obstacle for ost in lustre.parse_df(listing.read_text()).values()] == [None] * (24 + 36)
     rows = "".join(f"{index}: snx11035-OST{index:04x}_UUID ACTIVE\n" for index in range(25))
     install("lfs", f"test $1 = df && cat '{listing}' || printf 'OBDS::\n{rows}'")
-    assert lustre.list_osts(tools, tmp_path) == dict.fromkeys(range(24)) | {24: "not answering"}
+    assert obstacles(tools, tmp_path) == dict.fromkeys(range(24)) | {24: "not answering"}
 
 
 def test_each_ost_that_can_take_no_file_has_its_reason(site, tools, tmp_path):
     states = {26: "", 2: "inactive", 3: "R", 4: "DN", 5: "S", 6: "I", 7: 100, 10: "dead", 11: "D", 12: 95}
     site.configure(osts=states)
-    assert list(lustre.list_osts(tools, tmp_path).items()) == [
+    assert list(obstacles(tools, tmp_path).items()) == [
         (2, "inactive"),
         (3, "read-only"),
         (4, "no-create"),
@@ -104,7 +108,7 @@ def test_each_ost_that_can_take_no_file_has_its_reason(site, tools, tmp_path):
 
 def test_a_pool_limits_the_osts(site, tools, tmp_path):
     site.configure(pools={"flash": [1, 5]})
-    assert lustre.list_osts(tools, tmp_path, "flash") == {1: None, 5: None}
+    assert obstacles(tools, tmp_path, "flash") == {1: None, 5: None}
 
 
 def test_a_new_file_gets_the_layout_of_its_directory_whatever_that_is_called(site, tools, tmp_path):

@@ -26,6 +26,27 @@ class Metric(Result):
 
 
 @dataclass(frozen=True)
+class TargetScore(Result):
+    """One target of a probe, against the others in the same run."""
+
+    name: str
+    relative_time: float
+    """The median of its response times, each over the median of all like requests."""
+    slowdown: float
+    """As ``blame`` gives it."""
+    p_value: float
+    """The chance that it would look so slow if it were like the others."""
+
+
+@dataclass(frozen=True)
+class CostQuestion:
+    """The job whose loss to a slow target is wanted. By default it sends a request to each target."""
+
+    slowest_of: int | None = None
+    trace: str | None = None
+
+
+@dataclass(frozen=True)
 class Subject(Result):
     """What was run, and where. Runs of one subject are comparable, and each of its metrics is a series."""
 
@@ -71,6 +92,7 @@ class Run(Result):
     """None unless it is stored."""
     notes: tuple[str, ...] = ()
     excluded: bool = False
+    targets: tuple[TargetScore, ...] = ()
 
     @property
     def has_hung(self) -> bool:
@@ -83,10 +105,11 @@ class Entry:
 
     run: Run
     files: Mapping[str, bytes | Path] = field(default_factory=dict)
-    """``OUTPUT`` and ``SAMPLES`` have a meaning; other names are only kept."""
+    """``OUTPUT``, ``SAMPLES`` and ``COST_QUESTION`` have a meaning; other names are only kept."""
     identity: str | None = None
     """Entries with one identity are one run, however often they are recorded. None is always new."""
 
 
 OUTPUT = "output.txt"
 SAMPLES = "samples.csv.gz"
+COST_QUESTION = "cost.json"

@@ -7,6 +7,7 @@ string, and then the header and the rows. No other line holds a ``#``. ``crates/
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from urllib.parse import quote_from_bytes
 
 SIGNATURE = "# longpole samples"
@@ -46,3 +47,22 @@ def cell(name: str) -> str:
 
 def _percent(character: str) -> str:
     return quote_from_bytes(character.encode(errors="surrogateescape"))
+
+
+@dataclass(frozen=True)
+class OstFacts:
+    """What the header says about one OST. The notes have a key of their own, since they change."""
+
+    label: str
+    server: str | None
+    notes: tuple[str, ...]
+
+    def as_settings(self, index: int) -> dict[str, str]:
+        name = f"{self.label} on {self.server}" if self.server else self.label
+        return {f"ost_{index}": name, f"ost_{index}_notes": "; ".join(self.notes)}
+
+    @classmethod
+    def in_settings(cls, settings: Mapping[str, str], index: str) -> "OstFacts | None":
+        label, _, server = settings.get(f"ost_{index}", "").partition(" on ")
+        notes = filter(None, settings.get(f"ost_{index}_notes", "").split("; "))
+        return cls(label, server or None, tuple(notes)) if label else None

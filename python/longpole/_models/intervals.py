@@ -29,7 +29,9 @@ def ratio_to(own: Floats, base: float, others: int, level: float, correlation_ti
     low, high = (
         float(own[int(p * len(own))]) / base if 0 < p < 1 else None for p in (level - spread, level + spread)
     )
-    return Estimate(float(np.quantile(own, level, method="hazen")) / base, low, high)
+    place = min(max(level * len(own) - 0.5, 0), len(own) - 1)  # Hazen's rule
+    below, above = own[math.floor(place)], own[math.ceil(place)]
+    return Estimate(float(below + place % 1 * (above - below)) / base, low, high)
 
 
 def ratio(one: Estimate, other: Estimate) -> Estimate:

@@ -25,7 +25,8 @@ CREATE TABLE IF NOT EXISTS texts (key TEXT PRIMARY KEY, json);
 CREATE TABLE IF NOT EXISTS subjects (key TEXT PRIMARY KEY, runs, failed, first, last, revision);
 CREATE TABLE IF NOT EXISTS copies (
     id TEXT, archive TEXT, revision, subject TEXT, time REAL, position, status TEXT,
-    environment, node_list, layout, numbers, details, current DEFAULT 1, excluded DEFAULT 0
+    environment, node_list, layout, numbers, details, targets, scores,
+    current DEFAULT 1, excluded DEFAULT 0
 );
 CREATE INDEX IF NOT EXISTS copies_by_id ON copies (id);
 CREATE INDEX IF NOT EXISTS copies_by_archive ON copies (archive);

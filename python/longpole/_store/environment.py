@@ -110,11 +110,16 @@ def _fingerprint(path: Path) -> str:
     return f"{path.resolve()} sha256:{digest.hexdigest()[:12]}"
 
 
+def unescaped(field: str) -> str:
+    """Of the kernel's table of mounts, which writes some characters in octal."""
+    return re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), field)
+
+
 def _mount_of(directory: Path) -> dict[str, str]:
     nearest: tuple[int, str, str] | None = None
     for line in _text(Path("/proc/self/mountinfo")).splitlines():
         mount, _, system = (part.split(" ") for part in line.partition(" - "))
-        point = Path(re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), mount[4]))
+        point = Path(unescaped(mount[4]))
         # A later mount on the same point hides the earlier one.
         if directory.is_relative_to(point) and len(point.parts) >= (nearest[0] if nearest else 0):
             nearest = (len(point.parts), system[0], f"{mount[5]},{system[-1]}")

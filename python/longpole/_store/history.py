@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 from longpole._base.runs import Better, Run, Status, Subject
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from longpole._base.samples import Floats
 
 Layout = tuple[tuple[str, str | None, Better | None], ...]
@@ -16,6 +19,21 @@ Layout = tuple[tuple[str, str | None, Better | None], ...]
 
 def layout_of(run: Run) -> Layout:
     return tuple((metric.name, metric.unit, metric.better) for metric in run.metrics)
+
+
+def scores_of(run: Run) -> list[float]:
+    """Three numbers for each of its targets."""
+    return [number for one in run.targets for number in (one.relative_time, one.slowdown, one.p_value)]
+
+
+@dataclass(frozen=True)
+class Visits:
+    """One target's scores, in the runs that probed it."""
+
+    runs: "NDArray[np.intp]"
+    relative_times: "Floats"
+    slowdowns: "Floats"
+    p_values: "Floats"
 
 
 @dataclass(frozen=True)
@@ -40,6 +58,7 @@ class History:
     metrics: Mapping[str, Column]
     hung: tuple[bool, ...]
     """Whether it failed because its file system hung."""
+    targets: Mapping[str, Visits]
 
     @classmethod
     def of(cls, runs: Iterable[Run]) -> list["History"]:
@@ -68,7 +87,20 @@ def _history(subject: Subject, runs: list[Run]) -> History:
         tuple(run.environment for run in runs),
         columns([layout_of(run) for run in runs], [[m.value for m in run.metrics] for run in runs]),
         tuple(run.has_hung for run in runs),
+        visits([[one.name for one in run.targets] for run in runs], [scores_of(run) for run in runs]),
     )
+
+
+def visits(names: Sequence[Sequence[str]], scores: Sequence[Sequence[float]]) -> dict[str, Visits]:
+    """From each run's targets and their scores."""
+    import numpy as np
+
+    known: dict[str, int] = {}
+    codes = np.array([known.setdefault(name, len(known)) for some in names for name in some], np.intp)
+    runs = np.repeat(np.arange(len(names)), [len(some) for some in names]) if known else codes
+    table = np.concatenate([[], *filter(len, scores)]).reshape(-1, 3)
+    rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)))
+    return {name: Visits(runs[rows[code]], *table[rows[code]].T) for name, code in known.items()}
 
 
 def columns(layouts: Sequence[Layout], rows: Sequence[Sequence[float]]) -> dict[str, Column]:

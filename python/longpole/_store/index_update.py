@@ -12,7 +12,7 @@ import msgspec
 
 from longpole._store import archive
 from longpole._store.cache import transaction
-from longpole._store.history import layout_of
+from longpole._store.history import layout_of, scores_of
 
 NOTE, EXCLUSION = "note", "exclusion"
 
@@ -136,13 +136,15 @@ class _Update:
         self.runs.add(run.id)
         details = (run.tool, run.time, run.cause, run.version, run.source, filed.files)
         self.execute(
-            "INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, 0)",
+            "INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, 0)",
             [
                 *(run.id, name, filed.revision, self._key(run.subject)),
                 *(run.time.timestamp(), filed.order, run.status),
                 *(self._key(run.environment), self._key(run.node_list), self._key(layout_of(run))),
                 array("d", [metric.value for metric in run.metrics]).tobytes(),
                 msgspec.json.encode(details),
+                self._key([target.name for target in run.targets]),
+                array("d", scores_of(run)).tobytes(),
             ],
         )
 

@@ -10,16 +10,16 @@ from typing import Any
 
 import msgspec
 
-from longpole._base.runs import HUNG, Metric, Run, Subject
+from longpole._base.runs import HUNG, Metric, Run, Subject, TargetScore
 from longpole._base.selection import Selection
 from longpole._base.times import parse_moment
 from longpole._store.archive import Filed, Record
-from longpole._store.history import History, Layout, columns
+from longpole._store.history import History, Layout, columns, visits
 from longpole._store.index_update import NOTE, canonical, key_of
 
 _RUN = (
     "SELECT id, archive, revision, position, status, subject, environment, node_list, layout, numbers, "
-    "details, excluded FROM copies"
+    "details, excluded, targets, scores FROM copies"
 )
 _DETAILS = msgspec.json.Decoder(tuple[str, datetime, str | None, str | None, str | None, dict[str, str]])
 
@@ -121,7 +121,10 @@ class Queries:
             numbers,
             details,
             excluded,
+            targets,
+            scores,
         ) = row
+        figures = array("d", scores)
         tool, time, cause, version, source, files = _DETAILS.decode(details)
         pairs = zip(self._text(layout, Layout), array("d", numbers), strict=True)
         run = Run(
@@ -140,6 +143,10 @@ class Queries:
                 str(note.data.get("text")) for note in self._records("run = ? AND +kind = ?", id, NOTE)
             ),
             excluded=bool(excluded),
+            targets=tuple(
+                TargetScore(name, *figures[3 * place : 3 * place + 3])
+                for place, name in enumerate(self._text(targets, tuple[str, ...]))
+            ),
         )
         return archive, Filed(run, order, revision, files)
 
@@ -148,13 +155,13 @@ class Queries:
 
         where, values = self._where(selection, subject)
         rows = self.database.execute(
-            "SELECT id, time, status, node_list, environment, layout, numbers, "
+            "SELECT id, time, status, node_list, environment, layout, numbers, targets, scores, "
             "status = 'failed' AND instr(details, ?) FROM copies "
             f"WHERE {where} AND NOT excluded ORDER BY time, position",
             [HUNG.encode(), *values],
         ).fetchall()
-        ids, times, statuses, nodes, environments, layouts, numbers, hung = (
-            zip(*rows, strict=True) if rows else [()] * 8
+        ids, times, statuses, nodes, environments, layouts, numbers, targets, scores, hung = (
+            zip(*rows, strict=True) if rows else [()] * 10
         )
         return History(
             subject,
@@ -165,6 +172,7 @@ class Queries:
             self._texts_of(environments, dict[str, str]),
             columns(self._texts_of(layouts, Layout), [array("d", row) for row in numbers]),
             tuple(map(bool, hung)),
+            visits(self._texts_of(targets, tuple[str, ...]), [array("d", row) for row in scores]),
         )
 
     def _texts_of(self, keys: tuple[str, ...], kind: Any) -> tuple[Any, ...]:

@@ -18,6 +18,7 @@ from longpole._dashboard.view import Pager, PageRequest, View
 from longpole._dashboard.views.compare import RUNS_A_SIDE
 from longpole._features.watch.figures import control_chart
 from longpole._features.watch.series import Series
+from longpole._features.watch.target_map import target_map
 from longpole._render.blocks import Figure
 
 RUNS_A_CHART = 1000
@@ -30,6 +31,7 @@ def kernel(request: PageRequest, key: str) -> View:
     leading = kernel.leading
     context = {
         "chart": leading and _chart(request, kernel, leading, _pager(kernel, leading, 1)),
+        "target_map": target_map(kernel.judgement),
         "series_rows": [series_row(series) for series in kernel.series],
         "newest": NEWEST,
         "has_samples": _has_samples(request, kernel),

@@ -66,7 +66,7 @@ def events(request: PageRequest, page: int) -> View:
 def _events_csv(shown: Sequence[Event]) -> str:
     header = ["event", "state", "kind", "verdict", "time", "run", "kernel", "metric", "change_percent"]
     rows = [
-        (event.id, m.state, m.kind, m.verdict, m.time, m.run, str(m.subject), m.metric, m.change_percent)
+        (event.id, m.state, m.kind, m.verdict, m.time, m.run, str(m.subject), m.name, m.change_percent)
         for event in shown
         for m in event.members
     ]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from longpole._base.errors import InputError
 from longpole._base.samples import Attempts, Samples
@@ -35,6 +36,10 @@ def answered_only(samples: Samples) -> Samples:
     keep = keep if samples.timed_out is None else keep | samples.timed_out
     if not keep.any():
         raise InputError("every request failed, so there is nothing to compare.")
+    return only(samples, keep)
+
+
+def only(samples: Samples, keep: NDArray[np.bool_]) -> Samples:
     if keep.all():
         return samples
     return Samples(

@@ -35,6 +35,11 @@ class RankedMember(Result):
     """The slowdown in each statistic that there are samples enough for."""
     p_value: float
     """Corrected for the number of comparisons."""
+    label: str | None = None
+    """The site's name for it, such as ``lustre-OST000e``."""
+    server: str | None = None
+    notes: tuple[str, ...] = ()
+    """What the client could see: whether it is degraded, how full it is, and tunables unlike its peers'."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +74,8 @@ class Blame(Reportable):
     min_slowdown: float
     suspects: tuple[RankedMember, ...]
     """Worst first. Empty when all are alike."""
+    servers: tuple[str, ...]
+    """Those whose measured targets, two or more, are all suspects."""
     ranking: tuple[RankedMember, ...]
     """The suspects, the undecided, and then everyone else by median."""
     gains: tuple[Gain, ...]

@@ -21,6 +21,7 @@ from longpole._features.blame.requests import answered_only, holds_rates, with_a
 from longpole._features.blame.result import Blame, RankedMember
 from longpole._features.blame.rivals import examined, rivals_of
 from longpole._features.blame.rows import DIRECTORIES, FACTORS, FILES, Rows, meaning_of
+from longpole._features.blame.site_names import slow_servers, with_site_names
 from longpole._features.blame.slowdown import GroupedSamples
 from longpole._features.blame.unknowns import names_of, unknowns_of
 from longpole._models.groups import Grouping
@@ -86,7 +87,7 @@ def blame_samples(samples: Samples, method: Method, criteria: Criteria = _USUAL)
         [*_by_failures(everything, marks, factors, alpha, min_slowdown)]
         for marks in (everything.attempts.failed, everything.attempts.blank)
     )
-    if not (ranking := _ranked(slow, failing)):
+    if not (ranking := with_site_names(_ranked(slow, failing), samples.settings)):
         return None
 
     suspects = [one for one in ranking if one.verdict == "suspect"]
@@ -111,6 +112,7 @@ def blame_samples(samples: Samples, method: Method, criteria: Criteria = _USUAL)
         alpha=alpha,
         min_slowdown=min_slowdown,
         suspects=tuple(suspects),
+        servers=slow_servers(ranking),
         ranking=tuple(ranking),
         gains=tuple(filter(None, gains)),
         sources=samples.sources,

@@ -7,6 +7,7 @@ from longpole._base.units import format_number, format_value
 from longpole._base.wording import counted, printable, quantile_name
 from longpole._features.blame.comparison import STATISTICS
 from longpole._features.blame.result import Blame, Gain, HeatMap, RankedMember
+from longpole._features.blame.site_names import name_of, notes_of
 from longpole._models.groups import describe
 from longpole._render import phrases
 from longpole._render.blocks import Block, Section, Table, Text
@@ -46,27 +47,26 @@ def findings(blame: Blame, most: int = SHOWN) -> Iterator[Block]:
             f"None is {blame.min_slowdown:g} times slower than its peers beyond chance (the risk of a false "
             f"accusation is held to {phrases.percent(blame.alpha)})."
         )
+    for server in blame.servers:
+        yield Text(f"Every target that was measured on the server {printable(server)} is a suspect.")
     yield from (Text(_suspect(suspect, blame.min_slowdown)) for suspect in blame.suspects[:most])
+    yield from map(Text, notes_of(blame.suspects[:most]))
     yield from (Text(_gain(gain, blame.unit)) for gain in blame.gains)
 
 
 def _suspect(suspect: RankedMember, least: float) -> str:
     failures = (
-        f"{suspect.failed:,} of {counted(suspect.n, 'request')} of {_name(suspect)} failed or timed out."
+        f"{suspect.failed:,} of {counted(suspect.n, 'request')} of {name_of(suspect)} failed or timed out."
     )
     if suspect.statistic == "failures":
         return failures
     ratio = f"{format_number(suspect.slowdown)} times the others' ({phrases.interval(suspect.interval)})"
-    text = f"The {_STATISTICS[suspect.statistic]} of {_name(suspect)} is {ratio}."
+    text = f"The {_STATISTICS[suspect.statistic]} of {name_of(suspect)} is {ratio}."
     worst = max(suspect.ratios, key=suspect.ratios.__getitem__)
     if suspect.ratios[worst] > 2 * suspect.slowdown:
         text += f" Its {_STATISTICS[worst]} is {format_number(suspect.ratios[worst])} times theirs."
     text += " Its median is fine." * (suspect.ratios.get("median", least) < least)
     return f"{text} {failures}" if suspect.failed else text
-
-
-def _name(ranked_member: RankedMember) -> str:
-    return f"{ranked_member.by} {printable(ranked_member.name)}"
 
 
 def _gain(gain: Gain, unit: str | None) -> str:
@@ -91,7 +91,7 @@ def ranking(blame: Blame, most: int) -> Table:
     for one in blame.ranking[:most]:
         ratios = (f"{one.ratios[name]:,.2f}×" if name in one.ratios else "-" for name in _STATISTICS)
         p_value = f"{one.p_value:.2g}" if one.p_value > 1e-9 else "<1e-9"
-        rows.append([_name(one), f"{one.n:,}", *ratios, p_value, _remark(one)])
+        rows.append([name_of(one), f"{one.n:,}", *ratios, p_value, _remark(one)])
     return Table(rows, "<>>>>>><").of(len(blame.ranking))
 
 

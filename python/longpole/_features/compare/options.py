@@ -29,6 +29,9 @@ class CompareOptions(StoreOptions, Selection, ReadOptions):
     metrics: Sequence[str] = repeatable(
         "NAME", "Only this metric, or pattern.", flag="--metric", check=as_list
     )
+    changed_targets: Sequence[str] = repeatable(
+        "NAME", "Judge this target against the others, as a control.", flag="--changed-target", check=as_list
+    )
     alpha: float = option("P", "The risk of any verdict when nothing changed.", 0.05, check=probability)
     min_change: float = option("PERCENT", "A smaller change gets no verdict.", 0.0, check=at_least(0))
     percent_of: PercentOf = option(

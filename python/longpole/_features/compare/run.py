@@ -11,6 +11,7 @@ from longpole._base.runs import Better
 from longpole._base.wording import listing, shorten
 from longpole._features.compare import failure_rates, files
 from longpole._features.compare.caveats import caveats
+from longpole._features.compare.control import controlled, controlled_samples
 from longpole._features.compare.measurements import Evidence
 from longpole._features.compare.options import CompareOptions, PercentOf
 from longpole._features.compare.pairs import Pair, pair
@@ -39,8 +40,13 @@ def compare(options: CompareOptions) -> Comparison:
     )
     if before is not None and options.store:
         raise InputError("compare takes files or a store, not both.")
+    changed = [str(name) for name in options.changed_targets]
     if parts and before is None and after is None:
-        sides = _stored(Store.existing(options.store), chosen, parts)
+        sides = _stored(Store.existing(options.store), chosen, parts, changed)
+    elif changed:
+        if parts or before is None or after is None:
+            raise InputError("--changed-target takes the store, or the samples of BEFORE and of AFTER.")
+        sides = (controlled_samples(before, changed, reading), controlled_samples(after, changed, reading))
     elif parts and after is None:
         sides = files.read_split(before, *parts, reading, chosen)
     elif not parts and before is not None and after is not None:
@@ -93,10 +99,13 @@ def compare_sides(
     )
 
 
-def _stored(store: Store, selection: Selection, parts: tuple[Part, Part]) -> tuple[Evidence, Evidence]:
+def _stored(
+    store: Store, selection: Selection, parts: tuple[Part, Part], changed: Sequence[str]
+) -> tuple[Evidence, Evidence]:
     if not (listings := store.subjects(selection)):
         raise InputError(f"no run in {store.path} is among those chosen. longpole runs lists them.")
-    before, after = split([store.history(each.subject, selection) for each in listings], *parts)
+    histories = [store.history(each.subject, selection) for each in listings]
+    before, after = split(controlled(histories, changed) if changed else histories, *parts)
     return replace(before, warnings=(*store.warnings, *before.warnings)), after
 
 

@@ -147,7 +147,7 @@ def _case_of(kernel: Kernel, request: Request) -> Case:
     changed = {
         name: value
         for name, value in settings.items()
-        if value != kernel.parameters[name].usual(request.quick)
+        if value != kernel.parameters[name].usual(request.quick) and kernel.parameters[name].changes_work
     }
     ranks, is_quick = _ranks_of(kernel, request), request.quick and kernel.has_quick_size
     subject = Subject(

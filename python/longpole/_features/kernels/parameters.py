@@ -1,7 +1,7 @@
 """The settings that a kernel takes. A default never changes, because series are named by what differs."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import MappingProxyType
 
 from longpole._base.errors import InputError
@@ -16,6 +16,8 @@ class Parameter:
     """Checks a value, and gives it in one spelling, so that 1m and 1024k are one series."""
     quick: str | None = None
     """The default of the quick size, if that has another."""
+    changes_work: bool = True
+    """Otherwise its value makes no series of its own."""
 
     def usual(self, quick: bool) -> str:
         return self.quick if quick and self.quick else self.default
@@ -55,6 +57,18 @@ def size(default: str, *, quick: str | None = None) -> Parameter:
         return f"{amount // 1024**power}{'KMG'[power - 1]}iB"
 
     return Parameter(default, read, quick)
+
+
+def listed(parameter: Parameter) -> Parameter:
+    """Also takes several values, with commas between them or two dots for a range."""
+
+    def read(text: str) -> str:
+        ranges = (word.split("..", 1) for word in text.split(","))
+        return ",".join(
+            dict.fromkeys("..".join(parameter.read(end.strip()) for end in ends) for ends in ranges)
+        )
+
+    return replace(parameter, read=read)
 
 
 def read_settings(

@@ -52,3 +52,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     time_limit: float | None = None
     max_bytes: int | None = None
     """The most that it may keep in its directory."""
+    turn: int = 0
+    """How many runs its subject has had. A probe of many OSTs takes the next share of them."""
+    recheck: tuple[str, ...] = ()
+    """The targets that have just looked slow, which a probe adds to its share."""

@@ -3,6 +3,7 @@
 import getpass
 import os
 import shutil
+import stat
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from longpole._base.errors import InputError, LongpoleError
 from longpole._base.wording import suggest
 from longpole._features.monitor.schedulers.slurm_commands import rows
 from longpole._process.hangs import answers
+from longpole._store.environment import unescaped
 
 _SHARED = (
     "lustre",
@@ -24,6 +26,7 @@ _SHARED = (
     "fuse.glusterfs",
     "fuse.daos",
     "fuse.mfs",
+    "fuse.ceph-fuse",
 )
 _VARIABLES = ("SCRATCH", "PSCRATCH", "WORK", "PROJECT")
 _PATIENCE = 20
@@ -88,16 +91,27 @@ def own_directories() -> list[str]:
     candidates = [os.environ[name] for name in _VARIABLES if os.environ.get(name, "").startswith("/")]
     candidates.append(f"/scratch/{user}")
     for line in Path("/proc/self/mounts").read_text(errors="replace").splitlines():
-        _, point, kind, *_ = line.replace(r"\040", "\0").split(" ")
-        if kind in _SHARED:
-            point = point.replace("\0", " ")
+        source, point, kind, *_ = map(unescaped, line.split(" "))
+        # MooseFS names itself only in the source.
+        if kind in _SHARED or (kind == "fuse" and source.startswith("mfs#")):
+            if not answers(point, _PATIENCE):
+                continue
             candidates += [str(Path(point, below, user)) for below in ("", "scratch", "users", user[0])]
+            candidates += filter(
+                _is_open_to_all, (str(Path(point, below)) for below in ("scratch", "tmp", ""))
+            )
     by_device: dict[int, str] = {}
     for candidate in candidates:
         with suppress(OSError):
             if answers(candidate, _PATIENCE) and (device := _writable_device(candidate)) is not None:
                 by_device.setdefault(device, candidate)
     return list(by_device.values())
+
+
+def _is_open_to_all(directory: str) -> bool:
+    with suppress(OSError):
+        return answers(directory, _PATIENCE) and bool(Path(directory).stat().st_mode & stat.S_IWOTH)
+    return False
 
 
 def _writable_device(directory: str) -> int | None:

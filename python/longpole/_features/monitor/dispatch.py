@@ -46,8 +46,8 @@ class Dispatcher:
         """In the queue's turn, unless it is a dry run."""
         queue, ended = self.queue, self._ended()
         for scheduled in self._owed * burst:
-            self._add(job_for(scheduled, queue.store.path, "burst", note=note))
-        due = due_jobs(self._owed, last_slots(ended, queue.jobs), queue.jobs, queue.store.path)
+            self._add(job_for(scheduled, queue.store, "burst", note=note))
+        due = due_jobs(self._owed, last_slots(ended, queue.jobs), queue.jobs, queue.store)
         waiting = [job for job in queue.jobs if not job.progress.site and job.is_mine]
         remaining: dict[str, RemainingCaps] = {}
         self.deferred = []
@@ -113,7 +113,7 @@ class Dispatcher:
             scheduled for scheduled in self._settings.scheduled_runs if scheduled.subject == spec.subject
         ]
         if scheduled_runs and not (job.is_trusted and spec.origin == "manual"):
-            today = job_for(scheduled_runs[0], self.queue.store.path, spec.origin, spec.slot, spec.note).spec
+            today = job_for(scheduled_runs[0], self.queue.store, spec.origin, spec.slot, spec.note).spec
             spec = msgspec.structs.replace(today, created=spec.created)
         elif not job.is_trusted:
             cause = "Another user could have changed it, and the configuration does not have it."

@@ -7,16 +7,20 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+import msgspec
+
 from longpole._base.results import Caveat
 from longpole._base.runs import Subject
 from longpole._base.units import format_number
 from longpole._features.kernels.catalogue import time_limit_of
 from longpole._features.kernels.kernel import hang_timeout_within
+from longpole._features.kernels.request import Request
 from longpole._features.monitor.config.resource import Resource
 from longpole._features.monitor.config.scheduled_runs import ScheduledRun
 from longpole._features.monitor.jobs.ended import WEEK, EndedJob
 from longpole._features.monitor.jobs.job import VERSION, Job, Origin, Spec, new_job
 from longpole._features.monitor.options import SchedulerName
+from longpole._features.watch.targets import HEALTHY_RUNS, looks_slow
 from longpole._store import HUNG_SECONDS, Store
 from longpole._store.environment import default_resource
 
@@ -44,11 +48,11 @@ def store_for(scheduled_runs: Iterable[ScheduledRun], path: Path) -> Store:
 
 
 def job_for(
-    scheduled: ScheduledRun, store: Path, origin: Origin, slot: float | None = None, note: str | None = None
+    scheduled: ScheduledRun, store: Store, origin: Origin, slot: float | None = None, note: str | None = None
 ) -> Job:
     spec = Spec(
         version=VERSION,
-        request=scheduled.request,
+        request=_next_request(scheduled, store),
         subject=scheduled.subject,
         resource=scheduled.resource,
         origin=origin,
@@ -57,7 +61,20 @@ def job_for(
         slot=slot,
         note=note,
     )
-    return new_job(store, spec)
+    return new_job(store.path, spec)
+
+
+def _next_request(scheduled: ScheduledRun, store: Store) -> Request:
+    """A target that looked slow is probed again at once, until it is confirmed or has recovered."""
+    recent = store.runs(subject=scheduled.subject, newest=HEALTHY_RUNS)
+    if not any(run.tool == "probe" for run in recent):
+        return scheduled.request
+    scores = sorted((one for run in recent for one in run.targets), key=lambda one: one.p_value)
+    return msgspec.structs.replace(
+        scheduled.request,
+        turn=sum(listing.runs for listing in store.subjects() if listing.subject == scheduled.subject),
+        recheck=tuple(dict.fromkeys(one.name for one in scores if looks_slow(one))),
+    )
 
 
 def last_slots(ended: Iterable[EndedJob], jobs: Iterable[Job]) -> dict[Subject, float]:
@@ -82,7 +99,7 @@ def due_jobs(
     scheduled_runs: Iterable[ScheduledRun],
     last: Mapping[Subject, float],
     unfinished: Iterable[Job],
-    store: Path,
+    store: Store,
 ) -> list[Job]:
     """Those that have waited longest come first. A subject whose last job is unfinished gets no other."""
     busy, now = {job.spec.subject for job in unfinished}, time.time()

@@ -20,6 +20,7 @@ from longpole._features.monitor.config.scheduled_runs import (
     anchored,
     lacks_launcher,
     located,
+    placement,
     request_for,
     resource_for,
 )
@@ -45,7 +46,8 @@ def manual_runs(options: KernelOptions, settings: Settings) -> list[ScheduledRun
             usual,
             ranks=usual.ranks if options.ranks is None else options.ranks,
             quick=options.quick,
-            parameters=located(options.parameters or {}, here),
+            parameters=located(options.parameters or {}, here)
+            | placement(several(options.targets), options.osts),
             program=usual.program if options.program is None else _program(str(options.program), here),
             launcher=usual.launcher if options.launcher is None else anchored(options.launcher, here),
             time_limit=usual.time_limit if options.time_limit is None else parse_time(options.time_limit),

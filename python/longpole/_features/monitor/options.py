@@ -65,6 +65,12 @@ class KernelOptions(_SchedulerOptions):
     name: str | Sequence[str]
     _: KW_ONLY
     directories: Paths = repeatable("DIR", "A directory to run in. Each gets its own series.", flag="--dir")
+    targets: Paths = repeatable(
+        "SUBDIR", "For probe and metadata: a target to compare with the others.", flag="--target"
+    )
+    osts: int | str | Sequence[int | str] | None = option(
+        "OSTS", "For probe on Lustre: all, any:16, 0,3,7-9 or none.  [default: all, a share in each run]"
+    )
     nodes: int = option("N", "Run on this many nodes.", 1)
     ranks: int | None = option(
         "N", "The number of ranks on all nodes together.  [default: one for each node]"

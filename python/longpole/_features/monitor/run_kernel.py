@@ -105,7 +105,7 @@ class _ManualJobs:
     def _submit(self, scheduled_runs: list[ScheduledRun]) -> None:
         with self.queue.turn():
             for scheduled in scheduled_runs:
-                job = job_for(scheduled, self.queue.store.path, "manual", note=self.note)
+                job = job_for(scheduled, self.queue.store, "manual", note=self.note)
                 self.jobs[job.id] = summary_of(job)
                 self.queue.add(job)
                 self.queue.submit(job)

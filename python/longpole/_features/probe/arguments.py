@@ -151,14 +151,14 @@ def probe(options: ProbeOptions) -> Probe:
     )
     ops, sizes, caches, apis = (
         _words(options.op),
-        _numbers(options.size, parse_size),
+        parse_sizes(options.size),
         _words(options.cache),
         _words(options.api),
     )
     counts = (
         [1 if parsed.osts else None] if options.stripe_count is None else parse_counts(options.stripe_count)
     )
-    widths = [None] if options.stripe_size is None else _numbers(options.stripe_size, parse_size)
+    widths = [None] if options.stripe_size is None else parse_sizes(options.stripe_size)
 
     def cycle(ranks: int | None) -> list[Step]:
         usual = ranks or (len(parsed.targets) if options.stripe_count is None else 1) or 1
@@ -179,6 +179,10 @@ def probe(options: ProbeOptions) -> Probe:
 
 def parse_counts(given: Several) -> list[int]:
     return _numbers(given, _parse_count)
+
+
+def parse_sizes(given: Several) -> list[int]:
+    return _numbers(given, parse_size)
 
 
 def _pairs(hints: Mapping[str, str | int] | str | Iterable[str]) -> tuple[tuple[str, str], ...]:

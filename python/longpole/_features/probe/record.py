@@ -12,6 +12,7 @@ from longpole._base.errors import InputError, LongpoleError
 from longpole._base.runs import SAMPLES, Entry, Metric, Run, Subject
 from longpole._base.samples import Label, Samples, partition
 from longpole._base.units import format_size, parse_size
+from longpole._features.blame.scores import target_scores
 from longpole._features.probe.options import Recording
 from longpole._features.probe.result import Probe, ProbeError
 from longpole._inputs import read_samples
@@ -51,6 +52,7 @@ def entry_of(
             int(settings.get("ranks", 1)),
             parameters | ({"targets": ",".join(relative)} if relative else {}),
         ),
+        targets=target_scores(samples) if samples and not cause else (),
         time=datetime.fromisoformat(settings["started"]),
         version=settings["longpole"],
         node_list=tuple(map(str, samples.labels["host"].names)) if samples else (settings["host"],),
@@ -67,7 +69,9 @@ def entry_of(
 
 def _samples(probe: Probe) -> Samples | None:
     try:
-        return read_samples(probe.out, labels=["host"], rounds=probe.settings["pattern"] == "rounds")
+        return read_samples(
+            probe.out, labels=["host", "target"], rounds=probe.settings["pattern"] == "rounds"
+        )
     except InputError:
         return None  # no request succeeded
 

@@ -7,8 +7,8 @@ from typing import TypeVar
 from longpole._base.runs import Subject
 from longpole._features.watch.marks import Mark, Span, span_of, topic_of
 from longpole._features.watch.result import Event, Member
-from longpole._features.watch.series import Change, Finding, Judgement, State, Timeline
-from longpole._features.watch.wording import sentence
+from longpole._features.watch.series import Change, Finding, Judgement, SlowTarget, State, Timeline
+from longpole._features.watch.wording import about_targets, sentence
 
 T = TypeVar("T")
 _URGENCY: tuple[State, ...] = ("open", "accepted", "recovered", "noted", "unconfirmed")
@@ -23,11 +23,17 @@ class _SeriesFinding:
     finding: Finding
 
     @property
-    def clarity(self) -> tuple[int, bool, int, float]:
-        """The least is the clearest: the most urgent, the best dated, and the largest."""
+    def clarity(self) -> tuple[int, int, int, float]:
+        """The least is the clearest: the most urgent, a target's, the best dated, and the largest."""
         one = self.finding
+        if isinstance(one, SlowTarget):
+            return _URGENCY.index(one.state), -1, one.index, -one.slowdown
         size = abs(one.change_percent or 0) if isinstance(one, Change) else 0
         return _URGENCY.index(one.state), one.verdict == "changed", one.latest - one.earliest, -size
+
+    @property
+    def target(self) -> str | None:
+        return self.finding.target if isinstance(self.finding, SlowTarget) else None
 
     @property
     def span(self) -> Span:
@@ -46,7 +52,7 @@ def events_of(judgements: Iterable[Judgement]) -> list[Event]:
         part
         for judgement in judgements
         for part in _gathered(
-            _series_findings(judgement), lambda one: one, _same_runs, lambda one: one.metric
+            _series_findings(judgement), lambda one: one, _same_runs, lambda one: (one.metric, one.target)
         )
     ]
     gathered = _gathered(parts, lambda part: part[0], _same_time, lambda part: part[0].subject)
@@ -62,6 +68,8 @@ def _series_findings(judgement: Judgement) -> Iterator[_SeriesFinding]:
     for failures in judgement.failures:
         if failures.count > 1 or not failures.recovered:
             yield _SeriesFinding(*where, None, None, failures)
+    for target in judgement.slow_targets:
+        yield _SeriesFinding(*where, None, None, target)
     for series in judgement.series:
         for change in (*series.changes, *series.tails):
             yield _SeriesFinding(*where, series.name, series.unit, change)
@@ -95,7 +103,8 @@ def _same_runs(first: _SeriesFinding, other: _SeriesFinding) -> bool:
 
 def _same_time(first: _SeriesFinding, other: _SeriesFinding) -> bool:
     a, b = first.finding, other.finding
-    if (a.kind, topic_of(a), first.subject.resource) != (b.kind, topic_of(b), other.subject.resource):
+    is_alike = a.kind == b.kind or {a.kind, b.kind} == {"target", "step"}
+    if not is_alike or (topic_of(a), first.subject.resource) != (topic_of(b), other.subject.resource):
         return False
     return bool(first.window[0] < other.window[1] and other.window[0] < first.window[1])
 
@@ -107,18 +116,25 @@ def _event(parts: Sequence[Sequence[_SeriesFinding]]) -> Event:
     # The vague dates of weak members would bring in changes of environment that only happen to be near.
     environment = {item.name: item for part in reversed(parts) for item in part[0].finding.environment}
     members = tuple(map(_member, findings))
-    return Event(
+    targets = [one.finding for one in findings if one.subject == lead.subject]
+    event = Event(
         id=finding.run or str(finding.index),
         kind=finding.kind,
         verdict=finding.verdict,
         state=finding.state,
         time=finding.time,
         run=finding.run,
-        summary=sentence(finding, lead.unit, members),
+        summary="",
         members=members,
         environment=tuple(environment[name] for name in sorted(environment)),
         node=next((one.finding.node for one in findings if one.finding.node), None),
         mark=Mark(tuple(span for part in parts for span in _spans(part))),
+        slow_targets=tuple(
+            one for one in targets if isinstance(one, SlowTarget) and one.state == finding.state
+        ),
+    )
+    return replace(
+        event, summary=about_targets(event) if lead.target else sentence(finding, lead.unit, members)
     )
 
 
@@ -136,12 +152,13 @@ def _member(one: _SeriesFinding) -> Member:
     return Member(
         subject=one.subject,
         metric=one.metric,
+        target=one.target,
         kind=finding.kind,
         verdict=finding.verdict,
         state=finding.state,
         index=finding.index,
         time=finding.time,
         run=finding.run,
-        change_percent=change.change_percent if change else None,
+        change_percent=finding.change_percent if isinstance(finding, Change | SlowTarget) else None,
         interval=change.interval if change else None,
     )

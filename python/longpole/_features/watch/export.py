@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from longpole._base.gates import unread
 from longpole._base.runs import Subject
-from longpole._features.watch.result import Watch
-from longpole._features.watch.series import Series
+from longpole._features.watch.result import Event, Watch
+from longpole._features.watch.series import Judgement, Series
 from longpole._features.watch.text import title_of
 from longpole._features.watch.unknowns import SEEN
 
@@ -21,6 +23,10 @@ _GAUGES = {
     "failing": "1 while a spell of failed runs is open.",
     "regression": "1 while the series has an open regression.",
     "regression_ratio": "After over before, for the newest open regression of the series.",
+    "target_slowdown": "A target's response time over its peers', in the latest run that probed it.",
+    "target_suspect": "1 while a target has an open regression.",
+    "suspect_slowdown": "The slowdown of each suspect of an open event, with the site's names for it.",
+    "suspect_cost_ratio": "How many times as long a job takes because of an open event's suspects.",
     "under_performing": "1 if the latest run is on the worse side of its control region.",
     "value": "The value in the latest run.",
     "control_low": "The lower limit of the latest control region.",
@@ -59,7 +65,7 @@ def prometheus(watch: Watch | None) -> str:
         for name, text in _GAUGES.items()
     }
     for name, labels, value in _samples(watch) if watch else blind:
-        if math.isfinite(value) or name in ("open_regressions", "regression"):
+        if math.isfinite(value) or name in ("open_regressions", "regression", "target_suspect"):
             pairs = ",".join(f'{label}="{_escaped(text)}"' for label, text in labels.items() if text)
             number = "NaN" if math.isnan(value) else repr(float(value))
             lines[name].append(f"longpole_{name}{'{' + pairs + '}' if pairs else ''} {number}")
@@ -81,15 +87,36 @@ def _samples(watch: Watch) -> Iterator[_Sample]:
     yield "open_regressions", {}, math.nan if watch.gate.outcome == "cannot_tell" else watch.regressions
     # Any series may have had runs in what could not be read.
     otherwise = math.nan if unread(unknowns) else 0
+    for event in watch.events[: watch.regressions]:
+        yield from _suspect_samples(event)
     for judgement in watch.subjects:
         labels = _labels(judgement.subject)
         yield "last_run_timestamp_seconds", labels, judgement.timeline.times[-1]
         yield "last_run_failed", labels, judgement.timeline.failed[-1]
         yield "failing", labels, any(spell.state == "open" for spell in judgement.failures)
+        yield from _target_samples(judgement, labels, otherwise)
         for series in judgement.series:
             yield from _series_samples(
                 series, labels | {"metric": series.name, "unit": series.unit or ""}, otherwise
             )
+
+
+def _target_samples(judgement: Judgement, labels: Mapping[str, str], otherwise: float) -> Iterator[_Sample]:
+    if not (recent := judgement.recent_targets):
+        return
+    slow = {one.target for one in judgement.slow_targets if one.state == "open"}
+    for name, slowdowns in zip(recent.names, recent.slowdowns, strict=True):
+        yield "target_slowdown", {**labels, "target": name}, slowdowns[np.isfinite(slowdowns)][-1]
+        yield "target_suspect", {**labels, "target": name}, 1 if name in slow else otherwise
+
+
+def _suspect_samples(event: Event) -> Iterator[_Sample]:
+    labels = _labels(event.members[0].subject)
+    for one in event.suspects:
+        named = labels | {"target": one.name, "label": one.label or "", "server": one.server or ""}
+        yield "suspect_slowdown", named, one.slowdown
+        if event.cost:
+            yield "suspect_cost_ratio", named, event.cost.ratio
 
 
 def _series_samples(series: Series, labels: Mapping[str, str], otherwise: float) -> Iterator[_Sample]:

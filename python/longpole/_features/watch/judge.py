@@ -21,16 +21,22 @@ from longpole._features.watch.series import (
     Failures,
     Judgement,
     Kind,
+    RecentTargets,
     Series,
     SlowNode,
+    SlowTarget,
     State,
     Timeline,
     Verdict,
 )
+from longpole._features.watch.targets import is_withdrawn, spells_of
 from longpole._store.history import Column, History
 
 GOOD_RUNS = 2
 """This many in a row end a spell of failures."""
+RUNS_SAMPLED = 3
+"""A slow target's figures and cost come from the samples of so many runs."""
+RECENT_RUNS = 336
 
 
 def judge(history: History, rules: Rules, decisions: Decisions, subjects: int) -> Judgement:
@@ -57,6 +63,8 @@ class _Subject:
             failures=tuple(self._failures()),
             environment_changes=self.environment_changes,
             slow_node=min(nodes, key=lambda node: node.p_value, default=None),
+            slow_targets=tuple(self._slow_targets()),
+            recent_targets=self._recent_targets(),
             series=tuple(series for series, _ in judged),
             timeline=self.timeline,
         )
@@ -66,6 +74,46 @@ class _Subject:
         return {**vars(self.timeline.at(index)), "earliest": earliest, "latest": latest} | {
             "environment": environment
         }
+
+    def _slow_targets(self) -> Iterator[SlowTarget]:
+        targets, at = self.history.targets, self.timeline.at
+        probed = np.unique(np.concatenate([np.zeros(0, np.intp), *(one.runs for one in targets.values())]))
+        for name, visits in targets.items():
+            runs = visits.runs.tolist()
+            for spell in spells_of(visits, len(targets)):
+                withdrawn = spell.healthy_from is None and is_withdrawn(visits, probed)
+                if withdrawn and not spell.confirmed:
+                    continue
+                first = spell.slow[0]
+                end = runs[-1] + 1 if withdrawn else spell.healthy_from and runs[spell.healthy_from]
+                found = SlowTarget(
+                    **self.onset(runs[first], runs[first - 1] + 1 if first else 0, runs[first]),
+                    kind="target",
+                    verdict="worse",
+                    state="recovered" if end else "open" if spell.confirmed else "unconfirmed",
+                    recovered=at(end) if end else None,
+                    node=None,
+                    target=name,
+                    slowdown=spell.slowdown,
+                    withdrawn=withdrawn,
+                    last_runs=tuple(self.history.ids[runs[visit]] for visit in spell.slow[-RUNS_SAMPLED:]),
+                )
+                span = span_of(found, self.history.subject, self.timeline)
+                yield (
+                    replace(found, state="accepted")
+                    if not end and self.decisions.accepts(span, True)
+                    else found
+                )
+
+    def _recent_targets(self) -> RecentTargets | None:
+        count = min(len(self.history.ids), RECENT_RUNS)
+        first = len(self.history.ids) - count
+        targets = {name: one for name, one in self.history.targets.items() if one.runs[-1] >= first}
+        names = sorted(targets, key=lambda name: (len(name), name))
+        slowdowns = np.full((len(names), count), np.nan)
+        for row, visits in zip(slowdowns, map(targets.__getitem__, names), strict=True):
+            row[visits.runs[visits.runs >= first] - first] = visits.slowdowns[visits.runs >= first]
+        return RecentTargets(tuple(names), slowdowns) if names else None
 
     def _failures(self) -> Iterator[Failures]:
         failed, at = self.timeline.failed, self.timeline.at

@@ -6,7 +6,7 @@ from typing import Any
 
 from longpole._base.errors import LongpoleError
 from longpole._base.runs import Subject
-from longpole._features.watch.series import Change, Failures, Finding, Timeline
+from longpole._features.watch.series import Change, Failures, Finding, SlowTarget, Timeline
 
 VERSION = 1
 
@@ -56,6 +56,8 @@ def span_of(finding: Finding, subject: Subject, timeline: Timeline) -> Span:
         last = finding.last.index
     elif isinstance(finding, Change):
         last, percent = max(last, (finding.until or finding).index), abs(finding.change_percent or 0)
+    elif isinstance(finding, SlowTarget):
+        percent = finding.change_percent
     times = timeline.times
     start, end = float(times[max(finding.earliest - 1, 0)]), float(times[min(last + 1, len(times) - 1)])
     return Span(subject, topic_of(finding), start, end, percent)

@@ -6,6 +6,7 @@ from longpole._features.watch import text
 from longpole._features.watch.figures import control_chart
 from longpole._features.watch.result import Watch
 from longpole._features.watch.series import Judgement, Series
+from longpole._features.watch.target_map import target_map
 from longpole._features.watch.wording import moment
 from longpole._render.blocks import Block, Section, Text
 from longpole._render.page import Page
@@ -26,6 +27,9 @@ def page(watch: Watch) -> Page:
     ]
     if len(pairs) == 1:
         blocks.insert(0, charts.pop())
+    for judgement in watch.subjects:
+        if figures := target_map(judgement):
+            blocks.append(Section(f"Targets of {judgement.subject}", [*figures]))
     blocks += charts
     if len(pairs) > MOST_CHARTS:
         blocks.append(Text(f"Only {MOST_CHARTS} series are drawn. longpole report writes a site with all."))

@@ -7,8 +7,9 @@ from datetime import datetime
 from longpole._base.gates import Gate
 from longpole._base.results import Caveat, Estimate, Reportable, Result, internal
 from longpole._base.runs import Subject
+from longpole._features.blame.result import RankedMember
 from longpole._features.watch.marks import Mark
-from longpole._features.watch.series import Difference, Judgement, Kind, Series, State, Verdict
+from longpole._features.watch.series import Difference, Judgement, Kind, Series, SlowTarget, State, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +18,8 @@ class Member(Result):
 
     subject: Subject
     metric: str | None
-    """None for failures."""
+    """None for failures and for a target."""
+    target: str | None
     kind: Kind
     verdict: Verdict
     state: State
@@ -26,6 +28,24 @@ class Member(Result):
     run: str | None
     change_percent: float | None
     interval: Estimate | None
+
+    @property
+    def name(self) -> str | None:
+        return self.metric if self.target is None else f"target {self.target}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost(Result):
+    """The median time, in seconds, of the slowest of so many requests or else of a traced job."""
+
+    slowest_of: int | None = None
+    request: str | None = None
+    """The kind that the suspects slow most."""
+    trace: str | None = None
+    now: Estimate
+    without_suspects: Estimate
+    ratio: float
+    warnings: tuple[Caveat, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +65,13 @@ class Event(Result):
     """The clearest first."""
     environment: tuple[Difference, ...]
     node: str | None
+    suspects: tuple[RankedMember, ...] = ()
+    """The slow targets, as ``blame`` gives them."""
+    servers: tuple[str, ...] = ()
+    cost: Cost | None = None
     mark: Mark = internal()
+    slow_targets: tuple[SlowTarget, ...] = internal()
+    """Those that the summary speaks of."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -77,9 +77,13 @@ def _watch_store(
     store: Store, selection: Selection, metrics: Sequence[str], rules: Rules, staleness: Staleness
 ) -> Watch:
     staleness = replace(staleness, retired=retirements(store))
-    return _answer(
-        judge_store(store, selection, rules), metrics, rules, staleness, [store.path], store.warnings
-    )
+    judgements = judge_store(store, selection, rules)
+    result = _answer(judgements, metrics, rules, staleness, [store.path], store.warnings)
+    if not any(event.slow_targets for event in result.events):
+        return result
+    from longpole._features.watch.suspects import explained  # it takes long to import
+
+    return replace(result, events=tuple(explained(event, store) for event in result.events))
 
 
 def _watch_files(
@@ -143,7 +147,11 @@ def _with_only(judgements: list[Judgement], metrics: Sequence[str]) -> list[Judg
         if not any(is_chosen(name, [pattern]) for name in names):
             raise InputError(f'no metric is named "{pattern}". There are: {_quoted(names, 20)}.')
     kept = [tuple(one for one in whole.series if is_chosen(one.name, metrics)) for whole in judgements]
-    return [replace(whole, series=series) for whole, series in zip(judgements, kept, strict=True) if series]
+    return [
+        replace(whole, series=series, slow_targets=())
+        for whole, series in zip(judgements, kept, strict=True)
+        if series
+    ]
 
 
 def _caveats(series: Sequence[Series], unknowns: Sequence[Caveat]) -> Iterator[Caveat]:

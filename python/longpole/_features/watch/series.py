@@ -15,7 +15,7 @@ from longpole._base.samples import Floats
 
 FEWEST_RUNS = 8
 """A shorter series cannot show a change."""
-Kind = Literal["step", "drift", "tail", "failures"]
+Kind = Literal["step", "drift", "tail", "failures", "target"]
 Verdict = Literal["worse", "better", "changed"]
 """``changed`` is for a metric that does not say which way is better."""
 State = Literal["open", "unconfirmed", "recovered", "accepted", "noted"]
@@ -106,6 +106,30 @@ class Failures(Finding):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SlowTarget(Finding):
+    """Runs in which one target was slower than its peers."""
+
+    target: str
+    slowdown: float
+    """The geometric mean over those runs."""
+    withdrawn: bool
+    """Whether it counts as recovered only because it is no longer probed."""
+    last_runs: tuple[str | None, ...] = internal()
+    """The ids of the last few of them."""
+
+    @property
+    def change_percent(self) -> float:
+        return 100 * (self.slowdown - 1)
+
+
+@dataclass(frozen=True)
+class RecentTargets:
+    names: tuple[str, ...]
+    slowdowns: Floats
+    """Targets by the subject's last runs. NaN where a run did not probe one."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Extreme(AtRun):
     """A single run far from its neighbours."""
 
@@ -192,5 +216,7 @@ class Judgement(Result):
     failures: tuple[Failures, ...]
     environment_changes: tuple[EnvironmentChange, ...]
     slow_node: SlowNode | None
+    slow_targets: tuple[SlowTarget, ...]
+    recent_targets: RecentTargets | None = internal()
     series: tuple[Series, ...] = internal()
     timeline: Timeline = internal()

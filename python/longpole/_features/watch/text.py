@@ -8,7 +8,7 @@ from longpole._base.units import format_metric
 from longpole._base.wording import counted, printable
 from longpole._features.watch.result import Event, Member, Watch
 from longpole._features.watch.series import Change, Difference, Extreme, Judgement, Series
-from longpole._features.watch.wording import moment, percent, percent_with_interval
+from longpole._features.watch.wording import moment, percent, percent_with_interval, remarks
 from longpole._render.blocks import Block, Section, Table, Text
 
 SHOWN = 10
@@ -53,7 +53,7 @@ def _heading(event: Event) -> str:
 
 
 def _details(event: Event, most: int) -> Iterator[Block]:
-    yield Text(event.summary)
+    yield from map(Text, (event.summary, *remarks(event)))
     if len(event.members) > 1:
         yield _members(event.members, most)
     if event.environment:
@@ -65,8 +65,14 @@ def _details(event: Event, most: int) -> Iterator[Block]:
 def _members(members: Sequence[Member], most: int) -> Table:
     rows = [["series", "since", "kind", "change", "", "state"]]
     for one in members[:most]:
-        size = percent_with_interval(one.interval) if one.interval else ""
-        name = printable(f"{one.metric or 'runs'} of {one.subject}")
+        size = (
+            percent_with_interval(one.interval)
+            if one.interval
+            else percent(one.change_percent)
+            if one.target
+            else ""
+        )
+        name = printable(f"{one.name or 'runs'} of {one.subject}")
         rows.append([name, moment(one), one.kind, size, one.verdict, one.state])
     return Table(rows, "<<<><<").of(len(members))
 

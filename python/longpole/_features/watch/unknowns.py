@@ -60,6 +60,9 @@ def _codes(current: Sequence[Judgement], rules: Rules) -> Iterator[tuple[str, st
             yield "latest_failed", shorten(str(whole.subject))
         if whole.latest_status == "suspect":
             yield "latest_suspect", shorten(str(whole.subject))
+        for target in whole.slow_targets:
+            if target.state == "unconfirmed":
+                yield "may_be_worse", f"target {shorten(target.target)} of {shorten(str(whole.subject))}"
         yield from ((code, _name(one)) for one in whole.series if (code := _unknown_code(one, rules, risk)))
 
 

@@ -1,13 +1,18 @@
 """An event in one sentence, which alerts, the terminal and the dashboard share."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from longpole._base.results import Estimate
 from longpole._base.times import format_moment
 from longpole._base.units import format_metric
-from longpole._base.wording import counted, printable
-from longpole._features.watch.result import Member
+from longpole._base.wording import counted, listing, printable
+from longpole._features.blame.site_names import grouped_names, notes_of
+from longpole._features.watch.result import Event, Member
 from longpole._features.watch.series import AtRun, Change, Failures, Finding
+from longpole._render.phrases import with_interval
+
+_MOST_NOTES = 8
 
 
 def sentence(finding: Finding, unit: str | None, members: Sequence[Member]) -> str:
@@ -26,6 +31,41 @@ def sentence(finding: Finding, unit: str | None, members: Sequence[Member]) -> s
     if finding.recovered:
         text += f"; it recovered {when(finding.recovered)}"
     return printable(f"{text}.")
+
+
+def about_targets(event: Event) -> str:
+    """The names, the onset and the cost come first, since a subject line may be cut."""
+    first, suspects = event.slow_targets[0], event.suspects
+    names = grouped_names(suspects, event.servers) or [f"target {one.target}" for one in event.slow_targets]
+    sizes = [one.slowdown for one in suspects] or [one.slowdown for one in event.slow_targets]
+    times = " to ".join(dict.fromkeys(f"{size:.1f}" for size in (min(sizes), max(sizes))))
+    slower = f"{times} times slower than {'its' if len(names) == 1 else 'their'} peers"
+    slower += " in the tail" * (bool(suspects) and all(one.statistic != "median" for one in suspects))
+    if first.recovered:
+        ending = "no longer probed" if first.withdrawn else "recovered"
+        text = f"{'was' if len(names) == 1 else 'were'} {slower} from {moment(first)}"
+        text += f"; {ending} {when(first.recovered)}"
+    else:
+        text = f"{'has' if len(names) == 1 else 'have'} been {slower} since {moment(first)}"
+    if cost := event.cost:
+        job = (
+            f"the job of {PurePath(cost.trace).name}"
+            if cost.trace
+            else f"the slowest of {cost.slowest_of:,} requests"
+        )
+        text += f"; {job} takes {cost.ratio:.1f} times as long"
+    return printable(f"{listing(names, 3)} {text}. Seen by {event.members[0].subject}.")
+
+
+def remarks(event: Event) -> list[str]:
+    """What else is known of its suspects and their cost."""
+    lines = notes_of(event.suspects[:_MOST_NOTES])
+    if cost := event.cost:
+        now, without = (with_interval(time, "s") for time in (cost.now, cost.without_suspects))
+        job = "The job" if cost.trace else f"The slowest of {cost.slowest_of:,} ({cost.request})"
+        lines += [f"{job} takes {now}, and would take {without} without the slow targets."]
+        lines += [f"Note: {warning}" for warning in cost.warnings]
+    return list(map(printable, lines))
 
 
 def _movement(change: Change, name: str, unit: str | None) -> str:

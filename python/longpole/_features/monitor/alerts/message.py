@@ -1,6 +1,7 @@
 """What an alert says."""
 
 import shlex
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from longpole._features.watch.result import Event, Member
 
 _MOST_LINES = 12
+_LONGEST_SUBJECT = 200
 
 
 class Message(msgspec.Struct, frozen=True):
@@ -21,6 +23,8 @@ class Message(msgspec.Struct, frozen=True):
 
 
 def message_of(event: "Event", store: Path) -> Message:
+    from longpole._features.watch.wording import remarks  # it needs numpy
+
     where = f"--store {shlex.quote(str(store))}"
     changed = [
         f"{each.name}: {each.before or 'absent'} -> {each.after or 'absent'}" for each in event.environment
@@ -28,13 +32,16 @@ def message_of(event: "Event", store: Path) -> Message:
     commands = ["watch", f"runs show {event.run}"] if event.run else ["watch"]
     paragraphs = [
         event.summary,
+        "\n".join(remarks(event)),
         _listed("What moved:", [_line(member) for member in event.members]),
         _listed("What changed in the environment at the same time:", changed),
         f"The bad runs have node {event.node} in common." if event.node else "",
         _listed("To see more:", [f"longpole {command} {where}" for command in commands]),
     ]
-    subject = " ".join(f"longpole: {event.summary}".split())
-    return Message(subject[:200], "\n\n".join(filter(None, paragraphs)) + "\n", event.to_dict())
+    subject = textwrap.shorten(
+        f"longpole: {event.summary}", _LONGEST_SUBJECT, placeholder=" ...", break_on_hyphens=False
+    )
+    return Message(subject, "\n\n".join(filter(None, paragraphs)) + "\n", event.to_dict())
 
 
 def message_of_fault(fault: Exception) -> Message:
@@ -47,7 +54,7 @@ def message_of_fault(fault: Exception) -> Message:
 def _line(member: "Member") -> str:
     size = "" if member.change_percent is None else f" {member.change_percent:+.1f}%"
     since = f" since {member.time.astimezone():%Y-%m-%d %H:%M %Z}" if member.time else ""
-    return f"{member.subject}: {member.metric or 'failed runs'}{size} ({member.kind}){since}"
+    return f"{member.subject}: {member.name or 'failed runs'}{size} ({member.kind}){since}"
 
 
 def _listed(title: str, lines: list[str]) -> str:

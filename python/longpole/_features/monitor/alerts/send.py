@@ -93,13 +93,23 @@ def _file_alerts(
     outbox: Outbox, events: Iterable["Event"], channels: Sequence[Channel], store: Path
 ) -> dict[str, Message]:
     """Records an alert for each open event that has none. Gives today's message for each, by its id."""
-    known = [(alert.id, Mark.from_data(alert.data["mark"])) for alert in outbox.records(ALERT)]
+    known = [
+        (alert.id, Mark.from_data(alert.data["mark"]), set(alert.data.get("named", ())))
+        for alert in outbox.records(ALERT)
+    ]
     messages: dict[str, Message] = {}
     for event in events:
         if event.state == "open":
             message = message_of(event, store)
-            id = next((id for id, mark in known if mark.matches(event.mark)), None)
-            data = {"mark": event.mark.to_data(), "message": message, "channels": [*map(_key, channels)]}
+            # A culprit's name is news. One more target of a server that was named is not.
+            named = {suspect.server or suspect.name for suspect in event.suspects}
+            id = next((id for id, mark, told in known if mark.matches(event.mark) and named <= told), None)
+            data = {
+                "mark": event.mark.to_data(),
+                "named": sorted(named),
+                "message": message,
+                "channels": [*map(_key, channels)],
+            }
             messages.setdefault(id or outbox.append(ALERT, data).id, message)
     return messages
 

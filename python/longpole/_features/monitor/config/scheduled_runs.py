@@ -76,7 +76,7 @@ def request_for(
         if kernel.program and "/" in kernel.program
         else kernel.program,
         quick=kernel.quick,
-        parameters=located(kernel.parameters, base),
+        parameters=located(kernel.parameters, base) | placement(kernel.targets, kernel.osts),
         resource=resource.name,
         time_limit=None if kernel.time_limit is None else parse_time(kernel.time_limit),
         max_bytes=None if kernel.max_bytes is None else parse_size(kernel.max_bytes),
@@ -105,6 +105,16 @@ def located(parameters: Mapping[str, str | int], base: Path) -> dict[str, str | 
     return {
         name: absolute(str(value), base) if name == "trace" else value for name, value in parameters.items()
     }
+
+
+def placement(targets: Sequence[str], osts: int | str | Sequence[int | str] | None) -> dict[str, str | int]:
+    """As parameters of the kernel."""
+    if any("," in target for target in targets):
+        raise InputError("a target has a comma in its name. Give each target by itself, or rename it.")
+    found: dict[str, str | int] = {"targets": ",".join(targets)} if targets else {}
+    if osts is not None:
+        found["osts"] = osts if isinstance(osts, int | str) else ",".join(map(str, osts))
+    return found
 
 
 def absolute(path: str, base: Path) -> str:

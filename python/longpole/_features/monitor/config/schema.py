@@ -15,6 +15,8 @@ class Kernel(Table, frozen=True, kw_only=True):
     nodes: Count | tuple[Count, ...] = 1
     resources: tuple[str, ...] | None = None
     directories: tuple[str, ...] | None = None
+    targets: tuple[str, ...] = ()
+    osts: str | tuple[int, ...] | None = None
     parameters: dict[str, str | int] = {}  # noqa: RUF012, since msgspec copies it
     quick: bool = False
     program: str | None = None

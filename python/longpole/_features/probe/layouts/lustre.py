@@ -25,6 +25,15 @@ class Forbidden(ToolError):
 
 
 @dataclass(frozen=True)
+class Ost:
+    name: str
+    obstacle: str | None
+    """Why it can take no new file."""
+    percent_full: int | None = None
+    degraded: bool = False
+
+
+@dataclass(frozen=True)
 class WantedLayout:
     """A layout to ask for. What is left out is the server's choice."""
 
@@ -54,26 +63,35 @@ def client_version(tools: Tools) -> str:
     return match[0] if match else "unknown"
 
 
-def list_osts(tools: Tools, directory: Path, pool: str | None = None) -> dict[int, str | None]:
-    """Each OST's index, in order, and the reason if it can take no new file."""
+def list_osts(tools: Tools, directory: Path, pool: str | None = None) -> dict[int, Ost]:
+    """By index, in order."""
     listed = _LISTED_OST.findall(tools.run("lfs", "osts", directory).checked())
     if not listed:
         raise ToolError(f"`lfs osts` lists no OST for {directory}.")
     # It exits with an error if any target does not answer, but still lists the others.
     space = tools.run("lfs", "df", "--lazy", *(("--pool", pool) if pool else ()), directory)
-    obstacles = parse_df(space.text)
-    if not obstacles:
+    answering = parse_df(space.text)
+    if not answering:
         raise space.failure() if space.code else ToolError(f"`lfs df` lists no OST for {directory}.")
     return {
-        int(index): obstacles.get(uuid, "not answering") if state == "ACTIVE" else "inactive"
+        int(index): answering.get(uuid, Ost(_name(uuid), "not answering"))
+        if state == "ACTIVE"
+        else Ost(_name(uuid), "inactive")
         for index, uuid, state in sorted(listed, key=lambda row: int(row[0]))
         if not pool or uuid in space.text
     }
 
 
-def parse_df(text: str) -> dict[str, str | None]:
-    """By UUID, which tells file systems apart: why each OST that answered can take no new file."""
-    return {uuid: _obstacle(int(percent), states) for uuid, percent, states in _DF_ROW.findall(text)}
+def parse_df(text: str) -> dict[str, Ost]:
+    """The OSTs that answered, by UUID, which tells file systems apart."""
+    return {
+        uuid: Ost(_name(uuid), _obstacle(int(percent), states), int(percent), "D" in states)
+        for uuid, percent, states in _DF_ROW.findall(text)
+    }
+
+
+def _name(uuid: str) -> str:
+    return uuid.removesuffix("_UUID")
 
 
 def _obstacle(percent: int, states: str) -> str | None:

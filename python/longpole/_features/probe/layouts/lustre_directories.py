@@ -8,7 +8,7 @@ from pathlib import Path
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._features.probe.layouts import lustre
+from longpole._features.probe.layouts import client, lustre
 from longpole._features.probe.layouts.lustre import WantedLayout
 from longpole._features.probe.layouts.osts import OstChoice, ranges
 from longpole._features.probe.layouts.placement import SEVERAL, Placement, Target
@@ -35,6 +35,7 @@ class Arrangement:
         self._numbers = count()
         self._targets: list[Target] = []
         self._caveats: list[Caveat] = []
+        self._listed: dict[int, lustre.Ost] = {}
         self._used: set[int] = set()
         self._left_out: dict[int, str] = {}
 
@@ -59,6 +60,9 @@ class Arrangement:
         }
         steps, spans = self._steps(cycle, grants)
         settings = {"layout": str(default), "osts": ranges(sorted(self._used))}
+        used = {index: self._listed[index] for index in sorted(self._used)}
+        for index, facts in client.facts_of(used, self._tools).items():
+            settings |= facts.as_settings(index)
         return Placement(steps, self._targets, spans, settings, (*self._about_left_out(), *self._caveats))
 
     def _servers_choice(self) -> int | None:
@@ -72,13 +76,13 @@ class Arrangement:
 
     def _choose(self, choice: OstChoice, pool: str | None, first: int | None) -> list[int]:
         # Pools tend to differ in hardware, so only a list of indices may mix them.
-        listed = lustre.list_osts(self._tools, self._directory, None if choice.indices else pool)
-        candidates = choice.candidates(listed)
+        self._listed = lustre.list_osts(self._tools, self._directory, None if choice.indices else pool)
+        candidates = choice.candidates({index: ost.obstacle for index, ost in self._listed.items()})
         self._left_out |= {index: reason for index, reason in candidates.items() if reason}
         osts = choice.pick([index for index in candidates if index not in self._left_out], first)
         if not osts:
             raise ToolError(f"no OST can take a new file: {self._reasons()}.")
-        if self._options.osts and len(osts) < (choice.most or 0):
+        if self._options.osts and choice.turn is None and len(osts) < (choice.most or 0):
             self._caveats.append(
                 Caveat("layout_differs", f"only {len(osts)} OSTs can be used, not {choice.most}.")
             )

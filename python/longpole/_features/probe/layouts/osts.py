@@ -1,5 +1,6 @@
 """Which OSTs to use: ``all``, ``any:16``, or indices like ``0,3,7-9``."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,10 @@ class OstChoice:
     indices: tuple[int, ...] = ()
     most: int | None = None
     """Without indices: how many, or None for all."""
+    turn: int | None = None
+    """With this, runs whose turns follow on cover all OSTs between them."""
+    recheck: tuple[int, ...] = ()
+    """These are added out of their turn."""
 
     @classmethod
     def parse(cls, given: int | str | Iterable[int | str]) -> "OstChoice":
@@ -40,6 +45,12 @@ class OstChoice:
         count = min(self.most or len(usable), len(usable))
         if count == len(usable):
             return list(usable)
+        if self.turn is not None:
+            # In a fixed order that has no pattern, since a regular stride might meet only one server.
+            shuffled = sorted(usable, key=lambda index: hashlib.sha256(b"%d" % index).digest())
+            shares = -(-len(usable) // count)
+            added = [index for index in self.recheck if index in usable][: count // 2]
+            return sorted({*shuffled[self.turn % shares :: shares], *added})
         start = usable.index(first) if first in usable else 0
         return sorted(usable[(start + turn * len(usable) // count) % len(usable)] for turn in range(count))
 
