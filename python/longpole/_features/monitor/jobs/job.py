@@ -157,7 +157,9 @@ class Job:
         """Hidden first, so that half a job is never seen."""
         hidden = _hidden_in(self.folder.parent)
         self.folder.rename(hidden)
-        shutil.rmtree(hidden, ignore_errors=True)
+        # A cancelled job's supervisor may still create a file and rename it. Each can spoil one pass.
+        for _ in range(3):
+            shutil.rmtree(hidden, ignore_errors=True)
 
 
 def new_job(store: Path, spec: Spec) -> Job:
