@@ -64,7 +64,9 @@ def test_every_event_and_dependency_of_a_trace(cli, cli_json, tmp_path, name):
     (trace := tmp_path / f"{name}.trace").symlink_to(RELEASE / f"{name}.trace")
     events = (RELEASE / "answers" / f"{name}.txt").read_text().replace(" nodes)", " tasks)")
     assert cli("show", trace, "--text").stdout == events
-    assert_kept(answer(name), cli_json("show", trace.name))
+    then = answer(name)
+    then["files"].sort(key=lambda file: -file["io_seconds"])  # the release ranked them by bytes
+    assert_kept(then, cli_json("show", trace.name))
     assert longpole.replay(trace, tmp_path, launcher="local").bytes_written == answer(name)["bytes_written"]
 
 

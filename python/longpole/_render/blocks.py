@@ -17,12 +17,14 @@ class Table:
     """The first is the header."""
     align: str
     """One ``<`` or ``>`` for each column."""
+    rest: Sequence[str] = ()
+    """A last row that stands for those left out. Sorting leaves it in place."""
 
     def of(self, total: int) -> Table:
         """With a last row that says how many of ``total`` rows are left out."""
         left = total - len(self.rows) + 1
         more = [f"and {left:,} more", *[""] * (len(self.align) - 1)]
-        return Table([*self.rows, more], self.align) if left > 0 else self
+        return Table(self.rows, self.align, more) if left > 0 else self
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import html
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -72,7 +73,7 @@ def axis(title: str, logarithmic: bool = False, shown: tuple[float, float] | Non
         texts = [
             f"{tick:,.10g}" if 1e-3 <= tick < 1e7 else f"{tick:.0e}".replace("e-0", "e-") for tick in ticks
         ]
-        layout |= {"type": "log", "tickvals": ticks, "ticktext": texts}
+        layout |= {"type": "log", "tickvals": ticks, "ticktext": texts, "minorloglabels": "complete"}
     if shown:
         layout["range"] = [math.log10(end) if logarithmic else float(end) for end in shown]
     return layout
@@ -120,6 +121,12 @@ def band(name: str, x: Floats, low: Floats, high: Floats, colour: str) -> Trace:
     red, green, blue = bytes.fromhex(colour[1:])
     fill = {"fill": "toself", "fillcolor": f"rgba({red},{green},{blue},0.15)"}
     return outline | fill | {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
+
+
+def one_curve(name: str, traces: Iterable[Trace]) -> list[Trace]:
+    """Parts that share one entry of the legend, which hides them all."""
+    parts = [trace | {"name": label(name), "legendgroup": name} for trace in traces if trace["x"]]
+    return [part | {"showlegend": part is parts[0]} for part in parts]
 
 
 def _trace(name: str, x: ArrayLike, y: ArrayLike) -> Trace:

@@ -7,6 +7,10 @@ from pathlib import Path
 from longpole._base.results import Estimate
 from longpole._base.units import format_number, format_value, readable_unit
 
+_HEAVY = {10: 3.5, 100: 7.0, 1000: 10.0}
+"""Medians: about what an exponential distribution reaches, once in so many."""
+_LIGHT = 2.0
+
 
 def interval(estimate: Estimate, unit: str | None = None) -> str:
     """Such as "1.20 to 1.45", in the unit in which the value itself is shown, unless an end is far off."""
@@ -37,6 +41,10 @@ def percent(share: float) -> str:
 
 def percent_with_interval(share: Estimate) -> str:
     return f"{percent(share.value)} ({ends(share, percent)})"
+
+
+def tail_weight(one_in: int, medians: float) -> str:
+    return "heavy" if medians > _HEAVY[one_in] else "light" if medians < _LIGHT else "moderate"
 
 
 def rough_count(count: float) -> str:

@@ -18,8 +18,8 @@ def _drawn(blocks: Iterable[Block], indent: int, gap: str) -> Iterator[str]:
         match block:
             case Text(text):
                 yield wrap(text, indent)
-            case Table(rows, align):
-                yield table(rows, align, indent)
+            case Table(rows, align, rest):
+                yield table([*rows, rest] if rest else rows, align, indent)
             case Section(title, inner):
                 heading = click.style(wrap(title, indent), bold=True)
                 body = drawn(inner, indent + 2, gap)

@@ -6,7 +6,7 @@ from longpole._base.wording import quantile_name
 from longpole._features.advise import text
 from longpole._features.advise.result import Advice
 from longpole._render.blocks import Figure, Section
-from longpole._render.drawing import BLUE, ORANGE, TimeAxis, axis, band, line, numbers
+from longpole._render.drawing import BLUE, ORANGE, TimeAxis, axis, band, line, numbers, one_curve
 from longpole._render.page import Page
 from longpole._render.phrases import source_names
 
@@ -26,12 +26,13 @@ def _time_by_stripe_count(advice: Advice) -> Figure:
     for level, colour in zip(candidates[0].quantiles, (BLUE, ORANGE), strict=True):
         series = [candidate.quantiles[level] for candidate in candidates]
         value, low, high = np.array([(q.value, q.low, q.high) for q in series], dtype=float).T * times.factor
-        curve = line(quantile_name(level), counts, value, colour) | {"mode": "lines+markers"}
-        traces += [band("", counts, low, high, colour), curve]
+        curve = line("", counts, value, colour) | {"mode": "lines+markers"}
+        traces += one_curve(quantile_name(level), [curve, band("", counts, low, high, colour)])
     ticks = {"tickvals": numbers(counts), "ticktext": [f"{count:g}" for count in counts]}
     return Figure(
         "Time against stripe count",
-        "More stripes share the bytes, but the job waits for the slowest of more targets.",
+        "More stripes share the bytes, but the job waits for the slowest of more targets. "
+        "The bands are 95% intervals.",
         traces,
         {
             "xaxis": axis("stripe count", True, (counts[0] / 1.2, counts[-1] * 1.2)) | ticks,

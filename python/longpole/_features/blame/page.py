@@ -1,5 +1,7 @@
 """The page of ``blame``."""
 
+from collections import Counter
+
 import numpy as np
 
 from longpole._features.blame import text
@@ -11,15 +13,21 @@ from longpole._render.phrases import source_names
 
 MAX_ROWS = 500
 _RATIOS = (0.25, 0.5, 1, 2, 4)
+_STRETCHES = {"time": "time into the run", "order": "part of its own requests, which have no times"}
 
 
 def page(blame: Blame) -> Page:
-    found = Section(text.title(blame), [*text.findings(blame, MAX_ROWS), *map(heat_map, blame.heat_maps)])
+    found = Section(text.title(blame), [*text.findings(blame, MAX_ROWS), *heat_maps(blame)])
     blocks = [found, Section("Ranking", [text.ranking(blame, MAX_ROWS)])]
     return Page(f"Stragglers in {source_names(blame.sources)}", blocks)
 
 
-def heat_map(heat: HeatMap) -> Figure:
+def heat_maps(blame: Blame) -> list[Figure]:
+    members = Counter(one.by for one in blame.ranking)
+    return [_heat_map(heat, members) for heat in blame.heat_maps]
+
+
+def _heat_map(heat: HeatMap, members: Counter[str]) -> Figure:
     doublings = np.log2(np.maximum(heat.ratios, _RATIOS[0]))
     trace = {
         "type": "heatmap",
@@ -39,13 +47,17 @@ def heat_map(heat: HeatMap) -> Figure:
         },
     }
     names = {"type": "category", "showgrid": False}
-    across = "stretch of the run" if heat.across == "time" else heat.across
-    reading = (
-        "" if heat.across == "time" else f" A red row is a slow {heat.by}, a red column a slow {heat.across}."
-    )
-    return Figure(
-        f"Each {heat.by} by {heat.across}",
-        f"Each cell's median against that of all like requests.{reading}",
-        [trace],
-        {"xaxis": axis(across) | names, "yaxis": axis(heat.by) | names | {"autorange": "reversed"}},
-    )
+    caption = "Each cell's median against that of all like requests."
+    across = axis(_STRETCHES.get(heat.across, heat.across)) | names
+    if heat.across not in _STRETCHES:
+        caption += f" A red row is a slow {heat.by}, a red column a slow {heat.across}."
+        across["dtick"] = 1
+    for factor, shown in ((heat.by, heat.rows), (heat.across, heat.columns)):
+        if len(shown) < members[factor]:
+            caption += f" These are the {len(shown)} worst of {members[factor]:,} {factor}s."
+    layout = {
+        "xaxis": across,
+        "yaxis": axis(heat.by) | names | {"autorange": "reversed", "dtick": 1},
+        "height": max(340, 130 + 15 * len(heat.rows)),
+    }
+    return Figure(f"Each {heat.by} by {heat.across}", caption, [trace], layout)

@@ -59,6 +59,7 @@ class Gain(Result):
 class HeatMap:
     by: str
     across: str
+    """Another factor, ``time``, or ``order`` if the requests have no times."""
     rows: tuple[str, ...]
     columns: tuple[str, ...]
     ratios: Floats

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longpole._base.samples import Floats, Samples
+from longpole._base.units import SECONDS_PER, format_value
 from longpole._base.wording import printable
 from longpole._features.blame import strata
 from longpole._features.blame.result import HeatMap, RankedMember
@@ -19,7 +20,8 @@ from longpole._models.summary import summarise
 FACTORS = ("target", "host")
 FILES, DIRECTORIES = ("path", "file", "filename", "file_name"), ("directory", "folder", "dir")
 _GOLDEN_RATIO = (5**0.5 + 1) / 2
-MAP_ROWS, MAP_COLUMNS, MAP_STRETCHES = 128, 64, 24
+MAP_ROWS, MAP_COLUMNS, MAP_STRETCHES = 40, 32, 24
+"""Few enough for each to have its label."""
 
 
 def meaning_of(column: str) -> str | None:
@@ -123,11 +125,25 @@ class Rows:
         for factor in factors:
             stretches = int(np.clip(len(ratios) // (3 * len(worst_first[factor])), 1, MAP_STRETCHES))
             rows, names = positions(factor, MAP_ROWS)
-            # Each member's own run is cut into stretches, since a log may hold the members one after another.
-            stretch = (strata.levels(np.arange(float(len(rows))), rows + 1) * stretches).astype(np.intp)
-            yield _heat_map(
-                ratios, (factor, rows, names), ("time", stretch, tuple(map(str, range(1, stretches + 1))))
-            )
+            across, first, last, columns = self._stretches(rows, stretches)
+            # A request counts in every stretch in which it was in flight.
+            spans = last - first + 1
+            each = np.repeat(np.arange(len(spans)), spans)
+            stretch = first[each] + np.arange(len(each)) - (np.cumsum(spans) - spans)[each]
+            yield _heat_map(ratios[each], (factor, rows[each], names), (across, stretch, columns))
+
+    def _stretches(self, members: Codes, count: int) -> tuple[str, Codes, Codes, tuple[str, ...]]:
+        """Of equal time, since a slow member makes few requests; or else of each one's own requests."""
+        starts = None if self._samples.starts is None else self._samples.starts[self._order]
+        if starts is None or starts[0] == starts[-1]:
+            shares = strata.levels(np.arange(float(len(members))), members + 1)
+            part = (shares * count).astype(np.intp)
+            return "order", part, part, tuple(map(str, range(1, count + 1)))
+        edges = np.linspace(starts[0], starts[-1], count, endpoint=False)
+        names = tuple(format_value(edge - starts[0], "s") for edge in edges)
+        ends = starts + np.maximum(self._values, 0) * SECONDS_PER.get(self._samples.unit or "", 0)
+        first, last = np.searchsorted(edges, [starts, ends], "right") - 1
+        return "time", first, last, names
 
 
 def _heat_map(ratios: Floats, *sides: tuple[str, Codes, tuple[str, ...]]) -> HeatMap:

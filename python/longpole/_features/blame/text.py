@@ -110,7 +110,11 @@ def _heat_map(heat: HeatMap, blame: Blame) -> Table:
         return [index for index, name in enumerate(names) if name in chosen]
 
     columns = worst(heat.across, heat.columns, MAP_COLUMNS)
-    ends = "" if heat.across == "time" else f" {heat.columns[columns[0]]} to {heat.columns[columns[-1]]}"
+    ends = (
+        ""
+        if heat.across in ("time", "order")
+        else f" {heat.columns[columns[0]]} to {heat.columns[columns[-1]]}"
+    )
     rows = [
         [heat.rows[row], "".join(shade(ratio) * 2 for ratio in heat.ratios[row, columns])]
         for row in worst(heat.by, heat.rows, SHOWN)

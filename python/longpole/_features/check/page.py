@@ -1,7 +1,7 @@
 """The page of a check: the answers, the evidence for each operation, and then the models."""
 
 from longpole._base.units import format_metric
-from longpole._features.blame.page import MAX_ROWS, heat_map
+from longpole._features.blame.page import MAX_ROWS, heat_maps
 from longpole._features.blame.text import ranking
 from longpole._features.check import text
 from longpole._features.check.result import Answer, Check
@@ -16,7 +16,7 @@ from longpole._render.page import Page
 def page(check: Check) -> Page:
     settings = check.settings
     models = [
-        Section(fit_text.title(group), list(fit_text.details(group, check.unit)), folded=True)
+        Section(fit_text.title(group), fit_text.details(group, check.unit), folded=True)
         for group in check.groups
     ]
     return Page(
@@ -38,9 +38,7 @@ def page(check: Check) -> Page:
 def _stragglers(check: Check) -> list[Section]:
     if not check.blame:
         return []
-    return [
-        Section("Targets and hosts", [*map(heat_map, check.blame.heat_maps), ranking(check.blame, MAX_ROWS)])
-    ]
+    return [Section("Targets and hosts", [*heat_maps(check.blame), ranking(check.blame, MAX_ROWS)])]
 
 
 def _evidence(check: Check, answer: Answer) -> Section:

@@ -17,25 +17,30 @@ def page(fit: Fit) -> Page:
     shapes = list(across_groups(fit.groups))
     if len(fit.groups) == 1:
         (group,) = fit.groups
-        blocks = [
-            *text.summary(fit),
-            Section("Samples against models", [*_figures(group, fit.unit), *shapes]),
+        blocks: list[Block] = [
+            Section(text.title(group), list(text.answer(group, fit.unit))),
+            Section("Samples against models", _evidence(group, fit.unit, shapes)),
         ]
     else:
-        overview = Section("All groups", [text.overview(fit.groups, fit.unit), *shapes])
-        blocks = [overview, *_sections(fit.groups, fit.unit)]
+        overview: list[Block] = [
+            *text.heaviest(fit.groups, fit.unit),
+            *shapes,
+            text.overview(fit.groups, fit.unit),
+        ]
+        blocks = [Section("All groups", overview), *_sections(fit.groups, fit.unit)]
     return Page(f"Response times in {source_names(fit.sources)}", blocks, explains_models=True)
 
 
 def _sections(groups: Sequence[GroupFit], unit: str | None) -> Iterator[Block]:
     for group in groups[:MAX_DRAWN_GROUPS]:
         caveats = [Text(f"Note: {caveat}") for caveat in group.warnings]
-        blocks = [*text.details(group, unit), *caveats, *_figures(group, unit)]
+        blocks = [*text.answer(group, unit), *caveats, *_evidence(group, unit)]
         yield Section(text.title(group), blocks, folded=len(groups) > text.MAX_DETAILED_GROUPS)
     if len(groups) > MAX_DRAWN_GROUPS:
         yield Text(f"Only the first {MAX_DRAWN_GROUPS} groups are drawn.")
 
 
-def _figures(group: GroupFit, unit: str | None) -> list[Block]:
+def _evidence(group: GroupFit, unit: str | None, more: Sequence[Block] = ()) -> list[Block]:
     figures = SampleFigures(group, unit)
-    return [*figures.main(), *figures.diagnostic()]
+    others = Section("Every model, in further figures", [*figures.diagnostic(), *more], folded=True)
+    return [*figures.main(), *text.models(group, unit), others]

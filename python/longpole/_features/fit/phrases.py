@@ -14,6 +14,17 @@ VERDICTS = {
     "rejected": "poor fit",
     "untested": "untested",
 }
+_RARITIES = {"0.999": 1000, "0.99": 100}
+_FEWEST_BEYOND = 3
+
+
+def tail_ratio(group: GroupFit) -> tuple[str, int, float] | None:
+    """The rarest quantile that the samples reach: its level, as one in so many, and in medians."""
+    quantiles = group.summary.quantiles
+    for level, rarity in _RARITIES.items():
+        if group.n >= _FEWEST_BEYOND * rarity and quantiles["0.5"].value > 0:
+            return level, rarity, quantiles[level].value / quantiles["0.5"].value
+    return None
 
 
 def model_name(model: Distribution) -> str:

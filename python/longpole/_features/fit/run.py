@@ -177,10 +177,10 @@ def _caveats(ranking: _Ranking) -> Iterator[Caveat]:
     # A power law that fits its own tail says nothing of the rest.
     whole = [model for model in ranking.models if model.family != "powerlaw"] or ranking.models
     if whole and all(model.verdict in ("rejected", "undecided") for model in (*whole, ranking.models[0])):
-        closest = min(whole, key=lambda model: model.ks)
+        best = whole[0]
         yield Caveat(
             "nothing_fits",
-            f"no model fits all the samples well. The closest, {NAMES[closest.family]}, misplaces up to "
-            f"{closest.ks:.1%} of them.",
+            f"no model fits all the samples well. Even the best, {NAMES[best.family]}, misplaces up to "
+            f"{best.ks:.1%} of them.",
             "Quote the measured quantiles; predictions rest on those and on the tail alone.",
         )

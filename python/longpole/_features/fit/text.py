@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from longpole._base.units import format_number, format_value
 from longpole._base.wording import quantile_name
 from longpole._features.fit.congestion import Congestion
-from longpole._features.fit.phrases import misfit, model_name, tail_share, verdict
+from longpole._features.fit.phrases import misfit, model_name, tail_ratio, tail_share, verdict
 from longpole._features.fit.run import Fit, GroupFit, Model
 from longpole._models.distribution import Distribution
 from longpole._models.families import NAMES
@@ -14,16 +14,48 @@ from longpole._render import phrases
 from longpole._render.blocks import Block, Section, Table, Text
 
 MAX_DETAILED_GROUPS = 2
+_TIMES = ("loc", "scale", "pivot", "floor", "xmin", "mean", "sd", "location", "min", "max")
+"""The parameters that are in the samples' unit."""
+_MEANINGS = {
+    "fits": "It is as close as chance allows",
+    "close": "It is close",
+    "undecided": "It cannot be tested on such correlated data",
+    "rejected": "Even so it fits poorly",
+    "untested": "It was not tested",
+}
 
 
 def summary(fit: Fit) -> list[Block]:
     """Every model of a group or two, and otherwise a row for each group."""
     if len(fit.groups) <= MAX_DETAILED_GROUPS:
-        return [Section(title(group), list(details(group, fit.unit))) for group in fit.groups]
+        return [Section(title(group), details(group, fit.unit)) for group in fit.groups]
     hint = Text("--report and --json have every model of every group.")
     return [
-        Section(f"{fit.n:,} samples in {len(fit.groups):,} groups", [overview(fit.groups, fit.unit), hint])
+        Section(
+            f"{fit.n:,} samples in {len(fit.groups):,} groups",
+            [*heaviest(fit.groups, fit.unit), overview(fit.groups, fit.unit), hint],
+        )
     ]
+
+
+def heaviest(groups: Sequence[GroupFit], unit: str | None) -> Iterator[Text]:
+    def spread(group: GroupFit) -> float:
+        return group.summary.quantiles["0.99"].value / group.summary.quantiles["0.5"].value
+
+    if group := max(filter(tail_ratio, groups), key=spread, default=None):
+        name = describe(group.key, [each.key for each in groups])
+        yield Text(f"The slowest requests stand out most in {name}. {_tail(group, unit)}")
+
+
+def _tail(group: GroupFit, unit: str | None) -> str:
+    if not (found := tail_ratio(group)):
+        return "These samples cannot tell how heavy the tail is."
+    level, rarity, ratio = found
+    time = phrases.with_interval(group.summary.quantiles[level], unit)
+    return (
+        f"{phrases.tail_weight(rarity, ratio).capitalize()} tail: 1 in {rarity:,} takes over {time}, "
+        f"which is {format_number(ratio)} times the median."
+    )
 
 
 def title(group: GroupFit) -> str:
@@ -52,22 +84,34 @@ def brief(group: GroupFit, unit: str | None) -> list[str]:
     ]
 
 
-def details(group: GroupFit, unit: str | None) -> Iterator[Block]:
+def details(group: GroupFit, unit: str | None) -> list[Block]:
+    return [*answer(group, unit), *models(group, unit)]
+
+
+def answer(group: GroupFit, unit: str | None) -> Iterator[Block]:
+    yield Text(_tail(group, unit))
     median, slow = (phrases.with_interval(group.summary.quantiles[level], unit) for level in ("0.5", "0.99"))
     slowest = format_value(group.summary.max, unit)
     yield Text(f"Median {median}, 99th percentile {slow}, slowest {slowest}. Brackets hold 95% intervals.")
     if group.congestion:
         yield Text(_congestion(group.congestion))
-    if not group.best:
-        return
-    yield _ranking(group, unit)
-    if splice := group.models.get("splice"):
-        share, pivot = splice.intervals["tail_share"], splice.intervals["pivot"]
+    if group.best:
+        yield Text(" ".join(_meaning(group.model, unit)))
+
+
+def _meaning(model: Model, unit: str | None) -> Iterator[str]:
+    yield f"Best model: {model_name(model)}."
+    yield f"{_MEANINGS[model.verdict]}, and misplaces up to {phrases.percent(model.ks)} of the samples."
+    if model.family == "splice":
+        share, pivot = model.intervals["tail_share"], model.intervals["pivot"]
         # The search for the pivot ends at a least tail, and there its interval means nothing.
         at_limit = share.low is not None and share.value <= 1.001 * share.low
         held = f"at most {phrases.percent(share.value)}" if at_limit else phrases.percent_with_interval(share)
-        yield Text(f"The tail holds {held} of the samples: those above {phrases.with_interval(pivot, unit)}.")
-    yield from _best(group.model, unit)
+        yield f"Its tail holds {held} of the samples: those above {phrases.with_interval(pivot, unit)}."
+
+
+def models(group: GroupFit, unit: str | None) -> list[Block]:
+    return [*_best(group.model, unit), _ranking(group, unit)] if group.best else []
 
 
 def _ranking(group: GroupFit, unit: str | None) -> Table:
@@ -95,7 +139,8 @@ def _precise(value: float) -> str:
 def _best(model: Model, unit: str | None) -> Iterator[Block]:
     rows = [[model_name(model), "estimate", "95% interval"]]
     for name, estimate in model.intervals.items():
-        rows.append([name, _precise(estimate.value), phrases.ends(estimate, _precise)])
+        own = unit if name.rpartition(".")[2] in _TIMES else None
+        rows.append([name, format_value(estimate.value, own), phrases.interval(estimate, own)])
     # The return levels of a model that does not fit would mislead.
     levels = (model.return_levels or {}) if model.verdict != "rejected" else {}
     for period, level in sorted(levels.items(), key=lambda item: float(item[0])):

@@ -7,7 +7,7 @@ from longpole._features.predict.prediction import GroupPrediction
 from longpole._models.predictor import QUANTILES
 from longpole._models.storage.slowest import Slowest
 from longpole._render.blocks import Figure
-from longpole._render.drawing import BLUE, GREY, ORANGE, TimeAxis, axis, band, dots, line
+from longpole._render.drawing import BLUE, GREY, ORANGE, TimeAxis, axis, band, dots, line, one_curve
 
 
 def slowest_of_n(group: GroupPrediction, unit: str | None) -> Figure:
@@ -26,21 +26,21 @@ def slowest_of_n(group: GroupPrediction, unit: str | None) -> Figure:
     values = [quantile.value for answer in answers for quantile in answer.values()]
     times = TimeAxis.spanning(min(values), max(values), unit).padded(0.08, 0.25)
 
-    traces = []
+    traces, rounds = [], []
     for level, colour in zip(map(str, QUANTILES), (BLUE, ORANGE), strict=True):
         series = [answer[level] for answer in answers]
         value, low, high = np.array([(q.value, q.low, q.high) for q in series], dtype=float).T * times.factor
         within = max((at + 1 for at, one in enumerate(series) if one.basis != "extrapolated"), default=0)
         joint = max(within - 1, 0)
-        traces += [
+        parts = [
+            line("", counts[:within], value[:within], colour),
+            line("", counts[joint:], value[joint:], colour, dash="dash"),
             band("", counts, low, high, colour),
-            line(quantile_name(level), counts[:within], value[:within], colour),
-            line("" if within else quantile_name(level), counts[joint:], value[joint:], colour, dash="dash"),
         ]
+        traces += one_curve(quantile_name(level), parts)
         # A few rounds have no 99th percentile to show.
-        if real := {n: of[level].value * times.factor for n, of in measured.items() if of[level].high}:
-            name = "measured" if colour == BLUE else ""
-            traces.append(dots(name, list(real), list(real.values()), colour, 10, "diamond"))
+        real = {n: of[level].value * times.factor for n, of in measured.items() if of[level].high}
+        rounds.append(dots("", list(real), list(real.values()), colour, 10, "diamond"))
 
     asked = {
         "type": "line",
@@ -54,7 +54,7 @@ def slowest_of_n(group: GroupPrediction, unit: str | None) -> Figure:
         "Slowest of N",
         f"The wait{' if the requests do not slow each other' * group.independent}, with 95% intervals; "
         "dashed where it is extrapolated." + " Diamonds are rounds that were really run." * bool(measured),
-        traces,
+        [*traces, *one_curve("measured", rounds)],
         {
             "xaxis": axis(
                 "N, the number of parallel requests",

@@ -10,10 +10,6 @@ from longpole._models.storage.explanation import Saturation, Tail
 from longpole._models.storage.slowest import Slowest
 from longpole._render import phrases
 
-# How many times the median makes a tail heavy. That of an exponential delay alone is about so.
-_HEAVY = {10: 3.5, 100: 7.0, 1000: 10.0}
-_LIGHT = 2.0
-
 
 def _noun(group: GroupPrediction) -> str:
     op = group.key.get("op")
@@ -96,7 +92,7 @@ def _rate(limit: Saturation) -> str:
 
 def _tail(tail: Tail, noun: str, unit: str | None, lowest: int) -> str:
     times = tail.times_the_median
-    weight = "heavy" if times > _HEAVY[tail.one_in] else "light" if times < _LIGHT else "moderate"
+    weight = phrases.tail_weight(tail.one_in, times)
     verdict = f": a {weight} tail" if tail.one_in > 10 or weight == "heavy" else ""
     if tail.may_be_rate_limit:
         verdict = ", as under a limit on the rate that lets short bursts pass"

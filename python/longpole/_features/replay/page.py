@@ -10,7 +10,7 @@ from longpole._render.page import Page
 
 
 def page(replay: Replay) -> Page:
-    blocks: list[Block] = text.summary(replay)
+    blocks: list[Block] = text.summary(replay, sparklines=False)
     if replay.bandwidth and replay.seconds:
         curves = {"replayed ": replay.bandwidth, "traced ": replay.original.bandwidth}
         blocks.append(

@@ -15,11 +15,11 @@ _BARS = " ▁▂▃▄▅▆▇█"
 _COLUMNS = 60
 
 
-def summary(replay: Replay) -> list[Block]:
+def summary(replay: Replay, sparklines: bool = True) -> list[Block]:
     if replay.seconds is None or replay.bandwidth is None:
         return [Section(title(replay), [Text(_plan(replay))])]
     blocks: list[Block] = [Text(" ".join(_findings(replay, replay.seconds)))]
-    if replay.bytes_read or replay.bytes_written:
+    if sparklines and (replay.bytes_read or replay.bytes_written):
         blocks.append(_bandwidth(replay, replay.bandwidth, replay.seconds))
     if replay.response_times:
         blocks.append(_response_times(replay))

@@ -23,7 +23,11 @@ def page(trace: TraceSummary) -> Page:
         _critical_path(trace),
         bandwidth_over_time({"": trace.bandwidth}, trace.seconds),
     ]
-    blocks = [*text.summary(trace, MAX_ROWS), Section("Where the time went", figures)]
+    blocks = [
+        Section(text.title(trace), text.answer(trace)),
+        Section("Where the time went", figures),
+        Section("In detail", sorted(text.tables(trace, MAX_ROWS), key=lambda table: len(table.rows))),
+    ]
     return Page(f"Trace {Path(trace.trace).name}", blocks)
 
 

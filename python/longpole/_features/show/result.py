@@ -73,7 +73,7 @@ class TraceSummary(Activity, Reportable):
     """The rank that the others waited for longest."""
     ranks: tuple[RankSummary, ...]
     files: tuple[FileSummary, ...]
-    """The busiest first."""
+    """By their I/O time, the longest first."""
     critical_path: CriticalPath
     warnings: tuple[Caveat, ...] = ()
     throttling: Throttling | None = None

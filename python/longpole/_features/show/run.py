@@ -45,6 +45,7 @@ def show(options: ShowOptions) -> TraceSummary:
     awaited = max(summary.ranks, key=lambda rank: rank.awaited_seconds, default=None)
     return replace(
         summary,
+        files=tuple(sorted(summary.files, key=lambda file: -file.io_seconds)),
         waited_for=awaited.name if awaited and awaited.awaited_seconds else None,
         warnings=(
             *caveats,

@@ -7,6 +7,7 @@ from itertools import groupby
 from longpole._base.activity import ResponseTimes
 from longpole._base.units import format_size, format_value
 from longpole._base.wording import counted, printable
+from longpole._features.show.file_text import costliest, file_tables, sizes
 from longpole._features.show.result import RankSummary, TraceSummary
 from longpole._features.show.throttling_text import account
 from longpole._render.blocks import Block, Section, Table, Text
@@ -21,17 +22,21 @@ _LONGEST_COMMAND = 70
 _LONGEST_PATH = 56
 
 
-def summary(trace: TraceSummary, most: int = SHOWN) -> list[Block]:
+def summary(trace: TraceSummary) -> list[Block]:
+    return [Section(title(trace), [*answer(trace), *tables(trace, SHOWN, _LONGEST_PATH)])]
+
+
+def answer(trace: TraceSummary) -> list[Block]:
     blocks: list[Block] = [Text(_overview(trace)), Text(" ".join(_findings(trace)))]
-    if trace.throttling:
-        blocks.append(Text(account(trace.throttling)))
+    return [*blocks, Text(account(trace.throttling))] if trace.throttling else blocks
+
+
+def tables(trace: TraceSummary, most: int, longest_path: int | None = None) -> Iterator[Table]:
     if trace.ranks:
-        blocks.append(_ranks(trace, most))
-    if trace.files:
-        blocks.append(_files(trace, most))
+        yield _ranks(trace, most)
+    yield from file_tables(trace.files, most, longest_path)
     if trace.response_times:
-        blocks.append(_response_times(trace.response_times))
-    return [Section(title(trace), blocks)]
+        yield _response_times(trace.response_times)
 
 
 def title(trace: TraceSummary) -> str:
@@ -73,6 +78,7 @@ def _findings(trace: TraceSummary) -> Iterator[str]:
             f"The others waited longest for {rank.name} on {printable(rank.host)}: "
             f"{duration(rank.awaited_seconds)} of their {duration(waiting)}."
         )
+    yield from costliest(trace.files)
 
 
 def most_telling(ranks: Sequence[RankSummary], most: int) -> list[RankSummary]:
@@ -90,28 +96,13 @@ def _ranks(trace: TraceSummary, most: int) -> Table:
             rank.name,
             printable(place),
             *map(duration, times),
-            *_sizes(rank.bytes_read, rank.bytes_written),
+            *sizes(rank.bytes_read, rank.bytes_written),
         ]
 
     place = "host" if len(trace.hosts) > 1 else "program"
     header = ["rank", place, "computation", "I/O", "waiting", "waited for", "read", "written"]
     rows = [row(rank) for rank in most_telling(trace.ranks, most)]
     return Table([header, *rows], "<<>>>>>>").of(len(trace.ranks))
-
-
-def _files(trace: TraceSummary, most: int) -> Table:
-    header = ["file", "read", "written", "reads", "writes", "I/O"]
-    rows = [
-        [
-            printable(
-                file.path if len(file.path) <= _LONGEST_PATH else f"...{file.path[3 - _LONGEST_PATH :]}"
-            ),
-            *_sizes(file.bytes_read, file.bytes_written),
-            *(f"{file.reads:,}", f"{file.writes:,}", duration(file.io_seconds)),
-        ]
-        for file in trace.files[:most]
-    ]
-    return Table([header, *rows], "<>>>>>").of(len(trace.files))
 
 
 def _response_times(kinds: Mapping[str, ResponseTimes]) -> Table:
@@ -121,7 +112,3 @@ def _response_times(kinds: Mapping[str, ResponseTimes]) -> Table:
         if (times := kinds.get(kind))
     ]
     return Table([["response times", "calls", "mean", "median", "p99", "slowest"], *rows], "<>>>>>")
-
-
-def _sizes(*counts: int) -> list[str]:
-    return [format_size(count) if count else "-" for count in counts]

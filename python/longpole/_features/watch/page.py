@@ -16,23 +16,24 @@ MOST_CHARTS = 48
 MOST_UNFOLDED = 8
 MOST_RUNS = 5000
 MOST_ROWS = 200
+_CHARTS = "Each series has a chart, and those that changed come first. The tables follow them."
 
 
 def page(watch: Watch) -> Page:
     pairs = [(series, judgement) for judgement in watch.subjects for series in judgement.series]
     pairs.sort(key=lambda pair: _interest(pair[0]))
-    blocks: list[Block] = [*text.summary(watch, MOST_ROWS)]
     charts = [
         _section(*pair, folded=place >= MOST_UNFOLDED) for place, pair in enumerate(pairs[:MOST_CHARTS])
     ]
-    if len(pairs) == 1:
-        blocks.insert(0, charts.pop())
+    pressing = [Text(event.summary) for event in watch.events[: min(watch.regressions, text.SHOWN)]]
+    blocks: list[Block] = [Section(text.title_of(watch), [*pressing, Text(_CHARTS)])]
     for judgement in watch.subjects:
         if figures := target_map(judgement):
             blocks.append(Section(f"Targets of {judgement.subject}", [*figures]))
     blocks += charts
     if len(pairs) > MOST_CHARTS:
         blocks.append(Text(f"Only {MOST_CHARTS} series are drawn. longpole report writes a site with all."))
+    blocks.append(Section("Events and latest runs", text.details(watch, MOST_ROWS)))
     title = f"Changes in {source_names(watch.sources)}"
     return Page(title, blocks)
 

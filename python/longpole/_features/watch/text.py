@@ -21,7 +21,11 @@ _HEADINGS = {
 }
 
 
-def summary(watch: Watch, most: int = SHOWN) -> list[Block]:
+def summary(watch: Watch) -> list[Block]:
+    return [Section(title_of(watch), details(watch, SHOWN))]
+
+
+def details(watch: Watch, most: int) -> list[Block]:
     """All that is open, and the newest of the rest."""
     confirmed = [event for event in watch.events if event.state != "unconfirmed"]
     shown = confirmed[: max(most, watch.regressions)]
@@ -34,7 +38,7 @@ def summary(watch: Watch, most: int = SHOWN) -> list[Block]:
     blocks += [*_extremes(watch.series, most), *_latest(watch.series, most)]
     if watch.regressions and watch.events[0].run:
         blocks.append(Text(f"If it is the new normal: longpole watch --accept {watch.events[0].id}"))
-    return [Section(title_of(watch), blocks)]
+    return blocks
 
 
 def title_of(watch: Watch) -> str:

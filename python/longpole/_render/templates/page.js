@@ -1,25 +1,29 @@
-const style = {
-  font: { family: "system-ui, sans-serif", size: 12, color: "#1f2933" },
-  margin: { l: 56, r: 12, t: 32, b: 44 },
-  legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
-  showlegend: true,
-  hovermode: "closest",
-};
-const tools = {
-  responsive: true,
-  displaylogo: false,
-  modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
-  toImageButtonOptions: { format: "svg" },
-};
+// Every page's script. The parts share one scope, with each other and with the dashboard's.
+{% include "figures.js" %}
 
-// A figure in a folded section has no size yet, so it is drawn when that opens.
-function drawVisible() {
-  for (const plot of document.querySelectorAll(".plot:empty")) {
-    if (plot.closest("details:not([open])")) continue;
-    const { data, layout } = JSON.parse(plot.nextElementSibling.textContent);
-    Plotly.newPlot(plot, data, { ...style, ...layout }, tools);
-    plot.dispatchEvent(new Event("drawn"));
-  }
+{% include "zoom.js" %}
+
+{% include "tables.js" %}
+
+
+// Paper cannot unfold a section, and the browser does not resize what a script has drawn.
+let folded = [];
+addEventListener("beforeprint", () => {
+  folded = [...document.querySelectorAll("details:not([open])")];
+  for (const section of folded) section.open = true;
+  drawVisible();
+  resize((plot) => Number(getComputedStyle(plot).getPropertyValue("--paper-width")));
+});
+addEventListener("afterprint", () => {
+  for (const section of folded) section.open = false;
+  resize(() => null);
+});
+
+// What is in a folded section has no size yet, so it is laid out when that opens.
+function layOut() {
+  drawVisible();
+  stackWideTables();
 }
-document.addEventListener("toggle", drawVisible, true);
-drawVisible();
+document.addEventListener("toggle", layOut, true);
+addEventListener("DOMContentLoaded", layOut);
+addEventListener("resize", stackWideTables);
