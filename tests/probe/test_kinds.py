@@ -136,14 +136,14 @@ def test_a_hung_part_is_named(running, slowfs, place, out, rows):
     ("arguments", "cause"),
     [
         ({"stripe_count": 5}, "there are 4"),
-        ({"stripe_count": 0}, "at least 1"),
+        ({"stripe_count": 0}, "from 1 to 2,000"),
         ({"stripe_size": "4k"}, "needs --stripe-count"),
         ({"shared_file": True}, "at most one --target"),
         ({"api": "mpiio"}, "needs ranks"),
-        ({"api": "hdf5"}, "posix, mpiio"),
+        ({"api": "hdf5"}, '"posix", "mpiio"'),
         ({"hints": "cb_nodes=2"}, "is for MPI-IO"),
         ({"hints": "cb_nodes"}, "not a hint"),
-        ({"cache": "bypass,drop"}, "bypass, keep"),
+        ({"cache": "bypass,drop"}, '"bypass", "keep"'),
     ],
 )
 def test_what_cannot_be_measured_is_refused(place, targets, out, arguments, cause):

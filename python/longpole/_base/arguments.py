@@ -27,7 +27,7 @@ def as_list(name: str, value: Paths) -> tuple[str, ...]:
     return several(value)
 
 
-def whole_number(name: str, value: int, least: int, most: int) -> int:
+def whole_number(name: str, value: int, least: int, most: int = 2**62) -> int:
     try:
         number = operator.index(value)
     except TypeError:

@@ -7,7 +7,7 @@ little, since ``--help`` and Tab wait for them.
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -57,6 +57,13 @@ def switch(help: str, flag: str | None = None, default: bool = False) -> Any:
     return option("", help, default, flag=flag)
 
 
+def one_of(name: str, value: str, choices: Collection[str]) -> str:
+    if value not in choices:
+        quoted = ", ".join(f'"{choice}"' for choice in choices)
+        raise InputError(f'{name} cannot be "{value}". Choose from {quoted}.')
+    return value
+
+
 @dataclass(frozen=True)
 class Options:
     def __post_init__(self) -> None:
@@ -66,9 +73,8 @@ class Options:
             if option.check:
                 object.__setattr__(self, field.name, option.check(flag, value))
             for one in value if isinstance(value, list | tuple) else [value]:
-                if option.choices and one not in option.choices:
-                    choices = ", ".join(f'"{choice}"' for choice in option.choices)
-                    raise InputError(f'{flag} cannot be "{one}". Choose from {choices}.')
+                if option.choices:
+                    one_of(flag, one, option.choices)
 
     @classmethod
     def declared(cls) -> Iterator[tuple[str, "dataclasses.Field[Any]", Option]]:

@@ -2,9 +2,7 @@ from typing import Any
 
 import click
 
-from longpole._base.outputs import (
-    MODEL,
-)
+from longpole._base.outputs import MODEL
 from longpole._cli.completing import completer
 from longpole._cli.flags import argument, flags
 from longpole._cli.output import ReportOutput, with_report

@@ -4,11 +4,7 @@ from typing import Any
 
 import click
 
-from longpole._base.outputs import (
-    RUNS,
-    check_outputs,
-    write_output,
-)
+from longpole._base.outputs import RUNS, check_outputs, write_output
 from longpole._cli.completing import completer
 from longpole._cli.flags import argument, flags
 from longpole._cli.output import Output, print_warnings, with_output

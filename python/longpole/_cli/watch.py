@@ -8,10 +8,7 @@ import click
 
 from longpole._base.errors import InputError
 from longpole._base.options import Options, option, repeatable, switch
-from longpole._base.outputs import (
-    PROMETHEUS,
-    write_output,
-)
+from longpole._base.outputs import PROMETHEUS, write_output
 from longpole._base.selection import Selection
 from longpole._base.wording import listing, shorten
 from longpole._cli.completing import completer

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 
 from longpole import _native
 from longpole._base.errors import InputError
+from longpole._base.options import one_of
 from longpole._base.results import Result
-from longpole._models.families import NAMES, NO_FIT, check_family
+from longpole._models.families import NAMES, NO_FIT
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,9 @@ class Distribution(Result):
         if numbers.ndim != 1:
             raise InputError(f"the values must have one dimension, and they have {numbers.ndim}.")
         try:
-            return _DECODER.decode(_native.estimate(numbers, msgspec.json.encode(check_family(family))))
+            return _DECODER.decode(
+                _native.estimate(numbers, msgspec.json.encode(one_of("the family", family, NAMES)))
+            )
         except _native.Unusable as error:
             raise InputError(f"{error}.") from None
         except _native.NoFit as error:
@@ -79,7 +82,7 @@ class Distribution(Result):
         try:
             values = _native.evaluate(msgspec.json.encode(described, enc_hook=float), function, array.ravel())
         except ValueError:
-            name = NAMES[check_family(self.family)]
+            name = NAMES[one_of("the family", self.family, NAMES)]
             raise InputError(
                 f"{dict(self.params)} are not the parameters of a {name} distribution."
             ) from None

@@ -1,7 +1,5 @@
 """The models' names, and why one may have no fit. Light enough for ``--help`` to import."""
 
-from longpole._base.errors import InputError
-
 NAMES = {
     "gev": "GEV",
     "gumbel": "Gumbel",
@@ -24,9 +22,3 @@ NO_FIT = {
     "too_few_values": "there are too few distinct values",
     "too_narrow": "the values vary so little that it cannot be told from the normal",
 }
-
-
-def check_family(family: str) -> str:
-    if family not in NAMES:
-        raise InputError(f'there is no model "{family}". Choose from {", ".join(NAMES)}.')
-    return family

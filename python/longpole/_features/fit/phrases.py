@@ -7,13 +7,6 @@ from longpole._models.families import NAMES
 from longpole._models.summary import FEW_SAMPLES
 from longpole._render.phrases import percent
 
-VERDICTS = {
-    "fits": "fits",
-    "close": "close",
-    "undecided": "undecided",
-    "rejected": "poor fit",
-    "untested": "untested",
-}
 _RARITIES = {"0.999": 1000, "0.99": 100}
 _FEWEST_BEYOND = 3
 
@@ -35,7 +28,9 @@ def model_name(model: Distribution) -> str:
 
 def verdict(model: Model) -> str:
     """A small sample rejects little, which is no evidence of a fit."""
-    return "not rejected" if model.verdict == "fits" and model.n < FEW_SAMPLES else VERDICTS[model.verdict]
+    if model.verdict == "fits" and model.n < FEW_SAMPLES:
+        return "not rejected"
+    return "poor fit" if model.verdict == "rejected" else model.verdict
 
 
 def misfit(model: Model) -> str:

@@ -1,10 +1,12 @@
 """What a probe is asked to do, checked for sense before anything is touched."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from longpole._base.arguments import whole_number
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.options import one_of
 from longpole._features.probe.layouts.osts import OstChoice
 
 DATA_OPS = ("write", "read")
@@ -18,7 +20,6 @@ STREAMED = "streamed"
 
 _MOST_RANKS = 2**20
 _MOST_STRIPES = 2000
-_LARGEST_COUNT = 2**62
 
 # Open MPI's limits, which are the lower ones.
 _LONGEST_HINT_KEY = 35
@@ -63,22 +64,22 @@ class Step:
     """Whether a round comes from one host, and not from as many as it can."""
 
     def __post_init__(self) -> None:
-        _check_choice("--op", self.op, OPS)
-        _check_choice("--api", self.api, APIS)
-        _check_choice("--cache", self.cache, CACHES)
-        _check_count("--concurrency", self.concurrency, _MOST_RANKS)
+        one_of("--op", self.op, OPS)
+        one_of("--api", self.api, APIS)
+        one_of("--cache", self.cache, CACHES)
+        whole_number("--concurrency", self.concurrency, 1, _MOST_RANKS)
         if self.moves_data:
-            _check_count("--size", self.size)
+            whole_number("--size", self.size, 1)
         elif (self.size, self.api, self.stripe_count) != (0, "posix", None):
             raise InputError(f"{self.op} moves no data, so it has no size, stripes or MPI-IO.")
         if self.stripe_count is not None:
-            _check_count("--stripe-count", self.stripe_count, _MOST_STRIPES)
+            whole_number("--stripe-count", self.stripe_count, 1, _MOST_STRIPES)
             if self.stripe_size is None and self.is_split:
                 object.__setattr__(self, "stripe_size", -(-self.size // self.stripe_count))
         elif self.stripe_size is not None:
             raise InputError("--stripe-size needs --stripe-count.")
         if self.stripe_size is not None:
-            _check_count("--stripe-size", self.stripe_size)
+            whole_number("--stripe-size", self.stripe_size, 1)
 
     @property
     def moves_data(self) -> bool:
@@ -150,13 +151,10 @@ class ParsedOptions:
     dry_run: bool = False
 
     def __post_init__(self) -> None:
-        for flag, count in (
-            ("--rounds", self.rounds),
-            ("--max-bytes", self.max_bytes),
-            ("--data-set", self.data_set),
-        ):
+        counts = {"--rounds": self.rounds, "--max-bytes": self.max_bytes, "--data-set": self.data_set}
+        for flag, count in counts.items():
             if count is not None:
-                _check_count(flag, count)
+                whole_number(flag, count, 1)
         for flag, seconds in (("--duration", self.duration), ("--timeout", self.timeout)):
             if seconds is not None and not seconds > 0:
                 raise InputError(f"{flag} must be longer than zero.")
@@ -202,15 +200,3 @@ def _check_hint(key: str, value: str) -> None:
             f'"{key}={value}" is not a hint. Write it like cb_nodes=4, with at most {_LONGEST_HINT_KEY} '
             f"characters in the key and {_LONGEST_HINT_VALUE} in the value."
         )
-
-
-def _check_choice(flag: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise InputError(f'{flag} cannot be "{value}". Choose from: {", ".join(choices)}.')
-
-
-def _check_count(flag: str, value: int, most: int = _LARGEST_COUNT) -> None:
-    if value < 1:
-        raise InputError(f"{flag} must be at least 1, not {value}.")
-    if value > most:
-        raise InputError(f"{flag} must be at most {most:,}, not {value:,}.")

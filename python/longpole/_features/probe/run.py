@@ -1,6 +1,5 @@
 """A probe from start to end: launch, survey, plan, measure, report."""
 
-import os
 import shlex
 import time
 from collections.abc import Callable, Sequence
@@ -10,7 +9,7 @@ from itertools import repeat
 from pathlib import Path
 
 from longpole._base.errors import InputError
-from longpole._base.files import absolute
+from longpole._base.files import StrPath, absolute
 from longpole._base.results import Caveat
 from longpole._features.probe.bypass import choose_bypass
 from longpole._features.probe.caveats import about_places, about_run
@@ -36,9 +35,9 @@ Cycle = Sequence[Step] | Callable[[int | None], Sequence[Step]]
 
 
 def run_cycle(
-    directory: str | os.PathLike[str],
+    directory: StrPath,
     cycle: Cycle,
-    out: str | os.PathLike[str],
+    out: StrPath,
     options: ParsedOptions,
     progress: Callable[[Progress], None] | None = None,
 ) -> Probe:
@@ -47,9 +46,7 @@ def run_cycle(
     run = partial(_run, absolute(directory), cycle, absolute(out), options, progress)
     if options.recording is None or options.dry_run:
         return run()
-    from longpole._features.probe.record import (
-        recorded,  # it needs numpy, which a plain probe does without
-    )
+    from longpole._features.probe.record import recorded  # a plain probe does without numpy
 
     return recorded(run, options.recording)
 

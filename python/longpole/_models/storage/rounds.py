@@ -9,6 +9,7 @@ import numpy as np
 from longpole import _native
 from longpole._base.results import Estimate
 from longpole._base.samples import Floats
+from longpole._models.intervals import level_margin, quantile
 from longpole._models.storage.levels import Level, bulk_times
 from longpole._models.summary import correlation_time
 
@@ -57,12 +58,7 @@ class Rounds:
         return {str(level): self._quantile(level) for level in levels}
 
     def _quantile(self, level: float) -> Estimate:
-        def at(level: float) -> float:
-            return math.exp(np.quantile(self._logs, level, method="hazen"))
-
-        if level == 0.5:
-            return Estimate(at(level), at(level) * math.exp(-self.error), at(level) * math.exp(self.error))
-        margin = 1.96 * math.sqrt(level * (1 - level) / self.count) + 1 / self.count
-        return Estimate(
-            at(level), *(at(end) if 0 < end < 1 else None for end in (level - margin, level + margin))
-        )
+        margin = level_margin(level, self.count) + 1 / self.count
+        logs = quantile(self._logs, level, margin)
+        ends = (logs.value - self.error, logs.value + self.error) if level == 0.5 else (logs.low, logs.high)
+        return Estimate(math.exp(logs.value), *(None if end is None else math.exp(end) for end in ends))
