@@ -117,6 +117,13 @@ def test_a_longer_row_is_no_header(read):
         read("who,n,rate,time\nall,9,8.5,1.5\n0,2.5\n1,3.5\n2,4.5\n")
 
 
+def test_a_lone_row_of_numbers_is_read_like_a_column(saved):
+    runs = read_runs(saved("12.5 13.5 12.9 14.5 11.5\n")).runs
+    assert [(one.name, one.value) for run in runs for one in run.metrics] == [
+        ("value", value) for value in (12.5, 13.5, 12.9, 14.5, 11.5)
+    ]
+
+
 def test_numbers_that_nothing_names_are_no_runs(saved):
     with pytest.raises(InputError, match="neither a header nor dates"):
         read_runs(saved("8 2 float 12.5 0.5\n16 4 float 13.5 0.7\n32 8 float 12.9 0.9\n"))

@@ -70,11 +70,11 @@ def test_an_amount_or_an_interval_lifts_that_limit(place, out, amount):
     assert limits.max_written > 900 * GIB and not limits.paced
 
 
-def test_requests_are_paced_so_that_they_span_the_duration(place, out, rows, tmp_path):
+def test_requests_are_paced_so_that_they_span_the_duration(place, out, tmp_path):
     (tmp_path / "input").write_bytes(b"x" * 20 * 4096)
-    probe(place, out=out, op="read", size="4k", duration="3s", read_from=tmp_path / "input")
-    starts = [float(row["start"]) for row in rows(out)]
-    assert len(starts) > 1 and all(start > 0.07 * number for number, start in enumerate(starts) if number > 5)
+    result = probe(place, out=out, op="read", size="4k", duration="3s", read_from=tmp_path / "input")
+    # Unpaced, the twenty reads would take a millisecond. Load can only make the run longer.
+    assert result.limits.paced and result.n <= 20 and result.seconds > 2
 
 
 def test_a_dry_run_writes_nothing(cli, place, out):

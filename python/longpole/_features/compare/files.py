@@ -1,6 +1,5 @@
 """The sides of a comparison, from files, folders or memory."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.gates import unread
-from longpole._base.runs import Entry, Run
+from longpole._base.runs import Run
 from longpole._base.wording import listing
 from longpole._features.compare import samples
 from longpole._features.compare.measurements import Evidence, Tally, evidence_of
@@ -39,7 +38,7 @@ def read_side(data: Data, options: ReadOptions, selection: Selection) -> Evidenc
         with suppress(InputError):  # the reader of runs takes more, such as negative times, but is far slower
             return samples.of_column(name, files, column, options)
     # The repetitions within one run share its luck, so they stand in for runs only where there is no other.
-    reading = _as_column(read_runs(paths, options, iterations=len(files) == 1))
+    reading = read_runs(paths, options, iterations=len(files) == 1)
     runs, counts = reading.runs, Counter(run.subject for run in reading.runs)
     if len(files) > 1 and 1 in counts.values() and all(Path(file).is_file() for file in files):
         repetitions = read_runs(paths, options, iterations=True).runs
@@ -61,16 +60,6 @@ def _chosen(runs: Sequence[Run], selection: Selection) -> list[Run]:
 def _refuse(selection: Selection) -> None:
     if selection != Selection():
         raise InputError("--kernel, --since and the like choose among runs, and these are single values.")
-
-
-def _as_column(reading: Reading) -> Reading:
-    """One row with no header is a list of numbers, and not one run of so many metrics."""
-    run, *others = reading.runs
-    if others or not all(re.fullmatch(r"column_\d+", metric.name) for metric in run.metrics):
-        return reading
-    rows = tuple(Entry(replace(run, metrics=(replace(metric, name="value"),))) for metric in run.metrics)
-    unit = next(iter(reading.units.values()), None)
-    return Reading(rows or reading.entries, reading.warnings, {"value": unit} if unit else {})
 
 
 def _whole(name: str, runs: Sequence[Run]) -> Evidence:

@@ -74,7 +74,8 @@ def plan_columns(table: Table, options: ReadOptions) -> Plan:
     units = {column: found for column in metrics if (found := _unit_column(table, column))}
     rest = [one for one in left if one not in (*metrics, *units.values(), *kinds) and one.key not in _IDS]
     texts = [one for one in rest if one not in numeric and (one.name or any(one.preview))]
-    if not (chosen or time or metrics[0].name) and len(metrics) > (1 if texts else 3):
+    is_list = not texts and len(metrics[0].preview) == 1
+    if not (chosen or time or metrics[0].name or is_list) and len(metrics) > (1 if texts else 3):
         raise InputError(
             f"{table.name} has neither a header nor dates, so nothing says which of its numbers are results. "
             "Add a header, or give their columns' numbers with --column."

@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from longpole._base.errors import InputError
 from longpole._base.read_options import ReadOptions
@@ -60,7 +60,21 @@ def read_table(table: Table, options: ReadOptions) -> Reading:
     if not entries:
         raise InputError(f"{sheet.name} has no values.")
     warnings = (*sheet.warnings, *_caveats(sheet, empty, gaps, reader.impossible))
-    return Reading(tuple(entries), warnings, reader.spellings, tuple(blanks))
+    return _as_column(Reading(tuple(entries), warnings, reader.spellings, tuple(blanks)))
+
+
+def _as_column(reading: Reading) -> Reading:
+    """One row with neither a header nor a date is a list of numbers, and not one run of so many metrics."""
+    entry, *others = reading.entries
+    run = entry.run
+    if others or run.time or not re.fullmatch(r"(column_\d+)+", "".join(one.name for one in run.metrics)):
+        return reading
+    entries = (
+        Entry(replace(run, metrics=(replace(one, name="value"),)), identity=f"{entry.identity} {one.name}")
+        for one in run.metrics
+    )
+    unit = next(iter(reading.units.values()), None)
+    return Reading(tuple(entries), reading.warnings, {"value": unit} if unit else {})
 
 
 def _caveats(
