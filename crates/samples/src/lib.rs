@@ -55,7 +55,6 @@ pub struct Row<'a> {
 }
 
 impl Row<'_> {
-    #[inline]
     pub fn write(&self, text: &mut Vec<u8>) {
         match self.round {
             Some(round) => push_numbers(text, [round]),
@@ -93,7 +92,10 @@ fn push_numbers<const N: usize>(text: &mut Vec<u8>, numbers: [u64; N]) {
 
 #[inline]
 fn push_integer(text: &mut Vec<u8>, number: u64) {
-    text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    match number {
+        0..10 => text.push(b'0' + number as u8), // as most ranks and whole seconds are
+        _ => text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
+    }
 }
 
 #[inline]

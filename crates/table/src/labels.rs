@@ -20,11 +20,15 @@ impl Codes {
     fn push(&mut self, code: u32) {
         match (&mut *self, u8::try_from(code)) {
             (Self::Narrow(codes), Ok(code)) => codes.push(code),
-            (Self::Narrow(codes), Err(_)) => {
-                *self = Self::Wide(codes.iter().map(|&narrow| narrow.into()).chain([code]).collect());
-            }
+            (Self::Narrow(codes), Err(_)) => *self = Self::widened(codes, code),
             (Self::Wide(codes), _) => codes.push(code),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn widened(codes: &[u8], next: u32) -> Self {
+        Self::Wide(codes.iter().map(|&narrow| narrow.into()).chain([next]).collect())
     }
 }
 

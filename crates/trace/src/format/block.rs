@@ -46,13 +46,16 @@ impl Columns {
             self.previous.push((code, Words::default()));
             self.previous.len() - 1
         });
-        let (previous, mut index) = (&mut self.previous[slot].1, 0);
+        let (mut current, mut count) = (Words::default(), 0);
         words::put(event.action, &mut |word| {
-            let change = word.wrapping_sub(previous[index]) as i64;
-            put_number(&mut self.columns[FIRST_WORD + index], ((change << 1) ^ (change >> 63)) as u64);
-            previous[index] = word;
-            index += 1;
+            current[count] = word;
+            count += 1;
         });
+        let previous = std::mem::replace(&mut self.previous[slot].1, current);
+        for index in 0..count {
+            let change = current[index].wrapping_sub(previous[index]) as i64;
+            put_number(&mut self.columns[FIRST_WORD + index], ((change << 1) ^ (change >> 63)) as u64);
+        }
     }
 
     pub fn compress(self) -> io::Result<Vec<u8>> {
