@@ -1,1 +1,1 @@
-"""Builds the wheel and the sdist: maturin, plus the worker and a toolchain if there is none."""
+"""Builds the wheel and the sdist: pdm-backend, plus the native parts and a toolchain if there is none."""

@@ -5,6 +5,9 @@ set -euo pipefail
 checkout=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 venv=$checkout/.venv
 
+# Most modules of NumPy and plotly are never imported. Where Python may compile the others itself, pip need not.
+[[ ${PYTHONDONTWRITEBYTECODE:-} ]] || export PIP_COMPILE=0
+
 fail() {
     printf 'error: %s\n' "$@" >&2
     exit 1
@@ -38,12 +41,12 @@ find_python() {
     return 1
 }
 
-# make_venv DIRECTORY
+# make_venv DIRECTORY: pip_install adds pip, which takes seconds.
 make_venv() {
-    [[ -x $1/bin/pip && -x $1/bin/python ]] && return
+    [[ -x $1/bin/python ]] && return
     local python
     if python=$(find_python) || { install_system_packages python3-venv && python=$(find_python); }; then
-        "$python" -m venv --clear "$1"
+        "$python" -m venv --clear --without-pip "$1"
     elif command -v uv >/dev/null; then
         uv venv --quiet --clear --seed --python '>=3.10' "$1"
     else
@@ -64,6 +67,7 @@ is_current() {
 pip_install() {
     local stamp=$1/$2
     touch "$stamp.started" # a file that changes during the build must count as newer
+    [[ -x $1/bin/pip ]] || "$1/bin/python" -m ensurepip --upgrade --default-pip >/dev/null
     "$1/bin/python" -m pip install --quiet --disable-pip-version-check "${@:3}" >&2
     mv "$stamp.started" "$stamp"
 }
@@ -86,8 +90,14 @@ install_longpole() {
         is_current "$venv/longpole.stamp" "$checkout"/{crates,preload,Cargo.toml,Cargo.lock,pyproject.toml} \
             "$checkout/python/longpole/_process/launchers.def" && return
     install_linker
-    echo "Building longpole into .venv. The first time takes a few minutes." >&2
-    pip_install "$venv" longpole.stamp --editable "$checkout"
+    echo "Building longpole into .venv. The first time takes a minute or two." >&2
+    if ! with_rust true 2>/dev/null; then
+        pip_install "$venv" rust.stamp puccinialin
+        with_rust true # before two builds would both fetch it
+    fi
+    # cargo starts at once and shows its progress. pip does all else meanwhile, and then takes cargo's results.
+    # Nothing goes through the pipe, but unlike with &, Ctrl-C reaches both.
+    pip_install "$venv" longpole.stamp --editable "$checkout" | with_rust cargo build --release >&2
 }
 
 # Leaves the shell in the checkout, with the development tools on its PATH.
@@ -98,7 +108,7 @@ enter_development_environment() {
     install_linker
 }
 
-# Runs a command with a Rust that is recent enough, fetching one if need be.
+# Runs a command in the checkout with a Rust that is recent enough, fetching one if need be.
 with_rust() {
-    python -m build_backend.toolchain "$@"
+    (cd "$checkout" && exec "$venv/bin/python" -m build_backend.toolchain "$@")
 }

@@ -89,7 +89,6 @@ def test_check_runs_from_the_portable_wheel(repository, monkeypatch):
     # Optimising would take minutes, and can only drop symbols.
     monkeypatch.setenv("CARGO_TARGET_DIR", str(COMPILED / "unoptimised"))
     monkeypatch.setenv("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
-    monkeypatch.setenv("CARGO_PROFILE_RELEASE_LTO", "off")
     log = run(repository / "scripts/build-wheel", timeout=BUILD_SECONDS)
     assert "longpole-worker needs no symbol newer than glibc 2.17" in log
     (wheel,) = repository.glob("dist/*manylinux2014*.whl")
