@@ -5,9 +5,6 @@ set -euo pipefail
 checkout=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 venv=$checkout/.venv
 
-# Most modules of NumPy and plotly are never imported. Where Python may compile the others itself, pip need not.
-[[ ${PYTHONDONTWRITEBYTECODE:-} ]] || export PIP_COMPILE=0
-
 fail() {
     printf 'error: %s\n' "$@" >&2
     exit 1
@@ -65,10 +62,12 @@ is_current() {
 
 # pip_install VENV STAMP ARGUMENT...
 pip_install() {
-    local stamp=$1/$2
+    local stamp=$1/$2 bytecode=--compile
+    # Most modules of NumPy and plotly are never imported. Where Python may compile the others itself, pip need not.
+    [[ ${PYTHONDONTWRITEBYTECODE:-} ]] || bytecode=--no-compile
     touch "$stamp.started" # a file that changes during the build must count as newer
     [[ -x $1/bin/pip ]] || "$1/bin/python" -m ensurepip --upgrade --default-pip >/dev/null
-    "$1/bin/python" -m pip install --quiet --disable-pip-version-check "${@:3}" >&2
+    "$1/bin/python" -m pip install --quiet "$bytecode" --disable-pip-version-check "${@:3}" >&2
     mv "$stamp.started" "$stamp"
 }
 
