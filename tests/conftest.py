@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-pytest_plugins = ["testbed.fixtures"]
+pytest_plugins = ["testbed.fixtures", "browsers"]
 
 SLOW_FOLDERS = ("install", "monitor", "dashboard", "kernels", "report", "check", "cluster")
 

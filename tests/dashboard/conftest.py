@@ -1,9 +1,12 @@
 import gzip
+from collections import defaultdict
 from datetime import datetime, timedelta, timezone
 from types import SimpleNamespace
 
+import longpole
 import numpy as np
 import pytest
+from dashboard.troubles import troubles
 from longpole._base.runs import OUTPUT, SAMPLES, Entry, Metric, Run, Subject
 from longpole._store import Store, subject_key
 
@@ -47,3 +50,21 @@ def stored(tmp_path):
         zip(("ior", "hostile", "probe"), (subject_key(run.subject) for run in runs[::30]), strict=True)
     )
     return SimpleNamespace(path=store.path, runs=runs, patched=runs[PATCHED], text=HOSTILE, **keys)
+
+
+@pytest.fixture(scope="module")
+def troubled(tmp_path_factory):
+    """The served store of ``troubles``, which no test changes."""
+    folder = tmp_path_factory.mktemp("troubled")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LONGPOLE_CACHE", str(folder / "cache"))
+        store, runs = Store(folder / "our store"), defaultdict(list)
+        for run, _ in store.record(troubles()):
+            runs[run.subject.kernel].append(run)
+        keys = {name: subject_key(some[0].subject) for name, some in runs.items()}
+        with longpole.serve(store=store.path, port=0) as server:
+
+            def at(path):
+                return server.url.replace("/?", f"/{path}?")
+
+            yield SimpleNamespace(path=store.path, runs=runs, keys=keys, token=server.token, at=at)

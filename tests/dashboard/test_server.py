@@ -115,8 +115,9 @@ def test_a_long_series_is_shown_in_pages_that_lose_no_run(get, stored, monkeypat
     monkeypatch.setattr(kernel, "RUNS_A_CHART", 12)
     pages = [f"kernel/{stored.ior}/series/wall_time/{page}" for page in (3, 2, 1)]
     ids = [run.id for run in stored.runs[:30]]
-    assert [row["run"] for page in pages for row in table(get(f"{page}.csv"))] == ids
-    assert [id for id in ids if id in get(f"{pages[0]}.html").text] == ids[:6]
+    assert [row["run"] for row in table(get(f"{pages[-1]}.csv"))] == ids
+    for page, shown in zip(pages, (ids[:6], ids[6:18], ids[18:]), strict=True):
+        assert [id for id in ids if id in get(f"{page}.html").text] == shown
 
 
 def test_new_runs_and_a_stopped_schedule_show_at_once(get, stored):

@@ -25,7 +25,7 @@ def test_every_link_leads_to_a_file_and_users_text_stays_text(cli_json, stored, 
     for page in pages:
         text = page.read_text()
         assert "<img" not in text and len(text) < 100_000
-        for target in re.findall(r'(?:href|src)="(?!data:)([^"]*)"', text):
+        for target in re.findall(r'(?:href|src)="(?!data:)([^"#]*)', text):
             assert (page.parent / html.unescape(target)).resolve().is_relative_to(site)
             assert (page.parent / html.unescape(target)).is_file()
     assert not [file for file in site.rglob("*.csv") if re.search(r'(?m)(^|,)"?=', file.read_text())]

@@ -1,12 +1,14 @@
 """The pages, opened in a real browser."""
 
 import re
-import shutil
 
 import longpole
 import numpy as np
 import pandas as pd
 import pytest
+from browsers import PHONE, Chromium, only_chromium
+from longpole._render.drawing import BLUE, ORANGE
+from replay.drafts import Draft
 
 from benchmarks.truths import SPLICES, draw
 
@@ -14,30 +16,27 @@ HOSTILE = '</script><img src=x onerror="document.title=1"><a href="https://examp
 
 
 @pytest.fixture
-def open_page(needs):
-    """Opens a page with every section unfolded, and checks that all of it drew with no error or request."""
-    needs("chromium")
-    from playwright.sync_api import sync_playwright
+def open_page(chromium):
+    """Opens a page with every section unfolded, and checks that all of it drew, and fits a phone."""
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    def opened(path):
+        chromium.problems.clear()
+        chromium.resize(PHONE)
+        chromium.open(path.as_uri())
+        chromium.unfold()
+        assert (chromium.problems, chromium.off_screen()) == ([], [])
+        return chromium.page
 
-        def opened(path):
-            page, problems = browser.new_page(offline=True), []
-            page.on("pageerror", problems.append)
-            page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-            page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
-            page.set_default_timeout(120_000)
-            page.goto(path.as_uri())
-            page.evaluate("document.querySelectorAll('details').forEach(section => section.open = true)")
-            page.wait_for_function(
-                "() => [...document.querySelectorAll('.plot')].every(p => p.querySelector('svg'))",
-            )
-            assert problems == []
-            return page
+    return opened
 
-        yield opened
-        browser.close()
+
+@pytest.fixture(scope="module")
+def heavy(tmp_path_factory):
+    """A fit's page. One request in 1,000 of this Pareto distribution takes 500^(2/3) = 63 medians."""
+    times = pd.DataFrame({"ms": (1 - (np.random.default_rng(0).permutation(4000) + 0.5) / 4000) ** (-2 / 3)})
+    return longpole.write_report(
+        longpole.fit(times, replicates=0), tmp_path_factory.mktemp("fit") / "fit.html"
+    )
 
 
 def titles(page):
@@ -112,3 +111,97 @@ def test_write_report_takes_a_check_and_spares_its_samples(tmp_path):
         longpole.write_report(result, result.samples, force=True)
     with pytest.raises(TypeError, match="no report of a Probe"):
         longpole.write_report(result.probe, tmp_path / "probe.html")
+
+
+def test_a_fit_answers_first_and_keeps_its_numbers_when_zoomed_or_printed(browser, heavy):
+    browser.open(heavy.as_uri())
+    tail, _, best = browser.texts("main p")[:3]
+    medians = re.fullmatch(
+        r"Heavy tail: 1 in 1,000 takes over .* ms .*, which is (.*) times the median.", tail
+    )
+    assert float(medians[1]) == pytest.approx(63, rel=0.1)
+    assert best.startswith(f"Best model: {browser.texts('th')[0]}.")
+
+    browser.focus("figure:nth-of-type(3) .plot")
+    browser.press(*"++++++")
+    browser.wait("location.hash")
+    assert browser.ask("document.activeElement.querySelectorAll('g.xtick').length") >= 2
+    assert "Probability plot" in "".join(browser.printed())
+
+
+@only_chromium
+def test_a_saved_figure_has_a_title_and_a_name(browser, heavy):
+    browser.open(heavy.as_uri())
+    with browser.page.expect_download() as download:
+        browser.page.locator("figure").nth(2).get_by_label("Save as SVG").dispatch_event("click")
+    assert re.fullmatch(r"response-times-in-.*-tail\.svg", download.value.suggested_filename)
+    assert re.search(r">Tail<.*>Response times in ", download.value.path().read_text())
+
+
+def test_a_swipe_over_a_figure_scrolls_the_page(chromium, heavy):
+    phone = Chromium(chromium.browser, has_touch=True, viewport={"width": PHONE, "height": 800})
+    phone.open(heavy.as_uri())
+    box, touches = (
+        phone.page.locator(".plot").first.bounding_box(),
+        phone.page.context.new_cdp_session(phone.page),
+    )
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 6, "touchEnd"]):
+        points = [{"x": 200, "y": box["y"] + 200 - 20 * step}] * (kind != "touchEnd")
+        touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    phone.wait("scrollY > 50 || location.hash")
+    assert phone.ask("location.hash") == ""
+    phone.page.close()
+
+
+def test_an_entry_of_the_legend_hides_its_whole_curve(open_page, tmp_path):
+    result = longpole.predict(draw(SPLICES["exponential"], 500, 1), 512, unit="ms", replicates=40)
+    page = open_page(longpole.write_report(result, tmp_path / "predict.html"))
+    plot = page.locator(".plot").first
+    plot.locator(".legendtoggle").first.click()
+    page.wait_for_function("() => plots[0].data.some(trace => trace.visible == 'legendonly')")
+    shown = page.evaluate("JSON.stringify(plots[0].data.filter(trace => trace.visible != 'legendonly'))")
+    assert ORANGE in shown and BLUE not in shown and "rgba(0,114,178" not in shown
+
+
+def test_blames_map_is_by_time_and_names_the_slow_target_among_many(open_page, tmp_path):
+    """Each target is busy for 2.4 s. In the second half, one is ten times slower."""
+    rng, parts = np.random.default_rng(0), []
+    for target in range(248):
+        usual = np.full(120, 0.02) if target != 200 else np.repeat([0.02, 0.2], [60, 6])
+        seconds = usual * rng.uniform(0.95, 1.05, len(usual))
+        parts.append(
+            pd.DataFrame({"target": f"ost{target}", "start": seconds.cumsum() - seconds, "seconds": seconds})
+        )
+    page = open_page(longpole.write_report(longpole.blame(pd.concat(parts)), tmp_path / "blame.html"))
+    trace = page.evaluate("plots[0].data[0]")
+    assert sum(ratio > 4 for ratio in trace["customdata"][trace["y"].index("ost200")]) in (11, 12, 13)
+    assert page.locator("g.ytick").all_text_contents() == trace["y"]
+    assert "40 worst of 248 targets" in page.inner_text("figcaption")
+
+
+def test_a_trace_leads_with_the_file_that_took_the_time_and_its_tables_sort(browser, tmp_path):
+    draft = Draft(tmp_path / "app.trace")
+    (rank,) = draft.ranks(1)
+    for number in range(220):
+        with rank.open(f"/data/{'deep/' * 20}part{number}") as file:
+            file.write(1000 * (number + 1), 0, until=rank.now + 0.1)
+    with rank.open("/logs/journal") as file:
+        file.write(1, 0, until=rank.now + 79.5)
+    browser.resize(PHONE)
+    browser.open(longpole.write_report(longpole.show(draft.save()), tmp_path / "show.html").as_uri())
+    assert "78% of the files' I/O time went to /logs/journal." in browser.texts("main p")[1]
+    assert "/logs (1 file)" in browser.texts("td") and browser.off_screen() == []
+    files = ".table:last-child"
+    assert browser.texts(f"{files} td")[0] == "/logs/journal"
+    browser.click(f"{files} th:nth-child(3) button")
+    sizes = browser.texts(f"{files} td:nth-child(3)")
+    assert "KiB" in sizes[0] and sizes[-2] == "1 B"
+    assert browser.texts(f"{files} td:first-child")[-1] == "and 21 more"
+
+
+def test_a_replays_page_has_its_figure_and_no_sparkline(open_page, tmp_path):
+    draft = Draft(tmp_path / "app.trace")
+    with draft.ranks(1)[0].open("/data/out") as file:
+        file.write(4096, 0)
+    page = open_page(longpole.write_report(longpole.replay(draft.save(), tmp_path), tmp_path / "replay.html"))
+    assert titles(page) == {"Bandwidth over time"} and not re.search("[▁-█]", page.inner_text("main"))

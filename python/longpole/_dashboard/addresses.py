@@ -6,14 +6,17 @@ They are also file names, so nothing in them is a user's text as it stands.
 import hashlib
 import math
 import re
-from datetime import datetime, timezone
+from datetime import date, datetime, timezone
 
+CHOICE = "compare/index.html"
 ALL = "all"
 """Stands for a kernel's key."""
 MOMENT = "%Y%m%dT%H%M%SZ"
 
 
-def overview(page: int = 1) -> str:
+def overview(page: int = 1, until: date | None = None) -> str:
+    if until:
+        return f"until/{until}/{page}.html"
     return "index.html" if page == 1 else f"map/{page}.html"
 
 
@@ -23,6 +26,10 @@ def events(page: int = 1) -> str:
 
 def failures(page: int = 1) -> str:
     return f"failures/{page}.html"
+
+
+def suspects(page: int = 1) -> str:
+    return f"suspect/{page}.html"
 
 
 def kernel(key: str) -> str:
@@ -41,9 +48,16 @@ def tails(key: str) -> str:
     return f"kernel/{key}/tails.html"
 
 
+def change(key: str, metric: str, kind: str, moment: datetime) -> str:
+    return f"kernel/{key}/series/{slug(metric)}/{kind}/{second(moment)}.html"
+
+
 def comparison(key: str, moment: datetime) -> str:
-    second = datetime.fromtimestamp(math.floor(moment.timestamp()), timezone.utc)
-    return f"compare/{key}/{second.strftime(MOMENT)}.html"
+    return f"compare/{key}/{second(moment)}.html"
+
+
+def second(moment: datetime) -> str:
+    return datetime.fromtimestamp(math.floor(moment.timestamp()), timezone.utc).strftime(MOMENT)
 
 
 def run(id: str) -> str:
@@ -58,6 +72,11 @@ def run_file(id: str, name: str) -> str:
 def slug(name: str) -> str:
     plain = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:40]
     return plain if plain and plain == name else f"{plain or 'x'}-{_digest(name)}"
+
+
+def download_name(*parts: object) -> str:
+    words = (re.sub(r"\W+", "-", str(part).lower()).strip("-")[:60] for part in ("longpole", *parts) if part)
+    return f"{'-'.join(filter(None, words))}.csv"
 
 
 def _digest(name: str) -> str:

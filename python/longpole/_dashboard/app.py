@@ -4,13 +4,13 @@ import re
 import secrets
 
 import flask
-from werkzeug.exceptions import BadRequest, Forbidden, HTTPException
+from werkzeug.exceptions import Forbidden, HTTPException
 
 from longpole._base.errors import InputError, LongpoleError
-from longpole._base.times import parse_moment
 from longpole._dashboard import addresses
 from longpole._dashboard.site import ASSETS, Site
 from longpole._dashboard.view import Document
+from longpole._dashboard.views import compare
 
 # Any port, because an ssh tunnel may use another. Any other name would be a stranger's, pointed at this host.
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
@@ -31,13 +31,16 @@ def create_app(site: Site, token: str, port: int) -> flask.Flask:
         return secrets.compare_digest((text or "").encode(errors="replace"), token.encode())
 
     @app.before_request
-    def guard() -> None:
+    def guard() -> flask.typing.ResponseReturnValue | None:
         if not _LOOPBACK.fullmatch(request.headers.get("Host", "")):
             raise Forbidden("This server answers only as localhost. From another machine, use an ssh tunnel.")
         offered = [request.args.get("token"), request.cookies.get(cookie)]
         offered += [request.authorization.token] if request.authorization else []
-        if not any(map(is_token, offered)) and request.path != "/assets/site.css":
-            raise Forbidden("Open the whole address that longpole serve printed, with its token.")
+        if any(map(is_token, offered)) or request.path == "/assets/site.css":
+            return None
+        title = "That is not the token" if "token" in request.args else "This page needs the token"
+        message = "It is the end of the address that longpole serve printed, after token=."
+        return _response(site.problem(request.path[1:], title, message, asks_for_token=True)), 403
 
     @app.after_request
     def seal(response: flask.Response) -> flask.Response:
@@ -62,12 +65,10 @@ def create_app(site: Site, token: str, port: int) -> flask.Flask:
     @app.get("/compare/chosen")
     def chosen() -> flask.typing.ResponseReturnValue:
         """Where the form goes, so that its answer has an address of its own."""
-        key = request.args.get("kernel", addresses.ALL)
         try:
-            moment = parse_moment(request.args.get("at", ""))
-        except InputError as error:
-            raise BadRequest(str(error)) from None
-        address = addresses.comparison(key if key == addresses.ALL else site.snapshot.kernel(key).key, moment)
+            address = compare.chosen_address(site.snapshot, request.args)
+        except InputError:  # the form says what is wrong
+            return document(addresses.CHOICE)
         return flask.redirect(flask.url_for("document", path=address, runs=request.args.get("runs")))
 
     @app.errorhandler(HTTPException)
@@ -84,4 +85,4 @@ def create_app(site: Site, token: str, port: int) -> flask.Flask:
 
 
 def _response(document: Document) -> flask.Response:
-    return flask.Response(document.content, mimetype=document.kind)
+    return flask.Response(document.content, document.status, mimetype=document.kind)

@@ -25,4 +25,6 @@ class SiteOptions(StoreOptions):
     split_at: datetime | str | Sequence[datetime | str] = repeatable(
         "TIME", "Also compare before and after this."
     )
-    max_runs: int = option("N", "How many of the newest runs get a page.", 2000, check=whole(0))
+    max_runs: int = option(
+        "N", "How many runs get a page, those of most interest first.", 2000, check=whole(0)
+    )

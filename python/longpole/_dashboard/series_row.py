@@ -1,6 +1,7 @@
 """A series in one row of a table."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
@@ -15,16 +16,37 @@ RUNS_A_SPARKLINE = 60
 class SeriesRow:
     series: Series
     latest: str
+    time: datetime | None
+    """Of ``latest``."""
     usual: str
     sparkline: str
 
 
 def series_row(series: Series) -> SeriesRow:
-    recent = series.values[-RUNS_A_SPARKLINE:]
-    recent = recent[np.isfinite(recent)]
-    latest = format_metric(recent[-1], series.unit) if len(recent) else "-"
-    usual = format_metric(series.regions[-1].center, series.unit) if series.regions else "-"
-    return SeriesRow(series, latest, usual, _sparkline(recent))
+    if not series.n:
+        return SeriesRow(series, "-", None, "-", "")
+    last, recent = newest_of(series), series.values[-RUNS_A_SPARKLINE:]
+    return SeriesRow(
+        series,
+        format_metric(series.values[last], series.unit),
+        series.timeline.at(last).time,
+        format_metric(usual_level(series), series.unit) if series.regions else "-",
+        _sparkline(recent[np.isfinite(recent)]),
+    )
+
+
+def newest_of(series: Series) -> int:
+    """The last run that has a value."""
+    return int(np.flatnonzero(np.isfinite(series.values))[-1])
+
+
+def usual_level(series: Series) -> float:
+    """A change that is not yet confirmed has made no new normal."""
+    if series.changes and series.changes[-1].state == "unconfirmed":
+        return series.changes[-1].before
+    if series.regions:
+        return series.regions[-1].center
+    return float(np.median(series.values[np.isfinite(series.values)][: (series.n + 1) // 2]))
 
 
 def _sparkline(values: Floats) -> str:

@@ -4,8 +4,9 @@ import posixpath
 import threading
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import metadata
 from typing import Any
 
@@ -17,7 +18,7 @@ from longpole._base.wording import counted
 from longpole._dashboard import addresses
 from longpole._dashboard.snapshot import Snapshot
 from longpole._dashboard.view import Document, Excerpt, PageRequest, View
-from longpole._dashboard.views import compare, kernel, overview, runs, schedule, tails
+from longpole._dashboard.views import change, compare, kernel, overview, runs, schedule, tails
 from longpole._features.watch import wording
 from longpole._features.watch.text import state_name
 from longpole._render import phrases
@@ -27,13 +28,16 @@ from longpole._store import Store
 _VIEWS: dict[str, Callable[..., View]] = {
     "index": overview.overview,
     "map/<int:page>": overview.overview,
+    "until/<until>/<int:page>": overview.overview,
     "events/<int:page>": overview.events,
     "failures/<int:page>": runs.failures,
+    "suspect/<int:page>": runs.suspects,
     "schedule": schedule.schedule,
     "compare/index": compare.choice,
     "compare/<key>/<at>": compare.comparison,
     "kernel/<key>/index": kernel.kernel,
     "kernel/<key>/series/<metric>/<int:page>": kernel.series,
+    "kernel/<key>/series/<metric>/<any(step, drift, tail):kind>/<at>": change.change,
     "kernel/<key>/runs/<int:page>": runs.runs,
     "kernel/<key>/tails": tails.tails,
     "run/<string(length=16):id>": runs.run,
@@ -41,6 +45,7 @@ _VIEWS: dict[str, Callable[..., View]] = {
 _ROUTES = Map(
     [
         *(Rule(f"/{stem}.<any(html, csv):ending>", endpoint=view) for stem, view in _VIEWS.items()),
+        Rule("/compare/<key>/<at>/runs.csv", endpoint=compare.comparison, defaults={"ending": "runs"}),
         Rule("/run/<string(length=16):id>/<name>", endpoint=runs.run_file),
     ],
     merge_slashes=False,
@@ -60,6 +65,8 @@ ASSETS = {
     "assets/plotly.js": ("text/javascript", ()),
 }
 REMEMBERED_PAGES = 64
+FRESH_SECONDS = 600
+"""A store is judged again after so long, since a kernel stops without any write."""
 STAMP_SECONDS = 2
 """How long a write can stay unseen if it left the store's stamp as it was."""
 
@@ -76,8 +83,10 @@ class Site:
         self._templates = templates("longpole._dashboard")
         self._templates.filters |= _FILTERS
         self._templates.globals |= {
+            "accept_command": partial(wording.accept_command, store=store.path),
             "at": addresses,
             "generator": GENERATOR,
+            "runs_a_page": runs.RUNS_A_PAGE,
             "version": metadata.version("longpole"),
         }
 
@@ -87,7 +96,8 @@ class Site:
             if stamp == self._stamp and now < self._trusted_until:
                 return
             self._store.refresh()
-            if self._store.revision != self.snapshot.revision:
+            is_old = time.time() > self.snapshot.present.now + FRESH_SECONDS
+            if is_old or self._store.revision != self.snapshot.revision:
                 self.snapshot = Snapshot(self._store)
                 self._remembered.cache_clear()
             self._stamp, self._trusted_until = stamp, now + STAMP_SECONDS
@@ -111,16 +121,18 @@ class Site:
         view = make(request, **{name: value for name, value in found.items() if name != "ending"})
         if isinstance(view, Document):
             return view
-        if found["ending"] == "csv":
-            return Document(view.csv().encode(errors="replace"), "text/csv")
-        data = posixpath.splitext(path)[0] + ".csv"
-        return self._render(
-            view.template, path, request=request, view=view, data=data, now=now, **view.context
+        if found["ending"] != "html":
+            table = view.runs_csv if view.runs_csv and found["ending"] == "runs" else view.csv
+            return Document(table().encode(errors="replace"), "text/csv", status=view.status)
+        stem = posixpath.splitext(view.pager.address(1) if view.pager else path)[0]
+        page = self._render(
+            view.template, path, request=request, view=view, stem=stem, now=now, **view.context
         )
+        return replace(page, status=view.status)
 
-    def problem(self, path: str, title: str, message: str) -> Document:
+    def problem(self, path: str, title: str, message: str, asks_for_token: bool = False) -> Document:
         """A page that shows nothing of the store."""
-        return self._render("problem.html", path, title=title, message=message)
+        return self._render("problem.html", path, title=title, message=message, asks_for_token=asks_for_token)
 
     def _render(self, template: str, path: str, **context: Any) -> Document:
         root, links = "../" * path.count("/"), set()

@@ -1,17 +1,23 @@
 """The store and its judgement at one revision."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from werkzeug.exceptions import NotFound
 
 from longpole._base.files import StrPath
 from longpole._base.runs import Subject
+from longpole._dashboard.concerns import Concern, Present, worst_first
 from longpole._dashboard.public_store import PublicStore
-from longpole._features.watch.result import Event
+from longpole._features.watch.events import events_of
+from longpole._features.watch.result import Event, Watch
 from longpole._features.watch.run import watch_store
 from longpole._features.watch.series import Judgement, Series
+from longpole._features.watch.stored import retirements
+from longpole._features.watch.unknowns import SEEN
 from longpole._store import Listing, Store
 
 
@@ -21,7 +27,10 @@ class Kernel:
 
     listing: Listing
     judgement: Judgement
-    events: list[Event] = field(default_factory=list)
+    events: Sequence[Event]
+    """Its own part of each."""
+    concerns: Sequence[Concern]
+    """The worst first."""
 
     @property
     def key(self) -> str:
@@ -36,8 +45,13 @@ class Kernel:
         return self.judgement.series
 
     @property
-    def open_events(self) -> list[Event]:
-        return [event for event in self.events if event.state == "open"]
+    def order(self) -> tuple[float, ...]:
+        return self.concerns[0].order if self.concerns else (math.inf,)
+
+    @property
+    def other_events(self) -> list[Event]:
+        pressing = [concern.event for concern in self.concerns]
+        return [event for event in self.events if event not in pressing]
 
     @property
     def headline(self) -> Series | None:
@@ -50,12 +64,16 @@ class Kernel:
 
     @property
     def leading(self) -> Series | None:
-        """The clearest series of the most pressing event, or else the headline."""
-        members = (
-            member for event in self.events for member in event.members if member.subject == self.subject
-        )
-        name = next((member.metric for member in members if member.metric), None)
-        return next((series for series in self.series if series.name == name), self.headline)
+        """The series of the worst concern, or else of the newest event, or else the headline."""
+        names = [concern.metric for concern in self.concerns]
+        names += [
+            member.metric
+            for event in self.events
+            for member in event.members
+            if member.subject == self.subject
+        ]
+        own = {series.name: series for series in self.series}
+        return next((own[name] for name in names if name in own), self.headline)
 
 
 def open_store(path: StrPath | None) -> Store:
@@ -63,6 +81,29 @@ def open_store(path: StrPath | None) -> Store:
     store = PublicStore(path)
     is_empty = store.path.is_dir() and not any(store.path.iterdir())
     return store if is_empty or not path else PublicStore.existing(path)
+
+
+def _kernels(listings: Sequence[Listing], watch: Watch, present: Present) -> Iterator[Kernel]:
+    listing_of, shared = {each.subject: each for each in listings}, defaultdict(list)
+    for event in watch.events:
+        for subject in dict.fromkeys(member.subject for member in event.members):
+            shared[subject].append(event)
+    for whole in (whole for whole in watch.subjects if whole.subject in listing_of):
+        events = _parts_of(shared[whole.subject], whole)
+        concerns = worst_first([*present.of_events(events), *present.of_runs(whole)])
+        yield Kernel(listing_of[whole.subject], whole, events, concerns)
+
+
+def _parts_of(events: Sequence[Event], whole: Judgement) -> list[Event]:
+    """An event that another kernel leads is told again from this one's runs, under the same id."""
+    if all(event.members[0].subject == whole.subject for event in events):
+        return list(events)
+    return [
+        event if event.members[0] == part.members[0] else replace(part, id=event.id)
+        for part in events_of([whole])
+        for event in events
+        if part.members[0] in event.members
+    ]
 
 
 class Snapshot:
@@ -73,20 +114,19 @@ class Snapshot:
         watch = watch_store(store)
         self.events = watch.events
         self.warnings = store.warnings
-        judgements = {each.subject: each for each in watch.subjects}
-        self.by_subject = {
-            each.subject: Kernel(each, judgements[each.subject])
-            for each in listings
-            if each.subject in judgements
-        }
-        for event in self.events:
-            for subject in dict.fromkeys(member.subject for member in event.members):
-                self.by_subject[subject].events.append(event)
-        self.kernels = sorted(self.by_subject.values(), key=lambda kernel: not kernel.open_events)
-        self._by_key = {kernel.key: kernel for kernel in self.kernels}
+        self.unknowns = [one for one in watch.gate.unknowns if one.code not in (*SEEN, "stale")]
+        """Those that no concern stands for."""
         self.runs = sum(each.runs for each in listings)
         self.failed = sum(each.failed for each in listings)
+        self.suspect = sum(int(whole.timeline.suspect.sum()) for whole in watch.subjects)
         self.newest: datetime | None = max((each.last for each in listings), default=None)
+
+        self.present = Present(watch.subjects, retirements(store), self.newest)
+        self.kernels = sorted(_kernels(listings, watch, self.present), key=lambda kernel: kernel.order)
+        self.by_subject = {kernel.subject: kernel for kernel in self.kernels}
+        self._by_key = {kernel.key: kernel for kernel in self.kernels}
+        own = [one for kernel in self.kernels for one in kernel.concerns if not one.event]
+        self.concerns = worst_first([*self.present.of_events(self.events), *own])
 
     def kernel(self, key: str) -> Kernel:
         if key not in self._by_key:

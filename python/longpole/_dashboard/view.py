@@ -40,6 +40,11 @@ class View:
     tab: str = "overview"
     kernel: Kernel | None = field(default=None, kw_only=True)
     """The one that the page belongs to."""
+    pager: "Pager | None" = field(default=None, kw_only=True)
+    """Every page of a list has the same CSV, with all of it."""
+    runs_csv: Callable[[], str] | None = field(default=None, kw_only=True)
+    """The runs that a comparison rests on."""
+    status: int = field(default=200, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Document:
     content: bytes
     kind: str
     links: Iterable[str] = ()
+    status: int = 200
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import html
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -121,6 +121,28 @@ def band(name: str, x: Floats, low: Floats, high: Floats, colour: str) -> Trace:
     red, green, blue = bytes.fromhex(colour[1:])
     fill = {"fill": "toself", "fillcolor": f"rgba({red},{green},{blue},0.15)"}
     return outline | fill | {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
+
+
+def ratio_map(rows: Sequence[str], columns: Sequence[str], ratios: Floats) -> Trace:
+    """A heat map that is pale at 1, and red for what is slower."""
+    ticks = (0.25, 0.5, 1, 2, 4)
+    return {
+        "type": "heatmap",
+        "x": [label(name) for name in columns],
+        "y": [label(name) for name in rows],
+        "z": [numbers(row) for row in np.log2(np.maximum(ratios, ticks[0])).round(2)],
+        "customdata": [numbers(row) for row in ratios],
+        "hovertemplate": "%{y}, %{x}: %{customdata:.2f}×<extra></extra>",
+        "hoverongaps": False,
+        "zmin": -2,
+        "zmax": 2,
+        "colorscale": [[0, BLUE], [0.5, "#f5f7fa"], [0.75, ORANGE], [1, "#b2182b"]],
+        "colorbar": {
+            "tickvals": numbers(np.log2(ticks)),
+            "ticktext": [f"{tick:g}×" for tick in ticks],
+            "thickness": 10,
+        },
+    }
 
 
 def one_curve(name: str, traces: Iterable[Trace]) -> list[Trace]:

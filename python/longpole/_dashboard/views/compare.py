@@ -1,110 +1,117 @@
 """Before and after a moment, for one kernel or for all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
+from functools import partial
 
 import numpy as np
-from werkzeug.exceptions import BadRequest, NotFound
+from werkzeug.exceptions import NotFound
 
 from longpole._base.errors import InputError
-from longpole._base.runs import Subject
 from longpole._base.tables import csv_text
-from longpole._base.times import format_moment
+from longpole._base.times import format_moment, parse_moment
 from longpole._dashboard import addresses
-from longpole._dashboard.snapshot import Kernel
+from longpole._dashboard.snapshot import Kernel, Snapshot
 from longpole._dashboard.view import PageRequest, View
-from longpole._features.compare import text as compare_text
+from longpole._dashboard.views.sides import Sides, compared_together, comparison_context, runs_csv
 from longpole._features.compare.export import as_csv
-from longpole._features.compare.measurements import Evidence, Measurement, tally_of
-from longpole._features.compare.page import comparison_blocks
-from longpole._features.compare.run import compare_sides
-from longpole._features.compare.verdicts import Threshold
 from longpole._features.watch.series import Series
 
 RUNS_A_SIDE = 30
 MAX_KERNELS = 25
 SUGGESTIONS = 15
-_TOGETHER = Subject("One metric of each kernel")
 
 
 def choice(request: PageRequest) -> View:
-    moments = {event.time: event.summary for event in request.snapshot.events[:SUGGESTIONS] if event.time}
-    moments = dict.fromkeys(request.excerpt.moments if request.excerpt else (), "") | moments
-    middle = next(iter(moments), request.snapshot.newest or datetime.now())
-    context = {"moments": sorted(moments.items(), reverse=True), "middle": middle, "runs": RUNS_A_SIDE}
-    rows = [("time", "event"), *moments.items()]
-    return View("choice.html", "Before and after", context, lambda: csv_text(rows), "compare")
+    """The form, which also takes back its own bad values."""
+    snapshot, query, mistake = request.snapshot, request.query, None
+    events = [event for event in snapshot.events[:SUGGESTIONS] if event.time]
+    moment = events[0].time if events else snapshot.newest or datetime.now()
+    if "at" in query:
+        try:
+            moment = _moment(query["at"])
+            chosen_address(snapshot, query)
+        except InputError as error:
+            mistake = str(error)
+    context = {
+        "events": events,
+        "key": query.get("kernel"),
+        "moment": moment,
+        "runs": query.get("runs", RUNS_A_SIDE),
+        "mistake": mistake,
+    }
+    rows = [("time", "event"), *((event.time, event.summary) for event in events)]
+    status = 400 if mistake else 200
+    return View("choice.html", "Before and after", context, lambda: csv_text(rows), "compare", status=status)
+
+
+def chosen_address(snapshot: Snapshot, form: Mapping[str, str]) -> str:
+    key, moment = form.get("kernel", addresses.ALL), _moment(form.get("at", ""))
+    if key != addresses.ALL and key not in (kernel.key for kernel in snapshot.kernels):
+        raise InputError("The store has no such kernel.")
+    _runs_a_side(form)
+    return addresses.comparison(key, moment)
+
+
+def _moment(text: str | datetime) -> datetime:
+    if not 1900 < (moment := parse_moment(text)).year < 9000:
+        raise InputError(f"No run is from the year {moment.year}.")
+    return moment
+
+
+def _runs_a_side(form: Mapping[str, str]) -> int:
+    runs = form.get("runs", str(RUNS_A_SIDE))
+    if not (runs.isdecimal() and len(runs) < 7 and int(runs) >= 2):
+        raise InputError("The number of runs on each side is from 2 to 999,999.")
+    return int(runs)
+
+
+def moment_in(address: str) -> datetime:
+    try:
+        return _moment(datetime.strptime(address, addresses.MOMENT).replace(tzinfo=timezone.utc))
+    except (ValueError, InputError):
+        raise NotFound("That is no date.") from None
 
 
 def comparison(request: PageRequest, key: str, at: str) -> View:
+    moment = moment_in(at)
     try:
-        moment = datetime.strptime(at, addresses.MOMENT).replace(tzinfo=timezone.utc)
-    except ValueError:
-        raise NotFound("That is no date.") from None
-    runs = request.query.get("runs", str(RUNS_A_SIDE))
-    if not (runs.isdecimal() and len(runs) < 7 and int(runs) >= 2):
-        raise BadRequest("The number of runs on each side is from 2 to 999,999.")
-    kernel = None if key == addresses.ALL else request.snapshot.kernel(key)
-    spanning = (
-        [] if kernel else [k for k in request.snapshot.kernels if k.listing.first < moment <= k.listing.last]
-    )
-    shown = spanning[:MAX_KERNELS]
-    sides = _of_one(request, kernel, moment, int(runs)) if kernel else _of_several(shown, moment, int(runs))
-    try:
-        result = compare_sides(*sides, Threshold())
+        runs = _runs_a_side(request.query)
     except InputError:
-        result = None
+        return choice(replace(request, query={**request.query, "kernel": key, "at": moment.isoformat()}))
+
+    def sides_of(kernel: Kernel, series: Sequence[Series]) -> Sides:
+        split = int(np.searchsorted(kernel.judgement.timeline.times, moment.timestamp()))
+        return Sides(kernel, series, slice(max(0, split - runs), split), slice(split, split + runs))
+
+    kernel = None if key == addresses.ALL else request.snapshot.kernel(key)
+    if kernel:
+        every = [sides_of(kernel, kernel.series)]
+        result = every[0].compared(request)
+    else:
+        # Each kernel's metric is chosen blind. Choosing the one that moved most would make chance look real.
+        spanning = (one for one in request.snapshot.kernels if one.listing.first < moment <= one.listing.last)
+        every = [sides_of(one, [one.headline]) for one in spanning if one.headline]
+        result = compared_together(every[:MAX_KERNELS])
+
+    def csv() -> str:
+        whole = compared_together(every) if len(every) > MAX_KERNELS else result
+        return as_csv(whole) if whole else ""
+
     context = {
         "moment": moment,
-        "runs": int(runs),
-        "kernels": shown,
-        "left_out": len(spanning) - len(shown),
-        "headline": result and compare_text.headline(result),
-        "legend": result and compare_text.legend(result),
-        "comparison": result,
-        "blocks": list(comparison_blocks(result)) if result else [],
+        "runs": runs,
+        "sides": every[:MAX_KERNELS],
+        "left_out": len(every[MAX_KERNELS:]),
     }
     title = f"Before and after {format_moment(moment)}"
     return View(
-        "compare.html", title, context, lambda: as_csv(result) if result else "", "compare", kernel=kernel
+        "compare.html",
+        title,
+        context | comparison_context(result),
+        csv,
+        "compare",
+        kernel=kernel,
+        runs_csv=partial(runs_csv, every),
     )
-
-
-def _windows(kernel: Kernel, moment: datetime, runs: int) -> tuple[slice, slice]:
-    split = int(np.searchsorted(kernel.judgement.timeline.times, moment.timestamp()))
-    return slice(max(0, split - runs), split), slice(split, split + runs)
-
-
-def _measured(chosen: Sequence[Series], window: slice) -> Iterator[Measurement]:
-    for series in chosen:
-        values = series.values[window]
-        if len(good := values[np.isfinite(values) & ~series.timeline.failed[window]]):
-            yield Measurement(series.subject, series.name, good, series.unit, series.better)
-
-
-def _of_one(request: PageRequest, kernel: Kernel, moment: datetime, runs: int) -> tuple[Evidence, Evidence]:
-    def side(window: slice) -> Evidence:
-        newest = (
-            request.snapshot.store.run(str(id)) for id in reversed(kernel.judgement.timeline.ids[window])
-        )
-        environment = next((run.environment for run in newest if run.status != "failed"), {})
-        tally = tally_of(kernel.subject, "run", kernel.judgement.timeline.failed[window])
-        return Evidence(
-            "", list(_measured(kernel.series, window)), {kernel.subject: environment}, tallies=[tally]
-        )
-
-    before, after = map(side, _windows(kernel, moment, runs))
-    return before, after
-
-
-def _of_several(kernels: Sequence[Kernel], moment: datetime, runs: int) -> tuple[Evidence, Evidence]:
-    """Each kernel's metric is chosen blind. Choosing the one that moved most would make chance look real."""
-    sides: tuple[list[Measurement], list[Measurement]] = [], []
-    for kernel in kernels:
-        for side, window in zip(sides, _windows(kernel, moment, runs), strict=True):
-            side += [
-                replace(each, subject=_TOGETHER, name=f"{each.name} of {each.subject}")
-                for each in _measured([kernel.headline] if kernel.headline else [], window)
-            ]
-    return Evidence("", sides[0]), Evidence("", sides[1])

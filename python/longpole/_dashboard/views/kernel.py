@@ -1,5 +1,6 @@
 """One kernel, and each of its series."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -17,7 +18,7 @@ from longpole._dashboard.snapshot import Kernel
 from longpole._dashboard.view import Pager, PageRequest, View
 from longpole._dashboard.views.compare import RUNS_A_SIDE
 from longpole._features.watch.figures import control_chart
-from longpole._features.watch.series import Series
+from longpole._features.watch.series import Extreme, Series
 from longpole._features.watch.target_map import target_map
 from longpole._render.blocks import Figure
 
@@ -30,7 +31,7 @@ def kernel(request: PageRequest, key: str) -> View:
     kernel = request.snapshot.kernel(key)
     leading = kernel.leading
     context = {
-        "chart": leading and _chart(request, kernel, leading, _pager(kernel, leading, 1)),
+        "chart": leading and chart(request, kernel, leading, slice(-RUNS_A_CHART, None)),
         "target_map": target_map(kernel.judgement),
         "series_rows": [series_row(series) for series in kernel.series],
         "newest": NEWEST,
@@ -38,26 +39,34 @@ def kernel(request: PageRequest, key: str) -> View:
         "middle": kernel.listing.first + (kernel.listing.last - kernel.listing.first) / 2,
         "runs": RUNS_A_SIDE,
     }
-    data = partial(_csv, kernel, kernel.series)
+    data = partial(values_csv, kernel, kernel.series)
     return View("kernel.html", str(kernel.subject), context, data, kernel=kernel)
 
 
 def series(request: PageRequest, key: str, metric: str, page: int) -> View:
     kernel = request.snapshot.kernel(key)
-    series = next((each for each in kernel.series if addresses.slug(each.name) == metric), None)
-    if series is None:
-        raise NotFound("This kernel has no such metric.")
-    pager = _pager(kernel, series, page)
+    series = series_of(kernel, metric)
+    pager = Pager(page, RUNS_A_CHART, len(series.values), partial(addresses.series, key, series.name))
     shown = range(pager.total)[_oldest_first(pager)]
     changes = [each for each in (*series.changes, *series.tails) if each.index in shown]
     context = {
         "series": series,
-        "chart": _chart(request, kernel, series, pager),
-        "pager": pager,
+        "chart": chart(request, kernel, series, _oldest_first(pager)),
         "changes": sorted(changes, key=lambda change: -change.index),
-        "extremes": [each for each in reversed(series.extremes) if each.index in shown][:NEWEST],
+        "extremes": sorted((each for each in series.extremes if each.index in shown), key=_worst_first)[
+            :NEWEST
+        ],
     }
-    return View("series.html", series.name, context, partial(_csv, kernel, [series], shown), kernel=kernel)
+    return View(
+        "series.html", series.name, context, partial(values_csv, kernel, [series]), kernel=kernel, pager=pager
+    )
+
+
+def series_of(kernel: Kernel, metric: str) -> Series:
+    for series in kernel.series:
+        if addresses.slug(series.name) == metric:
+            return series
+    raise NotFound("This kernel has no such metric.")
 
 
 def _has_samples(request: PageRequest, kernel: Kernel) -> bool:
@@ -66,34 +75,34 @@ def _has_samples(request: PageRequest, kernel: Kernel) -> bool:
     return any(SAMPLES in request.snapshot.store.files(str(timeline.ids[index])) for index in good[-3:])
 
 
-def _pager(kernel: Kernel, series: Series, page: int) -> Pager:
-    return Pager(page, RUNS_A_CHART, len(series.values), partial(addresses.series, kernel.key, series.name))
+def _worst_first(extreme: Extreme) -> tuple[bool, float]:
+    return extreme.verdict == "better", -abs(extreme.change_percent or math.inf)
 
 
 def _oldest_first(pager: Pager) -> slice:
     return slice(pager.total - pager.shown.stop, pager.total - pager.shown.start)
 
 
-def _chart(request: PageRequest, kernel: Kernel, series: Series, pager: Pager) -> Figure:
-    figure = control_chart(series, kernel.judgement, _oldest_first(pager))
+def chart(request: PageRequest, kernel: Kernel, series: Series, shown: slice) -> Figure:
+    figure = control_chart(series, kernel.judgement, shown)
     traces: list[Any] = list(figure.traces)
-    which = "a run"
     if request.excerpt:
         for trace in (trace for trace in traces if "customdata" in trace):
             trace["customdata"] = [run if request.has_page(run) else None for run in trace["customdata"]]
-        which = "a run" if request.has_page(series.timeline.ids[0]) else "a recent run"
-    caption = f"{figure.caption} Drag to zoom, and click {which} to open it."
-    return replace(figure, traces=traces, caption=caption, wide=True, layout={**figure.layout, "height": 420})
+    return replace(figure, traces=traces, layout={**figure.layout, "height": 420})
 
 
-def _csv(kernel: Kernel, chosen: Sequence[Series], shown: range | None = None) -> str:
+def heading(series: Series) -> str:
+    return f"{series.name} ({series.unit})" if series.unit else series.name
+
+
+def values_csv(kernel: Kernel, chosen: Sequence[Series]) -> str:
     timeline = kernel.judgement.timeline
     states = [chosen[0].states()] if len(chosen) == 1 else []
 
     def rows() -> Iterator[Sequence[object]]:
-        names = [f"{series.name} ({series.unit})" if series.unit else series.name for series in chosen]
-        yield "time", "run", *names, *["state"] * len(states)
-        for at in shown or range(len(timeline.ids)):
+        yield "time", "run", *map(heading, chosen), *["state"] * len(states)
+        for at in range(len(timeline.ids)):
             moment = datetime.fromtimestamp(timeline.times[at]).astimezone().isoformat()
             values = [float(series.values[at]) for series in chosen]
             yield moment, timeline.ids[at], *values, *(each[at] for each in states)

@@ -1,6 +1,6 @@
 """Lists of runs, one run, and its files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -41,20 +41,30 @@ class Reading:
 def runs(request: PageRequest, key: str, page: int) -> View:
     kernel = request.snapshot.kernel(key)
     pager = Pager(page, RUNS_A_PAGE, kernel.listing.runs, partial(addresses.runs, key))
-    shown = request.snapshot.store.runs(subject=kernel.subject, newest=pager.size, skip=pager.shown.start)[
-        ::-1
-    ]
-    context = {"runs": shown, "pager": pager, "headline": kernel.headline}
-    return View("runs.html", "Runs", context, partial(_csv, shown), kernel=kernel)
+    return _listing("Runs", partial(request.snapshot.store.runs, subject=kernel.subject), pager, kernel)
 
 
 def failures(request: PageRequest, page: int) -> View:
     pager = Pager(page, RUNS_A_PAGE, request.snapshot.failed, addresses.failures)
-    shown = request.snapshot.store.runs(
-        Selection(status="failed"), newest=pager.size, skip=pager.shown.start
-    )[::-1]
-    context = {"runs": shown, "pager": pager, "headline": None}
-    return View("runs.html", "Failures", context, partial(_csv, shown), "failures")
+    return _listing("Failures", partial(request.snapshot.store.runs, Selection(status="failed")), pager)
+
+
+def suspects(request: PageRequest, page: int) -> View:
+    store, chosen = request.snapshot.store, Selection(status="suspect")
+    pager = Pager(page, RUNS_A_PAGE, sum(each.runs for each in store.subjects(chosen)), addresses.suspects)
+    return _listing("Suspect runs", partial(store.runs, chosen), pager, status="suspect")
+
+
+def _listing(
+    title: str,
+    find: Callable[..., list[Run]],
+    pager: Pager,
+    kernel: Kernel | None = None,
+    status: str = "failed",
+) -> View:
+    context = {"runs": find(newest=pager.size, skip=pager.shown.start)[::-1], "status": status}
+    tab = "overview" if kernel else "failures"
+    return View("runs.html", title, context, lambda: _csv(find()[::-1]), tab, kernel=kernel, pager=pager)
 
 
 def _csv(shown: Sequence[Run]) -> str:

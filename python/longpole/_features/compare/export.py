@@ -39,6 +39,7 @@ def _plain(text: str) -> str:
 def as_csv(comparison: Comparison) -> str:
     failures = [one for one in comparison.failures if one.verdict != "no_evidence" or not comparison.metrics]
     rows = [*map(_row, comparison.metrics), *map(_failures_row, failures)]
+    rows = [row | {"before": comparison.before, "after": comparison.after} for row in rows]
     names = list(dict.fromkeys(name for row in rows for name in row))
     cells = [[row.get(name) for name in names] for row in rows]
     return csv_text(

@@ -149,6 +149,7 @@ def _spans(part: Sequence[_SeriesFinding]) -> Iterator[Span]:
 def _member(one: _SeriesFinding) -> Member:
     finding = one.finding
     change = finding if isinstance(finding, Change) else None
+    percent = finding.change_percent if isinstance(finding, Change | SlowTarget) else None
     return Member(
         subject=one.subject,
         metric=one.metric,
@@ -159,6 +160,7 @@ def _member(one: _SeriesFinding) -> Member:
         index=finding.index,
         time=finding.time,
         run=finding.run,
-        change_percent=finding.change_percent if isinstance(finding, Change | SlowTarget) else None,
+        change_percent=percent,
+        now_percent=change.now_percent if change else percent,
         interval=change.interval if change else None,
     )

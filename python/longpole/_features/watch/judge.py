@@ -48,8 +48,8 @@ class _Subject:
     def __init__(self, history: History, rules: Rules, decisions: Decisions, subjects: int) -> None:
         self.history, self.rules, self.decisions = history, rules, decisions
         self.risk = RISK / subjects / max(len(history.metrics), 1)
-        failed = np.array([status == "failed" for status in history.statuses], dtype=bool)
-        self.timeline = Timeline(history.ids, history.times, failed)
+        statuses = np.array(history.statuses, dtype=str)
+        self.timeline = Timeline(history.ids, history.times, statuses == "failed", statuses == "suspect")
         self.environment_changes = tuple(environment_changes(history.environments, self.timeline))
         self.placement = Placement(history.node_lists)
 
@@ -205,7 +205,8 @@ class _Metric:
 
     def _level(self, shift: Shift, later: list[Shift]) -> Change:
         undone = next((other.until or other.index for other in later if shift.is_undone_by(other)), None)
-        return self._change(shift, "step" if shift.until is None else "drift", undone, 0.5)
+        change = self._change(shift, "step" if shift.until is None else "drift", undone, 0.5)
+        return replace(change, now=later[-1].after) if later and change.state == "open" else change
 
     def _change(self, shift: Shift, kind: Kind, ended: int | None, quantile: float) -> Change:
         verdict = self._verdict(shift.before, shift.after)

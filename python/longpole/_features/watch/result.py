@@ -28,6 +28,8 @@ class Member(Result):
     run: str | None
     change_percent: float | None
     interval: Estimate | None
+    now_percent: float | None
+    """What ``change_percent`` has become with the later changes, while it is open."""
 
     @property
     def name(self) -> str | None:

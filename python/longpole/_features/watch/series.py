@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from longpole._base.results import Estimate, Result, internal
 from longpole._base.runs import Better, Status, Subject
 from longpole._base.samples import Floats
+from longpole._features.watch.detector import percent_change
 
 FEWEST_RUNS = 8
 """A shorter series cannot show a change."""
@@ -93,6 +94,12 @@ class Change(Finding):
     """The last run of a drift."""
     p_value: float
     """Roughly the chance of so clear a change anywhere in one steady series."""
+    now: float | None = None
+    """The series' level today, if this change is still open and a later one has moved it."""
+
+    @property
+    def now_percent(self) -> float | None:
+        return self.change_percent if self.now is None else percent_change(self.before, self.now)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,6 +165,7 @@ class Timeline:
     times: Floats
     """Seconds since 1970, or NaN."""
     failed: NDArray[np.bool_]
+    suspect: NDArray[np.bool_]
 
     def at(self, index: int) -> AtRun:
         seconds = self.times[index]

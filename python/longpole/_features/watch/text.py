@@ -8,7 +8,7 @@ from longpole._base.units import format_metric
 from longpole._base.wording import counted, printable
 from longpole._features.watch.result import Event, Member, Watch
 from longpole._features.watch.series import Change, Difference, Extreme, Judgement, Series
-from longpole._features.watch.wording import moment, percent, percent_with_interval, remarks
+from longpole._features.watch.wording import accept_command, moment, percent, percent_with_interval, remarks
 from longpole._render.blocks import Block, Section, Table, Text
 
 SHOWN = 10
@@ -37,7 +37,10 @@ def details(watch: Watch, most: int) -> list[Block]:
         blocks.append(Section("Slow nodes", [*nodes[:most], *_more(len(nodes[most:]), "other")]))
     blocks += [*_extremes(watch.series, most), *_latest(watch.series, most)]
     if watch.regressions and watch.events[0].run:
-        blocks.append(Text(f"If it is the new normal: longpole watch --accept {watch.events[0].id}"))
+        # As a table, so that the command stays on one line.
+        blocks.append(
+            Table([["If it is the new normal:"], [accept_command(watch.events[0], watch.sources[0])]], "<")
+        )
     return blocks
 
 

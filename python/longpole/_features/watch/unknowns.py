@@ -54,7 +54,7 @@ def unknowns_of(subjects: Sequence[Judgement], staleness: Staleness, rules: Rule
 
 
 def _codes(current: Sequence[Judgement], rules: Rules) -> Iterator[tuple[str, str]]:
-    risk = RISK / max(sum(len(whole.series) for whole in current), 1)
+    risk = risk_for_each(current)
     for whole in current:
         if any(spell.state == "unconfirmed" for spell in whole.failures):
             yield "latest_failed", shorten(str(whole.subject))
@@ -63,10 +63,15 @@ def _codes(current: Sequence[Judgement], rules: Rules) -> Iterator[tuple[str, st
         for target in whole.slow_targets:
             if target.state == "unconfirmed":
                 yield "may_be_worse", f"target {shorten(target.target)} of {shorten(str(whole.subject))}"
-        yield from ((code, _name(one)) for one in whole.series if (code := _unknown_code(one, rules, risk)))
+        yield from ((code, _name(one)) for one in whole.series if (code := doubt_about(one, rules, risk)))
 
 
-def _unknown_code(series: Series, rules: Rules, risk: float) -> str | None:
+def risk_for_each(subjects: Sequence[Judgement]) -> float:
+    return RISK / max(sum(len(whole.series) for whole in subjects), 1)
+
+
+def doubt_about(series: Series, rules: Rules, risk: float) -> str | None:
+    """The code of what keeps a series with no open regression from passing."""
     changes = (*series.changes, *series.tails)
     if not series.n or any(change.state == "open" for change in changes):
         return None

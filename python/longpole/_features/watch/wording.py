@@ -1,8 +1,10 @@
 """An event in one sentence, which alerts, the terminal and the dashboard share."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from longpole._base.files import StrPath
 from longpole._base.results import Estimate
 from longpole._base.times import format_moment
 from longpole._base.units import format_metric
@@ -19,7 +21,7 @@ def sentence(finding: Finding, unit: str | None, members: Sequence[Member]) -> s
     """``finding`` is that of the first of the ``members``."""
     lead, *others = members
     if isinstance(finding, Change):
-        text = _movement(finding, f"{lead.metric} of {lead.subject}", unit)
+        text = movement(finding, f"{lead.metric} of {lead.subject}", unit)
     else:
         assert isinstance(finding, Failures)
         text = f"{counted(finding.count, 'run')} of {lead.subject} failed, the first {when(finding)}"
@@ -30,7 +32,13 @@ def sentence(finding: Finding, unit: str | None, members: Sequence[Member]) -> s
         text += f", along with {what}" + f" ({elsewhere:,} of other kernels or places)" * bool(elsewhere)
     if finding.recovered:
         text += f"; it recovered {when(finding.recovered)}"
+    if isinstance(finding, Change) and finding.now is not None:
+        text += f"; it is now {format_metric(finding.now, unit)}, {percent(finding.now_percent)}"
     return printable(f"{text}.")
+
+
+def accept_command(event: Event, store: StrPath) -> str:
+    return printable(f"longpole watch --store {shlex.quote(str(store))} --accept {event.id}")
 
 
 def about_targets(event: Event) -> str:
@@ -68,7 +76,7 @@ def remarks(event: Event) -> list[str]:
     return list(map(printable, lines))
 
 
-def _movement(change: Change, name: str, unit: str | None) -> str:
+def movement(change: Change, name: str, unit: str | None) -> str:
     moved = "rose" if change.after > change.before else "fell"
     size = f", {percent_with_interval(change.interval)}" if change.interval else ""
     levels = f"from {format_metric(change.before, unit)} to {format_metric(change.after, unit)}"

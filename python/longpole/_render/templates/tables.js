@@ -37,6 +37,6 @@ for (const table of tables.filter((table) => table.tHead)) {
 // Columns that would be off the screen go below the first, each with its heading.
 function stackWideTables() {
   for (const table of tables) table.classList.remove("stacked");
-  const wide = tables.filter((table) => table.offsetWidth > table.parentElement.clientWidth);
+  const wide = tables.filter(({ parentElement: box }) => box.scrollWidth > box.clientWidth);
   for (const table of wide) table.classList.add("stacked");
 }
