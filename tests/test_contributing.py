@@ -24,8 +24,6 @@ def test_the_format_and_the_kernel_work(tmp_path):
     package = shutil.copytree(Path(longpole.__file__).parent, tmp_path / "longpole")
     for name, text in files_of(GUIDE).items():
         (package / name).write_text(text)
-    formats = package / "_inputs/formats/__init__.py"
-    formats.write_text(formats.read_text().replace("_MODULES = (", '_MODULES = ("dd",'))
     with (package / "_features/kernels/benchmarks/__init__.py").open("a") as kernels:
         kernels.write("from .dd import Dd\nBENCHMARKS += (Dd(),)\n")
 
