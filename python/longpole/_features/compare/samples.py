@@ -18,7 +18,7 @@ from longpole._inputs.formats import own
 from longpole._inputs.runs.files import is_named_as_table
 from longpole._inputs.runs.measures import better_of, split_unit
 from longpole._inputs.runs.table import TABLE
-from longpole._inputs.runs.table.columns import plan_columns
+from longpole._inputs.runs.table.columns import column_uses
 from longpole._inputs.tables import cells, headers
 from longpole._inputs.tables.arrays import table_of
 from longpole._inputs.tables.headers import Role
@@ -49,13 +49,13 @@ def _shape(table: Table, options: ReadOptions) -> str | None:
         return REQUESTS
     if not is_named_as_table(table.name) and len(table.columns[0].preview) < PREVIEW_ROWS:
         return None  # it may be a message that ends in a number
-    plan = plan_columns(table, options)
-    if len(plan.metrics) > 1 or plan.undecided or plan.passed_over or set(plan.fields) - {"node_list"}:
+    uses = column_uses(table, options)
+    if len(uses.metrics) > 1 or uses.undecided or uses.passed_over or set(uses.fields) - {"node_list"}:
         return None
     kinds = {column for column in table.columns if headers.role_of(column.name) is Role.KIND}
-    if kinds - {*plan.metrics, *plan.parameters}:
+    if kinds - {*uses.metrics, *uses.parameters}:
         return None  # the reader of samples would keep rows apart by these
-    return plan.metrics[0].name or str(plan.metrics[0].index + 1)
+    return uses.metrics[0].name or str(uses.metrics[0].index + 1)
 
 
 def of_requests(name: str, paths: Sequence[str], options: ReadOptions) -> Evidence:

@@ -14,7 +14,7 @@ SYNC = "sync"
 """Listed among the directions, with latencies alone."""
 ALL_CLIENTS = "All clients"
 """fio's own sum, which also adds up groups that ran in turn."""
-PLAN = r"(?:<[^>\n]*> )?(.+): \(g=(\d+)\): (rw=.*)"
+ANNOUNCEMENT = r"(?:<[^>\n]*> )?(.+): \(g=(\d+)\): (rw=.*)"
 SIGNAL = r"(?:<[^>\n]*> )?fio: terminating on signal.*"
 
 _USUAL_LEVELS = {1, 5, *range(10, 100, 10), 95, 99, 99.5, 99.9, 99.95, 99.99}
@@ -34,7 +34,7 @@ class Flow:
 
 
 @dataclass
-class Job:
+class JobReport:
     name: str
     group: int
     options: Mapping[str, str]
@@ -48,14 +48,14 @@ class Job:
         return sum(flow.moved for flow in flows), max((flow.seconds for flow in flows), default=0)
 
 
-def plans(printout: Printout) -> dict[tuple[str, int], dict[str, str]]:
+def announced_options(printout: Printout) -> dict[tuple[str, int], dict[str, str]]:
     """The options that fio announces for each job's name and group."""
     found = {}
-    for plan in printout.matches(PLAN):
-        options = dict(re.findall(r"(rw|ioengine|iodepth)=([^,\s]+)", plan[3]))
-        if sizes := re.search(r"bs=(?:\(R\) )?([\d.]+\w*)-([\d.]+\w*)", plan[3]):
+    for line in printout.matches(ANNOUNCEMENT):
+        options = dict(re.findall(r"(rw|ioengine|iodepth)=([^,\s]+)", line[3]))
+        if sizes := re.search(r"bs=(?:\(R\) )?([\d.]+\w*)-([\d.]+\w*)", line[3]):
             options["bs"] = sizes[1] if sizes[1] == sizes[2] else f"{sizes[1]}-{sizes[2]}"
-        found[plan[1], int(plan[2])] = options
+        found[line[1], int(line[2])] = options
     return found
 
 
@@ -75,9 +75,9 @@ def goes_on(earlier: Sequence[float], later: Sequence[float], was_reported_befor
     return later[0] > earlier[0] and later[1] > 1.05 * earlier[1]
 
 
-def last_reports(jobs: Iterable[Job]) -> list[Job]:
+def last_reports(jobs: Iterable[JobReport]) -> list[JobReport]:
     """Each job once, from servers that reported several times."""
-    clones: dict[tuple[str, str, int], list[tuple[Job, bool]]] = {}
+    clones: dict[tuple[str, str, int], list[tuple[JobReport, bool]]] = {}
     for job in jobs:
         known = clones.setdefault((job.client, job.name, job.group), [])
         earlier = [each for each in known if each[0] == job] or [
@@ -89,7 +89,7 @@ def last_reports(jobs: Iterable[Job]) -> list[Job]:
     return [job for known in clones.values() for job, _ in known]
 
 
-def add_jobs(draft: Draft, printout: Printout, jobs: Sequence[Job]) -> None:
+def add_jobs(draft: Draft, printout: Printout, jobs: Sequence[JobReport]) -> None:
     """Only jobs of one group ran together, so only they add up."""
     named = labelled(jobs)
     for label, clones in named.items():
@@ -111,20 +111,20 @@ def add_jobs(draft: Draft, printout: Printout, jobs: Sequence[Job]) -> None:
     draft.doubt = quote(signal[0]) if signal else next(filter(None, map(_contradiction, jobs)), None)
 
 
-def labelled(jobs: Sequence[Job]) -> dict[str, list[Job]]:
+def labelled(jobs: Sequence[JobReport]) -> dict[str, list[JobReport]]:
     """By name, and also by group where one name did the same thing in several."""
     slugs = {name: slug(name) for name in dict.fromkeys(job.name for job in jobs)}
     uses = Counter(slugs.values())
     done = {(job.name, direction, job.group) for job in jobs for direction in job.flows}
     repeated = {name for (name, _), count in Counter(each[:2] for each in done).items() if count > 1}
-    named: dict[str, list[Job]] = {}
+    named: dict[str, list[JobReport]] = {}
     for job in jobs:
         label = short if (short := slugs[job.name]) and uses[short] == 1 else job.name
         named.setdefault(f"{label}_group{job.group}" if job.name in repeated else label, []).append(job)
     return named
 
 
-def _add_totals(draft: Draft, jobs: Sequence[Job]) -> None:
+def _add_totals(draft: Draft, jobs: Sequence[JobReport]) -> None:
     groups = dict.fromkeys(job.group for job in jobs)
     for group in groups:
         for direction in DIRECTIONS:
@@ -161,7 +161,7 @@ def _add_latencies(draft: Draft, prefix: str, flows: Sequence[Flow]) -> None:
         draft.add(f"{prefix}_{name}", f"{seconds:.12g}" if seconds else None, "s")
 
 
-def _contradiction(job: Job) -> str | None:
+def _contradiction(job: JobReport) -> str | None:
     """The margins allow for rounding, and for a request that began during ramp_time."""
     _, runtime = job.progress
     for direction, flow in job.flows.items():

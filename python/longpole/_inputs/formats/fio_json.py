@@ -50,10 +50,10 @@ def report_in(text: str) -> dict[str, Any]:
     return report
 
 
-def jobs_in(report: dict[str, Any], printout: Printout) -> list[tuple[fio.Job, dict[str, Any]]]:
+def jobs_in(report: dict[str, Any], printout: Printout) -> list[tuple[fio.JobReport, dict[str, Any]]]:
     """Each job with its entry. A client's report has every server's jobs, and then their sum."""
     entries = report.get("jobs") or report.get("client_stats") or []
-    plans, shared = fio.plans(printout), report.get("global options", {})
+    announced, shared = fio.announced_options(printout), report.get("global options", {})
     shared = shared[0] if isinstance(shared, list) else shared
     jobs = []
     # With several priorities in one group, fio 3.33 adds an entry of no job.
@@ -64,9 +64,9 @@ def jobs_in(report: dict[str, Any], printout: Printout) -> list[tuple[fio.Job, d
             flows[fio.SYNC] = fio.Flow(latencies=syncs)
         own = entry.get("job options", {})
         if "hostname" in entry:
-            own = _checked(shared, own, plans.get((name, group)), flows)
+            own = _checked(shared, own, announced.get((name, group)), flows)
         client = f"{entry['hostname']}:{entry.get('port')}" if "hostname" in entry else ""
-        jobs.append((fio.Job(name, group, shared | own, entry["error"], flows, client), entry))
+        jobs.append((fio.JobReport(name, group, shared | own, entry["error"], flows, client), entry))
     names = [job.name for job, _ in jobs]
     jobs = [(job, entry) for job, entry in jobs if job.name != fio.ALL_CLIENTS]
     if "client_stats" in report and names[-1:] != [fio.ALL_CLIENTS]:
@@ -76,13 +76,13 @@ def jobs_in(report: dict[str, Any], printout: Printout) -> list[tuple[fio.Job, d
 
 
 def _checked(
-    shared: dict[str, str], own: dict[str, str], plan: dict[str, str] | None, flows: dict[str, fio.Flow]
+    shared: dict[str, str], own: dict[str, str], announced: dict[str, str] | None, flows: dict[str, fio.Flow]
 ) -> dict[str, str]:
     """After a job with numjobs and group_reporting, a client gives each job another's options, or none."""
     options, directions = shared | own, [name for name in flows if name != fio.SYNC]
     said = options.get("rw") or options.get("readwrite") or "read"
-    if plan and said.partition(":")[0].replace("readwrite", "rw") != plan.get("rw"):
-        return {"numjobs": shared.get("numjobs", "")} | plan
+    if announced and said.partition(":")[0].replace("readwrite", "rw") != announced.get("rw"):
+        return {"numjobs": shared.get("numjobs", "")} | announced
     if not own and directions and said == "read" and directions != ["read"]:
         return {"numjobs": shared.get("numjobs", ""), "rw": "rw" if directions[1:] else directions[0]}
     return own

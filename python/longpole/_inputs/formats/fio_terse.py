@@ -29,7 +29,7 @@ _FIELDS_PER_DIRECTION = {"3": 41, "4": 41, "5": 47}
 class _Line:
     number: int
     version: str
-    job: fio.Job | None
+    job: fio.JobReport | None
     """None if the line is cut short."""
     group_bandwidths: dict[str, float]
     """Infinite where the share is given as 100%, which also stands for more. Absent where it is not given."""
@@ -100,7 +100,7 @@ def _reports(lines: Sequence[_Line]) -> Iterator[list[_Line]]:
     yield report
 
 
-def _begins_report(report: Sequence[_Line], line: _Line, job: fio.Job) -> bool:
+def _begins_report(report: Sequence[_Line], line: _Line, job: fio.JobReport) -> bool:
     if not (previous := report[-1].job) or job.group < previous.group:
         return True
     for direction, flow in job.flows.items():
@@ -164,7 +164,7 @@ def _parse(at: int, text: str) -> _Line:
     if "".join(cells[_FIELDS_BEFORE + width :][:1]).endswith("%"):
         directions = ("mixed",)
     if len(cells) >= _FIELDS_BEFORE + width * len(directions) + _FIELDS_AFTER:
-        line.job = fio.Job(cells[2], whole(cells[3]) or 0, {}, whole(cells[4]) or 0, {})
+        line.job = fio.JobReport(cells[2], whole(cells[3]) or 0, {}, whole(cells[4]) or 0, {})
         for position, name in enumerate(directions):
             part = cells[_FIELDS_BEFORE + position * width :][:width]
             if number(part[0]):

@@ -11,8 +11,9 @@ from longpole._inputs.runs.draft import Draft, Reader
 from longpole._inputs.runs.printout import Printout, clock, quote
 
 _CLIENT = r"hostname=([^,\n]*), be=.*"
-# A client's servers announce themselves in any order. A run of its own has its version after the plans.
-_HEADER = rf"(?:{_CLIENT}|{fio.PLAN})\n(?:(?:{_CLIENT}|{fio.PLAN}|\.\.\.|Starting \d.*|<[^>\n]*>.*)\n)*"
+# A client's servers announce themselves in any order. A run of its own has its version after the jobs.
+_OPENING = f"{_CLIENT}|{fio.ANNOUNCEMENT}"
+_HEADER = rf"(?:{_OPENING})\n(?:(?:{_OPENING}|\.\.\.|Starting \d.*|<[^>\n]*>.*)\n)*"
 _RESULT = r"(?:<[^>\n]*> )?(.+): \(groupid=(\d+), jobs=(\d+)\): err= ?(\d+)(?:.*?(pid=\d+))?"
 _REPORT_END = "Run status group 0"
 _AMOUNT = r"(\d+(?:\.\d+)?) ?([kKMGTP]?)(i?)(bit)?"
@@ -26,16 +27,18 @@ def _read(printout: Printout) -> Iterator[Draft]:
     draft.hosts = hosts = printout.all(_CLIENT)
     clients = max(len(hosts), len(printout.all(r"(<[^>\n]*>) Starting \d")), 1)
     draft.nodes = clients if clients > 1 else None
-    plans, results = fio.plans(printout), _last_results(printout, clients)
+    announced, results = fio.announced_options(printout), _last_results(printout, clients)
     clones = Counter[tuple[str, int]]()
     for result, _ in results:
         clones[result[1], int(result[2])] += int(result[3])
     jobs = []
     for result, section in results:
         key = result[1], int(result[2])
-        options = plans.get(key, {}) | {"numjobs": str(-(-clones[key] // clients))}
-        jobs.append(fio.Job(*key, options, int(result[4]), _flows(section)))
-    fio.add_jobs(draft, printout, jobs or [fio.Job(*key, options, 0, {}) for key, options in plans.items()])
+        options = announced.get(key, {}) | {"numjobs": str(-(-clones[key] // clients))}
+        jobs.append(fio.JobReport(*key, options, int(result[4]), _flows(section)))
+    fio.add_jobs(
+        draft, printout, jobs or [fio.JobReport(*key, options, 0, {}) for key, options in announced.items()]
+    )
     if results and (ended := clock(results[0][1].first(r".*: pid=\d+: (.*)"))):
         draft.began = ended - timedelta(seconds=round(max(job.progress[1] for job in jobs)))
     if not draft.metrics:

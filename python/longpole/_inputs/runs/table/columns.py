@@ -38,7 +38,7 @@ _CLOCK_WORDS = {"time", "t", "ts", "epoch", "unix", "unixtime", "start", "starte
 
 
 @dataclass(frozen=True)
-class Plan:
+class ColumnUses:
     time: list[Column]
     """A date; or a date and a time of day; or year, month and day."""
     fields: dict[str, Column]
@@ -52,7 +52,7 @@ class Plan:
     """Numbers that were not taken for results, though they might be."""
 
 
-def plan_columns(table: Table, options: ReadOptions) -> Plan:
+def column_uses(table: Table, options: ReadOptions) -> ColumnUses:
     chosen = list(dict.fromkeys(require_column(table, name) for name in options.columns))
     time = _time_columns(table, [one for one in table.columns if one not in chosen], options.time_column)
     left = [column for column in table.columns if column not in (*chosen, *time)]
@@ -83,7 +83,7 @@ def plan_columns(table: Table, options: ReadOptions) -> Plan:
     others = [one for one in rest if one in numeric and not chosen and not cells.counts_rows(one.preview)]
     parameters = [column for column in kinds if column not in metrics]
     undecided = [column for column in texts if not column.mostly(is_date)]
-    return Plan(
+    return ColumnUses(
         time, fields, metrics, units, parameters, undecided, list(filterfalse(_holds_moments, others))
     )
 

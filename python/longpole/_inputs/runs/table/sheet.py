@@ -10,7 +10,7 @@ from longpole._base.results import Caveat
 from longpole._base.samples import Labels
 from longpole._base.tables import unguarded
 from longpole._base.wording import listing, shorten
-from longpole._inputs.runs.table.columns import names_a_version, plan_columns
+from longpole._inputs.runs.table.columns import column_uses, names_a_version
 from longpole._inputs.runs.table.dates import read_dates
 from longpole._inputs.runs.zones import chosen_zone
 from longpole._inputs.tables import cells, headers
@@ -21,11 +21,11 @@ _SOFTWARE = re.compile("version|commit|revision|release|build|kernel|firmware")
 
 class Sheet:
     def __init__(self, table: Table, options: ReadOptions) -> None:
-        plan = plan_columns(table, options)
+        uses = column_uses(table, options)
         loaded = table.load(
-            plan.metrics,
+            uses.metrics,
             list(
-                {*plan.time, *plan.fields.values(), *plan.units.values(), *plan.parameters, *plan.undecided}
+                {*uses.time, *uses.fields.values(), *uses.units.values(), *uses.parameters, *uses.undecided}
             ),
         )
         texts = {column: texts_of(labels) for column, labels in loaded.labels.items()}
@@ -33,22 +33,22 @@ class Sheet:
         self.zone = chosen_zone(options.time_zone)
         self.line_of = loaded.place_of
         self.warnings = list(loaded.warnings)
-        self.numbers = {column: loaded.numbers[column] for column in plan.metrics}
-        self.units = {column: texts[beside] for column, beside in plan.units.items()}
-        self.parameters = {_heading(column): texts[column] for column in plan.parameters}
+        self.numbers = {column: loaded.numbers[column] for column in uses.metrics}
+        self.units = {column: texts[beside] for column, beside in uses.units.items()}
+        self.parameters = {_heading(column): texts[column] for column in uses.parameters}
         self.environment: dict[str, list[str]] = {}
-        self.blank = [""] * len(self.numbers[plan.metrics[0]].values)
-        self._fields = {meaning: texts[column] for meaning, column in plan.fields.items()}
-        self.moments = self._read_moments([texts[column] for column in plan.time], options)
-        for column in plan.undecided:
+        self.blank = [""] * len(self.numbers[uses.metrics[0]].values)
+        self._fields = {meaning: texts[column] for meaning, column in uses.fields.items()}
+        self.moments = self._read_moments([texts[column] for column in uses.time], options)
+        for column in uses.undecided:
             if names_a_version(column) or not cells.is_numeric(list(set(texts[column]))):
                 self._place_text(_heading(column), texts[column])
             elif not options.columns:
                 labels = loaded.labels[column]
                 self.numbers[column] = numbers_in(labels, column, options.decimal, self.name, self.line_of)
         self.warnings += self._likely_typos()
-        if plan.passed_over:
-            message = f"{self.name}: left out column {listing(plan.passed_over, 5)}, as no result."
+        if uses.passed_over:
+            message = f"{self.name}: left out column {listing(uses.passed_over, 5)}, as no result."
             self.warnings.append(Caveat("columns_left_out", message, "To choose the columns, use --column."))
 
     def field(self, meaning: str) -> Sequence[str]:
