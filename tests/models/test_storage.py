@@ -84,6 +84,67 @@ def test_levels_without_rounds_still_show_the_queue(queueing):
     assert median.value == approx(Storage(shared=8).truth(512), rel=0.1)
 
 
+def test_the_spread_of_lone_requests_does_not_cancel_that_of_many():
+    samples = Storage(shared=4).samples((1, 4, 16, 32), requests=600).drop(columns="round")
+    median, slow = only(samples, 256).quantiles.values()
+    truth = np.quantile(Storage(shared=4).waits(256, rounds=300), [0.5, 0.99])
+    assert slow.value - median.value == approx(truth[1] - truth[0], rel=0.6)
+
+
+@pytest.mark.parametrize("requests", [16, 512])
+def test_threads_that_never_pause_are_not_taken_for_rounds(requests):
+    random = np.random.default_rng(1)
+    rows = [(level, ms) for level in LEVELS for ms in steady(random, 600) * max(level / 4, 1)]
+    median = only(pd.DataFrame(rows, columns=["threads", "ms"]), requests).quantiles["0.5"]
+    truth = Storage(shared=4).truth(requests)
+    assert holds(median, truth) and median.value == approx(truth, rel=0.15)
+
+
+@pytest.mark.parametrize("thin", [1, 64])
+def test_a_level_of_two_rows_neither_hides_the_queue_nor_stops_the_answer(thin):
+    samples = Storage(shared=2).samples(LEVELS)
+    group = only(samples.drop(samples.index[samples.concurrency == thin][2:]), 512)
+    assert thin not in group.levels and "level_skipped" in codes(group)
+    assert group.quantiles["0.5"].value == approx(Storage(shared=2).truth(512), rel=0.15)
+
+
+def test_a_file_without_rounds_leaves_the_others_theirs(queueing, tmp_path):
+    queueing.assign(op="write").to_csv(tmp_path / "rounds.csv", index=False)
+    queueing.assign(op="read").drop(columns="round").to_csv(tmp_path / "plain.csv", index=False)
+    reads, writes = longpole.predict([tmp_path / "plain.csv", tmp_path / "rounds.csv"], 512).groups
+    assert writes.quantiles == only(tmp_path / "rounds.csv", 512).quantiles
+    assert reads.quantiles == only(tmp_path / "plain.csv", 512).quantiles
+
+
+@pytest.fixture(scope="module")
+def unsteady(queueing):
+    """One lone request in 20 stalls, and the highest level is much slower than the others foretell."""
+    stalls = (queueing.concurrency == 1) & (queueing.index % 20 == 0)
+    return queueing.assign(ms=queueing.ms * np.where(stalls, 50, np.where(queueing.concurrency == 64, 3, 1)))
+
+
+def test_no_interval_reaches_below_what_fewer_requests_took(unsteady):
+    median, slow = only(unsteady, 4096).quantiles.values()
+    assert slow.low >= median.low > 0.8 * only(unsteady, 64).quantiles["0.5"].value
+
+
+def test_the_largest_n_for_a_deadline_agrees_with_the_chance_of_missing_it(unsteady):
+    deadline = only(unsteady, 16, deadline=100, risk=0.04).deadline
+    assert deadline.miss_chance.value <= 0.04 and deadline.largest_n.value >= 16
+
+
+def test_queueing_is_neither_denied_nor_claimed_without_evidence(cli, tmp_path):
+    def said(samples, *options):
+        samples.to_csv(tmp_path / "s.csv", index=False)
+        return " ".join(cli("predict", "s.csv", "--slowest-of", 512, *options).stdout.split())
+
+    one_level = said(Storage(shared=4).samples([16]), "--deadline", "1h")
+    assert "is queueing" not in one_level and "only if more requests do not slow each other" in one_level
+    assert "any number of requests meets it (at least" in one_level
+    assert "the storage does not saturate. Of the wait, 0% is queueing" in said(Storage().samples(LEVELS))
+    assert "requests begin to queue" in said(Storage(heavy, shared=48).samples(LEVELS))
+
+
 @pytest.mark.parametrize("levels", [(1,), (16,), (1, 4, 16)])
 def test_where_no_limit_was_reached_the_interval_allows_for_one(levels):
     group = only(Storage().samples(levels), 512)

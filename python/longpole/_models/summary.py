@@ -12,7 +12,7 @@ from longpole import _native
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat, Estimate, Result
 from longpole._base.samples import Floats
-from longpole._base.units import format_number, format_value
+from longpole._base.units import format_value
 from longpole._models.families import NAMES, NO_FIT
 from longpole._models.groups import Group, Key, describe
 from longpole._models.method import Method
@@ -144,13 +144,11 @@ def _caveats(group: Group, summary: Summary, unit: str | None) -> Iterator[Cavea
         )
     if summary.correlation_time > 1:
         # The correlation may lie in the tail alone, or at longer lags.
-        lag1 = f"lag-1 rank correlation {summary.lag1:.2f}; " * (summary.lag1 >= 0.1)
+        lag1 = f" (lag-1 rank correlation {summary.lag1:.2f})" * (summary.lag1 >= 0.1)
         yield Caveat(
             "serial_dependence",
-            f"consecutive samples are correlated ({lag1}"
-            f"{format_number(summary.correlation_time)} are worth one independent sample), "
-            "so the intervals are wider.",
-            "A longer run narrows them.",
+            f"consecutive samples are correlated{lag1}, so the intervals are wider.",
+            "The load probably changed during the run. A longer run narrows them.",
         )
     if summary.sorted and n >= 10:
         yield Caveat(

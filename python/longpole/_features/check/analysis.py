@@ -25,7 +25,7 @@ def analysed(check: Check, nodes: int | None, method: Method) -> Check:
         models, skipped = storage_models(samples, method)
     except InputError as cause:
         raise LongpoleError(
-            f"only {check.n} requests finished in time, which is too few to model. They are in "
+            f"only {check.n} requests fitted into the budgets, too few to model. They are in "
             f"{check.samples}. Try a longer --duration, a larger --max-bytes or a smaller --size."
         ) from cause
     models.sort(key=lambda model: OPS.index(str(model.key["op"])))
@@ -50,11 +50,18 @@ def analysed(check: Check, nodes: int | None, method: Method) -> Check:
 
 def _answer(check: Check, predicted: GroupPrediction) -> Answer:
     op = str(predicted.key["op"])
+    read_data = check.settings.get("read_data", "just written") if op == "read" else None
+    # No block is read twice, so the data is a budget too.
+    more_data = " It may also need more data to read." * (read_data not in (None, "just written"))
+    warnings = tuple(
+        replace(one, advice=f"{one.advice}{more_data}") if one.code == "limit_not_reached" else one
+        for one in predicted.warnings
+    )
     return Answer(
-        **vars(predicted),
+        **vars(replace(predicted, warnings=warnings)),
         op=op,
-        concurrency=max(level for level in predicted.levels if level <= check.slowest_of),
-        read_data=check.settings.get("read_data", "just written") if op == "read" else None,
+        concurrency=max((level for level in predicted.levels if level <= check.slowest_of), default=1),
+        read_data=read_data,
     )
 
 

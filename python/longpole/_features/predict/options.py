@@ -18,7 +18,7 @@ class PredictOptions(GroupOptions, Method):
     )
     _: KW_ONLY
     nodes: int | None = option(
-        "N",
+        "H",
         "How many hosts make the requests. Without FILE, also chooses the runs.",
         check=whole(1, MAX_NODES),
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from longpole._base.results import Caveat, Result, internal
-from longpole._base.wording import quantile_name
+from longpole._base.wording import listing, quantile_name
 from longpole._features.fit.run import fit_group
 from longpole._models.families import NAMES
 from longpole._models.groups import Key
@@ -96,11 +96,14 @@ def _about_tail(tail: Prepared, model: StorageModel) -> Iterator[Caveat]:
 
 def _left_open(model: StorageModel, requests: int, hosts: int) -> Iterator[Caveat]:
     """Why an interval is wide, and what would narrow it."""
+    if model.left_out:
+        counts = listing([f"{level.count:,}" for level in model.left_out])
+        yield Caveat("level_skipped", f"left out the samples at concurrency {counts}, which are too few.")
     if requests > model.top.count and not model.is_saturated:
         yield Caveat(
             "limit_not_reached",
-            f"no limit was reached at up to {model.top.count:,} at once, so the interval's upper end "
-            "allows for one just above that.",
+            f"no limit was reached at a concurrency of up to {model.top.count:,}, so the interval's upper "
+            "end allows for one just above that.",
             f"To narrow it, measure more at once: longpole check DIR --slowest-of {requests}, "
             "with a longer --duration or a larger --max-bytes if need be.",
         )

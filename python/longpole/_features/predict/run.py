@@ -70,13 +70,8 @@ def predict(options: PredictOptions) -> Prediction:
         options.risk,
     )
     # Maxima of rounds or of blocks, and levels that are asked for one by one, leave no levels to join.
-    joins = not (options.independent or options.per_round or options.block_size) and concurrency_column(
-        samples
-    ) not in (
-        None,
-        *labels,
-    )
-    if joins:
+    has_levels = concurrency_column(samples) not in (None, *labels)
+    if has_levels and not (options.independent or options.per_round or options.block_size):
         models, skipped = storage_models(samples, method, as_tuple(options.group_by), across, family)
         groups = [on_the_storage(one, question, nodes) for one in models]
     elif nodes is not None:

@@ -47,24 +47,34 @@ def explanation(group: GroupPrediction, unit: str | None, settings: Mapping[str,
 def _evidence(group: GroupPrediction) -> Iterator[str]:
     slowest, requests, test = group.predictor, group.question.requests, group.self_test
     assert isinstance(slowest, Slowest)
-    hosts = "one host" if group.nodes == 1 else f"{group.nodes:,} hosts"
+    hosts = _hosts(group.nodes)
     if requests in slowest.measured and (basis := group.quantiles["0.5"].basis) != "extrapolated":
         rounds = next(len(level.waits()) for level in slowest.model.levels if level.count == requests)
-        yield f"That is measured, in {counted(rounds, 'round')} from {hosts}."
-        if basis != "measured":
-            yield "They varied too much to settle it, so the model is weighed in."
+        evidence = f"{counted(rounds, 'round')} from {hosts}"
+        if basis == "measured":
+            yield f"That is measured, in {evidence}."
+        else:
+            yield f"That is partly predicted, since {evidence} did not settle it."
         return
     measured = "one at a time" if group.levels[-1] == 1 else f"up to {group.levels[-1]:,} at once"
-    elsewhere = f" on {counted(slowest.model.top.hosts, 'host')}" * (
-        group.nodes != min(slowest.model.top.hosts, requests)
-    )
+    measuring = slowest.model.top.hosts
+    elsewhere = f" on {_hosts(measuring)}" * (group.nodes != min(measuring, requests))
     yield f"That is predicted for {hosts}, from {measured}{elsewhere}."
+    if len(group.levels) == 1 and requests > group.levels[0]:
+        yield (
+            "It holds only if more requests do not slow each other. If they queue, "
+            "the wait is nearer to the interval's upper end."
+        )
     if test and requests > test.concurrency:
         (trial,) = test.trials
         yield (
             f"As a test, the model predicted {test.concurrency:,} from {trial.concurrency:,}, "
             f"and was off by {round(trial.error_percent):+}%."
         )
+
+
+def _hosts(count: int | None) -> str:
+    return "one host" if count == 1 else f"{count:,} hosts"
 
 
 def _limits(group: GroupPrediction) -> Iterator[str]:
@@ -81,20 +91,27 @@ def _limits(group: GroupPrediction) -> Iterator[str]:
         when = "with one request at a time" if count == "1" else f"with about {count} at once"
         yield f"{subjects[limit.whose]} {when}{_rate(limit)}."
     if not group.saturation and len(group.levels) > 1:
-        yield f"Up to {group.levels[-1]:,} at once, the storage does not saturate."
+        queues = isinstance(group.predictor, Slowest) and group.predictor.model.limits
+        found = (
+            "requests begin to queue, but throughput has not clearly stopped growing"
+            if queues
+            else "the storage does not saturate"
+        )
+        yield f"Up to {group.levels[-1]:,} at once, {found}."
 
 
 def _rate(limit: Saturation) -> str:
     if limit.bytes_per_second:
         return f", at {format_metric(limit.bytes_per_second, 'B/s')}"
-    return f", at {format_number(limit.requests_per_second)} a second" if limit.requests_per_second else ""
+    rate = limit.requests_per_second
+    return f", at {format_number(rate)} requests a second" if rate else ""
 
 
 def _tail(tail: Tail, noun: str, unit: str | None, lowest: int) -> str:
     times = tail.times_the_median
     weight = phrases.tail_weight(tail.one_in, times)
     verdict = f": a {weight} tail" if tail.one_in > 10 or weight == "heavy" else ""
-    if tail.may_be_rate_limit:
+    if tail.may_be_rate_limit and weight != "light":
         verdict = ", as under a limit on the rate that lets short bursts pass"
     company = "Alone" if lowest == 1 else f"Among {lowest:,}"
     return (

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
+from longpole._base.results import Estimate
 from longpole._base.units import format_value
 from longpole._base.wording import quantile_name
 from longpole._features.predict import storage_text
@@ -61,9 +63,19 @@ def _deadline(deadline: Deadline, unit: str | None) -> str:
     chance, largest = deadline.miss_chance, deadline.largest_n
     risk = phrases.percent(deadline.risk)
     extrapolated = ", by extrapolation" * (chance.basis == "extrapolated")
-    limit = f"up to {largest.value:,.0f}" if math.isfinite(largest.value) else "any number of"
     return (
         f"The chance of missing {format_value(deadline.time, unit)} is "
-        f"{phrases.percent_with_interval(chance)}{extrapolated}. At a risk of {risk}, "
-        f"{limit} requests meet it ({phrases.ends(largest, '{:,.0f}'.format)})."
+        f"{phrases.percent_with_interval(chance)}{extrapolated}. At a risk of {risk}, {_meeting(largest)}."
     )
+
+
+def _meeting(largest: Estimate) -> str:
+    how_many = {
+        0: "not even one request meets it",
+        1: "only one request meets it",
+        math.inf: "any number of requests meets it",
+    }.get(largest.value, f"up to {largest.value:,.0f} requests meet it")
+    if largest.low == largest.high:
+        return how_many
+    finite = replace(largest, high=None) if largest.high == math.inf else largest
+    return f"{how_many} ({phrases.ends(finite, '{:,.0f}'.format)})"

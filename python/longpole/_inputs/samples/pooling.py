@@ -28,11 +28,15 @@ def pool(parts: Sequence[Part]) -> Samples:
     values = np.concatenate([convert(each.values, each.unit or "", unit or "") for each in inputs])
     if not np.isfinite(values).all():
         raise InputError(f"some values are too large to convert to {unit}.")
-    rounds = [each.rounds for each in inputs if each.rounds is not None]
+    # In an input without rounds, each request is one, and starts on time. The other inputs keep theirs.
+    rounds = [np.arange(len(each.values)) if each.rounds is None else each.rounds for each in inputs]
     timed_out = [
         np.zeros(len(each.values), bool) if each.timed_out is None else each.timed_out for each in inputs
     ]
-    lags = [convert(each.lags, each.unit or "", unit or "") for each in inputs if each.lags is not None]
+    lags = [
+        np.zeros(len(each.values)) if each.lags is None else convert(each.lags, each.unit or "", unit or "")
+        for each in inputs
+    ]
     attempts = [each.attempts for each in inputs if each.attempts]
     return Samples(
         values=values,
@@ -43,8 +47,8 @@ def pool(parts: Sequence[Part]) -> Samples:
             for name in dict.fromkeys(n for each in inputs for n in each.labels)
         },
         kinds=tuple(dict.fromkeys(kind for each in inputs for kind in each.kinds)),
-        rounds=join_rounds(rounds) if len(rounds) == len(inputs) else None,
-        lags=np.concatenate(lags) if len(lags) == len(inputs) else None,
+        rounds=join_rounds(rounds) if any(each.rounds is not None for each in inputs) else None,
+        lags=np.concatenate(lags) if any(each.lags is not None for each in inputs) else None,
         timed_out=np.concatenate(timed_out) if any(marks.any() for marks in timed_out) else None,
         attempts=Attempts.joined(attempts) if attempts else None,
         sources=tuple(source for each in inputs for source in each.sources),

@@ -79,6 +79,8 @@ class Calibration:
             nearest,
             shift=nearest.shift * kept,
             error=error,
+            # Far from the level the model's own variance is much smaller, and this would cancel all of it.
+            extra_variance=np.maximum(nearest.extra_variance, nearest.extra_variance * nearness),
             rounds=nearest.rounds * nearness,
             is_measurement=False,
         )

@@ -30,18 +30,20 @@ def deadline_of(slowest: Slowest, question: Question, time: float, hosts: int | 
         return next(iter(slowest.quantiles(asked, hosts).values()))
 
     def largest(end: str) -> float:
-        return _largest(lambda requests: getattr(at_risk(requests), end) <= time, question.stragglers + 1)
+        return _largest(lambda requests: getattr(at_risk(requests), end) <= time, question)
 
     nearest = min(curve, key=lambda quantile: abs(quantile.value - time))
     miss = Predicted(chance("value"), chance("low"), chance("high"), nearest.basis, nearest.samples_needed)
     return Deadline(time, miss, question.risk, Estimate(largest("value"), largest("high"), largest("low")))
 
 
-def _largest(meets: Callable[[int], bool], fewest: int) -> float:
-    if not meets(fewest):
+def _largest(meets: Callable[[int], bool], question: Question) -> float:
+    """Unsteady rounds may make fewer requests look slower, so the search starts from those asked about."""
+    fewest, asked = question.stragglers + 1, question.requests
+    if not (meets(asked) or meets(fewest)):
         return 0
-    enough, too_many = fewest, MAX_REQUESTS
+    enough, too_many = (asked, MAX_REQUESTS) if meets(asked) else (fewest, asked)
     while too_many > max(enough + 1, enough * _PRECISION):
         middle = max(round(math.sqrt(enough * too_many)), enough + 1)
         enough, too_many = (middle, too_many) if meets(middle) else (enough, middle)
-    return math.inf if too_many == MAX_REQUESTS else enough
+    return math.inf if too_many == MAX_REQUESTS and meets(too_many) else enough

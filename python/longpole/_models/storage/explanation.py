@@ -62,7 +62,10 @@ def saturations(model: StorageModel, size: int | None) -> tuple[Saturation, ...]
     return tuple(saturation(*limit) for limit in found.items())
 
 
-def shares(model: StorageModel, requests: int, hosts: int) -> Shares:
+def shares(model: StorageModel, requests: int, hosts: int) -> Shares | None:
+    """None from one level, which cannot show a queue."""
+    if len(model.levels) == 1:
+        return None
     setup = model.setup(hosts)
     (whole,) = model.quantiles(Question(requests, probabilities=(0.5,)), setup, intervals=False)
     wait = max(whole.value, 1e-300)

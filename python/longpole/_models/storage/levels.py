@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import dropwhile
 from typing import TypeVar
 
 import numpy as np
@@ -21,6 +22,10 @@ NO_ONE = ("", "*")
 """A row that names no single target: an unknown one, or a whole request that was split over several."""
 
 _BULK = 0.9
+# A fit needs so many values.
+_FEWEST = 5
+# Requests that take so many times as long as the lowest level's have waited.
+_WAITED = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,15 +113,29 @@ def by_kind(
             if column
             else {}
         )
-        back_to_back = key.get("pattern", samples.settings.get("pattern")) == "back-to-back"
-        found = [
-            level
-            for at, part in partition(levels)
-            for level in levels_in(
-                samples, own[part], int(at[column]) if column else None, back_to_back, member
-            )
-        ]
-        yield key, sorted(found, key=lambda level: (level.count, level.hosts))
+        parts = [(own[part], int(at[column]) if column else None) for at, part in partition(levels)]
+        pattern = key.get("pattern", samples.settings.get("pattern"))
+        back_to_back = pattern == "back-to-back"
+        found = [level for part in parts for level in levels_in(samples, *part, back_to_back, member)]
+        found.sort(key=lambda level: (level.count, level.hosts))
+        if not pattern and _never_idle(with_enough_samples(found)):
+            found = [replace(level, back_to_back=True, finishes=None) for level in found]
+        yield key, found
+
+
+def _never_idle(levels: Sequence[Level]) -> bool:
+    """Whether levels without rounds kept the queue full. In a round, the first requests find it empty."""
+    lowest, top = levels[0], levels[-1]
+    if top.finishes is not None or top.count == lowest.count:
+        return False
+    first = np.quantile(top.seconds, lowest.count / top.count / 2)
+    return bool(first > _WAITED * np.median(lowest.seconds))
+
+
+def with_enough_samples(levels: Sequence[Level]) -> Sequence[Level]:
+    """The lowest must allow a fit, and a higher one needs as many, or a round. If none is left, all."""
+    usable = dropwhile(lambda level: len(level.seconds) < _FEWEST, levels)
+    return [level for level in usable if len(level.seconds) >= min(level.count, _FEWEST)] or levels
 
 
 def levels_in(

@@ -15,7 +15,7 @@ from longpole._models.predictor import Predictor, Question
 from longpole._models.storage.burst import burst_quantiles
 from longpole._models.storage.contention import Crowding, Limits, Setup
 from longpole._models.storage.curves import CHANCES, REPLICATES, curves_of, mean_of, stacked
-from longpole._models.storage.levels import NO_ONE, Level, spread_and_one_host
+from longpole._models.storage.levels import NO_ONE, Level, spread_and_one_host, with_enough_samples
 from longpole._models.storage.limits import fit_limits
 from longpole._models.summary import Prepared, prepare
 
@@ -49,7 +49,8 @@ class StorageModel:
         self._arguments = key, levels, members, unit, family, method
         self.key, self.unit, self.family, self.method = key, unit, family, method
         self._predictors: dict[frozenset[Label], Predictor] = {}
-        self.levels, self.one_host = spread_and_one_host(levels)
+        self.levels, self.one_host = spread_and_one_host(with_enough_samples(levels))
+        self.left_out = [level for level in levels if level not in with_enough_samples(levels)]
         self.crowding = Crowding(self.levels)
         self.tails, self._tail_of = _tails(key, self.crowding, members, unit)
         self.limits = Limits()

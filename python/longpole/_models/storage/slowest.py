@@ -5,7 +5,7 @@ Errors are in logarithms, and each is half the width of a 95% interval.
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from longpole import _native
@@ -101,7 +101,18 @@ class Slowest:
             return Predicted(value + overhead, low + overhead, high + overhead, basis, needed)
 
         answers = dict(zip(levels, map(predicted, levels, modelled, correction.extra_variance), strict=True))
+        # No quantile is below a lower one, and the median is not below that of fewer requests.
+        floor = 0.0 if without or question.stragglers else self._of_fewer(1 if is_elsewhere else requests)
+        floor += question.overhead
+        for level in levels[levels.index(0.5) :]:
+            floor = min(max(answers[level].low or 0, floor), answers[level].value)
+            answers[level] = replace(answers[level], low=floor)
         return {str(level): answers[level] for level in question.probabilities}
+
+    def _of_fewer(self, requests: int) -> float:
+        """The least that the median wait can be, by the highest measured level up to ``requests``."""
+        lows = [one["0.5"].low or 0 for count, one in self.measured.items() if count <= requests]
+        return lows[-1] * math.exp(-self._run_to_run) if lows else 0.0
 
     @cached_property
     def _run_to_run(self) -> float:
