@@ -17,7 +17,8 @@ from longpole._worker.session import WorkerSession
 FOLDER = "longpole-data-set"
 # Many files spread over many servers.
 _FILE_BYTES = 64 * 2**20
-_SAFE_SHARE = 0.9
+# Of the free space or memory. Other people need the rest.
+SAFE_SHARE = 0.9
 _WARM_SECONDS = 3600
 _DAY = 86400
 # O_DIRECT needs aligned offsets, and this is the largest page.
@@ -110,7 +111,7 @@ def _check_room(needed: int, options: ParsedOptions, survey: Survey) -> None:
     if options.max_bytes is not None and needed >= options.max_bytes:
         raise InputError(f"the data set lacks {format_size(needed)}, which --max-bytes does not allow.")
     free = {place.device: place.free_bytes for place in survey.targets if place.free_bytes is not None}
-    if free and needed > _SAFE_SHARE * len(free) * min(free.values()):
+    if free and needed > SAFE_SHARE * len(free) * min(free.values()):
         raise InputError(
             f"not enough free space: the data set lacks {format_size(needed)}. Try a smaller --data-set."
         )

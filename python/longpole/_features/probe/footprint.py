@@ -7,7 +7,7 @@ from itertools import pairwise, zip_longest
 
 from longpole._base.errors import InputError
 from longpole._base.units import format_size
-from longpole._features.probe.existing import ExistingData
+from longpole._features.probe.existing import SAFE_SHARE, ExistingData
 from longpole._features.probe.layouts.placement import Placement
 from longpole._features.probe.options import STREAMED, ParsedOptions, Step
 from longpole._worker.directory_jobs import Survey
@@ -25,9 +25,6 @@ _MOST_SPARE_BYTES = 2**30
 # Ranks meet when their growing files are full, which should be seldom.
 _GROWTH_SPAN = 64 * 2**20
 _LEAST_GROWTH = 8
-
-# Other people need the rest.
-_SAFE_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -211,19 +208,19 @@ def _check_space(footprint: Footprint, survey: Survey) -> None:
     targets_on = Counter(place.device for place in survey.targets)
     for place in survey.targets:
         needed = footprint.disk_bytes * targets_on[place.device] // len(survey.targets)
-        if place.free_bytes is not None and needed > place.free_bytes * _SAFE_SHARE:
+        if place.free_bytes is not None and needed > place.free_bytes * SAFE_SHARE:
             _refuse(f"free space in {place.path}", needed, place.free_bytes)
 
 
 def _check_memory(footprint: Footprint, survey: Survey, buffers: list[tuple[str, int, int | None]]) -> None:
     files = footprint.disk_bytes * sum(place.is_memory for place in survey.targets) // len(survey.targets)
     for host, needed, available in buffers:
-        if available is not None and needed + files > available * _SAFE_SHARE:
+        if available is not None and needed + files > available * SAFE_SHARE:
             _refuse(f"memory on {host}", needed + files, available)
 
 
 def _refuse(what: str, needed: int, available: int) -> None:
     raise InputError(
-        f"not enough {what}: the probe needs {format_size(needed)}, and takes at most {_SAFE_SHARE:.0%} "
+        f"not enough {what}: the probe needs {format_size(needed)}, and takes at most {SAFE_SHARE:.0%} "
         f"of the {format_size(available)} available. Try a smaller --size or a lower --concurrency."
     )

@@ -18,6 +18,7 @@ REPLICATES = 39
 """The lowest and the highest of so many bound a 95% interval."""
 
 _LONGEST = 1e18
+_RAREST = 1e-4
 
 
 def curves_of(sample: Prepared | Group, method: Method, family: str | None = None) -> Floats:
@@ -35,9 +36,9 @@ def curves_of(sample: Prepared | Group, method: Method, family: str | None = Non
     return np.clip(np.nan_to_num(table, nan=_LONGEST), 0, _LONGEST)
 
 
-def mean_of(curves: Floats, rarest: float = 1e-4) -> Floats:
-    """Along the last axis. The mean of a whole heavy tail may be infinite, so the ``rarest`` are left out."""
-    return np.asarray(np.average(curves, axis=-1, weights=np.gradient(CHANCES) * (rarest <= CHANCES)))
+def mean_of(curves: Floats) -> Floats:
+    """Along the last axis. The mean of a whole heavy tail may be infinite, so the rarest are left out."""
+    return np.asarray(np.average(curves, axis=-1, weights=np.gradient(CHANCES) * (CHANCES >= _RAREST)))
 
 
 def stacked(curves: Sequence[Floats]) -> Floats:

@@ -47,7 +47,6 @@ gen-temp = 300
 gen-seed = 1
 ld-seed = 1
 """
-_BYTES_PER_MOLECULE = 1024
 
 
 class Gromacs(Benchmark):
@@ -66,14 +65,14 @@ class Gromacs(Benchmark):
 
     def recipe(self, case: Case) -> Recipe:
         inputs = {
-            "conf.gro": _coordinates(_edge(case)),
-            "topol.top": _TOPOLOGY.format(molecules=_edge(case) ** 3),
+            "conf.gro": _coordinates(water.edge_for(case)),
+            "topol.top": _TOPOLOGY.format(molecules=water.edge_for(case) ** 3),
             "grompp.mdp": _SETTINGS.format(steps=case.number("steps")),
         }
         threads = [] if self.is_launched(case) else ["-ntmpi", str(case.ranks)]
         # Tuning would make one run's work differ from the next's.
         command = [case.program, "mdrun", *threads, "-nb", "cpu", "-notunepme", "-noconfout"]
-        room = 2**20 + _edge(case) ** 3 * _BYTES_PER_MOLECULE
+        room = 2**20 + water.edge_for(case) ** 3 * water.BYTES_PER_MOLECULE
         return Recipe(command, inputs, [case.program, "grompp"], report="md.log", disk_bytes=room)
 
     def flaw(self, case: Case, output: str) -> str | None:
@@ -81,12 +80,8 @@ class Gromacs(Benchmark):
         if not {"Temperature", "Potential"} <= energies.keys():
             return "GROMACS printed no energies."
         return water.unlike_liquid(
-            "GROMACS", energies["Temperature"], energies["Potential"] / _edge(case) ** 3
+            "GROMACS", energies["Temperature"], energies["Potential"] / water.edge_for(case) ** 3
         )
-
-
-def _edge(case: Case) -> int:
-    return water.edge_for(case.number("molecules") * case.ranks)
 
 
 def _coordinates(edge: int) -> str:

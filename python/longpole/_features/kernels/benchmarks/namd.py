@@ -52,7 +52,6 @@ END
 _ATOMS = (("OH2", "OT", -0.834, 15.9994), ("H1", "HT", 0.417, 1.008), ("H2", "HT", 0.417, 1.008))
 _STEPS_PER_CYCLE = 20
 _KILOJOULES_PER_KILOCALORIE = 4.184
-_BYTES_PER_MOLECULE = 1024
 
 
 class Namd(Benchmark):
@@ -75,17 +74,20 @@ class Namd(Benchmark):
         return case.settings["build"] == "mpi"
 
     def recipe(self, case: Case) -> Recipe:
-        molecules, steps = _edge(case) ** 3, case.number("steps") // _STEPS_PER_CYCLE * _STEPS_PER_CYCLE
+        molecules, steps = (
+            water.edge_for(case) ** 3,
+            case.number("steps") // _STEPS_PER_CYCLE * _STEPS_PER_CYCLE,
+        )
         inputs = {
             "water.namd": _CONFIGURATION.format(
-                length=f"{_edge(case) * water.LIQUID_SPACING:.3f}", steps=steps
+                length=f"{water.edge_for(case) * water.LIQUID_SPACING:.3f}", steps=steps
             ),
             "water.prm": _FORCE_FIELD,
             "water.psf": _structure(molecules),
             "water.pdb": _coordinates(molecules),
         }
         threads = [] if self.is_launched(case) else [f"+p{case.ranks}"]
-        room = 2**20 + molecules * _BYTES_PER_MOLECULE
+        room = 2**20 + molecules * water.BYTES_PER_MOLECULE
         return Recipe([case.program, *threads, "water.namd"], inputs, disk_bytes=room)
 
     def flaw(self, case: Case, output: str) -> str | None:
@@ -93,12 +95,8 @@ class Namd(Benchmark):
         last = dict(zip(titles[-1].split(), rows[-1].split(), strict=False)) if titles and rows else {}
         if not {"TEMP", "POTENTIAL"} <= last.keys():
             return "NAMD printed no energies."
-        potential = float(last["POTENTIAL"]) * _KILOJOULES_PER_KILOCALORIE / _edge(case) ** 3
+        potential = float(last["POTENTIAL"]) * _KILOJOULES_PER_KILOCALORIE / water.edge_for(case) ** 3
         return water.unlike_liquid("NAMD", float(last["TEMP"]), potential)
-
-
-def _edge(case: Case) -> int:
-    return water.edge_for(case.number("molecules") * case.ranks)
 
 
 def _residue(index: int) -> tuple[str, int]:

@@ -5,6 +5,8 @@ import random
 from collections.abc import Iterator
 from itertools import islice, product
 
+from longpole._features.kernels.kernel import Case
+
 Position = tuple[float, float, float]
 Molecule = tuple[Position, Position, Position]
 """The oxygen, and then the hydrogens."""
@@ -12,13 +14,15 @@ Molecule = tuple[Position, Position, Position]
 LIQUID_SPACING = 3.104
 """Gives the density of the liquid at room temperature."""
 
+BYTES_PER_MOLECULE = 1024
+
 _BOND = 0.9572
 _HALF_ANGLE = math.radians(104.52 / 2)
 
 
-def edge_for(molecules: int) -> int:
-    """Of the cube that holds about so many."""
-    return round(math.pow(molecules, 1 / 3))
+def edge_for(case: Case) -> int:
+    """Of the cube that holds about the case's molecules for each rank."""
+    return round(math.pow(case.number("molecules") * case.ranks, 1 / 3))
 
 
 def grid(count: int, spacing: float) -> Iterator[Molecule]:
