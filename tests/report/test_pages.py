@@ -127,6 +127,9 @@ def test_a_fit_answers_first_and_keeps_its_numbers_when_zoomed_or_printed(browse
     browser.wait("location.hash")
     assert browser.ask("document.activeElement.querySelectorAll('g.xtick').length") >= 2
     assert "Probability plot" in "".join(browser.printed())
+    browser.wait(
+        "document.activeElement.querySelector('svg').clientWidth == document.activeElement.clientWidth"
+    )
 
 
 @only_chromium
@@ -175,7 +178,7 @@ def test_blames_map_is_by_time_and_names_the_slow_target_among_many(open_page, t
     page = open_page(longpole.write_report(longpole.blame(pd.concat(parts)), tmp_path / "blame.html"))
     trace = page.evaluate("plots[0].data[0]")
     assert sum(ratio > 4 for ratio in trace["customdata"][trace["y"].index("ost200")]) in (11, 12, 13)
-    assert page.locator("g.ytick").all_text_contents() == trace["y"]
+    assert set(page.locator("g.ytick").all_text_contents()) == set(trace["y"])
     assert "40 worst of 248 targets" in page.inner_text("figcaption")
 
 

@@ -23,7 +23,9 @@ function drawVisible() {
 }
 
 function resize(widthOf) {
-  for (const plot of plots.filter((plot) => plot.data)) Plotly.relayout(plot, { width: widthOf(plot) });
+  for (const plot of plots.filter((plot) => plot.data)) {
+    Plotly.relayout(plot, { width: widthOf(plot), autosize: true });
+  }
 }
 
 // Away from its page, a figure has to say what it is of.
