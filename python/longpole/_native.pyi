@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,6 +93,16 @@ class Graph:
     def write_samples(self, out: BinaryIO, hosts: list[str], files: list[str]) -> None:
         """The rows, with these cells for the trace's hosts and ``paths``."""
 
+def graph_rows(graph: Graph) -> dict[str, NDArray[Any]]:
+    """The columns of a row in crates/graph, and each row's ``start``."""
+
+def graph_tables(graph: Graph) -> str: ...
+def rewrite_graph(
+    graph: Graph, rows: dict[str, NDArray[Any]], parents: list[int]
+) -> tuple[Graph, float] | None:
+    """The graph of changed rows and its running time, or None for a cycle. Each parent gets a new thread."""
+
+def save_graph(graph: Graph, original: Graph, folder: Path) -> None: ...
 def is_system_file(path: str) -> bool: ...
 def write_trace(folder: str, hosts: str, files: str, tasks: Iterable[tuple[int, str, str]]) -> None:
     """Saves the types of crates/trace, given as JSON. A task is its host's index, itself and its events."""

@@ -63,6 +63,12 @@ pub struct Gate {
     pub first_waiter: TaskId,
 }
 
+impl Gate {
+    pub(crate) fn new(origin: Origin) -> Self {
+        Self { origin, signals: 0, waits: 0, opened: 0, last_signal: StepId::default(), first_waiter: 0 }
+    }
+}
+
 impl Step {
     pub fn length(&self) -> Nanos {
         self.end - self.start
@@ -86,6 +92,12 @@ impl Sequence {
     /// The computation after the last step.
     pub fn tail(&self) -> Nanos {
         self.end - self.steps.last().map_or(self.start, |step| step.end)
+    }
+
+    pub fn is_started_by_another(&self) -> bool {
+        self.steps
+            .first()
+            .is_some_and(|step| matches!(step.kind, StepKind::Wait(_)) && step.start == self.start)
     }
 
     pub fn does_io(&self) -> bool {

@@ -10,6 +10,7 @@
 //! | `files` | finds the gates of files, and what must exist before the first call |
 //! | `cycle` | proves that every task can finish, or names those that cannot |
 //! | `summary`, `ranks`, `critical`, `profile` | where the time went |
+//! | `rewrite` | the graph as a table, and the graph of a changed table |
 //! | `export` | text, timeline and samples |
 
 mod build;
@@ -21,10 +22,12 @@ mod graph;
 mod hidden_waits;
 mod profile;
 mod ranks;
+mod rewrite;
 mod summary;
 
 pub use cycle::Cycle;
 pub use files::{Confined, Description, FileSet, Input, flags};
 pub use graph::*;
 pub use profile::{Kind, Profile, ProfileSummary};
+pub use rewrite::Row;
 pub use summary::{Summary, TraceWarnings};

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 mod changes;
 mod forecast;
+mod rewrite;
 mod stats;
 mod table;
 mod threads;
@@ -15,6 +16,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     stats::register(module)?;
     changes::register(module)?;
     forecast::register(module)?;
+    rewrite::register(module)?;
     table::register(module)?;
     throttling::register(module)?;
     trace::register(module)

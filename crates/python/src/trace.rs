@@ -14,7 +14,7 @@ use crate::threads::in_parallel;
 
 pyo3::create_exception!(longpole._native, BadTrace, PyValueError);
 
-fn bad(error: impl ToString) -> PyErr {
+pub fn bad(error: impl ToString) -> PyErr {
     BadTrace::new_err(error.to_string())
 }
 

@@ -98,11 +98,7 @@ impl<'a> Writer<'a> {
             }
         }
         self.push(compute + sequence.tail(), 0.0, Operation::Hold);
-        let is_started_by_another = sequence
-            .steps
-            .first()
-            .is_some_and(|step| matches!(step.kind, StepKind::Wait(_)) && step.start == sequence.start);
-        let start = if is_started_by_another { 0.0 } else { seconds(sequence.start - self.zero) };
+        let start = if sequence.is_started_by_another() { 0.0 } else { seconds(sequence.start - self.zero) };
         self.script.parts.push(TaskScript { start, lines: first..self.script.lines.len() as u32 });
     }
 

@@ -70,14 +70,7 @@ fn binding_gates(sequences: &[Sequence], origins: &[Origin], dropped: &[GateId])
         if !(used.signalled && used.awaited && used.shared) {
             return NO_GATE;
         }
-        gates.push(Gate {
-            origin,
-            signals: 0,
-            waits: 0,
-            opened: 0,
-            last_signal: StepId::default(),
-            first_waiter: 0,
-        });
+        gates.push(Gate::new(origin));
         gates.len() as GateId - 1
     };
     (uses.into_iter().zip(origins).map(number).collect(), gates)

@@ -57,6 +57,13 @@ impl Part {
 }
 
 impl Trace {
+    /// A copy of the tables, for a graph that is not built from events.
+    pub fn without_events(&self) -> Self {
+        let (run, hosts, tasks) = (self.run.clone(), self.hosts.clone(), self.tasks.clone());
+        let (files, gaps) = (self.files.clone(), self.gaps.clone());
+        Self { run, hosts, tasks, files, gaps, parts: Vec::new(), blocks: Vec::new() }
+    }
+
     pub fn open(folder: &Path) -> Result<Self, Error> {
         let Manifest { run, hosts, gaps } = Manifest::read(folder)?;
         let (tasks, files, parts, blocks) = Default::default();
