@@ -30,6 +30,7 @@ struct settings {
     uint64_t seed;
     double quota_bytes, max_transfer_bytes; // infinite when there is no limit
     int hang, refuse_direct;
+    double lookup_us, sync_us;
 };
 
 static int backing;
@@ -52,12 +53,14 @@ static void load_settings(void) {
     int found =
         control ? fscanf(control,
                          "servers=%u latency_us=%lf megabytes_per_s=%lf jitter_us=%lf pareto_alpha=%lf"
-                         " seed=%" SCNu64 " quota_bytes=%lf max_transfer_bytes=%lf hang=%d refuse_direct=%d",
+                         " seed=%" SCNu64 " quota_bytes=%lf max_transfer_bytes=%lf hang=%d refuse_direct=%d"
+                         " lookup_us=%lf sync_us=%lf",
                          &service->servers, &service->latency_us, &service->megabytes_per_s,
                          &service->jitter_us, &service->pareto_alpha, &settings.seed, &settings.quota_bytes,
-                         &settings.max_transfer_bytes, &settings.hang, &settings.refuse_direct)
+                         &settings.max_transfer_bytes, &settings.hang, &settings.refuse_direct,
+                         &settings.lookup_us, &settings.sync_us)
                 : 0;
-    if (found != 10 || service->servers < 1 || service->servers > MAX_SERVERS) {
+    if (found != 12 || service->servers < 1 || service->servers > MAX_SERVERS) {
         fprintf(stderr, "slowfs: %s does not hold valid settings\n", control_path);
         _exit(EXIT_FAILURE);
     }
@@ -76,6 +79,10 @@ static struct settings current_settings(void) {
 
 static void wait_while_hung(void) {
     while (current_settings().hang && !fuse_session_exited(session)) usleep(10000);
+}
+
+static void pause_for(double microseconds) {
+    if (microseconds > 0) usleep((useconds_t)microseconds);
 }
 
 struct transfer {
@@ -180,16 +187,20 @@ static int on_mkdir(const char *path, mode_t mode) {
     return or_errno(mkdirat(backing, backing_path(path), mode));
 }
 
-// Writes have paid their full price already, so syncing and closing cost nothing more.
+// Writes have paid their full price already, so closing costs nothing more, and syncing only its own delay.
 static int on_flush(const char *, struct fuse_file_info *) {
     wait_while_hung();
     return 0;
 }
 
-static int on_fsync(const char *path, int, struct fuse_file_info *file) { return on_flush(path, file); }
+static int on_fsync(const char *path, int, struct fuse_file_info *file) {
+    pause_for(current_settings().sync_us);
+    return on_flush(path, file);
+}
 
 static int on_getattr(const char *path, struct stat *status, struct fuse_file_info *file) {
     if (file) return or_errno(fstat(backing_file(file), status));
+    if (path[1]) pause_for(current_settings().lookup_us);
     return or_errno(fstatat(backing, backing_path(path), status, AT_SYMLINK_NOFOLLOW));
 }
 

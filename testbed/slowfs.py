@@ -39,6 +39,9 @@ class Settings:
     """Every operation blocks until this is unset. Not even SIGKILL frees the caller."""
     refuse_direct: bool = False
     """Opening with O_DIRECT fails with EINVAL."""
+    lookup_us: float = 0
+    """The time to look up a name, with no queue."""
+    sync_us: float = 0
 
     def __post_init__(self) -> None:
         if not 1 <= self.servers <= MAX_SERVERS:

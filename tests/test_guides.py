@@ -97,3 +97,8 @@ def test_replaying_and_forecasting_lammps(follow, slowfs, needs, tmp_path):
     slowfs(tmp_path / "scratch", **DISK)
     follow("questions/other-storage.md")
     follow("questions/forecast.md")
+
+
+def test_diagnosing_a_slow_job(follow, slowfs, tmp_path):
+    slowfs(tmp_path / "scratch", latency_us=5000)
+    follow("questions/slow-job.md")

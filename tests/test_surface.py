@@ -48,6 +48,7 @@ ARGUMENTS = {
     "forecast": f"trace storage deadline no_tail mend compute_scale congestion ranks runs seed {READING}",
     "probe_for": "trace directory out concurrency cache bypass launcher targets rounds duration max_bytes "
     "timeout force dry_run progress",
+    "diagnose": f"trace storage directory launcher seed {READING}",
     "write_report": "result path force",
 }
 CLASSES = "Advice Blame Check Fit Prediction Probe Run Runs Score Caveat Distribution Estimate Model"
@@ -55,7 +56,7 @@ CLASSES += " Comparison Import"
 CLASSES += " Watch"
 CLASSES += " Init KernelRuns Kernels Tick"
 CLASSES += " Dashboard Report"
-CLASSES += " Replay TraceSummary Forecast"
+CLASSES += " Replay TraceSummary Forecast Diagnosis"
 ERRORS = "InputError LongpoleError ProbeError ProbeInterrupted"
 
 

@@ -13,6 +13,8 @@ from ._features.check.result import Check as Check
 from ._features.check.run import check as check
 from ._features.compare.result import Comparison as Comparison
 from ._features.compare.run import compare as compare
+from ._features.diagnose.result import Diagnosis as Diagnosis
+from ._features.diagnose.run import diagnose as diagnose
 from ._features.fit.run import Fit as Fit, Model as Model, fit as fit
 from ._features.forecast.probe_for import probe_for as probe_for
 from ._features.forecast.result import Forecast as Forecast

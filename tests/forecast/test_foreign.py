@@ -154,6 +154,6 @@ def test_a_darshan_log_is_replayed_and_forecast(logs, samples, tmp_path):
     assert 59 / 4 <= result.quantiles["0.5"].value <= 59
 
 
-def test_a_darshan_log_without_requests_is_refused(logs):
+def test_a_darshan_log_without_requests_is_refused(logs, tmp_path):
     with pytest.raises(longpole.InputError, match="DXT_ENABLE_IO_TRACE"):
-        longpole.show(logs / "macsio_no_dxt.darshan")
+        longpole.replay(logs / "macsio_no_dxt.darshan", tmp_path)

@@ -44,6 +44,9 @@ TOPICS = {
         "replay": "Repeat a trace's I/O on other storage.",
         "forecast": "Forecast a trace's running time from samples of storage.",
     },
+    "Why is my job slow?": {
+        "diagnose": "Say what to change in a job's I/O, and what that saves.",
+    },
     "Setting up": {
         "completion": "Print the script for Tab completion in bash, zsh or fish.",
     },

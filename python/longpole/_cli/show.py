@@ -23,7 +23,7 @@ Examples:
 def command(trace: str, text: bool, output: ReportOutput, **options: Any) -> None:
     """Summarise TRACE by rank and by file, split its time, and name its critical path.
 
-    TRACE may also be a Darshan DXT log, DFTracer's files, or the output of strace -f -ttt -T.
+    TRACE may also be any Darshan log, DFTracer's files, or the output of strace -f -ttt -T.
     """
     from longpole._features.show.run import show
     from longpole._features.show.text import summary

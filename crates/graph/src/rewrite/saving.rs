@@ -45,7 +45,7 @@ fn add_steps(
                 }
                 let handle = *own.entry(io.handle).or_insert_with(|| handles.next().unwrap_or(NO_HANDLE));
                 if !is_open && !matches!(io.call, Call::Open { .. }) {
-                    let flags = open_flags[io.handle as usize] & (flags::LASTING | flags::DIRECTORY);
+                    let flags = open_flags[io.handle as usize] & flags::LASTING;
                     let call = Call::Open { flags, mode: 0, size: 0 };
                     draft.push(task, start, start, Action::Io(Io { handle, call, result: 0, ..io }));
                 }

@@ -39,7 +39,11 @@ class Match:
 
 
 class Storage:
-    def __init__(self, measurements: Measurements, outline: Outline, method: Method) -> None:
+    def __init__(
+        self, measurements: Measurements, outline: Outline, method: Method, half_size: float | None = None
+    ) -> None:
+        """Beyond the measured sizes, a request's latency is that of moving ``half_size`` bytes, if given."""
+        self._half_size = half_size
         self._all = [
             Source(kind, levels, method.stream(index))
             for index, (kind, levels) in enumerate(measurements.items())
@@ -61,7 +65,7 @@ class Storage:
         if not sources:
             return None
         source = min(sources, key=lambda one: _distance(one.kind.size, demand.size))
-        own, whole = self._own_time(demand, source, sources), _time_of(demand.size, sources)
+        own, whole = self._own_time(demand, source, sources), self._time_of(demand.size, sources)
         sizes = tuple(sorted(one.kind.size for one in sources if one.kind.size))
         return Match(
             demand, source, own / source.typical, sizes, demand.op == "sync" and own < _IDLE_SYNC * whole
@@ -69,15 +73,31 @@ class Storage:
 
     def _own_time(self, demand: Demand, nearest: Source, sources: Sequence[Source]) -> float:
         """A measured request may do more than the demand's."""
-        whole = _time_of(demand.size, sources)
+        whole = self._time_of(demand.size, sources)
         if demand.flushes_cache:  # The writes before it have had their own time already.
-            return max(whole - _time_of(demand.size, self._best_sources("write", True, True)), 0)
+            return max(whole - self._time_of(demand.size, self._best_sources("write", True, True)), 0)
         if (demand.measured_as, demand.way) == ("write", "direct"):
             return whole * (nearest.sync_share if demand.op == "sync" else 1 - nearest.sync_share)
-        if demand.streaming and demand.size < _READ_AHEAD and not nearest.kind.has_habits:
+        if (
+            demand.streaming
+            and demand.size < _READ_AHEAD
+            and not nearest.kind.has_habits
+            and self._may_read_ahead()
+        ):
             ahead = _time_of(_READ_AHEAD, sources) * demand.size / _READ_AHEAD
             return whole + (ahead - whole) * demand.streaming / demand.count
         return whole
+
+    def _may_read_ahead(self) -> bool:
+        """Not if the samples show that the client keeps nothing, even of what it has just written."""
+        kept = [one for one in self._all if (one.kind.op, one.kind.cached) == ("read", True)]
+        return not kept or any(one.resource == "memory" for one in kept)
+
+    def _time_of(self, size: float, sources: Sequence[Source]) -> float:
+        largest = max(source.kind.size or 0 for source in sources)
+        if self._half_size is None or not 0 < largest < size:
+            return _time_of(size, sources)
+        return _time_of(largest, sources) * (self._half_size + size) / (self._half_size + largest)
 
     def _best_sources(self, op: str, cached: bool, moves_data: bool) -> list[Source]:
         """One for each size. For data, another use of the cache may stand in, and then another operation."""

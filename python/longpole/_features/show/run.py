@@ -10,7 +10,7 @@ from longpole._base.sample_file import cell, header_text
 from longpole._base.trace_warnings import TraceWarnings
 from longpole._features.show.options import ShowOptions
 from longpole._features.show.result import TraceSummary
-from longpole._inputs.traces.opening import load_graph
+from longpole._inputs.traces.opening import load_counters, load_graph
 
 
 @takes(ShowOptions)
@@ -27,7 +27,18 @@ def show(options: ShowOptions) -> TraceSummary:
         [folder],
         options.force,
     )
-    graph, caveats = load_graph(folder)
+    if (log := load_counters(folder)) is None:
+        return _of_trace(folder, options)
+    # It needs numpy, which our own traces do without.
+    from longpole._features.show import counters
+
+    if log.has_requests or any(output is not None for output in (text, options.timeline, options.samples)):
+        return counters.completed(_of_trace(folder, options), log)
+    return counters.summary_of(folder, log)
+
+
+def _of_trace(folder: str, options: ShowOptions) -> TraceSummary:
+    (graph, caveats), text = load_graph(folder), options.text
     found = json.loads(graph.summary())
     summary = msgspec.convert(found | {"trace": folder, "waited_for": None}, TraceSummary)
     if isinstance(text, str | os.PathLike):

@@ -53,9 +53,10 @@ def duration(seconds: float) -> str:
 def _overview(trace: TraceSummary) -> str:
     origins = [f"{trace.origins[key]:,} from {name}" for key, name in _ORIGINS.items() if trace.origins[key]]
     found = f"Dependencies: {', '.join(origins)}." if origins else "It has no dependencies."
+    hosts = f" on {counted(len(trace.hosts), 'host')}" if trace.hosts else ""
     return (
-        f"{counted(trace.events, 'event')} of {counted(trace.nodes, 'task')} on "
-        f"{counted(len(trace.hosts), 'host')}. It read {format_size(trace.bytes_read)} and wrote "
+        f"{counted(trace.events, 'event')} of {counted(trace.nodes, 'task')}{hosts}. "
+        f"It read {format_size(trace.bytes_read)} and wrote "
         f"{format_size(trace.bytes_written)} in {counted(len(trace.files), 'file')}. {found}"
     )
 

@@ -32,33 +32,37 @@ def recognises(start: bytes) -> bool:
     return start[8:16] in (_MAGIC.to_bytes(8, "little"), _MAGIC.to_bytes(8, "big"))
 
 
-def load(source: Source) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The columns of the rows, and facts about the log. The site's parsers read what the package cannot."""
+def load(source: Source, counters: bool = False) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The columns of the rows, and facts about the log. The site's parsers read what the package cannot.
+
+    With ``counters``, the columns are those of the log's counters instead.
+    """
     if not recognises(source.start):
-        return darshan_text.load(source)
+        return darshan_text.load(source, counters)
     try:
-        columns, facts = _load_by_package(source)
+        columns, facts = _load_by_package(source, counters)
     except InputError:
-        if loaded := _load_by_parser(source, "darshan-dxt-parser") or _load_by_parser(
-            source, "darshan-parser"
-        ):
+        loaded = None if counters else _load_by_parser(source, "darshan-dxt-parser")
+        if loaded := loaded or _load_by_parser(source, "darshan-parser", counters):
             return loaded
         raise
     return (facts["trace_unreadable"] and _load_by_parser(source, "darshan-dxt-parser")) or (columns, facts)
 
 
-def _load_by_package(source: Source) -> tuple[dict[str, Any], dict[str, Any]]:
+def _load_by_package(source: Source, counters: bool) -> tuple[dict[str, Any], dict[str, Any]]:
     name = source.name
     if not importlib.util.find_spec("darshan"):
         raise InputError(f"{name} is a Darshan log. To read it: pip install 'longpole[darshan]', or {_SITE}.")
     with tempfile.TemporaryDirectory(prefix="longpole-") as folder:
-        _run_child(name, source.as_file(), Path(folder))
+        _run_child(name, source.as_file(), Path(folder), "counters" if counters else "requests")
         facts = json.loads((Path(folder) / "facts.json").read_text())
         with np.load(Path(folder) / "rows.npz") as saved:
             return dict(saved), facts
 
 
-def _load_by_parser(source: Source, parser: str) -> tuple[dict[str, Any], dict[str, Any]] | None:
+def _load_by_parser(
+    source: Source, parser: str, counters: bool = False
+) -> tuple[dict[str, Any], dict[str, Any]] | None:
     """None if it is not there, fails or finds nothing. Old ones do not know the option."""
     for options in (["--show-incomplete"], []):
         with tempfile.TemporaryFile(prefix="longpole-") as text:
@@ -68,7 +72,7 @@ def _load_by_parser(source: Source, parser: str) -> tuple[dict[str, Any], dict[s
                 return None
             if not done.process.returncode and b"error" not in done.stderr.lower():
                 text.seek(0)
-                columns, facts = darshan_text.load(Source(source.name, text))
+                columns, facts = darshan_text.load(Source(source.name, text), counters)
                 return (columns, facts) if facts["traced"] or "dxt" not in parser else None
     return None
 
@@ -103,11 +107,11 @@ def how_to_get_requests(facts: dict[str, Any]) -> str:
     return "To log each request, run the job with DXT_ENABLE_IO_TRACE=1."
 
 
-def _run_child(name: str, log: Path, folder: Path) -> None:
+def _run_child(name: str, log: Path, folder: Path, what: str) -> None:
     # Run as a file under -c, so that neither the current folder nor this one can shadow a module.
     script = Path(__file__).with_name("darshan_rows.py")
     start = "import sys; del sys.path[0]; import runpy; runpy.run_path(sys.argv.pop(1), run_name='__main__')"
-    argv = [sys.executable, "-c", start, str(script), str(log), str(folder)]
+    argv = [sys.executable, "-c", start, str(script), str(log), str(folder), what]
     try:
         done = run(argv, _TIME_LIMIT)
     except TimeoutError:

@@ -1,6 +1,6 @@
-"""Darshan's records as rows, and the child process that reads a log's: ``darshan_rows.py LOG FOLDER``.
+"""Darshan's records as rows, and the child process that reads a log's: ``darshan_rows.py LOG FOLDER WHAT``.
 
-Only the POSIX layer is read. MPI-IO and HDF5 pass through it, so their records would count requests twice.
+Requests are those of the POSIX layer. MPI-IO and HDF5 pass through it, so theirs would count twice.
 """
 
 import json
@@ -14,6 +14,7 @@ import numpy as np
 
 Record = dict[str, Any]
 _NUMBERS = ("rank", "target", "bytes", "offset", "start", "seconds")
+LAYERS = ("POSIX", "STDIO", "MPI-IO")
 _TEXTS = ("op", "host", "path")
 
 
@@ -105,7 +106,40 @@ def collect(
     return columns, {"names": names, "traced": traced, "shared_files": shared_files}
 
 
-def main(log_path: str, folder: Path) -> None:
+def collect_counters(
+    layers: Mapping[str, Iterable[Record]],
+    paths: Mapping[object, str],
+    layouts: Mapping[object, list[Record]],
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A column for each counter, with a row for each record of its layer, and facts about them."""
+    columns: dict[str, Any] = {}
+    files: dict[object, int] = {}
+    for layer, found in layers.items():
+        prefix, records = layer.replace("-", ""), list(found)
+        columns[f"{prefix}_FILE"] = np.array(
+            [files.setdefault(one["id"], len(files)) for one in records], int
+        )
+        columns[f"{prefix}_RANK"] = np.array([one["rank"] for one in records], int)
+        for part in ("counters", "fcounters") if records else ():
+            columns |= {
+                name: np.array([one[part].get(name, 0) for one in records], float)
+                for name in records[0][part]
+            }
+    # Most of a large file lies in the last component that has targets.
+    used = [
+        [part for part in layouts.get(file, []) if min(part["ost_ids"], default=-1) >= 0] for file in files
+    ]
+    columns |= {
+        "STRIPE_SIZE": np.array(
+            [parts[-1]["counters"]["LUSTRE_COMP_STRIPE_SIZE"] if parts else 0 for parts in used]
+        ),
+        "STRIPE_COUNT": np.array([len(parts[-1]["ost_ids"]) if parts else 0 for parts in used]),
+        "FIRST_OST": np.array([parts[-1]["ost_ids"][0] if parts else -1 for parts in used]),
+    }
+    return columns, {"paths": [paths.get(file, "") for file in files], "traced": False}
+
+
+def main(log_path: str, folder: Path, counters: bool) -> None:
     from darshan.backend import cffi_backend as backend
 
     def records(module: str) -> Iterator[Record]:
@@ -117,11 +151,15 @@ def main(log_path: str, folder: Path) -> None:
         sys.exit("Error: the log's header is not valid")
     modules, paths = backend.log_get_modules(log), backend.log_get_name_records(log)
     layouts = {record["id"]: record["components"] for record in records("LUSTRE")}
-    columns, facts = collect(records("DXT_POSIX"), records("POSIX"), paths, layouts)
+    if counters:
+        columns, facts = collect_counters({layer: records(layer) for layer in LAYERS}, paths, layouts)
+    else:
+        columns, facts = collect(records("DXT_POSIX"), records("POSIX"), paths, layouts)
     np.savez(folder / "rows.npz", **columns)
     job, traced = backend.log_get_job(log), facts["traced"]
     facts |= {
-        "trace_unreadable": "DXT_POSIX" in modules and not traced,
+        "trace_unreadable": "DXT_POSIX" in modules and not traced and not counters,
+        "modules": {name: not module["partial_flag"] for name, module in modules.items()},
         "partial": modules.get("DXT_POSIX" if traced else "POSIX", {}).get("partial_flag", False),
         "ranks": job["nprocs"],
         "seconds": job["run_time"],
@@ -131,4 +169,4 @@ def main(log_path: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3] == "counters")

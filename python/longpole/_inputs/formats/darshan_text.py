@@ -8,7 +8,7 @@ from typing import Any
 
 from longpole._base.errors import InputError
 from longpole._base.wording import shorten
-from longpole._inputs.formats.darshan_rows import Record, collect
+from longpole._inputs.formats.darshan_rows import LAYERS, Record, collect, collect_counters
 from longpole._inputs.source import Source
 
 TICK = 1e-4
@@ -18,7 +18,6 @@ _START = re.compile(
     r"^(?:# darshan log version:|#<module>\s+<rank>|# DXT, file_id:|POSIX\s+-?\d+\s+\d+\s+POSIX_)",
     re.MULTILINE,
 )
-_COUNTER = re.compile(r"POSIX_(?:READS|WRITES|BYTES_|MAX_BYTE_|F_(?:READ|WRITE)_(?:TIME|START))|LUSTRE_")
 # Before layouts had components, their counters had no COMP1.
 _LAYOUT = re.compile(r"LUSTRE_(?:COMP(\d+)_)?(STRIPE_SIZE|EXT_START|EXT_END|OST_ID_\d+)")
 _TARGET = re.compile(r"\[ *(\d+)\]")
@@ -28,16 +27,20 @@ def recognises(head: str) -> bool:
     return bool(_START.search(head[:4096]))
 
 
-def load(source: Source) -> tuple[dict[str, Any], dict[str, Any]]:
+def load(source: Source, counters: bool = False) -> tuple[dict[str, Any], dict[str, Any]]:
     text = _Text(source)
-    columns, facts = collect(text.requests(), text.totals.values(), text.paths, text.layouts)
+    columns, facts = collect(text.requests(), text.records["POSIX"].values(), text.paths, text.layouts)
     module, said = "DXT_POSIX" if facts["traced"] else "POSIX", text.header
     try:
         seconds = float(said.get("run time", 0))
         ranks = int(said.get("nprocs") or columns["rank"].max(initial=0) + 1)
     except ValueError:
         raise InputError(f"{source.name}: its header is not as darshan-parser writes it.") from None
+    if counters:
+        layers = {layer: records.values() for layer, records in text.records.items()}
+        columns, facts = collect_counters(layers, text.paths, text.layouts)
     return columns, facts | {
+        "modules": {layer: layer not in text.incomplete for layer in LAYERS if text.records[layer]},
         "partial": module in text.incomplete,
         "has_trace": "DXT_POSIX module" in said,
         "trace_unreadable": False,
@@ -56,7 +59,7 @@ class _Text:
         self.header: dict[str, str] = {}
         self.incomplete: set[str] = set()
         self.paths: dict[object, str] = {}
-        self.totals: dict[tuple[str, int], Record] = {}
+        self.records: dict[str, dict[tuple[str, int], Record]] = {layer: {} for layer in LAYERS}
         self.layouts: dict[object, list[Record]] = {}
         self._jobs = 0
 
@@ -69,7 +72,7 @@ class _Text:
             try:
                 if line.startswith("#"):
                     self._comment(line[1:].strip())
-                elif line.startswith(("POSIX", "LUSTRE")):
+                elif line.startswith((*LAYERS, "LUSTRE")):
                     self._counter(line)
                 elif line.lstrip().startswith("X_POSIX"):
                     yield self._request(line)
@@ -92,17 +95,18 @@ class _Text:
             self.header[key] = value.strip()
 
     def _counter(self, line: str) -> None:
-        _, rank, file, counter, value, path, *_ = map(str.strip, line.split("\t" if "\t" in line else None))
-        if not _COUNTER.match(counter):
-            return
+        layer, rank, file, counter, value, path, *_ = map(
+            str.strip, line.split("\t" if "\t" in line else None)
+        )
         if max(len(rank), len(value)) > 30:
             raise ValueError(line)
         self.paths[file := f"{self._jobs} {file}"] = path
-        if counter.startswith("POSIX"):
-            if (key := (file, int(rank))) not in self.totals:
+        if (records := self.records.get(layer)) is not None:
+            if (key := (file, int(rank))) not in records:
                 figures = defaultdict(float, POSIX_BYTES_READ=math.nan, POSIX_BYTES_WRITTEN=math.nan)
-                self.totals[key] = {"id": file, "rank": key[1], "counters": figures, "fcounters": figures}
-            self.totals[key]["counters"][counter] = float(value)
+                figures = figures if layer == "POSIX" else defaultdict(float)
+                records[key] = {"id": file, "rank": key[1], "counters": figures, "fcounters": figures}
+            records[key]["counters"][counter] = float(value)
         elif part := _LAYOUT.fullmatch(counter):
             self._add_to_layout(self.layouts.setdefault(file, []), int(part[1] or 1), part[2], int(value))
 

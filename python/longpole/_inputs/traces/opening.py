@@ -5,11 +5,15 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from longpole import _native
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.results import Caveat
+
+if TYPE_CHECKING:
+    from longpole._inputs.formats.darshan_counters import Counters
 
 
 @contextmanager
@@ -25,6 +29,15 @@ def trace_folder(trace: StrPath, within: StrPath | None = None) -> Iterator[tupl
 
     with tempfile.TemporaryDirectory(prefix="longpole-", dir=within) as folder:
         yield folder, convert(name, Path(folder), parts)
+
+
+def load_counters(trace: StrPath) -> "Counters | None":
+    """None unless it is a Darshan log, or the text of its counters."""
+    if not Path(trace).is_file():
+        return None
+    from longpole._inputs.traces.reading import counters_of
+
+    return counters_of(os.fsdecode(trace))
 
 
 def load_graph(trace: StrPath) -> tuple[_native.Graph, tuple[Caveat, ...]]:

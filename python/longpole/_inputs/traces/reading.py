@@ -6,7 +6,7 @@ from pathlib import Path
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._inputs.format import Input
-from longpole._inputs.formats import dftracer
+from longpole._inputs.formats import darshan_counters, darshan_trace, dftracer
 from longpole._inputs.formats.strace_lines import USAGE
 from longpole._inputs.identify import open_input
 
@@ -15,6 +15,13 @@ def _opened(paths: Sequence[Path]) -> Iterator[Input]:
     for path in paths:
         with open_input(str(path)) as file:
             yield file
+
+
+def counters_of(name: str) -> darshan_counters.Counters | None:
+    with open_input(name) as file:
+        return (
+            darshan_counters.read(file) if file.format in (darshan_trace.FORMAT, darshan_trace.TEXT) else None
+        )
 
 
 def convert(name: str, folder: Path, parts: Sequence[Path] = ()) -> tuple[Caveat, ...]:

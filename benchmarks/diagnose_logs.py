@@ -1,0 +1,97 @@
+"""Public Darshan logs, beside Drishti, which must be on the PATH.
+
+It takes the logs of the darshan package, and those below the folder that DARSHAN_LOGS names.
+"""
+
+import csv
+import os
+import subprocess
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import darshan
+import longpole
+from longpole._features.diagnose.result import LEAST_SHARE, Diagnosis
+from longpole._inputs.formats.darshan_counters import META, READ, WRITE
+from longpole._inputs.traces.opening import load_counters
+
+from benchmarks.timing import LONGPOLE, Row, command_seconds, ratio
+
+_SCATTERED = ("independent_io", "strided_requests", "random_requests", "small_files")
+_READS = ("small_reads", "repeated_reads", "data_sieving", *_SCATTERED)
+_WRITES = ("small_writes", "repeated_writes", "needless_syncs", *_SCATTERED)
+_UNEVEN = ("imbalance", "one_rank_io", "layout", "slow_target", "stragglers")
+
+# Drishti's serious findings: their codes, the findings of ours that answer them, and the times they concern.
+SERIOUS = {
+    "small reads": ("P05 P15", _READS, [READ]),
+    "small writes": ("P06 P16", _WRITES, [WRITE]),
+    "misaligned in the file": ("P08", ("misaligned_requests", *_READS, *_WRITES), [READ, WRITE]),
+    "misaligned in memory": ("P07", (), [READ, WRITE]),
+    "random requests": ("P11 P13", (*_SCATTERED, "repeated_reads", "repeated_writes"), [READ, WRITE]),
+    "stdio": ("S01", ("small_reads", "small_writes"), [READ, WRITE]),
+    "long metadata": ("P17", ("reopening", "small_files", "shared_opens"), [META]),
+    "imbalance": ("P18 P19 P21 P22", _UNEVEN, [READ, WRITE, META]),
+    "no collective calls": ("M02 M03", ("independent_io",), [READ, WRITE]),
+}
+# Misaligned memory costs at most one more copy of the data.
+_COPIED_PER_SECOND = 2e9
+
+
+def drishti(log: Path) -> set[str] | None:
+    """The codes that it reports, or None if it fails."""
+    with tempfile.TemporaryDirectory() as folder:
+        (link := Path(folder, "job.darshan")).symlink_to(log)
+        subprocess.run(["drishti", "--csv", link], cwd=folder, capture_output=True)
+        tables = [list(csv.reader(path.read_text().splitlines())) for path in Path(folder).glob("*.csv")]
+    return {code for code, found in zip(*tables[0], strict=True) if found == "True"} if tables else None
+
+
+def outcome(rule: str, result: Diagnosis) -> str:
+    _, answers, parts = SERIOUS[rule]
+    if any(finding.code in answers for finding in result.findings):
+        return "matched"
+    log = load_counters(result.trace)
+    assert log
+    most = log.seconds_by_rank(log.seconds[parts].sum(axis=0)).max()
+    if not answers:
+        most = min(most, log.bytes_by_rank().sum(axis=0).max() / _COPIED_PER_SECOND)
+    if most < LEAST_SHARE * result.seconds:
+        return "take under 2%"
+    if any(finding.code in answers for finding in result.minor):
+        return "would save under 2%"
+    is_warned = parts == [META] and any(one.code == "slow_metadata" for one in result.warnings)
+    return "warned of" if is_warned else "neither"
+
+
+def run() -> Iterator[Row]:
+    folders = [Path(darshan.__file__).parent, *map(Path, filter(None, [os.environ.get("DARSHAN_LOGS")]))]
+    logs = sorted(
+        {path.name: path.resolve() for each in folders for path in each.rglob("*.darshan")}.values()
+    )
+    outcomes: dict[str, Counter[str]] = defaultdict(Counter)
+    ours, read_by_both = Counter[str](), []
+    for log in logs:
+        result = longpole.diagnose(log)
+        ours.update(finding.code for finding in result.findings)
+        if (codes := drishti(log)) is not None:
+            read_by_both.append(log)
+        for rule in (rule for rule, (own, *_) in SERIOUS.items() if set(own.split()) & (codes or set())):
+            outcomes[rule][found := outcome(rule, result)] += 1
+            if found == "neither":
+                yield f"{rule} in {log.name}", "no such pattern is seen", ""
+    yield "logs that diagnose answers", f"{len(logs)}; Drishti {len(read_by_both)}", "all"
+    for rule, counts in outcomes.items():
+        found = ", ".join(f"{count} {name}" for name, count in counts.most_common())
+        yield f"Drishti finds {rule} in {counts.total()}", found, "matched, or under 2%"
+    yield "our findings", ", ".join(f"{code} {count}" for code, count in ours.most_common()), ""
+    for log in sorted(read_by_both, key=lambda log: -log.stat().st_size)[:3]:
+        times = command_seconds(["drishti", log], 2), command_seconds([LONGPOLE, "diagnose", log], 2)
+        yield f"speed over Drishti's on {log.name}", ratio(*times), "5×"
+
+
+if __name__ == "__main__":
+    for cells in run():
+        print(f"| {' | '.join(cells)} |", flush=True)

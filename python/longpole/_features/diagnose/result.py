@@ -1,0 +1,56 @@
+"""What ``diagnose`` returns. Times are in seconds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from longpole._base.results import Caveat, Estimate, Reportable, Result, internal
+from longpole._features.diagnose.overview import Overview
+
+LEAST_SHARE = 0.02
+"""Of the running time. A remedy that saves less is no finding."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Result):
+    code: str
+    files: tuple[str, ...]
+    """The costliest first, and at most 100."""
+    file_count: int
+    folder: str
+    """The deepest that holds them all."""
+    ranks: tuple[str, ...]
+    """The costliest first, and at most 100. Outside MPI, tasks."""
+    rank_count: int
+    message: str
+    advice: str
+    saving: Estimate
+    measured_saving: float | None = None
+    """In a replay."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis(Reportable):
+    trace: str
+    storage: tuple[str, ...]
+    basis: Literal["trace", "samples", "counters"]
+    """What the times come from."""
+    verdict: Literal["findings", "healthy", "cannot_tell"]
+    seconds: float
+    """The running time: as it was, or with ``samples`` as forecast."""
+    io_share: float
+    """Of the running time as it was."""
+    findings: tuple[Finding, ...]
+    """The costliest first."""
+    together: Estimate
+    """The saving of all findings' remedies at once."""
+    minor: tuple[Finding, ...]
+    """Patterns that the job has, but whose remedy saves under 2%."""
+    replayed_seconds: float | None = None
+    """Without any remedy."""
+    measured_together: float | None = None
+    warnings: tuple[Caveat, ...]
+    overview: Overview = internal()
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.trace, *self.storage)

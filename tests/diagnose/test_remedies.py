@@ -1,0 +1,150 @@
+import json
+import random
+
+import longpole
+import pytest
+from diagnose import jobs
+from diagnose.jobs import KIB, MIB, READ, WRITE, compute, move
+from forecast.worlds import Samples, codes, constant
+from longpole._features.diagnose.remedies import REMEDIES
+from replay.drafts import Draft
+
+
+def saved(tmp_path, job, mended=False):
+    draft = Draft(tmp_path / f"{mended}.trace")
+    job(draft, mended)
+    return draft.save(), max(node.now for node in draft.nodes) / 1e3
+
+
+def found(result):
+    return [finding.code for finding in result.findings]
+
+
+@pytest.mark.parametrize("job", jobs.JOBS, ids=lambda job: job.__name__)
+def test_the_fault_comes_first_with_its_true_saving_and_goes_when_mended(job, tmp_path):
+    (bad, before), (mended, after) = saved(tmp_path, job), saved(tmp_path, job, True)
+    result = longpole.diagnose(bad)
+    first = result.findings[0]
+    assert (first.code, result.seconds) == (job.__name__, pytest.approx(before))
+    assert first.saving.value == pytest.approx(before - after, rel=0.05)
+    assert first.saving.low <= before - after <= first.saving.high
+    assert first.saving.value <= result.together.value <= result.seconds
+    assert first.files[0].startswith("/d/")
+    assert job.__name__ not in found(longpole.diagnose(mended))
+    assert "Ranks over time" in longpole.write_report(result, tmp_path / "page.html").read_text()
+
+
+def test_every_remedy_for_traces_has_a_job():
+    assert {job.__name__ for job in jobs.JOBS} == {remedy.code for remedy in REMEDIES if remedy.rewrite}
+
+
+def test_it_names_the_slow_file_and_its_rank(tmp_path):
+    first = longpole.diagnose(saved(tmp_path, jobs.slow_target)[0]).findings[0]
+    assert (first.files, first.folder, first.ranks) == (("/d/t2/dump.2",), "/d/t2", ("rank2",))
+
+
+def test_a_pattern_off_the_critical_path_is_no_finding(draft):
+    busy, writer = ranks = draft.ranks(2)
+    compute(busy, 1000)
+    with writer.open("/d/log", WRITE) as file:
+        for step in range(400):
+            move(file, "write", 100, step * 100)
+    jobs.barrier(ranks, 0)
+    result = longpole.diagnose(draft.save())
+    assert (result.verdict, [one.code for one in result.minor]) == ("healthy", ["small_writes"])
+
+
+def test_savings_do_not_add(draft):
+    with draft.main().open("/d/data", READ) as file:
+        for step in range(256):
+            move(file, "read", 4 * KIB, step % 64 * 4 * KIB)
+    result = longpole.diagnose(draft.save())
+    assert set(found(result)) == {"small_reads", "repeated_reads"}
+    assert result.together.value == pytest.approx(result.seconds - 0.004, rel=0.002)
+
+
+def test_a_buffer_does_not_save_the_misses_of_read_ahead(draft):
+    with draft.main().open("/d/data", READ) as file:
+        for step in range(2048):
+            file.read(4 * KIB, step * 4 * KIB, until=file.node.now + (0.002 if step % 32 else 5))
+    assert longpole.diagnose(draft.save()).verdict == "healthy"
+
+
+def test_the_jobs_own_large_requests_show_that_bandwidth_is_the_limit(draft):
+    with draft.main().open("/d/data", WRITE) as file:
+        for step, size in enumerate([64 * KIB] * 160 + [MIB] * 10):
+            file.write(size, step * size, until=file.node.now + size / (64 * KIB))
+    assert longpole.diagnose(draft.save()).verdict == "healthy"
+
+
+def test_a_remedy_in_a_worker_shortens_the_wait_for_it(draft):
+    task = draft.main()
+    with task.spawn().open("/d/data", READ) as file:
+        for step in range(1000):
+            move(file, "read", KIB, step * KIB)
+            if step % 10 == 9:
+                compute(task.act({"Blocked": {"on": "Channel"}}, file.node.now), 5)
+    saving = {one.code: one.saving.value for one in longpole.diagnose(draft.save()).findings}
+    assert saving["small_reads"] == pytest.approx(1.5, rel=0.02)
+
+
+def test_a_job_that_waits_for_no_known_cause_is_not_called_healthy(draft):
+    task = draft.main()
+    with task.open("/d/data", WRITE) as file:
+        move(file, "write", MIB, 0)
+    task.act({"Blocked": {"on": "Channel"}}, 1000)
+    assert longpole.diagnose(draft.save()).verdict == "cannot_tell"
+
+
+def test_a_job_without_io_is_healthy(draft, tmp_path):
+    compute(draft.main(), 10)
+    result = longpole.diagnose(draft.save())
+    assert (result.verdict, result.together.value) == ("healthy", 0)
+    longpole.write_report(result, tmp_path / "page.html")
+
+
+@pytest.mark.parametrize(("servers", "saving"), [(1000, 0.72), (1, None)])
+def test_samples_say_whether_more_writers_help(tmp_path, servers, saving):
+    samples = Samples(tmp_path / "samples.csv").add(constant(10), (1, 2, 4, 8), servers, size=MIB)
+    result = longpole.diagnose(saved(tmp_path, jobs.one_rank_io)[0], storage=samples)
+    savings = {one.code: one.saving.value for one in result.findings}
+    assert (result.basis, savings.get("one_rank_io")) == (
+        "samples",
+        saving and pytest.approx(saving, rel=0.02),
+    )
+
+
+def test_samples_of_two_sizes_price_a_buffer(tmp_path):
+    samples = Samples(tmp_path / "samples.csv")
+    samples.add(constant(1), size=4 * KIB)
+    result = longpole.diagnose(
+        saved(tmp_path, jobs.small_writes)[0], storage=samples.add(constant(128), size=MIB)
+    )
+    assert (result.seconds, result.findings[0].saving.value) == pytest.approx((0.512, 0.256), rel=0.01)
+    assert "other_storage" in codes(result)
+
+
+def test_samples_of_one_size_do_not_hide_a_buffers_gain(tmp_path):
+    samples = Samples(tmp_path / "samples.csv").add(constant(2), size=4 * KIB)
+    result = longpole.diagnose(saved(tmp_path, jobs.small_writes)[0], storage=samples)
+    assert result.findings[0].saving.value == pytest.approx(1.0, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_mix_of_calls_gets_savings_within_its_running_time(draft, seed):
+    chance, ranks = random.Random(seed), draft.ranks(1 + seed % 3)
+    for step in range(12):
+        for rank in ranks[: 1 if seed % 4 == 1 else None]:
+            compute(rank, chance.choice([0, 5, 40]))
+            for _ in range(chance.choice([1, 6])):
+                op = chance.choice(["read", "write"])
+                with rank.open(f"/d/{op}{chance.randrange(2 + seed % 2 * 90)}") as file:
+                    size, stride = chance.choice([1, 4 * KIB, MIB]), chance.randrange(3)
+                    for index in range(chance.choice([1, 20])):
+                        move(file, op, size, index * stride * size + chance.choice([0] * 20 + [1 << 60]))
+                    file.call({"Sync": {"data_only": True}}, until=rank.now + chance.random())
+        jobs.barrier(ranks, step)
+    result = longpole.diagnose(draft.save())
+    for saving in (result.together, *(one.saving for one in (*result.findings, *result.minor))):
+        assert 0 <= saving.low <= saving.value <= saving.high <= result.seconds
+    json.dumps(result.to_dict(), allow_nan=False)
