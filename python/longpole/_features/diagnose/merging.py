@@ -53,9 +53,8 @@ def merged(
     seconds, files = calls.seconds[rows], calls.file[rows]
     is_hit = calls.is_from_memory[rows]
     stays = (2 * sums(files, is_hit) > np.bincount(files))[files] & ~is_hit
-    times = prices.scaled(sums(groups, seconds * ~stays), (counts, 1), (moved, sizes)) + sums(
-        groups, seconds * stays
-    )
+    times = prices.scaled(sums(groups, seconds * ~stays), (counts, 1), (moved, sizes))
+    times += sums(groups, seconds * stays)
     ops = calls.op[rows[first]]
     keepers = np.where(ops == Op.READ, rows[first], np.maximum.reduceat(rows, first))
     offsets = np.minimum.reduceat(calls.offset[rows], first)
@@ -83,12 +82,10 @@ def by_blocks(calls: Calls, prices: Prices, strided: bool) -> tuple[Calls, Integ
 
     A read fetches the holes too. A write cannot, so its block must be full.
     """
-    changed = []
+    changed, is_contended = [], calls.is_shared & calls.files_of(calls.op == Op.WRITE)
     for op in (Op.READ, Op.WRITE):
         rows, stretches, is_strided = scattered(calls, op)
-        kept = (is_strided == strided) & ~(calls.is_shared & calls.files_of(calls.op == Op.WRITE))[
-            calls.file[rows]
-        ]
+        kept = (is_strided == strided) & ~is_contended[calls.file[rows]]
         if not kept.any():
             continue
         rows, stretches = rows[kept], stretches[kept]

@@ -43,6 +43,8 @@ class Remedy:
     reduce: Callable[[Counters, Prices], Reduction | None] | None = None
     changes_requests: bool = True
     """If it changes only their times, then neither a model of storage nor a replay can try it."""
+    uses_prices: bool = True
+    """If not, one rewriting of a trace serves for both ends of the interval."""
 
 
 def reduced(log: Counters, part: int | slice, records: Integers, seconds: Floats | float) -> Floats:

@@ -65,6 +65,8 @@ class TraceSavings:
         clock = self._model if self._model and is_modelled else own_times
         before = self.seconds if is_modelled else self.traced_seconds
         usual = before - clock(mended, self.prices.usual)
+        if not (is_modelled or any(remedy.uses_prices for remedy in remedies)):
+            return saving(usual, usual, usual, self.seconds)
         hopeful = before - clock(self._apply(remedies, self.prices.hopeful), self.prices.hopeful)
         cautious = 0.0
         if usual >= LEAST_SHARE * before:

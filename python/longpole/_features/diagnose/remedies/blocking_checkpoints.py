@@ -55,4 +55,4 @@ def reduce(log: Counters, prices: Prices) -> Reduction | None:
     )
 
 
-REMEDY = Remedy("blocking_checkpoints", rewrite, reduce)
+REMEDY = Remedy("blocking_checkpoints", rewrite, reduce, uses_prices=False)

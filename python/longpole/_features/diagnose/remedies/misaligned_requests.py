@@ -55,4 +55,4 @@ def reduce(log: Counters, prices: Prices) -> Reduction | None:
     return Reduction(reduced(log, DATA, records, seconds), message, advice)
 
 
-REMEDY = Remedy("misaligned_requests", rewrite, reduce, changes_requests=False)
+REMEDY = Remedy("misaligned_requests", rewrite, reduce, changes_requests=False, uses_prices=False)

@@ -21,4 +21,4 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
     )
 
 
-REMEDY = Remedy("missing_files", rewrite)
+REMEDY = Remedy("missing_files", rewrite, uses_prices=False)

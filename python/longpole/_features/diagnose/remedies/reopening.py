@@ -51,4 +51,4 @@ def _message(opens: float, files: Integers, others: str, seconds: float) -> str:
     return f"{which}, with their {others}, took {format_value(seconds, 's')}."
 
 
-REMEDY = Remedy("reopening", rewrite, reduce)
+REMEDY = Remedy("reopening", rewrite, reduce, uses_prices=False)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from longpole._base.units import format_size
 from longpole._features.diagnose.calls import Calls, Op
 from longpole._features.diagnose.merging import FEWEST
 from longpole._features.diagnose.prices import Prices
@@ -16,7 +17,9 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
     rows = repeats(calls, Op.READ)
     if len(rows) < FEWEST:
         return None
-    message = f"{traced('read', calls, rows)}, for bytes that their task had read before."
+    reads = calls.rows_of(calls.files_of(rows))
+    distinct = format_size(calls.bytes[reads].sum(dtype=float) - calls.bytes[rows].sum(dtype=float))
+    message = f"{traced('read', calls, rows)}, for parts of {distinct} that their tasks had read before."
     return Rewrite(calls.without(rows), rows, message, _ADVICE)
 
 
@@ -28,4 +31,4 @@ def reduce(log: Counters, prices: Prices) -> Reduction | None:
     return Reduction(reduced(log, READ, records, log.seconds[READ, records] / times), message, _ADVICE)
 
 
-REMEDY = Remedy("repeated_reads", rewrite, reduce)
+REMEDY = Remedy("repeated_reads", rewrite, reduce, uses_prices=False)

@@ -28,4 +28,4 @@ def reduce(log: Counters, prices: Prices) -> Reduction | None:
     return Reduction(reduced(log, WRITE, records, log.seconds[WRITE, records] / times), message, _ADVICE)
 
 
-REMEDY = Remedy("repeated_writes", rewrite, reduce)
+REMEDY = Remedy("repeated_writes", rewrite, reduce, uses_prices=False)

@@ -53,4 +53,4 @@ def reduce(log: Counters, prices: Prices) -> Reduction | None:
     )
 
 
-REMEDY = Remedy("slow_target", rewrite, reduce, changes_requests=False)
+REMEDY = Remedy("slow_target", rewrite, reduce, changes_requests=False, uses_prices=False)

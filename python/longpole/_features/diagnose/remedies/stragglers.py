@@ -49,4 +49,4 @@ def reduce(log: Counters, prices: Prices) -> Reduction | None:
     )
 
 
-REMEDY = Remedy("stragglers", rewrite, reduce, changes_requests=False)
+REMEDY = Remedy("stragglers", rewrite, reduce, changes_requests=False, uses_prices=False)
