@@ -98,6 +98,14 @@ def test_reads_can_be_of_existing_files(cli, tmp_path):
     assert reads.offset.is_unique and reads.concurrency.max() > 1
 
 
+def test_a_climb_that_ran_out_of_data_asks_for_more(tmp_path):
+    (tmp_path / "input").write_bytes(b"x" * 12 * 4096)
+    options = {"size": "4k", "max_bytes": "1MiB", "duration": "5m", "out": tmp_path / "s.csv"}
+    reads = longpole.check(tmp_path, read_from=tmp_path / "input", **options).answers[1]
+    (advice,) = (one.advice for one in reads.warnings if one.code == "limit_not_reached")
+    assert reads.levels == (1,) and "more data to read" in advice
+
+
 def test_only_an_earlier_report_is_replaced_without_force(cli, tmp_path):
     quick = ("check", ".", "--max-bytes", "1MiB", "--concurrency", 2, *SMALL)
     cli(*quick, "--out", "first.csv")

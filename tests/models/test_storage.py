@@ -108,6 +108,12 @@ def test_a_level_of_two_rows_neither_hides_the_queue_nor_stops_the_answer(thin):
     assert group.quantiles["0.5"].value == approx(Storage(shared=2).truth(512), rel=0.15)
 
 
+def test_a_row_without_a_level_is_named_as_the_reason_for_no_queue(queueing, cli_json, tmp_path):
+    queueing.assign(concurrency=queueing.concurrency.mask(queueing.index == 5)).to_csv(tmp_path / "s.csv")
+    result = cli_json("predict", "s.csv", "--slowest-of", 8, "--replicates", 0)
+    assert "levels_not_joined" in [warning["code"] for warning in result["warnings"]]
+
+
 def test_a_file_without_rounds_leaves_the_others_theirs(queueing, tmp_path):
     queueing.assign(op="write").to_csv(tmp_path / "rounds.csv", index=False)
     queueing.assign(op="read").drop(columns="round").to_csv(tmp_path / "plain.csv", index=False)

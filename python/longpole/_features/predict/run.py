@@ -1,6 +1,6 @@
 """``predict``: how long a job waits for the slowest of N requests."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from longpole._models.groups import Grouping, as_tuple, only
 from longpole._models.matching import conversion
 from longpole._models.method import Method
 from longpole._models.predictor import QUANTILES, Predicted, Question
-from longpole._models.storage.levels import LABELS, by_kind, concurrency_column
+from longpole._models.storage.levels import CONCURRENCY, LABELS, by_kind, concurrency_column
 from longpole._models.storage.model import Members, StorageModel
 from longpole._models.summary import Prepared, merge_warnings, prepare
 
@@ -71,7 +71,8 @@ def predict(options: PredictOptions) -> Prediction:
     )
     # Maxima of rounds or of blocks, and levels that are asked for one by one, leave no levels to join.
     has_levels = concurrency_column(samples) not in (None, *labels)
-    if has_levels and not (options.independent or options.per_round or options.block_size):
+    joins = not (options.independent or options.per_round or options.block_size)
+    if has_levels and joins:
         models, skipped = storage_models(samples, method, as_tuple(options.group_by), across, family)
         groups = [on_the_storage(one, question, nodes) for one in models]
     elif nodes is not None:
@@ -92,10 +93,21 @@ def predict(options: PredictOptions) -> Prediction:
         settings=samples.settings,
         warnings=(
             *samples.warnings,
+            *(_unusable_levels(samples) if joins else ()),
             *skipped,
             *merge_warnings([(group.key, group.warnings) for group in groups]),
         ),
     )
+
+
+def _unusable_levels(samples: Samples) -> Iterator[Caveat]:
+    name = next((kind for kind in samples.kinds if kind.lower() in CONCURRENCY), None)
+    if name and not concurrency_column(samples):
+        yield Caveat(
+            "levels_not_joined",
+            f'some rows have no count in column "{name}", so the answers leave out all queueing.',
+            "Fill in those rows, or remove them.",
+        )
 
 
 def _independent(

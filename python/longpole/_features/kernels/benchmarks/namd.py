@@ -74,10 +74,8 @@ class Namd(Benchmark):
         return case.settings["build"] == "mpi"
 
     def recipe(self, case: Case) -> Recipe:
-        molecules, steps = (
-            water.edge_for(case) ** 3,
-            case.number("steps") // _STEPS_PER_CYCLE * _STEPS_PER_CYCLE,
-        )
+        molecules = water.edge_for(case) ** 3
+        steps = case.number("steps") // _STEPS_PER_CYCLE * _STEPS_PER_CYCLE
         inputs = {
             "water.namd": _CONFIGURATION.format(
                 length=f"{water.edge_for(case) * water.LIQUID_SPACING:.3f}", steps=steps
