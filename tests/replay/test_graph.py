@@ -87,7 +87,7 @@ def test_a_barrier_is_one_dependency_however_many_meet(draft, waits):
         rank.until(rank.id).meet(0, 300)
     shown = longpole.show(draft.save())
     assert (shown.dependencies, shown.waited_for) == (1, "rank299")
-    assert waits(draft.folder)["rank7"] == [("300 nodes", "mpi")]
+    assert waits(draft.folder)["rank7"] == [("300 tasks", "mpi")]
 
 
 def test_the_critical_path_follows_whoever_came_last(draft):

@@ -243,5 +243,5 @@ def test_the_command_prints_the_replay_beside_the_original(cli, draft, place, tm
     [{"mode": "fast"}, {"compute": "nap"}, {"compute_scale": float("nan")}, {"repeat": 0}, {"timeout": 0}],
 )
 def test_a_bad_option_is_named(draft, place, options):
-    with pytest.raises(longpole.InputError, match="--" + next(iter(options)).replace("_", "-")):
+    with pytest.raises(longpole.InputError, match=f"`{next(iter(options))}`"):
         longpole.replay(draft.folder, place, **options)
