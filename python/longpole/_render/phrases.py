@@ -40,7 +40,8 @@ def percent(share: float) -> str:
 
 
 def percent_with_interval(share: Estimate) -> str:
-    return f"{percent(share.value)} ({ends(share, percent)})"
+    value, interval = percent(share.value), ends(share, percent)
+    return value if interval == f"{value} to {value}" else f"{value} ({interval})"
 
 
 def tail_weight(one_in: int, medians: float) -> str:

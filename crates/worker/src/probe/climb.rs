@@ -17,7 +17,7 @@ const LARGEST_STEP: usize = 4;
 /// A level is worth reaching only if so many rounds of it fit into this part of what is left.
 const LEAST_ROUNDS: f64 = 5.0;
 const MOST_OF_THE_REST: f64 = 0.85;
-/// With fewer lone requests there is no model.
+/// With fewer lone requests there is no model, so they come first.
 const LEAST_LONE_ROUNDS: u64 = 6;
 /// A level is judged by the quicker of two rounds, unless the first has cost this much of the share.
 const COSTLY: f64 = 0.03;
@@ -106,12 +106,7 @@ impl<'a> Climbs<'a> {
         let lowest = climbing.min_by_key(|level| (level.concurrency, level.rounds));
         let waiting = self.0.iter().flat_map(|climb| &climb.sampled).filter(|level| level.weight > 0.0);
         let most_owed = || waiting.min_by(|a, b| (a.cost / a.weight).total_cmp(&(b.cost / b.weight)));
-        let lone = self.0.iter().filter_map(|climb| climb.sampled.first());
-        let too_few = || {
-            lone.filter(|level| level.weight > 0.0 && level.rounds < LEAST_LONE_ROUNDS)
-                .min_by_key(|level| level.rounds)
-        };
-        lowest.or_else(too_few).or_else(most_owed).map(|level| level.step)
+        lowest.or_else(most_owed).map(|level| level.step)
     }
 
     /// A round of `step` took `round`, and with its set-up `whole`. The run has `time_left`.
@@ -124,7 +119,12 @@ impl<'a> Climbs<'a> {
         level.cost += f64::max(round as f64 / climb.time, bytes / climb.plan.bytes as f64);
         climb.time_used += whole as f64;
         climb.bytes_used += bytes;
-        if climb.is_climbing && (level.rounds > 1 || level.cost > COSTLY) {
+        let is_judged = if index == 0 {
+            level.rounds >= LEAST_LONE_ROUNDS
+        } else {
+            level.rounds > 1 || level.cost > COSTLY
+        };
+        if climb.is_climbing && is_judged {
             match climb.next_level(time_left as f64) {
                 Some(next) => climb.sampled.push(Sampled::new(next.step, next.concurrency, 1.0)),
                 None => climb.level_off(),
@@ -293,12 +293,25 @@ mod tests {
     }
 
     #[test]
+    fn the_lone_requests_come_before_any_higher_level() {
+        let level = |step| Level { concurrency: step, step, one_host: None };
+        let plan =
+            [Levels { levels: vec![level(1), level(4)], goal: 4, request_bytes: 1, fills: true, bytes: 999 }];
+        let mut climbs = Climbs::new(&plan, 60 * SECOND);
+        for _ in 0..LEAST_LONE_ROUNDS {
+            assert_eq!(climbs.next_step(), Some(1));
+            climbs.note(1, MILLI, MILLI, 60 * SECOND);
+        }
+        assert_eq!(climbs.next_step(), Some(4));
+    }
+
+    #[test]
     fn no_level_follows_a_round_of_over_two_seconds() {
         let level = |step| Level { concurrency: step, step, one_host: None };
         let plan =
             [Levels { levels: vec![level(1), level(4)], goal: 4, request_bytes: 1, fills: true, bytes: 999 }];
         let mut climbs = Climbs::new(&plan, 3600 * SECOND);
-        for round in [SECOND, 3 * SECOND, SECOND] {
+        for round in [1, 3, 1, 1, 1, 1, 1].map(|seconds| seconds * SECOND) {
             climbs.note(1, round, round, 3600 * SECOND);
             assert_eq!(climbs.next_step(), Some(1));
         }

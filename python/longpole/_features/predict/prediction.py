@@ -68,7 +68,7 @@ def on_the_storage(model: StorageModel, question: Question, nodes: int | None) -
         nodes=hosts,
         levels=tuple(level.count for level in model.levels),
         saturation=explanation.saturations(model, size if isinstance(size, int) else None),
-        shares=explanation.shares(model, question.requests, hosts),
+        shares=None if question.stragglers else explanation.shares(model, question.requests, hosts),
         tail=explanation.tail(model),
         self_test=slowest.self_test,
         warnings=(*merge_warnings(of_tails), *_left_open(model, question.requests, hosts)),
