@@ -10,6 +10,7 @@ from pathlib import Path
 
 import longpole
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from benchmarks.timing import LONGPOLE, Row, command_seconds, peak_megabytes, ratio, seconds
@@ -74,6 +75,17 @@ def whole_fit(folder: Path) -> Iterator[Row]:
     yield "  its time for ten times the rows", growth, "at most 13×"
 
 
+def blame(folder: Path) -> Iterator[Row]:
+    rows = np.arange(2_500_000)
+    targets = (rows + rows // 64) % 64
+    seconds = draw(SPLICES["Pareto 2.5"], len(rows), 1) * np.where(targets == 14, 2, 1)
+    columns = {"timestamp": 1.7e9 + rows / 1000, "host": rows % 16, "target": targets, "seconds": seconds}
+    pd.DataFrame(columns).to_csv(path := folder / "targets.csv", index=False, float_format="%.6f")
+    peer, ours = (command_seconds([LONGPOLE, command, path, "--json"]) for command in ("fit", "blame"))
+    what = "blame of 2.5 million rows from 16 hosts to 64 targets, one slow: its time over fit's"
+    yield what, f"{ours / peer:.1f}× ({ours:.1f} s against {peer:.1f} s)", "at most 2×"
+
+
 def run() -> Iterator[Row]:
     warnings.filterwarnings("ignore", module="scipy")
     with tempfile.TemporaryDirectory() as folder:
@@ -81,3 +93,4 @@ def run() -> Iterator[Row]:
         yield from gev()
         yield from power_law(Path(folder))
         yield from whole_fit(Path(folder))
+        yield from blame(Path(folder))

@@ -154,6 +154,28 @@ fn binomial_sf(allowed: u64, trials: u64, chance: f64) -> f64 {
     longpole_stats::numeric::special::binomial_sf(allowed, trials, chance)
 }
 
+type Codes<'py> = PyReadonlyArray1<'py, isize>;
+
+fn within_strata<'py>(
+    statistic: fn(&[f64], &[isize], usize) -> Vec<f64>,
+    values: PyReadonlyArray1<'py, f64>,
+    codes: Codes<'py>,
+    count: usize,
+) -> PyResult<Array<'py>> {
+    let (py, values, codes) = (values.py(), values.as_slice()?, codes.as_slice()?);
+    Ok(PyArray1::from_vec(py, in_parallel(py, || statistic(values, codes, count))?))
+}
+
+#[pyfunction]
+fn medians<'py>(values: PyReadonlyArray1<'py, f64>, codes: Codes<'py>, count: usize) -> PyResult<Array<'py>> {
+    within_strata(data::strata::medians, values, codes, count)
+}
+
+#[pyfunction]
+fn levels<'py>(values: PyReadonlyArray1<'py, f64>, codes: Codes<'py>, count: usize) -> PyResult<Array<'py>> {
+    within_strata(data::strata::levels, values, codes, count)
+}
+
 #[pyfunction]
 fn student_sf(t: f64, freedom: f64) -> f64 {
     inference::comparison::student_sf(t, freedom)
@@ -174,6 +196,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(estimate, module)?)?;
     module.add_function(wrap_pyfunction!(evaluate, module)?)?;
     module.add_function(wrap_pyfunction!(evaluate_curve, module)?)?;
+    module.add_function(wrap_pyfunction!(medians, module)?)?;
+    module.add_function(wrap_pyfunction!(levels, module)?)?;
     module.add_function(wrap_pyfunction!(student_sf, module)?)?;
     module.add_function(wrap_pyfunction!(student_isf, module)?)?;
     module.add_function(wrap_pyfunction!(binomial_sf, module)?)

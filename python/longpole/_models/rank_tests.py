@@ -1,7 +1,8 @@
 """Tests that use only counts or the order of the values, so that no straggler can sway them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,17 +64,47 @@ def mann_whitney_above(own: Floats, others: Floats) -> float:
     return min(math.exp(min(log_bound, 0)), _normal_sf(z) if k > 1 else 1)
 
 
-def van_elteren(levels: Floats, members: Codes, strata: Codes, count: int, inflation: float) -> Floats:
+def renumbered(codes: Codes) -> Codes:
+    """From zero up without gaps, in the same order. Counting is quicker than sorting, if there is room."""
+    if codes.max(initial=0) > 4 * len(codes):
+        return np.unique(codes, return_inverse=True)[1]
+    occurs = np.bincount(codes) > 0
+    return codes if occurs.all() else (np.cumsum(occurs) - 1)[codes]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Each combination of a member and a stratum that occurs, and its number of rows."""
+
+    members: Codes
+    strata: Codes
+    sizes: Codes
+
+    @classmethod
+    def of(cls, members: Codes, strata: Codes) -> "Cells":
+        count = int(members.max()) + 1
+        codes, sizes = np.unique(strata * count + members, return_counts=True)
+        return cls(codes % count, codes // count, sizes)
+
+    def without(self, members: Collection[int]) -> "Cells":
+        kept = np.isin(self.members, list(members), invert=True)
+        return Cells(self.members[kept], self.strata[kept], self.sizes[kept])
+
+
+def van_elteren(
+    levels: Floats, members: Codes, strata: Codes, cells: Cells, count: int, inflation: float
+) -> Floats:
     """For each of ``count`` members, the one-sided p of Wilcoxon's test within each stratum, summed.
 
     ``levels`` are the ranks within strata, between zero and one (van Elteren, 1960).
     """
-    sizes = np.bincount(strata)
-    _, cell, in_cell = np.unique(strata * count + members, return_inverse=True, return_counts=True)
-    spread = np.bincount(strata, (levels - 0.5) ** 2) / np.maximum(sizes * (sizes - 1.0), 1)
-    variance = np.bincount(members, spread[strata] * (sizes[strata] - in_cell[cell]), count)
+    sizes, centred = np.bincount(cells.strata, cells.sizes), levels - 0.5
+    spread = np.bincount(strata, centred**2) / np.maximum(sizes * (sizes - 1.0), 1)
+    of_cells = spread[cells.strata] * (sizes[cells.strata] - cells.sizes) * cells.sizes
     with np.errstate(divide="ignore", invalid="ignore"):
-        z = np.bincount(members, levels - 0.5, count) / np.sqrt(variance * inflation)
+        z = np.bincount(members, centred, count) / np.sqrt(
+            np.bincount(cells.members, of_cells, count) * inflation
+        )
     return np.array([_normal_sf(score) if math.isfinite(score) else 1.0 for score in z])
 
 

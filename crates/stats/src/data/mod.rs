@@ -6,6 +6,7 @@ mod dependence;
 mod drift;
 mod modes;
 mod moments;
+pub mod strata;
 mod summary;
 
 pub use bootstrap::{Bootstrap, Estimate, Resampler, multinomial};

@@ -11,7 +11,7 @@ from longpole._base.samples import Floats
 from longpole._features.blame import strata
 from longpole._features.blame.result import RankedMember
 from longpole._features.blame.slowdown import GroupedSamples, PeerBaseline
-from longpole._models.rank_tests import Codes, van_elteren
+from longpole._models.rank_tests import Cells, Codes, van_elteren
 from longpole._models.summary import correlation_time
 
 STATISTICS = {"median": 0.5, "p90": 0.9, "p99": 0.99, "p99.9": 0.999}
@@ -30,7 +30,7 @@ def judge(
     for _ in range(MAX_PASSES):
         comparison = _Comparison(grouped, {*findings, *fast}, tests)
         found = dict(comparison.findings(alpha, min_slowdown))
-        if not found or len(findings | found) + len(fast) >= len(np.unique(grouped.members)):
+        if not found or len(findings | found) + len(fast) >= np.count_nonzero(grouped.sizes):
             break
         findings |= found
     else:
@@ -46,14 +46,14 @@ def judge(
 
 def _unusually_fast(grouped: GroupedSamples, factor: float) -> set[int]:
     """A minority that is faster, as a flash pool is, must not make suspects of everyone else."""
-    ratios = strata.relative(grouped.values, grouped.strata, np.ones(len(grouped.values), bool))
-    medians = strata.medians(np.nan_to_num(ratios, nan=1.0), grouped.members, 0)
+    ratios = np.where(np.isnan(grouped.ratios), 1.0, grouped.ratios)
+    medians = strata.medians(ratios, grouped.members, 0)
     typical = np.nanquantile(medians, 0.5, method="lower")
     fast = medians * factor < typical
     # Where few share a stratum, a straggler's peers look fast beside it, and it would be left with none.
-    rest = ~fast[grouped.members]
-    members = grouped.members[rest]
-    stranded = np.setdiff1d(members, members[strata.has_peers(members, grouped.strata[rest])])
+    rest = ~fast[grouped.cells.members]
+    members = grouped.cells.members[rest]
+    stranded = np.setdiff1d(members, members[strata.has_peers(members, grouped.cells.strata[rest])])
     return set() if len(stranded) else set(np.flatnonzero(fast).tolist())
 
 
@@ -62,15 +62,22 @@ class _Comparison:
 
     def __init__(self, grouped: GroupedSamples, aside: set[int], tests: int) -> None:
         self._grouped, self._aside, self._tests = grouped, aside, tests
-        healthy = ~np.isin(grouped.members, list(aside))
+        healthy = strata.rows_where(grouped.without(aside))
         members, layers = grouped.members[healthy], grouped.strata[healthy]
         levels = strata.levels(grouped.values[healthy], layers)
+        cells = grouped.cells.without(aside)
         self._correlation_time = _correlation_time(levels, members)
         self.baseline = PeerBaseline(grouped, aside, self._correlation_time)
+
+        def above(level: float) -> NDArray[np.bool_]:
+            slow = np.zeros(len(grouped.values), bool)
+            slow[healthy] = levels > level
+            return slow
+
         self._p_values = {
-            name: van_elteren(levels, members, layers, len(grouped.rows_of), self._correlation_time)
+            name: van_elteren(levels, members, layers, cells, len(grouped.sizes), self._correlation_time)
             if level == 0.5
-            else share_test(levels > level, members, layers, len(grouped.rows_of), self._correlation_time)
+            else share_test(above(level), grouped, cells, self._correlation_time)
             for name, level in STATISTICS.items()
         }
 
@@ -86,8 +93,9 @@ class _Comparison:
 
     def _fair_baseline(self, member: int) -> PeerBaseline:
         """A member that fills much of its strata would drag their medians along, and look less slow."""
-        own = self._grouped.strata[self._grouped.rows_of[member]]
-        if len(own) < 0.1 * np.bincount(self._grouped.strata)[np.unique(own)].sum():
+        cells = self._grouped.cells
+        shared = np.isin(cells.strata, cells.strata[cells.members == member])
+        if self._grouped.sizes[member] < 0.1 * cells.sizes[shared].sum():
             return self.baseline
         return PeerBaseline(self._grouped, {*self._aside, member}, self._correlation_time)
 
@@ -114,13 +122,15 @@ class _Comparison:
 
 
 def share_test(
-    slow: NDArray[np.bool_], members: Codes, layers: Codes, count: int, correlation_time: float = 1
+    slow: NDArray[np.bool_], grouped: GroupedSamples, cells: Cells, correlation_time: float = 1
 ) -> Floats:
     """Whether a member holds more than its share of the slow requests, by the binomial distribution."""
-    rate = np.bincount(layers, slow) / np.maximum(np.bincount(layers), 1)
-    shares = np.bincount(members, rate[layers], count) / max(slow.sum(), 1)
-    bursts = np.maximum(_peers_burst_size(slow, members, count), correlation_time)
-    held, totals = np.bincount(members, slow, count) / bursts, np.ceil(slow.sum() / bursts)
+    (rows, places), count = grouped.by_member(slow), len(grouped.sizes)
+    owners, sizes = grouped.members[rows], np.bincount(cells.strata, cells.sizes)
+    rate = np.bincount(grouped.strata[rows], minlength=len(sizes)) / np.maximum(sizes, 1)
+    shares = np.bincount(cells.members, rate[cells.strata] * cells.sizes, count) / max(len(rows), 1)
+    bursts = np.maximum(_peers_burst_size(owners, places, count), correlation_time)
+    held, totals = np.bincount(owners, minlength=count) / bursts, np.ceil(len(rows) / bursts)
     return np.array(
         [
             _native.binomial_sf(int(own) - 1, int(total), min(share, 1.0)) if own >= 1 else 1.0
@@ -131,27 +141,27 @@ def share_test(
 
 def take_turns(members: Codes) -> bool:
     """Whether the members were measured side by side, and not one after another."""
-    return bool(strata.has_peers(members, strata.stretches(members)).mean() > 0.5)
+    return _share_stretches(members, strata.stretches(members))
+
+
+def _share_stretches(members: Codes, stretch: Codes) -> bool:
+    firsts = np.searchsorted(stretch, np.arange(stretch[-1] + 1))
+    is_shared = np.minimum.reduceat(members, firsts) != np.maximum.reduceat(members, firsts)
+    return bool(np.diff(firsts, append=len(members))[is_shared].sum() > len(members) / 2)
 
 
 def _correlation_time(levels: Floats, members: Codes) -> float:
     """How many consecutive requests of a typical member are worth one."""
-    if take_turns(members):
-        # What all members share in time cancels out.
-        stretch = strata.stretches(members)
-        levels = levels - (np.bincount(stretch, levels) / np.bincount(stretch))[stretch]
-    present = np.unique(members)
-    times = [
-        correlation_time(levels[members == member]) for member in present[:: math.ceil(len(present) / 9)]
-    ]
+    stretch, present = strata.stretches(members), np.flatnonzero(np.bincount(members))
+    # What all members share in time cancels out.
+    shared = np.bincount(stretch, levels) / np.bincount(stretch) * _share_stretches(members, stretch)
+    rows = (np.flatnonzero(members == member) for member in present[:: math.ceil(len(present) / 9)])
+    times = [correlation_time(levels[own] - shared[stretch[own]]) for own in rows]
     return sorted(times)[(len(times) - 1) // 2]
 
 
-def _peers_burst_size(slow: NDArray[np.bool_], members: Codes, count: int) -> Floats:
+def _peers_burst_size(owners: Codes, places: Codes, count: int) -> Floats:
     """For each member, the size of the burst that a slow request of another member typically belongs to."""
-    order = np.argsort(members, kind="stable")
-    places = np.flatnonzero(slow[order])
-    owners = members[order][places]
     firsts = np.flatnonzero((np.diff(places, prepend=-2) > 1) | (np.diff(owners, prepend=-1) != 0))
     sizes = np.diff(firsts, append=len(places))
     requests, squares = (np.bincount(owners[firsts], sizes**power, count) for power in (1, 2))

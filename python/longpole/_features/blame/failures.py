@@ -22,7 +22,7 @@ def failing(grouped: GroupedSamples, alpha: float, min_slowdown: float) -> Itera
     """Every member's place. ``grouped`` comes from ``as_values``."""
     failed, count = grouped.values > 1, len(grouped.rows_of)
     own, sizes = np.bincount(grouped.members, failed, count), np.bincount(grouped.members, minlength=count)
-    p_values = share_test(failed, grouped.members, grouped.strata, count)
+    p_values = share_test(failed, grouped, grouped.cells)
     answers = (own < sizes)[grouped.members]
 
     def peers(member: int) -> NDArray[np.bool_]:

@@ -38,7 +38,8 @@ class Rival:
     def _cells(self) -> Codes:
         shared = self.codes
         if self.name == TIME:  # rows with the same moment stay together
-            shared = strata.stretches(self.grouped.members)[np.searchsorted(self.codes, self.codes)]
+            is_new = np.diff(self.codes, prepend=-1) > 0
+            shared = np.maximum.accumulate(strata.stretches(self.grouped.members) * is_new)
         return strata.combined([self.grouped.strata, shared], len(shared))
 
     @cached_property
@@ -58,7 +59,11 @@ class Rival:
 
     def is_allowed_for(self) -> bool:
         """Whether the grouping has compared only rows that share it."""
-        return self.name != TIME and self._cells.max() + 1 == len(np.unique(self.grouped.strata))
+        if self.name == TIME:
+            return False
+        some_code = np.zeros(self.grouped.strata.max() + 1, np.intp)
+        some_code[self.grouped.strata] = self.codes
+        return np.array_equal(some_code[self.grouped.strata], self.codes)
 
     def beside_peers(self, member: int, level: float) -> tuple[Estimate, bool]:
         """The slowdown where the rival is the same, and whether most healthy rows took part in that."""
@@ -67,8 +72,8 @@ class Rival:
         rows = rows[np.isfinite(self._ratios[rows])]
         if not len(rows):
             return Estimate(math.nan, None, None), False
-        peers = self._ratios[self.healthy & np.isin(self._cells, self._cells[rows])]
-        alike = self.healthy & np.isin(self.grouped.strata, self.grouped.strata[rows])
+        peers = self._ratios[self.healthy & _shared_with(self._cells, rows)]
+        alike = self.healthy & _shared_with(self.grouped.strata, rows)
         is_whole = 2 * len(peers) >= alike.sum() and 2 * len(rows) >= len(self.grouped.rows_of[member])
         base = float(np.quantile(peers, level, method="lower")) or math.nan
         return ratio_to(np.sort(self._ratios[rows]), base, len(peers), level), bool(is_whole)
@@ -93,8 +98,12 @@ class Rival:
         return mann_whitney_above(own, np.sort(scores[np.unique(self._units[self.healthy])]))
 
 
+def _shared_with(codes: Codes, rows: Codes) -> NDArray[np.bool_]:
+    return (np.bincount(codes[rows], minlength=codes.max() + 1) > 0)[codes]
+
+
 def rivals_of(grouped: GroupedSamples, columns: Mapping[str, Codes], suspects: Set[int]) -> Iterator[Rival]:
-    healthy = ~np.isin(grouped.members, list(suspects))
+    healthy = grouped.without(suspects)
     for name, codes in columns.items():
         rival = Rival(name, grouped, codes[grouped.rows], healthy)
         if np.ptp(rival.codes) and not rival.is_allowed_for():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,8 @@ FILES, DIRECTORIES = ("path", "file", "filename", "file_name"), ("directory", "f
 _GOLDEN_RATIO = (5**0.5 + 1) / 2
 MAP_ROWS, MAP_COLUMNS, MAP_STRETCHES = 40, 32, 24
 """Few enough for each to have its label."""
+MAP_SAMPLES = 250_000
+"""A heat map of far more requests is drawn from so many."""
 
 
 def meaning_of(column: str) -> str | None:
@@ -34,7 +37,10 @@ class Rows:
 
     def __init__(self, samples: Samples) -> None:
         self._samples = samples
-        self._order = slice(None) if samples.starts is None else np.argsort(samples.starts, kind="stable")
+        starts = samples.starts
+        is_sorted = starts is None or (starts[1:] >= starts[:-1]).all()
+        self._order = slice(None) if starts is None or is_sorted else np.argsort(starts, kind="stable")
+        self._codes = cache(self._codes_of)
         self._values = samples.values[self._order]
         summary = summarise(self._values)
         self.coarse_step = summary.coarse_step if summary else None
@@ -43,7 +49,7 @@ class Rows:
             offsets = np.arange(len(self._values)) * _GOLDEN_RATIO % 1 - 0.5
             self._values = np.abs(self._values + self.coarse_step * offsets)
 
-    def _codes(self, label: str) -> Codes:
+    def _codes_of(self, label: str) -> Codes:
         return self._samples.labels[label].codes[self._order].astype(np.intp)
 
     def _names(self, label: str) -> tuple[str, ...]:
@@ -67,22 +73,23 @@ class Rows:
 
         The second value says whether they are.
         """
-        known = np.flatnonzero(~self._named(factor, NO_ONE))
-        if not len(known):
+        is_known = ~self._named(factor, NO_ONE)
+        if not is_known.any():
             return None, True
+        known = strata.rows_where(is_known)
         members, like = self._codes(factor)[known], self._like(factor)[known]
         others = [name for name in FACTORS if name in self._samples.labels and name != factor]
         layers = strata.combined([like, *(self._codes(name)[known] for name in others)], len(members))
-        comparable = strata.has_peers(members, like)
-        lost = comparable & ~np.isin(members, members[strata.has_peers(members, layers)])
-        are_crossed = bool(lost.sum() <= comparable.sum() / 10)
-        layers = layers if are_crossed else like
-        usable = strata.has_peers(members, layers)
-        if not usable.any():
+        comparable, crossed = strata.has_peers(members, like), strata.has_peers(members, layers)
+        is_lost = np.bincount(members[strata.rows_where(crossed)], minlength=members.max() + 1) == 0
+        are_crossed = bool((comparable & is_lost[members]).sum() <= comparable.sum() / 10)
+        layers, is_usable = (layers, crossed) if are_crossed else (like, comparable)
+        if not is_usable.any():
             return None, are_crossed
-        rows = known[usable]
+        usable = strata.rows_where(is_usable)
+        rows = np.flatnonzero(is_known)[usable]
         grouped = GroupedSamples(
-            factor, self._names(factor), self._values[rows], members[usable], layers[usable], rows
+            factor, self._names(factor), self._values[known][usable], members[usable], layers[usable], rows
         )
         return grouped, are_crossed
 
@@ -106,14 +113,19 @@ class Rows:
 
     def heat_maps(self, factors: Sequence[str], ranking: Sequence[RankedMember]) -> Iterator[HeatMap]:
         """Targets against hosts if both vary, and each against time."""
-        ratios = strata.relative(self._values, self._like(factors[0]), np.ones(len(self._values), bool))
+        count = len(self._values)
+        # Evenly through the run, but with no stride that could fall into step with the targets' turns.
+        spread = np.arange(MAP_SAMPLES) + np.arange(MAP_SAMPLES) * _GOLDEN_RATIO % 1
+        drawn = slice(None) if count < 2 * MAP_SAMPLES else (spread * (count / MAP_SAMPLES)).astype(np.intp)
+        values = self._values[drawn]
+        ratios = strata.relative(values, self._like(factors[0])[drawn], np.ones(len(values), bool))
         worst_first = {factor: [one.name for one in ranking if one.by == factor] for factor in factors}
 
         def positions(factor: str, most: int) -> tuple[Codes, tuple[str, ...]]:
             shown = sorted(worst_first[factor][:most], key=_naturally)
             place: Mapping[str, int] = {name: index for index, name in enumerate(shown)}
             return np.array([place.get(name, -1) for name in self._names(factor)])[
-                self._codes(factor)
+                self._codes(factor)[drawn]
             ], tuple(shown)
 
         if len(factors) == 2:

@@ -125,7 +125,7 @@ def blame_samples(samples: Samples, method: Method, criteria: Criteria = _USUAL)
 def _by_speed(
     rows: Rows, groupings: Sequence[GroupedSamples], alpha: float, min_slowdown: float
 ) -> Iterator[RankedMember]:
-    tests = len(STATISTICS) * sum(len(np.unique(grouped.members)) for grouped in groupings)
+    tests = len(STATISTICS) * sum(int(np.count_nonzero(grouped.sizes)) for grouped in groupings)
     for grouped in groupings:
         suspects, others = judge(grouped, alpha, min_slowdown, tests)
         yield from _examined(rows, grouped, [*suspects, *others], alpha, min_slowdown)

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from longpole._base.runs import TargetScore
 from longpole._base.samples import Samples
 from longpole._features.blame import strata
@@ -39,8 +37,7 @@ def ranked_targets(grouped: GroupedSamples) -> list[RankedMember]:
 def target_scores(samples: Samples) -> tuple[TargetScore, ...]:
     if not (grouped := by_target(past_the_cache(samples))):
         return ()
-    ratios = strata.relative(grouped.values, grouped.strata, np.ones(len(grouped.values), bool))
-    medians = strata.medians(ratios, grouped.members, len(grouped.names))
+    medians = strata.medians(grouped.ratios, grouped.members, len(grouped.names))
     ranked = {one.name: one for one in ranked_targets(grouped)}
     return tuple(
         TargetScore(name, median, one.slowdown, one.p_value)
