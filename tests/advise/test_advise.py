@@ -123,3 +123,17 @@ def test_the_command_keeps_its_contract_and_prints_what_to_type(cli, cli_json, t
     assert slow == sorted(slow)
     assert (candidates[0]["stripe_count"], candidates[0]["stripe_size"]) == (8, MIB // 8)
     assert "lfs setstripe -c 8 -S 128K DIR" in cli("advise", "sweep.csv", "--bytes", "1MiB").stdout
+
+
+def test_a_best_size_that_is_only_the_largest_measured_is_called_so():
+    for total, is_edge in (("1GiB", True), ("1MiB", False)):
+        warnings = longpole.advise(sweep(FAST_AND_JITTERY), total).warnings
+        assert ("edge_of_sweep" in {one.code for one in warnings}) == is_edge
+
+
+def test_a_progressive_layout_keeps_small_files_on_few_targets():
+    advice = longpole.advise(sweep(SLOW_AND_STEADY), "1GiB")
+    assert (
+        advice.progressive_command == "lfs setstripe -E 1M -c 1 -S 1M -E 4M -c 4 -S 1M -E eof -c 8 -S 1M DIR"
+    )
+    assert longpole.advise(sweep(FAST_AND_JITTERY), "1MiB").progressive_command is None

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from longpole._features.probe.layouts import client
+from longpole._features.probe.layouts import lustre
 from longpole._features.probe.layouts.tools import Tools
 from longpole._process.signals import StopSignal
 from probe.sample_files import header, out, rows  # noqa: F401
@@ -71,7 +71,7 @@ def site(install, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LONGPOLE_LAYOUTS", "lustre")
     monkeypatch.setenv("LFS_SITE", str(site.file))
     program = shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("stand_in_lfs.py"))])
-    monkeypatch.setattr(client, "SYSFS", site.sysfs)
+    monkeypatch.setattr(lustre, "SYSFS", site.sysfs)
     install("getent", "echo '10.0.0.3  oss3.example.org oss3'")
     install("lfs", f'exec {program} "$@"')
     return site

@@ -15,6 +15,8 @@ from pathlib import Path
 SITE_FILE = Path(os.environ["LFS_SITE"])
 SITE = json.loads(SITE_FILE.read_text())
 OSTS = {int(index): state for index, state in SITE["osts"].items()}
+VERSION = SITE.get("version", "2.15.4")
+USUAL_SIZE = 2**20 if VERSION < "2.16" else 2**22
 
 
 def uuid(index):
@@ -30,8 +32,11 @@ def record_of(path):
 
 
 def layout_of(path):
-    records = (record_of(each) for each in (path, *path.parents))
-    return next((json.loads(record.read_text()) for record in records if record.exists()), SITE["default"])
+    for depth, record in enumerate(map(record_of, (path, *path.parents))):
+        if record.exists():
+            # Before 2.16 a subdirectory does not inherit a list of OSTs (LU-17703).
+            return json.loads(record.read_text()) | ({"osts": []} if depth > 1 and VERSION < "2.16" else {})
+    return SITE["default"]
 
 
 def osts(_options, _path):
@@ -58,7 +63,7 @@ def df(options, path):
 
 
 def setstripe(options, path):
-    count, size = int(options["-c"]), int(options.get("-S", 2**20))
+    count, size = int(options["-c"]), int(options.get("-S", USUAL_SIZE))
     listed = [int(index) for index in options["-o"].split(",")] if "-o" in options else []
     if size % 2**16 or (listed and len(listed) != count) or set(listed) & set(SITE.get("refused", ())):
         return f"lfs setstripe: setstripe error for '{path}': Invalid argument"
@@ -108,7 +113,7 @@ def main(command, *arguments):
     if command == SITE.get("hangs"):
         time.sleep(600)
     if command == "--version":
-        return print("lfs 2.15.4")
+        return print(f"lfs {VERSION}")
     options, [name] = getopt.getopt(arguments, "c:S:o:p:d", ["lazy", "pool="])
     path = Path(name)
     if not (path.parent if command == "setstripe" else path).exists():

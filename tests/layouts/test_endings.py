@@ -34,7 +34,7 @@ def test_a_signal_ends_the_wait_for_lfs(site, place, out):
 def test_a_killed_run_is_cleaned_up_by_its_worker_or_by_the_next_run(site, cli, place, out, worker_too):
     argv = command(place, out, "--osts=0,1", "--duration=2m", "--interval=5ms")
     with subprocess.Popen(argv) as probe:
-        wait_until(lambda: list(place.glob("*/*/*/data-*")), "the first file")
+        wait_until(lambda: list(place.glob("*/*/data-*")), "the first file")
         if worker_too:
             worker = int(next(place.iterdir()).name.split(".")[-2])
             os.kill(probe.pid, signal.SIGSTOP)

@@ -11,6 +11,7 @@ PUBLISHED = {
     "four-stripes": [Extent(4, MIB, (6, 1, 19, 15))],
     "dom-uninstantiated": [ON_MDT, Extent(-1, 4 * MIB, start=MIB)],
     "dom-written": [ON_MDT, Extent(2, 4 * MIB, (0, 1), start=MIB)],
+    "self-extending": [Extent(1, 4 * MIB, (1,), end=1024 * MIB), Extent(2, 4 * MIB, start=1024 * MIB)],
     "mirrored-pools": [
         Extent(2, 4 * MIB, (1, 0), "flash"),
         Extent(6, 4 * MIB, (3, 4, 5, 6, 7, 2), "archive"),
@@ -65,10 +66,10 @@ def test_mirrors_are_told_from_later_components_in_the_description(reference):
 
 def test_a_progressive_layout_has_one_stripe_count_only_within_its_first_component():
     striping = lustre.parse_getstripe(SELF_EXTENDING_DIRECTORY)
-    assert str(striping) == "raid0,compress 1 x 1 MiB in pool nvme up to 64 MiB; then raid0 all x 4 MiB"
+    assert str(striping) == "raid0,compress 1 x 1 MiB in pool nvme up to 1 GiB; then raid0 all x 4 MiB"
     assert striping.pool == "nvme"
-    assert striping.uniform(64 * MIB) == striping.extents[0]
-    assert striping.uniform(64 * MIB + 1) is None
+    assert striping.uniform(1024 * MIB) == striping.extents[0]
+    assert striping.uniform(1024 * MIB + 1) is None
 
 
 @pytest.mark.parametrize("text", ["", "f has no stripe info", "lmm_stripe_count: x\nlmm_stripe_size: 1"])

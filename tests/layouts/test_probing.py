@@ -1,11 +1,15 @@
 """The real probe and worker, on a local disk that a stand-in lfs describes."""
 
+import errno
 import subprocess
 from collections import Counter
 from pathlib import Path
 
 import longpole
 import pytest
+from longpole._features.probe.text import summary
+
+from testbed.system import compile_c
 
 MIB = 2**20
 CEPH_ATTRIBUTE = """
@@ -53,13 +57,11 @@ def test_each_row_names_the_layout_of_the_directory_that_its_file_is_in(site, pr
     def look(progress):
         if progress.n >= 4:
             asked = {Path(call[-1]): " ".join(call[:-1]) for call in site.calls("setstripe")}
-            found.update(
-                (file.name.split("-")[1], asked[file.parent.parent]) for file in place.glob("*/*/*/data-*")
-            )
+            found.update((file.name.split("-")[1], asked[file.parent]) for file in place.glob("*/*/data-*"))
             raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        probe(osts="5,7", stripe_count="1,2", rounds=10_000, interval="10ms", progress=look)
+        probe(osts="5,7", size="2MiB", stripe_count="1,2", rounds=10_000, interval="10ms", progress=look)
     assert found == {("0", "-c 1 -o 5"), ("0", "-c 1 -o 7"), ("1", "-c 2 -o 5,7")}
     cells = [(row["target"], row["stripe_count"]) for row in rows(out)]
     assert cells[:4] == [("5", "1"), ("*", "2"), ("7", "1"), ("*", "2")]
@@ -67,10 +69,52 @@ def test_each_row_names_the_layout_of_the_directory_that_its_file_is_in(site, pr
 
 def test_a_sweep_of_layouts_records_what_was_granted(site, probe, layouts):
     site.configure(max_stripecount=4)
-    result = probe(stripe_count="2,4,8", stripe_size="64k", op="write,stat", files="fresh")
+    result = probe(stripe_count="2,4,8", stripe_size="64k", size="512k", op="write,stat", files="fresh")
     assert layouts() == {("*", "2", "65536"): 2, ("*", "4", "65536"): 2, (".", "", ""): 2}
     assert "granted 4 for stripe_count=8" in warning(result, "layout_differs")
     assert result.merge_overhead is None
+
+
+def test_requests_within_one_stripe_take_turns_on_the_osts_and_say_so(site, probe, layouts):
+    site.configure(version="2.17.0")
+    result = probe(osts="0,2,4,6", stripe_count=4, size="1MiB", rounds=8)
+    assert layouts() == {(index, "1", str(4 * MIB)): 2 for index in "0246"}
+    assert "up to 1 MiB do not reach every stripe of 4 MiB" in warning(result, "stripes_untouched")
+
+
+def test_a_shared_file_keeps_its_layout_and_counts_the_stripes_of_a_round(site, probe, layouts):
+    probe(stripe_count=8, stripe_size="64k", size="32k", concurrency=6, shared_file=True)
+    assert layouts() == {("*", "3", "65536"): 12}
+    assert site.calls("setstripe")[-1][:2] == ["-c", "8"]
+
+
+@pytest.mark.parametrize(("enabled", "said"), [(1, "writes of 2 MiB or more"), (0, None)])
+def test_requests_that_hybrid_io_sends_direct_are_not_called_cached(site, probe, enabled, said):
+    thresholds = {"hybrid_io_write_threshold_bytes": 2 * MIB, "hybrid_io_read_threshold_bytes": 8 * MIB}
+    site.show("llite/testfs-ffff9e2a4c1b3000", hybrid_io=enabled, **thresholds)
+    result = probe(op="write,read", size="2MiB", cache="keep")
+    assert result.settings.get("sent_direct") == said
+    assert ("caches kept except for writes" in " ".join(summary(result, None, {"out": "x"}).split())) == bool(
+        said
+    )
+
+
+@pytest.mark.parametrize(("version", "offsets"), [("2.15.4", 1), ("2.16.1", 1), ("2.17.0", 2)])
+def test_a_client_that_would_read_ahead_has_nothing_to_read(site, probe, rows, out, version, offsets):
+    site.configure(version=version)
+    probe(op="read", bypass="fsync")
+    assert len({row["offset"] for row in rows(out)}) == offsets
+
+
+@pytest.mark.parametrize(("code", "reason"), [(errno.EREMOTEIO, "deactivated"), (errno.ENOBUFS, "no-create")])
+def test_an_ost_that_the_metadata_server_will_not_use_has_a_plain_reason(
+    site, probe, monkeypatch, tmp_path, code, reason
+):
+    library = compile_c(
+        tmp_path / "refusing.so", "-shared", "-fPIC", f"-DCODE={code}", Path(__file__).with_name("refusing.c")
+    )
+    monkeypatch.setenv("LD_PRELOAD", str(library))
+    assert f"left out: 5 ({reason}" in warning(probe(osts="4,5"), "osts_left_out")
 
 
 def test_single_stripes_are_pinned_so_that_their_osts_are_known(site, probe, layouts):
@@ -96,14 +140,14 @@ def test_only_indices_leave_the_directorys_pool(site, probe, osts, used):
 def test_where_layouts_are_forbidden_none_is_set_and_the_default_is_measured(site, probe, layouts):
     site.configure(restricted=True)
     assert "does not let users" in warning(probe(stripe_count="1,4"), "layout_not_set")
-    assert layouts() == {(".", "2", str(4 * MIB)): 2}
+    assert layouts() == {(".", "1", str(4 * MIB)): 2}
     assert len(site.calls("setstripe")) == 1
 
 
 def test_without_flags_the_default_layout_is_only_read(site, probe, layouts):
     site.configure(default={"count": -1, "size": MIB})
-    assert probe().settings["layout"] == "raid0 8 x 1 MiB"
-    assert layouts() == {(".", "8", str(MIB)): 2}
+    assert probe(size="4k,2500k,9MiB").settings["layout"] == "raid0 8 x 1 MiB"
+    assert layouts() == {(".", touched, str(MIB)): 2 for touched in "138"}
     assert not site.calls("setstripe")
 
 
@@ -115,7 +159,7 @@ def test_a_layout_that_varies_along_the_file_is_only_in_the_header(site, probe, 
 
 def test_beegfs_has_its_layout_recorded(beegfs_8, probe, layouts, monkeypatch):
     monkeypatch.setenv("LONGPOLE_LAYOUTS", "beegfs")
-    assert probe().settings["layout"] == "raid0 3 x 1 MiB"
+    assert probe(size="4MiB").settings["layout"] == "raid0 3 x 1 MiB"
     assert layouts() == {(".", "3", str(MIB)): 2}
 
 
@@ -139,7 +183,8 @@ def test_a_missing_lfs_is_an_error_only_if_a_layout_was_asked_for(install, probe
 
 
 def test_a_dry_run_shows_the_osts_and_sets_nothing(site, cli, place, out):
-    shown = cli("probe", place, "--out", out, "--osts", "any:4", "--stripe-count", "1,2", "--dry-run").stdout
+    layout = ("--osts", "any:4", "--stripe-count", "1,2", "--stripe-size", "512k")
+    shown = cli("probe", place, "--out", out, *layout, "--dry-run").stdout
     assert "on OSTs 0,2,4,6" in " ".join(shown.split()) and "6 MiB of space" in " ".join(shown.split())
     assert not site.calls("setstripe") and not out.exists()
 
@@ -159,7 +204,7 @@ def test_check_compares_a_few_of_many_osts(site, check, layouts):
 def test_check_carries_on_where_layouts_are_forbidden(site, check, layouts):
     site.configure(restricted=True)
     assert "does not let users" in warning(check(), "layout_not_set")
-    assert list(layouts()) == [(".", "2", str(4 * MIB))]
+    assert list(layouts()) == [(".", "1", str(4 * MIB))]
 
 
 @pytest.mark.parametrize("options", [{"osts": "all"}, {"stripe_count": 4}])
@@ -173,7 +218,7 @@ def test_other_file_systems_point_to_targets(probe, options):
     [
         *[({"osts": text}, "Write all, any:16") for text in ("", "7-3", "any:0", "1,,2", "0-99999", "-1")],
         ({"osts": "6-9"}, "no OST 8-9. This file system has 0-7"),
-        ({"osts": "0,1", "stripe_count": 4}, "needs as many OSTs"),
+        ({"osts": "0,1", "stripe_count": 4, "size": "4MiB"}, "needs as many OSTs"),
         ({"osts": "0,1", "shared_file": True}, "exactly `stripe_count`"),
         ({"osts": 0, "targets": "."}, "Leave one out"),
         ({"osts": 0, "op": "stat"}, "for write and read"),

@@ -57,30 +57,49 @@ pub fn is_private(directory: &Path) -> bool {
     directory.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
 }
 
-pub struct Scratch(PathBuf);
+/// Whether it was made within a private directory to have a layout set on it.
+fn has_layout(directory: &Path) -> bool {
+    directory.parent().is_some_and(is_private)
+        && directory.as_os_str().as_encoded_bytes().ends_with(FILE_SUFFIX.as_bytes())
+}
+
+pub struct Scratch {
+    path: PathBuf,
+    /// Whether the directory itself is someone else's to make and remove.
+    is_borrowed: bool,
+}
 
 impl Scratch {
     /// Names a directory in `parent`, without creating it.
+    ///
+    /// One with a layout is used as it is: before Lustre 2.16 a subdirectory loses its list of OSTs (LU-17703).
     pub fn within(parent: &Path, name: &str) -> Self {
         assert!(name.starts_with(PREFIX) && !name.contains('/'), "{name} is no scratch directory");
-        Self(parent.join(name))
+        match has_layout(parent) {
+            true => Self { path: parent.to_owned(), is_borrowed: true },
+            false => Self::at(parent.join(name)),
+        }
+    }
+
+    fn at(path: PathBuf) -> Self {
+        Self { path, is_borrowed: false }
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     pub fn create(&self) -> io::Result<()> {
-        DirBuilder::new().mode(0o700).create(&self.0)
+        if self.is_borrowed { Ok(()) } else { DirBuilder::new().mode(0o700).create(&self.path) }
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
-        self.0.join(format!("{name}{FILE_SUFFIX}"))
+        self.path.join(format!("{name}{FILE_SUFFIX}"))
     }
 
     /// Names a directory whose whole content is ours, whatever its names.
     pub fn tree(&self, name: &str) -> PathBuf {
-        self.0.join(format!("{name}{TREE_SUFFIX}"))
+        self.path.join(format!("{name}{TREE_SUFFIX}"))
     }
 
     /// Removes what `file` and `tree` name, and then the directory unless someone has added to it.
@@ -99,24 +118,24 @@ impl Scratch {
     }
 
     fn try_remove(&self, heartbeat: &Heartbeat) -> io::Result<()> {
-        for entry in fs::read_dir(&self.0)? {
+        for entry in fs::read_dir(&self.path)? {
             let entry = entry?;
             heartbeat.beat();
             let name = entry.file_name().to_string_lossy().into_owned();
             // MPI-IO names its lock files after ours.
             if name.contains(FILE_SUFFIX) || name.starts_with(PREFIX) {
-                // This does not follow a link. A directory is one with a layout, or a run's within that.
+                // This does not follow a link. A directory is one with a layout.
                 unless_gone(match entry.file_type() {
                     Ok(kind) if kind.is_dir() && name.ends_with(TREE_SUFFIX) => {
                         remove_tree(&entry.path(), heartbeat)
                     }
-                    Ok(kind) if kind.is_dir() => Self(entry.path()).try_remove(heartbeat),
+                    Ok(kind) if kind.is_dir() => Self::at(entry.path()).try_remove(heartbeat),
                     _ => fs::remove_file(entry.path()),
                 })?;
             }
         }
         heartbeat.beat();
-        fs::remove_dir(&self.0)
+        if self.is_borrowed { Ok(()) } else { fs::remove_dir(&self.path) }
     }
 }
 
@@ -203,7 +222,7 @@ pub fn leftovers(parent: &Path, remove: bool, heartbeat: &Heartbeat) -> Vec<Left
             State::Foreign
         } else if start_tick(pid).as_deref() == Some(started) {
             return None;
-        } else if remove && Scratch(entry.path()).remove(heartbeat).is_ok() {
+        } else if remove && Scratch::at(entry.path()).remove(heartbeat).is_ok() {
             State::Removed
         } else {
             State::Abandoned

@@ -35,6 +35,13 @@ def of_ranking(
             f"only requests of {measured} were measured, so other stripe sizes are a guess.",
             "Probe a wider range, as with --size 128KiB..64MiB.",
         )
+    elif best.stripe_size == sweep.sizes[-1] < job.file_bytes / best.stripe_count:
+        largest, further = (format_size(times * best.stripe_size).replace(" ", "") for times in (1, 8))
+        yield Caveat(
+            "edge_of_sweep",
+            f"the best stripe size, {largest}, is just the largest measured. A larger may be better.",
+            f"Probe further, as with --size {largest}..{further}.",
+        )
     if assumed:
         message = f"the samples name no targets, so {job.targets} alike were assumed."
         yield Caveat("targets_assumed", message, "Give their number with --targets.")

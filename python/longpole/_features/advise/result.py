@@ -49,6 +49,8 @@ class Advice(Reportable):
     overhead: float
     collective: Collective | None
     command: str
+    progressive_command: str | None
+    """For a directory that also gets smaller files, if fewer stripes would do for those."""
     hints: Mapping[str, str]
     sources: tuple[str, ...]
     settings: Mapping[str, str]

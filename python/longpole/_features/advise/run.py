@@ -16,6 +16,7 @@ from longpole._features.advise.capacity import Capacity
 from longpole._features.advise.evidence import SortedSamples
 from longpole._features.advise.layouts import STRIPE_UNIT, JobShape, Layout
 from longpole._features.advise.options import RANKINGS, AdviseOptions
+from longpole._features.advise.progressive import components
 from longpole._features.advise.result import Advice, Candidate, Collective
 from longpole._features.advise.sweep import Sweep
 from longpole._models.groups import Grouping
@@ -91,6 +92,7 @@ def advise(options: AdviseOptions) -> Advice:
         overhead=merge,
         collective=collective,
         command=f"lfs setstripe -c {best.stripe_count} -S {_lfs_size(_settable(best))} DIR",
+        progressive_command=_progressive(Layout(best.stripe_count, _settable(best)), job, sweep, capacity),
         hints=_hints(best, collective, options.op),
         sources=samples.sources,
         settings=samples.settings,
@@ -146,6 +148,12 @@ def _lfs_size(size: int) -> str:
         for shift, suffix in ((30, "G"), (20, "M"), (10, "K"))
         if size % (1 << shift) == 0
     )
+
+
+def _progressive(best: Layout, job: JobShape, sweep: Sweep, capacity: Capacity) -> str | None:
+    first = [(_lfs_size(end), count) for end, count in components(best, job, sweep, capacity)]
+    parts = (f"-E {end} -c {count} -S {_lfs_size(best.size)}" for end, count in [*first, ("eof", best.count)])
+    return f"lfs setstripe {' '.join(parts)} DIR" if first else None
 
 
 def _hints(best: Candidate, collective: Collective | None, op: str) -> dict[str, str]:

@@ -33,7 +33,8 @@ def _details(advice: Advice) -> Iterator[Block]:
         f"The best {criterion} is with {stripes}{'' if advice.decided else ', but others are as good'}."
     )
     hints = " ".join(f"{name}={value}" for name, value in advice.hints.items())
-    yield Table([["for", "use"], ["Lustre", advice.command], ["MPI-IO", hints]], "<<")
+    mixed = [["with smaller files too", advice.progressive_command]] if advice.progressive_command else []
+    yield Table([["for", "use"], ["Lustre", advice.command], *mixed, ["MPI-IO", hints]], "<<")
     yield table(advice.candidates if len(advice.candidates) <= 8 else best_of_each_count(advice))
     if advice.client_bandwidth:
         yield Text(f"Each node is held to {format_size(advice.client_bandwidth)}/s.")

@@ -84,8 +84,9 @@ def size_up(
     cycle = placement.cycle
     rising = sorted(cycle, key=lambda step: step.concurrency)  # The highest level has the last word.
     kinds = {files_of(step): _kind(step, options, placement.span(step), world, bypass) for step in rising}
-    # A climb needs its bytes for rounds.
-    spare = 0 if options.climb else _spare_bytes(cycle, options, survey, Footprint(kinds))
+    # A climb needs its bytes for rounds, and nothing can be read ahead in a file of one block.
+    is_one_block = options.climb or (placement.reads_ahead and bypass != "direct")
+    spare = 0 if is_one_block else _spare_bytes(cycle, options, survey, Footprint(kinds))
     kinds |= _lengthen_read_files(kinds, spare, options.rounds)
     kinds |= {key: _lengthened(kind, key, survey, world) for key, kind in kinds.items() if kind.grows}
     kinds |= _with_blocks(kinds, cycle, data, options)

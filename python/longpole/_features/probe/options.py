@@ -98,6 +98,10 @@ class Step:
         """The same step, on files that the file system has given this layout."""
         return replace(self, stripe_count=count, stripe_size=size, native_stripes=count is not None)
 
+    def stripes_touched(self, count: int, size: int, shared_file: bool) -> int:
+        """Of ``count`` stripes of ``size`` bytes: by a request, or by a round if it shares the file."""
+        return min(count, -(-(self.round_bytes if shared_file else self.size) // size))
+
     @property
     def round_bytes(self) -> int:
         return self.size * self.concurrency

@@ -31,10 +31,11 @@ def _place(result: Probe) -> str:
         place += f" from {ranks} on {hosts} ({settings['mpi']})"
     if not any(step.size for step in result.steps):
         return place
+    but = f" except for {settings['sent_direct']}" if "sent_direct" in settings else ""
     if settings["bypass"] == "none":
-        return f"{place}, caches kept{', but inputs evicted' * (STREAMED in settings['files'])}"
+        return f"{place}, caches kept{but}{', but inputs evicted' * (STREAMED in settings['files'])}"
     is_mixed = any(step.size and step.cache == "keep" for step in result.steps)
-    return f"{place}, {_METHODS[settings['bypass']]}{', or kept' * is_mixed}"
+    return f"{place}, {_METHODS[settings['bypass']]}{', or kept' * is_mixed}{but}"
 
 
 def _listing(steps: Sequence[StepSummary], measured: bool) -> str:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
+from longpole._base.units import format_size
 from longpole._features.probe.footprint import longest_file
-from longpole._features.probe.layouts import beegfs, cephfs, lustre
+from longpole._features.probe.layouts import beegfs, cephfs, client, lustre
 from longpole._features.probe.layouts.lustre_directories import Arrangement
 from longpole._features.probe.layouts.placement import Placement, Target
 from longpole._features.probe.layouts.striping import Striping
@@ -60,11 +61,24 @@ def place_files(
     else:
         targets = [Target(directory / name, name) for name in options.targets] or [Target(directory, ".")]
         placement = _with_defaults(Placement(list(cycle), targets), options, survey, tools, session)
-    version = {}
-    if on_lustre:
-        with suppress(ToolError, ToolHung):
-            version["lustre"] = lustre.client_version(tools)
-    return replace(placement, settings=placement.settings | version, caveats=(*caveats, *placement.caveats))
+    placement = replace(placement, caveats=(*caveats, *placement.caveats))
+    return _with_client(placement, survey.targets[0], tools) if on_lustre else placement
+
+
+def _with_client(placement: Placement, place: Place, tools: Tools) -> Placement:
+    """What this client of Lustre does with requests that are not direct."""
+    settings, caveats = dict(placement.settings), list(placement.caveats)
+    with suppress(ToolError, ToolHung):
+        settings["lustre"] = lustre.client_version(tools)
+    thresholds = client.hybrid_thresholds(place.mount.source)
+    kept = [step for step in placement.cycle if step.cache == "keep" and step.op in thresholds]
+    if ops := dict.fromkeys(step.op for step in kept if step.size >= thresholds[step.op]):
+        sent = " and ".join(f"{op}s of {format_size(thresholds[op])} or more" for op in ops)
+        settings["sent_direct"] = sent
+        message = f"Lustre's hybrid I/O sends {sent} past the cache, as it does for any program."
+        caveats.append(Caveat("hybrid_io", message, "To measure the cache, use a smaller --size."))
+    reads_ahead = client.ignores_advice(settings.get("lustre", ""))
+    return replace(placement, settings=settings, caveats=tuple(caveats), reads_ahead=reads_ahead)
 
 
 def _system(place: Place) -> str:
@@ -106,5 +120,8 @@ def _as_found(step: Step, options: ParsedOptions, ranks: int, layouts: Sequence[
     if not step.moves_data or step.is_split or (step.api != "posix" and options.hints_set_layout):
         return step
     extents = [layout.uniform(longest_file(step, options, ranks)) for layout in layouts]
-    stripes, *others = {(extent.count, extent.size) if extent else (None, None) for extent in extents}
+    stripes, *others = {
+        (step.stripes_touched(one.count, one.size, options.shared_file), one.size) if one else (None, None)
+        for one in extents
+    }
     return step if others else step.striped(*stripes)

@@ -1,15 +1,15 @@
-"""What a Lustre client shows an ordinary user in sysfs: each OST's server and tunables."""
+"""What a Lustre client shows an ordinary user in sysfs: each OST's server, and tunables."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from longpole._base.sample_file import OstFacts
+from longpole._features.probe.layouts import lustre
 from longpole._features.probe.layouts.lustre import Ost
 from longpole._features.probe.layouts.tools import ToolError, ToolHung, Tools
 
-SYSFS = Path("/sys/fs/lustre")
 _TUNABLES = ("max_pages_per_rpc", "max_rpcs_in_flight", "max_dirty_mb", "checksums", "short_io_bytes")
 _LOOKUP_SECONDS = 5.0
 
@@ -17,13 +17,28 @@ _LOOKUP_SECONDS = 5.0
 def _parameter(device: str, name: str) -> str | None:
     """``device`` is a pattern: its name ends in a number that is the mount's own."""
     with suppress(OSError):
-        for path in SYSFS.glob(f"{device}/{name}"):
+        for path in lustre.SYSFS.glob(f"{device}/{name}"):
             return path.read_text().strip()
     return None
 
 
 def _of_ost(ost: Ost, name: str) -> str | None:
     return _parameter(f"osc/{ost.name}-osc-[!M]*", name)  # On a server, -osc-MDT0000 is not a client's.
+
+
+def hybrid_thresholds(mount_source: str) -> dict[str, int]:
+    """By operation, the size from which the client turns a buffered request into a direct one."""
+    _, has_name, path = mount_source.rpartition(":/")
+    device = f"llite/{path.partition('/')[0] if has_name else '*'}-*"
+    if _parameter(device, "hybrid_io") != "1":
+        return {}
+    found = {op: _parameter(device, f"hybrid_io_{op}_threshold_bytes") for op in ("write", "read")}
+    return {op: int(text) for op, text in found.items() if text and text.isdecimal()}
+
+
+def ignores_advice(version: str) -> bool:
+    """Whether it reads ahead in spite of POSIX_FADV_RANDOM (LU-18430)."""
+    return (2,) < tuple(map(int, re.findall(r"\d+", version)[:3])) < (2, 16, 51)
 
 
 def facts_of(osts: Mapping[int, Ost], tools: Tools) -> dict[int, OstFacts]:

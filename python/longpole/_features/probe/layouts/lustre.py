@@ -1,19 +1,27 @@
 """Lustre, through ``lfs``: which OSTs can take files, and setting and reading layouts."""
 
+import errno
+import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from longpole._base.errors import InputError
 from longpole._features.probe.layouts.striping import Extent, Striping
 from longpole._features.probe.layouts.tools import ToolError, Tools
 
+SYSFS = Path("/sys/fs/lustre")
 _STRIPE_UNIT = 2**16
 _STRIPE_LIMIT = 2**32
 _FULL_PERCENT = 99
 # A degraded OST ("D") stays: it takes files, and is just what a probe should find.
 _UNUSABLE_STATES = {"R": "read-only", "N": "no-create", "S": "full", "I": "out of inodes"}
+_REFUSALS = {
+    errno.EREMOTEIO: "deactivated on the metadata server, or cut off from it",
+    errno.ENOBUFS: "no-create",
+}
 _LISTED_OST = re.compile(r"^(\d+): (\S+) (ACTIVE|INACTIVE)", re.MULTILINE)
 _DF_ROW = re.compile(r"^(\S+)(?: +\d+){3} +(\d+)% .*\[OST:\d+\](.*)", re.MULTILINE)
 _FIELD = re.compile(r"(?:lmm_|lcme_extent\.|\b)(\w+):[ \t]*([^\s:]+)(?!\S)")
@@ -58,7 +66,7 @@ class WantedLayout:
 def client_version(tools: Tools) -> str:
     """That of the kernel module, or else of the tools."""
     with suppress(OSError):
-        return Path("/sys/fs/lustre/version").read_text().strip()
+        return (SYSFS / "version").read_text().strip()
     match = re.search(r"\d+\.\d+\S*", tools.run("lfs", "--version").text)
     return match[0] if match else "unknown"
 
@@ -99,6 +107,12 @@ def _obstacle(percent: int, states: str) -> str | None:
     return next(reasons, "full" if percent >= _FULL_PERCENT else None)
 
 
+def why_refused(refusal: ToolError) -> str:
+    """That the metadata server has an OST switched off shows only when a file is made there."""
+    known = (reason for code, reason in _REFUSALS.items() if os.strerror(code) in str(refusal))
+    return next(known, str(refusal).rstrip("."))
+
+
 def check_allowed(tools: Tools, new_file: Path) -> None:
     """A site's ban on choosing layouts shows only on files, but is meant for directories too."""
     answer = tools.run("lfs", "setstripe", "-c", "1", new_file)
@@ -123,20 +137,25 @@ def read_default(tools: Tools, directory: Path) -> Striping:
 
 def parse_getstripe(text: str) -> Striping:
     """Takes plain and composite layouts, of files and of directories."""
-    # An extension is room for the component before it to grow into, and has no stripes of its own.
-    parts = [part for part in text.split("lcme_id:")[1:] or [text] if "extension_size:" not in part]
+    extents: list[Extent] = []
     try:
-        extents = tuple(map(_extent, parts))
-    except (KeyError, ValueError):
-        extents = ()
+        for part in text.split("lcme_id:")[1:] or [text]:
+            if (
+                "extension_size:" in part
+            ):  # The component before it grows into this range, with its own stripes.
+                extents[-1] = replace(extents[-1], end=_end(dict(_FIELD.findall(part))))
+            else:
+                extents.append(_extent(part))
+    except (LookupError, ValueError):
+        extents = []
     if not extents or extents[0].start:
         raise ToolError(f"`lfs getstripe` printed no layout that longpole knows: {text.strip()[:200]!r}.")
-    return Striping(extents)
+    return Striping(tuple(extents))
 
 
 def _extent(text: str) -> Extent:
     fields = dict(_FIELD.findall(text))
-    pattern, end = fields.get("pattern", "1"), fields.get("e_end", "EOF")
+    pattern = fields.get("pattern", "1")
     pattern = {"0": "raid0", "1": "raid0", "100": "mdt"}.get(pattern, pattern)  # Numbers before 2.11.
     return Extent(
         count=0 if pattern == "mdt" else int(fields["stripe_count"]) or 1,
@@ -145,5 +164,10 @@ def _extent(text: str) -> Extent:
         pool=fields.get("pool"),
         pattern=pattern,
         start=int(fields.get("e_start", 0)),
-        end=None if end == "EOF" else int(end),
+        end=_end(fields),
     )
+
+
+def _end(fields: Mapping[str, str]) -> int | None:
+    end = fields.get("e_end", "EOF")
+    return None if end == "EOF" else int(end)

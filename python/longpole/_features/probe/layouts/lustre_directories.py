@@ -8,6 +8,7 @@ from pathlib import Path
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
+from longpole._base.units import format_size
 from longpole._features.probe.layouts import client, lustre
 from longpole._features.probe.layouts.lustre import WantedLayout
 from longpole._features.probe.layouts.osts import OstChoice, ranges
@@ -36,15 +37,20 @@ class Arrangement:
         self._targets: list[Target] = []
         self._caveats: list[Caveat] = []
         self._listed: dict[int, lustre.Ost] = {}
+        self._too_small: dict[int, int] = {}
+        """Sizes of requests that do not reach all stripes, with the stripe size."""
         self._used: set[int] = set()
         self._left_out: dict[int, str] = {}
 
     def place(self, cycle: Sequence[Step], files: int) -> Placement:
         """Without ``--osts``, single stripes get an OST for each of so many ``files``."""
-        data = [step for step in cycle if step.moves_data]
-        wanted = dict.fromkeys(map(_stripes, data))
         default = lustre.read_default(self._tools, self._directory)
-        first = self._servers_choice()
+        usual = self._servers_choice() or next(
+            (one for one in default.extents if one.count), default.extents[0]
+        )
+        first = next(iter(usual.targets), None)
+        cycle = [self._narrowed(step, usual.size) for step in cycle]
+        wanted = dict.fromkeys(_stripes(step) for step in cycle if step.moves_data)
         # A file of one stripe is always pinned, so that its samples can name the OST.
         choice = self._options.osts or OstChoice(most=1 if self._options.shared_file else files)
         pinned = [stripes for stripes in wanted if self._options.osts or stripes[0] == 1]
@@ -63,16 +69,26 @@ class Arrangement:
         used = {index: self._listed[index] for index in sorted(self._used)}
         for index, facts in client.facts_of(used, self._tools).items():
             settings |= facts.as_settings(index)
-        return Placement(steps, self._targets, spans, settings, (*self._about_left_out(), *self._caveats))
+        return Placement(steps, self._targets, spans, settings, (*self._remarks(), *self._caveats))
 
-    def _servers_choice(self) -> int | None:
-        """The OST that the server would use next. To start from it spreads everyone's probes."""
+    def _narrowed(self, step: Step, usual_size: int) -> Step:
+        """A file gets no more stripes than a request touches, or the others would be named and never used."""
+        if not step.stripe_count or self._options.shared_file:
+            return step
+        size = step.stripe_size or usual_size or step.size
+        touched = step.stripes_touched(step.stripe_count, size, shared_file=False)
+        if touched < step.stripe_count:
+            self._too_small[step.size] = size
+        return step.striped(touched, step.stripe_size)
+
+    def _servers_choice(self) -> Extent | None:
+        """Its stripe size, and the OST that it would use next. To start there spreads everyone's probes."""
         if self._options.dry_run:
             return None
         # The worker removes only what is named like this.
         file = make_trial(self._session, self._directory, "permission") / "trial.longpole"
         lustre.check_allowed(self._tools, file)
-        return next(iter(lustre.read_file(self._tools, file).extents[0].targets), None)
+        return lustre.read_file(self._tools, file).extents[0]
 
     def _choose(self, choice: OstChoice, pool: str | None, first: int | None) -> list[int]:
         # Pools tend to differ in hardware, so only a list of indices may mix them.
@@ -106,7 +122,7 @@ class Arrangement:
             except ToolError as refusal:
                 if not wish.osts:
                     raise
-                self._left_out |= dict.fromkeys(wish.osts, str(refusal).rstrip("."))
+                self._left_out |= dict.fromkeys(wish.osts, lustre.why_refused(refusal))
                 continue
             granted = (extent.count, extent.size) if extent else stripes
             self._used.update(wish.osts)
@@ -145,7 +161,18 @@ class Arrangement:
         # Wishes that were granted alike become one.
         by_grant = {grant.stripes: grant.span for grant in reversed(grants.values())}
         steps = [step.striped(*grants[_stripes(step)].stripes) if step.moves_data else step for step in cycle]
-        return steps, {step: by_grant[_stripes(step)] if step.moves_data else for_metadata for step in steps}
+        spans = [by_grant[_stripes(step)] if step.moves_data else for_metadata for step in steps]
+        steps = list(map(self._as_touched, steps))
+        return steps, dict(zip(reversed(steps), reversed(spans), strict=True))
+
+    def _as_touched(self, step: Step) -> Step:
+        """A shared file keeps its layout, though a round may not reach all of it."""
+        if not (step.stripe_count and step.stripe_size):
+            return step
+        touched = step.stripes_touched(step.stripe_count, step.stripe_size, self._options.shared_file)
+        if touched < step.stripe_count:
+            self._too_small[step.size] = step.stripe_size
+        return step.striped(touched, step.stripe_size)
 
     def _reasons(self) -> str:
         by_reason = defaultdict(list)
@@ -154,9 +181,17 @@ class Arrangement:
         shown = [f"{ranges(indices)} ({reason})" for reason, indices in by_reason.items()]
         return "; ".join(shown[:8]) + "; and more" * (len(shown) > 8)
 
-    def _about_left_out(self) -> Iterator[Caveat]:
+    def _remarks(self) -> Iterator[Caveat]:
         if self._left_out:
             yield Caveat("osts_left_out", f"these OSTs are left out: {self._reasons()}.")
+        if self._too_small:
+            size, stripe = map(format_size, max(self._too_small.items()))
+            yield Caveat(
+                "stripes_untouched",
+                f"requests of up to {size} do not reach every stripe of {stripe}. "
+                "The samples record how many they touch.",
+                "To use them all, give a larger --size or a smaller --stripe-size.",
+            )
 
 
 def _stripes(step: Step) -> Stripes:

@@ -26,6 +26,8 @@ class Placement:
     """The targets of each step that does not use them all."""
     settings: dict[str, str] = field(default_factory=dict)
     caveats: tuple[Caveat, ...] = ()
+    reads_ahead: bool = False
+    """Whether only O_DIRECT stops the client from reading ahead."""
 
     def span(self, step: Step) -> range:
         return self.spans.get(step, range(len(self.targets)))
