@@ -10,6 +10,7 @@ SUITES = {
     "check": ("check_accuracy",),
     "cluster": ("cluster", "decisions"),
     "watch": ("watch_accuracy", "watch_speed"),
+    "targets": ("slow_targets",),
     "gates": ("gates",),
     "dashboard": ("dashboard_speed",),
     "trace": ("trace_cost",),

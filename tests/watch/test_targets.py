@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import sys
 from datetime import datetime, timedelta, timezone
 
 import longpole
@@ -154,6 +155,16 @@ def test_an_accepted_target_opens_again_when_it_gets_much_worse(probes):
     assert [event.state for event in probes.watch().events] == ["accepted"]
     probes.add(3, {0: 5})
     assert probes.watch().regressions == 1
+
+
+def test_the_cost_to_a_trace_is_that_of_its_requests(probes):
+    script = f"import os\nf = os.open('{probes.folder}/file', os.O_WRONLY | os.O_CREAT | os.O_SYNC)\n"
+    script += "for _ in range(400): os.write(f, bytes(4096))"
+    longpole.trace([sys.executable, "-IS", "-c", script], out=probes.folder / "job.trace")
+    probes.add(2, {0: 5}, load=10, question={"trace": str(probes.folder / "job.trace")})
+    [event] = probes.watch().events
+    # One request in eight takes five times as long.
+    assert event.cost.ratio == pytest.approx(1.5, rel=0.15) and "the job of job.trace takes" in event.summary
 
 
 def test_a_trace_that_cannot_be_read_leaves_the_cost_to_the_slowest(probes):

@@ -20,7 +20,7 @@ from longpole._features.monitor.config.scheduled_runs import ScheduledRun
 from longpole._features.monitor.jobs.ended import WEEK, EndedJob
 from longpole._features.monitor.jobs.job import VERSION, Job, Origin, Spec, new_job
 from longpole._features.monitor.options import SchedulerName
-from longpole._features.watch.targets import HEALTHY_RUNS, looks_slow
+from longpole._features.watch.targets import HEALTHY_RUNS, to_recheck
 from longpole._store import HUNG_SECONDS, Store
 from longpole._store.environment import default_resource
 
@@ -69,11 +69,10 @@ def _next_request(scheduled: ScheduledRun, store: Store) -> Request:
     recent = store.runs(subject=scheduled.subject, newest=HEALTHY_RUNS)
     if not any(run.tool == "probe" for run in recent):
         return scheduled.request
-    scores = sorted((one for run in recent for one in run.targets), key=lambda one: one.p_value)
     return msgspec.structs.replace(
         scheduled.request,
         turn=sum(listing.runs for listing in store.subjects() if listing.subject == scheduled.subject),
-        recheck=tuple(dict.fromkeys(one.name for one in scores if looks_slow(one))),
+        recheck=to_recheck(recent),
     )
 
 

@@ -5,13 +5,13 @@ logarithms are summed as in Page's CUSUM, which reaches h by chance no more than
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from longpole._base.runs import TargetScore
+from longpole._base.runs import Run
 from longpole._base.samples import Floats
 from longpole._features.blame.options import Criteria
 from longpole._store.history import Visits
@@ -68,9 +68,11 @@ def _evidence(visits: Visits) -> Floats:
     return math.log(_KAPPA) + (_KAPPA - 1) * np.log(p_values)
 
 
-def looks_slow(score: TargetScore) -> bool:
-    """Whether it adds to the evidence."""
-    return score.slowdown >= _LEAST_SLOWDOWN and score.p_value ** (1 - _KAPPA) < _KAPPA
+def to_recheck(runs: Iterable[Run]) -> tuple[str, ...]:
+    """The targets against which these runs hold some evidence, the clearest first."""
+    scores = sorted((one for run in runs for one in run.targets), key=lambda one: one.p_value)
+    slow = (one for one in scores if one.slowdown >= _LEAST_SLOWDOWN and one.p_value ** (1 - _KAPPA) < _KAPPA)
+    return tuple(dict.fromkeys(one.name for one in slow))
 
 
 def is_withdrawn(visits: Visits, probed: NDArray[np.intp]) -> bool:
