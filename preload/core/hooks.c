@@ -6,10 +6,26 @@
 extern struct hidden __start_hidden_functions[] __attribute__((visibility("hidden")));
 extern struct hidden __stop_hidden_functions[] __attribute__((visibility("hidden")));
 
+/* Before glibc 2.36, dlsym gives the oldest version of a function. These behave differently in that. */
+static const char *const VERSIONS[][2] = {
+    {"pthread_cond_wait", "GLIBC_2.3.2"}, {"pthread_cond_timedwait", "GLIBC_2.3.2"},
+    {"lio_listio", "GLIBC_2.4"},          {"lio_listio64", "GLIBC_2.4"},
+    {"posix_spawn", "GLIBC_2.15"},        {"posix_spawnp", "GLIBC_2.15"},
+    {"quick_exit", "GLIBC_2.24"},
+};
+
+static bool in_one_library(void *one, void *other) {
+    Dl_info first, second;
+    return dladdr(one, &first) && dladdr(other, &second) && first.dli_fbase == second.dli_fbase;
+}
+
 static void *next_in_line(const char *name) {
-    /* Before glibc 2.36, dlsym gives the oldest version, whose condition variables have another layout. */
-    void *current = strncmp(name, "pthread_cond_", 13) ? NULL : dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
-    return current ? current : dlsym(RTLD_NEXT, name);
+    void *current = NULL;
+    for (size_t i = 0; i < COUNT(VERSIONS); i++)
+        if (!strcmp(name, VERSIONS[i][0])) current = dlvsym(RTLD_NEXT, name, VERSIONS[i][1]);
+    void *plain = dlsym(RTLD_NEXT, name);
+    /* dlvsym may pass over another preloaded library. */
+    return current && in_one_library(current, plain) ? current : plain;
 }
 
 void prepare_hooks(void) {
@@ -36,11 +52,6 @@ static int name_library(struct dl_phdr_info *library, size_t size, void *data) {
     return 1;
 }
 
-static bool is_ours(void *address) {
-    Dl_info theirs, ours;
-    return dladdr(address, &theirs) && dladdr(&process, &ours) && theirs.dli_fbase == ours.dli_fbase;
-}
-
 /* RTLD_NEXT misses a library that was loaded with RTLD_LOCAL, as Python loads MPI. */
 static void *in_any_library(const char *name) {
     struct library_search search;
@@ -50,7 +61,8 @@ static void *in_any_library(const char *name) {
         void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
         if (!library) continue;
         void *address = dlsym(library, name);
-        if (address && !is_ours(address)) return address; /* Left open, as we keep the address. */
+        if (address && !in_one_library(address, &process))
+            return address; /* Left open, as we keep the address. */
         dlclose(library);
     }
     return NULL;

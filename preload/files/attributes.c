@@ -13,10 +13,14 @@ static void note_stat(const struct call *call, mode_t mode, int64_t size) {
          .special = !S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode));
 }
 
-#define STAT(name, target, arguments, ...)                                                                   \
+#define STAT(name, target, arguments, ...) STAT_BY(name, target, REAL(name) arguments, __VA_ARGS__)
+/* Before glibc 2.33 there is nothing behind these hooks, but a program that probes for one finds it. */
+#define NEW_STAT(name, target, arguments, system_call, ...)                                                  \
+    STAT_BY(name, target, REAL_OR(name, arguments, system_call), __VA_ARGS__)
+#define STAT_BY(name, target, real_call, ...)                                                                \
     HOOK(int, name, __VA_ARGS__) {                                                                           \
         struct call call = target;                                                                           \
-        int result = REAL(name) arguments;                                                                   \
+        int result = real_call;                                                                              \
         if (result == 0) note_stat(&call, file->st_mode, file->st_size);                                     \
         if (result != 0) NOTE(call, Stat, .result = -errno);                                                 \
         return result;                                                                                       \
@@ -25,11 +29,15 @@ static void note_stat(const struct call *call, mode_t mode, int64_t size) {
 #define BY_DESCRIPTOR on_descriptor(descriptor)
 #define BY_EITHER on_path_or_descriptor(directory, path, flags)
 
-WITH_64(STAT, stat, BY_PATH, (path, file), const char *path, struct stat *file)
-WITH_64(STAT, lstat, BY_PATH, (path, file), const char *path, struct stat *file)
-WITH_64(STAT, fstat, BY_DESCRIPTOR, (descriptor, file), int descriptor, struct stat *file)
-WITH_64(STAT, fstatat, BY_EITHER, (directory, path, file, flags), int directory, const char *path,
-        struct stat *file, int flags)
+WITH_64(NEW_STAT, stat, BY_PATH, (path, file), KERNEL(newfstatat, AT_FDCWD, path, file, 0), const char *path,
+        struct stat *file)
+WITH_64(NEW_STAT, lstat, BY_PATH, (path, file), KERNEL(newfstatat, AT_FDCWD, path, file, AT_SYMLINK_NOFOLLOW),
+        const char *path, struct stat *file)
+WITH_64(NEW_STAT, fstat, BY_DESCRIPTOR, (descriptor, file), KERNEL(fstat, descriptor, file), int descriptor,
+        struct stat *file)
+WITH_64(NEW_STAT, fstatat, BY_EITHER, (directory, path, file, flags),
+        KERNEL(newfstatat, directory, path, file, flags), int directory, const char *path, struct stat *file,
+        int flags)
 /* What those became in programs built before glibc 2.33. */
 WITH_64(STAT, __xstat, BY_PATH, (version, path, file), int version, const char *path, struct stat *file)
 WITH_64(STAT, __lxstat, BY_PATH, (version, path, file), int version, const char *path, struct stat *file)

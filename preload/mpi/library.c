@@ -11,14 +11,17 @@ static word object_named(const char *name) {
     return (word)(address ? address : find_symbol(name));
 }
 
+/* MPI 5's standard interface has other constants, whichever library stands behind it. */
+static bool has_own_interface(void) {
+    Dl_info library;
+    void *address = find_symbol("PMPI_Get_library_version");
+    return address && dladdr(address, &library) && !strstr(basename(library.dli_fname), "mpi_abi");
+}
+
 static bool is_mpich_relative(void) {
     static const char *const RELATIVES[] = {"MPICH", "Intel(R) MPI", "MVAPICH", "ParaStation"};
     static char version[8192];
     int length;
-    /* MPI 5's standard interface has other constants, even when MPICH provides it. */
-    Dl_info library;
-    void *address = find_symbol("PMPI_Get_library_version");
-    if (!address || !dladdr(address, &library) || strstr(library.dli_fname, "libmpi_abi")) return false;
     PMPI(Get_library_version, (word)version, &length);
     for (size_t i = 0; i < COUNT(RELATIVES); i++)
         if (strstr(version, RELATIVES[i])) return true;
@@ -29,8 +32,9 @@ bool identify_library(void) {
     static bool tried;
     if (tried) return abi.known;
     tried = true;
-    abi.is_open_mpi = object_named("ompi_mpi_comm_world");
-    abi.known = abi.is_open_mpi || is_mpich_relative();
+    bool own = has_own_interface();
+    abi.is_open_mpi = own && object_named("ompi_mpi_comm_world");
+    abi.known = abi.is_open_mpi || (own && is_mpich_relative());
     if (!abi.known && find_symbol("PMPI_Init")) note_unseen("unknown_mpi");
 #define ABI_HANDLE(name, symbol, number) abi.name = abi.is_open_mpi ? object_named(#symbol) : number;
 #define ABI_INT(name, open_mpi, mpich) abi.name = abi.is_open_mpi ? open_mpi : mpich;

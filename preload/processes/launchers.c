@@ -85,7 +85,23 @@ static char *with_our_names(const char *list) {
 #define LIST "mca_base_env_list"
 #define RESTARTED "LONGPOLE_TRACE_RESTARTED"
 
+/* The list may be in a parameter file. Up to version 4, reading those puts it in the environment. */
+static void read_parameter_files(char **argv) {
+    int (*initialise)(int *, char ***) =
+        strcmp(executable(), "orterun") ? NULL : find_symbol("opal_init_util");
+    size_t length = 0;
+    while (environ[length]) length++;
+    char **before = initialise ? calloc(length + 1, sizeof *before) : NULL;
+    if (!before) return;
+    memcpy(before, environ, length * sizeof *before);
+    initialise(&(int){1}, &argv);
+    const char *list = getenv("OMPI_MCA_" LIST);
+    environ = before;
+    if (list) setenv("OMPI_MCA_" LIST, list, true);
+}
+
 static void restart_open_mpi(char **argv) {
+    read_parameter_files(argv);
     static char *const NAMES[] = {"LD_PRELOAD", OUR_VARIABLES};
     size_t count = 0, length = 0;
     bool listed = getenv("OMPI_MCA_" LIST);
@@ -103,15 +119,25 @@ static void restart_open_mpi(char **argv) {
     KERNEL(execve, "/proc/self/exe", longer, environ);
 }
 
+/* After sbatch --export=NONE or a list, srun passes on only the variables that are named here. */
+static void export_through_srun(const char *variable) {
+    char *longer;
+    const char *list = getenv(variable);
+    if (list && asprintf(&longer, "LD_PRELOAD,%s,%s,%s,%s,%s,%s", OUR_VARIABLES, list) >= 0)
+        setenv(variable, longer, true);
+}
+
 void prepare_launch(char **argv) {
     /* From version 5 it is a program named mpirun, built on PMIx, that passes its arguments on to prterun. */
     bool is_open_mpi = !strcmp(executable(), "orterun") ||
                        (!strncmp(executable(), "mpirun", strlen("mpirun")) && find_symbol("PMIx_Init"));
     if (is_open_mpi && !getenv(RESTARTED)) restart_open_mpi(argv);
     unsetenv(RESTARTED);
+    bool is_srun = !strcmp(executable(), "srun");
+    if (is_srun) export_through_srun("SLURM_EXPORT_ENV"), export_through_srun("SRUN_EXPORT_ENV");
     trigger_listening();
     char job[32];
     process.job = claim_job();
-    strcpy(put_number(job, process.job), strcmp(executable(), "srun") ? "" : BY_SRUN);
+    strcpy(put_number(job, process.job), is_srun ? BY_SRUN : "");
     setenv(JOB_VARIABLE, job, true);
 }

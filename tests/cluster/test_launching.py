@@ -1,6 +1,7 @@
 """How the ranks are started, and what is said when they cannot be."""
 
 import json
+import shutil
 
 import pytest
 from longpole import InputError, probe
@@ -31,6 +32,30 @@ def test_the_mpi_on_the_path_is_the_one_that_srun_starts(in_allocation, mpich):
     n, settings, _ = in_allocation("env", f"PATH={MPICH_PREFIX}/bin:/usr/bin")
     assert (n, settings["launcher"]) == (8, "srun --mpi=pmi2")
     assert settings["mpi_library"].startswith(str(MPICH_PREFIX.resolve()))
+
+
+@pytest.fixture
+def renamed_mpich(mpich, tmp_path):
+    """Copies the library, and links to what it needs beside it."""
+    (tmp_path / "lib").mkdir()
+    for path in (MPICH_PREFIX / "lib").iterdir():
+        if not path.name.startswith("libmpi"):
+            (tmp_path / "lib" / path.name).symlink_to(path)
+    return lambda name: shutil.copy(MPICH_PREFIX / "lib/libmpi.so.12", tmp_path / "lib" / name)
+
+
+def test_cray_mpich_is_found_under_its_compilers_name_and_asked_for_no_gpus(in_allocation, renamed_mpich):
+    library = renamed_mpich("libmpi_gnu_123.so.12")
+    launcher = ["srun", "--mpi=pmi2", "sh", "-c", '[ $MPICH_GPU_SUPPORT_ENABLED = 0 ] && exec "$@"', "sh"]
+    site = ("env", f"CRAY_MPICH_DIR={library.parents[1]}", "MPICH_GPU_SUPPORT_ENABLED=1")
+    assert in_allocation(*site, launcher=launcher)[1]["mpi_library"] == str(library)
+
+
+def test_a_library_with_the_standard_interface_is_refused(
+    refusal, command, mpich, renamed_mpich, shared_path
+):
+    chosen = f"LONGPOLE_MPI_LIBRARY={renamed_mpich('libmpi_abi.so.1')}"
+    assert "interface of neither" in refusal("env", chosen, *command(shared_path, mpich.launcher(["n0"], 1)))
 
 
 def test_local_opts_out_of_an_allocation(in_allocation):

@@ -1,5 +1,7 @@
 """What is known of a request before it runs."""
 
+from dataclasses import replace
+
 import msgspec
 import pytest
 from longpole._base.errors import InputError
@@ -127,3 +129,16 @@ def test_a_missing_program_says_what_was_looked_for_and_where_to_get_it(tmp_path
         find_program(Request(kernel="nwchem"))
     with pytest.raises(InputError, match=r'"/opt/none/hpcc": no such executable'):
         find_program(Request(kernel="hpcc", program="/opt/none/hpcc"))
+
+
+def test_mdtest_is_told_to_shift_by_one_node():
+    kernel, case = resolve(Request(kernel="mdtest", directory="/scratch", nodes=4, ranks=16))
+    command = kernel.recipe(case).command
+    assert command[command.index("-N") + 1] == "1"
+
+
+def test_fios_direct_requests_are_whole_pages(monkeypatch):
+    monkeypatch.setattr("mmap.PAGESIZE", 65536)
+    kernel, case = resolve(Request(kernel="fio", directory="/scratch"))
+    for direct, size in ((True, 65536), (False, 4096)):
+        assert kernel.recipe(replace(case, direct=direct)).command.count(f"--bs={size}") == 2

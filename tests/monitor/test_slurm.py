@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 from contextlib import ExitStack
 
@@ -140,3 +141,16 @@ def test_init_finds_the_cluster_and_kernel_run_needs_no_configuration(slurm, hos
     found = longpole("init", "--dir", tmp_path, "--quick")
     assert (found["resource"], found["scheduler"], found["partition"]) == ("testbed", "slurm", "main")
     assert run["subject"] in found["subjects"]
+
+
+def test_a_job_that_runs_on_another_cluster_of_a_federation_has_not_ended(slurm, hosts, tmp_path):
+    """The test bed has one cluster, so squeue is made to add the row that the job's origin would have."""
+    site = Site(tmp_path, {"waiting": gated(tmp_path, "waiting")}, hosts=hosts)
+    site.tick()
+    wait_for_start(hosts, tmp_path, "waiting")
+    (squeue := tmp_path / "squeue").touch(0o755)
+    for edit in ("p; s/RUNNING/REVOKED/", "s/RUNNING/REVOKED/"):
+        squeue.write_text(f'#!/bin/sh\n{shutil.which("squeue")} "$@" | sed "{edit}"\n')
+        assert len(site.tick(env=[f"PATH={tmp_path}:{os.environ['PATH']}"])["unfinished"]) == 1
+    (tmp_path / "waiting.go").touch()
+    assert [run["status"] for run in site.tick("--wait")["runs"]] == ["ok"]

@@ -78,3 +78,10 @@ def test_system_files_are_left_out_unless_asked_for(traced, tmp_path):
     (tmp_path / "link").symlink_to("in")
     narrow = traced("sh", "-c", script, only=["link", "/etc/passwd"])
     assert {event.file for event in narrow.events if hasattr(event, "file")} == {"in", "in/a", "/etc/passwd"}
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the versions are those of x86-64")
+def test_calls_keep_their_meaning_under_an_old_glibc(traced, program):
+    old = program("old_dlsym", "-shared", "-fPIC")
+    trace = traced("sh", "-c", f"LD_PRELOAD=$LD_PRELOAD:{old} {program('versioned')}")
+    assert 100 in [event.size for event in trace.find("stat")]

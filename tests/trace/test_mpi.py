@@ -1,6 +1,7 @@
 """MPI, across the test bed's hosts."""
 
 import shlex
+import shutil
 import sys
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -84,6 +85,21 @@ def test_a_script_with_two_jobs_and_a_second_mpi_tool(traced_on_hosts, openmpi, 
     assert len({event.communicator for event in trace.find("send")}) == 2
 
 
+def test_open_mpi_keeps_the_list_of_variables_in_its_parameter_file(traced_on_hosts, openmpi, shared_path):
+    (shared_path / "parameters").write_text("mca_base_env_list = GREETING=hello\n")
+    within = ["env", f"OMPI_MCA_mca_base_param_files={shared_path}/parameters"]
+    trace = traced_on_hosts(*openmpi.launcher(["n1"], 1), "sh", "-c", "echo $GREETING >file", within=within)
+    assert trace.writers("file") == ["rank0"] and (shared_path / "file").read_text() == "hello\n"
+
+
+def test_the_standard_interface_is_not_taken_for_open_mpis(traced, program, tmp_path):
+    library = shutil.copy(program("standard_abi", "-shared", "-fPIC"), tmp_path / "libmpi_abi.so.1")
+    script = (
+        f"import ctypes; ctypes.CDLL('{library}', ctypes.RTLD_GLOBAL); ctypes.CDLL(None).MPI_Init(None, None)"
+    )
+    traced(sys.executable, "-S", "-c", script, gaps=["unknown_mpi"])
+
+
 def test_mpi_that_is_loaded_privately_as_python_does(traced_on_hosts, mpich, shared_path):
     library = Path(mpich.compiler).parents[1] / "lib/libmpi.so.12"
     script = f"import ctypes; ctypes.CDLL({str(library)!r}); mpi = ctypes.CDLL(None)"
@@ -97,10 +113,12 @@ def test_static_ranks_are_missed_aloud(traced_on_hosts, mpich, program):
     assert [warning["code"] for warning in trace.summary["warnings"]] == ["missing_ranks"]
 
 
-def test_srun_in_an_allocation(traced_on_hosts, slurm, openmpi, program):
+def test_srun_in_an_allocation_that_exports_nothing(traced_on_hosts, slurm, openmpi, program):
+    """As after sbatch --export=NONE."""
+    allocation = ["salloc", "-wn1,n2", "--ntasks-per-node=2"]
     ring = program("ring", compiler=openmpi.compiler)
     check_ring(
-        traced_on_hosts("srun", "--mpi=pmix", ring, within=["salloc", "-wn1,n2", "--ntasks-per-node=2"])
+        traced_on_hosts("srun", "--mpi=pmix", ring, within=[*allocation, "env", "SLURM_EXPORT_ENV=NONE"])
     )
 
 
@@ -110,4 +128,6 @@ def test_collectors_that_slurm_has_killed_are_started_again(traced_on_hosts, slu
     kill = f"cd /proc; for pid in [0-9]*; do {is_ours} && kill -9 $pid && found=1; done; [ $found ]"
     job = f"srun --mpi=pmi2 -wn1,n2 --ntasks-per-node=2 {program('ring', compiler=mpich.compiler)}"
     script = f"{job} && for host in n1 n2; do sh -c {shlex.quote(kill)} $host || exit; done"
-    check_ring(traced_on_hosts("sh", "-c", script))
+    # The job's wish for GPUs must not reach the step that starts the collectors.
+    within = ["salloc", "-wn1,n2", "--ntasks-per-node=2", "env", "SLURM_NTASKS_PER_GPU=2", "SLURM_GPUS=2"]
+    check_ring(traced_on_hosts("sh", "-c", f"unset SLURM_NTASKS_PER_GPU SLURM_GPUS; {script}", within=within))

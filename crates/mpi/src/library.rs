@@ -10,7 +10,24 @@ use crate::{Family, Launch};
 /// Other libraries share MPICH's file names, but not its interface.
 const MPICH_RELATIVES: [&str; 4] = ["MPICH", "Intel(R) MPI", "MVAPICH", "ParaStation"];
 
+/// Cray MPICH is named for the compiler that built it, and at times its version: libmpi_gnu_123.so.12.
+const CRAY_COMPILERS: [&str; 6] = ["cray", "gnu", "intel", "nvidia", "amd", "aocc"];
+
 impl Family {
+    fn files_in(self, place: &Path) -> Vec<PathBuf> {
+        let is_crays = |name: &str| {
+            let middle = name.strip_prefix("libmpi_").and_then(|rest| rest.strip_suffix(".so.12"));
+            middle.and_then(|middle| middle.split('_').next()).is_some_and(|it| CRAY_COMPILERS.contains(&it))
+        };
+        let entries = (self == Family::Mpich).then(|| place.read_dir().ok()).flatten().into_iter().flatten();
+        let mut crays: Vec<_> =
+            entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+        crays.retain(|name| is_crays(name));
+        crays.sort();
+        let names = self.file_names().iter().copied().chain(crays.iter().map(String::as_str));
+        names.map(|name| place.join(name)).collect()
+    }
+
     fn file_names(self) -> &'static [&'static str] {
         match self {
             Family::OpenMpi => &["libmpi.so.40", "libmpi.so.20"],
@@ -56,14 +73,11 @@ impl Library {
         families.sort_by_key(|&family| family != launch.likely_family());
         let anywhere = PathBuf::new();
         let places = || search.directories.iter().chain([&anywhere]);
-        let in_place = |place: &PathBuf, family: Family| {
-            family.file_names().iter().map(|name| place.join(name)).collect::<Vec<_>>()
-        };
         // PMIx serves both families, so there the user's path decides. PMI serves MPICH best.
         let candidates: Vec<_> = if families[0] == Family::Mpich {
-            families.iter().flat_map(|&family| places().flat_map(move |at| in_place(at, family))).collect()
+            families.iter().flat_map(|&family| places().flat_map(move |at| family.files_in(at))).collect()
         } else {
-            places().flat_map(|at| families.iter().flat_map(move |&family| in_place(at, family))).collect()
+            places().flat_map(|at| families.iter().flat_map(move |&family| family.files_in(at))).collect()
         };
         for path in candidates {
             match open(&path) {
@@ -77,6 +91,11 @@ impl Library {
     }
 
     fn adopt(path: &Path, library: unix::Library) -> Result<Self, LoadError> {
+        // MPI 5's standard interface has other constants, though the same library may stand behind it.
+        let file = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        if file.file_name().is_some_and(|name| name.to_string_lossy().contains("mpi_abi")) {
+            return Err(LoadError::Unknown(path.display().to_string()));
+        }
         let is_open_mpi = abi::address(&library, "ompi_mpi_comm_world").is_ok();
         let family = if is_open_mpi { Family::OpenMpi } else { Family::Mpich };
         let (constants, functions) = (Constants::of(&library, family)?, Functions::of(&library)?);

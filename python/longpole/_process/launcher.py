@@ -42,7 +42,8 @@ class Launcher:
         # srun belongs to no MPI, so there the user's modules decide.
         own = [word for word in self.argv if Path(word).name.startswith(_MPI_LAUNCHERS)][:1]
         loader_path = [Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
-        folders = [*_folders_of(own), *loader_path, *_folders_of([] if own else ["mpicc", "mpiexec"])]
+        crays = [Path(folder, "lib") for folder in [os.environ.get("CRAY_MPICH_DIR")] if folder]
+        folders = [*_folders_of(own), *loader_path, *crays, *_folders_of([] if own else ["mpicc", "mpiexec"])]
         return [f"{folder.absolute()}/" for folder in dict.fromkeys(folders)]
 
 

@@ -77,7 +77,9 @@ class Ranks(Worker):
         self._silence, self._looked_at = 0.0, time.monotonic()
         argv = [*launcher.argv, str(WORKER), "mpi", *launcher.library_search()]
         # Ctrl-C must not reach the launcher, which would kill the ranks before they have cleaned up.
-        super().__init__(stop, *argv, env=rank_environment(), start_new_session=True)
+        # Cray MPICH aborts if it is to support GPUs in a program that lacks its library for them.
+        environment = rank_environment() | {"MPICH_GPU_SUPPORT_ENABLED": "0"}
+        super().__init__(stop, *argv, env=environment, start_new_session=True)
 
     def _cannot_start(self, cause: str | None) -> LongpoleError:
         return InputError(f'cannot start the launcher "{self.launcher}": {cause}. Is its module loaded?')

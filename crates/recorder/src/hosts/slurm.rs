@@ -23,7 +23,7 @@ impl SlurmNode {
     }
 }
 
-/// Starts a collector on each node.
+/// Starts a collector on each node. If that fails, srun tells the user why.
 pub fn start_collectors(nodes: &[SlurmNode], spool: &OsStr, head: &str) -> Option<Child> {
     let first = nodes.first()?;
     let names: Vec<_> = nodes.iter().map(|node| node.name.as_str()).collect();
@@ -31,13 +31,23 @@ pub fn start_collectors(nodes: &[SlurmNode], spool: &OsStr, head: &str) -> Optio
     srun.arg(format!("--nodelist={}", names.join(",")));
     srun.args(["--nodes", "--ntasks"].map(|flag| format!("{flag}={}", nodes.len())));
     srun.args(["--ntasks-per-node=1", "--cpus-per-task=1", "--mpi=none", "--export=ALL", "--chdir=/"]);
-    srun.args(["--job-name=longpole-collect", "--immediate=120"]).env("SLURM_OVERLAP", "1");
-    if env::var_os("SLURM_JOB_ID").is_none() {
+    srun.args(["--job-name=longpole-collect", "--immediate=120", "--quiet"]).env("SLURM_OVERLAP", "1");
+    // The job's requests for GPUs would contradict these, or could not be met on some of its nodes.
+    for (name, _) in env::vars_os().filter(|(name, _)| is_about_gpus(&name.to_string_lossy())) {
+        srun.env_remove(name);
+    }
+    if env::var_os("SLURM_JOB_ID").is_some() {
+        srun.arg("--gres=none");
+    } else {
         srun.args(first.partition.iter().map(|partition| format!("--partition={partition}")));
         srun.args(first.account.iter().map(|account| format!("--account={account}")));
         srun.arg("--time=10");
     }
     srun.arg(env::current_exe().ok()?).arg("trace-collector");
     srun.env(SPOOL_VARIABLE, spool).env(HEAD_VARIABLE, head);
-    srun.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+    srun.stdin(Stdio::null()).stdout(Stdio::null()).spawn().ok()
+}
+
+fn is_about_gpus(variable: &str) -> bool {
+    variable.starts_with("SLURM_") && ["GPU", "TRES", "GRES"].iter().any(|word| variable.contains(word))
 }

@@ -141,7 +141,16 @@ def warnings_about(name: str, facts: dict[str, int]) -> list[Caveat]:
         message = (
             f"{name}: Darshan ran out of memory, so only the earlier part of the job's I/O is in the log."
         )
-        warnings.append(Caveat("partial_log", message, "Raise DARSHAN_MODMEM."))
+        # DXT has memory of its own, 1 KiB for each record, which DARSHAN_MODMEM does not enlarge.
+        setting = (
+            "MAX_RECORDS 65536 DXT_POSIX,DXT_MPIIO" if facts["traced"] else "MAX_RECORDS 16384 POSIX,MPI-IO"
+        )
+        advice = f'Put "{setting}" in a file that DARSHAN_CONFIG_PATH names'
+        warnings.append(
+            Caveat(
+                "partial_log", message, advice + ("." if facts["traced"] else ", and raise DARSHAN_MODMEM.")
+            )
+        )
     if facts["shared_files"]:
         files = counted(facts["shared_files"], "shared file")
         warnings.append(

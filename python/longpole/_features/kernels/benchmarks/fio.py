@@ -1,6 +1,7 @@
 """fio: one process on each node writes a file, reads and verifies it, and then visits it at random."""
 
 import json
+import mmap
 import re
 from dataclasses import replace
 from statistics import fmean
@@ -14,8 +15,8 @@ from longpole._inputs import parse_output
 _PHASES = {
     "write": "--rw=write --bs=1m --end_fsync=1 --verify=crc32c --do_verify=0",
     "read": "--rw=read --bs=1m --verify=crc32c",
-    "random_read": "--rw=randread --bs=4k --io_size={visited}",
-    "random_write": "--rw=randwrite --bs=4k --io_size={visited} --end_fsync=1",
+    "random_read": "--rw=randread --bs={block} --io_size={visited}",
+    "random_write": "--rw=randwrite --bs={block} --io_size={visited} --end_fsync=1",
 }
 _WATCHED = {
     "write_write_bandwidth": "write_bandwidth",
@@ -49,8 +50,11 @@ class Fio(Benchmark):
     def recipe(self, case: Case) -> Recipe:
         length = max(case.number("size"), 2**20)
         common = f"--output-format=json --ioengine=psync --size={length} --direct={case.direct:d}"
+        block = mmap.PAGESIZE if case.direct else 4096  # Before 2.16, Lustre takes only whole pages direct.
         phases = " ".join(f"--name={name} --stonewall {options}" for name, options in _PHASES.items())
-        options = f"{common} --verify_state_save=0 {phases}".format(visited=case.number("requests") * 4096)
+        options = f"{common} --verify_state_save=0 {phases}".format(
+            block=block, visited=case.number("requests") * block
+        )
         command = ["/bin/sh", "-c", _ON_EACH_NODE.replace("\n", "; "), case.program, *options.split()]
         return Recipe(command, disk_bytes=case.nodes * length)
 

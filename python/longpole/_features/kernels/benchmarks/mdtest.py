@@ -27,7 +27,7 @@ class Mdtest(Benchmark):
             )
         options = ["-u"] * (case.settings["directories"] == "per-rank")
         if case.nodes > 1:
-            options += ["-N", str(case.ranks // case.nodes)]  # Each phase on another node, past the caches.
+            options += ["-N", "1"]  # Each phase on the next node. mdtest multiplies this by the ranks on one.
         command = [case.program, "-n", case.number("items"), *options, "-d", "tree"]
         return Recipe(command, disk_bytes=case.ranks * case.number("items") * _BYTES_PER_ITEM)
 

@@ -14,6 +14,7 @@ from longpole._features.monitor.schedulers.interface import Refused, Status, Unr
 from longpole._features.monitor.schedulers.slurm_commands import CommandFailed, ask, cluster_name, rows
 from longpole._features.monitor.schedulers.slurm_endings import (
     ENDINGS,
+    SlurmReport,
     accounted,
     logged,
     remembered,
@@ -55,7 +56,9 @@ class Slurm:
                 return Status("absent" if job in here else "elsewhere")
             if number not in live:
                 report = reports.get(number) or remembered(number) or logged(job.text(LOG))
-                return status_of(job, number, report)
+                return status_of(
+                    job, number, report or (SlurmReport(listed[number][0]) if number in listed else None)
+                )
             state, reason, _ = live[number]
             if state in _ON_NODES:
                 return Status("running", number)
@@ -73,11 +76,19 @@ def _listed() -> dict[str, tuple[str, str, str]]:
     """The state, reason and comment of each of this user's jobs that the controller remembers."""
     try:
         found = rows(
-            "squeue", "--noheader", "--all", "--states=all", f"--user={os.getuid()}", "-o%i|%T|%r|%k"
+            "squeue",
+            "--noheader",
+            "--all",
+            "--sibling",
+            "--states=all",
+            f"--user={os.getuid()}",
+            "-o%i|%T|%r|%k",
         )
     except CommandFailed as error:
         raise Unreachable(str(error)) from None
-    return {row[0]: (row[1], row[2], row[3]) for row in found if len(row) >= 4}
+    # In a federation a job is listed for each cluster, and is REVOKED on all but the one that runs it.
+    found = sorted((row for row in found if len(row) >= 4), key=lambda row: row[1] != "REVOKED")
+    return {row[0]: (row[1], row[2], row[3]) for row in found}
 
 
 def _comment(job: Job) -> str:

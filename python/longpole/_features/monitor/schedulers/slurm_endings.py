@@ -19,7 +19,6 @@ ENDINGS: dict[str, tuple[Outcome, str]] = {
     "TIMEOUT": ("timed_out", "reached its time limit"),
     "DEADLINE": ("timed_out", "reached its deadline"),
     "CANCELLED": ("cancelled", "was cancelled"),
-    "REVOKED": ("cancelled", "was revoked"),
     "NODE_FAIL": ("node_failed", "was ended by a node failure"),
     "BOOT_FAIL": ("node_failed", "was ended by a node that did not boot"),
     "PREEMPTED": ("preempted", "was preempted"),
