@@ -127,3 +127,13 @@ def test_the_command_keeps_its_contract_and_draws_a_heat_map(cli, cli_json, tmp_
     (suspect,) = cli_json("blame", "lat.csv", "--by", "host")["suspects"]
     assert (suspect["name"], suspect["statistic"], round(suspect["slowdown"])) == ("n2", "median", 4)
     assert "····██··" in cli("blame", "lat.csv").stdout
+
+
+def test_the_heat_map_of_very_many_requests_is_drawn_from_some(monkeypatch):
+    monkeypatch.setattr("longpole._features.blame.rows.MAP_SAMPLES", 2000)
+    rows = np.arange(16_000)
+    seconds = np.random.default_rng(0).uniform(0.9, 1.1, len(rows)) * np.where(rows % 8 == 3, 2, 1)
+    [heat] = longpole.blame(
+        pd.DataFrame({"timestamp": rows, "target": rows % 8, "seconds": seconds})
+    ).heat_maps
+    assert np.nanmedian(heat.ratios, axis=1) == pytest.approx([1, 1, 1, 2, 1, 1, 1, 1], rel=0.1)

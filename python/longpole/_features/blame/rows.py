@@ -137,23 +137,25 @@ class Rows:
         for factor in factors:
             stretches = int(np.clip(len(ratios) // (3 * len(worst_first[factor])), 1, MAP_STRETCHES))
             rows, names = positions(factor, MAP_ROWS)
-            across, first, last, columns = self._stretches(rows, stretches)
+            across, first, last, columns = self._stretches(drawn, rows, stretches)
             # A request counts in every stretch in which it was in flight.
             spans = last - first + 1
             each = np.repeat(np.arange(len(spans)), spans)
             stretch = first[each] + np.arange(len(each)) - (np.cumsum(spans) - spans)[each]
             yield _heat_map(ratios[each], (factor, rows[each], names), (across, stretch, columns))
 
-    def _stretches(self, members: Codes, count: int) -> tuple[str, Codes, Codes, tuple[str, ...]]:
+    def _stretches(
+        self, drawn: Codes | slice, members: Codes, count: int
+    ) -> tuple[str, Codes, Codes, tuple[str, ...]]:
         """Of equal time, since a slow member makes few requests; or else of each one's own requests."""
-        starts = None if self._samples.starts is None else self._samples.starts[self._order]
+        starts = None if self._samples.starts is None else self._samples.starts[self._order][drawn]
         if starts is None or starts[0] == starts[-1]:
             shares = strata.levels(np.arange(float(len(members))), members + 1)
             part = (shares * count).astype(np.intp)
             return "order", part, part, tuple(map(str, range(1, count + 1)))
         edges = np.linspace(starts[0], starts[-1], count, endpoint=False)
         names = tuple(format_value(edge - starts[0], "s") for edge in edges)
-        ends = starts + np.maximum(self._values, 0) * SECONDS_PER.get(self._samples.unit or "", 0)
+        ends = starts + np.maximum(self._values[drawn], 0) * SECONDS_PER.get(self._samples.unit or "", 0)
         first, last = np.searchsorted(edges, [starts, ends], "right") - 1
         return "time", first, last, names
 
