@@ -22,7 +22,7 @@ from benchmarks.timing import LONGPOLE, Row, command_seconds, ratio
 _SCATTERED = ("independent_io", "strided_requests", "random_requests", "small_files")
 _READS = ("small_reads", "repeated_reads", "data_sieving", *_SCATTERED)
 _WRITES = ("small_writes", "repeated_writes", "needless_syncs", *_SCATTERED)
-_UNEVEN = ("imbalance", "one_rank_io", "layout", "slow_target", "stragglers")
+_UNEVEN = ("imbalance", "one_rank_io", "layout", "slow_target", "stragglers", "uneven_ranks")
 
 # Drishti's serious findings: their codes, the findings of ours that answer them, and the times they concern.
 SERIOUS = {
@@ -32,7 +32,7 @@ SERIOUS = {
     "misaligned in memory": ("P07", (), [READ, WRITE]),
     "random requests": ("P11 P13", (*_SCATTERED, "repeated_reads", "repeated_writes"), [READ, WRITE]),
     "stdio": ("S01", ("small_reads", "small_writes"), [READ, WRITE]),
-    "long metadata": ("P17", ("reopening", "small_files", "shared_opens"), [META]),
+    "long metadata": ("P17", ("reopening", "small_files", "shared_opens", "slow_metadata"), [META]),
     "imbalance": ("P18 P19 P21 P22", _UNEVEN, [READ, WRITE, META]),
     "no collective calls": ("M02 M03", ("independent_io",), [READ, WRITE]),
 }
@@ -55,15 +55,15 @@ def outcome(rule: str, result: Diagnosis) -> str:
         return "matched"
     log = load_counters(result.trace)
     assert log
-    most = log.seconds_by_rank(log.seconds[parts].sum(axis=0)).max()
+    seconds = log.seconds_by_rank(log.seconds[parts].sum(axis=0))
+    most = seconds.max() - seconds.mean() * (rule == "imbalance")
     if not answers:
         most = min(most, log.bytes_by_rank().sum(axis=0).max() / _COPIED_PER_SECOND)
     if most < LEAST_SHARE * result.seconds:
         return "take under 2%"
     if any(finding.code in answers for finding in result.minor):
         return "would save under 2%"
-    is_warned = parts == [META] and any(one.code == "slow_metadata" for one in result.warnings)
-    return "warned of" if is_warned else "neither"
+    return "warned of" if any(one.code in answers for one in result.warnings) else "neither"
 
 
 def run() -> Iterator[Row]:
@@ -81,13 +81,18 @@ def run() -> Iterator[Row]:
         for rule in (rule for rule, (own, *_) in SERIOUS.items() if set(own.split()) & (codes or set())):
             outcomes[rule][found := outcome(rule, result)] += 1
             if found == "neither":
-                yield f"{rule} in {log.name}", "no such pattern is seen", ""
+                yield f"{rule} in {log.name}", f"a job of {result.seconds:.3g} s", ""
     yield "logs that diagnose answers", f"{len(logs)}; Drishti {len(read_by_both)}", "all"
     for rule, counts in outcomes.items():
         found = ", ".join(f"{count} {name}" for name, count in counts.most_common())
         yield f"Drishti finds {rule} in {counts.total()}", found, "matched, or under 2%"
     yield "our findings", ", ".join(f"{code} {count}" for code, count in ours.most_common()), ""
-    for log in sorted(read_by_both, key=lambda log: -log.stat().st_size)[:3]:
+    yield from speeds(read_by_both)
+
+
+def speeds(logs: list[Path]) -> Iterator[Row]:
+    """On the three largest."""
+    for log in sorted(logs, key=lambda log: -log.stat().st_size)[:3]:
         times = command_seconds(["drishti", log], 2), command_seconds([LONGPOLE, "diagnose", log], 2)
         yield f"speed over Drishti's on {log.name}", ratio(*times), "5×"
 

@@ -109,6 +109,14 @@ def test_one_open_that_hung_is_no_fault_of_the_small_files(log):
     assert (result.verdict, codes(result)) == ("cannot_tell", {"slow_metadata"})
 
 
+def test_equal_bytes_in_unequal_times_get_a_warning_and_no_number(log):
+    slowest = {"SLOWEST_RANK": 3, "F_SLOWEST_RANK_TIME": 60, "SLOWEST_RANK_BYTES": 20 * MIB}
+    result = longpole.diagnose(
+        log(("POSIX", -1, "/s/all", moved("READ", 40, 2 * MIB, 120) | slowest), ranks=4)
+    )
+    assert (result.verdict, codes(result)) == ("cannot_tell", {"uneven_ranks"})
+
+
 def test_a_log_without_requests_cannot_be_replayed(log, tmp_path):
     with pytest.raises(longpole.InputError, match="nothing to replay"):
         longpole.diagnose(log(*PATTERNS["small_writes"]), directory=tmp_path)

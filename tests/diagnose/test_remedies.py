@@ -54,6 +54,19 @@ def test_a_pattern_off_the_critical_path_is_no_finding(draft):
     assert (result.verdict, [one.code for one in result.minor]) == ("healthy", ["small_writes"])
 
 
+def test_headers_between_large_writes_are_not_random_and_do_not_unbalance_the_ranks(draft):
+    writer, _ = ranks = draft.ranks(2)
+    with writer.open("/d/dump", WRITE) as file:
+        for step in range(20):
+            start = step * (4 * MIB + 2 * KIB)
+            move(file, "write", 2 * KIB, start)
+            move(file, "write", 4 * MIB, start + 2 * KIB)
+    jobs.barrier(ranks, 0)
+    result = longpole.diagnose(draft.save())
+    assert (found(result), result.minor) == (["one_rank_io"], ())
+    assert result.together.value == pytest.approx(result.seconds / 2, rel=0.02)
+
+
 def test_savings_do_not_add(draft):
     with draft.main().open("/d/data", READ) as file:
         for step in range(256):

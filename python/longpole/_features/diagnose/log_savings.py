@@ -17,7 +17,7 @@ from longpole._features.diagnose.findings import finding, saving
 from longpole._features.diagnose.prices import PriceRange
 from longpole._features.diagnose.remedies import REMEDIES
 from longpole._features.diagnose.result import Finding
-from longpole._inputs.formats.darshan_counters import META, Counters
+from longpole._inputs.formats.darshan_counters import DATA, META, Counters
 
 _UNEXPLAINED = 0.1
 
@@ -63,7 +63,18 @@ class LogSavings:
                 "Try one aggregator for each node (the hint cb_nodes). To see who waited for whom, run the "
                 "job under longpole trace.",
             )
-        left = np.min([log.seconds, *(times[1] for times in self._times.values())], axis=0)[META]
+        mended = np.min([log.seconds, *(times[1] for times in self._times.values())], axis=0)
+        # Ranks that aggregate for the others are meant to be busier.
+        moving = log.seconds_by_rank(mended[DATA].sum(axis=0) * ~log.is_collective) * self._scale
+        if (excess := moving.max() - moving.mean()) > _UNEXPLAINED * log.running_time:
+            yield Caveat(
+                "uneven_ranks",
+                f"with every remedy, rank{moving.argmax()} would still read and write for "
+                f"{format_value(excess, 's')} longer than the mean rank. If the storage was saturated, that "
+                "cost the job nothing.",
+                "To test hosts and targets, log the job with DXT_ENABLE_IO_TRACE=1 and run longpole blame.",
+            )
+        left = mended[META]
         if (longest := (log.seconds_by_rank(left) * self._scale).max()) > _UNEXPLAINED * log.running_time:
             yield Caveat(
                 "slow_metadata",

@@ -9,6 +9,7 @@ from longpole._inputs.formats.darshan_counters import READ, WRITE, Counters
 
 FEWEST = 16
 """Fewer requests are no pattern."""
+SMALL = BUFFER // 2
 
 
 def small(calls: Calls, op: Op) -> tuple[Integers, Integers]:
@@ -19,7 +20,7 @@ def small(calls: Calls, op: Op) -> tuple[Integers, Integers]:
     rows = calls.by_file
     ops = calls.op[rows]
     barriers = np.cumsum((ops != op) & (ops != Op.LOOKUP))
-    kept = (ops == op) & (calls.bytes[rows] <= BUFFER // 2)
+    kept = (ops == op) & (calls.bytes[rows] <= SMALL)
     rows = rows[kept]
     return rows, numbered(calls.uses(rows), barriers[kept])
 
@@ -70,7 +71,9 @@ def consecutive(calls: Calls, op: Op) -> tuple[Integers, Integers]:
 def scattered(calls: Calls, op: Op) -> tuple[Integers, Integers, Mask]:
     """As ``small``, for the files on which a task mostly jumps. Also whether it keeps to one stride."""
     rows, stretches = small(calls, op)
-    uses, jumps = calls.uses(rows), gaps(calls, rows)
+    # One that follows on from a large request is no jump.
+    every = calls.on_files(op)
+    uses, jumps = calls.uses(rows), gaps(calls, every)[calls.bytes[every] <= SMALL]
     counts = np.bincount(uses)
     is_strided = 2 * sums(uses, np.diff(jumps, prepend=0) == 0) > counts
     kept = ((2 * sums(uses, jumps != 0) > counts) & (counts >= FEWEST))[uses]

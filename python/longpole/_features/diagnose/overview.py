@@ -40,7 +40,7 @@ def of_trace(calls: Calls) -> Overview:
         own = [rows[:: len(rows) // _MOST_POINTS + 1] for rows in own]
         offsets[calls.paths[file]] = [(calls.start[rows], calls.offset[rows]) for rows in own]
 
-    rows, places = np.flatnonzero(calls.is_io), dict[str, int]()
+    rows, places = np.flatnonzero(calls.is_io), {name: place for place, name in enumerate(calls.ranks[0])}
     owners = np.zeros(len(calls.tasks), np.int64)
     for task in np.flatnonzero(np.bincount(calls.task[rows])):
         owners[task] = places.setdefault(calls.tasks[task].rank or calls.tasks[task].name, len(places))

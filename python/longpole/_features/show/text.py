@@ -53,6 +53,7 @@ def duration(seconds: float) -> str:
 def _overview(trace: TraceSummary) -> str:
     origins = [f"{trace.origins[key]:,} from {name}" for key, name in _ORIGINS.items() if trace.origins[key]]
     found = f"Dependencies: {', '.join(origins)}." if origins else "It has no dependencies."
+    found = found if trace.hosts else "Counters show no dependencies."
     hosts = f" on {counted(len(trace.hosts), 'host')}" if trace.hosts else ""
     return (
         f"{counted(trace.events, 'event')} of {counted(trace.nodes, 'task')}{hosts}. "

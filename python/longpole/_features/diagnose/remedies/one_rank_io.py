@@ -24,20 +24,19 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
     if len(names) < 2 or moved.max() < max(_NEARLY_ALL * moved.sum(), _LEAST_BYTES):
         return None
     rows, count = rows[ranks[calls.task[rows]] == moved.argmax()], min(len(names), prices.streams)
-    # A burst's requests are dealt out in turn, and one that outweighs its burst is cut into pieces.
+    # Each rank takes an equal stretch of a burst. A request that outweighs its share is cut into pieces.
     bursts, sizes = phases(calls, rows), calls.bytes[rows]
     shares = sizes / sums(bursts, sizes)[bursts]
     pieces = np.where((shares * count > 1.5) & (sizes > count), np.round(shares * count), 1).astype(np.int64)
     source, each = np.repeat(np.arange(len(rows)), pieces), sizes // pieces
     place = np.arange(len(source)) - (np.cumsum(pieces) - pieces)[source]
+    seconds, bursts = prices.scaled(calls.seconds[rows], (1, 1), (sizes, each))[source], bursts[source]
+    totals = sums(bursts, seconds)
+    middles = np.cumsum(seconds) - seconds / 2 - (np.cumsum(totals) - totals)[bursts]
+    threads = np.minimum(middles / np.maximum(totals, 1e-12)[bursts] * count, count - 1).astype(np.int64)
+    offsets = calls.offset[rows[source]] + place * each[source]
     after = handed_over(
-        calls,
-        rows[source],
-        bursts[source],
-        np.arange(len(source)) % count,
-        bytes=each[source],
-        offset=calls.offset[rows[source]] + place * each[source],
-        seconds=prices.scaled(calls.seconds[rows], (1, 1), (sizes, each))[source],
+        calls, rows[source], bursts, threads, bytes=each[source], offset=offsets, seconds=seconds
     )
     return Rewrite(
         after, rows, _message(names[moved.argmax()], moved.max(), moved.sum(), len(names)), _ADVICE
