@@ -41,13 +41,15 @@ ARGUMENTS = {
     "serve": "store port token",
     "report": "out store split_at max_runs",
     "show": "trace text timeline samples force",
-    "replay": "trace directory mode compute compute_scale repeat launcher timeout dry_run progress",
+    "replay": "trace directory mode compute compute_scale repeat launcher timeout dry_run progress "
+    "stripe_count stripe_size",
     "trace": "command out only anonymise spool force environment stdout throttle throttle_every "
     "throttle_nodes compute_from blocked_after prepare validate_on budget progress",
     "finish_trace": "spool out anonymise force",
     "forecast": f"trace storage deadline no_tail mend compute_scale congestion ranks runs seed {READING}",
     "probe_for": "trace directory out concurrency cache bypass launcher targets rounds duration max_bytes "
-    "timeout force dry_run progress",
+    "timeout force dry_run progress "
+    "stripe_count stripe_size",
     "diagnose": f"trace storage directory launcher seed {READING}",
     "write_report": "result path force",
 }

@@ -58,4 +58,8 @@ def _for(trace: str, **options: Any) -> Probe:
         if field.name in options.keys() - {taken.name for taken in fields(ProbeForOptions)}:
             raise click.UsageError(f"With --for the trace decides what to measure. Leave out {flag}.")
     cache = ",".join(options.pop("cache", ())) or None
+    for name in options.keys() & {"stripe_count", "stripe_size"}:
+        options[name] = ",".join(options[name])
+    if "stripe_count" in options:
+        options["stripe_count"] = click.INT.convert(options["stripe_count"], None, None)
     return probe_for(trace, cache=cache, **options)

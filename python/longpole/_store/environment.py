@@ -30,7 +30,7 @@ def capture(program: StrPath | None = None, directory: StrPath | None = None) ->
     if program and (found := shutil.which(os.fspath(program))):
         items |= _software(Path(found))
     if directory:
-        items |= _mount_of(Path(os.path.realpath(directory)))
+        items |= mount_of(Path(os.path.realpath(directory)))
     return {name: value for name, value in items.items() if value}
 
 
@@ -115,7 +115,7 @@ def unescaped(field: str) -> str:
     return re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), field)
 
 
-def _mount_of(directory: Path) -> dict[str, str]:
+def mount_of(directory: Path) -> dict[str, str]:
     nearest: tuple[int, str, str] | None = None
     for line in _text(Path("/proc/self/mountinfo")).splitlines():
         mount, _, system = (part.split(" ") for part in line.partition(" - "))

@@ -13,6 +13,7 @@ from longpole._base.options import takes
 from longpole._base.outputs import refuse_input
 from longpole._features.forecast.workload import Demand, Outline, Workload
 from longpole._features.probe.arguments import CycleOptions, parse_counts
+from longpole._features.probe.layouts.of_jobs import JobLayout, LayoutOptions
 from longpole._features.probe.options import STREAMED, Step
 from longpole._features.probe.result import Probe
 from longpole._features.probe.run import run_cycle
@@ -31,7 +32,7 @@ _BYPASSES = {"direct": "auto", "synced": "sync", "cached": "fsync"}
 
 
 @dataclass(frozen=True)
-class ProbeForOptions(CycleOptions):
+class ProbeForOptions(CycleOptions, LayoutOptions):
     trace: StrPath
     directory: StrPath
     _: KW_ONLY
@@ -51,6 +52,8 @@ def probe_for(options: ProbeForOptions) -> Probe:
     del graph
     if not outline.demands:
         raise InputError(f"{os.fsdecode(trace)} has no I/O, so there is nothing to measure.")
+    if options.stripe_count and several(options.targets):
+        raise InputError("--stripe-count and --target both say where the files go. Leave one out.")
     chosen = None if options.concurrency is None else sorted({1, *parse_counts(options.concurrency)})
     parsed = options.parsed(
         budget_is_goal=options.rounds is None,
@@ -59,6 +62,7 @@ def probe_for(options: ProbeForOptions) -> Probe:
         files="open",
         rereads_own_files=True,
         back_to_back=True,
+        job_layout=JobLayout.of(trace, options),
     )
 
     def cycle(ranks: int | None) -> list[Step]:

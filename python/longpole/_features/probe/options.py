@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from longpole._base.arguments import whole_number
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.options import one_of
 from longpole._features.probe.layouts.osts import OstChoice
+
+if TYPE_CHECKING:
+    from longpole._features.probe.layouts.of_jobs import JobLayout
 
 DATA_OPS = ("write", "read")
 OPS = (*DATA_OPS, "create", "stat", "open", "chmod", "remove")
@@ -137,6 +141,7 @@ class ParsedOptions:
     launcher: str | Sequence[str] | None = None
     targets: tuple[str, ...] = ()
     osts: OstChoice | None = None
+    job_layout: "JobLayout | None" = None
     pins_if_possible: bool = False
     """On Lustre, use files of one stripe on a few OSTs. If that cannot be done, carry on without."""
     shared_file: bool = False

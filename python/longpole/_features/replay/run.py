@@ -9,6 +9,7 @@ from longpole._base.files import absolute
 from longpole._base.options import takes
 from longpole._base.results import Caveat
 from longpole._base.units import parse_time
+from longpole._features.probe.layouts.of_jobs import JobLayout
 from longpole._features.replay.caveats import about_replay, refuse_the_impossible
 from longpole._features.replay.options import ReplayOptions
 from longpole._features.replay.result import Replay
@@ -39,6 +40,7 @@ def replay(options: ReplayOptions) -> Replay:
     if timeout <= 0:
         raise InputError("--timeout must be more than 0.")
     absolute(trace)  # Refuses an empty path.
+    layout = JobLayout.of(trace, options)
     chosen, caveats = choose_launcher(options.launcher)
     # A launcher's first rank may be on another host, which has its own temporary files.
     with (
@@ -48,6 +50,9 @@ def replay(options: ReplayOptions) -> Replay:
     ):
         session.launch(chosen, _SILENCE_SECONDS)
         (place,) = session.run(TakeSurvey(directory, dry_run=options.dry_run)).places
+        if layout:
+            directory, remarks = layout.directory(directory, place, session, options.dry_run)
+            caveats += remarks
         how = options.mode, _SPINS[options.compute], options.compute_scale, options.repeat, options.dry_run
         job = RunReplay(absolute(folder), directory, *how, place.free_bytes)
         try:

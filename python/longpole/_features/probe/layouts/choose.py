@@ -1,6 +1,5 @@
 """Decides where a run's files go, and learns their layout where the file system has one."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,15 +12,13 @@ from longpole._features.probe.footprint import longest_file
 from longpole._features.probe.layouts import beegfs, cephfs, client, lustre
 from longpole._features.probe.layouts.lustre_directories import Arrangement
 from longpole._features.probe.layouts.placement import Placement, Target
-from longpole._features.probe.layouts.striping import Striping
+from longpole._features.probe.layouts.striping import Striping, system_of
 from longpole._features.probe.layouts.tools import ToolError, ToolHung, Tools, make_trial
 from longpole._features.probe.options import ParsedOptions, Step
 from longpole._worker.directory_jobs import Place, RemoveTrials, Survey
 from longpole._worker.session import WorkerSession
 
-_OVERRIDE = "LONGPOLE_LAYOUTS"
 _READERS = {"lustre": lustre.read_file, "beegfs": beegfs.read_file, "cephfs": cephfs.read_file}
-_MOUNT_TYPES = {"ceph": "cephfs", "fuse.ceph-fuse": "cephfs"}
 
 # What the user did not ask for is not worth a long wait.
 _OPTIONAL_SECONDS = 10.0
@@ -49,6 +46,11 @@ def place_files(
             caveats.append(Caveat("layout_not_set", f"{ban} The default layout is measured instead."))
             cycle = [step.striped(None, None) for step in cycle]
         cycle = list(dict.fromkeys(placement.cycle if placement else cycle))
+    elif options.job_layout and not options.targets:
+        own, caveats = options.job_layout.directory(directory, survey.targets[0], session, options.dry_run)
+        if own != directory:
+            placement = _in_layout(own, list(cycle), options, tools, session)
+            cycle = placement.cycle
     elif options.pins_if_possible and on_lustre and not options.targets:
         try:
             files = max(_OSTS_PER_HOST * len(world.hosts), len(world.ranks)) if world else _OSTS_PER_HOST
@@ -82,10 +84,7 @@ def _with_client(placement: Placement, place: Place, tools: Tools) -> Placement:
 
 
 def _system(place: Place) -> str:
-    chosen = os.environ.get(_OVERRIDE)
-    if chosen and chosen not in (*_READERS, "none"):
-        raise InputError(f'{_OVERRIDE} cannot be "{chosen}". Choose from: {", ".join(_READERS)}, none.')
-    return chosen or _MOUNT_TYPES.get(place.mount.filesystem, place.mount.filesystem)
+    return system_of(place.mount.filesystem)
 
 
 def _with_defaults(
@@ -111,6 +110,15 @@ def _with_defaults(
     ranks = len(session.world.ranks) if session.world else max(step.concurrency for step in placement.cycle)
     cycle = [_as_found(step, options, ranks, list(found.values())) for step in placement.cycle]
     return replace(placement, cycle=cycle, settings=settings)
+
+
+def _in_layout(
+    directory: Path, cycle: list[Step], options: ParsedOptions, tools: Tools, session: WorkerSession
+) -> Placement:
+    found = lustre.read_default(tools, directory)
+    ranks = len(session.world.ranks) if session.world else max(step.concurrency for step in cycle)
+    steps = [_as_found(step, options, ranks, [found]) for step in cycle]
+    return Placement(steps, [Target(directory, ".")], settings={"layout": str(found)})
 
 
 def _as_found(step: Step, options: ParsedOptions, ranks: int, layouts: Sequence[Striping]) -> Step:

@@ -126,6 +126,16 @@ def set_default(tools: Tools, directory: Path, wish: WantedLayout) -> None:
     tools.run("lfs", "setstripe", *wish.arguments(), directory).checked()
 
 
+def set_components(tools: Tools, directory: Path, striping: Striping) -> None:
+    """As ``set_default``, for a layout that may be progressive or begin on the metadata server."""
+    words = []
+    for extent in striping.extents:
+        if len(striping.extents) > 1 or extent.end:
+            words += ["-E", str(extent.end or "eof")]
+        words += WantedLayout(extent.count, extent.size).arguments() if extent.count else ["-L", "mdt"]
+    tools.run("lfs", "setstripe", *words, directory).checked()
+
+
 def read_file(tools: Tools, file: Path) -> Striping:
     return parse_getstripe(tools.run("lfs", "getstripe", file).checked().removeprefix(str(file)))
 

@@ -1,8 +1,21 @@
 """A file's layout, in terms that fit every file system."""
 
+import os
 from dataclasses import dataclass
 
+from longpole._base.errors import InputError
 from longpole._base.units import format_size
+
+_OVERRIDE = "LONGPOLE_LAYOUTS"
+_SYSTEMS = ("lustre", "beegfs", "cephfs", "none")
+_MOUNT_TYPES = {"ceph": "cephfs", "fuse.ceph-fuse": "cephfs"}
+
+
+def system_of(mount_type: str) -> str:
+    chosen = os.environ.get(_OVERRIDE)
+    if chosen and chosen not in _SYSTEMS:
+        raise InputError(f'{_OVERRIDE} cannot be "{chosen}". Choose from: {", ".join(_SYSTEMS)}.')
+    return chosen or _MOUNT_TYPES.get(mount_type, mount_type)
 
 
 @dataclass(frozen=True)
