@@ -89,11 +89,17 @@ alert = [{{ type = "command", command = "cat >/dev/null" }}]
     return tick["events"], len(tick["alerts"])
 
 
-def _slowest_of_four(hosts: Hosts, moosefs: MooseFs, out: Path) -> float:
-    """Measured: the median round of a write to each server at once."""
-    targets = [f"--target={name}" for name in moosefs.disks]
-    hosts.run(LONGPOLE, "probe", moosefs.path, *targets, "--size=64k", "--rounds=150", "--out", out)
-    return float(pd.read_csv(out, comment="#").groupby("round").seconds.max().median())
+def _slowest_of_four(hosts: Hosts, moosefs: MooseFs, out: Path) -> dict[str, float]:
+    """Measured, for writes and for reads: the median round of a request to each server at once."""
+    options = [
+        *(f"--target={name}" for name in moosefs.disks),
+        "--op=write,read",
+        "--size=64k",
+        "--rounds=120",
+    ]
+    hosts.run(LONGPOLE, "probe", moosefs.path, *options, "--out", out)
+    rounds = pd.read_csv(out, comment="#").groupby(["op", "round"]).seconds.max()
+    return {op: float(rounds[op].median()) for op in ("write", "read")}
 
 
 def on_moosefs() -> Iterator[Row]:
@@ -110,7 +116,7 @@ def on_moosefs() -> Iterator[Row]:
         slow_down()
         healthy = _slowest_of_four(hosts, moosefs, folder / "healthy.csv")
         slow_down("t3")
-        measured = _slowest_of_four(hosts, moosefs, folder / "slowed.csv") / healthy
+        slowed = _slowest_of_four(hosts, moosefs, folder / "slowed.csv")
         events, alerts = _tick_twice(hosts, moosefs, hosts.folder("one"))
         named = [f"{one['name']} at {one['slowdown']:.2f}×" for event in events for one in event["suspects"]]
         found = f"{', '.join(named) or 'no one'}, in {alerts} alert"
@@ -120,7 +126,9 @@ def on_moosefs() -> Iterator[Row]:
             "t3, in 1",
         )
         for cost in filter(None, (event["cost"] for event in events)):
-            found = f"{cost['ratio']:.2f}× against {measured:.2f}×: {cost['ratio'] / measured - 1:+.0%}"
+            op = next(op for op in slowed if op in cost["request"])
+            ratio, measured = cost["ratio"], slowed[op] / healthy[op]
+            found = f"for {op}s, {ratio:.2f}× against {measured:.2f}×: {ratio / measured - 1:+.0%}"
             yield "its cost to the slowest of four, against the measured one", found, "within 25%"
         slow_down(*moosefs.disks)
         events, _ = _tick_twice(hosts, moosefs, hosts.folder("one"))

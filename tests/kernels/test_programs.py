@@ -58,6 +58,22 @@ def test_a_program_runs_and_its_answer_is_checked(kernel, run, needs, built):
         assert complaint in flaw(re.sub(pattern, replacement, output(entry)), kernel=kernel, ranks=ranks)
 
 
+@pytest.mark.parametrize(
+    ("tests", "program", "metrics"),
+    [
+        ("all", "IMB-MPI1", {"exchange_max_bandwidth", "reduce_scatter_min_time", "scatterv_min_time"}),
+        (
+            "one-sided",
+            "IMB-EXT",
+            {"window_min_time", "accumulate_aggregate_min_time", "bidir_put_non_aggregate_max_bandwidth"},
+        ),
+    ],
+)
+def test_imb_has_more_tests(run, built, tests, program, metrics):
+    built(program)
+    assert metrics <= values(run("imb", ranks=2, parameters={"tests": tests})).keys()
+
+
 @pytest.mark.parametrize(("api", "files"), [("mpiio", "shared"), ("mpiio", "per-rank"), ("posix", "shared")])
 def test_ior_uses_the_interface_that_is_asked_for(run, built, api, files):
     built("ior")

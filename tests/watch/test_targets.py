@@ -184,6 +184,9 @@ def test_the_pages_show_targets_by_time(probes, cli):
     probes.add(2, {5: 2})
     cli("watch", "--store", probes.store, "--report", probes.folder / "watch.html")
     assert "Targets by time" in (probes.folder / "watch.html").read_text()
+    cli("report", "--store", probes.store, "--out", probes.folder / "site")
+    pages = [page.read_text() for page in (probes.folder / "site").rglob("*.html")]
+    assert any("lustre-OST0005 on oss2 has been" in page and '"heatmap"' in page for page in pages)
 
 
 def test_unchanged_targets_are_the_control_of_a_comparison(probes):

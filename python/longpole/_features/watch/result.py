@@ -42,7 +42,7 @@ class Cost(Result):
 
     slowest_of: int | None = None
     request: str | None = None
-    """The kind that the suspects slow most."""
+    """The kind for which the cost is highest."""
     trace: str | None = None
     now: Estimate
     without_suspects: Estimate

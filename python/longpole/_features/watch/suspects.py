@@ -26,6 +26,7 @@ from longpole._models.method import Method
 from longpole._models.storage.levels import LABELS
 from longpole._store import Store
 
+_KINDS_MODELLED = 4
 _Explanation = tuple[tuple[RankedMember, ...], tuple[str, ...], Cost | None]
 
 
@@ -77,8 +78,11 @@ def _cost(runs: Runs, samples: Samples, suspects: Sequence[RankedMember]) -> Cos
             return _cost_to_trace(question.trace, runs, suspects)
         except (LongpoleError, OSError) as error:
             warnings.append(Caveat("no_forecast", f"the cost to {question.trace} is unknown: {error}"))
-    found = gain(_worst_kind(samples, suspects), "target", suspects, question.slowest_of, Method())
-    if not found:
+    gains = (
+        gain(kind, "target", suspects, question.slowest_of, Method())
+        for kind in _worst_kinds(samples, suspects)
+    )
+    if not (found := max(filter(None, gains), key=lambda one: one.speedup, default=None)):
         return None
     return Cost(
         slowest_of=found.slowest_of,
@@ -105,7 +109,7 @@ def _cost_to_trace(trace: str, runs: Runs, suspects: Sequence[RankedMember]) -> 
     )
 
 
-def _worst_kind(samples: Samples, suspects: Sequence[RankedMember]) -> Samples:
+def _worst_kinds(samples: Samples, suspects: Sequence[RankedMember]) -> list[Samples]:
     """The requests that the suspects slow most. A server may be slow to write, and read from its memory."""
     targets, names = samples.labels["target"], [one.name for one in suspects]
     accused = np.isin(list(map(str, targets.names)), names)[targets.codes]
@@ -116,4 +120,5 @@ def _worst_kind(samples: Samples, suspects: Sequence[RankedMember]) -> Samples:
 
     kinds = partition({name: samples.labels[name] for name in samples.kinds if name != "concurrency"})
     everything = np.arange(len(accused))
-    return only(samples, max((np.isin(everything, everything[rows]) for _, rows in kinds), key=slowdown))
+    marks = sorted((np.isin(everything, everything[rows]) for _, rows in kinds), key=slowdown)
+    return [only(samples, keep) for keep in marks[-_KINDS_MODELLED:]]
