@@ -1,13 +1,16 @@
 """The pages, opened in a real browser."""
 
 import re
+from types import SimpleNamespace
 
 import longpole
 import numpy as np
 import pandas as pd
 import pytest
 from browsers import PHONE, Chromium, only_chromium
-from longpole._render.drawing import BLUE, ORANGE
+from longpole._render.blocks import Figure
+from longpole._render.drawing import BLUE, ORANGE, dots
+from longpole._render.page import Page
 from replay.drafts import Draft
 
 from benchmarks.truths import SPLICES, draw
@@ -208,3 +211,14 @@ def test_a_replays_page_has_its_figure_and_no_sparkline(open_page, tmp_path):
         file.write(4096, 0)
     page = open_page(longpole.write_report(longpole.replay(draft.save(), tmp_path), tmp_path / "replay.html"))
     assert titles(page) == {"Bandwidth over time"} and not re.search("[▁-█]", page.inner_text("main"))
+
+
+@only_chromium
+def test_a_figure_that_is_taller_than_a_sheet_is_printed_on_one(browser, tmp_path):
+    tall = Figure(
+        "Tall", "", [dots("", [1, 2], [1, 2], BLUE)], {"xaxis": {}, "yaxis": {}, "height": 3000}, wide=True
+    )
+    result = SimpleNamespace(warnings=(), sources=())
+    browser.open(Page("Page", [tall]).write(result, tmp_path / "tall.html", False).as_uri())
+    browser.printed()
+    browser.wait("document.querySelector('.plot svg').clientHeight == 3000")

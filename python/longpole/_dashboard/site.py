@@ -84,9 +84,9 @@ class Site:
         self._templates.filters |= _FILTERS
         self._templates.globals |= {
             "accept_command": partial(wording.accept_command, store=store.path),
+            "address_of": change.address_of,
             "at": addresses,
             "generator": GENERATOR,
-            "runs_a_page": runs.RUNS_A_PAGE,
             "version": metadata.version("longpole"),
         }
 

@@ -48,6 +48,15 @@ class Kernel:
     def order(self) -> tuple[float, ...]:
         return self.concerns[0].order if self.concerns else (math.inf,)
 
+    def state_of(self, series: Series) -> str:
+        """That of its worst concern, or of one about whole runs, or else of its last run."""
+        for concern in self.concerns:
+            if concern.metric == series.name or (
+                not concern.metric and concern.state not in ("open", "worse")
+            ):
+                return concern.state
+        return series.latest
+
     @property
     def other_events(self) -> list[Event]:
         pressing = [concern.event for concern in self.concerns]

@@ -6,14 +6,27 @@ import numpy as np
 from werkzeug.exceptions import NotFound
 
 from longpole._base.units import format_metric
+from longpole._dashboard import addresses
+from longpole._dashboard.snapshot import Kernel
 from longpole._dashboard.view import PageRequest, View
 from longpole._dashboard.views import kernel as kernel_views
 from longpole._dashboard.views.compare import moment_in
+from longpole._dashboard.views.runs import RUNS_A_PAGE
 from longpole._dashboard.views.sides import Sides, comparison_context, runs_csv
+from longpole._features.watch.result import Member
 from longpole._features.watch.series import Change, Series
 from longpole._features.watch.wording import movement
 from longpole._render.blocks import Table
 from longpole._render.phrases import percent
+
+
+def address_of(kernel: Kernel, member: Member) -> str:
+    """The page that shows one part of an event."""
+    if member.metric and member.time:
+        return addresses.change(kernel.key, member.metric, member.kind, member.time)
+    if member.target:
+        return addresses.kernel(kernel.key)
+    return addresses.runs(kernel.key, 1 + (kernel.judgement.runs - 1 - member.index) // RUNS_A_PAGE)
 
 
 def change(request: PageRequest, key: str, metric: str, kind: str, at: str) -> View:

@@ -22,9 +22,10 @@ function drawVisible() {
   }
 }
 
-function resize(widthOf) {
+// What `sizeOf` leaves out comes from the figure's box.
+function resize(sizeOf) {
   for (const plot of plots.filter((plot) => plot.data)) {
-    Plotly.relayout(plot, { width: widthOf(plot), autosize: true });
+    Plotly.relayout(plot, { width: null, height: null, ...sizeOf(plot), autosize: true });
   }
 }
 

@@ -12,11 +12,14 @@ addEventListener("beforeprint", () => {
   folded = [...document.querySelectorAll("details:not([open])")];
   for (const section of folded) section.open = true;
   drawVisible();
-  resize((plot) => Number(getComputedStyle(plot).getPropertyValue("--paper-width")));
+  resize((plot) => {
+    const paper = (side) => Number(getComputedStyle(plot).getPropertyValue(`--paper-${side}`));
+    return { width: paper("width"), height: Math.min(plot.clientHeight, paper("height")) };
+  });
 });
 addEventListener("afterprint", () => {
   for (const section of folded) section.open = false;
-  resize(() => null);
+  resize(() => ({}));
 });
 
 // What is in a folded section has no size yet, so it is laid out when that opens.

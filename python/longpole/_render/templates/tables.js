@@ -12,7 +12,8 @@ function sizeOf(cell) {
 
 function sortBy(heading) {
   const table = heading.closest("table");
-  const isNumber = heading.matches(".number");
+  const cells = [...table.tBodies[0].rows].map((row) => row.cells[heading.cellIndex]);
+  const isNumber = heading.matches(".number") || cells.every((cell) => /^[-+]?[\d,.]+( |$)/.test(cell.textContent));
   const falls = heading.ariaSort ? heading.ariaSort === "ascending" : isNumber;
   const rising = (a, b) =>
     isNumber ? sizeOf(a) - sizeOf(b) : a.textContent.localeCompare(b.textContent, "en", { numeric: true });
