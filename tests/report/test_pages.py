@@ -130,9 +130,8 @@ def test_a_fit_answers_first_and_keeps_its_numbers_when_zoomed_or_printed(browse
     browser.wait("location.hash")
     assert browser.ask("document.activeElement.querySelectorAll('g.xtick').length") >= 2
     assert "Probability plot" in "".join(browser.printed())
-    browser.wait(
-        "document.activeElement.querySelector('svg').clientWidth == document.activeElement.clientWidth"
-    )
+    browser.unfold()
+    browser.wait("[...document.querySelectorAll('.plot')].every(p => p._fullLayout.width == p.clientWidth)")
 
 
 @only_chromium

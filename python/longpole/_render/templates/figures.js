@@ -22,11 +22,14 @@ function drawVisible() {
   }
 }
 
-// What `sizeOf` leaves out comes from the figure's box.
-function resize(sizeOf) {
-  for (const plot of plots.filter((plot) => plot.data)) {
-    Plotly.relayout(plot, { width: null, height: null, ...sizeOf(plot), autosize: true });
-  }
+function fitPaper(plot) {
+  const paper = (side) => Number(getComputedStyle(plot).getPropertyValue(`--paper-${side}`));
+  Plotly.relayout(plot, { width: paper("width"), height: Math.min(plot.clientHeight, paper("height")) });
+}
+
+function fitScreen(plot) {
+  delete plot.layout.width; // or plotly would keep it
+  Plotly.Plots.resize(plot);
 }
 
 // Away from its page, a figure has to say what it is of.

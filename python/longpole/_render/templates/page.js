@@ -7,23 +7,23 @@
 
 
 // Paper cannot unfold a section, and the browser does not resize what a script has drawn.
-let folded = [];
+let folded = null; // while printing, those to fold again
 addEventListener("beforeprint", () => {
   folded = [...document.querySelectorAll("details:not([open])")];
   for (const section of folded) section.open = true;
   drawVisible();
-  resize((plot) => {
-    const paper = (side) => Number(getComputedStyle(plot).getPropertyValue(`--paper-${side}`));
-    return { width: paper("width"), height: Math.min(plot.clientHeight, paper("height")) };
-  });
+  plots.forEach(fitPaper);
 });
 addEventListener("afterprint", () => {
-  for (const section of folded) section.open = false;
-  resize(() => ({}));
+  for (const section of folded ?? []) section.open = false;
+  folded = null;
+  plots.forEach(fitScreen);
 });
 
 // What is in a folded section has no size yet, so it is laid out when that opens.
 function layOut() {
+  if (folded) return;
+  plots.filter((plot) => plot.data && plot._fullLayout.width !== plot.clientWidth).forEach(fitScreen);
   drawVisible();
   stackWideTables();
 }
