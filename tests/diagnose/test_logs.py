@@ -117,6 +117,13 @@ def test_equal_bytes_in_unequal_times_get_a_warning_and_no_number(log):
     assert (result.verdict, codes(result)) == ("cannot_tell", {"uneven_ranks"})
 
 
+def test_counters_without_their_header_last_as_long_as_their_io(log):
+    path = log(*own(moved("WRITE", 100, 2 * MIB, 50)), ranks=4)
+    path.write_text(path.read_text().replace("# run time: 100\n", ""))
+    result = longpole.diagnose(path)
+    assert (result.seconds, result.verdict, codes(result)) == (50, "cannot_tell", {"no_running_time"})
+
+
 def test_a_log_without_requests_cannot_be_replayed(log, tmp_path):
     with pytest.raises(longpole.InputError, match="nothing to replay"):
         longpole.diagnose(log(*PATTERNS["small_writes"]), directory=tmp_path)

@@ -1,7 +1,7 @@
 """A Darshan log's counters: for each file and rank, how many calls it made and how long they took."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -204,8 +204,11 @@ def _through_buffer(stdio: _Layer, ranks: int) -> dict[str, Any]:
 
 
 def read(source: Source) -> Counters | None:
-    """None for the text of a DXT trace, which has no counters."""
-    columns, facts = darshan_log.load(source, counters=True)
+    """None for the text of a DXT trace, and for a log whose counters cannot be read."""
+    try:
+        columns, facts = darshan_log.load(source, counters=True)
+    except InputError:
+        return None  # The site's darshan-dxt-parser may still read it as a trace. If not, that says why.
     modules, ranks, paths = facts["modules"], facts["ranks"], facts["paths"]
     if facts.get("is_text") and not modules:
         return None
@@ -224,7 +227,7 @@ def read(source: Source) -> Counters | None:
     if "DFS" in modules:
         message = f"{source.name}: the job's calls of DAOS's own interface are left out."
         warnings.append(Caveat("unread_module", message))
-    return Counters(
+    log = Counters(
         ranks=ranks,
         **found,
         stripe_size=columns["STRIPE_SIZE"][file],
@@ -240,3 +243,11 @@ def read(source: Source) -> Counters | None:
         has_all_requests=modules.get("DXT_POSIX", False),
         warnings=tuple(warnings),
     )
+    if facts["seconds"]:
+        return log
+    message = f"{source.name} does not give the running time, so that is taken to end with the I/O."
+    unknown = Caveat(
+        "no_running_time", message, "Give the log itself, or darshan-parser's output with its header."
+    )
+    seconds = max(log.running_time, float(log.below_mpiio.max()))
+    return replace(log, running_time=seconds, warnings=(*log.warnings, unknown))
