@@ -72,15 +72,22 @@ class Answer:
 class Predictor:
     """Spreads the requests evenly over its targets. One that is listed several times stands for so many."""
 
-    def __init__(self, targets: Sequence[Prepared], family: str | None, method: Method) -> None:
+    def __init__(
+        self,
+        targets: Sequence[Prepared],
+        family: str | None,
+        method: Method,
+        fitted: dict[int, _native.Predictor] | None = None,
+    ) -> None:
+        """``fitted`` remembers each target's fit, for other predictors of the same targets."""
         distinct = {id(target): target for target in targets}
         self.groups = [target.group for target in distinct.values()]
         self.n = sum(len(group.values) for group in self.groups)
         self._family, self._method = family, method
-        natives = {
-            identity: target.predictor(family, method.stream(index))
-            for index, (identity, target) in enumerate(distinct.items())
-        }
+        natives = {} if fitted is None else fitted
+        for identity, target in distinct.items():
+            if identity not in natives:
+                natives[identity] = target.predictor(family, method.stream(len(natives)))
         self._natives = [natives[id(target)] for target in targets]
 
     def __reduce__(self) -> tuple[object, ...]:

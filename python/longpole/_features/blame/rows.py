@@ -42,7 +42,8 @@ class Rows:
         self._order = slice(None) if starts is None or is_sorted else np.argsort(starts, kind="stable")
         self._codes = cache(self._codes_of)
         self._values = samples.values[self._order]
-        summary = summarise(self._values)
+        # A few hundred thousand values show a coarse timer as well as all do.
+        summary = summarise(self._values[:: len(self._values) // MAP_SAMPLES | 1])
         self.coarse_step = summary.coarse_step if summary else None
         if self.coarse_step and self._values.min() >= 0:
             # Spread evenly over the step that they were rounded to, or a slight shift could double a median.

@@ -10,6 +10,8 @@ from longpole import _native
 from longpole._base.samples import Floats
 from longpole._models.rank_tests import Codes, renumbered
 
+_FIRST_ROWS = 50_000
+
 
 def combined(columns: Iterable[NDArray[Any]], length: int) -> Codes:
     """One code, from zero up, for each combination that occurs."""
@@ -55,8 +57,13 @@ def stretches(members: Codes) -> Codes:
 
 def has_peers(members: Codes, strata: Codes) -> NDArray[np.bool_]:
     """The rows whose stratum holds some other member too."""
-    some_member = np.zeros(strata.max() + 1, np.intp)
+    count = int(strata.max()) + 1
+    if _are_shared(members[:_FIRST_ROWS], strata[:_FIRST_ROWS], count).all():  # as is usual
+        return np.ones(len(strata), bool)
+    return _are_shared(members, strata, count)[strata]
+
+
+def _are_shared(members: Codes, strata: Codes, count: int) -> NDArray[np.bool_]:
+    some_member = np.zeros(count, np.intp)
     some_member[strata] = members
-    is_shared = np.zeros(len(some_member), bool)
-    is_shared[strata[members != some_member[strata]]] = True
-    return np.ones(len(strata), bool) if is_shared.all() else is_shared[strata]
+    return np.bincount(strata, members != some_member[strata], count) > 0

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from longpole import _native
 from longpole._base.errors import InputError
 from longpole._base.results import Estimate
 from longpole._base.samples import Floats, Label
@@ -49,6 +50,7 @@ class StorageModel:
         self._arguments = key, levels, members, unit, family, method
         self.key, self.unit, self.family, self.method = key, unit, family, method
         self._predictors: dict[frozenset[Label], Predictor] = {}
+        self._fitted: dict[int, _native.Predictor] = {}
         self.levels, self.one_host = spread_and_one_host(with_enough_samples(levels))
         self.left_out = [level for level in levels if level not in with_enough_samples(levels)]
         self.crowding = Crowding(self.levels)
@@ -129,7 +131,7 @@ class StorageModel:
         if (key := frozenset(without)) not in self._predictors:
             targets = self.targets(without)
             tails = [self.tails[tail] for tail in (targets if len(set(targets)) > 1 else targets[:1])]
-            self._predictors[key] = Predictor(tails, self.family, self.method)
+            self._predictors[key] = Predictor(tails, self.family, self.method, self._fitted)
         return self._predictors[key]
 
     @property
