@@ -30,7 +30,7 @@ pub fn medians(values: &[f64], codes: &[isize], count: usize) -> Vec<f64> {
         if own.is_empty() {
             return f64::NAN;
         }
-        let is_even = own.len() % 2 == 0;
+        let is_even = own.len().is_multiple_of(2);
         let (lower, &mut upper, _) = own.select_nth_unstable(own.len() / 2);
         let lower = if is_even { lower.iter().copied().max() } else { None };
         f64::midpoint(value_of(lower.unwrap_or(upper)), value_of(upper))
