@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
-from typing import Any
+from typing import IO, Any
 
 _POLL_SECONDS = 0.05
 _DYING_SECONDS = 2.0
@@ -46,11 +46,7 @@ class Child:
 
     def send(self, data: bytes, last: bool = False) -> None:
         assert self.process.stdin
-        with suppress(BrokenPipeError, ValueError):  # It has died or was closed, as reading will show.
-            while data:
-                data = data[self.process.stdin.write(data) :]
-        if last:
-            self.process.stdin.close()
+        _write(self.process.stdin, data, last)
 
     def read(self) -> bool:
         """Waits a moment for output. False once it has ended, and all that it printed is read."""
@@ -103,6 +99,14 @@ class Child:
             threading.Thread(target=self.process.wait, daemon=True).start()
 
 
+def _write(pipe: IO[bytes], data: bytes, last: bool) -> None:
+    with suppress(BrokenPipeError, ValueError):  # It has died or was closed, as reading will show.
+        while data:
+            data = data[pipe.write(data) :]
+    if last:
+        pipe.close()
+
+
 def run(
     argv: Sequence[str | os.PathLike[str]],
     seconds: float,
@@ -113,8 +117,10 @@ def run(
     """Runs it to its end. If ``Child.wait`` fails, it is killed and this raises ``TimeoutError``."""
     child, has_ended = Child(argv, stdin=PIPE if stdin else DEVNULL, **options), False
     try:
-        if stdin:  # It may never read them.
-            threading.Thread(target=child.send, args=(stdin, True), daemon=True).start()
+        if stdin:
+            # It may never read them. The thread owns the pipe, so that nothing closes it during a write.
+            pipe, child.process.stdin = child.process.stdin, None
+            threading.Thread(target=_write, args=(pipe, stdin, True), daemon=True).start()
         if not (has_ended := child.wait(seconds, give_up)):
             raise TimeoutError
         return child
