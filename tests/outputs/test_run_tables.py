@@ -170,7 +170,7 @@ def test_doubtful_columns_and_statuses_are_reported(read):
 
 def test_prose_is_no_table(write):
     text = "osu_bw: invalid option\nUsage: osu_bw [options]\noptions:\nsee the manual\nExit code: 1\n"
-    with pytest.raises(InputError, match="not the output of ior"):
+    with pytest.raises(InputError, match=r"not the output of .*\bior\b"):
         read_runs(write(text, "job.out"))
 
 

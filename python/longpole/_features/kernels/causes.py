@@ -14,9 +14,10 @@ _PRINTED_ERROR = re.compile(r"^\W*(ERROR|FATAL|Fatal error)", re.MULTILINE)
 # Open MPI puts its messages between rulers.
 _OF_LAUNCHER = re.compile(r"^(srun|slurmstepd\S*): .*|^-{74}\n(.*\n){1,40}?-{74}$", re.MULTILINE)
 # How Open MPI says that srun gave it no PMI, and OSU and HPCC that they find themselves alone.
+# srun may end the ranks after Open MPI's first line, before its explanation.
 _ALONE = re.compile(
-    r"appears to have been direct launched|This test requires (exactly|at least) two processes"
-    r"|Need at least \d+ processes for these tests"
+    r"OPAL ERROR: Unreachable in file \w+_client\.c|appears to have been direct launched"
+    r"|This test requires (exactly|at least) two processes|Need at least \d+ processes for these tests"
 )
 _MATCH = "Use the launcher of the MPI that the program was built with, or give srun the right --mpi."
 
