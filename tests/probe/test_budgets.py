@@ -72,7 +72,9 @@ def test_an_amount_or_an_interval_lifts_that_limit(place, out, amount):
 
 def test_requests_are_paced_so_that_they_span_the_duration(place, out, tmp_path):
     (tmp_path / "input").write_bytes(b"x" * 20 * 4096)
-    result = probe(place, out=out, op="read", size="4k", duration="3s", read_from=tmp_path / "input")
+    # A lone thread would make a millisecond's worth of rounds at a time.
+    options = {"op": "read", "size": "4k", "concurrency": 2, "read_from": tmp_path / "input"}
+    result = probe(place, out=out, duration="3s", **options)
     # Unpaced, the twenty reads would take a millisecond. Load can only make the run longer.
     assert result.limits.paced and result.n <= 20 and result.seconds > 2
 

@@ -89,10 +89,13 @@ def test_across_hosts(hosts, mpi, shared_path, order):
 
 
 def test_scripts_under_srun(hosts, slurm, shared_path, order):
-    script = "[ $SLURM_PROCID = 0 ] || until [ -e ../go ]; do :; done; echo > out$SLURM_PROCID; : > ../go"
-    trace = [sys.executable, "-m", "longpole", "trace", "--out", "../trace", "--only", "."]
-    (shared_path / "work").mkdir()
-    hosts.run(
-        *trace, "--prepare", "rm -f ../go", "srun", "-wn1,n2", "sh", "-c", script, cwd=shared_path / "work"
+    # Rank 0 waits until rank 1 runs, since a task that has not started cannot be seen to block.
+    script = (
+        "if [ $SLURM_PROCID = 0 ]; then awaited=started; else awaited=go; : > ../started; fi; "
+        "until [ -e ../$awaited ]; do :; done; echo > out$SLURM_PROCID; : > ../go"
     )
+    trace = [sys.executable, "-m", "longpole", "trace", "--out", "../trace", "--only", "."]
+    prepare = ["--prepare", "rm -f ../go ../started"]
+    (shared_path / "work").mkdir()
+    hosts.run(*trace, *prepare, "srun", "-wn1,n2", "sh", "-c", script, cwd=shared_path / "work")
     assert order(shared_path / "trace") == {"rank0": [{}], "rank1": [{"rank0": 1}]}
