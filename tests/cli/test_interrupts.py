@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -59,10 +60,12 @@ def check_ending(process, tmp_path):
 
 def processor_ticks(process):
     """Of the busiest thread but the first."""
-    threads = [path for path in Path(f"/proc/{process.pid}/task").iterdir() if path.name != str(process.pid)]
-    return max(
-        (int((path / "stat").read_text().rpartition(") ")[2].split()[11]) for path in threads), default=0
-    )
+    ticks = [0]
+    for thread in Path(f"/proc/{process.pid}/task").iterdir():
+        if thread.name != str(process.pid):
+            with suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
+                ticks.append(int((thread / "stat").read_text().rpartition(") ")[2].split()[11]))
+    return max(ticks)
 
 
 def test_in_a_native_bootstrap(start, tmp_path, wait_until):  # noqa: F811
