@@ -24,6 +24,14 @@ def phases(calls: Calls, rows: Integers) -> Integers:
     return numbered(calls.task[rows], np.cumsum(pauses > max(least, _SHORTEST_PAUSE)))
 
 
+def repeated_bursts(calls: Calls, rows: Integers, fewest: int) -> tuple[Integers, Integers]:
+    """The rows of the tasks that have at least so many bursts, and the number of each row's burst."""
+    bursts = phases(calls, rows)
+    counts = np.bincount(calls.task[rows[starts(bursts)]], minlength=len(calls.tasks))
+    kept = (counts >= fewest)[calls.task[rows]]
+    return rows[kept], numbered(bursts[kept])
+
+
 def handed_over(
     calls: Calls,
     rows: Integers,

@@ -51,8 +51,9 @@ class StorageModel:
         self.key, self.unit, self.family, self.method = key, unit, family, method
         self._predictors: dict[frozenset[Label], Predictor] = {}
         self._fitted: dict[int, _native.Predictor] = {}
-        self.levels, self.one_host = spread_and_one_host(with_enough_samples(levels))
-        self.left_out = [level for level in levels if level not in with_enough_samples(levels)]
+        usable = with_enough_samples(levels)
+        self.levels, self.one_host = spread_and_one_host(usable)
+        self.left_out = [level for level in levels if level not in usable]
         self.crowding = Crowding(self.levels)
         self.tails, self._tail_of = _tails(key, self.crowding, members, unit)
         self.limits = Limits()

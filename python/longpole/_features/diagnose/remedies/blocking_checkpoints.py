@@ -3,8 +3,8 @@
 import numpy as np
 
 from longpole._base.units import format_value
-from longpole._features.diagnose.background import handed_over, phases
-from longpole._features.diagnose.calls import Calls, Op, numbered, starts, sums
+from longpole._features.diagnose.background import handed_over, repeated_bursts
+from longpole._features.diagnose.calls import Calls, Op, sums
 from longpole._features.diagnose.prices import BUFFER, Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, reduced, requests
 from longpole._inputs.formats.darshan_counters import READ, WRITE, Counters
@@ -27,10 +27,7 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
     waiting = sums(calls.task, calls.seconds * (calls.op == Op.BLOCKED)) * is_thread
     writing = sums(tasks, calls.seconds[rows], len(computing))
     rows = rows[(computing > np.maximum(_LEAST_COMPUTING * writing, waiting))[tasks]]
-    bursts = phases(calls, rows)
-    counts = np.bincount(calls.task[rows[starts(bursts)]], minlength=len(calls.tasks))
-    kept = (counts >= _FEWEST_BURSTS)[calls.task[rows]]
-    rows, bursts = rows[kept], numbered(bursts[kept])
+    rows, bursts = repeated_bursts(calls, rows, _FEWEST_BURSTS)
     if not len(rows):
         return None
     output = requests("burst", bursts[-1] + 1, calls.bytes[rows].sum(), calls.seconds[rows].sum())

@@ -6,8 +6,8 @@ import numpy as np
 
 from longpole._base.units import format_value
 from longpole._base.wording import counted
-from longpole._features.diagnose.background import handed_over, phases
-from longpole._features.diagnose.calls import Calls, Op, numbered, starts
+from longpole._features.diagnose.background import handed_over, repeated_bursts
+from longpole._features.diagnose.calls import Calls, Op, starts
 from longpole._features.diagnose.loaders import find_loaders
 from longpole._features.diagnose.prices import Prices
 from longpole._features.diagnose.remedy import Remedy, Rewrite
@@ -22,10 +22,7 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
     rows = calls.rows_of(calls.files_of(calls.op == Op.READ) & ~calls.files_of(calls.op == Op.WRITE))
     workers = [worker for loader in find_loaders(calls) for worker in loader.workers]
     rows = rows[~np.isin(calls.task[rows], workers) & (calls.task[rows] < len(calls.tables.tasks))]
-    bursts = phases(calls, rows)
-    counts = np.bincount(calls.task[rows[starts(bursts)]], minlength=len(calls.tasks))
-    kept = (counts >= _FEWEST_BURSTS)[calls.task[rows]]
-    rows, bursts = rows[kept], numbered(bursts[kept])
+    rows, bursts = repeated_bursts(calls, rows, _FEWEST_BURSTS)
     if not len(rows):
         return None
     first, clock = rows[starts(bursts)], np.cumsum(calls.compute)
