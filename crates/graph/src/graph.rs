@@ -131,5 +131,6 @@ pub fn origin_name(origin: Origin) -> &'static str {
         Origin::File => "file",
         Origin::Process => "process",
         Origin::Throttling => "throttling",
+        Origin::Channel => "channel",
     }
 }

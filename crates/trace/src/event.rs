@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Exchange;
+
 /// Nanoseconds. In a [`Trace`](crate::Trace) they count from its start, on every host.
 pub type Nanos = u64;
 /// An index into the trace's tasks.
@@ -85,6 +87,7 @@ pub enum Action {
     Blocked {
         on: Obstacle,
     },
+    Exchange(Exchange),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -214,6 +217,7 @@ macro_rules! stored {
         }
     };
 }
+pub(crate) use stored;
 
 stored! {
     /// How a read or write was asked for.
@@ -246,6 +250,7 @@ stored! {
         File = 1,
         Process = 2,
         Throttling = 3,
+        Channel = 4,
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod draft;
 mod event;
+mod exchange;
 mod format;
 mod name;
 pub mod system;
@@ -12,6 +13,7 @@ mod tables;
 
 pub use draft::Draft;
 pub use event::*;
+pub use exchange::*;
 pub use format::{Error, Events, HostWriter, Manifest, Trace, VERSION, anonymise, without_number};
 pub use name::{SLEEP_PROGRAM, TaskName};
 pub use tables::*;

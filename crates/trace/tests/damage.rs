@@ -155,6 +155,6 @@ fn what_is_not_a_trace_of_this_version_says_so() {
     fs::remove_file(Manifest::host_file(folder.path(), 0)).unwrap();
     assert!(matches!(read(folder.path()), Err(Error::Io { .. })));
     assert!(matches!(read(&manifest), Err(Error::NotATrace(_))));
-    fs::write(&manifest, r#"{"longpole_trace": 2, "run": "of another shape"}"#).unwrap();
-    assert!(matches!(read(folder.path()), Err(Error::TooNew { version: 2, .. })));
+    fs::write(&manifest, r#"{"longpole_trace": 99, "run": "of another shape"}"#).unwrap();
+    assert!(matches!(read(folder.path()), Err(Error::TooNew { version: 99, .. })));
 }

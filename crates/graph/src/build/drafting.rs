@@ -114,6 +114,7 @@ impl Endpoints {
             }
             Action::Signal { key } => self.keyed_signals.push((key, steps.signal(start))),
             Action::Wait { key, origin } => self.keyed_waits.push((key, origin, steps.wait(&event))),
+            Action::Exchange(_) => (),
             Action::Blocked { on: Obstacle::Peer } => _ = steps.push(start, end, StepKind::Poll),
             Action::Blocked { on } => self.blocked.push(steps.push(start, end, StepKind::Blocked(on))),
         }

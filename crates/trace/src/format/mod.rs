@@ -15,7 +15,7 @@ pub use host_file::HostWriter;
 pub use manifest::Manifest;
 pub use reader::{Events, Trace};
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

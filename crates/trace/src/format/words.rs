@@ -1,6 +1,7 @@
 //! An action as a code and a few 64-bit words. The codes and the order of the words are stored.
 
 use crate::event::*;
+use crate::exchange::*;
 
 pub const MOST_WORDS: usize = 8;
 /// One more than the highest code.
@@ -39,6 +40,8 @@ one_word! {
     Obstacle: Obstacle::from_code;
     Flow: Flow::from_code;
     Phase: Phase::from_code;
+    Medium: Medium::from_code;
+    Verb: Verb::from_code;
 }
 
 macro_rules! in_order {
@@ -58,18 +61,19 @@ macro_rules! in_order {
 in_order! {
     Envelope { communicator, from, to, tag }
     Collective { communicator, sequence, member, size, flow, root, phase }
+    Exchange { channel, medium, verb, amount }
 }
 
 macro_rules! codes {
     (
         calls { $($call_code:literal $call:ident { $($argument:ident),* })* }
-        collective { $collective_code:literal }
+        wrapped { $($wrapped_code:literal $wrapped:ident)* }
         others { $($code:literal $action:ident { $($field:ident),* })* }
     ) => {
         pub fn code(action: &Action) -> u8 {
             match action {
                 $(Action::Io(Io { call: Call::$call { .. }, .. }) => $call_code,)*
-                Action::Collective(_) => $collective_code,
+                $(Action::$wrapped(_) => $wrapped_code,)*
                 $(Action::$action { .. } => $code,)*
             }
         }
@@ -83,7 +87,7 @@ macro_rules! codes {
                     result.put(sink);
                     $($argument.put(sink);)*
                 })*
-                Action::Collective(collective) => collective.put(sink),
+                $(Action::$wrapped(fields) => fields.put(sink),)*
                 $(Action::$action { $($field),* } => { $($field.put(sink);)* })*
             }
         }
@@ -97,7 +101,7 @@ macro_rules! codes {
                     result: Stored::take(source)?,
                     call: Call::$call { $($argument: Stored::take(source)?),* },
                 }),)*
-                $collective_code => Action::Collective(Stored::take(source)?),
+                $($wrapped_code => Action::$wrapped(Stored::take(source)?),)*
                 $($code => Action::$action { $($field: Stored::take(source)?),* },)*
                 _ => return None,
             })
@@ -136,7 +140,10 @@ codes! {
         27 Symlink {}
         28 ReadLink {}
     }
-    collective { 40 }
+    wrapped {
+        40 Collective
+        57 Exchange
+    }
     others {
         41 Send { envelope, serial, blocking, synchronous }
         42 SendEnd { serial }
