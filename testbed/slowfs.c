@@ -31,6 +31,8 @@ struct settings {
     double quota_bytes, max_transfer_bytes; // infinite when there is no limit
     int hang, refuse_direct;
     double lookup_us, sync_us;
+    int cached, write_back;
+    double attribute_cache_s;
 };
 
 static int backing;
@@ -54,13 +56,14 @@ static void load_settings(void) {
         control ? fscanf(control,
                          "servers=%u latency_us=%lf megabytes_per_s=%lf jitter_us=%lf pareto_alpha=%lf"
                          " seed=%" SCNu64 " quota_bytes=%lf max_transfer_bytes=%lf hang=%d refuse_direct=%d"
-                         " lookup_us=%lf sync_us=%lf",
+                         " lookup_us=%lf sync_us=%lf cached=%d write_back=%d attribute_cache_s=%lf",
                          &service->servers, &service->latency_us, &service->megabytes_per_s,
                          &service->jitter_us, &service->pareto_alpha, &settings.seed, &settings.quota_bytes,
                          &settings.max_transfer_bytes, &settings.hang, &settings.refuse_direct,
-                         &settings.lookup_us, &settings.sync_us)
+                         &settings.lookup_us, &settings.sync_us, &settings.cached, &settings.write_back,
+                         &settings.attribute_cache_s)
                 : 0;
-    if (found != 12 || service->servers < 1 || service->servers > MAX_SERVERS) {
+    if (found != 15 || service->servers < 1 || service->servers > MAX_SERVERS) {
         fprintf(stderr, "slowfs: %s does not hold valid settings\n", control_path);
         _exit(EXIT_FAILURE);
     }
@@ -113,6 +116,13 @@ static int finish_transfer(const struct transfer *transfer, int outcome) {
     return outcome;
 }
 
+// Behind a cache, metadata that the kernel cannot answer itself waits for a server too.
+static void serve_metadata(void) {
+    if (!current_settings().cached) return;
+    struct transfer empty = book_transfer(0, false);
+    finish_transfer(&empty, 0);
+}
+
 // Parallel writes to one file
 //
 // The kernel serialises writes to a file unless the reply that opened it says otherwise. libfuse 3.14 has no
@@ -145,6 +155,11 @@ static const char *backing_path(const char *path) {
     return path[1] ? path + 1 : ".";
 }
 
+static const char *served_path(const char *path) {
+    serve_metadata();
+    return backing_path(path);
+}
+
 static int backing_file(const struct fuse_file_info *file) {
     wait_while_hung();
     return (int)file->fh;
@@ -162,16 +177,20 @@ static int on_write(const char *, const char *data, size_t size, off_t offset, s
 }
 
 static int on_create(const char *path, mode_t mode, struct fuse_file_info *file) {
-    int descriptor = openat(backing, backing_path(path), file->flags & ~(O_DIRECT | O_SYNC), mode);
+    struct settings now = current_settings();
+    int flags = file->flags & ~(O_DIRECT | O_SYNC);
+    // With write-back, the kernel reads the rest of a page that is written in part, and finds the end itself.
+    if (now.write_back) flags = (flags & ~(O_ACCMODE | O_APPEND)) | O_RDWR;
+    int descriptor = openat(backing, served_path(path), flags, mode);
     if (descriptor < 0) return -errno;
     // As in Linux's own file systems, the refusal comes after the file has been created.
-    if (file->flags & O_DIRECT && current_settings().refuse_direct) {
+    if (file->flags & O_DIRECT && now.refuse_direct) {
         close(descriptor);
         return -EINVAL;
     }
     file->fh = (uint64_t)descriptor;
-    file->direct_io = true;
-    replying_to_open = true;
+    file->keep_cache = now.cached != 0;
+    file->direct_io = replying_to_open = !now.cached;
     return 0;
 }
 
@@ -179,12 +198,23 @@ static int on_open(const char *path, struct fuse_file_info *file) { return on_cr
 static int on_release(const char *, struct fuse_file_info *file) {
     return or_errno(close(backing_file(file)));
 }
-static int on_unlink(const char *path) { return or_errno(unlinkat(backing, backing_path(path), 0)); }
-static int on_rmdir(const char *path) {
-    return or_errno(unlinkat(backing, backing_path(path), AT_REMOVEDIR));
-}
+static int on_unlink(const char *path) { return or_errno(unlinkat(backing, served_path(path), 0)); }
+static int on_rmdir(const char *path) { return or_errno(unlinkat(backing, served_path(path), AT_REMOVEDIR)); }
 static int on_mkdir(const char *path, mode_t mode) {
-    return or_errno(mkdirat(backing, backing_path(path), mode));
+    return or_errno(mkdirat(backing, served_path(path), mode));
+}
+static int on_symlink(const char *target, const char *path) {
+    return or_errno(symlinkat(target, backing, served_path(path)));
+}
+static int on_link(const char *from, const char *to) {
+    return or_errno(linkat(backing, served_path(from), backing, backing_path(to), 0));
+}
+
+static int on_readlink(const char *path, char *target, size_t size) {
+    ssize_t length = readlinkat(backing, served_path(path), target, size - 1);
+    if (length < 0) return -errno;
+    target[length] = '\0';
+    return 0;
 }
 
 // Writes have paid their full price already, so closing costs nothing more, and syncing only its own delay.
@@ -195,13 +225,14 @@ static int on_flush(const char *, struct fuse_file_info *) {
 
 static int on_fsync(const char *path, int, struct fuse_file_info *file) {
     pause_for(current_settings().sync_us);
+    serve_metadata();
     return on_flush(path, file);
 }
 
 static int on_getattr(const char *path, struct stat *status, struct fuse_file_info *file) {
     if (file) return or_errno(fstat(backing_file(file), status));
     if (path[1]) pause_for(current_settings().lookup_us);
-    return or_errno(fstatat(backing, backing_path(path), status, AT_SYMLINK_NOFOLLOW));
+    return or_errno(fstatat(backing, served_path(path), status, AT_SYMLINK_NOFOLLOW));
 }
 
 static int on_statfs(const char *, struct statvfs *status) {
@@ -210,14 +241,19 @@ static int on_statfs(const char *, struct statvfs *status) {
 }
 
 static int on_rename(const char *from, const char *to, unsigned flags) {
-    return or_errno(renameat2(backing, backing_path(from), backing, backing_path(to), flags));
+    return or_errno(renameat2(backing, served_path(from), backing, backing_path(to), flags));
 }
 
 static int on_chmod(const char *path, mode_t mode, struct fuse_file_info *) {
     return or_errno(fchmodat(backing, backing_path(path), mode, 0));
 }
 
-static int on_utimens(const char *path, const struct timespec times[2], struct fuse_file_info *) {
+static int on_chown(const char *path, uid_t user, gid_t group, struct fuse_file_info *) {
+    return or_errno(fchownat(backing, backing_path(path), user, group, AT_SYMLINK_NOFOLLOW));
+}
+
+static int on_utimens(const char *path, const struct timespec times[2], struct fuse_file_info *file) {
+    if (file) return or_errno(futimens(backing_file(file), times));
     return or_errno(utimensat(backing, backing_path(path), times, AT_SYMLINK_NOFOLLOW));
 }
 
@@ -233,7 +269,7 @@ static int on_truncate(const char *path, off_t size, struct fuse_file_info *file
 static int on_readdir(const char *path, void *listing, fuse_fill_dir_t add, off_t, struct fuse_file_info *,
                       enum fuse_readdir_flags) {
     struct dirent **entries;
-    int count = scandirat(backing, backing_path(path), &entries, NULL, NULL);
+    int count = scandirat(backing, served_path(path), &entries, NULL, NULL);
     if (count < 0) return -errno;
     for (int index = 0; index < count; index++) {
         add(listing, entries[index]->d_name, NULL, 0, 0);
@@ -243,27 +279,33 @@ static int on_readdir(const char *path, void *listing, fuse_fill_dir_t add, off_
     return 0;
 }
 
-static void *on_init(struct fuse_conn_info *, struct fuse_config *config) {
-    config->entry_timeout = config->attr_timeout = 0; // or the kernel would answer for a hung mount
-    config->hard_remove = true;                       // or open files would linger as .fuse_hidden
+static void *on_init(struct fuse_conn_info *connection, struct fuse_config *config) {
+    // With no cache, the kernel must not answer even for a hung mount.
+    config->entry_timeout = config->attr_timeout = settings.cached ? settings.attribute_cache_s : 0;
+    config->hard_remove = true; // or open files would linger as .fuse_hidden
+    if (settings.write_back) connection->want |= FUSE_CAP_WRITEBACK_CACHE;
     return NULL;
 }
 
 static const struct fuse_operations operations = {
     .chmod = on_chmod,
+    .chown = on_chown,
     .create = on_create,
     .flush = on_flush,
     .fsync = on_fsync,
     .getattr = on_getattr,
     .init = on_init,
+    .link = on_link,
     .mkdir = on_mkdir,
     .open = on_open,
     .read = on_read,
     .readdir = on_readdir,
+    .readlink = on_readlink,
     .release = on_release,
     .rename = on_rename,
     .rmdir = on_rmdir,
     .statfs = on_statfs,
+    .symlink = on_symlink,
     .truncate = on_truncate,
     .unlink = on_unlink,
     .utimens = on_utimens,

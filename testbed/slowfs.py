@@ -42,6 +42,14 @@ class Settings:
     lookup_us: float = 0
     """The time to look up a name, with no queue."""
     sync_us: float = 0
+    cached: bool = False
+    """Like NFS: the kernel keeps pages, names and attributes, and metadata queues as an empty transfer does.
+
+    This and the next two are fixed when the file system is mounted."""
+    write_back: bool = False
+    """Writes wait in the page cache until a close, a sync or the kernel sends them."""
+    attribute_cache_s: float = 1
+    """How long the kernel trusts a cached name and its attributes."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.servers <= MAX_SERVERS:
@@ -50,6 +58,8 @@ class Settings:
             raise ValueError("pareto_alpha must exceed 1, or the jitter has no mean")
         if self.megabytes_per_s <= 0 or self.max_transfer_bytes < 1:
             raise ValueError("megabytes_per_s and max_transfer_bytes must be positive")
+        if self.write_back and not self.cached:
+            raise ValueError("write_back needs cached")
         if min(dataclasses.astuple(self)) < 0:
             raise ValueError("no setting may be negative")
 
@@ -60,6 +70,11 @@ class SlowFs:
 
     path: Path
     control: Path
+
+    @property
+    def backing(self) -> Path:
+        """Where the data is kept. What is put here, the client has never seen."""
+        return self.control.with_name("data")
 
     @property
     def settings(self) -> Settings:

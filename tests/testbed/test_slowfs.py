@@ -1,6 +1,7 @@
 """A busy machine can only add time, so these tests assert lower bounds and order, never speed."""
 
 import errno
+import mmap
 import os
 import platform
 import re
@@ -56,7 +57,7 @@ def test_writers_queue_for_too_few_servers(slowfs):
 @pytest.mark.skipif(KERNEL < (6, 2), reason="before Linux 6.2, FUSE serialises writes to one file")
 def test_a_write_overtakes_a_slow_one_to_the_same_file(slowfs):
     fs = slowfs(megabytes_per_s=0.001)
-    path, backing = fs.path / "file", fs.control.with_name("data") / "file"
+    path, backing = fs.path / "file", fs.backing / "file"
     path.touch()
     os.truncate(path, 1 << 20)
     # A minute's write, which the unmount will cut off.
@@ -108,6 +109,37 @@ def test_direct_io_can_be_refused(slowfs):
     with pytest.raises(OSError) as failure:
         os.open(fs.path / "refused", flags)
     assert failure.value.errno == errno.EINVAL
+
+
+def test_a_cached_mount_asks_once_for_a_name_and_its_data(slowfs):
+    fs = slowfs(cached=True, attribute_cache_s=3600, latency_us=50_000)
+    path = fs.path / "file"
+    (fs.backing / "file").write_text("old")
+    assert seconds_to(path.stat) >= 0.05
+    (fs.backing / "file").chmod(0o123)
+    assert path.stat().st_mode & 0o777 != 0o123
+    assert seconds_to(path.read_text) >= 0.1
+    written = (fs.backing / "file").stat()
+    (fs.backing / "file").write_text("new")
+    os.utime(fs.backing / "file", ns=(written.st_atime_ns, written.st_mtime_ns))
+    assert path.read_text() == "old"
+
+
+def test_a_cached_mount_can_be_mapped(slowfs):
+    fs = slowfs(cached=True)
+    (fs.backing / "file").write_text("old")
+    with (fs.path / "file").open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapping:
+        mapping[:] = b"new"
+        mapping.flush()
+    assert (fs.backing / "file").read_text() == "new"
+
+
+def test_with_write_back_only_the_sync_hears_of_a_full_quota(slowfs):
+    fs = slowfs(cached=True, write_back=True, quota_bytes=0)
+    with (fs.path / "file").open("wb", buffering=0) as file:
+        assert file.write(bytes(4096)) == 4096
+        with pytest.raises(OSError):
+            os.fsync(file)
 
 
 def test_mounts_get_different_seeds(slowfs):
