@@ -36,9 +36,11 @@ impl Kind {
             }
             Call::Read { .. } => Self::Read,
             Call::Write { .. } => Self::Write,
-            Call::Sync { .. } | Call::SyncRange { .. } | Call::SyncFileSystem | Call::Complete { .. } => {
-                Self::Sync
-            }
+            Call::Sync { .. }
+            | Call::SyncRange { .. }
+            | Call::SyncFileSystem
+            | Call::Complete { .. }
+            | Call::Reap { .. } => Self::Sync,
             Call::Open { .. } => Self::Open,
             Call::Close => Self::Close,
             _ => Self::Metadata,
@@ -51,11 +53,8 @@ impl Kind {
 
     /// A copy's time is all in its write, and an asynchronous call returns before its work is done.
     pub fn is_response_time(io: &Io) -> bool {
-        !matches!(
-            io.call,
-            Call::Read { style: Style::Copy | Style::Asynchronous, .. }
-                | Call::Write { style: Style::Asynchronous, .. }
-        )
+        !matches!(io.call, Call::Read { style: Style::Copy, .. })
+            && !io.call.style().is_some_and(Style::is_asynchronous)
     }
 }
 

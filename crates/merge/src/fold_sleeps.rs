@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use longpole_trace::{Action, Event, SLEEP_PROGRAM, Task, TaskId, TaskName};
+use longpole_trace::{Action, Call, Event, Io, SLEEP_PROGRAM, Task, TaskId, TaskName};
 
 /// `events` are by task. Returns the steady names of the tasks that remain.
 pub fn fold(tasks: &mut Vec<Task>, events: &mut Vec<Vec<Event>>) -> Vec<TaskName> {
@@ -16,7 +16,9 @@ pub fn fold(tasks: &mut Vec<Task>, events: &mut Vec<Vec<Event>>) -> Vec<TaskName
     let all = std::mem::take(tasks).into_iter().zip(std::mem::take(events));
     for (_, (mut task, mut own)) in (0..).zip(all).filter(|(id, _)| new_id(*id).is_some()) {
         own.retain_mut(|event| match &mut event.action {
-            Action::Spawn { child } | Action::Join { child } => {
+            Action::Spawn { child }
+            | Action::Join { child }
+            | Action::Io(Io { call: Call::Reap { submitter: child, .. }, .. }) => {
                 new_id(*child).map(|id| *child = id).is_some()
             }
             _ => true,

@@ -165,7 +165,7 @@ pub enum Call {
         waits: bool,
         whole_file: bool,
     },
-    /// What is then read or written through memory is not in the trace.
+    /// Reads and writes through the mapping follow, with the style `Mapped`.
     Map {
         offset: u64,
         length: u64,
@@ -196,6 +196,18 @@ pub enum Call {
     /// The event's file is the new link. What it points to is not kept.
     Symlink,
     ReadLink,
+    /// Waits for whichever ends first of the requests that `submitter` has queued. In the trace, that was the
+    /// one at this offset of the handle.
+    Reap {
+        offset: u64,
+        submitter: TaskId,
+    },
+    /// `madvise`, on the pages that map this part of the file.
+    AdviseMapping {
+        offset: u64,
+        length: u64,
+        advice: u32,
+    },
 }
 
 /// Declares an enumeration whose numbers are stored, so that none may ever change.
@@ -231,6 +243,30 @@ stored! {
         Copy = 3,
         /// Only submitted here, with its length as its result. A `Complete` may follow.
         Asynchronous = 4,
+        /// Only queued here, by `io_submit`. A `Reap` follows.
+        Libaio = 5,
+        /// The same through io_uring.
+        Uring = 6,
+        /// A page fault. It covers the pages that were touched since the last one without a fault of their own.
+        Mapped = 7,
+    }
+}
+
+impl Style {
+    /// Whether the call returns before its work is done.
+    pub fn is_asynchronous(self) -> bool {
+        matches!(self, Self::Asynchronous | Self::Libaio | Self::Uring)
+    }
+}
+
+impl Call {
+    /// Of a read or a write.
+    #[inline]
+    pub fn style(&self) -> Option<Style> {
+        match *self {
+            Self::Read { style, .. } | Self::Write { style, .. } => Some(style),
+            _ => None,
+        }
     }
 }
 

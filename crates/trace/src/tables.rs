@@ -58,4 +58,28 @@ pub struct Gap {
     pub code: String,
     /// The programs, files or hosts concerned.
     pub subjects: Vec<String>,
+    /// None if nobody knows how much it is.
+    #[serde(default)]
+    pub amount: Option<Amount>,
+}
+
+/// How much a gap hides, as far as it is known in each unit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Amount {
+    pub bytes: u64,
+    pub calls: u64,
+    /// The longest time for which a task went unobserved.
+    pub time: Nanos,
+}
+
+impl Gap {
+    pub fn new(code: &str) -> Self {
+        Self { code: code.to_owned(), subjects: Vec::new(), amount: None }
+    }
+
+    pub fn grow(&mut self, more: Amount) {
+        let Amount { bytes, calls, time } = self.amount.get_or_insert_default();
+        (*bytes, *calls) = (bytes.saturating_add(more.bytes), calls.saturating_add(more.calls));
+        *time = more.time.max(*time);
+    }
 }

@@ -72,10 +72,13 @@ fn call(graph: &Graph, io: &Io, out: &mut impl Write) -> io::Result<()> {
         | Call::SyncRange { offset, length, .. }
         | Call::Allocate { offset, length, .. }
         | Call::Advise { offset, length, .. }
+        | Call::AdviseMapping { offset, length, .. }
         | Call::Lock { offset, length, .. }
         | Call::Map { offset, length, .. } => write!(out, ", {length}, {offset}")?,
         Call::Seek { offset, whence } => write!(out, ", {offset}, {whence}")?,
-        Call::Truncate { length: number } | Call::Complete { offset: number } => write!(out, ", {number}")?,
+        Call::Truncate { length: number }
+        | Call::Complete { offset: number }
+        | Call::Reap { offset: number, .. } => write!(out, ", {number}")?,
         Call::Rename { to } | Call::Link { to } => write!(out, ", {:?}", path(to))?,
         _ => (),
     }

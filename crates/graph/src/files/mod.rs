@@ -106,6 +106,7 @@ fn calls_in_order(builder: &Builder) -> Vec<(Nanos, StepId)> {
                 Call::Open { flags, .. } => flags & flags::ON_OPENING != 0,
                 Call::Lock { kind, .. } => kind == LockKind::Unlock,
                 Call::Write { .. } | Call::Truncate { .. } | Call::Allocate { .. } | Call::Close => true,
+                Call::Read { style, .. } => style.is_asynchronous(),
                 Call::MakeDirectory { .. } | Call::Rename { .. } | Call::Link { .. } => true,
                 _ => false,
             };

@@ -30,6 +30,8 @@ pub struct Model<'a> {
     inheritable: FxHashMap<(u32, u32, FileId, u32), Handle>,
     /// The ends of asynchronous writes, by description and offset.
     unfinished: FxHashMap<(Handle, u64), u64>,
+    /// The requests in the kernel's queues, by description and offset.
+    queued: FxHashMap<(Handle, u64), Mark>,
     added_bytes: u128,
 }
 
@@ -38,7 +40,7 @@ impl<'a> Model<'a> {
         let descriptions = vec![Description::default()];
         let file_set =
             FileSet { paths: paths.iter().map(Confined::of).collect(), descriptions, ..FileSet::default() };
-        let (opened, descriptions, inheritable, unfinished) = Default::default();
+        let (opened, descriptions, inheritable, unfinished, queued) = Default::default();
         Self {
             trace,
             names: Namespace::new(paths),
@@ -47,6 +49,7 @@ impl<'a> Model<'a> {
             descriptions,
             inheritable,
             unfinished,
+            queued,
             added_bytes: 0,
         }
     }
@@ -71,6 +74,14 @@ impl<'a> Model<'a> {
         let description = self.description(io, by, causes);
         let Opened { inode, by: opening, .. } = self.opened[description as usize - 1];
         causes.push(opening);
+        match io.call {
+            Call::Read { offset, style: Style::Libaio | Style::Uring, .. }
+            | Call::Write { offset, style: Style::Libaio | Style::Uring, .. } => {
+                self.queued.insert((description, offset), by);
+            }
+            Call::Reap { offset, .. } => causes.extend(self.queued.remove(&(description, offset))),
+            _ => (),
+        }
         self.change(inode, |model| model.play_on_contents(io, description, inode, by, causes));
         description
     }
@@ -180,12 +191,12 @@ impl<'a> Model<'a> {
             }
             Call::Write { offset, style, .. } => {
                 let range = span(offset, io.result as u64);
-                if style == Style::Asynchronous {
+                if style.is_asynchronous() {
                     self.unfinished.insert((description, offset), range.end);
                 }
                 contents.write(range, by, causes);
             }
-            Call::Complete { offset } => {
+            Call::Complete { offset } | Call::Reap { offset, .. } => {
                 if let Some(end) = self.unfinished.remove(&(description, offset)) {
                     contents.mark(offset..end, by);
                 }

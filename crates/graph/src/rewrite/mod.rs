@@ -84,9 +84,12 @@ fn op_of(io: &Io) -> u8 {
     match io.call {
         _ if io.result == NO_SUCH_FILE => op::MISSING,
         _ if io.result < 0 => op::OTHER_IO,
-        // Their times are not those of their bytes.
-        Call::Read { style: Style::Copy | Style::Asynchronous, .. }
-        | Call::Write { style: Style::Copy | Style::Asynchronous, .. } => op::OTHER_IO,
+        // Their times are not those of their bytes, or the program did not choose their sizes.
+        Call::Read { style, .. } | Call::Write { style, .. }
+            if style.is_asynchronous() || matches!(style, Style::Copy | Style::Mapped) =>
+        {
+            op::OTHER_IO
+        }
         Call::Read { .. } | Call::Write { .. } if io.result == 0 => op::LOOKUP,
         Call::Read { .. } => op::READ,
         Call::Write { .. } => op::WRITE,

@@ -68,7 +68,7 @@ impl<'a> Assembly<'a> {
         let missing = missing_ranks(&Trace::open(out)?, &self.jobs);
         let gaps = [("lost_hosts", self.lost), ("missing_ranks", missing), ("unknown_ending", unwatched)];
         let gaps = gaps.into_iter().filter(|(_, subjects)| !subjects.is_empty());
-        self.manifest.gaps = gaps.map(|(code, subjects)| Gap { code: code.into(), subjects }).collect();
+        self.manifest.gaps = gaps.map(|(code, subjects)| Gap { subjects, ..Gap::new(code) }).collect();
         self.manifest.write(out)?;
         if self.anonymise {
             anonymise(out)?;

@@ -79,7 +79,7 @@ impl Descriptors {
         if io.result >= 0 {
             let file = &mut self.files.all[io.file as usize];
             match (io.call, record.raw) {
-                (Call::Map { .. }, _) => out.gap("mapped_files", file.path.clone()),
+                (Call::Map { .. }, _) => _ = out.gap("mapped_files", file.path.clone()),
                 (Call::MakeDirectory { .. } | Call::RemoveDirectory | Call::List, _)
                 | (_, Raw::Stat { directory: 1, .. }) => file.directory = true,
                 _ => (),

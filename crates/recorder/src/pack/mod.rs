@@ -111,7 +111,7 @@ impl Packer {
             | Raw::Exec { .. }
             | Raw::ExecFailed { .. }
             | Raw::End { .. } => self.tree.follow(thread, record, log, out),
-            Raw::Unseen { .. } => out.gap_in(&files::printable(log.text(0)), thread.task),
+            Raw::Unseen { .. } => _ = out.gap_in(&files::printable(log.text(0)), thread.task),
             Raw::Held { .. } => {
                 let held = Action::Wait { key: 0, origin: longpole_trace::Origin::Throttling };
                 out.push(thread.task, record.start, record.end, held)

@@ -1,6 +1,6 @@
 //! The host's file as it is being written.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use longpole_trace::{Action, Event, File, Gap, HostWriter, Nanos, Task, TaskId, TaskName};
 
@@ -20,7 +20,7 @@ enum Stretch {
 pub struct Output {
     pub tasks: Vec<Task>,
     stretches: Vec<Stretch>,
-    gaps: BTreeMap<String, BTreeSet<String>>,
+    gaps: BTreeMap<String, Gap>,
     writer: HostWriter,
     /// The first one. It is reported by `check`, so that adding an event cannot fail.
     failure: Result<(), longpole_trace::Error>,
@@ -74,16 +74,18 @@ impl Output {
         }
     }
 
-    pub fn gap(&mut self, code: &str, subject: String) {
-        let subjects = self.gaps.entry(code.to_owned()).or_default();
-        if subjects.len() < MOST_SUBJECTS {
-            subjects.insert(subject);
+    pub fn gap(&mut self, code: &str, subject: String) -> &mut Gap {
+        let gap = self.gaps.entry(code.to_owned()).or_insert_with(|| Gap::new(code));
+        if let Err(place @ ..MOST_SUBJECTS) = gap.subjects.binary_search(&subject) {
+            gap.subjects.insert(place, subject);
+            gap.subjects.truncate(MOST_SUBJECTS);
         }
+        gap
     }
 
     /// A gap whose subject is the task's program.
-    pub fn gap_in(&mut self, code: &str, task: TaskId) {
-        self.gap(code, self.tasks[task as usize].program.clone());
+    pub fn gap_in(&mut self, code: &str, task: TaskId) -> &mut Gap {
+        self.gap(code, self.tasks[task as usize].program.clone())
     }
 
     pub fn check(&mut self) -> Result<(), Error> {
@@ -92,9 +94,7 @@ impl Output {
 
     pub fn finish(mut self, files: Vec<File>) -> Result<(), Error> {
         self.check()?;
-        let gaps =
-            self.gaps.into_iter().map(|(code, subjects)| Gap { code, subjects: Vec::from_iter(subjects) });
-        Ok(self.writer.finish(self.tasks, files, gaps.collect())?)
+        Ok(self.writer.finish(self.tasks, files, self.gaps.into_values().collect())?)
     }
 
     fn release(&mut self, task: TaskId, until: Nanos) {

@@ -131,6 +131,7 @@ impl Trace {
                     known.subjects.extend(gap.subjects);
                     known.subjects.sort();
                     known.subjects.dedup();
+                    gap.amount.into_iter().for_each(|amount| known.grow(amount));
                 }
                 None => self.gaps.push(gap),
             }

@@ -139,6 +139,8 @@ codes! {
         26 Link { to }
         27 Symlink {}
         28 ReadLink {}
+        29 Reap { offset, submitter }
+        30 AdviseMapping { offset, length, advice }
     }
     wrapped {
         40 Collective
@@ -171,8 +173,10 @@ impl Action {
         match &mut self {
             Action::Io(io) => {
                 io.file = file(io.file)?;
-                if let Call::Rename { to } | Call::Link { to } = &mut io.call {
-                    *to = file(*to)?;
+                match &mut io.call {
+                    Call::Rename { to } | Call::Link { to } => *to = file(*to)?,
+                    Call::Reap { submitter, .. } => *submitter = task(*submitter)?,
+                    _ => (),
                 }
             }
             Action::Spawn { child } | Action::Join { child } => *child = task(*child)?,
