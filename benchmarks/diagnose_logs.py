@@ -14,7 +14,7 @@ from pathlib import Path
 import darshan
 import longpole
 from longpole._features.diagnose.result import LEAST_SHARE, Diagnosis
-from longpole._inputs.formats.darshan_counters import META, READ, WRITE
+from longpole._inputs.darshan.counters import META, READ, WRITE
 from longpole._inputs.traces.opening import load_counters
 
 from benchmarks.timing import LONGPOLE, Row, command_seconds, ratio

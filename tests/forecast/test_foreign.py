@@ -129,7 +129,6 @@ def test_another_file_is_no_trace_and_is_never_overwritten(samples):
 
 @pytest.fixture
 def logs(reference):
-    pytest.importorskip("darshan")
     return reference / "darshan"
 
 

@@ -9,6 +9,7 @@ import pytest
 from formats.inspection import label_rows, warnings_of
 from longpole._base.errors import InputError
 from longpole._inputs import read_samples
+from longpole._inputs.darshan.log import Component, target_of
 from longpole._models.groups import Grouping
 
 DATA = Path(__file__).parent / "data"
@@ -120,7 +121,7 @@ def test_write_complete_lines_are_read_with_or_without_spaces(read):
 def bad_ost():
     """An example that comes with the darshan package."""
     if not (package := importlib.util.find_spec("darshan")):
-        pytest.skip("the darshan extra is not installed")
+        pytest.skip("the darshan package is not installed")
     return Path(package.origin).parent / "examples" / "example_logs" / "sample-badost.darshan"
 
 
@@ -140,19 +141,13 @@ def test_darshan_traces_count_each_request_once(bad_ost):
     assert np.all(np.diff(samples.starts) >= 0)
 
 
-def test_a_darshan_trace_that_ran_out_of_memory_says_so(bad_ost, reference):
+def test_a_darshan_trace_that_ran_out_of_memory_says_so(reference):
     samples = read_samples(reference / "darshan" / "partial_data_dxt.darshan")
     assert (len(samples.values), list(warnings_of(samples))) == (65_536, ["partial_log"])
 
 
-def test_a_request_is_given_to_an_ost_only_if_it_lies_on_one(bad_ost):
-    from longpole._inputs.formats.darshan_rows import target_of
-
-    def component(begin, end, osts):
-        extent = {"LUSTRE_COMP_EXT_START": begin, "LUSTRE_COMP_EXT_END": end, "LUSTRE_COMP_STRIPE_SIZE": 100}
-        return {"counters": extent, "ost_ids": osts}
-
-    layout = [component(0, 200, [9]), component(200, -1, [4, 5, 6])]
+def test_a_request_is_given_to_an_ost_only_if_it_lies_on_one():
+    layout = [Component(100, [9], 0, 200), Component(100, [4, 5, 6], 200)]
     targets = [
         target_of(layout, *span) for span in [(0, 199), (200, 299), (300, 310), (250, 350), (150, 250)]
     ]
@@ -165,15 +160,8 @@ def test_a_damaged_darshan_log_is_refused_quietly(read, bad_ost, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize(
-    ("module", "start", "extra"),
-    [
-        ("darshan", b"3.41\0\0\0\0" + (6567223).to_bytes(8, "little"), "darshan"),
-        ("pyarrow", b"PAR1\x15\0", "parquet"),
-    ],
-)
-def test_a_missing_extra_is_named(read, monkeypatch, module, start, extra):
-    monkeypatch.setitem(sys.modules, module, None)
+def test_a_missing_extra_is_named(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(InputError, match=rf"pip install 'longpole\[{extra}\]'"):
-        read(start)
+    with pytest.raises(InputError, match=r"pip install 'longpole\[parquet\]'"):
+        read(b"PAR1\x15\0")

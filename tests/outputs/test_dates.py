@@ -2,7 +2,8 @@ from datetime import datetime, timezone
 
 import pytest
 from longpole import InputError
-from longpole._inputs import ReadOptions, read_runs
+from longpole._base.read_options import ReadOptions
+from longpole._inputs import read_runs
 
 UTC = timezone.utc
 

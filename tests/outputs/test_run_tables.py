@@ -4,8 +4,9 @@ from statistics import median
 import longpole
 import pytest
 from longpole import InputError
+from longpole._base.read_options import ReadOptions
 from longpole._base.runs import Metric, Subject
-from longpole._inputs import ReadOptions, read_runs, read_samples
+from longpole._inputs import read_runs, read_samples
 
 FAULTS = Path(__file__).parents[1] / "formats" / "data"
 

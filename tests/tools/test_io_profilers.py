@@ -51,7 +51,7 @@ def test_darshan_dxt_parser_s_text_is_samples_and_a_trace(write):
     ]
 
 
-def test_the_site_s_parser_reads_a_log_that_the_package_cannot(write, tmp_path, monkeypatch):
+def test_the_site_s_parser_reads_a_log_of_an_unknown_format(write, tmp_path, monkeypatch):
     log = tmp_path / "job.darshan"
     log.write_bytes(b"9.99\0\0\0\0" + (6567223).to_bytes(8, "little") + bytes(2000))
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from longpole import InputError
-from longpole._inputs import ReadOptions, parse_output, read_runs, read_samples
+from longpole._base.read_options import ReadOptions
+from longpole._inputs import parse_output, read_runs, read_samples
 from tools.views import codes, groups, values
 
 MIB = 2**20

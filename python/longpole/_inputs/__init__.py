@@ -1,10 +1,6 @@
 """Opens a file, identifies it once, and reads it as samples, runs or a trace."""
 
-from longpole._base.read_options import ReadOptions
-from longpole._inputs.formats import TOOLS
-from longpole._inputs.runs.parsing import parse_output
-from longpole._inputs.runs.reading import read_runs
-from longpole._inputs.runs.result import Reading
-from longpole._inputs.samples.reading import Data, read_samples
+from lazy_loader import attach_stub
 
-__all__ = ["TOOLS", "Data", "ReadOptions", "Reading", "parse_output", "read_runs", "read_samples"]
+# The names in __init__.pyi load every format, which takes longer than diagnosing a Darshan log.
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from longpole._base.errors import InputError
+from longpole._base.read_options import ReadOptions
 from longpole._base.runs import Subject
 from longpole._base.samples import Floats
 from longpole._base.wording import listing
 from longpole._features.blame import strata
 from longpole._features.blame.scores import by_target, past_the_cache
 from longpole._features.compare.measurements import SAMPLED, Evidence, Measurement, tally_of
-from longpole._inputs import Data, ReadOptions, read_samples
+from longpole._inputs import Data, read_samples
 from longpole._store.history import Column, History, Visits
 
 METRIC = "time against the unchanged targets"

@@ -10,13 +10,14 @@ import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.gates import unread
+from longpole._base.read_options import ReadOptions
 from longpole._base.runs import Run
 from longpole._base.wording import listing
 from longpole._features.compare import samples
 from longpole._features.compare.measurements import Evidence, Tally, evidence_of
 from longpole._features.compare.split import Part, split
 from longpole._features.runs.run import Runs
-from longpole._inputs import Data, Reading, ReadOptions, read_runs
+from longpole._inputs import Data, Reading, read_runs
 from longpole._inputs.runs.files import files_in
 from longpole._inputs.samples.reading import paths_in
 from longpole._store import History, Selection

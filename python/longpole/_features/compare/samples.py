@@ -9,11 +9,12 @@ from typing import Any, Literal
 import numpy as np
 
 from longpole._base.errors import InputError
+from longpole._base.read_options import ReadOptions
 from longpole._base.results import Caveat
 from longpole._base.runs import Subject
 from longpole._base.samples import Floats, Samples, partition
 from longpole._features.compare.measurements import SAMPLED, Evidence, Measurement, tally_of
-from longpole._inputs import Data, ReadOptions, identify, read_samples
+from longpole._inputs import Data, identify, read_samples
 from longpole._inputs.formats import own
 from longpole._inputs.runs.files import is_named_as_table
 from longpole._inputs.runs.measures import better_of, split_unit

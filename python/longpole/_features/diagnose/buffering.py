@@ -4,7 +4,7 @@ from longpole._features.diagnose.calls import Calls, Op
 from longpole._features.diagnose.merging import FEWEST, consecutive, fewer_requests, merged
 from longpole._features.diagnose.prices import Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, logged, reduced, traced
-from longpole._inputs.formats.darshan_counters import READ, WRITE, Counters
+from longpole._inputs.darshan.counters import READ, WRITE, Counters
 
 
 def buffering(code: str, op: Op, advice: str) -> Remedy:

@@ -17,7 +17,7 @@ from longpole._features.diagnose.findings import finding, saving
 from longpole._features.diagnose.prices import PriceRange
 from longpole._features.diagnose.remedies import REMEDIES
 from longpole._features.diagnose.result import Finding
-from longpole._inputs.formats.darshan_counters import DATA, META, Counters
+from longpole._inputs.darshan.counters import DATA, META, Counters
 
 _UNEXPLAINED = 0.1
 

@@ -5,7 +5,7 @@ import numpy as np
 from longpole._base.samples import Floats
 from longpole._features.diagnose.calls import Calls, Integers, Mask, Op, ends, numbered, starts, sums
 from longpole._features.diagnose.prices import BUFFER, Prices
-from longpole._inputs.formats.darshan_counters import READ, WRITE, Counters
+from longpole._inputs.darshan.counters import READ, WRITE, Counters
 
 FEWEST = 16
 """Fewer requests are no pattern."""

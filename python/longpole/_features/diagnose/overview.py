@@ -6,7 +6,8 @@ import numpy as np
 
 from longpole._base.samples import Floats
 from longpole._features.diagnose.calls import Calls, Integers, Op, sums
-from longpole._inputs.formats.darshan_counters import DATA, SIZES, Counters
+from longpole._inputs.darshan.counters import DATA, Counters
+from longpole._inputs.darshan.records import SIZES
 
 SIZE_LIMITS = (100, 1 << 10, 10 << 10, 100 << 10, 1 << 20, 4 << 20, 10 << 20, 100 << 20, 1 << 30)
 """Darshan's."""

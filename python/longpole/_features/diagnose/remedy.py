@@ -10,7 +10,7 @@ from longpole._base.units import format_size, format_value
 from longpole._base.wording import counted
 from longpole._features.diagnose.calls import Calls, Integers
 from longpole._features.diagnose.prices import Prices
-from longpole._inputs.formats.darshan_counters import Counters
+from longpole._inputs.darshan.counters import Counters
 
 
 @dataclass(frozen=True)

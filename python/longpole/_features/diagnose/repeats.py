@@ -4,7 +4,7 @@ import numpy as np
 
 from longpole._base.samples import Floats
 from longpole._features.diagnose.calls import Calls, Integers, Op, ends, numbered, starts
-from longpole._inputs.formats.darshan_counters import WRITE, Counters
+from longpole._inputs.darshan.counters import WRITE, Counters
 
 
 def repeats(calls: Calls, op: Op) -> Integers:

@@ -17,7 +17,7 @@ from longpole._features.diagnose.options import DiagnoseOptions
 from longpole._features.diagnose.prices import PriceRange, half_size_of, times_by_size
 from longpole._features.diagnose.result import LEAST_SHARE, Diagnosis, Finding
 from longpole._features.diagnose.trace_savings import TraceSavings
-from longpole._inputs.formats.darshan_counters import Counters
+from longpole._inputs.darshan.counters import Counters
 from longpole._inputs.traces.opening import load_counters, load_graph
 from longpole._render.phrases import percent
 

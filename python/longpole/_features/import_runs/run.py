@@ -9,13 +9,14 @@ from itertools import groupby
 from pathlib import Path
 
 from longpole._base.options import takes
+from longpole._base.read_options import ReadOptions
 from longpole._base.results import Caveat, Result
 from longpole._base.runs import OUTPUT, Entry, Metric, Run, Subject
 from longpole._base.times import parse_moment
 from longpole._base.wording import listing
 from longpole._features.import_runs.duplicates import file_entries
 from longpole._features.import_runs.options import ImportOptions
-from longpole._inputs import TOOLS, ReadOptions, read_runs
+from longpole._inputs import TOOLS, read_runs
 from longpole._inputs.runs.draft import DIRECTORY
 from longpole._inputs.runs.files import plain_name
 from longpole._inputs.runs.table import TABLE

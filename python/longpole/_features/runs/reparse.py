@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from longpole._base.errors import InputError
+from longpole._base.read_options import ReadOptions
 from longpole._base.runs import OUTPUT, Run
 from longpole._base.wording import counted
-from longpole._inputs import TOOLS, ReadOptions
+from longpole._inputs import TOOLS
 from longpole._inputs.runs.reading import read_file
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from longpole._base.activity import Bandwidth
 from longpole._base.results import Caveat
 from longpole._features.show.result import CriticalPath, FileSummary, RankSummary, Segment, TraceSummary
-from longpole._inputs.formats.darshan_counters import Counters
+from longpole._inputs.darshan.counters import Counters
 
 _INTERVALS = 100
 # A DXT trace that lacks more of the running time's I/O than this would mislead.

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from longpole._base.files import StrPath
 from longpole._base.results import Caveat
 
 if TYPE_CHECKING:
-    from longpole._inputs.formats.darshan_counters import Counters
+    from longpole._inputs.darshan.counters import Counters
 
 
 @contextmanager
@@ -33,11 +33,18 @@ def trace_folder(trace: StrPath, within: StrPath | None = None) -> Iterator[tupl
 
 def load_counters(trace: StrPath) -> "Counters | None":
     """None unless it is a Darshan log, or the text of its counters."""
-    if not Path(trace).is_file():
+    if not Path(name := os.fsdecode(trace)).is_file():
         return None
-    from longpole._inputs.traces.reading import counters_of
+    from longpole._inputs.darshan import binary
+    from longpole._inputs.darshan.counters import counters_of
 
-    return counters_of(os.fsdecode(trace))
+    # A log as Darshan wrote it is read without loading every format, which takes longer than the rest.
+    with suppress(OSError, binary.UnknownVersionError), Path(name).open("rb") as file:
+        if binary.recognises(start := file.read(16)):
+            return counters_of(name, binary.read(name, start + file.read()))
+    from longpole._inputs.traces.reading import logged_counters
+
+    return logged_counters(name)
 
 
 def load_graph(trace: StrPath) -> tuple[_native.Graph, tuple[Caveat, ...]]:

@@ -5,8 +5,11 @@ from pathlib import Path
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
+from longpole._inputs.darshan.counters import Counters, counters_of
+from longpole._inputs.darshan.loading import load
+from longpole._inputs.darshan.log import LAYERS
 from longpole._inputs.format import Input
-from longpole._inputs.formats import darshan_counters, darshan_trace, dftracer
+from longpole._inputs.formats import darshan, dftracer
 from longpole._inputs.formats.strace_lines import USAGE
 from longpole._inputs.identify import open_input
 
@@ -17,11 +20,14 @@ def _opened(paths: Sequence[Path]) -> Iterator[Input]:
             yield file
 
 
-def counters_of(name: str) -> darshan_counters.Counters | None:
+def logged_counters(name: str) -> Counters | None:
+    """None for any other file, and for the text of a DXT trace."""
     with open_input(name) as file:
-        return (
-            darshan_counters.read(file) if file.format in (darshan_trace.FORMAT, darshan_trace.TEXT) else None
-        )
+        if file.format not in (darshan.FORMAT, darshan.TEXT):
+            return None
+        log = load(file, traced=False)
+        is_only_traced = log.is_text and not log.modules & set(LAYERS)
+        return None if is_only_traced else counters_of(name, log, file.warnings)
 
 
 def convert(name: str, folder: Path, parts: Sequence[Path] = ()) -> tuple[Caveat, ...]:

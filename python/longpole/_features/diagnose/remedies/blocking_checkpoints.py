@@ -7,7 +7,7 @@ from longpole._features.diagnose.background import handed_over, repeated_bursts
 from longpole._features.diagnose.calls import Calls, Op, sums
 from longpole._features.diagnose.prices import BUFFER, Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, reduced, requests
-from longpole._inputs.formats.darshan_counters import READ, WRITE, Counters
+from longpole._inputs.darshan.counters import READ, WRITE, Counters
 
 _FEWEST_BURSTS = 3
 _LEAST_COMPUTING = 0.05

@@ -5,7 +5,7 @@ import numpy as np
 from longpole._features.diagnose.merging import FEWEST
 from longpole._features.diagnose.prices import Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, logged, reduced
-from longpole._inputs.formats.darshan_counters import READ, Counters
+from longpole._inputs.darshan.counters import READ, Counters
 
 
 def reduce(log: Counters, prices: Prices) -> Reduction | None:

@@ -7,7 +7,7 @@ from longpole._base.units import format_size
 from longpole._features.diagnose.calls import Calls, sums
 from longpole._features.diagnose.prices import Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, reduced
-from longpole._inputs.formats.darshan_counters import DATA, Counters
+from longpole._inputs.darshan.counters import DATA, Counters
 
 _UNEVEN, _NEARLY_ALL = 1.3, 0.9
 _ADVICE = "Divide the data evenly among the ranks, or let collective MPI-IO or a pool of I/O ranks move it."

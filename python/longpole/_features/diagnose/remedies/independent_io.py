@@ -7,7 +7,7 @@ from longpole._features.diagnose.calls import Calls, Op, numbered, sums
 from longpole._features.diagnose.merging import buffered, fewer_requests, in_company, merged, scattered
 from longpole._features.diagnose.prices import Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, logged, traced
-from longpole._inputs.formats.darshan_counters import READ, WRITE, Counters
+from longpole._inputs.darshan.counters import READ, WRITE, Counters
 
 _ADVICE = (
     "Move each burst in one collective call: MPI_File_write_at_all or MPI_File_read_at_all with a file view, "

@@ -7,7 +7,7 @@ from longpole._base.wording import counted
 from longpole._features.diagnose.calls import sums
 from longpole._features.diagnose.prices import Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, reduced
-from longpole._inputs.formats.darshan_counters import DATA, Counters
+from longpole._inputs.darshan.counters import DATA, Counters
 
 _LEAST_PER_STRIPE = 64 << 20
 _MOST_STRIPES = 32

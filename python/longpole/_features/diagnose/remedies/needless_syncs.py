@@ -7,7 +7,7 @@ from longpole._base.wording import counted
 from longpole._features.diagnose.calls import Calls, Op, ends, numbered, sums
 from longpole._features.diagnose.prices import Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, logged, reduced, traced
-from longpole._inputs.formats.darshan_counters import WRITE, Counters
+from longpole._inputs.darshan.counters import WRITE, Counters
 
 _FEWEST = 4
 _ADVICE = (

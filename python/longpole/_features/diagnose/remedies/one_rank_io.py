@@ -7,7 +7,7 @@ from longpole._features.diagnose.background import handed_over, phases
 from longpole._features.diagnose.calls import Calls, sums
 from longpole._features.diagnose.prices import BUFFER, Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, reduced
-from longpole._inputs.formats.darshan_counters import DATA, Counters
+from longpole._inputs.darshan.counters import DATA, Counters
 
 _NEARLY_ALL = 0.9
 _LEAST_BYTES = BUFFER

@@ -9,7 +9,7 @@ from longpole._base.wording import counted
 from longpole._features.diagnose.calls import Calls, Integers, Op, ends, starts, sums
 from longpole._features.diagnose.prices import Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, reduced
-from longpole._inputs.formats.darshan_counters import META, Counters
+from longpole._inputs.darshan.counters import META, Counters
 
 _FEWEST = 4
 _MOST_OPEN = 500

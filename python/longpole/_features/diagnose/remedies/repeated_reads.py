@@ -8,7 +8,7 @@ from longpole._features.diagnose.merging import FEWEST
 from longpole._features.diagnose.prices import Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, logged, reduced, traced
 from longpole._features.diagnose.repeats import logged_repeats, repeats
-from longpole._inputs.formats.darshan_counters import READ, Counters
+from longpole._inputs.darshan.counters import READ, Counters
 
 _ADVICE = "Read them once and keep them in memory, or copy the files to the node's own disk first."
 

@@ -7,7 +7,7 @@ from longpole._features.diagnose.merging import FEWEST
 from longpole._features.diagnose.prices import Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, logged, reduced, traced
 from longpole._features.diagnose.repeats import logged_repeats, repeats
-from longpole._inputs.formats.darshan_counters import WRITE, Counters
+from longpole._inputs.darshan.counters import WRITE, Counters
 
 _ADVICE = "Update them in memory, and write them once. In HDF5, enlarge the chunk cache and flush less often."
 

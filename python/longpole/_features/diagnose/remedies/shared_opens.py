@@ -6,7 +6,7 @@ from longpole._base.units import format_value
 from longpole._base.wording import counted
 from longpole._features.diagnose.prices import BUFFER, Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, reduced
-from longpole._inputs.formats.darshan_counters import READ, WRITE, Counters
+from longpole._inputs.darshan.counters import READ, WRITE, Counters
 
 _FEWEST = 16
 

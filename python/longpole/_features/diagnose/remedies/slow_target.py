@@ -7,7 +7,7 @@ from longpole._features.diagnose.calls import Calls, medians
 from longpole._features.diagnose.peers import families, like_requests
 from longpole._features.diagnose.prices import BUFFER, Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, reduced, traced
-from longpole._inputs.formats.darshan_counters import DATA, Counters
+from longpole._inputs.darshan.counters import DATA, Counters
 
 _SLOWER = 2.5
 _FEWEST_FILES, _FEWEST_REQUESTS = 3, 8

@@ -6,7 +6,7 @@ from longpole._features.diagnose.calls import Calls, Op, numbered, starts, sums
 from longpole._features.diagnose.merging import buffered, merged
 from longpole._features.diagnose.prices import BUFFER, Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, reduced, requests
-from longpole._inputs.formats.darshan_counters import DATA, META, Counters
+from longpole._inputs.darshan.counters import DATA, META, Counters
 
 _FEWEST = 32
 _OUTLIER = 20

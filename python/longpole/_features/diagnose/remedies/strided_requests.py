@@ -4,7 +4,7 @@ from longpole._features.diagnose.calls import Calls
 from longpole._features.diagnose.merging import FEWEST, by_blocks, logged_by_blocks
 from longpole._features.diagnose.prices import Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, logged, traced
-from longpole._inputs.formats.darshan_counters import DATA, Counters
+from longpole._inputs.darshan.counters import DATA, Counters
 
 _ADVICE = (
     "Move whole blocks of 1 MiB and pick out the pieces in memory, or store the array in the order in which "

@@ -1,8 +1,6 @@
 """A Darshan DXT log as a trace. It has each rank's reads and writes, and nothing else."""
 
-from collections.abc import Mapping
 from pathlib import PurePosixPath
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +8,9 @@ from numpy.typing import NDArray
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.wording import counted
-from longpole._inputs.format import Format
-from longpole._inputs.formats import darshan_log, darshan_text
+from longpole._inputs.darshan.loading import load
+from longpole._inputs.darshan.log import Log
+from longpole._inputs.darshan.requests import Requests, how_to_get_requests, requests_of, warnings_about
 from longpole._inputs.source import Source
 from longpole._inputs.traces.draft import Draft, Thread
 
@@ -26,17 +25,14 @@ Integers = NDArray[np.int64]
 
 
 def read(source: Source) -> tuple[Draft, list[Caveat]]:
-    rows, facts = darshan_log.load(source)
-    if facts["trace_unreadable"]:
-        raise InputError(str(darshan_log.warnings_about(source.name, facts)[0]))
-    if not facts["traced"]:
+    log = load(source, traced=True)
+    if not (requests := requests_of(log)).is_traced:
         raise InputError(
-            f"{source.name} has only totals, and no DXT trace of POSIX requests. "
-            + darshan_log.how_to_get_requests(facts)
+            f"{source.name} has only totals, and no DXT trace of POSIX requests. {how_to_get_requests(log)}"
         )
-    draft, ranks = _draft(rows, facts), np.unique(rows["rank"])
-    whose = counted(facts["ranks"], "rank")
-    whose = whose if len(ranks) == facts["ranks"] else f"{len(ranks):,} of {whose}"
+    draft, ranks = _draft(log, requests), np.unique(requests.columns["rank"])
+    whose = counted(log.ranks, "rank")
+    whose = whose if len(ranks) == log.ranks else f"{len(ranks):,} of {whose}"
     lacks = Caveat(
         "darshan_lacks",
         f"{source.name} has the reads and writes of {whose}, but no MPI "
@@ -44,16 +40,19 @@ def read(source: Source) -> tuple[Draft, list[Caveat]]:
         "as long on any storage.",
         "For a job whose ranks wait for each other, use longpole trace.",
     )
-    return draft, [lacks, *source.warnings, *darshan_log.warnings_about(source.name, facts)]
+    return draft, [lacks, *source.warnings, *warnings_about(source.name, log, True)]
 
 
-def _draft(rows: Mapping[str, Any], facts: Mapping[str, Any]) -> Draft:
-    """The rows are in the order of their starts."""
-    draft = Draft()
-    draft.command, draft.uncertainty = facts["command"].split(), _UNCERTAINTY
+def _draft(log: Log, requests: Requests) -> Draft:
+    draft, rows = Draft(), requests.columns
+    draft.command, draft.uncertainty = log.command, _UNCERTAINTY
     program = PurePosixPath(draft.command[0]).name if draft.command else ""
     numbers = (rows["rank"], rows["offset"], rows["bytes"], rows["start"] * 1e9, rows["seconds"] * 1e9)
-    texts = ([facts["names"][label][code] for code in rows[label]] for label in ("host", "path", "op"))
+    texts = (
+        [requests.hosts[host] for host in rows["host"]],
+        [log.paths.get(file, "") for file in rows["id"].tolist()],
+        np.where(rows["is_write"], "write", "read").tolist(),
+    )
     ranks, offsets, sizes, starts, lengths = (
         np.clip(np.nan_to_num(column), 0, _LARGEST / 2).round().astype(np.int64) for column in numbers
     )
@@ -77,7 +76,7 @@ def _draft(rows: Mapping[str, Any], facts: Mapping[str, Any]) -> Draft:
 
     # What follows the job's last request is everyone's computation. Any longer idling was a wait for that.
     last = max(thread.end for thread in draft.threads)
-    ending = 0 if facts["partial"] else max(round(min(facts["seconds"] * 1e9, _LARGEST)) - last, 0)
+    ending = 0 if "DXT_POSIX" in log.incomplete else max(round(min(log.seconds * 1e9, _LARGEST)) - last, 0)
     for first, *others in threads.values():
         for other in others:
             first.add(first.end, other.end, {"Join": {"child": other.id}})
@@ -107,15 +106,3 @@ def _assign_threads(ranks: Integers, starts: Integers, ends: Integers) -> tuple[
                 busy_until[place : place + 1], places[row] = [finishes], place
         counts[int(ranks[rows[0]])] = len(busy_until)
     return places, counts
-
-
-FORMAT = Format(
-    "a Darshan log", lambda file: darshan_log.recognises(file.start), darshan_log.read, trace=read
-)
-TEXT = Format(
-    "the output of Darshan's parser",
-    lambda file: darshan_text.recognises(file.head),
-    darshan_log.read,
-    trace=read,
-    advice="Give it to fit or show.",
-)

@@ -1,6 +1,6 @@
 """A Darshan log's counters: for each file and rank, how many calls it made and how long they took."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,31 +11,18 @@ from numpy.typing import NDArray
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.samples import Floats
-from longpole._inputs.formats import darshan_log
-from longpole._inputs.formats.darshan_rows import LAYERS
-from longpole._inputs.source import Source
+from longpole._inputs.darshan.log import LAYERS, Columns, Component, Log
+from longpole._inputs.darshan.records import SIZES
 
 READ, WRITE, META = range(3)
 DATA = slice(2)
-SIZES = (
-    "0_100",
-    "100_1K",
-    "1K_10K",
-    "10K_100K",
-    "100K_1M",
-    "1M_4M",
-    "4M_10M",
-    "10M_100M",
-    "100M_1G",
-    "1G_PLUS",
-)
 
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 _SMALL_SIZES = 5
 _STDIO_BUFFER = 4096
-_MOST_RANKS = 10**8
+_MOST_RANKS, _LARGEST = 10**8, 2.0**63
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,10 +94,17 @@ class Counters(Records):
     paths: list[str]
     running_time: float
     command: list[str]
-    has_requests: bool
-    """Whether the log also has a DXT trace."""
-    has_all_requests: bool
     warnings: tuple[Caveat, ...]
+    origin: Log
+
+    @property
+    def has_requests(self) -> bool:
+        """Whether the log also has a DXT trace."""
+        return "DXT_POSIX" in self.origin.modules - self.origin.unreadable
+
+    @property
+    def has_all_requests(self) -> bool:
+        return self.has_requests and "DXT_POSIX" not in self.origin.incomplete
 
     @property
     def small(self) -> Floats:
@@ -147,15 +141,17 @@ class Counters(Records):
 
 
 class _Layer:
-    def __init__(self, columns: Mapping[str, Any], prefix: str) -> None:
-        self._columns, self._prefix = columns, prefix
-        self.file, self.rank = columns[f"{prefix}_FILE"], columns[f"{prefix}_RANK"]
+    def __init__(self, columns: Columns, files: dict[int, int]) -> None:
+        """``files`` numbers the records' ids, and gains the new ones."""
+        self._columns, self.rank = columns, columns["RANK"].astype(np.int64)
+        self.file = np.array(
+            [files.setdefault(each, len(files)) for each in columns["ID"].tolist()], np.int64
+        )
 
     def __getitem__(self, name: str) -> Floats:
-        """An old log has -1 for what it did not count."""
-        column = self._columns.get(f"{self._prefix}_{name}", np.zeros(len(self.file)))
-        counted: Floats = np.nan_to_num(column, posinf=0).clip(0)
-        return counted
+        """A log has -1 or nothing for what it did not count."""
+        column = self._columns.get(name, np.zeros(len(self.file))).astype(float)
+        return np.where((column > 0) & (column < _LARGEST), column, 0)
 
     def both(self, name: str, write: str = "WRITE") -> Floats:
         return np.array([self[name.format(side)] for side in ("READ", write)])
@@ -203,51 +199,51 @@ def _through_buffer(stdio: _Layer, ranks: int) -> dict[str, Any]:
     return found | {"requests": requests, "sequential": requests, "consecutive": in_order}
 
 
-def read(source: Source) -> Counters | None:
-    """None for the text of a DXT trace, and for a log whose counters cannot be read."""
-    try:
-        columns, facts = darshan_log.load(source, counters=True)
-    except InputError:
-        return None  # The site's darshan-dxt-parser may still read it as a trace. If not, that says why.
-    modules, ranks, paths = facts["modules"], facts["ranks"], facts["paths"]
-    if facts.get("is_text") and not modules:
-        return None
-    posix, stdio, mpiio = (_Layer(columns, prefix) for prefix in ("POSIX", "STDIO", "MPIIO"))
+def _striping(layout: Sequence[Component]) -> tuple[int, int, int]:
+    """Stripe size, stripe count and first OST of the last used component, which has most of a large file."""
+    used = (part for part in reversed(layout) if min(part.osts, default=-1) >= 0)
+    return next(((part.stripe_size, len(part.osts), part.osts[0]) for part in used), (0, 0, -1))
+
+
+def counters_of(name: str, log: Log, warnings: Sequence[Caveat] = ()) -> Counters:
+    ranks, files = log.ranks, dict[int, int]()
+    posix, stdio, mpiio = (_Layer(log.layers[layer], files) for layer in LAYERS)
     if not all((layer.rank < ranks).all() for layer in (posix, stdio, mpiio)) or not 0 < ranks < _MOST_RANKS:
-        raise InputError(f"{source.name} has records of ranks that are not among its job's {ranks:,}.")
+        raise InputError(f"{name} has records of ranks that are not among its job's {ranks:,}.")
     parts = posix.records(ranks) | posix.details(), _through_buffer(stdio, ranks)
-    found = {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
-    file, count = found["file"], columns["STRIPE_COUNT"][found["file"]]
+    found = {key: np.concatenate([part[key] for part in parts], axis=-1) for key in parts[0]}
+    file, stripings = found["file"], [_striping(log.layouts.get(each, ())) for each in files]
+    size, count, first_ost = np.array(stripings).reshape(-1, 3)[file].T
     collective = (mpiio.both("COLL_{}S") + mpiio.both("SPLIT_{}S")).sum(axis=0)
-    read, written = (np.bincount(mpiio.file, side, len(paths)) for side in mpiio.both("BYTES_{}", "WRITTEN"))
-    warnings = list(source.warnings)
-    if not all(modules.get(layer, True) for layer in LAYERS):
-        message = f"{source.name}: Darshan ran out of memory, so some of the job's files are not in the log."
-        warnings.append(Caveat("partial_log", message, "Raise DARSHAN_MODMEM."))
-    if "DFS" in modules:
-        message = f"{source.name}: the job's calls of DAOS's own interface are left out."
-        warnings.append(Caveat("unread_module", message))
-    log = Counters(
+    read, written = (np.bincount(mpiio.file, side, len(files)) for side in mpiio.both("BYTES_{}", "WRITTEN"))
+    counters = Counters(
         ranks=ranks,
         **found,
-        stripe_size=columns["STRIPE_SIZE"][file],
+        stripe_size=size,
         stripe_count=count,
-        target=np.where(count == 1, columns["FIRST_OST"][file], -1),
+        target=np.where(count == 1, first_ost, -1),
         is_collective=np.isin(file, mpiio.file[collective > 0]),
         is_only_written=((read == 0) & (written > 0))[file],
         mpiio=Records(ranks, **mpiio.records(ranks)),
-        paths=paths,
-        running_time=max(float(facts["seconds"]), float(found["last"].max(initial=0)), 1e-9),
-        command=facts["command"].split(),
-        has_requests="DXT_POSIX" in modules,
-        has_all_requests=modules.get("DXT_POSIX", False),
-        warnings=tuple(warnings),
+        paths=[log.paths.get(each, "") for each in files],
+        running_time=max(log.seconds, float(found["last"].max(initial=0)), 1e-9),
+        command=log.command,
+        warnings=(*warnings, *_lacks(name, log)),
+        origin=log,
     )
-    if facts["seconds"]:
-        return log
-    message = f"{source.name} does not give the running time, so that is taken to end with the I/O."
-    unknown = Caveat(
-        "no_running_time", message, "Give the log itself, or darshan-parser's output with its header."
-    )
-    seconds = max(log.running_time, float(log.below_mpiio.max()))
-    return replace(log, running_time=seconds, warnings=(*log.warnings, unknown))
+    if log.seconds:
+        return counters
+    return replace(counters, running_time=max(counters.running_time, float(counters.below_mpiio.max())))
+
+
+def _lacks(name: str, log: Log) -> Iterator[Caveat]:
+    if log.incomplete & set(LAYERS):
+        message = f"{name}: Darshan ran out of memory, so some of the job's files are not in the log."
+        yield Caveat("partial_log", message, "Raise DARSHAN_MODMEM.")
+    if "DFS" in log.modules:
+        yield Caveat("unread_module", f"{name}: the job's calls of DAOS's own interface are left out.")
+    if not log.seconds:
+        message = f"{name} does not give the running time, so that is taken to end with the I/O."
+        yield Caveat(
+            "no_running_time", message, "Give the log itself, or darshan-parser's output with its header."
+        )
