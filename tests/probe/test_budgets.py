@@ -1,5 +1,8 @@
 """Limits, and what is refused before anything is measured."""
 
+import subprocess
+import sys
+
 import pytest
 from longpole._base.errors import InputError
 from longpole._features.probe.arguments import probe
@@ -77,6 +80,13 @@ def test_requests_are_paced_so_that_they_span_the_duration(place, out, tmp_path)
     result = probe(place, out=out, duration="3s", **options)
     # Unpaced, the twenty reads would take a millisecond. Load can only make the run longer.
     assert result.limits.paced and result.n <= 20 and result.seconds > 2
+
+
+def test_a_probe_does_without_numpy(place, out):
+    argv = [sys.executable, "-v", "-m", "longpole", "probe", place, "--rounds", "5", "--out", out]
+    imports = subprocess.run(argv, capture_output=True, text=True, check=True).stderr
+    assert "import 'click'" in imports
+    assert "import 'numpy'" not in imports
 
 
 def test_a_dry_run_writes_nothing(cli, place, out):

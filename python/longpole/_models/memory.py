@@ -1,9 +1,12 @@
 """When a request was so quick that memory, and no device or network, must have served it."""
 
-from typing import Any, overload
+from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, overload
+
+if TYPE_CHECKING:  # The probe uses this, and numpy would double its memory.
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 @overload
