@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from longpole._cli.watch import command
-from longpole._features.watch.staleness import DAY, _longest_silence
+from longpole._features.watch.arrivals import DAY, _longest_silence
 
 
 def answer(result):

@@ -12,12 +12,13 @@ import numpy as np
 from longpole._base.runs import Subject
 from longpole._base.units import format_metric
 from longpole._base.wording import counted, listing
-from longpole._dashboard.series_row import newest_of, usual_level
+from longpole._dashboard.series_row import usual_level
+from longpole._features.watch.arrivals import DAY
 from longpole._features.watch.detector import percent_change
 from longpole._features.watch.options import Rules
 from longpole._features.watch.result import Event
 from longpole._features.watch.series import AtRun, Judgement, Series
-from longpole._features.watch.staleness import DAY, Staleness
+from longpole._features.watch.staleness import Staleness
 from longpole._features.watch.unknowns import doubt_about, risk_for_each
 
 State = Literal["failed", "suspect", "open", "extreme", "worse", "stopped"]
@@ -107,8 +108,8 @@ def _of_last_runs(whole: Judgement, risk: float) -> Iterator[Concern]:
 
 def _of_silence(whole: Judgement, stopped: list[Series]) -> Iterator[Concern]:
     if stopped and whole.latest_status != "failed":  # or its failures say why
-        last = max(map(newest_of, stopped))
-        is_whole = last == max(newest_of(series) for series in whole.series if series.n)
+        last = max(series.newest for series in stopped)
+        is_whole = last == max(series.newest for series in whole.series if series.n)
         names = "run" if is_whole else f"value of {listing([series.name for series in stopped], 3)}"
         words = f"no new {names} has come. If that is on purpose, watch --retire ends the series."
         yield Concern(
@@ -119,7 +120,7 @@ def _of_silence(whole: Judgement, stopped: list[Series]) -> Iterator[Concern]:
 def _of_series(series: Series, risk: float) -> Concern | None:
     if not series.n:
         return None
-    last = newest_of(series)
+    last = series.newest
     is_extreme = any(one.index == last and one.verdict != "better" for one in series.extremes[-1:])
     if not is_extreme and doubt_about(series, _RULES, risk) != "may_be_worse":
         return None

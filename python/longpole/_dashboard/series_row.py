@@ -25,7 +25,7 @@ class SeriesRow:
 def series_row(series: Series) -> SeriesRow:
     if not series.n:
         return SeriesRow(series, "-", None, "-", "")
-    last, recent = newest_of(series), series.values[-RUNS_A_SPARKLINE:]
+    last, recent = series.newest, series.values[-RUNS_A_SPARKLINE:]
     return SeriesRow(
         series,
         format_metric(series.values[last], series.unit),
@@ -33,11 +33,6 @@ def series_row(series: Series) -> SeriesRow:
         format_metric(usual_level(series), series.unit) if series.regions else "-",
         _sparkline(recent[np.isfinite(recent)]),
     )
-
-
-def newest_of(series: Series) -> int:
-    """The last run that has a value."""
-    return int(np.flatnonzero(np.isfinite(series.values))[-1])
 
 
 def usual_level(series: Series) -> float:

@@ -107,7 +107,7 @@ def retire(*, store: StrPath | None = None, **selection: Any) -> tuple[Series, .
     if not stopped:
         raise InputError("none of these series has stopped.")
     for some in stopped:
-        last = max(float(series.value_times()[-1]) for series in some)
+        last = max(series.arrivals.last for series in some)
         opened.append(RETIREMENT, {"subject": some[0].subject.to_dict(), "last": last})
     return tuple(series for some in stopped for series in some)
 

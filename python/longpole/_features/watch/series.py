@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from longpole._base.results import Estimate, Result, internal
 from longpole._base.runs import Better, Status, Subject
 from longpole._base.samples import Floats
+from longpole._features.watch.arrivals import Arrivals
 from longpole._features.watch.detector import percent_change
 
 FEWEST_RUNS = 8
@@ -172,6 +174,10 @@ class Timeline:
         time = None if math.isnan(seconds) else datetime.fromtimestamp(seconds, timezone.utc)
         return AtRun(index=index, time=time, run=self.ids[index])
 
+    @cached_property
+    def arrivals(self) -> Arrivals:
+        return Arrivals.of(self.times)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Series(Result):
@@ -199,9 +205,14 @@ class Series(Result):
         """The state of each of the subject's runs, in time order."""
         return [RUN_STATES[code] for code in self.state_codes]
 
-    def value_times(self) -> Floats:
-        """When the runs that have a value began, in seconds since 1970."""
-        return self.timeline.times[np.isfinite(self.values)]
+    @cached_property
+    def newest(self) -> int:
+        """The last run that has a value."""
+        return int(np.flatnonzero(np.isfinite(self.values))[-1])
+
+    @cached_property
+    def arrivals(self) -> Arrivals:
+        return Arrivals.of(self.timeline.times[np.isfinite(self.values)])
 
 
 @dataclass(frozen=True)

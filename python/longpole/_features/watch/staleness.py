@@ -4,16 +4,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from longpole._base.runs import Subject
-from longpole._base.samples import Floats
-from longpole._base.units import SECONDS_PER
+from longpole._features.watch.arrivals import Arrivals
 from longpole._features.watch.series import FEWEST_RUNS, Judgement, Series
-
-DAY = SECONDS_PER["d"]
-MISSED = 3
-"""A series has stopped when so many of its pauses would fit into its silence."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +22,12 @@ class Staleness:
     written: float = math.nan
     """Stands in for the date of runs that have none."""
 
-    def last(self, times: Floats) -> float:
-        return self.written if math.isnan(times[-1]) else float(times[-1])
+    def last(self, arrivals: Arrivals) -> float:
+        return self.written if math.isnan(arrivals.last) else arrivals.last
 
     def is_current(self, whole: Judgement) -> bool:
-        times = whole.timeline.times
-        return not self._is_retired(whole.subject, times) and not self._is_overdue(times, whole)
+        arrivals = whole.timeline.arrivals
+        return not self._is_retired(whole.subject, arrivals) and not self._is_overdue(arrivals, whole)
 
     def stopped(self, whole: Judgement) -> list[Series]:
         """A few runs that were made by hand were never meant to go on."""
@@ -42,21 +35,13 @@ class Staleness:
             series
             for series in whole.series
             if series.n >= FEWEST_RUNS
-            and self._is_overdue(times := series.value_times(), whole)
-            and not self._is_retired(whole.subject, times)
+            and self._is_overdue(series.arrivals, whole)
+            and not self._is_retired(whole.subject, series.arrivals)
         ]
 
-    def _is_retired(self, subject: Subject, times: Floats) -> bool:
-        return self.last(times) <= self.retired.get(subject, -math.inf)
+    def _is_retired(self, subject: Subject, arrivals: Arrivals) -> bool:
+        return self.last(arrivals) <= self.retired.get(subject, -math.inf)
 
-    def _is_overdue(self, times: Floats, whole: Judgement) -> bool:
-        age = (self.now or self.last(whole.timeline.times)) - self.last(times)
-        return age > self.max_age if self.max_age else age > DAY and age > _longest_silence(times)
-
-
-def _longest_silence(times: Floats) -> float:
-    """By the second longest pause, which allows for weekends and bursts of runs, but not for one outage."""
-    pauses = np.sort(np.diff(times[-200:]))
-    if len(pauses) < 2 or np.isnan(pauses).any():
-        return 30 * DAY
-    return float(max(min(MISSED * pauses[-2], 30 * DAY), MISSED * pauses[len(pauses) // 2]))
+    def _is_overdue(self, arrivals: Arrivals, whole: Judgement) -> bool:
+        age = (self.now or self.last(whole.timeline.arrivals)) - self.last(arrivals)
+        return age > (self.max_age or arrivals.longest_silence)

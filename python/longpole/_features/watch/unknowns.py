@@ -35,15 +35,14 @@ def unknowns_of(subjects: Sequence[Judgement], staleness: Staleness, rules: Rule
     current = [whole for whole in subjects if staleness.is_current(whole)]
     stopped = {whole.subject: some for whole in subjects if (some := staleness.stopped(whole))}
     if subjects and not current:
-        newest = max(staleness.last(whole.timeline.times) for whole in subjects)
+        newest = max(staleness.last(whole.timeline.arrivals) for whole in subjects)
         advice = "Check that runs still arrive, or allow for the pause with --max-age."
         yield Caveat(
             "stale", f"the newest run is from {_date(newest)}, too long ago to speak for today.", advice
         )
     elif stopped:
         names = [
-            f"{_name(some[0])} (since {_date(staleness.last(some[0].value_times()))})"
-            for some in stopped.values()
+            f"{_name(some[0])} (since {_date(staleness.last(some[0].arrivals))})" for some in stopped.values()
         ]
         advice = "If that is on purpose, say --retire. To allow for a longer pause, give --max-age."
         yield Caveat("stale", f"no new value has come for {listing(names, 3)}.", advice)
