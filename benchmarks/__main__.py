@@ -15,6 +15,7 @@ SUITES = {
     "dashboard": ("dashboard_speed",),
     "trace": ("trace_cost",),
     "forecast": ("forecast_speed", "forecast_accuracy"),
+    "everyday": ("everyday",),
     "diagnose": ("diagnose_accuracy", "diagnose_logs", "diagnose_speed"),
     "throttle": ("throttle_accuracy",),
     "replay": ("replay_accuracy", "replay_speed"),
