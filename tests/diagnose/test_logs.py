@@ -148,10 +148,15 @@ def test_time_in_mpiio_is_io(reference):
 
 
 def test_a_dxt_trace_that_lacks_most_of_the_io_is_not_called_healthy(reference):
-    path = reference / "darshan" / "mpi_io_test_32ranks.darshan"
+    path = reference / "darshan" / "dxt.darshan"
     result = longpole.diagnose(path, storage=[path])
     assert (result.basis, result.io_share > 0.5, result.verdict != "healthy") == ("samples", True, True)
     assert "untraced_io" in codes(result)
+
+
+def test_the_page_of_a_dxt_log_has_offsets(reference, tmp_path):
+    result = longpole.diagnose(reference / "darshan" / "mpi_io_test_32ranks.darshan")
+    assert "Offsets in test.out" in longpole.write_report(result, tmp_path / "page.html").read_text()
 
 
 def test_show_takes_a_log_of_counters(reference, tmp_path):

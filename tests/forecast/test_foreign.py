@@ -153,6 +153,25 @@ def test_a_darshan_log_is_replayed_and_forecast(logs, samples, tmp_path):
     assert 59 / 4 <= result.quantiles["0.5"].value <= 59
 
 
+def test_time_within_mpiio_is_io_or_waiting_for_it(tmp_path):
+    """Rank 1 waits for rank 0's lock. Each write takes 1 s, and then 2 s to flush."""
+    lines = [
+        "# darshan log version: 3.41",
+        "# nprocs: 2",
+        "# run time: 7",
+        "# DXT, file_id: 7, file_name: /f",
+    ]
+    for rank, start in enumerate((1.0, 4.0)):
+        lines.append(f"X_POSIX {rank} write 0 {rank * 4096} 4096 {start} {start + 1}")
+        lines.append(f"X_MPIIO {rank} write 0 {rank * 4096} 4096 1.0 {start + 3}")
+    (log := tmp_path / "job.txt").write_text("\n".join([*lines, ""]))
+    summary = longpole.show(log)
+    assert (summary.critical_path.io_seconds, summary.ranks[1].waiting_seconds) == (6, 3)
+    result = longpole.forecast(log, {"quick": [0.1] * 9}, unit="s", runs=10)
+    assert result.quantiles["0.5"].value == pytest.approx(1.2, rel=0.02)
+    assert longpole.replay(log, tmp_path, compute_scale=0, launcher="local").bytes_written == 8192
+
+
 def test_a_darshan_log_without_requests_is_refused(logs, tmp_path):
     with pytest.raises(longpole.InputError, match="DXT_ENABLE_IO_TRACE"):
         longpole.replay(logs / "macsio_no_dxt.darshan", tmp_path)

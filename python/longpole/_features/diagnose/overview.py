@@ -1,6 +1,6 @@
 """The few numbers from which the page draws a job's I/O."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +15,8 @@ SIZE_LIMITS = (100, 1 << 10, 10 << 10, 100 << 10, 1 << 20, 4 << 20, 10 << 20, 10
 _INTERVALS, _MOST_ROWS = 100, 64
 _FILES, _MOST_POINTS = 3, 1500
 
+_Offsets = dict[str, list[tuple[Floats, Integers]]]
+
 
 @dataclass(frozen=True, eq=False)
 class Overview:
@@ -25,7 +27,7 @@ class Overview:
     shares: Floats
     """For each row and each interval of time, the share spent in I/O."""
     seconds: float
-    offsets: dict[str, list[tuple[Floats, Integers]]] = field(default_factory=dict)
+    offsets: _Offsets
     """For the costliest files, the starts and offsets of some reads and of some writes."""
 
 
@@ -34,12 +36,7 @@ def of_trace(calls: Calls) -> Overview:
     sizes = [
         np.bincount(np.searchsorted(SIZE_LIMITS, calls.bytes[rows]), minlength=len(SIZES)) for rows in sides
     ]
-    costs = sums(calls.file[calls.is_data], calls.seconds[calls.is_data])
-    offsets = {}
-    for file in np.argsort(-costs)[: min(_FILES, np.count_nonzero(costs))]:
-        own = [rows[calls.file[rows] == file] for rows in sides]
-        own = [rows[:: len(rows) // _MOST_POINTS + 1] for rows in own]
-        offsets[calls.paths[file]] = [(calls.start[rows], calls.offset[rows]) for rows in own]
+    offsets = _offsets(calls.paths, calls.file, sides, calls.start, calls.seconds, calls.offset)
 
     rows, places = np.flatnonzero(calls.is_io), {name: place for place, name in enumerate(calls.ranks[0])}
     owners = np.zeros(len(calls.tasks), np.int64)
@@ -59,7 +56,29 @@ def of_log(log: Counters) -> Overview:
         )
         grids.append(_grid(rows, np.tile(log.rank[kept].clip(0), 2), first, last, busy, log.running_time))
     (rows, own), (_, shared) = grids
-    return Overview(log.sizes.sum(axis=2), rows, np.minimum(own + shared, 1), log.running_time)
+    calls = log.origin.trace("POSIX").calls
+    ids, files = np.unique(calls["id"], return_inverse=True)
+    paths, seconds = [log.origin.paths.get(each, "") for each in ids.tolist()], calls["end"] - calls["start"]
+    sides = [np.flatnonzero(calls["is_write"] == is_write) for is_write in (False, True)]
+    offsets = _offsets(paths, files, sides, calls["start"], seconds, calls["offset"])
+    return Overview(log.sizes.sum(axis=2), rows, np.minimum(own + shared, 1), log.running_time, offsets)
+
+
+def _offsets(
+    paths: list[str],
+    files: Integers,
+    sides: list[Integers],
+    starts: Floats,
+    seconds: Floats,
+    offsets: Integers,
+) -> _Offsets:
+    """``sides`` has the rows of the reads and of the writes."""
+    costs, found = sums(files[data := np.concatenate(sides)], seconds[data]), {}
+    for file in np.argsort(-costs)[: min(_FILES, np.count_nonzero(costs))]:
+        own = (rows[files[rows] == file] for rows in sides)
+        shown = (rows[:: len(rows) // _MOST_POINTS + 1] for rows in own)
+        found[paths[file]] = [(starts[rows], offsets[rows]) for rows in shown]
+    return found
 
 
 def _grid(

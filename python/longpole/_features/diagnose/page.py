@@ -8,7 +8,7 @@ from longpole._base.samples import Floats
 from longpole._base.units import format_size, readable_unit
 from longpole._features.diagnose import text
 from longpole._features.diagnose.calls import Integers
-from longpole._features.diagnose.overview import SIZE_LIMITS, Overview
+from longpole._features.diagnose.overview import SIZE_LIMITS, Overview, of_log
 from longpole._features.diagnose.result import Diagnosis
 from longpole._render.blocks import Block, Figure, Section
 from longpole._render.drawing import BLUE, GREEN, ORANGE, axis, dots, label, numbers
@@ -18,7 +18,8 @@ _SIDES = (("reads", BLUE), ("writes", ORANGE))
 
 
 def page(result: Diagnosis) -> Page:
-    overview, (first, *details) = result.overview, text.summary(result)
+    overview = result.overview if isinstance(result.overview, Overview) else of_log(result.overview)
+    first, *details = text.summary(result)
     bars: list[Block] = [Section("Savings", [_savings(result)])] if result.findings else []
     figures = [_sizes(overview), _ranks(overview, result.basis == "counters")]
     figures += [_offsets(path, sides, overview.seconds) for path, sides in overview.offsets.items()]

@@ -5,6 +5,7 @@ from typing import Literal
 
 from longpole._base.results import Caveat, Estimate, Reportable, Result, internal
 from longpole._features.diagnose.overview import Overview
+from longpole._inputs.darshan.counters import Counters
 
 LEAST_SHARE = 0.02
 """Of the running time. A remedy that saves less is no finding."""
@@ -49,7 +50,8 @@ class Diagnosis(Reportable):
     """Without any remedy."""
     measured_together: float | None = None
     warnings: tuple[Caveat, ...]
-    overview: Overview = internal()
+    overview: Overview | Counters = internal()
+    """Of a log it is worked out only for the page, because that reads the whole DXT trace."""
 
     @property
     def sources(self) -> tuple[str, ...]:

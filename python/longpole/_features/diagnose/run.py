@@ -79,7 +79,7 @@ def _of_log(name: str, storage: tuple[str, ...], model: "Modelled | None", log: 
         together=savings.together([finding.code for finding in findings]),
         minor=tuple(minor),
         warnings=(*blind, *[bounds] * bool(findings), *_about_prices(findings, half_size)),
-        overview=overview.of_log(log),
+        overview=log,
     )
 
 

@@ -79,7 +79,7 @@ class _Cursor:
 
 class _Reader:
     def __init__(self, name: str, content: bytes) -> None:
-        self._name, self._content = name, memoryview(content)
+        self._name, self._content = name, content
         self._order = _ORDERS[content[8:16]]
         self._format = _text(content[:8])
         if self._format not in _FORMATS:
@@ -179,7 +179,7 @@ class _Reader:
         return self._unpacked(*self._regions[module]) if is_readable else _Cursor(b"", self._order)
 
     def _unpacked(self, offset: int, length: int) -> _Cursor:
-        packed, data = self._content[offset : offset + length], bytearray()
+        packed, data = memoryview(self._content)[offset : offset + length], bytearray()
         if self._compression == _UNCOMPRESSED:
             return _Cursor(bytes(packed), self._order)
         while packed:
