@@ -1,11 +1,14 @@
-"""Everyday programs, traced with the defaults on the machine's disk and judged on slow storage, and the reverse.
+"""Everyday programs, traced on the machine's disk and judged on slow storage, and the other way round.
 
 The truth is the program itself. It needs root. To run only some programs or storage, name them:
 
     python -m benchmarks.everyday make tar slowfs
+
+With KEEP set to a folder, the traces and samples stay there.
 """
 
 import json
+import os
 import shutil
 import statistics
 import sys
@@ -20,7 +23,7 @@ from benchmarks.everyday_programs import EVERYDAY, Program
 from benchmarks.loop_disk import throttled_disk
 from benchmarks.timing import LONGPOLE, Row, undisturbed
 from testbed import slowfs
-from testbed.hosts import Hosts, start_hosts
+from testbed.hosts import HEAD, Hosts, start_hosts
 from testbed.moosefs import start_moosefs
 from testbed.mpi import configure_open_mpi
 from testbed.sandbox import temporary_sandbox
@@ -31,15 +34,6 @@ RUNS, PROBE = 3, "5s"
 SLOWFS = Settings(servers=4, latency_us=1500, megabytes_per_s=40, jitter_us=300, sync_us=5000, cached=True)
 MOOSEFS_DISK = Settings(servers=4, latency_us=1500, megabytes_per_s=40)
 SLOW = ("slowfs", "MooseFS", "throttled")
-
-# Remounting makes the kernel forget the names that it has looked up.
-_FORGET = """sync -f .; find . -type f -print0 | xargs -0 -r {python} -c '
-import os, sys
-for name in sys.argv[1:]:
-    with open(name) as file:
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)'
-mount --internal-only -o remount "$(findmnt -no TARGET -T .)"
-"""
 
 
 @dataclass(frozen=True)
@@ -109,12 +103,7 @@ class Bench:
         job, command = storage.path / "job", self.program.command
 
         def run(*before: object) -> str:
-            storage.set_speed(Settings())
-            self.hosts.run(
-                "sh", "-ec", f"rm -rf out; mkdir out; {_FORGET.format(python=sys.executable)}", cwd=job
-            )
-            storage.set_speed(storage.speed)
-            time.sleep(storage.memory_seconds)
+            self._start_cold(storage, job)
             return self.hosts.run(*map(str, before), "sh", "-c", command, cwd=job)
 
         def seconds() -> float:
@@ -133,6 +122,17 @@ class Bench:
             self.hosts.run("rm", "-rf", job)
             storage.set_speed(storage.speed)
         return real
+
+    def _start_cold(self, storage: Storage, job: Path) -> None:
+        storage.set_speed(Settings())
+        self.hosts.run("sh", "-c", "rm -rf out && mkdir out && sync --file-system .", cwd=job)
+        for path in filter(Path.is_file, self.hosts.seen_from(HEAD, job).rglob("*")):
+            with path.open() as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        if storage.name in SLOW:  # The kernel then forgets the names that it has looked up.
+            self.hosts.run("mount", "--internal-only", "-o", "remount", storage.path)
+        storage.set_speed(storage.speed)
+        time.sleep(storage.memory_seconds)
 
     def _trace(self, storage: Storage) -> Path:
         return self.work / f"{storage.name}.trace"
@@ -210,8 +210,6 @@ def run(names: Sequence[str] = (), keep: Path | None = None) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    import os
-
     kept = os.environ.get("KEEP")
     for cells in run(sys.argv[1:], Path(kept).resolve() if kept else None):
         print(f"| {' | '.join(cells)} |", flush=True)

@@ -18,6 +18,8 @@ from benchmarks.replay_accuracy import PROGRAMS
 _SCRIPTS = PROGRAMS / "everyday"
 _DEBIAN = "/usr/bin/python3"
 _RANKS = "mpirun.openmpi --oversubscribe -np 2"
+# Under Python 3.11, PyTorch 1.13 fails without some redirection, so these name a rank that does not exist.
+_TORCHRUN = f"{_DEBIAN} -m torch.distributed.run --monitor_interval 0.1 --redirects 9:1 --tee 9:1"
 _LIBRARY = Path(sysconfig.get_path("stdlib"))
 _PACKAGES = ("asyncio", "concurrent", "email", "http", "json", "logging", "unittest", "urllib", "xml")
 _MODULES = "asyncio, email.mime.text, http.server, json, logging.config, unittest.mock, xml.dom.minidom"
@@ -88,10 +90,7 @@ def _shards(folder: Path) -> None:
 
 EVERYDAY = {
     "DataLoader": Program(f"{_DEBIAN} {_SCRIPTS}/train.py", _images),
-    "torchrun": Program(
-        f"{_DEBIAN} -m torch.distributed.run --nproc_per_node 2 --monitor_interval 0.1 {_SCRIPTS}/train.py",
-        _images,
-    ),
+    "torchrun": Program(f"{_TORCHRUN} --nproc_per_node 2 {_SCRIPTS}/train.py", _images),
     "safetensors": Program(
         f"{sys.executable} -c 'from safetensors.numpy import load_file; load_file(\"in/model.safetensors\")'",
         _weights,

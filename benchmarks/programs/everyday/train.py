@@ -1,4 +1,4 @@
-"""A training loop on in/images. A sleep stands for the GPU's step. Under torchrun it also saves checkpoints."""
+"""A training loop on in/images. A sleep stands for the GPU's step. Under torchrun it saves checkpoints."""
 
 import os
 import time
