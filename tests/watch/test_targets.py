@@ -187,6 +187,8 @@ def test_the_pages_show_targets_by_time(probes, cli):
     cli("report", "--store", probes.store, "--out", probes.folder / "site")
     pages = [page.read_text() for page in (probes.folder / "site").rglob("*.html")]
     assert any("lustre-OST0005 on oss2 has been" in page and '"heatmap"' in page for page in pages)
+    for page in ((probes.folder / "watch.html").read_text(), "".join(pages)):
+        assert "Target 5 is lustre-OST0005 on oss2." in page
 
 
 def test_unchanged_targets_are_the_control_of_a_comparison(probes):

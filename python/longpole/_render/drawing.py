@@ -123,8 +123,17 @@ def band(name: str, x: Floats, low: Floats, high: Floats, colour: str) -> Trace:
     return outline | fill | {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
 
 
-def ratio_map(rows: Sequence[str], columns: Sequence[str], ratios: Floats) -> Trace:
-    """A heat map that is pale at 1, and red for what is slower."""
+def ratio_map(
+    rows: Sequence[str], columns: Sequence[str], ratios: Floats, of_rows: str, across: dict[str, Any]
+) -> tuple[list[Trace], dict[str, Any]]:
+    """Traces and layout of a heat map that is pale at 1, red for what is slower, and grey without data."""
+    down = axis(of_rows) | {"type": "category", "autorange": "reversed", "dtick": 1}
+    layout: dict[str, Any] = {"xaxis": across | {"showgrid": False}, "yaxis": down | {"showgrid": False}}
+    layout |= {"plot_bgcolor": "#cbd2d9", "height": max(300, 150 + 15 * len(rows))}
+    return [_ratio_cells(rows, columns, ratios)], layout
+
+
+def _ratio_cells(rows: Sequence[str], columns: Sequence[str], ratios: Floats) -> Trace:
     ticks = (0.25, 0.5, 1, 2, 4)
     return {
         "type": "heatmap",
@@ -140,7 +149,9 @@ def ratio_map(rows: Sequence[str], columns: Sequence[str], ratios: Floats) -> Tr
         "colorbar": {
             "tickvals": numbers(np.log2(ticks)),
             "ticktext": [f"{tick:g}×" for tick in ticks],
-            "thickness": 10,
+            # Above the map, since a phone has no width to spare.
+            **{"orientation": "h", "thickness": 8, "lenmode": "pixels", "len": 220, "outlinewidth": 0},
+            **{"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
         },
     }
 

@@ -32,7 +32,7 @@ def kernel(request: PageRequest, key: str) -> View:
     leading = kernel.leading
     context = {
         "chart": leading and chart(request, kernel, leading, slice(-RUNS_A_CHART, None)),
-        "target_map": target_map(kernel.judgement),
+        "target_map": target_map(kernel.judgement, kernel.events),
         "series_rows": [series_row(series) for series in kernel.series],
         "newest": NEWEST,
         "has_samples": _has_samples(request, kernel),

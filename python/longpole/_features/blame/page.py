@@ -25,20 +25,13 @@ def heat_maps(blame: Blame) -> list[Figure]:
 
 
 def _heat_map(heat: HeatMap, members: Counter[str]) -> Figure:
-    names = {"type": "category", "showgrid": False}
     caption = "Each cell's median against that of all like requests."
-    across = axis(_STRETCHES.get(heat.across, heat.across)) | names
+    across = axis(_STRETCHES.get(heat.across, heat.across)) | {"type": "category"}
     if heat.across not in _STRETCHES:
         caption += f" A red row is a slow {heat.by}, a red column a slow {heat.across}."
         across["dtick"] = 1
     for factor, shown in ((heat.by, heat.rows), (heat.across, heat.columns)):
         if len(shown) < members[factor]:
             caption += f" These are the {len(shown)} worst of {members[factor]:,} {factor}s."
-    layout = {
-        "xaxis": across,
-        "yaxis": axis(heat.by) | names | {"autorange": "reversed", "dtick": 1},
-        "height": max(340, 130 + 15 * len(heat.rows)),
-    }
-    return Figure(
-        f"Each {heat.by} by {heat.across}", caption, [ratio_map(heat.rows, heat.columns, heat.ratios)], layout
-    )
+    drawn = ratio_map(heat.rows, heat.columns, heat.ratios, heat.by, across)
+    return Figure(f"Each {heat.by} by {heat.across}", caption, *drawn)

@@ -28,7 +28,7 @@ def page(watch: Watch) -> Page:
     pressing = [Text(event.summary) for event in watch.events[: min(watch.regressions, text.SHOWN)]]
     blocks: list[Block] = [Section(text.title_of(watch), [*pressing, Text(_CHARTS)])]
     for judgement in watch.subjects:
-        if figures := target_map(judgement):
+        if figures := target_map(judgement, watch.events):
             blocks.append(Section(f"Targets of {judgement.subject}", [*figures]))
     blocks += charts
     if len(pairs) > MOST_CHARTS:
