@@ -1,9 +1,13 @@
 """Open MPI and MPICH, with launchers that reach across the hosts."""
 
-from collections.abc import Sequence
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
-from testbed.hosts import SUBNET, Hosts
+from testbed.hosts import ADDRESSES, SUBNET, Hosts
 from testbed.system import CHECKOUT, Unavailable, require
 
 # scripts/test installs it there, out of the way of the system's Open MPI.
@@ -48,3 +52,20 @@ def configure_mpich(hosts: Hosts) -> Mpi:
         raise Unavailable(f"MPICH is not in {MPICH_PREFIX}; scripts/test installs it")
     launch = (str(mpiexec), "-launcher", "rsh", "-launcher-exec", str(hosts.remote_shell), "-hosts")
     return Mpi(str(mpiexec.with_name("mpicc")), "pmi2", launch)
+
+
+@contextmanager
+def without_system_mpi(hosts: Hosts) -> Iterator[None]:
+    """For the block, the hosts see a /usr that lacks MPI's libraries and programs."""
+    usr, layer = Path("/usr"), hosts.folder("no-mpi")
+    for pattern in ("bin/mpicc", "bin/mpiexec", "bin/mpirun", "lib/*/libmpi*.so*"):
+        for path in usr.glob(pattern):
+            whiteout = layer / path.relative_to(usr)
+            whiteout.parent.mkdir(parents=True, exist_ok=True)
+            if not whiteout.exists():
+                os.mknod(whiteout, stat.S_IFCHR)
+    with ExitStack() as mounts:
+        for host in ADDRESSES:
+            hosts.run("mount", "-t", "overlay", "no-mpi", "-o", f"lowerdir={layer}:{usr}", usr, host=host)
+            mounts.callback(hosts.run, "umount", "--lazy", usr, host=host)
+        yield

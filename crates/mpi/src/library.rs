@@ -40,7 +40,7 @@ impl Family {
 pub struct Search {
     /// The user's choice, which ends the search.
     pub library: Option<PathBuf>,
-    /// Where to look before the loader's own path.
+    /// Where to look, in order. An empty path stands for the loader's own search.
     pub directories: Vec<PathBuf>,
 }
 
@@ -71,8 +71,7 @@ impl Library {
         let mut families = vec![Family::OpenMpi, Family::Mpich];
         families.retain(|&family| launch.family.is_none_or(|wanted| wanted == family));
         families.sort_by_key(|&family| family != launch.likely_family());
-        let anywhere = PathBuf::new();
-        let places = || search.directories.iter().chain([&anywhere]);
+        let places = || search.directories.iter();
         // PMIx serves both families, so there the user's path decides. PMI serves MPICH best.
         let candidates: Vec<_> = if families[0] == Family::Mpich {
             families.iter().flat_map(|&family| places().flat_map(move |at| family.files_in(at))).collect()

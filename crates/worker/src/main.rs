@@ -10,7 +10,8 @@
 //!     longpole-worker trace                 packs the records of a traced command
 //!     longpole-worker trace-collector [detach]    sends it those of another host
 //!
-//! A PATH that ends in a slash is a directory to search for the library, and any other is the library.
+//! A PATH that ends in a slash is a directory to search for the library, `system` stands for the loader's
+//! own directories, and any other is the library.
 
 mod clock;
 mod data_files;
@@ -34,6 +35,7 @@ mod watchdog;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use longpole_mpi::Search;
@@ -76,9 +78,13 @@ fn work() -> Result<(), Error> {
 }
 
 fn search(paths: impl Iterator<Item = OsString>) -> Search {
-    let (directories, libraries): (Vec<_>, Vec<_>) = paths.partition(|path| path.as_bytes().ends_with(b"/"));
-    Search {
-        library: libraries.first().map(Into::into),
-        directories: directories.into_iter().map(Into::into).collect(),
+    let mut search = Search::default();
+    for path in paths {
+        match path.as_bytes() {
+            b"system" => search.directories.push(PathBuf::new()),
+            [.., b'/'] => search.directories.push(path.into()),
+            _ => search.library = Some(path.into()),
+        }
     }
+    search
 }

@@ -65,7 +65,9 @@ pub fn reserve_stdout() -> io::Result<()> {
 pub enum Event<T> {
     /// Rank 0 runs, and is about to look for the others.
     Starting(T),
-    /// Why the ranks cannot start.
+    /// The names under which no MPI library was found.
+    NoLibrary(T),
+    /// Why else the ranks cannot start.
     CannotStart(T),
     /// Who the ranks are.
     Hello(T),

@@ -4,7 +4,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use longpole_mpi::{Family, Launch, Library, Search, World};
+use longpole_mpi::{Family, Launch, Library, LoadError, Search, World};
 use serde::{Deserialize, Serialize};
 
 use crate::job::Job;
@@ -58,7 +58,10 @@ pub fn as_rank(search: &Search) -> Result<(), Error> {
     let launch = Launch::of_this_process();
     let world = join(search, &launch).inspect_err(|error| {
         if launch.rank.is_none_or(|rank| rank == LEADER) {
-            Event::CannotStart(error.to_string()).send();
+            match error.downcast_ref() {
+                Some(LoadError::NotFound(_)) => Event::NoLibrary(error.to_string()).send(),
+                _ => Event::CannotStart(error.to_string()).send(),
+            }
         } else {
             // The launcher would kill rank 0 before it has said why.
             thread::sleep(Duration::from_secs(1));

@@ -4,9 +4,12 @@ import ast
 import os
 import shlex
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from longpole._process import mpi_extra
 
 LIBRARY_VARIABLE = "LONGPOLE_MPI_LIBRARY"
 
@@ -43,8 +46,10 @@ class Launcher:
         own = [word for word in self.argv if Path(word).name.startswith(_MPI_LAUNCHERS)][:1]
         loader_path = [Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
         crays = [Path(folder, "lib") for folder in [os.environ.get("CRAY_MPICH_DIR")] if folder]
-        folders = [*_folders_of(own), *loader_path, *crays, *_folders_of([] if own else ["mpicc", "mpiexec"])]
-        return [f"{folder.absolute()}/" for folder in dict.fromkeys(folders)]
+        sites = map(mpi_extra.sites_program, [] if own else ["mpicc", "mpiexec"])
+        folders = [*_folders_of(map(shutil.which, own)), *loader_path, *crays, *_folders_of(sites)]
+        last = [f"{library.parent}/" for library in [mpi_extra.library()] if library]
+        return [*(f"{folder.absolute()}/" for folder in dict.fromkeys(folders)), "system", *last]
 
 
 def rank_environment() -> dict[str, str]:
@@ -53,6 +58,6 @@ def rank_environment() -> dict[str, str]:
     return {"SLURM_KILL_BAD_EXIT": "1"} | kept
 
 
-def _folders_of(programs: list[str]) -> list[Path]:
-    prefixes = [Path(path).resolve().parent.parent for path in map(shutil.which, programs) if path]
+def _folders_of(programs: Iterable[str | None]) -> list[Path]:
+    prefixes = [Path(path).resolve().parent.parent for path in programs if path]
     return [prefix / name for prefix in prefixes for name in _LIBRARY_FOLDERS if (prefix / name).is_dir()]

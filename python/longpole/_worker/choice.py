@@ -5,13 +5,15 @@ import shlex
 import shutil
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from pathlib import Path
 
 import msgspec
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
+from longpole._process import mpi_extra
 from longpole._process.child import run
-from longpole._process.launcher import LIBRARY_VARIABLE, RANK_VARIABLES, Launcher
+from longpole._process.launcher import RANK_VARIABLES, Launcher
 from longpole._process.signals import StopSignal
 from longpole._worker.failure import WorkerDied
 from longpole._worker.ranks import Library
@@ -22,6 +24,8 @@ LOCAL = "local"
 # Slurm numbers its batch, external and interactive steps from here on.
 _SPECIAL_STEPS = 0xFFFFFFF0
 _ANSWER_SECONDS = 30
+# Every Slurm has this plugin, and the extra's MPICH works with no other.
+_EXTRAS_PLUGIN = "--mpi=pmi2"
 
 
 class OneOfMany(InputError):
@@ -39,7 +43,7 @@ def choose_launcher(given: str | Sequence[str] | None) -> tuple[Launcher | None,
         return None, []
     _refuse_to_be_one_of_many()
     if argv:
-        return Launcher(argv), []
+        return _completed(Launcher(argv)), []
     return _for_allocation() if _has_allocation() else (None, [])
 
 
@@ -51,6 +55,15 @@ def _split(given: str | Sequence[str]) -> tuple[str, ...]:
     if not argv:
         raise InputError(f'--launcher is empty. Give a command like "mpirun -np 4", or "{LOCAL}".')
     return (os.path.expanduser(argv[0]), *argv[1:])  # noqa: PTH111, since a Path would drop a leading "./"
+
+
+def _completed(launcher: Launcher) -> Launcher:
+    """A site's default plugin was chosen for the site's MPI, if any, and not for the extra's."""
+    program, *words = launcher.argv
+    if Path(program).name != "srun" or any(word.startswith("--mpi") for word in words):
+        return launcher
+    needs_plugin = mpi_extra.library() and _is_extras(_find_library(launcher))
+    return Launcher((program, _EXTRAS_PLUGIN, *words)) if needs_plugin else launcher
 
 
 def _number(variable: str) -> int:
@@ -90,7 +103,8 @@ def _for_allocation() -> tuple[Launcher | None, list[Caveat]]:
     library = _find_library(Launcher(argv))
     if not library or not shutil.which("srun"):
         message = f"only this host of the Slurm allocation is used: found no {'srun' if library else 'MPI'}."
-        advice = f"Load an MPI module or set {LIBRARY_VARIABLE}, or say --launcher {LOCAL}."
+        advice = "Put it on the PATH." if library else mpi_extra.ADVICE
+        advice += f" To use this host alone: --launcher {LOCAL}"
         return None, [Caveat("one_host_only", message, advice)]
     launcher = Launcher((*argv, *_plugin_for(library)))
     message = f'The ranks were started by "{launcher}", in Slurm job {os.environ["SLURM_JOB_ID"]}.'
@@ -104,8 +118,14 @@ def _find_library(launcher: Launcher) -> Library | None:
     return None
 
 
+def _is_extras(library: Library | None) -> bool:
+    return library is not None and Path(library.path).resolve() == mpi_extra.library()
+
+
 def _plugin_for(library: Library) -> list[str]:
-    """The user's choice stands, and so does a Cray's own plugin."""
+    """For a site's MPI the user's choice stands, and so does a Cray's own plugin."""
+    if _is_extras(library):
+        return [_EXTRAS_PLUGIN]
     if "SLURM_MPI_TYPE" in os.environ or "CRAY" in library.version:
         return []
     plugin = "pmix" if library.open_mpi else "pmi2"

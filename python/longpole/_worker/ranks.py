@@ -9,6 +9,7 @@ import msgspec
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.units import format_value
+from longpole._process import mpi_extra
 from longpole._process.child import quote_output
 from longpole._process.launcher import LIBRARY_VARIABLE, Launcher, rank_environment
 from longpole._process.signals import StopSignal
@@ -82,7 +83,8 @@ class Ranks(Worker):
         super().__init__(stop, *argv, env=environment, start_new_session=True)
 
     def _cannot_start(self, cause: str | None) -> LongpoleError:
-        return InputError(f'cannot start the launcher "{self.launcher}": {cause}. Is its module loaded?')
+        advice = "Is its module loaded?" if mpi_extra.mpirun() else mpi_extra.ADVICE
+        return InputError(f'cannot start the launcher "{self.launcher}": {cause}. {advice}')
 
     def meet(self) -> World:
         """Waits until all ranks have started."""
@@ -94,6 +96,8 @@ class Ranks(Worker):
         self._silence = 0.0
         if name == "labelled":
             raise self._mistake("it labels each line of output. Leave out that option.")
+        if name == "no_library":
+            raise self._mistake(f"{content}. {mpi_extra.ADVICE} {LIBRARY_VARIABLE} can name a library.")
         if name == "cannot_start":
             raise self._mistake(f"{content}. {_MISMATCH}")
         if (name, bool(self._library)) == ("starting", True) or (name == "hello" and self.world):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from longpole._base.errors import InputError
 from longpole._features.kernels.kernel import Case
+from longpole._process import mpi_extra
 from longpole._process.launcher import TAKE_A_COUNT, Launcher
 from longpole._worker.choice import choose_launcher
 
@@ -43,12 +44,11 @@ def launcher_for(case: Case) -> Launcher | None:
 
 def _mpirun_for(program: Path) -> str:
     """The one installed with the program, which Debian marks by a suffix, is the likeliest to match it."""
-    suffix = program.suffix if program.suffix in (".openmpi", ".mpich") else ""
-    names = [f"mpirun{suffix}", "mpirun", "mpiexec"]
+    marked = [f"mpirun{program.suffix}"] if program.suffix in (".openmpi", ".mpich") else []
     beside = [] if program.parent in (Path("/usr/bin"), Path("/bin")) else [program.parent / "mpirun"]
-    if found := next(filter(None, map(shutil.which, [*map(str, beside), *names])), None):
+    if found := next(filter(None, map(shutil.which, [*map(str, beside), *marked])), mpi_extra.mpirun()):
         return found
-    raise InputError("several ranks need mpirun, which is not on the PATH. Load an MPI module.")
+    raise InputError(f"several ranks need mpirun, which is not on the PATH. {mpi_extra.ADVICE}")
 
 
 def _sized(argv: tuple[str, ...], case: Case) -> Launcher:

@@ -2,7 +2,6 @@
 
 import getpass
 import os
-import shutil
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
@@ -73,10 +72,6 @@ def default_account() -> str | None:
 
 def loaded_modules() -> list[str]:
     return list(filter(None, os.environ.get("LOADEDMODULES", "").split(":")))
-
-
-def mpirun() -> str | None:
-    return shutil.which("mpirun") or shutil.which("mpiexec")
 
 
 def user_name() -> str:

@@ -22,6 +22,7 @@ from longpole._features.monitor.config.scheduled_runs import absolute
 from longpole._features.monitor.config.template import Discovered, configuration_text
 from longpole._features.monitor.due import resource_name
 from longpole._features.monitor.options import InitOptions, SchedulerName
+from longpole._process import mpi_extra
 from longpole._process.hangs import require_answer
 from longpole._store import HUNG_SECONDS, Store, default_path
 
@@ -65,7 +66,7 @@ def init(options: InitOptions) -> Init:
         nodes=chosen.nodes if chosen else 1,
         cores=chosen.cores if chosen else max(1, min(len(os.sched_getaffinity(0)) // 2, _LOCAL_RANKS)),
         modules=discovery.loaded_modules(),
-        launcher=discovery.mpirun(),
+        launcher=mpi_extra.mpirun(),
         directories=_directories(several(options.directories), warnings),
         kernels=catalogue(),
         quick=options.quick,
@@ -130,7 +131,7 @@ def _directories(given: Sequence[str], warnings: list[Caveat]) -> list[str]:
 
 def _cron_line(config: Path) -> str:
     """cron's environment is nearly empty, so the line carries what the jobs need of this one."""
-    programs = filter(None, (shutil.which("sbatch"), discovery.mpirun()))
+    programs = filter(None, (shutil.which("sbatch"), mpi_extra.mpirun()))
     folders = dict.fromkeys([*(str(Path(program).parent) for program in programs), "/usr/bin", "/bin"])
     variables = {name: os.environ.get(name) for name in ("SLURM_CONF", "PYTHONPATH")} | {
         "PATH": ":".join(folders)
