@@ -5,11 +5,11 @@ import json
 import os
 import sys
 
-from testbed import hosts, moosefs, mpi, slowfs, slurm
+from testbed import glusterfs, hosts, moosefs, mpi, slowfs, slurm
 from testbed.sandbox import Sandbox, require_namespaces
 from testbed.system import Failure, Unavailable
 
-PARTS = ("hosts", "slowfs", "moosefs", "openmpi", "mpich", "slurm")
+PARTS = ("hosts", "slowfs", "moosefs", "glusterfs", "openmpi", "mpich", "slurm")
 
 
 def start_part(part: str, bed: hosts.Hosts) -> str:
@@ -19,6 +19,8 @@ def start_part(part: str, bed: hosts.Hosts) -> str:
             return str(slowfs.start_on(bed, hosts.SWITCH, "slowfs", slowfs.build(bed.folder("bin"))).path)
         case "moosefs":
             return str(moosefs.start_moosefs(bed, slowfs.build(bed.folder("moosefs-state"))).path)
+        case "glusterfs":
+            return str(glusterfs.start_glusterfs(bed, slowfs.build(bed.folder("glusterfs-state"))).path)
         case "openmpi":
             return " ".join(mpi.configure_open_mpi(bed).launcher())
         case "mpich":
@@ -65,7 +67,7 @@ def parse_arguments() -> argparse.Namespace:
     action.add_argument("program")
     action.add_argument("arguments", nargs=argparse.REMAINDER)
     action = actions.add_parser("set", help="change a disk's delays or faults")
-    action.add_argument("disk", choices=["slowfs", *moosefs.TARGETS])
+    action.add_argument("disk", choices=["slowfs", *moosefs.TARGETS, *glusterfs.BRICKS])
     action.add_argument("assignments", nargs="*", metavar="SETTING=VALUE")
     return parser.parse_args()
 

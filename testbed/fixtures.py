@@ -10,11 +10,12 @@ from typing import Any, cast
 
 import pytest
 
+from testbed.glusterfs import GlusterFs, start_glusterfs
 from testbed.hosts import Hosts, start_hosts
 from testbed.moosefs import MooseFs, start_moosefs
 from testbed.mpi import Mpi, configure_mpich, configure_open_mpi
 from testbed.sandbox import temporary_sandbox
-from testbed.slowfs import Settings, SlowFs, build, mounted
+from testbed.slowfs import Settings, SlowFs, build, mounted, reset_speeds
 from testbed.slurm import Slurm, start_slurm
 from testbed.system import REFERENCE, Unavailable, require
 
@@ -111,4 +112,17 @@ def running_moosefs(hosts: Hosts, slowfs_program: Path) -> MooseFs:
 def moosefs(running_moosefs: MooseFs) -> Iterator[MooseFs]:
     """Its servers are back at full speed after each test."""
     yield running_moosefs
-    running_moosefs.reset_speeds()
+    reset_speeds(running_moosefs.disks.values())
+
+
+@pytest.fixture(scope="session")
+def running_glusterfs(hosts: Hosts, slowfs_program: Path) -> GlusterFs:
+    with skipping_if_unavailable():
+        return start_glusterfs(hosts, slowfs_program)
+
+
+@pytest.fixture
+def glusterfs(running_glusterfs: GlusterFs) -> Iterator[GlusterFs]:
+    """Its bricks are back at full speed after each test."""
+    yield running_glusterfs
+    reset_speeds(running_glusterfs.disks.values())

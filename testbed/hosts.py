@@ -124,8 +124,9 @@ class Hosts:
             logs = sorted(self.folder("logs").iterdir())
             raise Failure(f"{failure}\n{run('tail', '--verbose', *logs)}") from None
 
-    def wait_for_port(self, port: int) -> None:
-        self.wait_until(lambda: self.run("ss", "-Hltn", f"sport = {port}"), f"a server on {HEAD}:{port}")
+    def wait_for_port(self, port: int, host: str = HEAD) -> None:
+        listening = ("ss", "-Hltn", f"sport = {port}")
+        self.wait_until(lambda: self.run(*listening, host=host), f"a server on {host}:{port}")
 
     def wait_for_mount(self, path: Path, host: str) -> None:
         self.wait_until(lambda: self.attempt("findmnt", path, host=host).stdout, f"{path} on {host}")

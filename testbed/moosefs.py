@@ -22,10 +22,6 @@ class MooseFs:
     disks: dict[str, slowfs.SlowFs]
     """For each subdirectory t1 to t4, the disk of the one server that stores its files."""
 
-    def reset_speeds(self) -> None:
-        for number, disk in enumerate(self.disks.values()):
-            disk.reset(slowfs.Settings(seed=number))
-
 
 def start_moosefs(hosts: Hosts, slowfs_program: Path) -> MooseFs:
     require("mfsmaster", "mfschunkserver", "mfsmount", "mfsscadmin", "mfssetsclass")
@@ -35,7 +31,7 @@ def start_moosefs(hosts: Hosts, slowfs_program: Path) -> MooseFs:
         disks[target] = slowfs.start_on(hosts, node, target, slowfs_program)
         _start_server(hosts, node, label, disks[target].path)
     moosefs = MooseFs(hosts.folder("moosefs"), disks)
-    moosefs.reset_speeds()
+    slowfs.reset_speeds(disks.values())
 
     for host in ADDRESSES:
         hosts.start_daemon(

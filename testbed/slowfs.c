@@ -15,8 +15,10 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "delay_model.h"
@@ -266,6 +268,34 @@ static int on_truncate(const char *path, off_t size, struct fuse_file_info *file
     return outcome;
 }
 
+// What a brick of GlusterFS needs besides.
+
+static int on_mknod(const char *path, mode_t mode, dev_t device) {
+    return or_errno(mknodat(backing, served_path(path), mode, device));
+}
+
+// These calls take no directory, so they rely on the working one.
+static int on_getxattr(const char *path, const char *name, char *value, size_t size) {
+    return or_errno(lgetxattr(backing_path(path), name, value, size));
+}
+static int on_setxattr(const char *path, const char *name, const char *value, size_t size, int flags) {
+    return or_errno(lsetxattr(backing_path(path), name, value, size, flags));
+}
+static int on_listxattr(const char *path, char *names, size_t size) {
+    return or_errno(llistxattr(backing_path(path), names, size));
+}
+static int on_removexattr(const char *path, const char *name) {
+    return or_errno(lremovexattr(backing_path(path), name));
+}
+
+// Only on request, since the kernel then asks for an attribute before every cached write.
+static void offer_xattrs(struct fuse_operations *offered) {
+    offered->getxattr = on_getxattr;
+    offered->setxattr = on_setxattr;
+    offered->listxattr = on_listxattr;
+    offered->removexattr = on_removexattr;
+}
+
 static int on_readdir(const char *path, void *listing, fuse_fill_dir_t add, off_t, struct fuse_file_info *,
                       enum fuse_readdir_flags) {
     struct dirent **entries;
@@ -283,11 +313,12 @@ static void *on_init(struct fuse_conn_info *connection, struct fuse_config *conf
     // With no cache, the kernel must not answer even for a hung mount.
     config->entry_timeout = config->attr_timeout = settings.cached ? settings.attribute_cache_s : 0;
     config->hard_remove = true; // or open files would linger as .fuse_hidden
+    config->use_ino = true;     // or hard links would seem to be different files
     if (settings.write_back) connection->want |= FUSE_CAP_WRITEBACK_CACHE;
     return NULL;
 }
 
-static const struct fuse_operations operations = {
+static struct fuse_operations operations = {
     .chmod = on_chmod,
     .chown = on_chown,
     .create = on_create,
@@ -297,6 +328,7 @@ static const struct fuse_operations operations = {
     .init = on_init,
     .link = on_link,
     .mkdir = on_mkdir,
+    .mknod = on_mknod,
     .open = on_open,
     .read = on_read,
     .readdir = on_readdir,
@@ -326,8 +358,10 @@ static int serve(struct fuse *fuse) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 4) {
-        fputs("usage: slowfs BACKING MOUNT CONTROL\n", stderr);
+    if (argc == 5 && !strcmp(argv[4], "--xattrs"))
+        offer_xattrs(&operations);
+    else if (argc != 4) {
+        fputs("usage: slowfs BACKING MOUNT CONTROL [--xattrs]\n", stderr);
         return 2;
     }
     backing = open(argv[1], O_DIRECTORY);
@@ -342,7 +376,7 @@ int main(int argc, char **argv) {
     char *options[] = {argv[0], "-o", "fsname=slowfs,subtype=slowfs"};
     struct fuse_args arguments = FUSE_ARGS_INIT(3, options);
     struct fuse *fuse = fuse_new(&arguments, &operations, sizeof operations, NULL);
-    if (!fuse || fuse_mount(fuse, argv[2])) return EXIT_FAILURE;
+    if (!fuse || fuse_mount(fuse, argv[2]) || fchdir(backing)) return EXIT_FAILURE;
     int outcome = serve(fuse);
     fuse_unmount(fuse);
     return outcome;

@@ -6,7 +6,7 @@ import math
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -93,6 +93,12 @@ class SlowFs:
         draft.replace(self.control)
 
 
+def reset_speeds(disks: Iterable[SlowFs]) -> None:
+    """With one seed they would be slow at the same moments."""
+    for number, disk in enumerate(disks):
+        disk.reset(Settings(seed=number))
+
+
 def build(directory: Path) -> Path:
     require("cc", "pkg-config", "fusermount3", "setpriv")
     if not os.access("/dev/fuse", os.R_OK | os.W_OK):
@@ -133,12 +139,11 @@ def find_on(hosts: Hosts, name: str) -> SlowFs:
     return SlowFs(hosts.folder(f"disks/{name}/mount"), hosts.folder(f"disks/{name}") / "control")
 
 
-def start_on(hosts: Hosts, host: str, name: str, program: Path) -> SlowFs:
+def start_on(hosts: Hosts, host: str, name: str, program: Path, *flags: str) -> SlowFs:
     """Mounts slowfs on one host, until the test bed stops."""
     fs = find_on(hosts, name)
     fs.reset(Settings())
-    hosts.start_daemon(
-        f"slowfs-{name}", program, hosts.folder(f"disks/{name}/data"), fs.path, fs.control, host=host
-    )
+    backing = hosts.folder(f"disks/{name}/data")
+    hosts.start_daemon(f"slowfs-{name}", program, backing, fs.path, fs.control, *flags, host=host)
     hosts.wait_for_mount(fs.path, host)
     return fs

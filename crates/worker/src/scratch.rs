@@ -21,6 +21,8 @@ use crate::watchdog::{GuardedThread, Heartbeat};
 const PREFIX: &str = "longpole-scratch.";
 pub const FILE_SUFFIX: &str = ".longpole";
 const TREE_SUFFIX: &str = ".longpole-tree";
+/// Ends the name of a directory whose files are all to lie on one brick of GlusterFS.
+const BRICK_SUFFIX: &str = "-brick.longpole";
 const LONGEST_REMOVAL_CALL: Nanos = 10 * SECOND;
 
 /// Listing a directory of millions would itself be a load on the metadata server.
@@ -94,7 +96,11 @@ impl Scratch {
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
-        self.path.join(format!("{name}{FILE_SUFFIX}"))
+        // For rsync's sake, GlusterFS places `.NAME.ANYTHING` by the hash of NAME alone.
+        self.path.join(match self.path.as_os_str().as_encoded_bytes().ends_with(BRICK_SUFFIX.as_bytes()) {
+            true => format!(".file{FILE_SUFFIX}-{name}"),
+            false => format!("{name}{FILE_SUFFIX}"),
+        })
     }
 
     /// Names a directory whose whole content is ours, whatever its names.

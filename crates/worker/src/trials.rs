@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::clock::Nanos;
 use crate::failure::Failure;
 use crate::protocol::RawPath;
-use crate::scratch::{Directories, FILE_SUFFIX, NAME, Scratch};
+use crate::scratch::{Directories, NAME, Scratch};
 use crate::watchdog::guarded;
 
 /// Something to make within this process's private directory in `parent`.
@@ -40,7 +40,7 @@ impl Trials {
         guarded("create a file in", &parent, timeout, move |parent, _| {
             let directory = Scratch::within(parent, &NAME).file(&directory);
             fs::create_dir(&directory).or_else(unless_there)?;
-            let path = directory.join(format!("trial{FILE_SUFFIX}"));
+            let path = Scratch::within(&directory, &NAME).file("trial");
             if file { File::create_new(&path).map(|_| path.into()) } else { Ok(directory.into()) }
         })
     }

@@ -59,7 +59,7 @@ def _lack(samples: Samples, by: str | None) -> str:
         return f"no like requests went to more than one {who}. --pool bytes takes all sizes together."
     return (
         f"the samples name no more than one {who}. Name another column with --by, such as rank or file, "
-        "or probe with several --target or a --launcher."
+        "or probe with --osts all, several --target or a --launcher."
     )
 
 

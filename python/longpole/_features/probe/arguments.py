@@ -120,7 +120,9 @@ class ProbeOptions(CycleOptions, RecordOptions):
         "KEY=VALUE", "A hint for MPI-IO.", flag="--hint"
     )
     shared_file: bool = switch("One file for all ranks. Collective MPI-IO implies it.")
-    osts: Several | None = repeatable("OSTS", "On Lustre, pin files to these: all, any:16 or 0,3,7-9.", None)
+    osts: Several | None = repeatable(
+        "OSTS", "Pin files to these OSTs of Lustre, or bricks of GlusterFS: all, any:16 or 0,3,7-9.", None
+    )
     stripe_count: Several | None = repeatable(
         "K", "Stripes of a file on Lustre; with --target, parts of a request. A number, list or range.", None
     )

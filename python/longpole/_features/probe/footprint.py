@@ -87,7 +87,7 @@ def size_up(
     # A climb needs its bytes for rounds, and nothing can be read ahead in a file of one block.
     is_one_block = options.climb or (placement.reads_ahead and bypass != "direct")
     spare = 0 if is_one_block else _spare_bytes(cycle, options, survey, Footprint(kinds))
-    kinds |= _lengthen_read_files(kinds, spare, options.rounds)
+    kinds |= _lengthen_read_files(kinds, spare, options.rounds, placement.longest_inline)
     kinds |= {key: _lengthened(kind, key, survey, world) for key, kind in kinds.items() if kind.grows}
     kinds |= _with_blocks(kinds, cycle, data, options)
     footprint = Footprint(kinds)
@@ -133,7 +133,7 @@ def _spare_bytes(cycle: Sequence[Step], options: ParsedOptions, survey: Survey, 
 
 
 def _lengthen_read_files(
-    kinds: dict[Step, FileKind], spare: float, rounds: int | None
+    kinds: dict[Step, FileKind], spare: float, rounds: int | None, longest_inline: int
 ) -> dict[Step, FileKind]:
     reads = {
         key: kind
@@ -143,7 +143,8 @@ def _lengthen_read_files(
     lengthened = {}
     for key, kind in reads.items():
         span = min(_READ_SPAN, spare / sum(kind.files for kind in reads.values()))
-        blocks = max(1, min(int(span // kind.shares[0]), rounds or _READ_SPAN))
+        least = longest_inline // kind.shares[-1] + 1
+        blocks = max(least, min(int(span // kind.shares[0]), rounds or _READ_SPAN))
         # In a shared file, one rank's blocks are not adjacent.
         per_fill = 1 if kind.shared else max(1, min(blocks, _FILL_BYTES // kind.shares[0]))
         lengthened[key] = replace(kind, blocks=blocks, blocks_per_fill=per_fill)

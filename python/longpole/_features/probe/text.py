@@ -23,7 +23,7 @@ def _place(result: Probe) -> str:
     settings = result.settings
     place = f"{settings['directory']} ({settings['filesystem']})"
     if settings.get("osts"):
-        place += f" on OSTs {settings['osts']}"
+        place += f" on {'bricks' if 'glusterfs' in settings['filesystem'] else 'OSTs'} {settings['osts']}"
     if "mpi" in settings:
         ranks, hosts = (
             f"{settings[noun + 's']} {noun}{'s' * (settings[noun + 's'] != '1')}" for noun in ("rank", "host")

@@ -9,7 +9,7 @@ from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.units import format_size
 from longpole._features.probe.footprint import longest_file
-from longpole._features.probe.layouts import beegfs, cephfs, client, lustre
+from longpole._features.probe.layouts import beegfs, cephfs, client, glusterfs, lustre
 from longpole._features.probe.layouts.lustre_directories import Arrangement
 from longpole._features.probe.layouts.placement import Placement, Target
 from longpole._features.probe.layouts.striping import Striping, system_of
@@ -32,7 +32,16 @@ def place_files(
     tools, world = Tools(min(session.timeout, _OPTIONAL_SECONDS), session.stop), session.world
     on_lustre = _system(survey.targets[0]) == "lustre"
     placement, caveats = None, []
-    if any(step.native_stripes for step in cycle):
+    if options.osts and _system(survey.targets[0]) == "glusterfs":
+        try:
+            unhurried = Tools(session.timeout, session.stop)
+            placement = glusterfs.place(directory, cycle, options.osts, unhurried, session, options.dry_run)
+            cycle = placement.cycle
+        except (ToolError, ToolHung) as cause:
+            if not options.pins_if_possible:
+                raise
+            caveats.append(Caveat("layout_not_set", f"the bricks cannot be told apart: {cause}"))
+    elif any(step.native_stripes for step in cycle):
         if not on_lustre:
             raise InputError(
                 f"{directory} is on {survey.targets[0].mount.filesystem}, and --osts and --stripe-count set "
@@ -64,6 +73,8 @@ def place_files(
         targets = [Target(directory / name, name) for name in options.targets] or [Target(directory, ".")]
         placement = _with_defaults(Placement(list(cycle), targets), options, survey, tools, session)
     placement = replace(placement, caveats=(*caveats, *placement.caveats))
+    if "glusterfs" in map(_system, survey.targets):
+        placement = replace(placement, longest_inline=glusterfs.LONGEST_INLINE)
     return _with_client(placement, survey.targets[0], tools) if on_lustre else placement
 
 

@@ -28,6 +28,8 @@ class Placement:
     caveats: tuple[Caveat, ...] = ()
     reads_ahead: bool = False
     """Whether only O_DIRECT stops the client from reading ahead."""
+    longest_inline: int = 0
+    """The client fetches a file up to this long with its attributes, and serves even O_DIRECT from that."""
 
     def span(self, step: Step) -> range:
         return self.spans.get(step, range(len(self.targets)))

@@ -7,8 +7,8 @@ from longpole._base.errors import InputError
 from longpole._base.units import format_size
 
 _OVERRIDE = "LONGPOLE_LAYOUTS"
-_SYSTEMS = ("lustre", "beegfs", "cephfs", "none")
-_MOUNT_TYPES = {"ceph": "cephfs", "fuse.ceph-fuse": "cephfs"}
+_SYSTEMS = ("lustre", "beegfs", "cephfs", "glusterfs", "none")
+_MOUNT_TYPES = {"ceph": "cephfs", "fuse.ceph-fuse": "cephfs", "fuse.glusterfs": "glusterfs"}
 
 
 def system_of(mount_type: str) -> str:

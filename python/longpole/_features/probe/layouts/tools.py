@@ -1,6 +1,7 @@
 """Runs a file system's own tools, which may be missing, and which hang when the mount does."""
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,16 @@ from longpole._process.signals import StopSignal
 from longpole._worker.directory_jobs import MakeTrial
 from longpole._worker.failure import JobFailed
 from longpole._worker.session import WorkerSession
+
+# The call can hang, so another process makes it. Many hosts have no getfattr.
+_GET_ATTRIBUTE = """
+import os, sys
+try:
+    values = [os.getxattr(path, sys.argv[1]).rstrip(b"\\0") for path in sys.argv[2:]]
+except OSError as error:
+    sys.exit(error.strerror)
+sys.stdout.buffer.write(b"\\0".join(values))
+"""
 
 
 class ToolError(LongpoleError):
@@ -61,6 +72,13 @@ class Tools:
             raise ToolError(f"`{argv[0]}` cannot be started: {error.strerror}.") from error
         text, complaint = (os.fsdecode(bytes(stream)) for stream in (done.stdout, done.stderr))
         return Answer(name, done.process.returncode, text, " ".join(complaint.split())[:400].rstrip("."))
+
+    def attribute(self, name: str, *paths: Path) -> list[str]:
+        """Each path's extended attribute of that name."""
+        answer = self.run(
+            sys.executable, "-I", "-S", "-c", _GET_ATTRIBUTE, name, *paths, name=f"getxattr {name}"
+        )
+        return answer.checked().split("\0")
 
 
 def make_trial(session: WorkerSession, parent: Path, name: str, file: bool = False) -> Path:
