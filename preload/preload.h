@@ -47,6 +47,7 @@ struct process {
     volatile bool *begun;
     bool traced;
     bool is_launcher;
+    bool host_has_lustre;
     int64_t pid, job, rank, ranks;
     uint32_t layout;
     char program[NAME_MAX + 1];

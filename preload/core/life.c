@@ -76,6 +76,7 @@ static void begin_program(void) {
     if (!getenv(SPOOL_VARIABLE)) return;
     notice_all_forks();
     process.layout = layout_hash();
+    process.host_has_lustre = !KERNEL(faccessat, AT_FDCWD, "/sys/fs/lustre", F_OK);
     *stpncpy(process.program, program_invocation_short_name, NAME_MAX) = 0;
     enum role role = find_role();
     if (role == LAUNCHERS_HELPER || !make_spool()) return;

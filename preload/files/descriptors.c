@@ -5,7 +5,7 @@
 
 /* An entry is one of these, or a handle above two flags. */
 enum { UNKNOWN, CHANNEL, DEVICE };
-enum { POSITION_UNKNOWN = 1, LISTED = 2, FLAG_BITS = 2 };
+enum { POSITION_UNKNOWN = 1, USED = 2, FLAG_BITS = 2 };
 
 /* Only the pages that are used take memory. */
 static uint32_t table[1 << 20];
@@ -127,7 +127,7 @@ void distrust_position(int descriptor) {
     if (entry) enter(descriptor, entry | POSITION_UNKNOWN);
 }
 
-bool is_first_listing(int descriptor) {
+bool is_first_use(int descriptor) {
     uint32_t entry = if_file(identify(descriptor));
-    return entry && !(entry & LISTED) && enter(descriptor, entry | LISTED);
+    return entry && !(entry & USED) && enter(descriptor, entry | USED);
 }

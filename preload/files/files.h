@@ -25,9 +25,13 @@ struct call on_descriptor(int descriptor);
 struct call on_closing(int descriptor);
 void forget_descriptors(unsigned first, unsigned last);
 void distrust_position(int descriptor);
-bool is_first_listing(int descriptor);
+/* The first listing of a directory, or transfer of a file. */
+bool is_first_use(int descriptor);
 void note_opened(const struct call *call, int descriptor, int flags, unsigned mode);
 void note_duplicate(const struct call *call, int descriptor);
+
+/* layouts.c */
+void note_layout(const struct call *call);
 
 /* paths.c */
 struct call on_path(int directory, const char *path);

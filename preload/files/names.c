@@ -93,7 +93,7 @@ HOOK(int, closedir, DIR *directory) {
 /* The first call fetches a buffer of entries, and most later ones only take from it. */
 #define READ_ENTRY(name)                                                                                     \
     HOOK(void *, name, DIR *directory) {                                                                     \
-        if (!is_first_listing(dirfd(directory))) return REAL(name)(directory);                               \
+        if (!is_first_use(dirfd(directory))) return REAL(name)(directory);                               \
         struct call call = on_descriptor(dirfd(directory));                                                  \
         void *entry = REAL(name)(directory);                                                                 \
         NOTE(call, List, 0);                                                                                 \

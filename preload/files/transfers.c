@@ -13,6 +13,7 @@ void note_transfer(const struct call *call, enum kind kind, int64_t offset, size
     if (offset < 0 && call->position_unknown) offset = KERNEL(lseek, call->descriptor, 0, SEEK_CUR) - moved;
     struct Write fields = {outcome(result), offset, (int64_t)length, style};
     log_append(&(struct record){kind, call->handle, call->start, end, &fields, sizeof fields, {NULL}});
+    if (process.host_has_lustre) note_layout(call);
 }
 
 #define TRANSFER(kind, real_call, offset, length)                                                            \

@@ -95,6 +95,13 @@ fn write_trace(folder: PathBuf, hosts: &str, files: &str, tasks: Bound<PyAny>) -
 }
 
 #[pyfunction]
+fn trace_layouts(py: Python, folder: PathBuf) -> PyResult<String> {
+    in_parallel(py, || {
+        serde_json::to_string(&Trace::open(&folder).map_err(bad)?.layouts().map_err(bad)?).map_err(bad)
+    })?
+}
+
+#[pyfunction]
 fn is_system_file(path: PathBuf) -> bool {
     system::is_no_storage(&path) || system::is_installed(&path)
 }
@@ -102,6 +109,7 @@ fn is_system_file(path: PathBuf) -> bool {
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("BadTrace", module.py().get_type::<BadTrace>())?;
     module.add_function(wrap_pyfunction!(write_trace, module)?)?;
+    module.add_function(wrap_pyfunction!(trace_layouts, module)?)?;
     module.add_function(wrap_pyfunction!(is_system_file, module)?)?;
     module.add_class::<Graph>()
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Nanos, TaskId, TaskName};
+use crate::{Layout, Nanos, TaskId, TaskName};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunInfo {
@@ -49,6 +49,9 @@ pub struct File {
     pub directory: bool,
     /// It is on storage that only one host sees, so another host's file of the same path is another file.
     pub local: bool,
+    /// The last that a read or write met under this name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub layout: Layout,
 }
 
 /// Something that the trace lacks.

@@ -13,6 +13,7 @@ use crate::clock::Nanos;
 use crate::executor::{Bypass, OpenFile, Timing};
 use crate::failure::Failure;
 use crate::interrupt;
+use crate::lustre::StoredLayout;
 use crate::payload::Payload;
 use crate::protocol::RawPath;
 use crate::scratch::{self, MOST_ENTRIES, Scratch};
@@ -40,6 +41,8 @@ pub struct DataFile {
     identity: (u64, u64),
     bytes: u64,
     modified: i64,
+    /// On Lustre, unless the layout is composite.
+    osts: Vec<u32>,
 }
 
 impl FindData {
@@ -87,8 +90,9 @@ fn is_on_disk(path: &Path, metadata: &fs::Metadata) -> io::Result<bool> {
 
 impl DataFile {
     fn new(path: PathBuf, metadata: &fs::Metadata) -> Self {
+        let osts = StoredLayout::of(&path).map(|layout| layout.osts()).unwrap_or_default();
         let (path, identity) = (path.into_os_string(), (metadata.dev(), metadata.ino()));
-        Self { path, identity, bytes: metadata.len(), modified: metadata.mtime() }
+        Self { path, identity, bytes: metadata.len(), modified: metadata.mtime(), osts }
     }
 }
 

@@ -20,6 +20,7 @@ mod failure;
 mod host;
 mod interrupt;
 mod job;
+mod lustre;
 mod payload;
 mod probe;
 mod protocol;

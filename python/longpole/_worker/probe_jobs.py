@@ -15,6 +15,7 @@ class DataFile(Message, frozen=True):
     identity: tuple[int, int]
     bytes: int
     modified: int
+    osts: tuple[int, ...]
 
 
 class FindData(Job[tuple[DataFile, ...]], frozen=True):
@@ -59,6 +60,7 @@ class FileKind:
     life: str
     shared: bool
     made_elsewhere: bool
+    reopens: bool
     targets: range
     slots: int
     blocks: int = 1
@@ -108,6 +110,7 @@ class PlannedStep(Message, frozen=True):
 class PlannedTarget(Message, frozen=True):
     directory: Path
     cell: str
+    stripes: tuple[int, tuple[int, ...]] | None
 
 
 class Level(Message, frozen=True):

@@ -65,6 +65,18 @@ class Needs(Result):
     hosts: int
 
 
+class Component(Message, frozen=True):
+    """A part of a traced file's layout. crates/trace explains the fields."""
+
+    end: int | None
+    count: int
+    size: int
+    overstriped: bool = False
+
+
+Layout = tuple[Component, ...]
+
+
 class Repetition(Message, frozen=True):
     activity: Activity
     lateness: float
@@ -96,3 +108,4 @@ class RunReplay(Job[ReplayReport], frozen=True):
     repeat: int
     dry_run: bool
     free_bytes: int | None
+    layouts: Sequence[tuple[Layout, Path]]

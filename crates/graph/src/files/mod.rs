@@ -14,7 +14,7 @@ mod namespace;
 
 use std::ops::Range;
 
-use longpole_trace::{Call, FileId, Io, LockKind, Nanos};
+use longpole_trace::{Call, FileId, Io, Layout, LockKind, Nanos};
 use rayon::prelude::*;
 
 use crate::build::Builder;
@@ -42,6 +42,7 @@ pub struct Input {
     pub size: u64,
     /// The parts that were read. The rest may be holes.
     pub filled: Vec<Range<u64>>,
+    pub layout: Layout,
 }
 
 /// An open file, which duplicated and inherited descriptors share. Only one rank's tasks use it.
@@ -49,6 +50,8 @@ pub struct Input {
 pub struct Description {
     /// A read came up short where it need not again: before the end, or before another task wrote more.
     pub reads_by_luck: bool,
+    /// Its file's, though that may have been seen only later, under another name.
+    pub layout: Layout,
 }
 
 /// A call that others may depend on.

@@ -55,6 +55,9 @@ impl<'a> Model<'a> {
     }
 
     pub fn file_set(mut self) -> FileSet {
+        for (description, opened) in self.file_set.descriptions[1..].iter_mut().zip(&self.opened) {
+            description.layout.clone_from(&self.names.inodes[opened.inode].layout);
+        }
         let (directories, inputs) = self.names.inputs();
         let filled = inputs.iter().flat_map(|input| &input.filled).map(|range| range.end - range.start);
         let peak_bytes = filled.fold(self.file_set.peak_bytes, u64::saturating_add);
@@ -141,6 +144,10 @@ impl<'a> Model<'a> {
         };
         let description = shared.copied().unwrap_or_else(|| {
             let inode = self.open(io, by, causes);
+            let layout = &mut self.names.inodes[inode].layout;
+            if layout.is_empty() {
+                layout.clone_from(&self.trace.files[io.file as usize].layout);
+            }
             self.opened.push(Opened { inode, by, locks: Locks::default() });
             self.file_set.descriptions.push(Description::default());
             self.opened.len() as Handle

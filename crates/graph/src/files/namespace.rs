@@ -1,6 +1,6 @@
 //! The directory tree as the program changes it. Whatever it finds without having made it was there before.
 
-use longpole_trace::{FileId, TaskId};
+use longpole_trace::{FileId, Layout, TaskId};
 use rustc_hash::FxHashMap;
 
 use super::confined::{Confined, Name};
@@ -20,6 +20,7 @@ pub struct Inode {
     first_name: Key,
     is_directory: bool,
     pub contents: Contents,
+    pub layout: Layout,
 }
 
 #[derive(Default)]
@@ -117,7 +118,9 @@ impl Namespace {
             let path = self.first_path(id);
             match &mut self.inodes[id] {
                 Inode { is_directory: true, .. } => directories.push(path),
-                Inode { contents, .. } => files.push(Input { path, size, filled: contents.inputs() }),
+                Inode { contents, layout, .. } => {
+                    files.push(Input { path, size, filled: contents.inputs(), layout: layout.clone() })
+                }
             }
         }
         (directories, files)

@@ -8,6 +8,7 @@ use longpole_trace::{Action, Call, File, FileId, Handle, Io, LockKind, NO_HANDLE
 use nix::libc;
 
 use super::files::Files;
+use super::layouts::add_component;
 use super::output::Output;
 use super::process_tree::Thread;
 use super::scope::Scope;
@@ -52,6 +53,10 @@ impl Descriptors {
                     call: Call::Duplicate { original: original.handle },
                     result: 0,
                 }
+            }
+            Raw::Component { .. } => {
+                add_component(&mut self.files.all[self.open.get(&key)?.file as usize].layout, record.raw);
+                return None;
             }
             Raw::Close { result } => {
                 let Descriptor { file, handle, .. } = self.open.remove(&key)?;

@@ -58,7 +58,7 @@ impl Files {
             return id;
         }
         let local = path.parent().is_some_and(|folder| self.is_local(folder));
-        self.all.push(File { path: printable(path.as_os_str().as_bytes()), directory: false, local });
+        self.all.push(File { path: printable(path.as_os_str().as_bytes()), local, ..File::default() });
         *self.ids.entry(path.to_owned()).or_insert(self.all.len() as FileId - 1)
     }
 

@@ -2,6 +2,7 @@
 
 mod calls;
 mod files;
+mod layouts;
 mod live_names;
 mod messages;
 mod output;

@@ -98,7 +98,12 @@ impl Trace {
         let next = self.files.len() as FileId;
         let id = if file.local { next } else { *shared.entry(file.path.clone()).or_insert(next) };
         match self.files.get_mut(id as usize) {
-            Some(known) => known.directory |= file.directory,
+            Some(known) => {
+                known.directory |= file.directory;
+                if known.layout.is_empty() {
+                    known.layout = file.layout;
+                }
+            }
             None => self.files.push(file),
         }
         id

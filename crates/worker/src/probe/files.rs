@@ -1,6 +1,6 @@
 //! How a rank names, creates and opens the files of one kind.
 
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use longpole_mpi::{Access, Communicator};
@@ -9,6 +9,7 @@ use super::assignment::Lane;
 use super::plan::{Action, Api, FileKind, Life};
 use super::state::ProbeState;
 use crate::executor::{Handle, MpiFile, Op, OpenFile};
+use crate::lustre::StoredLayout;
 
 pub struct Files {
     run: &'static ProbeState,
@@ -55,6 +56,21 @@ impl Files {
             }
             handle => handle.close(),
         }
+    }
+
+    /// A trial file had the target's layout, but OSTs may have filled up or failed since.
+    pub fn check_layout(&self, lane: Lane, path: &Path) -> io::Result<()> {
+        let Some((count, pinned)) = &self.run.plan.targets[lane.target].stripes else { return Ok(()) };
+        let osts = match StoredLayout::of(path) {
+            // A stacked mount may hide the attribute.
+            Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(()),
+            layout => layout?.osts(),
+        };
+        if osts.len() == *count && pinned.iter().all(|ost| osts.contains(ost)) {
+            return Ok(());
+        }
+        let wanted = if pinned.is_empty() { format!("{count} of them") } else { format!("{pinned:?}") };
+        Err(io::Error::other(format!("Lustre put a file on the OSTs {osts:?}, and not on {wanted}")))
     }
 
     /// Opens a file for a request, and creates it if that is part of the request.

@@ -60,6 +60,8 @@ pub struct Target {
     pub directory: RawPath,
     /// The `target` cell, ready to write.
     pub cell: String,
+    /// On Lustre, how many stripes the rows say that its files have, and on which OSTs if they are pinned.
+    pub stripes: Option<(usize, Vec<u32>)>,
 }
 
 /// The files for one kind of request. Each of its targets has `slots` of them, and each serves one rank at a time.
@@ -78,6 +80,8 @@ pub struct FileKind {
     pub shared: bool,
     /// A file is made on another host than the one that uses it.
     pub made_elsewhere: bool,
+    /// A file that is held open is opened anew for each request, so that the client sees no pattern to read ahead in.
+    pub reopens: bool,
     pub targets: Range<usize>,
     pub slots: usize,
     /// Requests take this many offsets in turn.

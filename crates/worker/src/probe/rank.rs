@@ -186,6 +186,9 @@ impl Rank {
         {
             self.attempt(lane.target, "evict a file in", || file.evict());
         }
+        if files.kind.reopens {
+            pieces.iter_mut().for_each(|piece| self.reopen(files, piece));
+        }
         if files.kind.life == Life::Existing {
             self.open_existing(files.kind, &mut pieces[0]);
         }
@@ -194,6 +197,12 @@ impl Rank {
                 payload.fresh(piece.bytes);
             }
         }
+    }
+
+    fn reopen(&self, files: &Files, Piece { cursor, path, handle, .. }: &mut Piece) {
+        *handle = handle.take().and_then(|old| {
+            self.attempt(cursor.lane.target, "open a file in", || old.close().and_then(|()| files.open(path)))
+        });
     }
 
     fn open_existing(&mut self, kind: &FileKind, piece: &mut Piece) {
@@ -251,7 +260,12 @@ fn open_and_transfer(
     let handle = timed(&mut timing.open, || files.open(&piece.path))?;
     let moved = handle.transfer(data, offset, timing);
     // Under MPI-IO closing is collective, so a rank that has failed takes part too.
-    moved.and(timed(&mut timing.close, || handle.close()))
+    moved.and(timed(&mut timing.close, || handle.close()))?;
+    if files.kind.is_created_by_request() {
+        files.check_layout(piece.cursor.lane, &piece.path)
+    } else {
+        Ok(())
+    }
 }
 
 pub fn verb(action: Action) -> &'static str {

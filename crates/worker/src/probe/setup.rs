@@ -78,7 +78,9 @@ impl Rank {
                 Preparation::Create(lane, rounds) => {
                     for path in rounds.map(|round| files.path(lane, round)).take_while(|_| !run.has_failed())
                     {
-                        self.attempt(lane.target, "prepare a file in", || files.prepare(&path));
+                        self.attempt(lane.target, "prepare a file in", || {
+                            files.prepare(&path).and_then(|()| files.check_layout(lane, &path))
+                        });
                     }
                 }
                 Preparation::Fill(lane, time) => match self.fill(&files, lane, time) {
@@ -107,6 +109,7 @@ impl Rank {
                 OpenFile::open(&path, Op::Write, kind.bypass)?
             }
         };
+        files.check_layout(lane, &path)?;
         let mut filled = 0;
         while filled < kind.blocks {
             let blocks = kind.blocks_per_fill.min(kind.blocks - filled);

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::execute::execute;
 use super::followers::{Followers, Order};
 use super::input_files;
+use super::layouts::Layouts;
 use super::placement::{Placement, Process};
 use super::script::{self, Script};
 use super::settings::Settings;
@@ -152,8 +153,10 @@ fn repeat(
         // Each run has a new name, about which no host has anything in its caches.
         let root: PathBuf = scratch.tree(&number.to_string());
         let (own_scratch, file_set, own_root) = (scratch.clone(), file_set.clone(), root.clone());
+        let layouts = settings.layouts.clone();
         guarded("make the input files in", &settings.directory, settings.timeout, move |_, heartbeat| {
-            own_scratch.create().and_then(|()| input_files::create(&file_set, &own_root, heartbeat))
+            own_scratch.create()?;
+            input_files::create(&file_set, &own_root, &Layouts::read(&layouts)?, heartbeat)
         })?;
         followers.tell(&Order::Execute { root: root.clone().into() });
         let progress = |share| Event::Progress((number as f64 + share) / settings.repeat as f64).send();

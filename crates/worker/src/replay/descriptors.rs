@@ -1,8 +1,10 @@
 //! The replay's directory, and the files that this process has open in it.
 
 use std::fs;
-use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, OwnedFd};
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, IntoRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64};
 
@@ -16,6 +18,10 @@ use nix::sched::{CloneFlags, unshare};
 use nix::sys::stat::Mode;
 use nix::unistd::{UnlinkatFlags, close, unlinkat};
 use rustc_hash::FxHashSet;
+
+use super::layouts::Layouts;
+use super::script::Script;
+use crate::lustre::{self, StoredLayout};
 
 const CLOSED: i32 = -1;
 
@@ -45,18 +51,23 @@ pub struct Descriptors {
     slots: Vec<(AtomicI32, AtomicU32)>,
     /// By handle: whether the program opened it with O_DIRECT.
     is_direct: Vec<AtomicBool>,
+    script: Arc<Script>,
+    layouts: Layouts,
     /// Files and data that were missing, and were made on the spot.
     pub mended: AtomicU64,
     pub went_without_direct: AtomicBool,
 }
 
 impl Descriptors {
-    pub fn new(root_path: &Path, holders: &[u32]) -> nix::Result<Self> {
+    pub fn new(root_path: &Path, script: Arc<Script>, layouts: Layouts) -> io::Result<Self> {
+        let holders = &script.holders;
         Ok(Self {
             root: nix::fcntl::open(root_path, OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW, Mode::empty())?,
             root_path: root_path.to_owned(),
             slots: holders.iter().map(|&count| (AtomicI32::new(CLOSED), AtomicU32::new(count))).collect(),
             is_direct: holders.iter().map(|_| AtomicBool::new(false)).collect(),
+            script,
+            layouts,
             mended: AtomicU64::new(0),
             went_without_direct: AtomicBool::new(false),
         })
@@ -73,8 +84,10 @@ impl Descriptors {
     /// Repeats an open that succeeded, even if the files are not quite as they were then.
     pub fn open(&self, handle: Handle, path: &Confined, mut wanted: u32) -> nix::Result<BorrowedFd<'_>> {
         self.is_direct[handle as usize].fetch_or(wanted & flags::DIRECT != 0, Relaxed);
+        let layout = self.script.layouts.get(&handle).filter(|_| wanted & flags::CREATE != 0);
+        let layout = layout.and_then(|traced| self.layouts.get(traced));
         let file = loop {
-            match self.try_open(path.as_str(), wanted) {
+            match self.open_with(path.as_str(), wanted, layout) {
                 Ok(file) => break file,
                 Err(Errno::EEXIST) if wanted & flags::EXCLUSIVE != 0 => wanted &= !flags::EXCLUSIVE,
                 Err(Errno::EINVAL) if wanted & flags::DIRECT != 0 => {
@@ -94,8 +107,15 @@ impl Descriptors {
     }
 
     pub fn try_open(&self, path: &str, traced: u32) -> nix::Result<OwnedFd> {
+        self.open_with(path, traced, None)
+    }
+
+    fn open_with(&self, path: &str, traced: u32, layout: Option<&StoredLayout>) -> nix::Result<OwnedFd> {
         let wanted = FLAGS.iter().filter(|(flag, _)| traced & flag != 0).map(|&(_, flag)| flag);
-        openat(&self.root, path, wanted.fold(OFlag::O_NOFOLLOW, OFlag::union), Mode::S_IRUSR | Mode::S_IWUSR)
+        let wanted =
+            wanted.chain(layout.map(|_| lustre::WITHOUT_LAYOUT)).fold(OFlag::O_NOFOLLOW, OFlag::union);
+        let file = openat(&self.root, path, wanted, Mode::S_IRUSR | Mode::S_IWUSR)?;
+        layout.map_or(Ok(()), |layout| layout.give_to(file.as_fd())).map(|()| file)
     }
 
     fn open_missing(&self, path: &Confined, wanted: u32) -> nix::Result<OwnedFd> {

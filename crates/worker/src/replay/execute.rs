@@ -6,11 +6,10 @@ use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
-use nix::errno::Errno;
-
 use super::calls::Caller;
 use super::descriptors::Descriptors;
 use super::latch::Latch;
+use super::layouts::Layouts;
 use super::script::Script;
 use super::settings::Settings;
 use super::signal_poller::SignalPoller;
@@ -34,12 +33,15 @@ pub fn execute(
     settings: &Settings,
     progress: impl Fn(f64),
 ) -> Stats {
-    let holders = script.holders.clone();
+    let (own_script, layouts) = (script.clone(), settings.layouts.clone());
     let (own_root, Settings { directory, timeout, .. }) = (root.to_owned(), settings);
-    let opened = guarded("use", directory, *timeout, move |_, _| Ok(Descriptors::new(&own_root, &holders)));
-    let failure = |error: Errno| match link {
-        Some(_) => Failure::of_lookup(directory, &error.into()),
-        None => Failure::new("open", root, &error.into()),
+    let opened = guarded("use", directory, *timeout, move |_, _| {
+        Ok(Layouts::read(&layouts)
+            .and_then(|layouts| Descriptors::new(&own_root, own_script.clone(), layouts)))
+    });
+    let failure = |error| match link {
+        Some(_) => Failure::of_lookup(directory, &error),
+        None => Failure::new("open", root, &error),
     };
     let files = match opened.and_then(|files| files.map_err(failure)) {
         Ok(files) => files,

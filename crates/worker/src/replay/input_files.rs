@@ -2,21 +2,24 @@
 
 use std::fs::{self, OpenOptions};
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
 use longpole_graph::{FileSet, Input};
 use rayon::prelude::*;
 
+use super::layouts::Layouts;
 use crate::executor;
 use crate::interrupt;
+use crate::lustre;
 use crate::payload::Payload;
 use crate::watchdog::Heartbeat;
 
 const CHUNK: u64 = 1 << 20;
 
 /// `root` must not exist. If the user asks to stop, some files are left out.
-pub fn create(file_set: &FileSet, root: &Path, heartbeat: &Heartbeat) -> io::Result<()> {
+pub fn create(file_set: &FileSet, root: &Path, layouts: &Layouts, heartbeat: &Heartbeat) -> io::Result<()> {
     fs::create_dir(root)?;
     for directory in file_set.directories.iter().take_while(|_| !interrupt::requested()) {
         heartbeat.beat();
@@ -24,15 +27,26 @@ pub fn create(file_set: &FileSet, root: &Path, heartbeat: &Heartbeat) -> io::Res
     }
     file_set.inputs.par_iter().filter(|_| !interrupt::requested()).try_for_each_init(
         || Payload::new(CHUNK as usize).ok(),
-        |payload, input| provide(input, root, payload.as_mut().ok_or(io::ErrorKind::OutOfMemory)?, heartbeat),
+        |payload, input| {
+            provide(input, root, layouts, payload.as_mut().ok_or(io::ErrorKind::OutOfMemory)?, heartbeat)
+        },
     )
 }
 
-fn provide(input: &Input, root: &Path, payload: &mut Payload, heartbeat: &Heartbeat) -> io::Result<()> {
+fn provide(
+    input: &Input,
+    root: &Path,
+    layouts: &Layouts,
+    payload: &mut Payload,
+    heartbeat: &Heartbeat,
+) -> io::Result<()> {
     heartbeat.beat();
     let path = root.join(input.path.as_str());
     fs::create_dir_all(path.parent().unwrap_or(root))?;
-    let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
+    let layout = layouts.get(&input.layout);
+    let flags = layout.map_or(0, |_| lustre::WITHOUT_LAYOUT.bits());
+    let file = OpenOptions::new().write(true).create_new(true).mode(0o600).custom_flags(flags).open(path)?;
+    layout.map_or(Ok(()), |layout| layout.give_to(file.as_fd()))?;
     for range in &input.filled {
         for offset in range.clone().step_by(CHUNK as usize).take_while(|_| !interrupt::requested()) {
             heartbeat.beat();

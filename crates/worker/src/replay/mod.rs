@@ -11,6 +11,7 @@ mod execute;
 mod followers;
 mod input_files;
 mod latch;
+mod layouts;
 mod placement;
 mod routing;
 mod script;

@@ -3,7 +3,7 @@
 use std::mem;
 
 use longpole_graph::{Confined, GateId, Graph, Sequence, Step, StepKind};
-use longpole_trace::{Call, FileId, Handle, Io, NO_HANDLE, Origin, Style, TaskId};
+use longpole_trace::{Call, FileId, Handle, Io, Layout, NO_HANDLE, Origin, Style, TaskId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,8 @@ pub struct Script {
     pub paths: Vec<Confined>,
     /// By handle: how many tasks use it. The last to let go closes it.
     pub holders: Vec<u32>,
+    /// By handle, for files that must be given theirs.
+    pub layouts: FxHashMap<Handle, Layout>,
     /// Whether pauses count from the start of the run.
     pub is_timed: bool,
     pub spins: bool,
@@ -189,9 +191,14 @@ impl Writer<'_> {
         }
         io.file = self.file(io.file);
         if io.handle != NO_HANDLE {
+            let layout = &self.graph.file_set.descriptions[io.handle as usize].layout;
             io.handle = *self.handles.entry(io.handle).or_insert_with(|| {
+                let handle = self.script.holders.len() as Handle;
                 self.script.holders.push(0);
-                self.script.holders.len() as Handle - 1
+                if self.settings.layouts.iter().any(|(given, _)| given == layout) {
+                    self.script.layouts.insert(handle, layout.clone());
+                }
+                handle
             });
         }
         io

@@ -1,5 +1,6 @@
 //! What a replay is to do.
 
+use longpole_trace::Layout;
 use serde::Deserialize;
 
 use crate::clock::Nanos;
@@ -18,6 +19,8 @@ pub struct Settings {
     pub dry_run: bool,
     /// None if the file system does not say.
     pub free_bytes: Option<u64>,
+    /// Traced layouts that files do not inherit from `directory`, each with a directory to copy it from.
+    pub layouts: Vec<(Layout, RawPath)>,
     /// That of the job.
     #[serde(skip)]
     pub timeout: Nanos,

@@ -13,7 +13,7 @@ from longpole._base.options import takes
 from longpole._base.outputs import refuse_input
 from longpole._features.forecast.workload import Demand, Outline, Workload
 from longpole._features.probe.arguments import CycleOptions, parse_counts
-from longpole._features.probe.layouts.of_jobs import JobLayout, LayoutOptions
+from longpole._features.probe.layouts.of_jobs import JobLayouts, LayoutOptions
 from longpole._features.probe.options import STREAMED, Step
 from longpole._features.probe.result import Probe
 from longpole._features.probe.run import run_cycle
@@ -62,7 +62,7 @@ def probe_for(options: ProbeForOptions) -> Probe:
         files="open",
         rereads_own_files=True,
         back_to_back=True,
-        job_layout=JobLayout.of(trace, options),
+        job_layouts=JobLayouts.of(trace, options),
     )
 
     def cycle(ranks: int | None) -> list[Step]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from longpole._base.errors import InputError
 from longpole._base.units import format_size, format_value
-from longpole._features.probe.layouts.placement import Placement
+from longpole._features.probe.layouts.placement import Placement, Target
 from longpole._features.probe.options import ParsedOptions, Step
 from longpole._worker.directory_jobs import Survey
 from longpole._worker.probe_jobs import Blocks, DataFile, Extent, FindData, KeepData
@@ -97,14 +97,27 @@ def find_data(
         for target in placement.targets
     ]
     each, largest = options.data_set // len(folders), max(sizes)
-    lacking = [max(each - sum(file.bytes for file in files(one)), 0) for one in folders]
+
+    def kept() -> list[list[DataFile]]:
+        return [
+            [file for file in files(folder) if _is_on(target, file)]
+            for target, folder in zip(placement.targets, folders, strict=True)
+        ]
+
+    lacking = [max(each - sum(file.bytes for file in one), 0) for one in kept()]
     lacking = [-(-count // largest) * largest for count in lacking]
     _check_room(sum(lacking), options, survey)
     file_bytes = -(-_FILE_BYTES // largest) * largest
     for target, folder, count in zip(placement.targets, folders, lacking, strict=True):
         for done in range(0, 0 if options.dry_run else count, file_bytes):
             session.run(KeepData(target.directory, folder, min(file_bytes, count - done)))
-    return ExistingData([files(one) for one in folders], sum(lacking), "data set")
+    return ExistingData(kept(), sum(lacking), "data set")
+
+
+def _is_on(target: Target, file: DataFile) -> bool:
+    """To empty an OST, a site moves its files to others."""
+    pinned = target.stripes[1] if target.stripes else ()
+    return not (pinned and file.osts) or set(pinned) == set(file.osts)
 
 
 def _check_room(needed: int, options: ParsedOptions, survey: Survey) -> None:

@@ -83,10 +83,9 @@ def size_up(
 ) -> Footprint:
     cycle = placement.cycle
     rising = sorted(cycle, key=lambda step: step.concurrency)  # The highest level has the last word.
-    kinds = {files_of(step): _kind(step, options, placement.span(step), world, bypass) for step in rising}
-    # A climb needs its bytes for rounds, and nothing can be read ahead in a file of one block.
-    is_one_block = options.climb or (placement.reads_ahead and bypass != "direct")
-    spare = 0 if is_one_block else _spare_bytes(cycle, options, survey, Footprint(kinds))
+    kinds = {files_of(step): _kind(step, options, placement, world, bypass) for step in rising}
+    # A climb needs its bytes for rounds.
+    spare = 0 if options.climb else _spare_bytes(cycle, options, survey, Footprint(kinds))
     kinds |= _lengthen_read_files(kinds, spare, options.rounds, placement.longest_inline)
     kinds |= {key: _lengthened(kind, key, survey, world) for key, kind in kinds.items() if kind.grows}
     kinds |= _with_blocks(kinds, cycle, data, options)
@@ -97,7 +96,11 @@ def size_up(
     return replace(footprint, buffer_bytes=max(needed for _, needed, _ in buffers))
 
 
-def _kind(step: Step, options: ParsedOptions, targets: range, world: World | None, bypass: str) -> FileKind:
+def _kind(
+    step: Step, options: ParsedOptions, placement: Placement, world: World | None, bypass: str
+) -> FileKind:
+    targets = placement.span(step)
+    is_evicted_read = (step.op, step.api) == ("read", "posix") and step.needs_bypass and bypass != "direct"
     life, shared = options.file_life(step), options.shared_file and step.moves_data and step.habit != STREAMED
     should_be_cold = (step.op == "read" and not options.rereads_own_files) or (
         step.op in ("read", "stat", "open", "chmod", "remove") and step.cache == "bypass"
@@ -119,6 +122,7 @@ def _kind(step: Step, options: ParsedOptions, targets: range, world: World | Non
         life=life,
         shared=shared,
         made_elsewhere=made_elsewhere,
+        reopens=placement.reads_ahead and is_evicted_read,
         targets=targets,
         slots=slots,
     )

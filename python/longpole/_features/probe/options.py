@@ -11,7 +11,7 @@ from longpole._base.options import one_of
 from longpole._features.probe.layouts.osts import OstChoice
 
 if TYPE_CHECKING:
-    from longpole._features.probe.layouts.of_jobs import JobLayout
+    from longpole._features.probe.layouts.of_jobs import JobLayouts
 
 DATA_OPS = ("write", "read")
 OPS = (*DATA_OPS, "create", "stat", "open", "chmod", "remove")
@@ -141,7 +141,7 @@ class ParsedOptions:
     launcher: str | Sequence[str] | None = None
     targets: tuple[str, ...] = ()
     osts: OstChoice | None = None
-    job_layout: "JobLayout | None" = None
+    job_layouts: "JobLayouts | None" = None
     pins_if_possible: bool = False
     """On Lustre, use files of one stripe on a few OSTs. If that cannot be done, carry on without."""
     shared_file: bool = False

@@ -65,7 +65,9 @@ class Plan:
             threads=threads_for(self.cycle, world),
             scratch=world.scratch if world else None,
             targets=[
-                PlannedTarget(target.directory, "*" if target.name is SEVERAL else cell(target.name))
+                PlannedTarget(
+                    target.directory, "*" if target.name is SEVERAL else cell(target.name), target.stripes
+                )
                 for target in self.targets
             ],
             files=list(self.footprint.kinds.values()),

@@ -3,13 +3,14 @@
 import errno
 import os
 import statistics
+from pathlib import Path
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import absolute
 from longpole._base.options import takes
 from longpole._base.results import Caveat
 from longpole._base.units import parse_time
-from longpole._features.probe.layouts.of_jobs import JobLayout
+from longpole._features.probe.layouts.of_jobs import DEFAULT, JobLayouts
 from longpole._features.replay.caveats import about_replay, refuse_the_impossible
 from longpole._features.replay.options import ReplayOptions
 from longpole._features.replay.result import Replay
@@ -19,7 +20,7 @@ from longpole._worker.choice import choose_launcher
 from longpole._worker.directory_jobs import Place, TakeSurvey
 from longpole._worker.failure import JobRefused
 from longpole._worker.session import WorkerSession
-from longpole._worker.trace_jobs import ReplayReport, RunReplay
+from longpole._worker.trace_jobs import Layout, ReplayReport, RunReplay
 
 _SPINS = {None: None, "spin": True, "sleep": False}
 _SILENCE_SECONDS = 60.0
@@ -40,7 +41,7 @@ def replay(options: ReplayOptions) -> Replay:
     if timeout <= 0:
         raise InputError("--timeout must be more than 0.")
     absolute(trace)  # Refuses an empty path.
-    layout = JobLayout.of(trace, options)
+    layouts = JobLayouts.of(trace, options)
     chosen, caveats = choose_launcher(options.launcher)
     # A launcher's first rank may be on another host, which has its own temporary files.
     with (
@@ -50,11 +51,20 @@ def replay(options: ReplayOptions) -> Replay:
     ):
         session.launch(chosen, _SILENCE_SECONDS)
         (place,) = session.run(TakeSurvey(directory, dry_run=options.dry_run)).places
-        if layout:
-            directory, remarks = layout.directory(directory, place, session, options.dry_run)
-            caveats += remarks
+        others: list[tuple[Layout, Path]] = []
+        if layouts:
+            directories, remarks = layouts.directories(
+                layouts.uses, directory, place, session, options.dry_run
+            )
+            # To give a file its own layout costs a call to the metadata server, so most inherit theirs.
+            directory, caveats = directories[layouts.of_most_files], [*caveats, *remarks]
+            others = [
+                (layout, own)
+                for layout, own in directories.items()
+                if own not in (directory, directories[DEFAULT])
+            ]
         how = options.mode, _SPINS[options.compute], options.compute_scale, options.repeat, options.dry_run
-        job = RunReplay(absolute(folder), directory, *how, place.free_bytes)
+        job = RunReplay(absolute(folder), directory, *how, place.free_bytes, others)
         try:
             report = session.measure(job, [directory], progress=options.progress)
         except JobRefused as error:

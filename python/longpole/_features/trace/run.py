@@ -8,7 +8,6 @@ from pathlib import Path
 from longpole._base.files import StrPath
 from longpole._base.options import takes
 from longpole._base.results import Caveat
-from longpole._features.probe.layouts.of_jobs import note_layouts
 from longpole._features.show.result import TraceSummary
 from longpole._features.show.run import show
 from longpole._features.trace.options import TraceOptions
@@ -35,7 +34,7 @@ def trace(options: TraceOptions) -> TraceSummary:
     )
     if options.part(ThrottleOptions) == ThrottleOptions():
         run(out, anonymise=options.anonymise, force=options.force)
-        return _completed(out, show(out), options)
+        return _doubting_scope(show(out), folders)
     summary = throttled_trace(
         partial(run, keep_spool=False),  # A series goes on from its own finished runs.
         Path(out),
@@ -51,7 +50,7 @@ def trace(options: TraceOptions) -> TraceSummary:
         environment=options.environment,
         say=options.progress or (lambda _: None),
     )
-    return _completed(out, summary, options)
+    return _doubting_scope(summary, folders)
 
 
 def finish_trace(
@@ -69,12 +68,6 @@ def _versions(command: Sequence[StrPath]) -> list[int]:
     """When each program that it names was last changed. The runs of an earlier build are of no use."""
     programs = filter(None, (shutil.which(os.fspath(word)) for word in command))
     return [Path(program).stat().st_mtime_ns for program in programs]
-
-
-def _completed(out: StrPath, summary: TraceSummary, options: TraceOptions) -> TraceSummary:
-    if not options.anonymise:  # Its paths name no files.
-        note_layouts(Path(out), ((file.path, file.bytes_read + file.bytes_written) for file in summary.files))
-    return _doubting_scope(summary, options.only)
 
 
 def _doubting_scope(summary: TraceSummary, only: Sequence[StrPath]) -> TraceSummary:

@@ -1,6 +1,6 @@
 """Decides where a run's files go, and learns their layout where the file system has one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from longpole._base.units import format_size
 from longpole._features.probe.footprint import longest_file
 from longpole._features.probe.layouts import beegfs, cephfs, client, glusterfs, lustre
 from longpole._features.probe.layouts.lustre_directories import Arrangement
+from longpole._features.probe.layouts.of_jobs import DEFAULT
 from longpole._features.probe.layouts.placement import Placement, Target
 from longpole._features.probe.layouts.striping import Striping, system_of
 from longpole._features.probe.layouts.tools import ToolError, ToolHung, Tools, make_trial
@@ -55,10 +56,14 @@ def place_files(
             caveats.append(Caveat("layout_not_set", f"{ban} The default layout is measured instead."))
             cycle = [step.striped(None, None) for step in cycle]
         cycle = list(dict.fromkeys(placement.cycle if placement else cycle))
-    elif options.job_layout and not options.targets:
-        own, caveats = options.job_layout.directory(directory, survey.targets[0], session, options.dry_run)
-        if own != directory:
-            placement = _in_layout(own, list(cycle), options, tools, session)
+    elif (job := options.job_layouts) and not options.targets:
+        layouts = job.for_steps(cycle)
+        directories, caveats = job.directories(
+            layouts.values(), directory, survey.targets[0], session, options.dry_run
+        )
+        if directories[DEFAULT] != directory:
+            own = {step: directories[layout] for step, layout in layouts.items()}
+            placement = _in_directories(own, cycle, options, tools, session)
             cycle = placement.cycle
     elif options.pins_if_possible and on_lustre and not options.targets:
         try:
@@ -123,13 +128,24 @@ def _with_defaults(
     return replace(placement, cycle=cycle, settings=settings)
 
 
-def _in_layout(
-    directory: Path, cycle: list[Step], options: ParsedOptions, tools: Tools, session: WorkerSession
+def _in_directories(
+    own: Mapping[Step, Path],
+    cycle: Sequence[Step],
+    options: ParsedOptions,
+    tools: Tools,
+    session: WorkerSession,
 ) -> Placement:
-    found = lustre.read_default(tools, directory)
+    """Each step has its ``own`` directory, which others may share."""
+    found = {directory: lustre.read_default(tools, directory) for directory in dict.fromkeys(own.values())}
+    spans = {directory: range(number, number + 1) for number, directory in enumerate(found)}
     ranks = len(session.world.ranks) if session.world else max(step.concurrency for step in cycle)
-    steps = [_as_found(step, options, ranks, [found]) for step in cycle]
-    return Placement(steps, [Target(directory, ".")], settings={"layout": str(found)})
+    steps = {step: _as_found(step, options, ranks, [found[own[step]]]) for step in own}
+    return Placement(
+        [steps[step] for step in cycle],
+        [Target(directory, ".") for directory in found],
+        {steps[step]: spans[own[step]] for step in own},
+        {"layout": " | ".join(dict.fromkeys(map(str, found.values())))},
+    )
 
 
 def _as_found(step: Step, options: ParsedOptions, ranks: int, layouts: Sequence[Striping]) -> Step:

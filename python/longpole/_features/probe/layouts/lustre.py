@@ -49,6 +49,7 @@ class WantedLayout:
     size: int | None = None
     osts: tuple[int, ...] = ()
     pool: str | None = None
+    overstriped: bool = False
 
     def __post_init__(self) -> None:
         if self.size and (self.size % _STRIPE_UNIT or self.size >= _STRIPE_LIMIT):
@@ -59,7 +60,8 @@ class WantedLayout:
     def arguments(self) -> list[str]:
         # With -i the server would quietly take another OST if this one is busy or full. With -o it cannot.
         osts = ",".join(map(str, self.osts))
-        options = {"-c": self.count, "-S": self.size, "-o": osts, "-p": None if osts else self.pool}
+        count = "-C" if self.overstriped else "-c"
+        options = {count: self.count, "-S": self.size, "-o": osts, "-p": None if osts else self.pool}
         return [word for flag, value in options.items() if value for word in (flag, str(value))]
 
 
@@ -126,13 +128,14 @@ def set_default(tools: Tools, directory: Path, wish: WantedLayout) -> None:
     tools.run("lfs", "setstripe", *wish.arguments(), directory).checked()
 
 
-def set_components(tools: Tools, directory: Path, striping: Striping) -> None:
+def set_components(tools: Tools, directory: Path, striping: Striping, pool: str | None) -> None:
     """As ``set_default``, for a layout that may be progressive or begin on the metadata server."""
     words = []
     for extent in striping.extents:
         if len(striping.extents) > 1 or extent.end:
             words += ["-E", str(extent.end or "eof")]
-        words += WantedLayout(extent.count, extent.size).arguments() if extent.count else ["-L", "mdt"]
+        wish = WantedLayout(extent.count, extent.size, pool=pool, overstriped="overstriped" in extent.pattern)
+        words += wish.arguments() if extent.count else ["-L", "mdt"]
     tools.run("lfs", "setstripe", *words, directory).checked()
 
 

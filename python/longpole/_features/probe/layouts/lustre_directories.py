@@ -126,7 +126,8 @@ class Arrangement:
                 continue
             granted = (extent.count, extent.size) if extent else stripes
             self._used.update(wish.osts)
-            self._targets.append(Target(directory, str(wish.osts[0]) if len(wish.osts) == 1 else SEVERAL))
+            name = str(wish.osts[0]) if len(wish.osts) == 1 else SEVERAL
+            self._targets.append(Target(directory, name, (granted[0], wish.osts)))
         if start == len(self._targets):
             raise ToolError(f"no file could be pinned: {self._reasons()}.")
         for flag, asked, given in zip(("--stripe-count", "--stripe-size"), stripes, granted, strict=True):

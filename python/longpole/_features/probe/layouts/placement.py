@@ -15,6 +15,8 @@ SEVERAL: Final = None
 class Target:
     directory: Path
     name: str | None
+    stripes: tuple[int, tuple[int, ...]] | None = None
+    """How many each file must have, and on which OSTs if they are pinned."""
 
 
 @dataclass(frozen=True)
