@@ -12,6 +12,8 @@ from longpole._features.probe.layouts.tools import Tools
 from longpole._process.signals import StopSignal
 from probe.sample_files import header, out, rows  # noqa: F401
 
+from testbed.system import compile_c
+
 
 @pytest.fixture
 def tools():
@@ -97,3 +99,16 @@ Stripe pattern details:
 + 7 @ <unknown>
 END""",
     )
+
+
+@pytest.fixture
+def preload(tmp_path, monkeypatch):
+    """Compiles a C file of this folder, and has the worker load it."""
+
+    def preload(name, *flags):
+        library = compile_c(
+            tmp_path / "preloaded.so", "-shared", "-fPIC", *flags, Path(__file__).with_name(name)
+        )
+        monkeypatch.setenv("LD_PRELOAD", str(library))
+
+    return preload

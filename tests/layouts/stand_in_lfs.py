@@ -65,7 +65,7 @@ def df(options, path):
 def setstripe(options, path):
     if "-E" in options:  # Only the log of calls has the components before the last.
         options = {"-c": options["-c"], "-S": options["-S"]}
-    count, size = int(options["-c"]), int(options.get("-S", USUAL_SIZE))
+    count, size = int(options.get("-C") or options["-c"]), int(options.get("-S", USUAL_SIZE))
     listed = [int(index) for index in options["-o"].split(",")] if "-o" in options else []
     if size % 2**16 or (listed and len(listed) != count) or set(listed) & set(SITE.get("refused", ())):
         return f"lfs setstripe: setstripe error for '{path}': Invalid argument"
@@ -116,7 +116,7 @@ def main(command, *arguments):
         time.sleep(600)
     if command == "--version":
         return print(f"lfs {VERSION}")
-    options, [name] = getopt.getopt(arguments, "c:S:o:p:dE:L:", ["lazy", "pool="])
+    options, [name] = getopt.getopt(arguments, "c:C:S:o:p:dE:L:", ["lazy", "pool="])
     path = Path(name)
     if not (path.parent if command == "setstripe" else path).exists():
         return f"lfs: {command} for '{path}' failed: No such file or directory"

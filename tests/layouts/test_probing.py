@@ -1,15 +1,15 @@
 """The real probe and worker, on a local disk that a stand-in lfs describes."""
 
 import errno
+import struct
 import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
 import longpole
 import pytest
 from longpole._features.probe.text import summary
-
-from testbed.system import compile_c
 
 MIB = 2**20
 CEPH_ATTRIBUTE = """
@@ -99,21 +99,33 @@ def test_requests_that_hybrid_io_sends_direct_are_not_called_cached(site, probe,
     )
 
 
-@pytest.mark.parametrize(("version", "offsets"), [("2.15.4", 1), ("2.16.1", 1), ("2.17.0", 2)])
-def test_a_client_that_would_read_ahead_has_nothing_to_read(site, probe, rows, out, version, offsets):
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize(("version", "reopens"), [("2.15.4", True), ("2.16.1", True), ("2.17.0", False)])
+def test_a_client_that_would_read_ahead_sees_one_read_for_each_open(
+    site, cli, place, out, tmp_path, version, reopens, shared
+):
     site.configure(version=version)
-    probe(op="read", bypass="fsync")
-    assert len({row["offset"] for row in rows(out)}) == offsets
+    options = ["--op=read", "--size=4k", "--bypass=fsync", "--files=open", "--rounds=20", "--back-to-back"]
+    command = [sys.executable, "-m", "longpole", "probe", place, "--out", out, *options]
+    longpole.trace([*command, *["--shared-file"] * shared], tmp_path / "t", only=[place])
+    calls = [line for line in cli("show", "t", "--text").stdout.splitlines() if "/data-" in line]
+    assert (sum(line.startswith("open(") for line in calls) > 20) == reopens
+
+
+@pytest.mark.parametrize("files", ["kept", "fresh"])
+def test_a_measured_file_that_lies_elsewhere_ends_the_run(site, probe, preload, monkeypatch, tmp_path, files):
+    preload("attribute.c")
+    (tmp_path / "lov").write_bytes(struct.pack("=I28x20xI20xI", 0x0BD10BD0, 5, 2))
+    monkeypatch.setenv("LOV_FILE", str(tmp_path / "lov"))
+    options = {"stripe_count": 2, "stripe_size": "64k", "size": "128k", "files": files, "force": True}
+    assert probe(osts="2,5", **options).n == 2
+    with pytest.raises(longpole.LongpoleError, match=r"on the OSTs \[5, 2\], and not on \[2, 6\]"):
+        probe(osts="2,6", **options)
 
 
 @pytest.mark.parametrize(("code", "reason"), [(errno.EREMOTEIO, "deactivated"), (errno.ENOBUFS, "no-create")])
-def test_an_ost_that_the_metadata_server_will_not_use_has_a_plain_reason(
-    site, probe, monkeypatch, tmp_path, code, reason
-):
-    library = compile_c(
-        tmp_path / "refusing.so", "-shared", "-fPIC", f"-DCODE={code}", Path(__file__).with_name("refusing.c")
-    )
-    monkeypatch.setenv("LD_PRELOAD", str(library))
+def test_an_ost_that_the_metadata_server_will_not_use_has_a_plain_reason(site, probe, preload, code, reason):
+    preload("refusing.c", f"-DCODE={code}")
     assert f"left out: 5 ({reason}" in warning(probe(osts="4,5"), "osts_left_out")
 
 

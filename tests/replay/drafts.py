@@ -91,7 +91,7 @@ class OpenFile:
 class Draft:
     def __init__(self, folder):
         self.folder, self.nodes, self.paths, self.handles = folder, [], {}, itertools.count(1)
-        self.uncertainty = 0
+        self.uncertainty, self.layouts = 0, {}
 
     def main(self):
         return Node(self, {"job": 0, "rank": 0, "spawns": []}, 0, 0)
@@ -106,7 +106,10 @@ class Draft:
     def save(self):
         count = max(node.host for node in self.nodes) + 1
         hosts = [{"name": f"host{n}", "zero": 0, "uncertainty": self.uncertainty * MS} for n in range(count)]
-        files = [{"path": path, "directory": False, "local": False} for path in self.paths]
+        files = [
+            {"path": path, "directory": False, "local": False, "layout": self.layouts.get(path, [])}
+            for path in self.paths
+        ]
         _native.write_trace(str(self.folder), json.dumps(hosts), json.dumps(files), map(_stored, self.nodes))
         return self.folder
 

@@ -87,7 +87,7 @@ class JobLayouts:
     def directories(
         self, layouts: Iterable[Layout], parent: Path, place: Place, session: WorkerSession, dry_run: bool
     ) -> tuple[dict[Layout, Path], list[Caveat]]:
-        """For each layout and for the default, where new files get it. One that cannot be had is the default."""
+        """Where new files get each layout, and the default, which also stands in for any that is refused."""
         wanted = [layout for layout in dict.fromkeys(layouts) if layout]
         unchanged = dict.fromkeys([DEFAULT, *wanted], parent)
         if wanted and system_of(place.mount.filesystem) != "lustre":
