@@ -143,6 +143,8 @@ def test_runs_pair_up_by_the_settings_that_vary_within_a_side(tmp_path):
     result = longpole.compare(before, table("b.csv", "new", (4, 2), AFTER))
     assert [(each.subject.nodes, round(each.change_percent)) for each in result.metrics] == [(2, 20)]
     assert codes(result) == ["sides_differ", "unpaired", "not_measured"]
+    assert ["4 nodes" in one.message for one in result.warnings] == [False, True, False]
+    assert ["1 node" in one.message for one in result.warnings] == [False, False, True]
     with pytest.raises(longpole.InputError, match=r"differ in nodes \(1, then 4\)"):
         longpole.compare(before, table("c.csv", "old", (4, 8), AFTER))
 

@@ -15,10 +15,10 @@ def listing(items: Sequence[object], limit: int = 20) -> str:
     return f"{shown} and {len(items) - limit:,} more" if len(items) > limit else shown
 
 
-def shorten(text: str) -> str:
+def shorten(text: str, most: int = 60) -> str:
     """Someone's text, made safe and short enough for a message."""
-    printable = "".join(char if char.isprintable() else " " for char in text[:60])
-    return printable + "..." * (len(text) > 60)
+    printable = "".join(char if char.isprintable() else " " for char in text[:most])
+    return printable + "..." * (len(text) > most)
 
 
 def counted(count: SupportsInt, one: str, many: str | None = None) -> str:

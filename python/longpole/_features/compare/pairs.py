@@ -42,8 +42,8 @@ def pair(
     if not pairs:
         raise InputError(_why_none(before, after))
     warnings = list(dict.fromkeys(caveat for each in pairs for caveat in _unlike(*each)))
-    if alone := lost + new:
-        message = f"left out {counted(len(alone), 'metric')} that only one side has: {described(alone)}."
+    if new:
+        message = f"left out {counted(len(new), 'metric')} with no value before: {described(new)}."
         warnings.append(Caveat("unpaired", message))
     return [_in_one_direction(*_in_one_unit(*each)) for each in pairs], lost, warnings
 
@@ -97,7 +97,8 @@ def described(side: Sequence[Measurement]) -> str:
     names: dict[Subject, list[str]] = {}
     for each in side:
         names.setdefault(each.subject, []).append(shorten(each.name))
-    return listing([f"{shorten(str(subject))} ({listing(some, 3)})" for subject, some in names.items()], 3)
+    # Subjects often differ only in their last parameter.
+    return listing([f"{shorten(str(one), 160)} ({listing(some, 3)})" for one, some in names.items()], 3)
 
 
 def _unlike(before: Measurement, after: Measurement) -> Iterator[Caveat]:

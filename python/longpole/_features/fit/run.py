@@ -171,8 +171,8 @@ def _caveats(ranking: _Ranking) -> Iterator[Caveat]:
         if model.family == "gev" and not model.se:
             yield Caveat(
                 "irregular_gev",
-                f"the GEV's shape is {model.params['shape']:.2f}. Below −0.5 the maximum of the likelihood "
-                "is not regular, so there are no standard errors or return levels.",
+                f"the times end at a sharp upper limit (the GEV's shape is {model.params['shape']:.2f}, "
+                "below -0.5), so the GEV has no standard errors or return levels.",
             )
     # A power law that fits its own tail says nothing of the rest.
     whole = [model for model in ranking.models if model.family != "powerlaw"] or ranking.models
