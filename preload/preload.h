@@ -11,7 +11,7 @@
  * 6. When recording fails, the program goes on and the loss is marked.
  * 7. Whatever can wait for the packer does.
  *
- * core/ has the log and the life of a process. files/, processes/ and mpi/ have the hooks. */
+ * core/ has the log and the life of a process. files/, channels/, processes/ and mpi/ have the hooks. */
 #pragma once
 
 #define _GNU_SOURCE
@@ -48,6 +48,7 @@ struct process {
     bool traced;
     bool is_launcher;
     bool host_has_lustre;
+    bool has_threads;
     int64_t pid, job, rank, ranks;
     uint32_t layout;
     char program[NAME_MAX + 1];
@@ -92,11 +93,17 @@ static inline char *setting_of(const char *name) {
     return value ? value - strlen(name) - 1 : NULL;
 }
 
-/* core/waiting.c */
+/* core/waiting.c. A call of fewer nanoseconds did not wait. */
+enum { SHORTEST_WAIT = 100000 };
 void note_blocked(int64_t start, int obstacle);
 void note_unseen(const char *code);
-void poll_failed(int64_t start);
-int64_t polling_since(int64_t start);
+void poll_failed_on(uint64_t channel, int64_t start);
+int64_t polling_on_since(uint64_t channel, int64_t start);
+static inline void poll_failed(int64_t start) { poll_failed_on(0, start); }
+static inline int64_t polling_since(int64_t start) { return polling_on_since(0, start); }
+
+/* channels/conditions.c */
+void find_interpreter_lock(void);
 
 /* processes/launchers.c */
 enum role { APPLICATION, LAUNCHER, LAUNCHERS_HELPER };

@@ -8,9 +8,14 @@ extern struct hidden __stop_hidden_functions[] __attribute__((visibility("hidden
 
 /* Before glibc 2.36, dlsym gives the oldest version of a function. These behave differently in that. */
 static const char *const VERSIONS[][2] = {
-    {"pthread_cond_wait", "GLIBC_2.3.2"}, {"pthread_cond_timedwait", "GLIBC_2.3.2"},
-    {"lio_listio", "GLIBC_2.4"},          {"lio_listio64", "GLIBC_2.4"},
-    {"posix_spawn", "GLIBC_2.15"},        {"posix_spawnp", "GLIBC_2.15"},
+    {"pthread_cond_wait", "GLIBC_2.3.2"},
+    {"pthread_cond_timedwait", "GLIBC_2.3.2"},
+    {"lio_listio", "GLIBC_2.4"},
+    {"lio_listio64", "GLIBC_2.4"},
+    {"posix_spawn", "GLIBC_2.15"},
+    {"posix_spawnp", "GLIBC_2.15"},
+    {"pthread_cond_signal", "GLIBC_2.3.2"},
+    {"pthread_cond_broadcast", "GLIBC_2.3.2"},
     {"quick_exit", "GLIBC_2.24"},
 };
 
@@ -34,7 +39,7 @@ void prepare_hooks(void) {
     int saved = errno;
     for (struct hidden *function = __start_hidden_functions; function < __stop_hidden_functions; function++)
         function->address = next_in_line(function->name);
-    if (tracing()) hook_streams();
+    if (tracing()) hook_streams(), find_interpreter_lock();
     dlerror();
     errno = saved;
 }

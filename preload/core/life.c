@@ -88,7 +88,7 @@ static void begin_program(void) {
 static void begin_child(void) {
     int64_t parent = process.pid;
     process.pid = KERNEL(getpid);
-    process.is_launcher = false;
+    process.is_launcher = process.has_threads = false;
     process.traced &= !self.muted;
     self.vfork_start = 0;
     log_forget();

@@ -1,8 +1,8 @@
 /* Telling waiting from computation, and owning up to what cannot be seen. */
 #include "../preload.h"
 
-/* In nanoseconds. A shorter call did not wait, and a shorter pause between polls held no work. */
-enum { SHORTEST_WAIT = 100000, TIGHT_LOOP = 5000 };
+/* In nanoseconds. A shorter pause between polls held no work. */
+enum { TIGHT_LOOP = 5000 };
 
 void note_blocked(int64_t start, int obstacle) {
     int64_t end = now();
@@ -17,6 +17,8 @@ void note_unseen(const char *code) {
 /* A run of polls with no work between them is one wait. */
 static THREAD_LOCAL struct {
     int64_t start, end;
+    /* Zero for children and MPI. */
+    uint64_t channel;
     /* Both clocks at one moment of the run. */
     int64_t checked, processor;
     /* Anything that is recorded meanwhile ends the run. */
@@ -36,14 +38,16 @@ static void continue_polling(int64_t start) {
     polls.processor = processor;
 }
 
-void poll_failed(int64_t start) {
+void poll_failed_on(uint64_t channel, int64_t start) {
+    if (polls.channel != channel) polls.start = 0;
+    polls.channel = channel;
     continue_polling(start);
     polls.end = now();
 }
 
 /* When the wait began that a successful poll has ended. */
-int64_t polling_since(int64_t start) {
-    if (!polls.start) return start;
+int64_t polling_on_since(uint64_t channel, int64_t start) {
+    if (!polls.start || polls.channel != channel) return start;
     continue_polling(start);
     start = polls.start;
     polls.start = 0;

@@ -36,6 +36,11 @@ static uint32_t enter(int descriptor, uint32_t entry) {
     return entry;
 }
 
+void enter_channel(int descriptor) {
+    if (is_in_table(descriptor)) forget_channel(descriptor);
+    enter(descriptor, CHANNEL);
+}
+
 static uint32_t new_entry(bool position_unknown) {
     return __atomic_fetch_add(&next_handle, 1, __ATOMIC_RELAXED) << FLAG_BITS | position_unknown;
 }
@@ -49,7 +54,8 @@ __attribute__((noinline)) static uint32_t examine(int descriptor, int64_t start,
         if (self.status) self.status->in_call = false;
         /* Opening a named pipe waits for its other end. */
         if (start && S_ISFIFO(file.st_mode)) note_blocked(start, Obstacle_Channel);
-        return enter(descriptor, CHANNEL);
+        enter_channel(descriptor);
+        return CHANNEL;
     }
     const char *path = PATH_ON_STACK(path_of_descriptor, descriptor);
     if (!path) note_unseen("unnamed_files");
@@ -100,6 +106,7 @@ struct call on_descriptor(int descriptor) { return begin(descriptor, if_file(ide
 /* Forgets it beforehand: once it is closed, another thread may be given its number. */
 struct call on_closing(int descriptor) {
     uint32_t entry = tracing() ? look_up(descriptor) : UNKNOWN;
+    if (entry == CHANNEL) note_closing(descriptor);
     if (is_in_table(descriptor) && table[descriptor]) enter(descriptor, UNKNOWN);
     return begin(descriptor, if_file(entry));
 }

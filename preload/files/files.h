@@ -12,7 +12,7 @@ struct call {
     uint32_t handle;
     /* The position may move behind the packer's back, so the kernel must be asked. */
     bool position_unknown;
-    /* A pipe, socket or terminal. Only waiting for it is recorded. */
+    /* A pipe, socket or terminal. */
     bool channel;
     /* ...or a path, relative to this descriptor. */
     int descriptor;
@@ -24,6 +24,7 @@ struct call on_transfer(int descriptor);
 struct call on_descriptor(int descriptor);
 struct call on_closing(int descriptor);
 void forget_descriptors(unsigned first, unsigned last);
+void enter_channel(int descriptor);
 void distrust_position(int descriptor);
 /* The first listing of a directory, or transfer of a file. */
 bool is_first_use(int descriptor);
@@ -56,6 +57,11 @@ void note_call(const struct call *call, struct record *record);
 /* transfers.c. An offset of -1 is the descriptor's position. */
 void note_transfer(const struct call *call, enum kind kind, int64_t offset, size_t length, ssize_t result,
                    int style);
+
+/* channels/streams.c */
+void note_passed(const struct call *call, enum kind kind, size_t length, ssize_t result);
+void note_closing(int descriptor);
+void forget_channel(int descriptor);
 
 #pragma GCC visibility pop
 

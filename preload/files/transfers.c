@@ -8,7 +8,7 @@ void note_transfer(const struct call *call, enum kind kind, int64_t offset, size
     int64_t moved = result > 0 ? result : 0;
     *(kind == Kind_Read ? &self.bytes_read : &self.bytes_written) += moved;
     if (!call->start) return;
-    if (call->channel) return note_blocked(call->start, Obstacle_Channel);
+    if (call->channel) return note_passed(call, kind, length, result);
     int64_t end = now();
     if (offset < 0 && call->position_unknown) offset = KERNEL(lseek, call->descriptor, 0, SEEK_CUR) - moved;
     struct Write fields = {outcome(result), offset, (int64_t)length, style};

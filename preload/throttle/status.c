@@ -91,6 +91,11 @@ static bool is_progress(const struct record *record) {
     case Kind_Read:
         if (call->style != Style_Positional) return call->result > 0 && ends_round();
         return is_new_look((uint64_t)call->offset ^ (uint64_t)record->handle << 48);
+    case Kind_Exchange: {
+        const struct Exchange *exchange = record->fields;
+        bool passes = exchange->verb == Verb_Put || exchange->verb == Verb_Take;
+        return exchange->verb == Verb_Sleep || (passes && exchange->medium == Medium_Stream);
+    }
     case Kind_Seek:
     case Kind_Lock:
     case Kind_Close:

@@ -31,7 +31,7 @@ def test_the_json_has_the_contracts_keys(cli_json, trace):
         2,
     )
     assert [(f["path"], f["bytes_read"], f["bytes_written"]) for f in shown["files"]] == [(ODD, 1000, 819200)]
-    assert shown["origins"] == {"mpi": 1, "file": 1, "process": 0, "throttling": 0}
+    assert shown["origins"] == {"mpi": 1, "file": 1, "process": 0, "channel": 0, "throttling": 0}
     bandwidth = shown["bandwidth"]
     assert sum(bandwidth["write"]) * bandwidth["interval"] == pytest.approx(819200)
 

@@ -40,10 +40,29 @@ pub enum StepKind {
     Io(Io),
     Signal(GateId),
     Wait(GateId),
-    /// A pause between two looks for a file. A wait for whoever provides the file follows.
+    /// Waiting whose length means nothing, as between two looks for a file. A wait for its cause follows.
     Poll,
     /// A wait with no known cause.
     Blocked(Obstacle),
+    /// The steps from here to the task's next job, or to its end, may be done by any worker of the pool.
+    Job(Job),
+}
+
+/// A worker that comes to a job does the pool's first one that nobody has begun. If that is the last of its
+/// traced task, the worker then ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Job {
+    pub pool: u32,
+    pub turn: u32,
+}
+
+/// Gates whose signals can stand in for each other, as those of a queue's several producers can. A signal then
+/// goes to the first of them that is still shut.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tally {
+    pub number: u32,
+    /// A wait likewise takes the first gate that has had none. The last gates have none in the trace.
+    pub is_lock: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -61,11 +80,20 @@ pub struct Gate {
     pub opened: Nanos,
     pub last_signal: StepId,
     pub first_waiter: TaskId,
+    pub tally: Option<Tally>,
 }
 
 impl Gate {
     pub(crate) fn new(origin: Origin) -> Self {
-        Self { origin, signals: 0, waits: 0, opened: 0, last_signal: StepId::default(), first_waiter: 0 }
+        Self {
+            origin,
+            signals: 0,
+            waits: 0,
+            opened: 0,
+            last_signal: StepId::default(),
+            first_waiter: 0,
+            tally: None,
+        }
     }
 }
 
@@ -98,6 +126,11 @@ impl Sequence {
         self.steps
             .first()
             .is_some_and(|step| matches!(step.kind, StepKind::Wait(_)) && step.start == self.start)
+    }
+
+    /// A worker of a pool may end in place of another.
+    pub fn is_worker(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.kind, StepKind::Job(_)))
     }
 
     pub fn does_io(&self) -> bool {

@@ -6,7 +6,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `build` | finds the gates of MPI and of processes, and tells waiting from computation |
+//! | `build` | finds the gates of MPI, channels and processes, and tells waiting from computation |
 //! | `files` | finds the gates of files, and what must exist before the first call |
 //! | `cycle` | proves that every task can finish, or names those that cannot |
 //! | `summary`, `ranks`, `critical`, `profile` | where the time went |
@@ -24,6 +24,7 @@ mod profile;
 mod ranks;
 mod rewrite;
 mod summary;
+mod turns;
 
 pub use cycle::Cycle;
 pub use files::{Confined, Description, FileSet, Input, flags};
@@ -31,3 +32,4 @@ pub use graph::*;
 pub use profile::{Kind, Profile, ProfileSummary};
 pub use rewrite::Row;
 pub use summary::{Summary, TraceWarnings};
+pub use turns::{Turn, Turns};

@@ -74,7 +74,7 @@ struct NamedSegment {
 impl Graph {
     pub fn summary(&self) -> Summary {
         let (trace, segments) = (&self.trace, self.critical_path());
-        let all = [Origin::Mpi, Origin::File, Origin::Process, Origin::Throttling];
+        let all = [Origin::Mpi, Origin::File, Origin::Process, Origin::Channel, Origin::Throttling];
         let count = |origin| self.gates.iter().filter(|gate| gate.origin == origin).count() as u64;
         Summary {
             io: self.io_summary(),

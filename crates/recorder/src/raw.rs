@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use longpole_trace::{Flow, LockKind, Nanos, Obstacle, Phase, Style};
+use longpole_trace::{Flow, LockKind, Medium, Nanos, Obstacle, Phase, Style, Verb};
 
 const WORD: usize = 8;
 const HEAD_WORDS: usize = 3;

@@ -1,13 +1,13 @@
 //! One run of a script.
 //!
-//! Only a queue cares for the order of time. So each task runs ahead until it meets a closed gate or a queue,
-//! and just the requests at queues go through the heap.
+//! Only a queue or a turn cares for the order of time. So each task runs ahead until it meets one of those or a
+//! closed gate, and just the arrivals at queues and turns go through the heap.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::demands::Op;
-use crate::script::{Line, Operation, Script};
+use crate::script::{Line, Operation, Script, TaskScript};
 use crate::storage::{Curve, Queue, Random, Setting};
 
 const NOBODY: u32 = u32::MAX;
@@ -118,6 +118,9 @@ struct Gate {
 
 struct Engine<'a, W> {
     lines: &'a [Line],
+    parts: &'a [TaskScript],
+    /// By list: the entries that are left.
+    turns: Vec<std::slice::Iter<'a, Operation>>,
     timing: &'a mut W,
     tasks: Vec<Task>,
     gates: Vec<Gate>,
@@ -138,6 +141,8 @@ impl<'a, W: Timing> Engine<'a, W> {
         });
         Self {
             lines: &script.lines,
+            parts: &script.parts,
+            turns: script.turns.iter().map(|list| list.iter()).collect(),
             timing,
             tasks: tasks.collect(),
             gates: script
@@ -162,15 +167,50 @@ impl<'a, W: Timing> Engine<'a, W> {
         self.tasks.iter().map(|task| task.clock).fold(0.0, f64::max)
     }
 
+    /// Returns a task that can go on.
     #[inline]
     fn serve_earliest(&mut self) -> Option<u32> {
-        let id = (self.arrivals.pop()?.0 & self.task_mask) as u32;
-        let task = &mut self.tasks[id as usize];
-        let line = self.lines[task.line as usize - 1];
-        if let Operation::Request(demand) = line.operation {
-            task.clock = self.timing.serve(demand, task.line - 1, line.traced, task.clock);
+        loop {
+            let id = (self.arrivals.pop()?.0 & self.task_mask) as u32;
+            let task = &mut self.tasks[id as usize];
+            let line = self.lines[task.line as usize - 1];
+            match line.operation {
+                Operation::Request(demand) => {
+                    task.clock = self.timing.serve(demand, task.line - 1, line.traced, task.clock)
+                }
+                Operation::TakeTurn(list) if !self.take_turn(id, list) => continue,
+                _ => (),
+            }
+            return Some(id);
         }
-        Some(id)
+    }
+
+    /// False if the task must now wait.
+    fn take_turn(&mut self, id: u32, list: u32) -> bool {
+        let mut clock = self.tasks[id as usize].clock;
+        match self.turns[list as usize].next() {
+            Some(&Operation::Signal(gate)) => self.signal(gate, clock),
+            Some(&Operation::Wait(gate)) if !self.pass(id, gate, &mut clock) => return false,
+            Some(&Operation::Jump(line)) => {
+                let part = &self.parts[self.parts.partition_point(|part| part.lines.end <= line)];
+                (self.tasks[id as usize].line, self.tasks[id as usize].end) = (line, part.lines.end);
+            }
+            _ => (),
+        }
+        self.tasks[id as usize].clock = clock;
+        true
+    }
+
+    /// False if the gate is shut. The task is then among its waiters.
+    #[inline]
+    fn pass(&mut self, id: u32, gate: u32, clock: &mut f64) -> bool {
+        let gate = &mut self.gates[gate as usize];
+        if gate.missing > 0 {
+            self.next_waiter[id as usize] = std::mem::replace(&mut gate.waiter, id);
+            return false;
+        }
+        *clock = clock.max(gate.opened);
+        true
     }
 
     #[inline]
@@ -182,20 +222,16 @@ impl<'a, W: Timing> Engine<'a, W> {
             line += 1;
             match operation {
                 Operation::Hold => clock += self.timing.hold(traced),
-                Operation::Request(demand) if self.timing.has_queue(demand) => {
+                Operation::Request(demand) if !self.timing.has_queue(demand) => {
+                    clock = self.timing.serve(demand, line - 1, traced, clock)
+                }
+                Operation::Request(_) | Operation::TakeTurn(_) => {
                     self.arrivals.push(Reverse(clock.to_bits() & !self.task_mask | u64::from(id)));
                     break;
                 }
-                Operation::Request(demand) => clock = self.timing.serve(demand, line - 1, traced, clock),
                 Operation::Signal(gate) => self.signal(gate, clock),
-                Operation::Wait(gate) => {
-                    let gate = &mut self.gates[gate as usize];
-                    if gate.missing > 0 {
-                        self.next_waiter[id as usize] = std::mem::replace(&mut gate.waiter, id);
-                        break;
-                    }
-                    clock = clock.max(gate.opened);
-                }
+                Operation::Wait(gate) if !self.pass(id, gate, &mut clock) => break,
+                Operation::Wait(_) | Operation::Jump(_) => (),
             }
         }
         self.tasks[id as usize] = Task { clock, line, end };

@@ -40,6 +40,7 @@ impl Script {
         let mut unused = (graph.gates.len() + ranks * messages) as GateId..;
         for rank in 0..ranks {
             let mut own = FxHashMap::default();
+            writer.turns.begin_anew();
             let mut rewire = |step: &Step, gate: GateId| {
                 let signals = matches!(step.kind, StepKind::Signal(_));
                 match reaches[gate as usize] {

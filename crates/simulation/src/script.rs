@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use longpole_graph::{GateId, Graph, Step, StepId, StepKind, seconds};
+use longpole_graph::{GateId, Graph, Step, StepId, StepKind, Turn, Turns, seconds};
 use longpole_trace::TaskId;
 
 use crate::demands::{Cost, Demand, Demands};
@@ -15,6 +15,10 @@ pub(crate) enum Operation {
     Wait(GateId),
     /// Lasts as long as it did in the trace.
     Hold,
+    /// Does the next entry of this list of turns.
+    TakeTurn(u32),
+    /// Only as such an entry: goes on at this line, to the end of the task that it is in.
+    Jump(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -40,6 +44,7 @@ pub struct Script {
     pub(crate) parts: Vec<TaskScript>,
     /// By gate: how many signals open it.
     pub(crate) signals: Vec<u32>,
+    pub(crate) turns: Vec<Vec<Operation>>,
 }
 
 impl Script {
@@ -62,13 +67,20 @@ pub(crate) struct Writer<'a> {
     zero: u64,
     demands: Demands,
     script: Script,
+    pub turns: Turns<Operation>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(graph: &'a Graph) -> Self {
-        let (demands, held_seconds, lines, parts, signals) = Default::default();
-        let script = Script { demands, held_seconds, lines, parts, signals };
-        Self { graph, zero: graph.span().start, demands: Demands::new(graph), script }
+        let (demands, held_seconds, lines, parts, signals, turns) = Default::default();
+        let script = Script { demands, held_seconds, lines, parts, signals, turns };
+        Self {
+            graph,
+            zero: graph.span().start,
+            demands: Demands::new(graph),
+            script,
+            turns: Turns::default(),
+        }
     }
 
     /// `rewire` gives each signal and wait its gate in the script, or leaves it out.
@@ -91,27 +103,29 @@ impl<'a> Writer<'a> {
                 StepKind::Signal(gate) => rewire(step, gate).map(Operation::Signal),
                 StepKind::Wait(gate) => rewire(step, gate).map(Operation::Wait),
                 StepKind::Blocked(_) => Some(Operation::Hold),
+                StepKind::Job(_) => Some(Operation::Jump(self.script.lines.len() as u32 + 1)),
                 StepKind::Poll => None,
             };
             if let Some(operation) = operation {
-                self.push(std::mem::take(&mut compute), traced, operation);
+                self.push(std::mem::take(&mut compute), traced, operation, self.graph.turn(step.kind));
             }
         }
-        self.push(compute + sequence.tail(), 0.0, Operation::Hold);
+        self.push(compute + sequence.tail(), 0.0, Operation::Hold, None);
         let start = if sequence.is_started_by_another() { 0.0 } else { seconds(sequence.start - self.zero) };
         self.script.parts.push(TaskScript { start, lines: first..self.script.lines.len() as u32 });
     }
 
-    fn push(&mut self, compute: u64, traced: f64, operation: Operation) {
+    fn push(&mut self, compute: u64, traced: f64, operation: Operation, turn: Option<Turn>) {
         if let Operation::Signal(gate) | Operation::Wait(gate) = operation {
             let signals = &mut self.script.signals;
             signals.resize(signals.len().max(gate as usize + 1), 0);
             signals[gate as usize] += u32::from(matches!(operation, Operation::Signal(_)));
         }
+        let operation = turn.map_or(operation, |turn| Operation::TakeTurn(self.turns.add(turn, operation)));
         self.script.lines.push(Line { compute: seconds(compute) as f32, traced: traced as f32, operation });
     }
 
     pub fn finish(self) -> Script {
-        Script { demands: self.demands.list, ..self.script }
+        Script { demands: self.demands.list, turns: self.turns.into_lists(), ..self.script }
     }
 }

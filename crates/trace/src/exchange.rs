@@ -45,7 +45,7 @@ stored! {
         Notify = 4,
         /// Sleeps on a condition variable of the lock until it is woken.
         Sleep = 5,
-        /// Waits until some descriptor is ready. The amount is 1 if the wait had a time limit.
+        /// Waits until some descriptor is ready. The amount is its time limit in milliseconds, or 0.
         Select = 6,
         /// A take, sleep or select that reached its time limit.
         Timeout = 7,

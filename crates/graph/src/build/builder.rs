@@ -3,7 +3,7 @@
 use longpole_trace::{Nanos, Origin, TaskId, Trace};
 
 use super::finishing;
-use crate::{Gate, GateId, Sequence, Step, StepId, StepKind};
+use crate::{Gate, GateId, Sequence, Step, StepId, StepKind, Tally};
 
 /// The gate of a signal or wait that has none. If it gets none, its time is computation.
 pub const NO_GATE: GateId = GateId::MAX;
@@ -11,8 +11,8 @@ pub const NO_GATE: GateId = GateId::MAX;
 pub struct Builder<'a> {
     pub trace: &'a Trace,
     pub sequences: Vec<Sequence>,
+    gates: Vec<Gate>,
     /// By gate.
-    origins: Vec<Origin>,
     is_inferred: Vec<bool>,
     /// By task: new steps, each with the index of the step that it goes before.
     added: Vec<Vec<(u32, Step)>>,
@@ -34,7 +34,7 @@ impl<'a> Builder<'a> {
             trace,
             added: vec![Vec::new(); sequences.len()],
             sequences,
-            origins: Vec::new(),
+            gates: Vec::new(),
             is_inferred: Vec::new(),
         }
     }
@@ -49,6 +49,15 @@ impl<'a> Builder<'a> {
         &mut self.sequences[place.task as usize].steps[place.step as usize]
     }
 
+    /// The signal for whoever awaits the task's end.
+    pub fn last_place(&self, task: TaskId) -> StepId {
+        StepId { task, step: self.sequences[task as usize].steps.len() as u32 - 1 }
+    }
+
+    pub fn is_thread(&self, task: TaskId) -> bool {
+        self.trace.tasks[task as usize].process != task
+    }
+
     /// How far the two tasks' clocks may disagree.
     pub fn clock_error(&self, one: TaskId, other: TaskId) -> Nanos {
         let [one, other] = [one, other].map(|task| self.trace.tasks[task as usize].host as usize);
@@ -56,14 +65,21 @@ impl<'a> Builder<'a> {
     }
 
     pub fn add_gate(&mut self, origin: Origin) -> GateId {
-        self.origins.push(origin);
+        self.gates.push(Gate::new(origin));
         self.is_inferred.push(false);
-        self.origins.len() as GateId - 1
+        self.gates.len() as GateId - 1
     }
 
     /// Notes that only the clocks speak for `gate`. It is dropped if it would close a cycle.
     pub fn mark_inferred(&mut self, gate: GateId) {
         self.is_inferred[gate as usize] = true;
+    }
+
+    /// `gates` are in the order in which they were added.
+    pub fn add_tally(&mut self, gates: &[GateId], is_lock: bool) {
+        gates
+            .iter()
+            .for_each(|&gate| self.gates[gate as usize].tally = Some(Tally { number: gates[0], is_lock }));
     }
 
     /// Gives the step at `place` its gate. A signal that has one already is repeated.
@@ -73,6 +89,14 @@ impl<'a> Builder<'a> {
             StepKind::Signal(NO_GATE) => *kind = StepKind::Signal(gate),
             StepKind::Signal(_) => self.signal_before(place, gate),
             _ => *kind = StepKind::Wait(gate),
+        }
+    }
+
+    /// Has the wait at `place` wait for `gate`, besides any that it has.
+    pub fn attach_another(&mut self, place: StepId, gate: GateId) {
+        match *self.step(place) {
+            Step { kind: StepKind::Wait(NO_GATE), .. } => self.attach(place, gate),
+            Step { start, .. } => self.wait_before(place, start, gate),
         }
     }
 
@@ -105,7 +129,8 @@ impl<'a> Builder<'a> {
 
     pub fn finish(mut self) -> (Vec<Sequence>, Vec<Gate>) {
         finishing::insert_added(&mut self.sequences, self.added);
-        let gates = finishing::finish(&mut self.sequences, &self.origins, &self.is_inferred);
+        let mut gates = finishing::finish(&mut self.sequences, self.gates, &self.is_inferred);
+        finishing::fix_order_of_nested_locks(self.trace, &self.sequences, &mut gates);
         (self.sequences, gates)
     }
 }

@@ -1,10 +1,11 @@
 //! Turns one task's events into steps, whose signals and waits have no gates yet.
 
 use longpole_trace::{
-    Action, Collective, Envelope, Error, Event, Nanos, Obstacle, Origin, Phase, TaskId, Trace,
+    Action, Collective, Envelope, Error, Event, Nanos, Obstacle, Origin, Phase, TaskId, Trace, Verb,
 };
 
 use super::builder::NO_GATE;
+use super::channels::Use;
 use crate::{Sequence, Step, StepId, StepKind};
 
 /// The signals and waits of one task, with what is needed to match them.
@@ -20,7 +21,7 @@ pub struct Endpoints {
     pub joins: Vec<(TaskId, StepId)>,
     pub launches: Vec<(u32, StepId)>,
     pub job_waits: Vec<(u32, StepId)>,
-    pub blocked: Vec<StepId>,
+    pub exchanges: Vec<Use>,
     pub keyed_signals: Vec<(u64, StepId)>,
     pub keyed_waits: Vec<(u64, Origin, StepId)>,
 }
@@ -114,9 +115,19 @@ impl Endpoints {
             }
             Action::Signal { key } => self.keyed_signals.push((key, steps.signal(start))),
             Action::Wait { key, origin } => self.keyed_waits.push((key, origin, steps.wait(&event))),
-            Action::Exchange(_) => (),
+            Action::Exchange(exchange) => {
+                let wait = StepKind::Wait(NO_GATE);
+                let (signal, wait) =
+                    if matches!(exchange.verb, Verb::Open | Verb::Put | Verb::Close | Verb::Notify) {
+                        (steps.signal(start), steps.push(start, end, wait))
+                    } else {
+                        let wait = steps.push(start, end, wait);
+                        (steps.signal(end), wait)
+                    };
+                self.exchanges.push(Use::new(exchange, (start, end), signal, wait));
+            }
             Action::Blocked { on: Obstacle::Peer } => _ = steps.push(start, end, StepKind::Poll),
-            Action::Blocked { on } => self.blocked.push(steps.push(start, end, StepKind::Blocked(on))),
+            Action::Blocked { on } => _ = steps.push(start, end, StepKind::Blocked(on)),
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::mem;
 
-use longpole_trace::Origin;
+use longpole_trace::{TaskId, Trace};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::builder::NO_GATE;
 use crate::cycle::false_gates;
@@ -13,8 +14,8 @@ pub fn insert_added(sequences: &mut [Sequence], added: Vec<Vec<(u32, Step)>>) {
     sequences.par_iter_mut().zip(added).for_each(|(sequence, added)| insert(&mut sequence.steps, added));
 }
 
-pub fn finish(sequences: &mut [Sequence], origins: &[Origin], is_inferred: &[bool]) -> Vec<Gate> {
-    let (numbers, mut gates) = binding_gates(sequences, origins, &false_gates(sequences, is_inferred));
+pub fn finish(sequences: &mut [Sequence], drafted: Vec<Gate>, is_inferred: &[bool]) -> Vec<Gate> {
+    let (numbers, mut gates) = binding_gates(sequences, drafted, &false_gates(sequences, is_inferred));
     let renumber = |gate: &mut GateId| {
         *gate = numbers.get(*gate as usize).copied().unwrap_or(NO_GATE);
         *gate != NO_GATE
@@ -30,6 +31,32 @@ pub fn finish(sequences: &mut [Sequence], origins: &[Origin], is_inferred: &[boo
     gates
 }
 
+/// A lock can go to whoever asks first only if its holder is sure to let go, and is of the same rank as all.
+/// Otherwise tasks take it in their traced order.
+pub fn fix_order_of_nested_locks(trace: &Trace, sequences: &[Sequence], gates: &mut [Gate]) {
+    let (mut fixed, lock) =
+        (FxHashSet::default(), |gate: GateId| gates[gate as usize].tally.filter(|tally| tally.is_lock));
+    let rank = |task: usize| (trace.tasks[task].name.job, trace.tasks[task].name.rank);
+    for (task, sequence) in sequences.iter().enumerate() {
+        let mut held = None;
+        for step in &sequence.steps {
+            match step.kind {
+                StepKind::Wait(gate) => {
+                    fixed.extend(mem::replace(&mut held, lock(gate)));
+                    fixed.extend(
+                        held.filter(|_| rank(gates[gate as usize].last_signal.task as usize) != rank(task)),
+                    );
+                }
+                StepKind::Job(_) => fixed.extend(held.take()),
+                StepKind::Signal(gate) if lock(gate) == held => held = None,
+                _ => (),
+            }
+        }
+    }
+    let tallies = gates.iter_mut().filter_map(|gate| gate.tally.as_mut());
+    tallies.filter(|tally| fixed.contains(tally)).for_each(|tally| tally.is_lock = false);
+}
+
 fn insert(steps: &mut Vec<Step>, mut added: Vec<(u32, Step)>) {
     if added.is_empty() {
         return;
@@ -43,8 +70,8 @@ fn insert(steps: &mut Vec<Step>, mut added: Vec<(u32, Step)>) {
     }
 }
 
-/// Keeps the gates that have a signal, a wait and more than one task. Also returns each gate's new number.
-fn binding_gates(sequences: &[Sequence], origins: &[Origin], dropped: &[GateId]) -> (Vec<GateId>, Vec<Gate>) {
+/// Keeps those of a lock, and the gates that have a signal, a wait and more than one task. Also returns each gate's new number.
+fn binding_gates(sequences: &[Sequence], drafted: Vec<Gate>, dropped: &[GateId]) -> (Vec<GateId>, Vec<Gate>) {
     #[derive(Clone, Default)]
     struct Use {
         signalled: bool,
@@ -52,7 +79,7 @@ fn binding_gates(sequences: &[Sequence], origins: &[Origin], dropped: &[GateId])
         task: Option<usize>,
         shared: bool,
     }
-    let mut uses = vec![Use::default(); origins.len()];
+    let mut uses = vec![Use::default(); drafted.len()];
     for (task, sequence) in sequences.iter().enumerate() {
         for step in &sequence.steps {
             if let StepKind::Signal(gate) | StepKind::Wait(gate) = step.kind
@@ -66,14 +93,15 @@ fn binding_gates(sequences: &[Sequence], origins: &[Origin], dropped: &[GateId])
     }
     dropped.iter().for_each(|&gate| uses[gate as usize].awaited = false);
     let mut gates = Vec::new();
-    let number = |(used, &origin): (Use, &Origin)| {
-        if !(used.signalled && used.awaited && used.shared) {
+    let number = |(used, gate): (Use, Gate)| {
+        let is_lock = gate.tally.is_some_and(|tally| tally.is_lock);
+        if !(used.signalled && used.awaited && used.shared || is_lock) {
             return NO_GATE;
         }
-        gates.push(Gate::new(origin));
+        gates.push(Gate { first_waiter: used.task.unwrap_or(0) as TaskId, ..gate });
         gates.len() as GateId - 1
     };
-    (uses.into_iter().zip(origins).map(number).collect(), gates)
+    (uses.into_iter().zip(drafted).map(number).collect(), gates)
 }
 
 fn count(sequences: &[Sequence], gates: &mut [Gate]) {

@@ -1,6 +1,7 @@
 //! From events to a graph: draft the steps, match their ends, and settle who waited for how long.
 
 mod builder;
+mod channels;
 mod collectives;
 mod drafting;
 mod finishing;
@@ -12,19 +13,23 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::{Graph, files};
-pub(crate) use builder::Builder;
+pub(crate) use builder::{Builder, NO_GATE};
 use drafting::Endpoints;
 
 impl Graph {
     pub fn build(trace: Trace) -> Result<Self, Error> {
         let drafts =
             (0..trace.tasks.len() as TaskId).into_par_iter().map(|task| drafting::draft(&trace, task));
-        let (sequences, ends): (Vec<_>, Vec<_>) = drafts.collect::<Result<Vec<_>, _>>()?.into_iter().unzip();
+        let (sequences, mut ends): (Vec<_>, Vec<_>) =
+            drafts.collect::<Result<Vec<_>, _>>()?.into_iter().unzip();
         let mut builder = Builder::new(&trace, sequences);
         let unmatched = messages::connect(&mut builder, &ends);
         collectives::connect(&mut builder, &ends);
         connect_keys(&mut builder, &ends);
-        processes::connect(&mut builder, &ends);
+        processes::connect_starts(&mut builder, &ends);
+        let pools = channels::connect(&mut builder, &mut ends);
+        processes::connect_ends(&mut builder, &ends);
+        pools.mark_jobs(&mut builder, &ends);
         drop(ends);
         let file_set = files::connect(&mut builder);
         let (sequences, gates) = builder.finish();

@@ -6,7 +6,7 @@ use longpole_trace::{Call, Io, Nanos, Origin, TaskId};
 use rustc_hash::FxHashMap;
 
 use super::Mark;
-use crate::build::Builder;
+use crate::build::{Builder, NO_GATE};
 use crate::{GateId, Step, StepId, StepKind};
 
 /// So many vain looks for a file, with nothing else between them, are a wait for it.
@@ -60,7 +60,10 @@ fn mark_polling(builder: &mut Builder, call: StepId) -> Nanos {
     let is_vain =
         |look: &StepId| builder.step(*look).io().is_some_and(|io| io.result < 0 && Some(io.file) == file);
     let earlier = (0..call.step).rev().map(|step| StepId { step, ..call });
-    let looks: Vec<_> = earlier.take_while(is_vain).collect();
+    let is_unbound = |place: &StepId| {
+        matches!(builder.step(*place).kind, StepKind::Signal(NO_GATE) | StepKind::Wait(NO_GATE))
+    };
+    let looks: Vec<_> = earlier.filter(|place| !is_unbound(place)).take_while(is_vain).collect();
     if looks.len() < PROOF_OF_POLLING {
         return builder.step(call).start;
     }

@@ -57,7 +57,7 @@ impl Row {
             StepKind::Signal(gate) => (self.op, self.file) = (op::SIGNAL, gate),
             StepKind::Wait(gate) => (self.op, self.file) = (op::WAIT, gate),
             StepKind::Blocked(_) => self.op = op::BLOCKED,
-            StepKind::Poll => self.op = op::NOTHING,
+            StepKind::Poll | StepKind::Job(_) => self.op = op::NOTHING,
         }
         self
     }

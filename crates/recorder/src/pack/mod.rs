@@ -1,6 +1,7 @@
 //! Merges a host's logs by time, and so learns who started whom and where each file's position was.
 
 mod calls;
+mod channels;
 mod files;
 mod layouts;
 mod live_names;
@@ -43,6 +44,7 @@ struct Packer {
     tree: ProcessTree,
     descriptors: Descriptors,
     worlds: messages::Worlds,
+    channels: channels::Channels,
 }
 
 pub fn pack(
@@ -53,7 +55,13 @@ pub fn pack(
 ) -> Result<(), Error> {
     let mut out = Output::new(writer);
     let tree = ProcessTree::new(root, &mut out);
-    let mut packer = Packer { out, tree, descriptors: Descriptors::new(scope), worlds: Default::default() };
+    let mut packer = Packer {
+        out,
+        tree,
+        descriptors: Descriptors::new(scope),
+        worlds: Default::default(),
+        channels: Default::default(),
+    };
     let mut unopened = spool.logs()?.into_iter().enumerate().peekable();
     let (mut cursors, mut queue) = (HashMap::new(), BinaryHeap::<Reverse<(Nanos, usize)>>::new());
     let mut last = 0;
@@ -116,6 +124,11 @@ impl Packer {
             Raw::Held { .. } => {
                 let held = Action::Wait { key: 0, origin: longpole_trace::Origin::Throttling };
                 out.push(thread.task, record.start, record.end, held)
+            }
+            Raw::Exchange { .. } | Raw::Pair { .. } => {
+                if let Some(action) = self.channels.follow(record.raw) {
+                    out.push(thread.task, record.start, record.end, action);
+                }
             }
             Raw::EnterMpiIo { .. } => out.stretch_next(thread.task),
             Raw::World { rank, ranks } => {

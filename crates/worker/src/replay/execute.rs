@@ -52,6 +52,7 @@ pub fn execute(
     };
     let execution = Arc::new(Execution {
         latches: script.routes.iter().map(|route| Latch::new(route.signals)).collect(),
+        turns_taken: script.turns.iter().map(|_| Default::default()).collect(),
         progress: script.threads.iter().map(|_| ThreadProgress::default()).collect(),
         ready: Latch::new(script.threads.len() as u32),
         start: Latch::new(1),

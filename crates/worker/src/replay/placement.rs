@@ -104,8 +104,10 @@ fn successions(graph: &Graph, process_of: &[usize]) -> Vec<Vec<TaskId>> {
     for &task in &tasks {
         let free = joined_before[task as usize].and_then(|before: TaskId| {
             let line = line_of[before as usize]?;
-            (lines[line].last() == Some(&before) && process_of[before as usize] == process_of[task as usize])
-                .then_some(line)
+            (lines[line].last() == Some(&before)
+                && process_of[before as usize] == process_of[task as usize]
+                && !sequence(before).is_worker())
+            .then_some(line)
         });
         let line = free.unwrap_or_else(|| {
             lines.push(Vec::new());
@@ -116,11 +118,14 @@ fn successions(graph: &Graph, process_of: &[usize]) -> Vec<Vec<TaskId>> {
 
         let mut joined = Vec::new();
         for step in &sequence(task).steps {
+            if matches!(step.kind, StepKind::Job(_)) {
+                joined.clear();
+            }
             let (StepKind::Signal(id) | StepKind::Wait(id)) = step.kind else { continue };
             let gate = graph.gate(id);
             let (ended, started) = (gate.last_signal, gate.first_waiter);
             match step.kind {
-                _ if gate.origin != Origin::Process => (),
+                _ if gate.origin != Origin::Process || gate.tally.is_some() => (),
                 StepKind::Wait(_) if ended.step as usize + 1 == sequence(ended.task).steps.len() => {
                     joined.extend((joined.last() != Some(&ended.task)).then_some(ended.task));
                 }
@@ -151,8 +156,10 @@ fn within_thread_limit(graph: &Graph, lines: Vec<Vec<TaskId>>) -> Vec<Vec<TaskId
                 threads.len() - 1
             }
         };
+        if !line.iter().any(|&task| graph.sequences[task as usize].is_worker()) {
+            ends.push(Reverse((end, thread)));
+        }
         threads[thread].extend(line);
-        ends.push(Reverse((end, thread)));
     }
     threads
 }

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use longpole_graph::{Confined, GateId, Graph, Sequence, Step, StepKind};
+use longpole_graph::{Confined, GateId, Graph, Sequence, Step, StepKind, Turns};
 use longpole_trace::{Call, FileId, Handle, Io, Layout, NO_HANDLE, Origin, Style, TaskId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,8 @@ const READ_ROOM: u64 = 16 << 20;
 pub struct Script {
     pub threads: Vec<ThreadScript>,
     pub routes: Vec<Route>,
+    /// Lists of operations, each of which is done by whichever thread comes next.
+    pub turns: Vec<Vec<Operation>>,
     /// Files and handles are numbered anew for each process.
     pub paths: Vec<Confined>,
     /// By handle: how many tasks use it. The last to let go closes it.
@@ -57,6 +59,13 @@ pub enum Operation {
         latch: LatchId,
         polls: bool,
     },
+    /// Does the next operation of this list of turns.
+    TakeTurn(u32),
+    /// Only as such an operation: goes on with a job, from this instruction of this thread's.
+    Jump {
+        thread: u32,
+        instruction: u32,
+    },
     Nothing,
 }
 
@@ -76,14 +85,17 @@ pub fn write(graph: &mut Graph, placement: &Placement, settings: &Settings, spin
             spins,
             ..Script::default()
         };
-        let (files, handles) = Default::default();
-        let mut writer = Writer { graph, settings, routing: &routing, process, zero, script, files, handles };
+        let (files, handles, turns) = Default::default();
+        let mut writer =
+            Writer { graph, settings, routing: &routing, process, zero, script, files, handles, turns };
         for tasks in threads {
             let mut thread = ThreadScript::default();
             tasks.iter().for_each(|&task| writer.add(task, &mut thread));
             writer.script.threads.push(thread);
         }
+        writer.script.turns = writer.turns.into_lists();
         find_own_handles(&mut writer.script);
+        equip_workers(&mut writer.script);
         writer.script
     };
     placement.threads.iter().zip(routes).enumerate().map(write_one).collect()
@@ -98,6 +110,7 @@ struct Writer<'a> {
     script: Script,
     files: FxHashMap<FileId, FileId>,
     handles: FxHashMap<Handle, Handle>,
+    turns: Turns<Operation>,
 }
 
 impl Writer<'_> {
@@ -114,6 +127,7 @@ impl Writer<'_> {
             .is_some_and(|step| step.start == sequence.start && origin(step) == Some(Origin::Process));
         let (first, mut pause) =
             (thread.instructions.len(), if was_started { 0 } else { sequence.start - self.zero });
+        let mut job_start = first;
         thread.instructions.reserve(sequence.steps.len() + 2);
         for (computation, step) in sequence.paced() {
             pause = pause.saturating_add(self.scaled(computation));
@@ -124,8 +138,17 @@ impl Writer<'_> {
                     latch: part.awaited,
                     polls: self.graph.gate(gate).origin == Origin::Mpi,
                 }),
-                StepKind::Poll | StepKind::Blocked(_) => None,
+                StepKind::Job(_) if self.settings.mode == Mode::Causal => {
+                    self.release_handles(thread, job_start);
+                    job_start = thread.instructions.len() + 1;
+                    Some(Operation::Jump {
+                        thread: self.script.threads.len() as u32,
+                        instruction: job_start as u32,
+                    })
+                }
+                StepKind::Poll | StepKind::Blocked(_) | StepKind::Job(_) => None,
             };
+            let operation = operation.map(|operation| self.in_turn(step, operation));
             pause = pause.saturating_add(self.fixed_wait(step));
             thread.instructions.extend(
                 operation.map(|operation| self.instruction(mem::take(&mut pause), step.start, operation)),
@@ -136,13 +159,22 @@ impl Writer<'_> {
             sequence.end,
             Operation::Nothing,
         ));
-        let still_held = self.keep_last_closes(&mut thread.instructions[first..]);
-        thread.instructions.extend(
-            still_held
-                .into_iter()
-                .map(|handle| Instruction { pause: 0, operation: Operation::Release(handle) }),
-        );
+        self.release_handles(thread, job_start);
         thread.buffer_bytes = thread.buffer_bytes.max(pair_copies(&mut thread.instructions[first..]));
+    }
+
+    fn in_turn(&mut self, step: &Step, operation: Operation) -> Operation {
+        match self.graph.turn(step.kind).filter(|_| self.settings.mode == Mode::Causal) {
+            Some(turn) => Operation::TakeTurn(self.turns.add(turn, operation)),
+            None => operation,
+        }
+    }
+
+    /// Ends a task, or a job, whose instructions begin at `first`.
+    fn release_handles(&mut self, thread: &mut ThreadScript, first: usize) {
+        let still_held = self.keep_last_closes(&mut thread.instructions[first..]);
+        let release = |handle| Instruction { pause: 0, operation: Operation::Release(handle) };
+        thread.instructions.extend(still_held.into_iter().map(release));
     }
 
     /// The waiting that is replayed as a pause. A launcher's or a parent's never is: it spans the whole run.
@@ -245,6 +277,21 @@ fn find_own_handles(script: &mut Script) {
     }
     for (thread, handles) in script.threads.iter_mut().zip(used) {
         thread.own_handles = handles.iter().all(|&handle| users[handle as usize] == 1).then_some(handles);
+    }
+}
+
+/// A worker of a pool may get any of its jobs, and so needs the files and the buffer of all.
+fn equip_workers(script: &mut Script) {
+    for list in &script.turns {
+        let worker = |entry: &Operation| {
+            if let &Operation::Jump { thread, .. } = entry { Some(thread as usize) } else { None }
+        };
+        let workers: FxHashSet<_> = list.iter().filter_map(worker).collect();
+        let buffer_bytes =
+            workers.iter().map(|&thread| script.threads[thread].buffer_bytes).max().unwrap_or(0);
+        for thread in workers {
+            (script.threads[thread].buffer_bytes, script.threads[thread].own_handles) = (buffer_bytes, None);
+        }
     }
 }
 

@@ -1,12 +1,13 @@
 //! What the threads of one process share during a run.
 
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use super::descriptors::Descriptors;
 use super::latch::Latch;
 use super::routing::LatchId;
-use super::script::Script;
+use super::script::{Operation, Script};
 use super::signal_poller::SignalPoller;
 use crate::clock::{Nanos, SECOND};
 use crate::failure::Failure;
@@ -33,6 +34,8 @@ pub struct Execution {
     pub script: Arc<Script>,
     pub files: Descriptors,
     pub latches: Vec<Latch>,
+    /// By list of turns: how many have been taken.
+    pub turns_taken: Vec<AtomicUsize>,
     pub progress: Vec<ThreadProgress>,
     pub cores: usize,
     pub link: Option<&'static Link>,
@@ -66,6 +69,10 @@ impl Execution {
                 link.send(Tag::Signal, process, &(onward, latch.opened_at().unwrap_or(due)));
             }
         }
+    }
+
+    pub fn take_turn(&self, list: u32) -> &Operation {
+        &self.script.turns[list as usize][self.turns_taken[list as usize].fetch_add(1, Relaxed)]
     }
 
     /// Under MPI the signal poller polls instead.

@@ -42,7 +42,9 @@ impl ThreadLoop<'_> {
     pub fn run(&mut self, instructions: &[Instruction]) -> Stats {
         let (mut stats, mut profile) = (Stats::default(), Profile::default());
         let (is_timed, mut due, mut now) = (self.execution.script.is_timed, 0, self.stopwatch.now());
-        for (done, instruction) in (0..).zip(instructions) {
+        let (execution, mut instructions) = (self.execution, instructions.iter());
+        for done in 0.. {
+            let Some(instruction) = instructions.next() else { break };
             due = if is_timed { instruction.pause } else { instruction.pause.saturating_add(due) };
             if due > now {
                 now = self.pause_until(due);
@@ -53,7 +55,11 @@ impl ThreadLoop<'_> {
             self.progress.instructions_done.store(done, Relaxed);
             self.progress.heartbeat.beat_at(self.stopwatch.origin + now);
             let began = now;
-            match &instruction.operation {
+            let operation = match &instruction.operation {
+                &Operation::TakeTurn(list) => execution.take_turn(list),
+                own => own,
+            };
+            match operation {
                 Operation::Io(io) => {
                     let moved = self.caller.call(io).unwrap_or_else(|error| self.note(io, error, &mut stats));
                     now = self.stopwatch.now();
@@ -79,7 +85,11 @@ impl ThreadLoop<'_> {
                     due = due.max(self.wait(latch, polls));
                     now = self.stopwatch.now();
                 }
-                Operation::Nothing => (),
+                &Operation::Jump { thread, instruction } => {
+                    instructions =
+                        execution.script.threads[thread as usize].instructions[instruction as usize..].iter();
+                }
+                Operation::Nothing | Operation::TakeTurn(_) => (),
             }
         }
         self.progress.heartbeat.rest();

@@ -32,7 +32,7 @@ def summary_of(name: str, log: Counters) -> TraceSummary:
         nodes=log.ranks,
         hosts=(),
         dependencies=0,
-        origins=dict.fromkeys(("mpi", "file", "process", "throttling"), 0),
+        origins=dict.fromkeys(("mpi", "file", "process", "channel", "throttling"), 0),
         waited_for=None,
         ranks=ranks,
         files=_files(log),
