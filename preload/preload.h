@@ -11,7 +11,8 @@
  * 6. When recording fails, the program goes on and the loss is marked.
  * 7. Whatever can wait for the packer does.
  *
- * core/ has the log and the life of a process. files/, channels/, processes/ and mpi/ have the hooks. */
+ * core/ has the log and the life of a process. files/, queues/, channels/, processes/ and mpi/ have the
+ * hooks. */
 #pragma once
 
 #define _GNU_SOURCE
@@ -119,6 +120,10 @@ void remember_environment(void);
 /* files/descriptors.c */
 void disown_descriptors(void);
 void share_descriptors(void);
+
+/* queues/uring_calls.c */
+void note_ring_mapped(int descriptor, int64_t offset, char *address);
+void note_rings_unmapped(const char *address);
 
 /* files/streams.c */
 void hook_streams(void);

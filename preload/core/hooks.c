@@ -17,6 +17,7 @@ static const char *const VERSIONS[][2] = {
     {"pthread_cond_signal", "GLIBC_2.3.2"},
     {"pthread_cond_broadcast", "GLIBC_2.3.2"},
     {"quick_exit", "GLIBC_2.24"},
+    {"io_getevents", "LIBAIO_0.4"},
 };
 
 static bool in_one_library(void *one, void *other) {

@@ -39,6 +39,7 @@ static void begin_log(int cause, int64_t parent) {
 void begin_thread(int cause) { begin_log(cause, process.pid); }
 
 void end_thread(bool whole_process) {
+    if (whole_process) note_rings_unmapped(NULL);
     int64_t end = now(), read = 0, written = 0;
     if (self.counts_known && !process.is_launcher && count_bytes(&read, &written)) {
         read -= self.bytes_read;

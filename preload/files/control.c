@@ -1,9 +1,8 @@
-/* Syncs, sizes, advice, locks and mappings. */
+/* Syncs, sizes, advice and locks. */
 #include "files.h"
 
 #include <stdarg.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 
 HOOK(int, fsync, int descriptor) { TRACE(on_descriptor(descriptor), REAL(fsync)(descriptor), Sync); }
 
@@ -120,14 +119,3 @@ static int control(int (*real)(int, int, ...), int descriptor, int command, void
         return control(REAL(name), descriptor, command, argument);                                           \
     }
 WITH_64(CONTROL, fcntl)
-
-#define MAP(name)                                                                                            \
-    HOOK(void *, name, void *at, size_t length, int protection, int flags, int descriptor, off_t offset) {   \
-        struct call call = flags & MAP_ANONYMOUS ? (struct call){0} : on_descriptor(descriptor);             \
-        void *address = REAL_OR(name, (at, length, protection, flags, descriptor, offset),                   \
-                                KERNEL(mmap, at, length, protection, flags, descriptor, offset));            \
-        NOTE(call, Map, .result = address == MAP_FAILED ? -errno : 0, .offset = offset,                      \
-             .length = (int64_t)length, .writable = protection & PROT_WRITE && flags & MAP_SHARED);          \
-        return address;                                                                                      \
-    }
-WITH_64(MAP, mmap)

@@ -20,9 +20,7 @@ def test_a_static_program_is_named(traced, program, starter):
     assert traced(*starter, static, gaps=None).gaps == {"untraced_programs": [static]}
 
 
-@pytest.mark.parametrize(
-    ("way", "code"), [("map", "mapped_files"), ("queue", "kernel_queues"), ("raw", "unseen_transfers")]
-)
+@pytest.mark.parametrize(("way", "code"), [("map", "mapped_files"), ("raw", "unseen_transfers")])
 def test_io_that_passes_the_hooks_is_a_warning(traced, program, way, code):
     trace = traced(program("bypassing"), way, gaps=[code])
     assert code in [warning.code for warning in longpole.show(trace.path).warnings]

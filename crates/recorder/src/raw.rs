@@ -21,6 +21,19 @@ pub enum Cause {
     Thread,
 }
 
+/// What a queued request asks for.
+#[derive(Clone, Copy)]
+pub enum Operation {
+    Read,
+    Write,
+    Sync,
+    SyncData,
+    /// It does not concern storage.
+    Other,
+    /// It does, but the trace has no place for it.
+    Unrecorded,
+}
+
 /// What a watchdog tells a thread that is about to make a call.
 #[derive(Clone, Copy)]
 pub enum Verdict {

@@ -1,7 +1,7 @@
 //! What each call asks of the storage, in the terms in which a probe measures it.
 
 use longpole_graph::{Graph, StepId, flags};
-use longpole_trace::{Call, FileId, Handle, Io};
+use longpole_trace::{Call, FileId, Handle, Io, Style};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -63,6 +63,16 @@ pub struct Demand {
     /// How many were the last writes before a close.
     pub closes: u64,
     pub traced_seconds: f64,
+}
+
+/// What goes on while an asynchronous request is served.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Overlap {
+    /// Nothing: it is served in the call that submits it.
+    None,
+    /// The task, but its next request waits its turn.
+    InTurn,
+    Parallel,
 }
 
 pub enum Cost {
@@ -139,8 +149,7 @@ impl Demands {
             }
             Call::Write { offset, .. } => self.write(io, offset, moved),
             Call::Sync { .. } => self.task.unsynced.remove(&io.file).unwrap_or(BARE_SYNC),
-            // An asynchronous request is simulated as if its caller waited for it at once.
-            Call::Complete { .. } => return Cost::Nothing,
+            Call::Complete { .. } | Call::Reap { .. } => return Cost::Nothing,
             // Whatever it flushed is in the measured time of the writes.
             Call::Close => match self.task.last_writes.remove(&io.file) {
                 Some(write) => {
@@ -172,6 +181,20 @@ impl Demands {
             self.task.last_writes.insert(io.file, number);
         }
         Cost::Drawn(number)
+    }
+
+    /// None unless the call is asynchronous. `demand` is what `add` gave for it.
+    pub fn overlap(&self, io: &Io, demand: u32) -> Option<Overlap> {
+        let Demand { op, appending, count, .. } = self.list[demand as usize];
+        // A file system lets one write at a time make a file longer, or copy into its cache.
+        let is_parallel = op == Op::Read || self.has(io, flags::DIRECT) && 2 * appending <= count;
+        match io.call.style()? {
+            Style::Asynchronous => Some(Overlap::InTurn),
+            Style::Libaio if is_parallel && self.has(io, flags::DIRECT) => Some(Overlap::Parallel),
+            Style::Libaio => Some(Overlap::None),
+            Style::Uring => Some(if is_parallel { Overlap::Parallel } else { Overlap::InTurn }),
+            _ => None,
+        }
     }
 
     fn has(&self, io: &Io, flags: u32) -> bool {

@@ -6,11 +6,13 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::demands::Op;
+use crate::demands::{Op, Overlap};
 use crate::script::{Line, Operation, Script, TaskScript};
 use crate::storage::{Curve, Queue, Random, Setting};
 
 const NOBODY: u32 = u32::MAX;
+/// Submitting a request takes the task no longer than this. A call that did also served the request.
+const LONGEST_SUBMISSION: f32 = 20e-6;
 
 trait Timing {
     fn compute_scale(&self) -> f64;
@@ -109,6 +111,14 @@ struct Task {
     end: u32,
 }
 
+/// A task's asynchronous requests.
+#[derive(Clone, Default)]
+struct UnderWay {
+    /// The bits of the times at which they end.
+    ends: BinaryHeap<Reverse<u64>>,
+    last_end: f64,
+}
+
 struct Gate {
     opened: f64,
     missing: u32,
@@ -123,6 +133,8 @@ struct Engine<'a, W> {
     turns: Vec<std::slice::Iter<'a, Operation>>,
     timing: &'a mut W,
     tasks: Vec<Task>,
+    /// By task.
+    under_way: Vec<UnderWay>,
     gates: Vec<Gate>,
     next_waiter: Vec<u32>,
     ready: Vec<u32>,
@@ -145,6 +157,7 @@ impl<'a, W: Timing> Engine<'a, W> {
             turns: script.turns.iter().map(|list| list.iter()).collect(),
             timing,
             tasks: tasks.collect(),
+            under_way: vec![UnderWay::default(); count],
             gates: script
                 .signals
                 .iter()
@@ -164,7 +177,8 @@ impl<'a, W: Timing> Engine<'a, W> {
         if self.gates.iter().any(|gate| gate.waiter != NOBODY) {
             return f64::NAN;
         }
-        self.tasks.iter().map(|task| task.clock).fold(0.0, f64::max)
+        let ends = self.under_way.iter().map(|requests| requests.last_end);
+        self.tasks.iter().map(|task| task.clock).chain(ends).fold(0.0, f64::max)
     }
 
     /// Returns a task that can go on.
@@ -172,14 +186,12 @@ impl<'a, W: Timing> Engine<'a, W> {
     fn serve_earliest(&mut self) -> Option<u32> {
         loop {
             let id = (self.arrivals.pop()?.0 & self.task_mask) as u32;
-            let task = &mut self.tasks[id as usize];
-            let line = self.lines[task.line as usize - 1];
-            match line.operation {
-                Operation::Request(demand) => {
-                    task.clock = self.timing.serve(demand, task.line - 1, line.traced, task.clock)
-                }
+            let Task { clock, line, .. } = self.tasks[id as usize];
+            let operation = self.lines[line as usize - 1].operation;
+            match operation {
                 Operation::TakeTurn(list) if !self.take_turn(id, list) => continue,
-                _ => (),
+                Operation::TakeTurn(_) => (),
+                _ => self.tasks[id as usize].clock = self.serve(id, line - 1, clock),
             }
             return Some(id);
         }
@@ -213,6 +225,28 @@ impl<'a, W: Timing> Engine<'a, W> {
         true
     }
 
+    /// Returns when the task goes on.
+    #[inline]
+    fn serve(&mut self, id: u32, line: u32, clock: f64) -> f64 {
+        let Line { traced, operation, .. } = self.lines[line as usize];
+        match operation {
+            Operation::Request(demand) => self.timing.serve(demand, line, traced, clock),
+            Operation::Submit(demand, overlap) => {
+                let requests = &mut self.under_way[id as usize];
+                let start = if overlap == Overlap::InTurn { clock.max(requests.last_end) } else { clock };
+                let end = self.timing.serve(demand, line, traced, start);
+                requests.last_end = requests.last_end.max(end);
+                requests.ends.push(Reverse(end.to_bits()));
+                if overlap == Overlap::None {
+                    end
+                } else {
+                    clock + self.timing.hold(traced.min(LONGEST_SUBMISSION))
+                }
+            }
+            _ => clock,
+        }
+    }
+
     #[inline]
     fn advance(&mut self, id: u32) {
         let Task { mut clock, mut line, end } = self.tasks[id as usize];
@@ -222,12 +256,19 @@ impl<'a, W: Timing> Engine<'a, W> {
             line += 1;
             match operation {
                 Operation::Hold => clock += self.timing.hold(traced),
-                Operation::Request(demand) if !self.timing.has_queue(demand) => {
-                    clock = self.timing.serve(demand, line - 1, traced, clock)
+                Operation::Request(demand) | Operation::Submit(demand, _)
+                    if !self.timing.has_queue(demand) =>
+                {
+                    clock = self.serve(id, line - 1, clock)
                 }
-                Operation::Request(_) | Operation::TakeTurn(_) => {
+                Operation::Request(_) | Operation::Submit(..) | Operation::TakeTurn(_) => {
                     self.arrivals.push(Reverse(clock.to_bits() & !self.task_mask | u64::from(id)));
                     break;
+                }
+                Operation::Reap(distance) => {
+                    let requests = self.under_way.get_mut(id.wrapping_add_signed(distance) as usize);
+                    let first = requests.and_then(|requests| requests.ends.pop());
+                    clock = first.map_or(clock, |Reverse(end)| clock.max(f64::from_bits(end)));
                 }
                 Operation::Signal(gate) => self.signal(gate, clock),
                 Operation::Wait(gate) if !self.pass(id, gate, &mut clock) => break,

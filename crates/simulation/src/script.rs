@@ -3,14 +3,18 @@
 use std::ops::Range;
 
 use longpole_graph::{GateId, Graph, Step, StepId, StepKind, Turn, Turns, seconds};
-use longpole_trace::TaskId;
+use longpole_trace::{Call, TaskId};
 
-use crate::demands::{Cost, Demand, Demands};
+use crate::demands::{Cost, Demand, Demands, Overlap};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Operation {
     /// An index into the demands.
     Request(u32),
+    /// The same, but the task need not wait for it.
+    Submit(u32, Overlap),
+    /// Waits for the first to end of the requests that the task so many places further on has submitted.
+    Reap(i32),
     Signal(GateId),
     Wait(GateId),
     /// Lasts as long as it did in the trace.
@@ -93,8 +97,17 @@ impl<'a> Writer<'a> {
             let traced = seconds(step.length());
             let operation = match step.kind {
                 StepKind::Io(io) => match self.demands.add(&io, StepId { task, step: index }, traced) {
-                    Cost::Drawn(demand) => Some(Operation::Request(demand)),
-                    Cost::Nothing => None,
+                    Cost::Drawn(demand) => Some(match self.demands.overlap(&io, demand) {
+                        Some(overlap) => Operation::Submit(demand, overlap),
+                        None => Operation::Request(demand),
+                    }),
+                    Cost::Nothing => match io.call {
+                        Call::Complete { .. } => Some(Operation::Reap(0)),
+                        Call::Reap { submitter, .. } => {
+                            Some(Operation::Reap(submitter.wrapping_sub(task) as i32))
+                        }
+                        _ => None,
+                    },
                     Cost::Traced => {
                         self.script.held_seconds += traced;
                         Some(Operation::Hold)

@@ -7,6 +7,5 @@ int main(int argc, char **argv) {
     int file = create("file");
     put(file, 100);
     if (!strcmp(argv[1], "map")) *(char *)mmap(NULL, 100, PROT_WRITE, MAP_SHARED, file, 0) = 1;
-    if (!strcmp(argv[1], "queue")) assert(!syscall(SYS_io_setup, 1, &(long){0}));
     for (int i = 0; i < 100 && !strcmp(argv[1], "raw"); i++) syscall(SYS_write, file, data, sizeof data);
 }

@@ -12,7 +12,7 @@ use super::layouts::add_component;
 use super::output::Output;
 use super::process_tree::Thread;
 use super::scope::Scope;
-use crate::raw::{Log, Raw, Record};
+use crate::raw::{Log, Operation, Raw, Record};
 
 #[derive(Clone)]
 struct Descriptor {
@@ -27,11 +27,13 @@ pub struct Descriptors {
     /// By image and the interposer's handle. Those of files out of scope are missing.
     open: BTreeMap<(u32, u32), Descriptor>,
     handles: Handle,
+    /// By file: the most bytes that it is known to have had.
+    sizes: Vec<u64>,
 }
 
 impl Descriptors {
     pub fn new(scope: Scope) -> Self {
-        Self { files: Files::new(scope), open: BTreeMap::new(), handles: NO_HANDLE }
+        Self { files: Files::new(scope), open: BTreeMap::new(), handles: NO_HANDLE, sizes: Vec::new() }
     }
 
     pub fn into_files(self) -> Vec<File> {
@@ -43,7 +45,7 @@ impl Descriptors {
     pub fn follow(&mut self, thread: Thread, record: &Record, log: &Log, out: &mut Output) -> Option<Io> {
         let key = (thread.image, record.handle);
         let io = match record.raw {
-            Raw::Open { result: 0, .. } => return self.open(thread, record, log.text(0), out),
+            Raw::Open { result: 0, .. } => self.open(thread, record, log.text(0), out)?,
             Raw::Duplicate { original, .. } => {
                 let original = self.open.get(&(thread.image, original as u32))?.clone();
                 let handle = self.add(key, original.file, original.position);
@@ -82,6 +84,7 @@ impl Descriptors {
             }
         };
         if io.result >= 0 {
+            self.note_size(&io);
             let file = &mut self.files.all[io.file as usize];
             match (io.call, record.raw) {
                 (Call::Map { .. }, _) => _ = out.gap("mapped_files", file.path.clone()),
@@ -91,6 +94,50 @@ impl Descriptors {
             }
         }
         Some(io)
+    }
+
+    /// A `Duplicate` for what keeps the file open after the program has closed it.
+    pub fn hold(&mut self, thread: Thread, handle: u32) -> Option<Io> {
+        let original = self.open.get(&(thread.image, handle))?;
+        self.handles += 1;
+        let call = Call::Duplicate { original: original.handle };
+        Some(Io { file: original.file, handle: self.handles, call, result: 0 })
+    }
+
+    /// What a queued request will do, on the record's handle or else on the `registered` one.
+    pub fn request(&mut self, thread: Thread, record: &Record, registered: Option<Io>) -> Option<Io> {
+        let Raw::Request { operation, offset, length, style, .. } = record.raw else { return None };
+        let unknown = |io: Io| Descriptor { file: io.file, handle: io.handle, position: Rc::default() };
+        let descriptor = self.open.get(&(thread.image, record.handle)).cloned().or(registered.map(unknown))?;
+        let is = |wanted: Operation| operation == wanted as i64;
+        let raw = if is(Operation::Read) {
+            let size = self.sizes.get(descriptor.file as usize).map_or(0, |&size| size as i64);
+            // Beyond the known end, another host may have written.
+            let result =
+                if (0..=size).contains(&offset) && size > 0 { length.min(size - offset) } else { length };
+            Raw::Read { result, offset, length, style }
+        } else if is(Operation::Write) {
+            Raw::Write { result: length, offset, length, style }
+        } else {
+            Raw::Sync { result: 0, data_only: is(Operation::SyncData).into() }
+        };
+        let (call, result) = plain(raw, &descriptor.position)?;
+        let io = Io { file: descriptor.file, handle: descriptor.handle, call, result };
+        self.note_size(&io);
+        Some(io)
+    }
+
+    #[inline]
+    fn note_size(&mut self, io: &Io) {
+        let size = match io.call {
+            Call::Open { size, .. } | Call::Inherit { size, .. } | Call::Stat { size } => size,
+            Call::Write { offset, .. } => offset.saturating_add(io.result as u64),
+            Call::Allocate { offset, length, mode: 0 } => offset.saturating_add(length),
+            Call::Truncate { length } => length,
+            _ => return,
+        };
+        self.sizes.resize(self.files.all.len(), 0);
+        self.sizes[io.file as usize] = size.max(self.sizes[io.file as usize]);
     }
 
     fn add(&mut self, key: (u32, u32), file: FileId, position: Rc<Cell<u64>>) -> Handle {

@@ -8,12 +8,13 @@ mod live_names;
 mod messages;
 mod output;
 mod process_tree;
+mod queues;
 mod scope;
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
-use longpole_trace::{Action, HostWriter, Nanos};
+use longpole_trace::{Action, Amount, HostWriter, Nanos};
 
 use crate::Error;
 use crate::raw::{Log, Raw, Record};
@@ -33,9 +34,14 @@ struct Cursor {
 }
 
 impl Cursor {
-    /// A spawn must be met before anything that its child does. All else takes effect when it ends.
+    /// A spawn must be met before anything that its child does, and a request before another thread reaps it.
+    /// All else takes effect when it ends.
     fn due(&self) -> Nanos {
-        if matches!(self.next.raw, Raw::Spawn { .. }) { self.next.start } else { self.next.end }
+        if matches!(self.next.raw, Raw::Spawn { .. } | Raw::Submitted { .. }) {
+            self.next.start
+        } else {
+            self.next.end
+        }
     }
 }
 
@@ -43,6 +49,7 @@ struct Packer {
     out: Output,
     tree: ProcessTree,
     descriptors: Descriptors,
+    queues: queues::Queues,
     worlds: messages::Worlds,
     channels: channels::Channels,
 }
@@ -59,6 +66,7 @@ pub fn pack(
         out,
         tree,
         descriptors: Descriptors::new(scope),
+        queues: Default::default(),
         worlds: Default::default(),
         channels: Default::default(),
     };
@@ -120,7 +128,15 @@ impl Packer {
             | Raw::Exec { .. }
             | Raw::ExecFailed { .. }
             | Raw::End { .. } => self.tree.follow(thread, record, log, out),
-            Raw::Unseen { .. } => _ = out.gap_in(&files::printable(log.text(0)), thread.task),
+            Raw::Unseen { calls } => {
+                let gap = out.gap_in(&files::printable(log.text(0)), thread.task);
+                if calls > 0 {
+                    gap.grow(Amount { calls: calls as u64, ..Amount::default() });
+                }
+            }
+            Raw::Request { .. } | Raw::Submitted { .. } | Raw::Completion { .. } | Raw::Register { .. } => {
+                self.queues.follow(thread, record, &mut self.descriptors, out)
+            }
             Raw::Held { .. } => {
                 let held = Action::Wait { key: 0, origin: longpole_trace::Origin::Throttling };
                 out.push(thread.task, record.start, record.end, held)
@@ -137,6 +153,7 @@ impl Packer {
             raw => {
                 let io = || self.descriptors.follow(thread, record, log, out).map(Action::Io);
                 if let Some(action) = messages::action(raw).or_else(io) {
+                    self.queues.before(&action, thread.task, record.start, out);
                     out.push(thread.task, record.start, record.end, action);
                 }
             }

@@ -19,6 +19,7 @@ use nix::unistd::{
 
 use super::asynchronous::Requests;
 use super::descriptors::{Descriptors, FileOffset};
+use super::queues::Queue;
 use super::transfers::Transfers;
 use crate::payload::Payload;
 
@@ -74,6 +75,22 @@ impl<'a> Caller<'a> {
             }
         }
         Ok(moved)
+    }
+
+    /// Submits a read or a write, or else reaps one.
+    pub fn call_queued(&mut self, io: &Io, queue: &Queue) -> nix::Result<u64> {
+        let file = self.files.get(io.handle).map_or_else(|| self.open(io), Ok)?;
+        match io.call {
+            Call::Read { offset, length, .. } => queue.submit((file, offset), length, false)?,
+            Call::Write { offset, length, .. } => queue.submit((file, offset), length, true)?,
+            _ => queue.reap()?,
+        }
+        if let Call::Reap { offset, .. } = io.call
+            && self.files.went_without_direct.load(Relaxed)
+        {
+            self.files.imitate_direct(io.handle, (file, offset), 0)?;
+        }
+        Ok(io.result as u64)
     }
 
     pub fn release(&mut self, handle: Handle) -> nix::Result<()> {

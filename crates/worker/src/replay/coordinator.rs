@@ -185,7 +185,9 @@ fn short_of_memory(
 ) -> Option<(String, u64, u64)> {
     placement.hosts.iter().find_map(|host| {
         let threads = host.iter().flat_map(|&process| &scripts[process].threads);
-        let needed = threads.map(|thread| thread.buffer_bytes).fold(0, u64::saturating_add);
+        let queues = host.iter().flat_map(|&process| &scripts[process].queues);
+        let buffers = threads.map(|thread| thread.buffer_bytes).chain(queues.map(|queue| queue.buffer_bytes));
+        let needed = buffers.fold(0, u64::saturating_add);
         let Process { host, available_memory, .. } = &processes[host[0]];
         available_memory.filter(|&spare| needed > spare).map(|spare| (host.clone(), needed, spare))
     })

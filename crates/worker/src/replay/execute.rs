@@ -10,6 +10,7 @@ use super::calls::Caller;
 use super::descriptors::Descriptors;
 use super::latch::Latch;
 use super::layouts::Layouts;
+use super::queues::Queue;
 use super::script::Script;
 use super::settings::Settings;
 use super::signal_poller::SignalPoller;
@@ -43,8 +44,10 @@ pub fn execute(
         Some(_) => Failure::of_lookup(directory, &error),
         None => Failure::new("open", root, &error),
     };
-    let files = match opened.and_then(|files| files.map_err(failure)) {
-        Ok(files) => files,
+    let queues = script.queues.iter().map(|&plan| Queue::new(plan)).collect::<Result<_, _>>();
+    let queues = queues.map_err(|error| Failure::new("set up libaio or io_uring for", root, &error));
+    let (files, queues) = match opened.and_then(|files| Ok((files.map_err(failure)?, queues?))) {
+        Ok(both) => both,
         Err(failure) => {
             link.inspect(|link| drop(thread::Builder::new().spawn(|| barrier(link, false))));
             return Stats::failed(failure);
@@ -61,6 +64,7 @@ pub fn execute(
         failure: OnceLock::new(),
         script: script.clone(),
         files,
+        queues,
         link,
     });
     let (sender, done) = channel();

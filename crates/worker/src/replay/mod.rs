@@ -13,6 +13,7 @@ mod input_files;
 mod latch;
 mod layouts;
 mod placement;
+mod queues;
 mod routing;
 mod script;
 mod settings;

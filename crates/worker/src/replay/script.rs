@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::placement::Placement;
+use super::queues::{self, QueuePlan};
 use super::routing::{LatchId, Part, Route, Routing};
 use super::settings::{Mode, Settings};
 use super::transfers::COPY_CHUNK;
@@ -28,6 +29,8 @@ pub struct Script {
     pub holders: Vec<u32>,
     /// By handle, for files that must be given theirs.
     pub layouts: FxHashMap<Handle, Layout>,
+    /// One for each task that submits to libaio or io_uring.
+    pub queues: Vec<QueuePlan>,
     /// Whether pauses count from the start of the run.
     pub is_timed: bool,
     pub spins: bool,
@@ -51,6 +54,8 @@ pub struct Instruction {
 #[derive(Serialize, Deserialize)]
 pub enum Operation {
     Io(Io),
+    /// A call on the script's queue of this number.
+    Queued(Io, u32),
     /// A close that the program left to its exit.
     Release(Handle),
     Signal(LatchId),
@@ -69,6 +74,12 @@ pub enum Operation {
     Nothing,
 }
 
+impl Operation {
+    fn io(&self) -> Option<Io> {
+        if let Self::Io(io) | Self::Queued(io, _) = *self { Some(io) } else { None }
+    }
+}
+
 /// One for each process. It uses up the graph's steps, so that the two are never in memory together.
 pub fn write(graph: &mut Graph, placement: &Placement, settings: &Settings, spins: bool) -> Vec<Script> {
     // Without the order of files and processes, even a baseline would read what is not there yet.
@@ -85,9 +96,10 @@ pub fn write(graph: &mut Graph, placement: &Placement, settings: &Settings, spin
             spins,
             ..Script::default()
         };
-        let (files, handles, turns) = Default::default();
+        let (files, handles, turns, queues) = Default::default();
+        let routing = &routing;
         let mut writer =
-            Writer { graph, settings, routing: &routing, process, zero, script, files, handles, turns };
+            Writer { graph, settings, routing, process, zero, script, files, handles, turns, queues };
         for tasks in threads {
             let mut thread = ThreadScript::default();
             tasks.iter().for_each(|&task| writer.add(task, &mut thread));
@@ -111,6 +123,8 @@ struct Writer<'a> {
     files: FxHashMap<FileId, FileId>,
     handles: FxHashMap<Handle, Handle>,
     turns: Turns<Operation>,
+    /// By submitter: the number of its queue, and its requests that it has not reaped itself.
+    queues: FxHashMap<TaskId, (u32, u32)>,
 }
 
 impl Writer<'_> {
@@ -132,7 +146,7 @@ impl Writer<'_> {
         for (computation, step) in sequence.paced() {
             pause = pause.saturating_add(self.scaled(computation));
             let operation = match step.kind {
-                StepKind::Io(io) => Some(Operation::Io(self.localise(io))),
+                StepKind::Io(io) => Some(self.call(task, io)),
                 StepKind::Signal(gate) => self.part(gate).map(|part| Operation::Signal(part.signalled)),
                 StepKind::Wait(gate) => self.part(gate).map(|part| Operation::Wait {
                     latch: part.awaited,
@@ -205,6 +219,28 @@ impl Writer<'_> {
         Instruction { pause, operation }
     }
 
+    fn call(&mut self, task: TaskId, io: Io) -> Operation {
+        let io = self.localise(io);
+        let submitter = match io.call {
+            Call::Reap { submitter, .. } => submitter,
+            _ if matches!(io.call.style(), Some(Style::Libaio | Style::Uring)) => task,
+            _ => return Operation::Io(io),
+        };
+        let (number, under_way) = self.queues.entry(submitter).or_insert_with(|| {
+            self.script.queues.push(QueuePlan { style: Style::Libaio, depth: 1, buffer_bytes: 0 });
+            (self.script.queues.len() as u32 - 1, 0)
+        });
+        if let Call::Read { length, style, .. } | Call::Write { length, style, .. } = io.call {
+            *under_way += 1;
+            let plan = &mut self.script.queues[*number as usize];
+            let depth = plan.depth.max(*under_way).min(queues::DEEPEST);
+            *plan = QueuePlan { style, depth, buffer_bytes: plan.buffer_bytes.max(length) };
+        } else if submitter == task {
+            *under_way = under_way.saturating_sub(1);
+        }
+        Operation::Queued(io, *number)
+    }
+
     fn localise(&mut self, mut io: Io) -> Io {
         let moved = io.result.max(0) as u64;
         match &mut io.call {
@@ -247,7 +283,7 @@ impl Writer<'_> {
     fn keep_last_closes(&mut self, instructions: &mut [Instruction]) -> Vec<Handle> {
         let (mut seen, mut unclosed) = (FxHashSet::from_iter([NO_HANDLE]), Vec::new());
         for instruction in instructions.iter_mut().rev() {
-            let Operation::Io(Io { handle, call, .. }) = instruction.operation else { continue };
+            let Some(Io { handle, call, .. }) = instruction.operation.io() else { continue };
             if seen.insert(handle) {
                 self.script.holders[handle as usize] += 1;
                 unclosed.extend((call != Call::Close).then_some(handle));
@@ -264,12 +300,10 @@ fn find_own_handles(script: &mut Script) {
     for thread in &script.threads {
         let mut handles = FxHashSet::default();
         for instruction in &thread.instructions {
-            let Operation::Io(Io { handle, call, .. }) = instruction.operation else { continue };
+            let Some(Io { handle, call, .. }) = instruction.operation.io() else { continue };
             users[handle as usize] += u32::from(handle != NO_HANDLE && handles.insert(handle));
             // The C library's threads make these calls.
-            if let Call::Read { style: Style::Asynchronous, .. }
-            | Call::Write { style: Style::Asynchronous, .. } = call
-            {
+            if call.style() == Some(Style::Asynchronous) {
                 users[handle as usize] = 2;
             }
         }

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::descriptors::Descriptors;
 use super::latch::Latch;
+use super::queues::Queue;
 use super::routing::LatchId;
 use super::script::{Operation, Script};
 use super::signal_poller::SignalPoller;
@@ -33,6 +34,7 @@ pub struct ThreadProgress {
 pub struct Execution {
     pub script: Arc<Script>,
     pub files: Descriptors,
+    pub queues: Vec<Queue>,
     pub latches: Vec<Latch>,
     /// By list of turns: how many have been taken.
     pub turns_taken: Vec<AtomicUsize>,

@@ -60,8 +60,14 @@ impl ThreadLoop<'_> {
                 own => own,
             };
             match operation {
-                Operation::Io(io) => {
-                    let moved = self.caller.call(io).unwrap_or_else(|error| self.note(io, error, &mut stats));
+                Operation::Io(io) | Operation::Queued(io, _) => {
+                    let moved = match *operation {
+                        Operation::Queued(_, queue) => {
+                            self.caller.call_queued(io, &execution.queues[queue as usize])
+                        }
+                        _ => self.caller.call(io),
+                    };
+                    let moved = moved.unwrap_or_else(|error| self.note(io, error, &mut stats));
                     now = self.stopwatch.now();
                     due += now - began;
                     profile.add(&Io { result: moved as i64, ..*io }, began, now);
