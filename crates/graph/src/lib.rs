@@ -27,7 +27,7 @@ mod summary;
 mod turns;
 
 pub use cycle::Cycle;
-pub use files::{Confined, Description, FileSet, Input, flags};
+pub use files::{Confined, Description, Extents, FileSet, Input, flags};
 pub use graph::*;
 pub use profile::{Kind, Profile, ProfileSummary};
 pub use rewrite::Row;

@@ -80,6 +80,7 @@ Layout = tuple[Component, ...]
 class Repetition(Message, frozen=True):
     activity: Activity
     lateness: float
+    warm_names: float
     refused: int
     first_refusal: Failure | None
     mended: int

@@ -21,6 +21,7 @@ use crate::build::Builder;
 use crate::{Step, StepId, StepKind};
 pub use confined::Confined;
 use dependencies::Dependencies;
+pub use extents::Extents;
 use model::Model;
 
 /// What the I/O needs of a directory, wherever that is.

@@ -3,6 +3,7 @@
 mod metadata;
 mod mpiio;
 mod posix;
+mod prepared;
 mod request;
 
 use std::io;
@@ -10,6 +11,7 @@ use std::io;
 pub use metadata::MetadataOp;
 pub use mpiio::MpiFile;
 pub use posix::{OpenFile, close, evict};
+pub use prepared::PreparedOp;
 pub use request::{Bypass, Op, Timing, timed};
 
 /// A file that is open through either interface.

@@ -2,10 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::plan::{Action, Step};
+use super::plan::Step;
 use super::state::ProbeState;
 use crate::clock::Nanos;
-use crate::executor::Op;
 
 /// The requests so far. The run itself counts the filling of files.
 pub struct Budget {
@@ -57,6 +56,6 @@ impl Budget {
     fn cost(&self, step: &Step) -> [u64; 3] {
         let (kind, requests) = (&self.run.plan.files[step.file], step.concurrency as u64);
         let bytes = kind.request_bytes() as u64 * requests;
-        [bytes, if kind.op == Action::Data(Op::Write) { bytes } else { 0 }, requests]
+        [bytes, if kind.op.writes() { bytes } else { 0 }, requests]
     }
 }

@@ -16,6 +16,7 @@ use super::plan::{FileKind, Life, Step};
 use super::rank::Rank;
 use super::round_times::{RoundTimes, scale};
 use super::state::ProbeState;
+use super::time_shares::TimeShares;
 use super::turn_length::TurnLength;
 use crate::clock::{self, Nanos, SECOND};
 use crate::interrupt;
@@ -101,6 +102,7 @@ impl Leader {
         }
         let stopped = match () {
             _ if run.has_failed() => Stop::Error,
+            _ if run.plan.steps[0].uses.is_some() => self.share_time(),
             _ if run.plan.climbs.is_empty() => self.repeat_cycle(),
             _ => self.climb(),
         };
@@ -116,18 +118,40 @@ impl Leader {
         while cycles_left > 0 {
             let (rounds, began) = (turn_length.rounds.min(cycles_left), now - self.paused);
             for &step in &plan.cycle {
-                let longest = plan.files[plan.steps[step].file].longest_turn();
-                for done in (0..rounds).step_by(longest as usize) {
-                    match self.give_turn(step, longest.min(rounds - done), now) {
-                        Ok(turn) => now = turn.end,
-                        Err(stop) => return stop,
-                    }
+                match self.give_rounds(step, rounds, now) {
+                    Ok(end) => now = end,
+                    Err(stop) => return stop,
                 }
             }
             cycles_left -= rounds;
             turn_length.adapt(now - self.paused - began);
         }
         Stop::Rounds
+    }
+
+    fn share_time(&mut self) -> Stop {
+        let (run, mut shares) = (self.run, TimeShares::new(&self.run.plan));
+        while !shares.is_done() {
+            for &step in &run.plan.cycle {
+                let (began, paused) = (clock::now(), self.paused);
+                let rounds @ 1.. = shares.rounds(step, run.deadline.saturating_sub(began)) else { continue };
+                if let Err(stop) = self.give_rounds(step, rounds, began) {
+                    return stop;
+                }
+                // The step pays for its own clean-up.
+                self.remove_used(&run.plan.steps[step]);
+                let time = clock::now() - began - (self.paused - paused);
+                shares.note(step, rounds, time, run.log.summaries()[step].mean());
+            }
+        }
+        Stop::Rounds
+    }
+
+    /// In as many turns as the step's files need. Returns when the last ended.
+    fn give_rounds(&mut self, step: usize, rounds: u64, now: Nanos) -> Result<Nanos, Stop> {
+        let longest = self.run.plan.files[self.run.plan.steps[step].file].longest_turn();
+        let turn = |now, done| Ok(self.give_turn(step, longest.min(rounds - done), now)?.end);
+        (0..rounds).step_by(longest as usize).try_fold(now, turn)
     }
 
     fn climb(&mut self) -> Stop {
@@ -209,7 +233,7 @@ impl Leader {
             self.have_used_files = members;
         }
 
-        self.visits[index] += 1;
+        self.visits[index] += usize::from(step.uses != Some(0.0));
         self.next_round += count;
         self.highest[step.file] = highest;
         self.budget.spend(step, count);
@@ -268,8 +292,7 @@ impl Leader {
     /// Removes the last turn's fresh files, and makes what this turn needs.
     fn set_up(&mut self, step: &Step, assigned: &RoundLanes, rounds: &Range<u64>) {
         let (run, kind) = (self.run, &self.run.plan.files[step.file]);
-        let mut preparations: Vec<_> =
-            self.have_used_files.drain(..).map(|rank| (rank, Preparation::RemoveUsed)).collect();
+        self.remove_used(step);
         let needs_files = kind.life.is_brief() || (kind.shared && self.cursors[step.file].is_empty());
         if needs_files && !kind.is_created_by_request() {
             let rounds =
@@ -278,13 +301,17 @@ impl Leader {
             let create = |(rank, lanes): &(_, Vec<_>)| {
                 (run.assignment.maker(kind, *rank), Preparation::Create(lanes[0], rounds.clone()))
             };
-            preparations.extend(users.map(create));
+            self.hand_out(step, users.map(create).collect());
         }
-        self.hand_out(step, preparations);
 
         let time = self.fill_time(kind, step);
         let fill = |(rank, lane)| (run.assignment.maker(kind, rank), Preparation::Fill(lane, time));
         self.hand_out(step, self.unfilled(step, assigned).map(fill).collect());
+    }
+
+    fn remove_used(&mut self, step: &Step) {
+        let removals = self.have_used_files.drain(..).map(|rank| (rank, Preparation::RemoveUsed)).collect();
+        self.hand_out(step, removals);
     }
 
     fn hand_out(&mut self, step: &Step, preparations: Vec<(usize, Preparation)>) {

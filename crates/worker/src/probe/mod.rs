@@ -20,6 +20,7 @@ mod state;
 mod stripes;
 mod supervisor;
 mod tally;
+mod time_shares;
 mod turn_length;
 
 pub use plan::Plan;

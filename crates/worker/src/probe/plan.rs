@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::climb::Levels;
 use super::existing::Blocks;
 use crate::clock::Nanos;
-use crate::executor::{Bypass, MetadataOp, Op};
+use crate::executor::{Bypass, MetadataOp, Op, PreparedOp};
 use crate::protocol::RawPath;
 use crate::sample_file::Output;
 
@@ -97,6 +97,13 @@ pub struct FileKind {
 pub enum Action {
     Data(Op),
     Metadata(MetadataOp),
+    Prepared(PreparedOp),
+}
+
+impl Action {
+    pub fn writes(self) -> bool {
+        self == Self::Data(Op::Write) || matches!(self, Self::Prepared(op) if op.writes())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -120,7 +127,7 @@ pub enum Life {
     Appended,
     /// The same, but it has its full length from the start, and the requests fill it.
     Sparse,
-    /// Held open, and read from its start through the cache, which is emptied first. So read-ahead counts.
+    /// Read from its start through the cache, once it is evicted and opened anew. So read-ahead counts.
     Streamed,
     /// It was there before the run. Opened and closed outside the request.
     Existing,
@@ -151,6 +158,9 @@ pub struct Step {
     pub one_host: bool,
     /// Requests quicker than this are counted, as having the speed of memory.
     pub memory_time: Nanos,
+    /// How many of a job's requests it stands for, if the steps share the time by that. With 0, a turn is one
+    /// round, and always the same rank's.
+    pub uses: Option<f64>,
     /// The `op` cell.
     pub op: String,
     pub conditions: ConditionCells,
@@ -190,7 +200,7 @@ impl FileKind {
     /// Whether the timed request makes its own file.
     pub fn is_created_by_request(&self) -> bool {
         match self.op {
-            Action::Data(_) => self.life == Life::Fresh && !self.shared,
+            Action::Data(_) | Action::Prepared(_) => self.life == Life::Fresh && !self.shared,
             Action::Metadata(op) => op == MetadataOp::Create,
         }
     }

@@ -180,11 +180,12 @@ impl Rank {
             }
             pieces.iter_mut().for_each(|piece| piece.path = files.path(piece.cursor.lane, round));
         }
-        if let [Piece { cursor: Cursor { lane, next: 0, .. }, handle: Some(Handle::Posix(file)), .. }] =
-            pieces
-            && files.kind.life == Life::Streamed
-        {
-            self.attempt(lane.target, "evict a file in", || file.evict());
+        if files.kind.life == Life::Streamed && pieces[0].cursor.next == 0 {
+            self.restart_stream(files, &mut pieces[0]);
+        }
+        if files.kind.life == Life::Kept && matches!(files.kind.op, Action::Metadata(_)) {
+            // The client may have stopped trusting the name since the last request.
+            self.attempt(pieces[0].cursor.lane.target, "stat a file in", || pieces[0].path.metadata());
         }
         if files.kind.reopens {
             pieces.iter_mut().for_each(|piece| self.reopen(files, piece));
@@ -192,7 +193,7 @@ impl Rank {
         if files.kind.life == Life::Existing {
             self.open_existing(files.kind, &mut pieces[0]);
         }
-        if files.kind.op == Action::Data(Op::Write) {
+        if files.kind.op.writes() {
             for (payload, piece) in self.payloads.iter_mut().zip(pieces) {
                 payload.fresh(piece.bytes);
             }
@@ -203,6 +204,13 @@ impl Rank {
         *handle = handle.take().and_then(|old| {
             self.attempt(cursor.lane.target, "open a file in", || old.close().and_then(|()| files.open(path)))
         });
+    }
+
+    /// Some clients keep data of their own, and what they have learnt of the order, while a file is open.
+    fn restart_stream(&self, files: &Files, piece: &mut Piece) {
+        let Some(Handle::Posix(file)) = piece.handle.take() else { return };
+        let reopen = || file.evict().and_then(|()| file.close()).and_then(|()| files.open(&piece.path));
+        piece.handle = self.attempt(piece.cursor.lane.target, "evict a file in", reopen);
     }
 
     fn open_existing(&mut self, kind: &FileKind, piece: &mut Piece) {
@@ -228,6 +236,7 @@ impl Rank {
         let (data, timing) = (self.payloads[0].room(piece.bytes), &mut record.timing);
         let outcome = match (files.kind.op, &piece.handle) {
             (Action::Metadata(op), _) => op.make(&piece.path, timing),
+            (Action::Prepared(op), _) => op.make(&piece.path, data, &mut timing.transfer),
             (_, Some(handle)) => handle.transfer(data, record.offset, timing),
             (_, None) => open_and_transfer(files, piece, data, record.offset, timing),
         };
@@ -277,5 +286,6 @@ pub fn verb(action: Action) -> &'static str {
         Action::Metadata(MetadataOp::Open) => "open a file in",
         Action::Metadata(MetadataOp::Chmod) => "change a file's mode in",
         Action::Metadata(MetadataOp::Remove) => "remove a file in",
+        Action::Prepared(_) => "try the caches in",
     }
 }

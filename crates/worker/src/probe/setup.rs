@@ -115,14 +115,15 @@ impl Rank {
             let blocks = kind.blocks_per_fill.min(kind.blocks - filled);
             let data = self.payloads[0].fresh(blocks * kind.block_bytes());
             file.transfer(data, kind.offset(lane.slot, filled), &mut Timing::default())?;
+            // Or the cache would take more in that time than the storage does.
+            if kind.bypass == Bypass::None {
+                file.sync()?;
+            }
             self.report.set_up_bytes += data.len() as u64;
             filled += blocks;
             if self.in_flight.heartbeat.beat() >= until || interrupt::requested() || run.has_failed() {
                 break;
             }
-        }
-        if kind.bypass == Bypass::None {
-            file.sync()?;
         }
         file.close().map(|()| filled)
     }

@@ -15,6 +15,12 @@ pub struct Summary {
     merge_overhead: Option<Nanos>,
 }
 
+impl Summary {
+    pub fn mean(&self) -> f64 {
+        self.total as f64 / self.n.max(1) as f64
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Tally {
     sums: Summary,

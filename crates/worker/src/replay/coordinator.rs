@@ -11,6 +11,7 @@ use super::execute::execute;
 use super::followers::{Followers, Order};
 use super::input_files;
 use super::layouts::Layouts;
+use super::name_expiry;
 use super::placement::{Placement, Process};
 use super::script::{self, Script};
 use super::settings::Settings;
@@ -51,6 +52,8 @@ struct Repetition {
     activity: ProfileSummary,
     /// How much of its time was the replayer's own.
     lateness: f64,
+    /// What the look-ups of the inputs would have taken, if their names stayed in the cache.
+    warm_names: f64,
     refused: u64,
     first_refusal: Option<Failure>,
     mended: u64,
@@ -154,10 +157,14 @@ fn repeat(
         let root: PathBuf = scratch.tree(&number.to_string());
         let (own_scratch, file_set, own_root) = (scratch.clone(), file_set.clone(), root.clone());
         let layouts = settings.layouts.clone();
-        guarded("make the input files in", &settings.directory, settings.timeout, move |_, heartbeat| {
+        let provide = move |_: &Path, heartbeat: &_| {
             own_scratch.create()?;
-            input_files::create(&file_set, &own_root, &Layouts::read(&layouts)?, heartbeat)
-        })?;
+            input_files::create(&file_set, &own_root, &Layouts::read(&layouts)?, heartbeat)?;
+            let newest = own_scratch.file(&number.to_string());
+            name_expiry::wait(file_set.inputs.len() + file_set.directories.len(), &newest, heartbeat)
+        };
+        let warm_names =
+            seconds(guarded("make the input files in", &settings.directory, settings.timeout, provide)?);
         followers.tell(&Order::Execute { root: root.clone().into() });
         let progress = |share| Event::Progress((number as f64 + share) / settings.repeat as f64).send();
         let own = execute(script, &root, followers.link, settings, progress);
@@ -168,7 +175,7 @@ fn repeat(
             break;
         }
         let (activity, lateness) = (profile.summary(end), seconds(end.saturating_sub(due)));
-        runs.push(Repetition { activity, lateness, refused, first_refusal, mended, went_without_direct });
+        runs.push(Repetition { activity, lateness, warm_names, refused, first_refusal, mended, went_without_direct });
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ from longpole._base.wording import counted
 from longpole._worker.directory_jobs import Place
 from longpole._worker.trace_jobs import ReplayReport
 
+_NOTABLE_SHARE = 0.05
 _LATE_SHARE = 0.05
 _LATE_SECONDS = 0.02
 
@@ -60,6 +61,14 @@ def _about_runs(report: ReplayReport, mode: str) -> Iterator[Caveat]:
         yield Caveat(
             "no_direct_io",
             "this storage refused O_DIRECT, so each such transfer was written out and evicted instead.",
+        )
+    run = max(report.runs, key=lambda run: run.warm_names)
+    if run.warm_names > _NOTABLE_SHARE * run.activity.seconds:
+        yield Caveat(
+            "warm_names",
+            "the host that made the inputs kept their names in its cache. Looking them all up, one after "
+            f"another, would take about {format_value(run.warm_names, 's')} more.",
+            "A forecast counts that time: longpole probe DIR --for TRACE, and then longpole forecast.",
         )
     run = min(report.runs, key=lambda run: run.lateness)
     is_late = run.lateness > max(_LATE_SHARE * run.activity.seconds, _LATE_SECONDS)
