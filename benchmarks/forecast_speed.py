@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from longpole._base.wording import counted
 from longpole._features.forecast.estimates import simulate
-from longpole._features.forecast.measurements import Kind, ProbedLevel
+from longpole._features.forecast.measurements import Kind, Measurements, ProbedLevel
 from longpole._features.forecast.storage import Storage
 from longpole._features.forecast.workload import Workload
 from longpole._inputs.traces.draft import Draft
@@ -54,7 +54,9 @@ def rate(trace: Path, events: int, cores: int) -> float:
         ProbedLevel(64, True, alone, 0),
         ProbedLevel(256, True, alone + 3 * alone.mean(), 0),
     ]
-    storage = Storage({Kind("write", True, BLOCK): levels}, workload.outline, Method(replicates=0))
+    storage = Storage(
+        Measurements({Kind("write", True, BLOCK): levels}), workload.outline, Method(replicates=0)
+    )
     curves, setting, runs = storage.curves(), storage.setting(1, 1), EVENTS_TIMED // events * cores
     assert storage.servers, "the queue is part of what is timed"
     return runs * events / seconds(lambda: simulate(workload, curves, setting, 0, runs), repeats=2)

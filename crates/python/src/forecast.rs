@@ -42,6 +42,7 @@ impl Script {
             let outline = json!({
                 "demands": script.demands,
                 "held_seconds": script.held_seconds,
+                "inputs": graph.file_set.inputs.len() + graph.file_set.directories.len(),
                 "steps": script.steps(),
                 "concurrency": script.concurrency(),
                 "traced_seconds": longpole_graph::seconds(graph.span().end - graph.span().start),

@@ -5,23 +5,33 @@ use serde::Deserialize;
 use crate::subjects::{Subject, SubjectId};
 
 /// What the client does with the requests of one demand.
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "role")]
 pub enum Role {
-    #[default]
     Passes,
     /// It answers in the time `hit` for a `lifetime` after the storage last did.
-    LooksUp { hit: f64, lifetime: f64 },
+    LooksUp {
+        hit: f64,
+        lifetime: f64,
+    },
     /// It knows the name from then on.
     MakesName,
     /// It knows all names in the directory from then on.
     Lists,
     /// It may begin a read so long `ahead`, once the one before is done. The caller needs at least `hit`.
-    ReadsAhead { hit: f64, ahead: f64 },
+    ReadsAhead {
+        hit: f64,
+        ahead: f64,
+    },
     /// This `share` of a write goes on in the background, after the earlier ones to the file.
-    WritesBack { share: f64 },
+    WritesBack {
+        share: f64,
+    },
     /// A write takes only `hit`, until its task has left more than `room` of work for the background.
-    Buffers { hit: f64, room: f64 },
+    Buffers {
+        hit: f64,
+        room: f64,
+    },
     /// It first waits for the file's writes.
     Flushes,
 }
@@ -56,7 +66,10 @@ pub struct Client<'a> {
 impl<'a> Client<'a> {
     pub fn new(subjects: &'a [Subject]) -> Self {
         let never = f64::NEG_INFINITY;
-        Self { subjects, states: vec![State { ready: never, listed: never, unlocked: never }; subjects.len()] }
+        Self {
+            subjects,
+            states: vec![State { ready: never, listed: never, unlocked: never }; subjects.len()],
+        }
     }
 
     /// When the call returns. `storage` serves a request that reaches it at some time.
@@ -81,7 +94,7 @@ impl<'a> Client<'a> {
                 }
                 arrival
             }
-            Role::ReadsAhead { ahead, .. } => ready.max(arrival - ahead).max(0.0),
+            Role::ReadsAhead { ahead, .. } => ready.clamp((arrival - ahead).max(0.0), arrival),
             Role::Flushes => ready.max(arrival),
             _ => arrival,
         };

@@ -1,69 +1,18 @@
-//! What each call asks of the storage, in the terms in which a probe measures it.
+//! From each call to its requests, and from like requests to demands.
 
 use longpole_graph::{Graph, StepId, flags};
-use longpole_trace::{Call, FileId, Handle, Io, Style};
-use rustc_hash::FxHashMap;
-use serde::Serialize;
+use longpole_trace::{Call, FileId, Handle, Io, NO_HANDLE, Style};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::history::History;
+use crate::names::{NameId, Names};
+use crate::request::{Demand, Op, Pattern, Request, Way};
+use crate::subjects::About;
 use crate::usage::Usage;
 
 const SIZES_PER_DOUBLING: f64 = 4.0;
 const NO_SUCH_FILE: i64 = -2;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Op {
-    Read,
-    Write,
-    /// Its size is what has been written to the cache since the last one, or else that of the last write.
-    Sync,
-    Create,
-    Open,
-    Stat,
-    /// Any change of attributes.
-    Chmod,
-    Remove,
-}
-
-/// How far a request goes. That of a sync is the way of the writes before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Way {
-    /// The client's cache can serve it.
-    Cached,
-    Direct,
-    /// A write that returns only when it is safe.
-    Synced,
-}
-
-/// What sets a request apart from one at a random place in an old file.
-#[derive(Clone, Copy)]
-enum AccessPattern {
-    None,
-    Appends,
-    Fills,
-    Streams,
-}
-
-/// The requests of one operation and nearly one size.
-#[derive(Clone, Serialize)]
-pub struct Demand {
-    pub op: Op,
-    pub way: Way,
-    pub count: u64,
-    pub bytes: f64,
-    /// How many went to files that several tasks use.
-    pub shared: u64,
-    /// How many made their file longer.
-    pub appending: u64,
-    /// How many were the first in their part of a file that had its length already.
-    pub filling: u64,
-    /// How many went on through an input that was not cached, where read-ahead helps.
-    pub streaming: u64,
-    /// How many were the last writes before a close.
-    pub closes: u64,
-    pub traced_seconds: f64,
-}
+const FILE_EXISTS: i64 = -17;
 
 /// What goes on while an asynchronous request is served.
 #[derive(Clone, Copy, PartialEq)]
@@ -84,36 +33,22 @@ pub enum Cost {
     Nothing,
 }
 
-#[derive(Clone, Copy)]
-struct Request {
-    op: Op,
-    way: Way,
-    bytes: u64,
-    pattern: AccessPattern,
-}
-
-impl Request {
-    fn new(op: Op, way: Way, bytes: u64) -> Self {
-        Self { op, way, bytes, pattern: AccessPattern::None }
-    }
-}
-
-/// That of a directory, say: it still waits for the journal.
-const BARE_SYNC: Request =
-    Request { op: Op::Sync, way: Way::Cached, bytes: 1, pattern: AccessPattern::Appends };
-
 pub struct Demands {
     pub list: Vec<Demand>,
-    numbers: FxHashMap<(Op, Way, u32), u32>,
+    pub names: Names,
+    numbers: FxHashMap<(Request, u32), u32>,
     usage: Usage,
+    history: History,
     task: Progress,
 }
 
 /// Where the current task stands with its files.
 #[derive(Default)]
 struct Progress {
-    /// What the next sync has to do.
-    unsynced: FxHashMap<FileId, Request>,
+    /// What the next sync has to do: the way of the writes, and their bytes.
+    unsynced: FxHashMap<FileId, (Way, u64)>,
+    /// Those that it has created and not synced yet.
+    new: FxHashSet<FileId>,
     /// The demand of the last write since the file was closed.
     last_writes: FxHashMap<FileId, u32>,
     written_to: FxHashMap<FileId, u64>,
@@ -123,60 +58,85 @@ struct Progress {
 impl Demands {
     pub fn new(graph: &Graph) -> Self {
         let (list, numbers, task) = Default::default();
-        Self { list, numbers, usage: Usage::new(graph), task }
+        let (usage, names) = (Usage::new(graph), Names::new(graph));
+        Self { list, numbers, history: History::new(graph, &usage, &names), usage, names, task }
     }
 
     pub fn begin_task(&mut self) {
         self.task = Progress::default();
     }
 
+    /// The names that the call looks up before its own request, each with its demand.
+    pub fn lookups(&mut self, io: &Io) -> Vec<(u32, NameId)> {
+        let About::Name(name) = self.about(io) else { return Vec::new() };
+        let above = |name| self.names.path(self.names.parent(name));
+        let names = match io.call {
+            _ if matches!(io.result, NO_SUCH_FILE | FILE_EXISTS) || creates(io) => above(name),
+            Call::Rename { to } | Call::Link { to } => {
+                [self.names.path(self.names.of(io.file)), above(self.names.of(to))].concat()
+            }
+            Call::Open { .. } => self.names.path(name),
+            _ if io.handle == NO_HANDLE => self.names.path(name),
+            _ => Vec::new(),
+        };
+        let file = (!self.usage.files[io.file as usize].is_directory).then(|| self.names.of(io.file));
+        let op = |name| if Some(name) == file { Op::Lookup } else { Op::LookupDirectory };
+        names.into_iter().map(|name| (self.count(Request::new(op(name)), 0, 0.0), name)).collect()
+    }
+
+    pub fn about(&self, io: &Io) -> About {
+        let name = self.names.of(io.file);
+        match io.call {
+            _ if io.result == NO_SUCH_FILE => About::Name(self.names.first_missing(name)),
+            Call::Rename { to } | Call::Link { to } => About::Name(self.names.of(to)),
+            Call::Read { .. } | Call::Write { .. } | Call::Sync { .. } | Call::Close => About::Data(name),
+            _ => About::Name(name),
+        }
+    }
+
     /// Takes one task's calls in their order.
     pub fn add(&mut self, io: &Io, place: StepId, seconds: f64) -> Cost {
-        let way = if self.usage.is_miss(place) { Way::Direct } else { Way::Cached };
-        let on_name =
-            |op| Request::new(op, if matches!(op, Op::Create | Op::Chmod) { Way::Cached } else { way }, 0);
-        let moved = io.result.max(1) as u64;
-        let request = match io.call {
-            _ if io.result == NO_SUCH_FILE => on_name(Op::Stat),
+        let (moved, is_directory) =
+            (io.result.max(1) as u64, self.usage.files[io.file as usize].is_directory);
+        let on_name = |op| (Request::new(op), 0);
+        let (request, bytes) = match io.call {
+            _ if io.result == NO_SUCH_FILE => on_name(Op::LookupMissing),
+            _ if io.result == FILE_EXISTS => on_name(Op::LookupNew),
             _ if io.result < 0 => return Cost::Traced,
-            Call::Read { .. } if self.has(io, flags::DIRECT) => Request::new(Op::Read, Way::Direct, moved),
-            Call::Read { offset, .. } => {
-                let follows =
-                    self.task.read_to.insert(io.handle, offset.saturating_add(moved)) == Some(offset);
-                let pattern =
-                    if follows && way == Way::Direct { AccessPattern::Streams } else { AccessPattern::None };
-                Request { op: Op::Read, way, bytes: moved, pattern }
-            }
-            Call::Write { offset, .. } => self.write(io, offset, moved),
-            Call::Sync { .. } => self.task.unsynced.remove(&io.file).unwrap_or(BARE_SYNC),
+            Call::Read { offset, .. } => (self.read(io, place, offset, moved), moved),
+            Call::Write { offset, .. } => (self.write(io, offset, moved), moved),
+            Call::Sync { .. } if is_directory => on_name(Op::SyncDirectory),
+            Call::Sync { .. } => self.sync(io.file),
             Call::Complete { .. } | Call::Reap { .. } => return Cost::Nothing,
-            // Whatever it flushed is in the measured time of the writes.
-            Call::Close => match self.task.last_writes.remove(&io.file) {
-                Some(write) => {
-                    self.list[write as usize].closes += 1;
-                    on_name(Op::Open)
-                }
-                None => return Cost::Traced,
-            },
-            Call::Open { flags, size: 0, .. } if flags & (flags::CREATE | flags::TRUNCATE) != 0 => {
+            Call::Open { .. } | Call::Close if is_directory || self.usage.has(io, flags::PATH_ONLY) => {
+                return Cost::Nothing;
+            }
+            Call::Close => on_name(self.close(io.file)),
+            Call::Open { .. } if creates(io) => {
                 self.task.unsynced.remove(&io.file);
                 self.task.written_to.remove(&io.file);
-                on_name(Op::Create)
-            }
-            Call::Truncate { length } => {
-                self.task.written_to.entry(io.file).and_modify(|end| *end = length.min(*end));
-                on_name(Op::Chmod)
-            }
-            Call::SetAttributes => on_name(Op::Chmod),
-            Call::MakeDirectory { .. } | Call::Rename { .. } | Call::Link { .. } | Call::Symlink => {
+                self.task.new.insert(io.file);
                 on_name(Op::Create)
             }
             Call::Open { .. } => on_name(Op::Open),
-            Call::Stat { .. } | Call::Access { .. } | Call::ReadLink => on_name(Op::Stat),
+            Call::Truncate { length } => {
+                self.task.written_to.entry(io.file).and_modify(|end| *end = length.min(*end));
+                on_name(Op::Truncate)
+            }
+            Call::Stat { .. } => {
+                let cached = if io.handle == NO_HANDLE { Op::Stat } else { Op::Fstat };
+                on_name(self.history.outdated_stat(place).unwrap_or(cached))
+            }
+            Call::Access { .. } | Call::ReadLink => on_name(Op::Stat),
+            Call::SetAttributes => on_name(Op::Chmod),
+            Call::MakeDirectory { .. } | Call::Link { .. } | Call::Symlink => on_name(Op::Mkdir),
+            Call::Rename { .. } => on_name(Op::Rename),
             Call::Unlink | Call::RemoveDirectory => on_name(Op::Remove),
+            Call::List => on_name(Op::List),
+            Call::Lock { .. } => on_name(Op::Lock),
             _ => return Cost::Traced,
         };
-        let number = self.count(request, io, seconds);
+        let number = self.count(request, bytes, seconds);
         if request.op == Op::Write {
             self.task.last_writes.insert(io.file, number);
         }
@@ -185,69 +145,82 @@ impl Demands {
 
     /// None unless the call is asynchronous. `demand` is what `add` gave for it.
     pub fn overlap(&self, io: &Io, demand: u32) -> Option<Overlap> {
-        let Demand { op, appending, count, .. } = self.list[demand as usize];
+        let Request { op, pattern, .. } = self.list[demand as usize].request;
+        let is_direct = self.usage.has(io, flags::DIRECT);
         // A file system lets one write at a time make a file longer, or copy into its cache.
-        let is_parallel = op == Op::Read || self.has(io, flags::DIRECT) && 2 * appending <= count;
+        let is_parallel = op == Op::Read || is_direct && pattern != Pattern::Appends;
         match io.call.style()? {
             Style::Asynchronous => Some(Overlap::InTurn),
-            Style::Libaio if is_parallel && self.has(io, flags::DIRECT) => Some(Overlap::Parallel),
+            Style::Libaio if is_parallel && is_direct => Some(Overlap::Parallel),
             Style::Libaio => Some(Overlap::None),
             Style::Uring => Some(if is_parallel { Overlap::Parallel } else { Overlap::InTurn }),
             _ => None,
         }
     }
 
-    fn has(&self, io: &Io, flags: u32) -> bool {
-        self.usage.flags[io.handle as usize] & flags != 0
+    fn read(&mut self, io: &Io, place: StepId, offset: u64, bytes: u64) -> Request {
+        let read = Request { way: Way::Direct, ..Request::new(Op::Read) };
+        let pattern = match self.task.read_to.insert(io.handle, offset.saturating_add(bytes)) {
+            _ if self.usage.has(io, flags::DIRECT) => return read,
+            Some(end) if end == offset => Pattern::Streams,
+            _ if offset == 0 => Pattern::Starts,
+            _ => Pattern::Random,
+        };
+        match self.history.reuse(place) {
+            Some(reuse) => Request { way: Way::Cached, pattern, reuse, ..read },
+            None => Request { pattern, ..read },
+        }
     }
 
     fn write(&mut self, io: &Io, offset: u64, bytes: u64) -> Request {
         let (file, end) = (self.usage.files[io.file as usize], offset.saturating_add(bytes));
         let written_to = self.task.written_to.entry(io.file).or_insert(file.first_size.unwrap_or(0));
         let pattern = match end > std::mem::replace(written_to, end.max(*written_to)) {
-            false => AccessPattern::None,
-            true if file.is_sized_ahead => AccessPattern::Fills,
-            true => AccessPattern::Appends,
+            false => Pattern::Random,
+            true if file.is_sized_ahead => Pattern::Fills,
+            true => Pattern::Appends,
         };
-        if self.has(io, flags::DATA_SYNC | flags::SYNC) {
-            return Request { op: Op::Write, way: Way::Synced, bytes, pattern };
+        let write = Request { pattern, shared: file.is_shared, ..Request::new(Op::Write) };
+        if self.usage.has(io, flags::DATA_SYNC | flags::SYNC) {
+            return Request { way: Way::Synced, ..write };
         }
-        let way = if self.has(io, flags::DIRECT) { Way::Direct } else { Way::Cached };
+        let way = if self.usage.has(io, flags::DIRECT) { Way::Direct } else { Way::Cached };
         let earlier =
-            self.task.unsynced.get(&io.file).filter(|_| way == Way::Cached).map_or(0, |sync| sync.bytes);
-        self.task
-            .unsynced
-            .insert(io.file, Request { op: Op::Sync, way, bytes: earlier.saturating_add(bytes), pattern });
-        Request { op: Op::Write, way, bytes, pattern }
+            self.task.unsynced.get(&io.file).filter(|_| way == Way::Cached).map_or(0, |sync| sync.1);
+        self.task.unsynced.insert(io.file, (way, earlier.saturating_add(bytes)));
+        Request { way, ..write }
     }
 
-    fn count(&mut self, Request { op, way, bytes, pattern }: Request, io: &Io, seconds: f64) -> u32 {
+    /// With nothing to write, it still waits for the journal.
+    fn sync(&mut self, file: FileId) -> (Request, u64) {
+        let (way, bytes) = self.task.unsynced.remove(&file).unwrap_or((Way::Cached, 1));
+        let pattern = if self.task.new.remove(&file) { Pattern::Starts } else { Pattern::Random };
+        (Request { way, pattern, ..Request::new(Op::Sync) }, bytes)
+    }
+
+    fn close(&mut self, file: FileId) -> Op {
+        let Some(write) = self.task.last_writes.remove(&file) else { return Op::Close };
+        self.list[write as usize].closes += 1;
+        if matches!(self.task.unsynced.get(&file), Some((Way::Cached, _))) { Op::Flush } else { Op::Close }
+    }
+
+    fn count(&mut self, request: Request, bytes: u64, seconds: f64) -> u32 {
         let size_class = ((bytes as f64).log2() * SIZES_PER_DOUBLING).round() as u32;
-        let number = *self.numbers.entry((op, way, size_class)).or_insert_with(|| {
-            let (count, bytes, shared, appending, filling, streaming, closes, traced_seconds) =
-                Default::default();
-            self.list.push(Demand {
-                op,
-                way,
-                count,
-                bytes,
-                shared,
-                appending,
-                filling,
-                streaming,
-                closes,
-                traced_seconds,
-            });
+        let number = *self.numbers.entry((request, size_class)).or_insert_with(|| {
+            self.list.push(Demand { request, count: 0, bytes: 0.0, closes: 0, traced_seconds: 0.0 });
             self.list.len() as u32 - 1
         });
         let demand = &mut self.list[number as usize];
         demand.count += 1;
         demand.bytes += bytes as f64;
-        demand.shared += u64::from(self.usage.files[io.file as usize].is_shared);
-        demand.appending += u64::from(matches!(pattern, AccessPattern::Appends));
-        demand.filling += u64::from(matches!(pattern, AccessPattern::Fills));
-        demand.streaming += u64::from(matches!(pattern, AccessPattern::Streams));
         demand.traced_seconds += seconds;
         number
+    }
+}
+
+fn creates(io: &Io) -> bool {
+    match io.call {
+        Call::Open { flags, size, .. } => size == 0 && flags & (flags::CREATE | flags::TRUNCATE) != 0,
+        call => matches!(call, Call::MakeDirectory { .. } | Call::Symlink),
     }
 }

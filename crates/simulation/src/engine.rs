@@ -6,9 +6,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::demands::{Op, Overlap};
+use crate::client::{Client, Role, Served};
+use crate::demands::Overlap;
+use crate::request::Op;
 use crate::script::{Line, Operation, Script, TaskScript};
-use crate::storage::{Curve, Queue, Random, Setting};
+use crate::storage::{Curve, Queue, Random, Service, Setting};
+use crate::subjects::SubjectId;
 
 const NOBODY: u32 = u32::MAX;
 /// Submitting a request takes the task no longer than this. A call that did also served the request.
@@ -27,6 +30,9 @@ struct Modelled<'a> {
     curves: &'a [Curve<'a>],
     queues: Vec<Queue>,
     random: Random,
+    client: Client<'a>,
+    /// By line.
+    subjects: &'a [SubjectId],
 }
 
 impl Timing for Modelled<'_> {
@@ -36,7 +42,8 @@ impl Timing for Modelled<'_> {
 
     #[inline]
     fn has_queue(&self, demand: u32) -> bool {
-        self.setting.services[demand as usize].is_some_and(|service| service.queue.is_some())
+        let meets_others = |one: &Service| one.queue.is_some() || one.locks || one.client.is_shared();
+        self.setting.services[demand as usize].as_ref().is_some_and(meets_others)
     }
 
     #[inline]
@@ -44,10 +51,15 @@ impl Timing for Modelled<'_> {
         let Some(service) = &self.setting.services[demand as usize] else {
             return arrival + f64::from(traced);
         };
-        let alone = service.scale * self.curves[service.curve].draw(self.random.draw_at(line.into()));
-        service
-            .queue
-            .map_or(arrival + alone, |queue| self.queues[queue].serve(arrival, alone, service.load).end)
+        let mut storage = |start| {
+            let alone = service.scale * self.curves[service.curve].draw(self.random.draw_at(line.into()));
+            let queued = |queue: usize| self.queues[queue].serve(start, alone, service.load).end;
+            Served { alone, end: service.queue.map_or(start + alone, queued) }
+        };
+        match (service.client, service.locks) {
+            (Role::Passes, false) => storage(arrival).end,
+            handling => self.client.serve(handling, self.subjects[line as usize], arrival, storage),
+        }
     }
 
     fn hold(&self, traced: f32) -> f64 {
@@ -89,15 +101,17 @@ impl Script {
     /// The running time, or NaN if the tasks wait for each other in a cycle.
     pub fn run(&self, setting: &Setting, curves: &[Curve], seed: u64, run: u64) -> f64 {
         let queues = setting.queues.iter().copied().map(Queue::new).collect();
-        Engine::new(self, &mut Modelled { setting, curves, queues, random: Random::new(seed, run) }, 1.0)
-            .finish()
+        let (random, client) = (Random::new(seed, run), Client::new(&self.subjects.list));
+        let subjects = &self.subjects.by_line;
+        Engine::new(self, &mut Modelled { setting, curves, queues, random, client, subjects }, 1.0).finish()
     }
 
     /// The most requests for data, and for metadata, that the dependencies let be under way at once.
     pub fn concurrency(&self) -> [u32; 2] {
         [true, false].map(|data| {
             let moves_data = |op| matches!(op, Op::Read | Op::Write | Op::Sync);
-            let is_counted = self.demands.iter().map(|demand| moves_data(demand.op) == data).collect();
+            let is_counted =
+                self.demands.iter().map(|demand| moves_data(demand.request.op) == data).collect();
             let mut counter = ConcurrencyCounter { is_counted, by_tick: Vec::new() };
             Engine::new(self, &mut counter, 0.0).finish();
             counter.by_tick.into_iter().max().unwrap_or(0)

@@ -42,7 +42,8 @@ impl History {
             return history;
         }
         let mut ordered: Vec<_> = calls(graph).filter(|(_, io)| io.result >= 0).collect();
-        ordered.sort_by_key(|(place, _)| graph.sequences[place.task as usize].steps[place.step as usize].start);
+        ordered
+            .sort_by_key(|(place, _)| graph.sequences[place.task as usize].steps[place.step as usize].start);
         let (mut hosts, mut writes) = (FxHashMap::<u32, Host>::default(), Writes::default());
         for (now, (place, io)) in (1..).zip(ordered) {
             let (number, name) = (host_of(graph, place.task), names.of(io.file));
@@ -177,7 +178,9 @@ impl Host {
                 self.files.insert(to, moved);
                 Some(to)
             }
-            Call::MakeDirectory { .. } | Call::RemoveDirectory | Call::Unlink | Call::Symlink => Some(io.file),
+            Call::MakeDirectory { .. } | Call::RemoveDirectory | Call::Unlink | Call::Symlink => {
+                Some(io.file)
+            }
             _ => None,
         };
         if let Some(name) = changed.map(|file| names.of(file)) {

@@ -2,8 +2,10 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `usage` | how the job uses each file, and which calls find nothing in the cache |
-//! | `demands` | what each call asks of the storage, in the probe's terms |
+//! | `usage`, `names` | how the job uses each file, and the tree of their names |
+//! | `history` | what a host's caches have seen before each call |
+//! | `request`, `demands` | what each call asks of the storage, in the probe's terms |
+//! | `subjects`, `client` | the client's caches during a run: names, read-ahead and write-back |
 //! | `script` | the graph in the few bytes a step that a run needs |
 //! | `roles`, `scaling` | whether and how a trace stands for more ranks |
 //! | `storage` | response times and queues |
@@ -13,18 +15,23 @@
 //! | `engine` | one run of a trace |
 
 mod burst;
+mod client;
 mod demands;
 mod engine;
+mod history;
 mod limits;
+mod names;
+mod request;
 mod roles;
 mod scaling;
 mod script;
 mod simulated_probe;
 mod storage;
+mod subjects;
 mod usage;
 
 pub use burst::Burst;
-pub use demands::Demand;
+pub use request::Demand;
 pub use roles::{Roles, Unscalable};
 pub use script::Script;
 pub use simulated_probe::SimulatedProbe;

@@ -12,11 +12,15 @@ pub enum Op {
     Write,
     /// Its size is what has been written to the cache since the last one, or else that of the last write.
     Sync,
+    SyncDirectory,
     Flush,
     Close,
-    /// One name of a path.
+    /// The last name of a file's path.
     Lookup,
+    LookupDirectory,
     LookupMissing,
+    /// One that no cache may answer.
+    LookupNew,
     Create,
     Mkdir,
     Rename,

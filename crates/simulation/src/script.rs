@@ -5,7 +5,10 @@ use std::ops::Range;
 use longpole_graph::{GateId, Graph, Step, StepId, StepKind, Turn, Turns, seconds};
 use longpole_trace::{Call, TaskId};
 
-use crate::demands::{Cost, Demand, Demands, Overlap};
+use crate::demands::{Cost, Demands, Overlap};
+use crate::request::Demand;
+use crate::subjects::{About, Numbering, Subjects};
+use crate::usage::host_of;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Operation {
@@ -39,6 +42,7 @@ pub(crate) struct TaskScript {
     pub lines: Range<u32>,
 }
 
+#[derive(Default)]
 pub struct Script {
     pub demands: Vec<Demand>,
     /// The time of the calls that no probe measures, summed over the tasks.
@@ -49,6 +53,7 @@ pub struct Script {
     /// By gate: how many signals open it.
     pub(crate) signals: Vec<u32>,
     pub(crate) turns: Vec<Vec<Operation>>,
+    pub(crate) subjects: Subjects,
 }
 
 impl Script {
@@ -70,21 +75,15 @@ pub(crate) struct Writer<'a> {
     graph: &'a Graph,
     zero: u64,
     demands: Demands,
+    numbering: Numbering,
     script: Script,
     pub turns: Turns<Operation>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(graph: &'a Graph) -> Self {
-        let (demands, held_seconds, lines, parts, signals, turns) = Default::default();
-        let script = Script { demands, held_seconds, lines, parts, signals, turns };
-        Self {
-            graph,
-            zero: graph.span().start,
-            demands: Demands::new(graph),
-            script,
-            turns: Turns::default(),
-        }
+        let (numbering, script, turns) = Default::default();
+        Self { graph, zero: graph.span().start, demands: Demands::new(graph), numbering, script, turns }
     }
 
     /// `rewire` gives each signal and wait its gate in the script, or leaves it out.
@@ -92,9 +91,14 @@ impl<'a> Writer<'a> {
         let sequence = &self.graph.sequences[task as usize];
         let (first, mut compute) = (self.script.lines.len() as u32, 0);
         self.demands.begin_task();
+        self.numbering.begin_task(task, host_of(self.graph, task));
         for (index, (before, step)) in (0..).zip(sequence.paced()) {
             compute += before;
             let traced = seconds(step.length());
+            for (demand, name) in step.io().map(|io| self.demands.lookups(io)).unwrap_or_default() {
+                self.push(std::mem::take(&mut compute), 0.0, Operation::Request(demand), None);
+                self.assign(About::Name(name));
+            }
             let operation = match step.kind {
                 StepKind::Io(io) => match self.demands.add(&io, StepId { task, step: index }, traced) {
                     Cost::Drawn(demand) => Some(match self.demands.overlap(&io, demand) {
@@ -121,6 +125,9 @@ impl<'a> Writer<'a> {
             };
             if let Some(operation) = operation {
                 self.push(std::mem::take(&mut compute), traced, operation, self.graph.turn(step.kind));
+                if let Some(io) = step.io() {
+                    self.assign(self.demands.about(io));
+                }
             }
         }
         self.push(compute + sequence.tail(), 0.0, Operation::Hold, None);
@@ -138,7 +145,13 @@ impl<'a> Writer<'a> {
         self.script.lines.push(Line { compute: seconds(compute) as f32, traced: traced as f32, operation });
     }
 
+    /// Says what the last line is about.
+    fn assign(&mut self, about: About) {
+        self.numbering.assign(self.script.lines.len() - 1, about, &self.demands.names);
+    }
+
     pub fn finish(self) -> Script {
-        Script { demands: self.demands.list, turns: self.turns.into_lists(), ..self.script }
+        let (demands, subjects) = (self.demands.list, self.numbering.subjects);
+        Script { demands, subjects, turns: self.turns.into_lists(), ..self.script }
     }
 }

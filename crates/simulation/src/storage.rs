@@ -8,6 +8,8 @@ use rand::{Rng, SeedableRng};
 use rand_xoshiro::SplitMix64;
 use serde::Deserialize;
 
+use crate::client::Role;
+
 const HALVINGS: usize = 32;
 const STEP_BITS: u32 = 6;
 const BETWEEN_BITS: u32 = f64::MANTISSA_DIGITS - 1 - STEP_BITS;
@@ -71,6 +73,9 @@ pub struct Service {
     /// None if it waits for no other request.
     pub queue: Option<usize>,
     pub load: f64,
+    pub client: Role,
+    /// Whether it needs its directory or its file to itself.
+    pub locks: bool,
 }
 
 #[derive(Deserialize)]

@@ -71,9 +71,10 @@ impl Numbering {
         if number == next {
             self.subjects.list.push(Subject::default());
             self.subjects.list[number as usize] = match key {
-                Key::Name { name, .. } => {
-                    Subject { parent: self.number(Key::Name { host, name: names.parent(name) }, names), task: 0 }
-                }
+                Key::Name { name, .. } => Subject {
+                    parent: self.number(Key::Name { host, name: names.parent(name) }, names),
+                    task: 0,
+                },
                 Key::Data { task, name } => Subject {
                     parent: self.number(Key::Name { host, name }, names),
                     task: self.number(Key::Task(task), names),

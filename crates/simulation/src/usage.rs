@@ -1,11 +1,7 @@
 //! How the whole job uses its files, which no single call shows.
 
 use longpole_graph::{Graph, StepId};
-use longpole_trace::{Call, FileId, Io, TaskId};
-use rustc_hash::{FxHashMap, FxHashSet};
-
-/// In place of an offset, a file's name and attributes.
-const NAME: u64 = u64::MAX;
+use longpole_trace::{Call, Io, TaskId};
 
 #[derive(Clone, Copy, Default)]
 pub struct FileUse {
@@ -14,35 +10,34 @@ pub struct FileUse {
     pub is_sized_ahead: bool,
     /// The least size at which it was opened.
     pub first_size: Option<u64>,
+    pub is_directory: bool,
+    pub spans_hosts: bool,
     is_written: bool,
-    spans_hosts: bool,
     user: Option<TaskId>,
 }
 
 pub struct Usage {
     pub files: Vec<FileUse>,
     /// By description.
-    pub flags: Vec<u32>,
-    misses: FxHashSet<StepId>,
+    flags: Vec<u32>,
 }
 
 impl Usage {
     pub fn new(graph: &Graph) -> Self {
+        let files = graph.trace.files.iter();
         let mut usage = Self {
-            files: vec![FileUse::default(); graph.trace.files.len()],
+            files: files.map(|file| FileUse { is_directory: file.directory, ..FileUse::default() }).collect(),
             flags: vec![0; graph.file_set.descriptions.len()],
-            misses: FxHashSet::default(),
         };
         calls(graph)
             .filter(|(_, io)| io.result >= 0)
             .for_each(|(place, io)| usage.note(graph, place.task, io));
-        usage.misses = usage.first_touches(graph);
         usage
     }
 
-    /// Whether no earlier call on its host has brought this name, or the data at this offset, into the cache.
-    pub fn is_miss(&self, place: StepId) -> bool {
-        self.misses.contains(&place)
+    /// Whether the call's file was opened with any of these.
+    pub fn has(&self, io: &Io, flags: u32) -> bool {
+        self.flags[io.handle as usize] & flags != 0
     }
 
     fn note(&mut self, graph: &Graph, task: TaskId, io: &Io) {
@@ -66,35 +61,13 @@ impl Usage {
             file.spans_hosts |= host_of(graph, user) != host_of(graph, task);
         }
     }
-
-    fn first_touches(&self, graph: &Graph) -> FxHashSet<StepId> {
-        let start = |place: StepId| graph.sequences[place.task as usize].steps[place.step as usize].start;
-        let mut firsts = FxHashMap::<(u32, FileId, u64), StepId>::default();
-        for (place, io) in calls(graph) {
-            let file = &self.files[io.file as usize];
-            let piece = match io.call {
-                Call::Read { .. } | Call::Write { .. }
-                    if io.result <= 0 || file.is_written && !file.spans_hosts =>
-                {
-                    continue;
-                }
-                Call::Read { offset, .. } | Call::Write { offset, .. } => offset,
-                _ => NAME,
-            };
-            let first = firsts.entry((host_of(graph, place.task), io.file, piece)).or_insert(place);
-            if start(place) < start(*first) {
-                *first = place;
-            }
-        }
-        firsts.into_values().collect()
-    }
 }
 
-fn host_of(graph: &Graph, task: TaskId) -> u32 {
+pub fn host_of(graph: &Graph, task: TaskId) -> u32 {
     graph.trace.tasks[task as usize].host
 }
 
-fn calls(graph: &Graph) -> impl Iterator<Item = (StepId, &Io)> {
+pub fn calls(graph: &Graph) -> impl Iterator<Item = (StepId, &Io)> {
     (0..).zip(&graph.sequences).flat_map(|(task, sequence)| {
         (0..).zip(&sequence.steps).filter_map(move |(step, each)| Some((StepId { task, step }, each.io()?)))
     })

@@ -103,6 +103,7 @@ class PlannedStep(Message, frozen=True):
     concurrency: int
     one_host: bool
     memory_time: int
+    uses: float | None
     op: str
     conditions: Conditions
 

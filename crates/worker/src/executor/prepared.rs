@@ -26,6 +26,7 @@ const LONGEST_WRITE: usize = 1 << 20;
 pub enum PreparedOp {
     /// Of a name that was just looked up.
     Lookup,
+    LookupDirectory,
     /// Of a name that no one has ever used, so that no cache can answer.
     LookupNew,
     /// Of a name that was just found missing.
@@ -48,6 +49,8 @@ pub enum PreparedOp {
     /// The same after a pause, in which the client may write back.
     FlushLate,
     Sync,
+    /// After a file was made in it.
+    SyncDirectory,
     List,
     Mkdir,
     Rename,
@@ -64,6 +67,7 @@ impl PreparedOp {
     pub fn make(self, path: &Path, data: &mut [u8], spent: &mut Nanos) -> io::Result<()> {
         match self {
             Self::Lookup => look_up(path, spent).and_then(|()| look_up(path, spent)),
+            Self::LookupDirectory => Self::Lookup.make(parent(path), data, spent),
             Self::LookupNew => look_up(&unused_name(path), spent),
             Self::LookupMissing => Self::Lookup.make(&unused_name(path), data, spent),
             Self::LookupOld => look_up(path, spent),
@@ -107,6 +111,13 @@ impl PreparedOp {
             Self::Sync => {
                 let file = written(path, data)?;
                 timed(spent, || file.sync_all()).and(close(file))
+            }
+            Self::SyncDirectory => {
+                let (file, directory) = (unused_name(path), open(parent(path))?);
+                close(written(&file, &[])?)?;
+                // Some file systems cannot, which takes its time too.
+                timed(spent, || _ = directory.sync_all());
+                fs::remove_file(file)
             }
             Self::List => in_new_directory(path, |directory| timed(spent, || list(directory))),
             Self::Mkdir => {

@@ -59,7 +59,9 @@ impl TimeShares {
     }
 
     pub fn is_done(&self) -> bool {
-        (0..).zip(&self.plan.steps).all(|(index, step)| step.uses == Some(0.0) || self.rounds_left(index) == 0)
+        (0..)
+            .zip(&self.plan.steps)
+            .all(|(index, step)| step.uses == Some(0.0) || self.rounds_left(index) == 0)
     }
 
     fn rounds_left(&self, index: usize) -> u64 {

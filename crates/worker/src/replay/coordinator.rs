@@ -175,7 +175,15 @@ fn repeat(
             break;
         }
         let (activity, lateness) = (profile.summary(end), seconds(end.saturating_sub(due)));
-        runs.push(Repetition { activity, lateness, warm_names, refused, first_refusal, mended, went_without_direct });
+        runs.push(Repetition {
+            activity,
+            lateness,
+            warm_names,
+            refused,
+            first_refusal,
+            mended,
+            went_without_direct,
+        });
     }
     Ok(())
 }

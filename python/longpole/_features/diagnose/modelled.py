@@ -30,7 +30,7 @@ class Modelled:
             for cached in (True, False, None):
                 yield {
                     kind.size: float(np.median(levels[0].seconds)) * (1 - levels[0].sync_share)
-                    for kind, levels in self._measurements.items()
+                    for kind, levels in self._measurements.kinds.items()
                     if kind.size and (kind.op, kind.cached) == (op, cached)
                 }
 
@@ -38,7 +38,7 @@ class Modelled:
     def prices(self) -> PriceRange:
         """Where the samples show how requests slow each other, the model's queue sets the limit."""
         known = PriceRange.around(self.half_size)
-        if all(levels[-1].count <= 1 for levels in self._measurements.values()):
+        if all(levels[-1].count <= 1 for levels in self._measurements.kinds.values()):
             return known
         return PriceRange(*(Prices(each.half_size, known.hopeful.streams) for each in known))
 

@@ -18,12 +18,13 @@ from longpole._models.storage.curves import CHANCES, curves_of
 from longpole._models.summary import Prepared, prepare
 
 _RELEVANT_WARNINGS = ("timed_out", "few_samples", "drift")
+_NO_GAIN = 1.3
 
 
 class Source:
     def __init__(self, kind: Kind, levels: Sequence[ProbedLevel], method: Method) -> None:
-        self.kind, self.crowding, self._levels, self._method = kind, Crowding(levels), levels, method
-        self.limit = find_rate_limit(levels) if kind.size else None
+        self.kind, self.crowding, self.levels, self._method = kind, Crowding(levels), levels, method
+        self.limit = find_rate_limit(levels) if kind.size and kind.transfers else None
 
     @cached_property
     def typical(self) -> float:
@@ -36,45 +37,58 @@ class Source:
     @property
     def mean(self) -> float:
         """At all levels together."""
-        return float(np.concatenate([level.seconds for level in self._levels]).mean())
+        return float(np.concatenate([level.seconds for level in self.levels]).mean())
 
     @property
     def sync_share(self) -> float:
         """Of the time of writes with O_DIRECT, what went to the sync that the probe adds."""
-        return self._levels[0].sync_share
+        return self.levels[0].sync_share
 
     @property
     def closing_share(self) -> float:
-        return self._levels[0].closing_share
+        return self.levels[0].closing_share
 
     @property
     def resource(self) -> str:
         """What its requests compete for."""
-        if self.kind.op not in ("read", "write", None):
-            return "metadata"
         if self.limit:
             return "limit"
-        limit = memory_time(self.kind.size or 0, bypassed=self.kind.cached is False)
-        return "memory" if self.typical < limit else "storage"
+        size = self.kind.size or 0 if self.kind.transfers else 0
+        if self.typical < memory_time(size, bypassed=self.kind.cached is False) and not self.levels[0].stall:
+            return "memory"
+        return "storage" if self.kind.transfers or self.kind.op in ("sync", "flush") else "metadata"
+
+    @property
+    def is_serial(self) -> bool:
+        """Whether a crowd on one host got no more done than a lone client."""
+        lone, top = self.levels[0], self.levels[-1]
+        return top.count > lone.count == top.hosts == 1 and top.throughput < _NO_GAIN * lone.throughput
+
+    @property
+    def has_tail(self) -> bool:
+        """Whether its slowest samples say anything of slower ones. In memory they are the scheduler's."""
+        return not (self.limit or self.resource == "memory" or self.levels[0].stall)
 
     @cached_property
     def curves(self) -> Floats:
         """The time alone at each of ``CHANCES``: from the samples, and then from each bootstrap replicate."""
         shape = (1 + self._method.replicates, len(CHANCES))
         if self.limit:  # The stalls are the limit's work, and not the requests' own.
-            return np.full(shape, max(float(np.median(self._levels[0].seconds)), 1e-12))
+            return np.full(shape, max(float(np.median(self.levels[0].seconds)), 1e-12))
+        if not self.has_tail:
+            return np.broadcast_to(np.quantile(self.crowding.alone, 1 - CHANCES), shape)
         return curves_of(Group({}, self.crowding.alone), self._method)
 
     @cached_property
     def _prepared(self) -> Prepared:
-        timed_out = sum(level.timed_out for level in self._levels)
+        timed_out = sum(level.timed_out for level in self.levels)
         return prepare([Group({}, self.crowding.alone, timed_out=timed_out)], "s")[0][0]
 
     def warnings(self) -> list[Caveat]:
         try:
             return (
                 []
-                if self.limit
+                if not self.has_tail
                 else [caveat for caveat in self._prepared.warnings if caveat.code in _RELEVANT_WARNINGS]
             )
         except InputError as cause:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from longpole._base.samples import Floats
 from longpole._models.storage.levels import Level
 
 # Of the gaps between stalls by chance, 7% are this near their median.
@@ -25,16 +26,21 @@ class RateLimit:
     """How far requests may run ahead of it, on average: from nothing to the length of a stall."""
 
 
+def usual_stall(seconds: Floats) -> float:
+    """Half of all the time goes to requests that take at least this long."""
+    ordered = np.sort(seconds)
+    return float(ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)])
+
+
 def find_rate_limit(levels: Sequence[Level]) -> RateLimit | None:
     """There is one if a lone client's time goes to regular stalls, and more clients get no more done."""
     lone = levels[0]
     if not lone.back_to_back or lone.concurrency != 1:
         return None
-    ordered = np.sort(lone.seconds)
-    stall = float(ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)])
+    stall = usual_stall(lone.seconds)
     stalls = np.flatnonzero(lone.seconds > stall / 3)
     gaps = np.diff(stalls)
-    if stall <= _STALL_IN_MEDIANS * np.median(ordered) or len(gaps) < _LEAST_REGULAR_GAPS:
+    if stall <= _STALL_IN_MEDIANS * np.median(lone.seconds) or len(gaps) < _LEAST_REGULAR_GAPS:
         return None
     usual = np.median(gaps)
     if usual < 2 or np.sum(abs(gaps - usual) <= _NEAR * usual) < max(len(gaps) / 2, _LEAST_REGULAR_GAPS):

@@ -13,17 +13,26 @@ from longpole._base.trace_warnings import TraceWarnings
 DATA_OPS = ("read", "write", "sync")
 
 
+class Reuse(msgspec.Struct, frozen=True):
+    reopened: bool = False
+    written: bool = False
+    room: int = 0
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return self != Reuse()
+
+
 class Demand(msgspec.Struct, frozen=True):
-    """The requests of one operation and nearly one size. crates/simulation explains the fields."""
+    """The like requests of nearly one size. crates/simulation explains the fields."""
 
     op: str
     way: str
+    pattern: str
+    reuse: Reuse
+    shared: bool
     count: int
     bytes: float
-    shared: int
-    appending: int
-    filling: int
-    streaming: int
     closes: int
     traced_seconds: float
 
@@ -48,14 +57,16 @@ class Demand(msgspec.Struct, frozen=True):
         return (self.op, self.way) == ("sync", "cached")
 
     @property
-    def habits(self) -> dict[str | None, int]:
-        """How many there are of each of the probe's habits."""
-        counts: dict[str | None, int] = {
-            "appended": self.appending,
-            "sparse": self.filling,
-            "streamed": self.streaming,
-        }
-        return {None: self.count - sum(counts.values()), **counts}
+    def grows(self) -> bool:
+        return self.pattern in ("appends", "fills")
+
+    @property
+    def is_lookup(self) -> bool:
+        return self.op in ("lookup", "lookup-directory", "lookup-missing")
+
+    def evicted(self) -> "Demand":
+        """The same reads, if the cache no longer has their data."""
+        return msgspec.structs.replace(self, way="direct", reuse=Reuse())
 
 
 class Roles(msgspec.Struct, frozen=True):
@@ -67,6 +78,8 @@ class Roles(msgspec.Struct, frozen=True):
 class Outline(msgspec.Struct, frozen=True):
     demands: tuple[Demand, ...]
     held_seconds: float
+    inputs: int
+    """The files and directories that the job found in place."""
     steps: int
     concurrency: tuple[int, int]
     """The most requests at once: for data, and for metadata."""
@@ -76,6 +89,14 @@ class Outline(msgspec.Struct, frozen=True):
 
     def concurrency_of(self, demand: Demand) -> int:
         return self.concurrency[not demand.moves_data]
+
+    @property
+    def most_unsynced(self) -> float:
+        """The bytes that wait in the cache if only the job's own syncs write them."""
+        syncs = [demand for demand in self.demands if demand.flushes_cache]
+        written = sum(demand.bytes for demand in self.demands if demand.op == "write" and demand.cached)
+        at_once = (demand.size * min(demand.count, self.concurrency[0]) for demand in syncs)
+        return max(written - sum(demand.bytes for demand in syncs), 0) + max(at_once, default=0)
 
 
 @dataclass(frozen=True)

@@ -125,6 +125,7 @@ def _kind(
         reopens=placement.reads_ahead and is_evicted_read,
         targets=targets,
         slots=slots,
+        blocks=1 if step.moves_data else step.per_file or 1,
     )
 
 
@@ -148,7 +149,7 @@ def _lengthen_read_files(
     for key, kind in reads.items():
         span = min(_READ_SPAN, spare / sum(kind.files for kind in reads.values()))
         least = longest_inline // kind.shares[-1] + 1
-        blocks = max(least, min(int(span // kind.shares[0]), rounds or _READ_SPAN))
+        blocks = max(least, min(int(span // kind.shares[0]), rounds or _READ_SPAN, key.per_file or _READ_SPAN))
         # In a shared file, one rank's blocks are not adjacent.
         per_fill = 1 if kind.shared else max(1, min(blocks, _FILL_BYTES // kind.shares[0]))
         lengthened[key] = replace(kind, blocks=blocks, blocks_per_fill=per_fill)
@@ -175,7 +176,7 @@ def _with_blocks(
 
 def _growth_span(step: Step) -> int:
     longest = max(_GROWTH_SPAN, _LEAST_GROWTH * step.size)
-    return min(longest, step.size * (step.writes_per_file or longest))
+    return min(longest, step.size * (step.per_file or longest))
 
 
 def _lengthened(kind: FileKind, step: Step, survey: Survey, world: World | None) -> FileKind:

@@ -9,7 +9,7 @@ from longpole._process.launcher import Launcher
 from longpole._worker.directory_jobs import Survey
 from longpole._worker.ranks import World
 
-_OF_STEPS = ("op", "size", "concurrency", "api", "cache", "stripe_count", "stripe_size")
+_OF_STEPS = ("size", "concurrency", "api", "cache", "stripe_count", "stripe_size")
 
 
 def describe_run(
@@ -27,6 +27,8 @@ def describe_run(
         "mount_point": place.mount.point,
         "mount_source": place.mount.source,
         "mount_options": place.mount.options,
+        "memory": str(survey.available_memory or ""),
+        "op": _listing(step.label for step in cycle),
         **{name: _listing(getattr(step, name) for step in cycle) for name in _OF_STEPS},
         "bypass": bypass,
         "files": lives if any(step.habit for step in data) else options.files or lives,

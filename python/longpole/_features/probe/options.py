@@ -1,7 +1,7 @@
 """What a probe is asked to do, checked for sense before anything is touched."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from longpole._base.arguments import whole_number
@@ -15,12 +15,31 @@ if TYPE_CHECKING:
 
 DATA_OPS = ("write", "read")
 OPS = (*DATA_OPS, "create", "stat", "open", "chmod", "remove")
+PREPARED_OPS = (
+    *("lookup", "lookup-directory", "lookup-new", "lookup-missing", "lookup-old", "lookup-listed"),
+    *("fstat", "stat-written", "stat-read", "read-reopened", "read-written", "read-late"),
+    *(
+        "close",
+        "flush",
+        "flush-late",
+        "sync",
+        "sync-directory",
+        "list",
+        "mkdir",
+        "rename",
+        "truncate",
+        "lock",
+    ),
+)
+"""For a trace: calls in a known state of the client's caches. crates/worker's ``prepared.rs`` has them."""
 APIS = ("posix", "mpiio", "mpiio-collective")
 CACHES = ("bypass", "keep")
 BYPASSES = ("auto", "direct", "sync", "fsync")
 FILES = ("kept", "open", "fresh")
 STREAMED = "streamed"
 """A file that is not cached is read from its start, with read-ahead."""
+STREAM = "stream"
+"""What the samples call such a read."""
 
 _MOST_RANKS = 2**20
 _MOST_STRIPES = 2000
@@ -61,20 +80,25 @@ class Step:
     native_stripes: bool = False
     """Whether the file system deals out the stripes, and not the worker."""
     habit: str | None = None
-    """What programs do, back to back: one of ``GROWTHS`` to write new blocks, or ``STREAMED``."""
-    writes_per_file: int | None = None
-    """The most, if the files grow."""
+    """What programs do, back to back: one of ``GROWTHS`` to write new blocks, or ``STREAMED``.
+
+    For a call that moves no data, whether its file is kept or fresh."""
+    per_file: int | None = None
+    """The most blocks in a file that grows or is read in order."""
+    uses: float | None = field(default=None, compare=False)
+    """How many of a job's requests it stands for. The steps then share the time by what they cost it."""
     one_host: bool = False
     """Whether a round comes from one host, and not from as many as it can."""
 
     def __post_init__(self) -> None:
-        one_of("--op", self.op, OPS)
+        if not (self.habit and self.op in PREPARED_OPS):
+            one_of("--op", self.op, OPS)
         one_of("--api", self.api, APIS)
         one_of("--cache", self.cache, CACHES)
         whole_number("--concurrency", self.concurrency, 1, _MOST_RANKS)
         if self.moves_data:
             whole_number("--size", self.size, 1)
-        elif (self.size, self.api, self.stripe_count) != (0, "posix", None):
+        elif self.op in OPS and (self.size, self.api, self.stripe_count) != (0, "posix", None):
             raise InputError(f"{self.op} moves no data, so it has no size, stripes or MPI-IO.")
         if self.stripe_count is not None:
             whole_number("--stripe-count", self.stripe_count, 1, _MOST_STRIPES)
@@ -88,6 +112,11 @@ class Step:
     @property
     def moves_data(self) -> bool:
         return self.op in DATA_OPS
+
+    @property
+    def label(self) -> str:
+        """Its operation, as the samples name it."""
+        return STREAM if self.habit == STREAMED else self.op
 
     @property
     def needs_bypass(self) -> bool:
@@ -190,10 +219,10 @@ class ParsedOptions:
         return any(key in _LAYOUT_HINTS for key, _ in self.hints)
 
     def file_life(self, step: Step) -> str:
-        if not step.moves_data:
-            return "fresh"
         if step.habit:
             return step.habit
+        if not step.moves_data:
+            return "fresh"
         if step.op == "read" and self.reads_existing_files:
             return "existing"
         if (step.op, self.files) == ("read", "fresh"):

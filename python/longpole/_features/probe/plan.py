@@ -10,7 +10,7 @@ from longpole._features.probe.existing import ExistingData
 from longpole._features.probe.footprint import Footprint, files_of, threads_for
 from longpole._features.probe.layouts.placement import SEVERAL, Target
 from longpole._features.probe.limits import UNLIMITED
-from longpole._features.probe.options import ParsedOptions, Step
+from longpole._features.probe.options import STREAMED, ParsedOptions, Step
 from longpole._features.probe.result import Limits
 from longpole._models.memory import memory_time
 from longpole._worker.directory_jobs import Survey
@@ -21,6 +21,8 @@ from longpole._worker.ranks import World
 # Filling the read files beyond their first block takes at most this share of the duration.
 _FILL_SHARE = 0.05
 _LONGEST_FILL = 0.5
+# A stream must be long enough for read-ahead to grow.
+_FILL_SHARE_OF_STREAMS = 0.2
 
 # More requests than this, as small ones would make, slow the analysis and tell no more.
 _MOST_IN_A_CLIMB = 300_000
@@ -58,6 +60,7 @@ class Plan:
         processes = [rank.host for rank in world.ranks] if world else [self.survey.host]
         hosts = {host: number for number, host in enumerate(dict.fromkeys(processes))}
         reads = sum(step.op == "read" for step in steps)
+        fill_share = _FILL_SHARE_OF_STREAMS if any(step.habit == STREAMED for step in steps) else _FILL_SHARE
         climb = options.climb
         return RunProbe(
             hosts=[cell(host) for host in hosts],
@@ -72,7 +75,7 @@ class Plan:
             ],
             files=list(self.footprint.kinds.values()),
             existing=[file.path for file in self.existing.files],
-            steps=[_for_worker(step, files[files_of(step)]) for step in steps],
+            steps=[_for_worker(step, files[files_of(step)], options.budget_is_goal) for step in steps],
             cycle=[steps[step] for step in self.cycle],
             cycles=limits.rounds,
             climbs=planned_climbs(self.steps, climb, limits, self.footprint, world) if climb else [],
@@ -84,7 +87,7 @@ class Plan:
             max_written=limits.max_written,
             max_requests=_MOST_IN_A_CLIMB if climb and limits.paced else UNLIMITED,
             paced=limits.paced,
-            fill_time=nanoseconds(min(limits.duration * _FILL_SHARE / max(reads, 1), _LONGEST_FILL)),
+            fill_time=nanoseconds(min(limits.duration * fill_share / max(reads, 1), _LONGEST_FILL)),
             output=self.output,
         )
 
@@ -99,7 +102,8 @@ class Plan:
         return min(shares[-1] if limits.paced else max(shares), 1.0)
 
 
-def _for_worker(step: Step, file: int) -> PlannedStep:
+def _for_worker(step: Step, file: int, shares_time: bool) -> PlannedStep:
+    uses = step.uses if shares_time else None
     from_memory = nanoseconds(memory_time(step.shares[0], bypassed=True))
     conditions = Conditions(step.concurrency, step.api, step.cache, step.stripe_count, step.stripe_size)
-    return PlannedStep(file, step.concurrency, step.one_host, from_memory, step.op, conditions)
+    return PlannedStep(file, step.concurrency, step.one_host, from_memory, uses, step.label, conditions)

@@ -150,7 +150,7 @@ def _result(plan: Plan, outcome: Outcome, seconds: float, caveats: tuple[Caveat,
 def _summary(step: Step, tally: Tally) -> StepSummary:
     mean, slowest = (tally.total / tally.n / 1e9, tally.slowest / 1e9) if tally.n else (None, None)
     overhead = None if tally.merge_overhead is None else tally.merge_overhead / 1e9
-    kind = step.op, step.size, step.concurrency, step.api, step.cache, step.stripe_count, step.stripe_size
+    kind = step.label, step.size, step.concurrency, step.api, step.cache, step.stripe_count, step.stripe_size
     return StepSummary(*kind, tally.n, mean, slowest, overhead)
 
 

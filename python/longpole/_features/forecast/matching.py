@@ -1,0 +1,238 @@
+"""Which samples stand for each demand, and what the client's caches do with its requests."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from longpole._features.forecast.client import ClientCaches
+from longpole._features.forecast.curves import Source
+from longpole._features.forecast.measurements import STREAM_START
+from longpole._features.forecast.workload import Demand, Outline
+from longpole._features.probe.options import STREAM
+from longpole._models.memory import memory_time
+
+# A sync that is less than this share of a write with its sync has nothing left to write.
+_IDLE_SYNC = 0.2
+# Linux's by default, for samples that were not taken with read-ahead.
+_READ_AHEAD = 128 << 10
+
+# By pattern, the operations that can stand for a read, best first.
+_READS = {
+    "random": ("read", STREAM_START, STREAM),
+    "starts": (STREAM_START, "read", STREAM),
+    "streams": (STREAM, STREAM_START, "read"),
+}
+# For samples that were not taken for a trace.
+_STAND_INS = {
+    **dict.fromkeys(("lookup-missing", "lookup-new", "fstat", "stat-written", "stat-read"), "stat"),
+    **dict.fromkeys(("mkdir", "rename"), "create"),
+    "truncate": "chmod",
+}
+# The directories and the files whose cached names the probe's call looks up. The job's have their own demands.
+_NAMES_PASSED = {
+    **dict.fromkeys(("stat", "open", "chmod", "remove"), (1, 1)),
+    **dict.fromkeys(("create", "mkdir"), (1, 0)),
+    "rename": (2, 1),
+    "list": (2, 0),
+}
+_ROLES = {
+    **dict.fromkeys(("create", "mkdir", "rename"), "makes_name"),
+    **dict.fromkeys(("sync", "flush"), "flushes"),
+}
+
+
+@dataclass(frozen=True)
+class Match:
+    demand: Demand
+    source: Source
+    time: float
+    """Of one request alone."""
+    sizes: tuple[int, ...] = ()
+    """All that were measured of this operation."""
+    is_idle: bool = False
+    client: Mapping[str, str | float] = field(default_factory=lambda: {"role": "passes"})
+    """crates/simulation explains the roles."""
+    most_requests: float = math.inf
+    """About so many get past the cache."""
+
+    @property
+    def seconds(self) -> float:
+        return min(self.demand.count, self.most_requests) * self.time
+
+
+class Matcher:
+    def __init__(
+        self, sources: Sequence[Source], caches: ClientCaches, outline: Outline, half_size: float | None
+    ) -> None:
+        self._all, self._caches, self._outline, self._half_size = sources, caches, outline, half_size
+
+    def match(self, demand: Demand) -> Match | None:
+        if demand.is_lookup and (lookup := self._lookup(demand)):
+            return lookup
+        match demand.op:
+            case "read":
+                return self._read(demand)
+            case "write":
+                return self._write(demand)
+            case "sync":
+                found = self._sync(demand)
+            case _:
+                found = self._call(demand)
+        role = (
+            "lists" if demand.op == "list" and self._caches.learns_names_by_listing else _ROLES.get(demand.op)
+        )
+        return replace(found, client={"role": role}) if found and role else found
+
+    def _lookup(self, demand: Demand) -> Match | None:
+        if not self._caches.cold_lookup:
+            return None
+        hit, lifetime = self._caches.time(demand.op), self._caches.lifetime(demand.op)
+        source, time = self._caches.cold_lookup
+        if not lifetime and (own := self._caches.measured(demand.op)):
+            source, time = own[0], hit
+        client: dict[str, str | float] = {"role": "looks_up", "hit": hit, "lifetime": lifetime}
+        is_reused = lifetime and demand.op != "lookup-missing"
+        most = self._outline.inputs if is_reused else math.inf
+        return Match(demand, source, time, client=client, most_requests=most)
+
+    def _call(self, demand: Demand) -> Match | None:
+        sources = self._caches.measured(demand.op) or self._caches.measured(_STAND_INS.get(demand.op, ""))
+        if not sources:
+            return None
+        source = min(sources, key=lambda one: not one.kind.cached)
+        directories, files = _NAMES_PASSED.get(source.kind.op or "", (0, 0))
+        passing = directories * self._caches.time("lookup-directory") + files * self._caches.time("lookup")
+        return Match(demand, source, max(source.typical - passing, 0))
+
+    def _read(self, demand: Demand) -> Match | None:
+        if demand.cached and not self._caches.still_holds(demand):
+            demand = demand.evicted()
+        found = self._sized(demand, self._transfers(_READS[demand.pattern], demand.cached))
+        if not found or demand.cached:
+            return found
+        kind, streams = found.source.kind, demand.pattern == "streams"
+        if streams and demand.size < _READ_AHEAD and not kind.has_habits and self._may_read_ahead():
+            window = _time_of(_READ_AHEAD, self._transfers(_READS["random"], False))
+            found = replace(found, time=window * demand.size / _READ_AHEAD)
+        if not self._caches.read_ahead:
+            return found
+        hit = min(found.time, memory_time(round(demand.size), bypassed=True)) * streams
+        return replace(
+            found, client={"role": "reads_ahead", "hit": hit, "ahead": self._caches.read_ahead * streams}
+        )
+
+    def _may_read_ahead(self) -> bool:
+        """Not if the samples show that the client keeps nothing, even of what it has just written."""
+        kept = [one for one in self._caches.measured("read") if one.kind.cached]
+        return not kept or any(one.resource == "memory" for one in kept)
+
+    def _write(self, demand: Demand) -> Match | None:
+        if not (found := self._sized(demand, self._transfers(("write",), demand.cached))):
+            return None
+        if demand.way == "direct":  # The probe syncs each.
+            return replace(found, time=found.time * (1 - found.source.sync_share))
+        if demand.cached and found.source.resource == "memory" and self._overflow:
+            source, room = self._overflow
+            per_byte = source.typical / (source.kind.size or 1)
+            # Each writer gets its part of the throughput.
+            slowdown = float(source.levels[-1].seconds.mean()) / source.typical
+            client: dict[str, str | float] = {
+                "role": "buffers",
+                "hit": found.time,
+                "room": room * per_byte * slowdown,
+            }
+            return replace(found, source=source, time=demand.size * per_byte, client=client)
+        share = found.source.closing_share * self._caches.early_write_back
+        return replace(found, client={"role": "writes_back", "share": share}) if share else found
+
+    @cached_property
+    def _overflow(self) -> tuple[Source, float] | None:
+        """If the job leaves more in the cache than fits: the samples of draining it, and a writer's room."""
+        room, syncs = self._caches.dirty_bytes, self._caches.measured("sync")
+        if not (room and syncs and self._outline.most_unsynced > room):
+            return None
+        crowded = [one for one in syncs if len(one.levels) > 1]
+        return (crowded or syncs)[-1], room / max(self._outline.concurrency[0], 1)
+
+    def _sync(self, demand: Demand) -> Match | None:
+        """The writes before it have had their own time already, with their share of a close."""
+        writes = self._transfers(("write",), True)
+        if demand.flushes_cache and (syncs := self._caches.measured("sync")):
+            size = min(demand.size, self._overflow[1] if self._overflow else math.inf)
+            closing = _time_of(size, writes) * _nearest(size, writes).closing_share if writes else 0.0
+            time = max(_time_of(size, syncs) - closing, min(_time_of(size, syncs), syncs[0].typical))
+            return Match(demand, _nearest(size, syncs), time, _sizes(syncs))
+        if not (whole := self._sized(demand, self._transfers(("write",), False))):
+            return None
+        if demand.flushes_cache:
+            time = max(whole.time - self._time_of(demand.size, writes), 0)
+        else:
+            time = whole.time * whole.source.sync_share
+        return replace(whole, time=time, is_idle=time < _IDLE_SYNC * whole.time)
+
+    def _sized(self, demand: Demand, sources: Sequence[Source]) -> Match | None:
+        if not sources:
+            return None
+        return Match(
+            demand, _nearest(demand.size, sources), self._time_of(demand.size, sources), _sizes(sources)
+        )
+
+    def _time_of(self, size: float, sources: Sequence[Source]) -> float:
+        largest = max(source.kind.size or 0 for source in sources)
+        if self._half_size is None or not 0 < largest < size:
+            return _time_of(size, sources)
+        return _time_of(largest, sources) * (self._half_size + size) / (self._half_size + largest)
+
+    def _transfers(self, ops: Sequence[str], cached: bool) -> list[Source]:
+        """One for each size. Another use of the cache may stand in, and then another operation."""
+
+        def unlikeness(source: Source) -> tuple[object, ...]:
+            kind = source.kind
+            return (
+                kind.op not in ops,
+                kind.op is not None,
+                kind.cached != cached,
+                kind.cached is not None,
+                [*ops, kind.op].index(kind.op),
+                not kind.size,
+                not kind.has_habits,
+            )
+
+        able = [one for one in self._all if one.kind.transfers]
+        best = min(map(unlikeness, able), default=None)
+        return [source for source in able if unlikeness(source) == best]
+
+
+def distance(size: float | None, other: float | None) -> float:
+    return abs(math.log(size / other)) if size and other else 0.0
+
+
+def _nearest(size: float, sources: Sequence[Source]) -> Source:
+    return min(sources, key=lambda one: distance(one.kind.size, size))
+
+
+def _sizes(sources: Sequence[Source]) -> tuple[int, ...]:
+    return tuple(sorted(one.kind.size for one in sources if one.kind.size))
+
+
+def _time_of(size: float, sources: Sequence[Source]) -> float:
+    """Along straight lines through the measured sizes, as latency plus bytes over bandwidth would give.
+
+    Beyond them, the time grows at most in proportion to the size, and never falls as that rises.
+    """
+    points = sorted((source.kind.size, source.typical) for source in sources if source.kind.size)
+    if not points:
+        return sources[0].typical
+    if points[0][0] <= size <= points[-1][0]:
+        return float(np.interp(size, [point[0] for point in points], [point[1] for point in points]))
+    inward = points if size < points[0][0] else points[::-1]
+    (near, time), (far, far_time) = inward[0], inward[min(1, len(inward) - 1)]
+    least, most = sorted([time, time * size / near])
+    return (
+        most
+        if far == near
+        else min(max(time + (size - near) * (far_time - time) / (far - near), least), most)
+    )

@@ -1,0 +1,193 @@
+"""The steps that measure a trace's demands, the costliest first."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from longpole._features.forecast.workload import Demand, Outline
+from longpole._features.probe.options import STREAMED, Step
+
+MOST_THREADS = 256
+PAGE = 4096
+# A larger request's time is mostly bandwidth, so it follows from this one's.
+LARGEST_SIZE = 64 << 20
+LARGEST_SYNC = 16 << 20
+MUCH_CACHED = 256 << 20
+"""For one writer to leave in the cache. A node has dozens."""
+
+_MOST_SIZES = 4
+_MOST_LEVELS = 5
+_MOST_LONE_TURNS = 16
+# What is written before a call is timed cannot be cut short, so a crowd and a pause get less.
+_LARGEST_FLUSH = 4 << 20
+# To rank demands, a request costs as much as this many bytes.
+_BYTES_PER_REQUEST = 64 << 10
+# A step with less than this share of that cost is measured alone, and borrows its contention.
+_NEGLIGIBLE = 0.005
+# A step that only shows whether the client does something stands for so small a share of its demands.
+_TRIAL = 0.05
+_BLOCKS_BEFORE_A_PAUSE = 3
+_HABITS = {"appends": "appended", "fills": "sparse"}
+
+
+def steps_for(outline: Outline, chosen: list[int] | None, ranks: int | None, cache: str | None) -> list[Step]:
+    """``chosen`` are the levels of concurrency, and ``cache`` its use, in place of the job's own."""
+    transfers = list(_transfers(outline.demands, cache))
+    wanted = [*transfers, *_syncs(outline, cache), *_calls(outline.demands, cache, ranks is not None)]
+    least = _NEGLIGIBLE * sum(map(_cost, wanted))
+    steps = []
+    for step in sorted(wanted, key=_cost, reverse=True):
+        is_metadata = not (step.moves_data or step.op == "sync")
+        levels = chosen or _levels(min(max(outline.concurrency[is_metadata], 1), ranks or MOST_THREADS))
+        is_alone = (step.op == "sync" and step.size > _LARGEST_FLUSH) or _cost(step) < least
+        steps += _at_levels(step, [1] if is_alone and not step.moves_data else levels)
+    trials = list(_trials(outline.demands, transfers, cache))
+    if cache == "keep" or not any(step.op == "lookup-new" for step in wanted):
+        return steps + trials
+    # Looked up between all other steps, a name is seen at every age.
+    lists = any(demand.op == "list" for demand in outline.demands)
+    revisits = [_call(op, 0) for op in ("lookup-old", "lookup-listed")[: 1 + lists]]
+    return [each for step in steps + trials for each in (step, *revisits)]
+
+
+def _cost(step: Step) -> float:
+    return (step.uses or 0) * (step.size + _BYTES_PER_REQUEST)
+
+
+def _at_levels(step: Step, levels: Sequence[int]) -> list[Step]:
+    *lower, highest = levels
+    # The tail is drawn from lone requests, and a round yields only one of those.
+    lone = [1] * min(highest // 4, _MOST_LONE_TURNS) if step.moves_data else []
+    between = lower[:0:-1] if step.moves_data else lower[len(lower) // 2 :][:1] * (len(lower) > 1)
+    return [
+        replace(step, concurrency=level, uses=(step.uses or 0) / level)
+        for level in (*(lone or lower[:1]), highest, *between)
+    ]
+
+
+def _levels(highest: int) -> list[int]:
+    count = min(math.ceil(math.log2(highest)), _MOST_LEVELS - 1)
+    return sorted({highest, *(round(highest ** (step / count)) for step in range(count))})
+
+
+def _count(demands: Sequence[Demand]) -> int:
+    return sum(demand.count for demand in demands)
+
+
+def _transfers(demands: Sequence[Demand], cache: str | None) -> Iterator[Step]:
+    # The client may have dropped what the job reads again.
+    evicted = [one.evicted() for one in demands if one.op == "read" and one.reuse.is_in_doubt and not cache]
+    kinds: dict[tuple[str, str, bool], list[Demand]] = defaultdict(list)
+    for demand in (*demands, *evicted):
+        if demand.moves_data and (cache or not demand.flushes_cache):
+            way = cache or ("keep" if demand.cached else "bypass")
+            is_stream = (demand.op, way) == ("read", "bypass") and demand.pattern != "random"
+            kinds[demand.measured_as, way, is_stream].append(demand)
+    for (op, way, is_stream), alike in kinds.items():
+        grain = 1 if way == "keep" or is_stream else PAGE  # as O_DIRECT demands
+        for size, own in _by_size(alike, grain, LARGEST_SIZE).items():
+            step = Step(op, size, 1, cache=way, uses=_count(own))
+            if is_stream:
+                yield replace(step, habit=STREAMED, per_file=_reads_per_file(size, own, alike))
+            elif op == "write":
+                yield replace(
+                    step, habit=_HABITS.get(_commonest_pattern(own)), per_file=_writes_per_file(own)
+                )
+            else:
+                yield step
+
+
+def _commonest_pattern(demands: Sequence[Demand]) -> str:
+    """Samples of one size cannot tell several apart."""
+    counts = sum((Counter({demand.pattern: demand.count}) for demand in demands), Counter[str]())
+    return max(counts, key=counts.__getitem__)
+
+
+def _writes_per_file(demands: Sequence[Demand]) -> int | None:
+    writes = [demand for demand in demands if demand.op == "write"]
+    closes = sum(demand.closes for demand in writes)
+    return round(_count(writes) / closes) if closes else None
+
+
+def _reads_per_file(size: int, own: Sequence[Demand], every: Sequence[Demand]) -> int | None:
+    """So that the probe's streams are as long as the job's, and read-ahead grows as far."""
+    own_starts, starts = (_count([one for one in some if one.pattern == "starts"]) for some in (own, every))
+    if own_starts == _count(own):
+        return 1
+    if own_starts:
+        return max(round(_count(own) / own_starts), 2)
+    return max(round(sum(one.bytes for one in every) / starts / size), 2) if starts else None
+
+
+def _syncs(outline: Outline, cache: str | None) -> Iterator[Step]:
+    if cache:
+        return
+    syncs = [demand for demand in outline.demands if demand.flushes_cache]
+    steps = {}
+    for size, own in _by_size(syncs, PAGE, LARGEST_SYNC).items():
+        life = "fresh" if _commonest_pattern(own) == "starts" else "kept"
+        uses = max(sum(one.bytes for one in own) / size, _count(own))
+        steps[size] = replace(_call("sync", uses, size), habit=life)
+    fills = outline.most_unsynced > MUCH_CACHED * max(outline.concurrency[0], 1)
+    if fills or max(steps, default=0) > _LARGEST_FLUSH:
+        uses = _TRIAL * outline.most_unsynced / _LARGEST_FLUSH
+        steps.setdefault(_LARGEST_FLUSH, replace(_call("sync", uses, _LARGEST_FLUSH), habit="fresh"))
+    yield from steps.values()
+
+
+def _call(op: str, uses: float, size: int = 0) -> Step:
+    is_fresh = op in ("create", "remove", "flush", "flush-late")
+    return Step(op, size, 1, cache="keep", habit="fresh" if is_fresh else "kept", uses=uses)
+
+
+def _calls(demands: Sequence[Demand], cache: str | None, has_ranks: bool) -> Iterator[Step]:
+    counts = Counter[str]()
+    for demand in demands:
+        if not demand.moves_data:
+            counts[demand.op] += demand.count
+    # The time of the probe's own look-ups is taken off that of its other calls.
+    counts.update(dict.fromkeys(("lookup", "lookup-directory"), 1))
+    if cache != "keep":
+        counts["lookup-new"] += counts["lookup"] + counts["lookup-missing"]
+        if has_ranks:  # Another host can make a file whose name this one has never seen.
+            yield Step("stat", 0, 1, cache="bypass", uses=counts["lookup"])
+            counts["stat"] += 1
+    for op, count in counts.items():
+        yield _call(op, count, PAGE * (op in ("flush", "stat-written", "stat-read")))
+
+
+def _trials(demands: Sequence[Demand], transfers: Sequence[Step], cache: str | None) -> Iterator[Step]:
+    """Whether the client keeps data, reads ahead and writes back while the job computes."""
+    if cache:
+        return
+    for event in ("reopened", "written"):
+        if count := _count([demand for demand in demands if getattr(demand.reuse, event)]):
+            yield _call(f"read-{event}", _TRIAL * count, PAGE)
+    streams = [step for step in transfers if step.habit == STREAMED and step.per_file != 1]
+    if (
+        stream := max(streams, key=_cost, default=None)
+    ) and _BYTES_PER_REQUEST <= stream.size <= LARGEST_SYNC:
+        late = _call("read-late", _TRIAL * (stream.uses or 1), stream.size)
+        yield replace(late, per_file=_BLOCKS_BEFORE_A_PAUSE + 1)
+    flushes = _count([demand for demand in demands if demand.op == "flush"])
+    written = sum(demand.bytes for demand in demands if demand.op == "write" and demand.cached)
+    if flushes and (size := min(round(written / flushes), _LARGEST_FLUSH)) >= _BYTES_PER_REQUEST:
+        yield from (_call(op, _TRIAL * written / size, size) for op in ("flush", "flush-late"))
+
+
+def _by_size(demands: Sequence[Demand], grain: int, largest: int) -> dict[int, list[Demand]]:
+    """The sizes to measure, each with the demands that are nearest to it.
+
+    They are the smallest, the largest, and the weightiest between them that are not near one of those.
+    """
+    by_weight = sorted(demands, key=lambda demand: -demand.bytes - demand.count * _BYTES_PER_REQUEST)
+    sizes = [min(max(round(demand.size / grain), 1) * grain, largest) for demand in by_weight]
+    picked: list[int] = []
+    for size in (*sizes[:1], *sorted(sizes)[-1:], *sorted(sizes)[:1], *sizes):
+        if len(picked) < _MOST_SIZES and all(max(size, other) > 1.2 * min(size, other) for other in picked):
+            picked.append(size)
+    groups: dict[int, list[Demand]] = defaultdict(list)
+    for demand, size in zip(by_weight, sizes, strict=True):
+        groups[min(picked, key=lambda other: abs(math.log(size / other)))].append(demand)
+    return groups
