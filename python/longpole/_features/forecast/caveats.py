@@ -104,7 +104,7 @@ def beyond_sizes(match: Match) -> float:
 
 
 def unmeasured_lookups(storage: Storage, outline: Outline) -> float:
-    """About how long the inputs' names would take, if no look-up was measured: each as long as a small request."""
+    """About how long the inputs' names would take, if none was timed: each as long as a small request."""
     if storage.caches.cold_lookup or storage.caches.measured("lookup"):
         return 0.0
     slow = (one for one in storage.sources if one.resource != "memory")
@@ -119,7 +119,7 @@ def _about_names(storage: Storage, outline: Outline, median: float) -> Iterator[
     if outline.inputs >= _MANY_NAMES and (
         is_warm or unmeasured_lookups(storage, outline) > _NOTABLE * median
     ):
-        message = f"the job looks up {outline.inputs:,} names for the first time, and the samples have no such call."
+        message = f"the job looks up {outline.inputs:,} names for the first time, and no sample does."
         yield Caveat("unmeasured_names", message, MEASURE)
 
 

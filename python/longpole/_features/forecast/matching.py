@@ -31,7 +31,7 @@ _STAND_INS = {
     **dict.fromkeys(("mkdir", "rename"), "create"),
     "truncate": "chmod",
 }
-# The directories and the files whose cached names the probe's call looks up. The job's have their own demands.
+# The directories and the files whose cached names the probe's call looks up. The job's are demands apart.
 _NAMES_PASSED = {
     **dict.fromkeys(("stat", "open", "chmod", "remove"), (1, 1)),
     **dict.fromkeys(("create", "mkdir"), (1, 0)),

@@ -24,6 +24,8 @@ class SystemForecast(Result):
     name: str
     sources: tuple[str, ...]
     quantiles: Mapping[str, Estimate]
+    at_least: tuple[str, ...]
+    """The levels whose quantile lies beyond what the samples show. Their value is a lower bound."""
     miss_chance: Estimate | None
     """Of running past the deadline."""
     lost_to_stragglers: Estimate

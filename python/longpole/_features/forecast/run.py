@@ -9,13 +9,14 @@ import numpy as np
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
 from longpole._base.options import takes
-from longpole._base.results import Caveat
+from longpole._base.results import Caveat, Estimate
 from longpole._base.samples import Samples
 from longpole._base.units import parse_time
 from longpole._features.forecast.caveats import advised_once, beyond_the_samples
 from longpole._features.forecast.estimates import SimulatedRuns, default_runs, simulate
 from longpole._features.forecast.measurements import arrange, members, read_system, suspects
 from longpole._features.forecast.options import ForecastOptions
+from longpole._features.forecast.refusal import refuse_unfounded
 from longpole._features.forecast.result import LEVELS, Forecast, SystemForecast, WhatIf
 from longpole._features.forecast.storage import Storage
 from longpole._features.forecast.workload import Workload
@@ -29,6 +30,8 @@ from longpole._models.storage.curves import REPLICATES
 BLAMED = "blamed"
 
 _CURVE_POINTS = 200
+# A quantile is not known if the fitted tail beyond the samples makes it so many times as long.
+_EXTRAPOLATED = 1.5
 
 
 @takes(ForecastOptions)
@@ -60,7 +63,7 @@ def forecast(options: ForecastOptions) -> Forecast:
     warnings = [*caveats, *workload.warnings()]
     results: list[SystemForecast] = []
     for name, samples in systems.items():
-        result, own = forecaster.on(name, samples)
+        result, own = forecaster.on(name, samples, os.fsdecode(options.trace))
         first = results[0].quantiles["0.5"] if results else None
         results.append(replace(result, ratio=first and ratio(result.quantiles["0.5"], first)))
         prefix = f"on {name}, " * (len(systems) > 1)
@@ -97,7 +100,7 @@ class _Forecaster:
     runs: int
     method: Method
 
-    def on(self, name: str, samples: Samples) -> tuple[SystemForecast, list[Caveat]]:
+    def on(self, name: str, samples: Samples, trace: str) -> tuple[SystemForecast, list[Caveat]]:
         what_if, outline = self.what_if, self.workload.outline
         mended = {(by, member) for by, member in members(samples) if member in what_if.mend}
         mended |= suspects(samples, Method(seed=self.method.seed)) if BLAMED in what_if.mend else set()
@@ -108,6 +111,7 @@ class _Forecaster:
         storage = Storage(measurements, outline, self.method)
         factors = what_if.compute_scale, what_if.congestion
         calm = self._runs(self.workload, storage, *factors, tail=False)
+        refuse_unfounded(storage, outline, float(np.median(calm.times)), name, trace)
         runs = calm if what_if.no_tail else self._runs(self.workload, storage, *factors)
         plain = None
         if what_if != WhatIf():
@@ -115,12 +119,15 @@ class _Forecaster:
             measured = storage if is_same else Storage(arrange(samples)[0], self.traced.outline, self.method)
             plain = self._runs(self.traced, measured, 1.0, 1.0).quantile(0.5)
 
+        quantiles = {level: runs.quantile(float(level)) for level in LEVELS}
+        at_least = self._lower_bounds(quantiles, calm, storage, storage.setting(*factors))
         flat = simulate(self.workload, storage.flat_curves(), storage.setting(*factors, queues=False), 0, 1)
         chances = np.geomspace(1 - 1 / _CURVE_POINTS, 1 / max(self.runs, 100), _CURVE_POINTS)
         result = SystemForecast(
             name=name,
             sources=samples.sources,
-            quantiles={level: runs.quantile(float(level)) for level in LEVELS},
+            quantiles=quantiles | at_least,
+            at_least=tuple(at_least),
             miss_chance=None if self.limit is None else runs.chance_above(self.limit),
             lost_to_stragglers=runs.longer_than(calm),
             from_means=flat.item(),
@@ -133,6 +140,20 @@ class _Forecaster:
         )
         median, lost = result.quantiles["0.5"].value, result.lost_to_stragglers.value
         return result, [*caveats, *beyond_the_samples(storage, outline, median, lost)]
+
+    def _lower_bounds(
+        self, quantiles: Mapping[str, Estimate], calm: SimulatedRuns, storage: Storage, setting: bytes
+    ) -> dict[str, Estimate]:
+        """For the quantiles that are mostly the work of requests slower than any sample: without those."""
+        if quantiles[LEVELS[-1]].value < _EXTRAPOLATED * np.median(calm.times):
+            return {}
+        seen = SimulatedRuns(self.workload, storage.seen_curves(), setting, self.method.seed, self.runs)
+        bounds = {level: replace(seen.quantile(float(level)), high=None) for level in LEVELS}
+        return {
+            level: bound
+            for level, bound in bounds.items()
+            if quantiles[level].value > _EXTRAPOLATED * bound.value
+        }
 
     def _runs(
         self, workload: Workload, storage: Storage, compute_scale: float, congestion: float, tail: bool = True

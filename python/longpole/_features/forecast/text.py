@@ -37,7 +37,13 @@ def _suppositions(what_if: WhatIf, system: SystemForecast) -> str:
 
 def _details(forecast: Forecast, system: SystemForecast) -> Iterator[Block]:
     rows = [
-        [quantile_name(level), format_value(quantile.value, "s"), phrases.interval(quantile, "s")]
+        [
+            quantile_name(level),
+            _time(system, level),
+            "not known: it lies beyond the samples"
+            if level in system.at_least
+            else phrases.interval(quantile, "s"),
+        ]
         for level, quantile in system.quantiles.items()
     ]
     yield Table([["", "time", "95% interval"], *rows], "<><")
@@ -59,6 +65,10 @@ def _details(forecast: Forecast, system: SystemForecast) -> Iterator[Block]:
     yield Text(f"{_contention(system)} Mean response times alone would give {from_means}.")
 
 
+def _time(system: SystemForecast, level: str) -> str:
+    return "over " * (level in system.at_least) + format_value(system.quantiles[level].value, "s")
+
+
 def _contention(system: SystemForecast) -> str:
     if system.rate_limited:
         return "The samples stall at regular intervals, as under a limit on the rate."
@@ -70,7 +80,7 @@ def _contention(system: SystemForecast) -> str:
 def _comparison(forecast: Forecast) -> Iterator[Block]:
     rows = [["storage", "median", "99th percentile", "median against the first"]]
     for system in forecast.systems:
-        times = (format_value(system.quantiles[level].value, "s") for level in ("0.5", "0.99"))
+        times = (_time(system, level) for level in ("0.5", "0.99"))
         ratio = system.ratio
         against = f"{format_number(ratio.value)}× ({phrases.ends(ratio, format_number)})" if ratio else "-"
         rows.append([system.name, *times, against])
