@@ -7,6 +7,8 @@ import re
 import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import longpole
 import pytest
@@ -32,6 +34,21 @@ def running(draft, place, wait_until):
             yield process
         finally:
             process.kill()
+
+
+def test_a_replay_that_was_mostly_late_is_refused(draft, place, wait_until):
+    with (main := draft.main()).open("/d/begun"):
+        main.until(1000)
+    argv = [sys.executable, "-m", "longpole", "replay", draft.save(), "--dir", place, "--compute", "sleep"]
+    with subprocess.Popen(argv, stderr=subprocess.PIPE, text=True) as process:
+        wait_until(lambda: any("begun" in names for _, _, names in os.walk(place)))
+        workers = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        for number, pause in ((signal.SIGSTOP, 2.5), (signal.SIGCONT, 0)):
+            for pid in workers:
+                os.kill(int(pid), number)
+            time.sleep(pause)
+        assert re.search(r"own\s+delay.*--launcher", process.stderr.read(), re.DOTALL)
+    assert process.returncode == 1 and not any(place.iterdir())
 
 
 def test_no_path_or_link_leads_out_of_the_directory(draft, place, tmp_path):
@@ -60,7 +77,7 @@ def test_no_path_or_link_leads_out_of_the_directory(draft, place, tmp_path):
         )
     trace = draft.save()
     before = snapshot(tmp_path) | {place: None}
-    assert longpole.replay(trace, place).bytes_written == 17 * 3
+    assert longpole.replay(trace, place, only="/").bytes_written == 17 * 3
     assert snapshot(tmp_path) | {place: None} == before
 
 

@@ -30,7 +30,7 @@ impl Graph {
                 unvisited[task as usize] -= 1;
                 let step = &sequence.steps[unvisited[task as usize]];
                 match step.kind {
-                    StepKind::Io(_) => segment.io += step.length(),
+                    StepKind::Io(_) | StepKind::UnmovedIo => segment.io += step.length(),
                     StepKind::Blocked(_) => segment.blocked += step.length(),
                     StepKind::Wait(gate) if step.length() > 0 || step.start == sequence.start => {
                         let cause = self.gate(gate).last_signal;

@@ -2,7 +2,7 @@
 
 use longpole_trace::{Io, Nanos, Obstacle, Origin, TaskId, Trace};
 
-use crate::FileSet;
+use crate::{FileSet, Folder};
 
 /// An index into the graph's gates.
 pub type GateId = u32;
@@ -13,7 +13,10 @@ pub struct Graph {
     /// In the order of the trace's tasks.
     pub sequences: Vec<Sequence>,
     pub gates: Vec<Gate>,
+    /// Of the files that move.
     pub file_set: FileSet,
+    /// What moves and what stays. It is empty if everything was selected.
+    pub folders: Vec<Folder>,
     /// Receives whose send is not in the trace.
     pub unmatched: u64,
 }
@@ -38,6 +41,8 @@ pub struct Step {
 pub enum StepKind {
     /// Its handle is an index into the file set's descriptions.
     Io(Io),
+    /// A call on a file that does not move to other storage. It keeps its length.
+    UnmovedIo,
     Signal(GateId),
     Wait(GateId),
     /// Waiting whose length means nothing, as between two looks for a file. A wait for its cause follows.

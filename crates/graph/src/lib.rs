@@ -8,6 +8,7 @@
 //! |---|---|
 //! | `build` | finds the gates of MPI, channels and processes, and tells waiting from computation |
 //! | `files` | finds the gates of files, and what must exist before the first call |
+//! | `selection` | says which files move to other storage |
 //! | `cycle` | proves that every task can finish, or names those that cannot |
 //! | `summary`, `ranks`, `critical`, `profile` | where the time went |
 //! | `rewrite` | the graph as a table, and the graph of a changed table |
@@ -23,6 +24,7 @@ mod hidden_waits;
 mod profile;
 mod ranks;
 mod rewrite;
+mod selection;
 mod summary;
 mod turns;
 
@@ -31,5 +33,6 @@ pub use files::{Confined, Description, Extents, FileSet, Input, flags};
 pub use graph::*;
 pub use profile::{Kind, Profile, ProfileSummary};
 pub use rewrite::Row;
+pub use selection::{Folder, Selection};
 pub use summary::{Summary, TraceWarnings};
 pub use turns::{Turn, Turns};

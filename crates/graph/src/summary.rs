@@ -8,7 +8,9 @@ use serde::Serialize;
 
 use crate::critical::Segment;
 use crate::ranks::{Rank, count_bytes};
-use crate::{Cycle, Graph, Kind, Profile, ProfileSummary, Sequence, StepKind, origin_name, seconds};
+use crate::{
+    Cycle, Folder, Graph, Kind, Profile, ProfileSummary, Selection, Sequence, StepKind, origin_name, seconds,
+};
 
 /// A program with barriers changes tasks at every one, so only the longest are listed.
 const MOST_SEGMENTS: usize = 100;
@@ -27,6 +29,8 @@ pub struct Summary {
     hosts: Vec<String>,
     ranks: Vec<Rank>,
     files: Vec<File>,
+    /// As a replay or forecast would divide them by default.
+    folders: Vec<Folder>,
     critical_path: CriticalPath,
     #[serde(rename = "trace_warnings")]
     warnings: TraceWarnings,
@@ -87,6 +91,7 @@ impl Graph {
             hosts: trace.hosts.iter().map(|host| host.name.clone()).collect(),
             ranks: self.ranks(&segments),
             files: self.files(),
+            folders: Folder::all(trace, &self.sequences, &Selection::Data.apply(trace, &self.sequences)),
             critical_path: self.describe(segments),
             warnings: self.warnings(),
         }

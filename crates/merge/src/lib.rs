@@ -31,7 +31,7 @@ mod timing;
 
 use std::path::{Path, PathBuf};
 
-use longpole_graph::Graph;
+use longpole_graph::{Graph, Selection};
 use longpole_trace::Trace;
 use serde::{Deserialize, Serialize};
 
@@ -101,7 +101,7 @@ pub fn merge(base: &Path, throttled: &[PathBuf], out: &Path, options: &Options) 
     }
     let mut evidence = Evidence { base: &base, runs: &runs, trusts_clocks: false };
     let mut merged = write(&evidence, out, options)?;
-    if Graph::build(Trace::open(out)?)?.cycle().is_some() {
+    if Graph::build(Trace::open(out)?, &Selection::Everything)?.cycle().is_some() {
         // Edges that all follow the base's clocks to the nanosecond cannot form a cycle.
         evidence.trusts_clocks = true;
         merged = write(&evidence, out, options)?;

@@ -24,8 +24,9 @@ pub struct Graph(pub longpole_graph::Graph);
 #[pymethods]
 impl Graph {
     #[new]
-    fn new(py: Python, folder: PathBuf) -> PyResult<Self> {
-        in_parallel(py, || Trace::open(&folder).and_then(longpole_graph::Graph::build))?
+    fn new(py: Python, folder: PathBuf, selection: &str) -> PyResult<Self> {
+        let selection = serde_json::from_str(selection).map_err(bad)?;
+        in_parallel(py, || longpole_graph::Graph::build(Trace::open(&folder)?, &selection))?
             .map(Self)
             .map_err(bad)
     }
@@ -33,6 +34,10 @@ impl Graph {
     #[getter]
     fn paths(&self) -> Vec<&str> {
         self.0.trace.files.iter().map(|file| file.path.as_str()).collect()
+    }
+
+    fn folders(&self) -> PyResult<String> {
+        serde_json::to_string(&self.0.folders).map_err(bad)
     }
 
     fn summary(&self, py: Python) -> PyResult<String> {

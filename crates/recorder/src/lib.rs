@@ -5,6 +5,7 @@
 //! Spools stay until their trace is saved, and *recovery* packs those that a head has left.
 
 mod hosts;
+pub mod mounts;
 mod pack;
 mod raw;
 mod spool;

@@ -119,7 +119,7 @@ impl<'a> Writer<'a> {
                 },
                 StepKind::Signal(gate) => rewire(step, gate).map(Operation::Signal),
                 StepKind::Wait(gate) => rewire(step, gate).map(Operation::Wait),
-                StepKind::Blocked(_) => Some(Operation::Hold),
+                StepKind::Blocked(_) | StepKind::UnmovedIo => Some(Operation::Hold),
                 StepKind::Job(_) => Some(Operation::Jump(self.script.lines.len() as u32 + 1)),
                 StepKind::Poll => None,
             };

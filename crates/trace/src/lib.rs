@@ -9,6 +9,7 @@ mod exchange;
 mod format;
 mod layout;
 mod name;
+mod roles;
 pub mod system;
 mod tables;
 
@@ -18,4 +19,5 @@ pub use exchange::*;
 pub use format::{Error, Events, HostWriter, Manifest, Trace, VERSION, anonymise, without_number};
 pub use layout::{Component, Layout, LayoutUse};
 pub use name::{SLEEP_PROGRAM, TaskName};
+pub use roles::{Role, assign_roles};
 pub use tables::*;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Layout, Nanos, TaskId, TaskName};
+use crate::{Layout, Nanos, Role, TaskId, TaskName};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunInfo {
@@ -52,6 +52,12 @@ pub struct File {
     /// The last that a read or write met under this name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub layout: Layout,
+    /// How many of the path's first names are its mount point.
+    #[serde(default)]
+    pub mount: Option<usize>,
+    /// It is stored because an anonymised path no longer shows it. The reader fills in what is missing.
+    #[serde(default)]
+    pub role: Option<Role>,
 }
 
 /// Something that the trace lacks.

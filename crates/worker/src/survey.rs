@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use longpole_recorder::mounts::{Mount, mount_of};
 use nix::errno::Errno;
 use nix::sys::statvfs::statvfs;
 use nix::unistd::{AccessFlags, access};
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::clock::Nanos;
 use crate::executor::{Bypass, OpenFile};
 use crate::failure::Failure;
-use crate::host::{self, Mount};
+use crate::host;
 use crate::protocol::RawPath;
 use crate::sample_file::SAVE;
 use crate::scratch::{self, Leftover, Scratch};
@@ -101,7 +102,7 @@ fn visit(directory: &Path, written: bool, dry_run: bool, heartbeat: &Heartbeat) 
     Ok(Place {
         path: path.display().to_string(),
         device: metadata.dev(),
-        mount: host::mount_of(&path, metadata.dev()),
+        mount: mount_of(&path, metadata.dev()),
         free_bytes: space.map(|space| space.blocks_available().saturating_mul(space.fragment_size())),
         accepts_direct,
         leftovers,

@@ -8,6 +8,7 @@ from longpole._cli.completing import completer
 from longpole._cli.flags import argument, flags
 from longpole._cli.output import Output, with_output
 from longpole._cli.progress import probe_progress
+from longpole._features.options import SelectionOptions
 from longpole._features.probe.arguments import ProbeOptions, probe
 from longpole._features.probe.result import Probe
 from longpole._features.probe.text import summary
@@ -31,6 +32,7 @@ Examples:
     shell_complete=completer("TRACE"),
     help="Measure the operations, sizes and concurrency that a forecast of this trace needs.",
 )
+@flags(SelectionOptions)
 @with_output
 def command(trace: str | None, output: Output, **options: Any) -> None:
     """Time reads and writes in DIR, and save every sample.
@@ -42,6 +44,8 @@ def command(trace: str | None, output: Output, **options: Any) -> None:
 
     The probe works in a directory of its own, and removes it afterwards.
     """
+    if trace is None and "only" in options:
+        raise click.UsageError("--only chooses among the files of a trace, so it needs --for.")
     with probe_progress("Probing") as progress:
         result = (
             probe(progress=progress, **options)

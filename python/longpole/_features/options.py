@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from longpole._base.arguments import as_list
 from longpole._base.files import StrPath
-from longpole._base.options import Options, option
+from longpole._base.options import Options, option, repeatable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,4 +22,13 @@ class LaunchOptions(Options):
         'Starts the ranks, like "mpirun -np 4"; "local" uses threads on this host.  '
         "[default: srun inside a Slurm allocation of several tasks or nodes, and otherwise local]",
         words=("local",),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectionOptions(Options):
+    only: Sequence[StrPath] = repeatable(
+        "DIR",
+        "Move only the trace's files in this folder; the rest keep their times.  [default: the job's data]",
+        check=as_list,
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from longpole._base.activity import Activity
+from longpole._base.folders import FolderSummary, Selection
 from longpole._base.results import Result
 from longpole._base.trace_warnings import TraceWarnings
 from longpole._worker.failure import Ending, Failure
@@ -90,6 +91,7 @@ class Repetition(Message, frozen=True):
 class ReplayReport(Message, frozen=True):
     original: Activity
     warnings: TraceWarnings
+    folders: tuple[FolderSummary, ...]
     needs: Needs
     spins: bool
     traced_hosts: int
@@ -102,6 +104,7 @@ class RunReplay(Job[ReplayReport], frozen=True):
     """Its progress is the share that is done."""
 
     trace: Path
+    selection: Selection
     directory: Path
     mode: str
     spin: bool | None

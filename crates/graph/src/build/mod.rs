@@ -12,12 +12,15 @@ use longpole_trace::{Error, TaskId, Trace};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::{Graph, files};
+use crate::{Folder, Graph, Selection, files};
 pub(crate) use builder::{Builder, NO_GATE};
 use drafting::Endpoints;
 
 impl Graph {
-    pub fn build(trace: Trace) -> Result<Self, Error> {
+    pub fn build(trace: Trace, selection: &Selection) -> Result<Self, Error> {
+        if let Some(folder) = selection.empty_folder(&trace) {
+            return Err(Error::EmptyFolder(folder.into()));
+        }
         let drafts =
             (0..trace.tasks.len() as TaskId).into_par_iter().map(|task| drafting::draft(&trace, task));
         let (sequences, mut ends): (Vec<_>, Vec<_>) =
@@ -31,9 +34,14 @@ impl Graph {
         processes::connect_ends(&mut builder, &ends);
         pools.mark_jobs(&mut builder, &ends);
         drop(ends);
-        let file_set = files::connect(&mut builder);
+        let reasons = selection.apply(&trace, &builder.sequences);
+        let folders = match selection {
+            Selection::Everything => Vec::new(),
+            _ => Folder::all(&trace, &builder.sequences, &reasons),
+        };
+        let file_set = files::connect(&mut builder, &reasons);
         let (sequences, gates) = builder.finish();
-        Ok(Self { trace, sequences, gates, file_set, unmatched })
+        Ok(Self { trace, sequences, gates, file_set, folders, unmatched })
     }
 }
 

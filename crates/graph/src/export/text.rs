@@ -30,6 +30,7 @@ pub fn write_text(graph: &Graph, out: &mut impl Write) -> io::Result<()> {
                     meet(graph, "WAIT", id, graph.gate(id).signals, graph.gate(id).last_signal.task, out)?
                 }
                 StepKind::Job(job) => writeln!(out, "JOB({}) /* pool {} */", job.turn, job.pool)?,
+                StepKind::UnmovedIo => compute(step.length(), out)?,
                 StepKind::Poll => writeln!(out, "POLL({})", Decimal::<9>(step.length()))?,
                 StepKind::Blocked(on) => {
                     writeln!(out, "BLOCKED({}) /* {on:?} */", Decimal::<9>(step.length()))?

@@ -51,11 +51,12 @@ fn shortened(name: String) -> String {
 
 /// Drops the directories above all of `paths`, which only the traced site had a use for.
 pub(super) fn drop_common_directories(paths: &mut [Vec<Name>]) {
-    let Some(first) = paths.first() else { return };
+    let named = || paths.iter().filter(|path| !path.is_empty());
+    let Some(first) = named().next() else { return };
     let shared =
         |path: &Vec<Name>| path.iter().rev().skip(1).rev().zip(first).take_while(|(a, b)| a == b).count();
-    let common = paths.iter().map(shared).min().unwrap_or(0);
-    paths.iter_mut().for_each(|path| drop(path.drain(..common)));
+    let common = named().map(shared).min().unwrap_or(0);
+    paths.iter_mut().for_each(|path| drop(path.drain(..common.min(path.len()))));
 }
 
 #[cfg(test)]

@@ -14,10 +14,11 @@ mod namespace;
 
 use std::ops::Range;
 
-use longpole_trace::{Call, FileId, Io, Layout, LockKind, Nanos};
+use longpole_trace::{Call, File, FileId, Io, Layout, LockKind, Nanos};
 use rayon::prelude::*;
 
 use crate::build::Builder;
+use crate::selection::Reasons;
 use crate::{Step, StepId, StepKind};
 pub use confined::Confined;
 use dependencies::Dependencies;
@@ -63,21 +64,33 @@ struct Mark {
     done: Nanos,
 }
 
-pub(crate) fn connect(builder: &mut Builder) -> FileSet {
-    let (mut model, mut dependencies) = (Model::new(builder.trace, paths(builder)), Dependencies::default());
-    let mut causes = Vec::new();
+/// Files that stay order the tasks too, so they get a model of their own before their calls are set aside.
+pub(crate) fn connect(builder: &mut Builder, reasons: &Reasons) -> FileSet {
+    let stays = |file: FileId| reasons[file as usize].is_some();
+    let model = |side| Model::new(builder.trace, paths(builder, |file| stays(file) == side));
+    let (mut moving, mut staying) = (model(false), model(true));
+    let (mut dependencies, mut causes) = (Dependencies::default(), Vec::new());
     for (_, place) in calls_in_order(builder) {
         let Step { end, kind: StepKind::Io(io), .. } = builder.step_mut(place) else { continue };
+        let model = if stays(io.file) { &mut staying } else { &mut moving };
         io.handle = model.play(io, Mark { place, done: *end }, &mut causes);
         dependencies.add(builder, &mut causes, place);
     }
-    model.file_set()
+    if reasons.iter().any(Option::is_some) {
+        let steps = builder.sequences.iter_mut().flat_map(|sequence| &mut sequence.steps);
+        steps
+            .filter(|step| step.io().is_some_and(|io| stays(io.file)))
+            .for_each(|step| step.kind = StepKind::UnmovedIo);
+    }
+    moving.file_set()
 }
 
-/// By file. Files that only one host sees go into a directory for that host.
-fn paths(builder: &Builder) -> Vec<Vec<confined::Name>> {
+/// By file, and empty for those that are not wanted. Files that only one host sees go into a directory for it.
+fn paths(builder: &Builder, is_wanted: impl Fn(FileId) -> bool) -> Vec<Vec<confined::Name>> {
     let trace = builder.trace;
-    let mut paths: Vec<_> = trace.files.iter().map(|file| confined::names(&file.path)).collect();
+    let names =
+        |(id, file): (FileId, &File)| if is_wanted(id) { confined::names(&file.path) } else { Vec::new() };
+    let mut paths: Vec<_> = (0..).zip(&trace.files).map(names).collect();
     confined::drop_common_directories(&mut paths);
     let mut is_local: Vec<_> = trace.files.iter().map(|file| file.local && trace.hosts.len() > 1).collect();
     if is_local.contains(&true) {

@@ -57,6 +57,7 @@ impl Row {
             StepKind::Signal(gate) => (self.op, self.file) = (op::SIGNAL, gate),
             StepKind::Wait(gate) => (self.op, self.file) = (op::WAIT, gate),
             StepKind::Blocked(_) => self.op = op::BLOCKED,
+            StepKind::UnmovedIo => (self.compute, self.seconds) = (self.compute + self.seconds, 0.0),
             StepKind::Poll | StepKind::Job(_) => self.op = op::NOTHING,
         }
         self
@@ -162,6 +163,6 @@ impl Graph {
         let gates = schedule::add_waiting(&mut sequences, origin)?;
         let descriptions = self.file_set.descriptions.clone();
         let file_set = crate::FileSet { descriptions, ..Default::default() };
-        Some(Graph { trace, sequences, gates, file_set, unmatched: self.unmatched })
+        Some(Graph { trace, sequences, gates, file_set, folders: Vec::new(), unmatched: self.unmatched })
     }
 }

@@ -54,7 +54,7 @@ fn add_steps(
             StepKind::Signal(gate) => Action::Signal { key: gate.into() },
             StepKind::Wait(gate) => Action::Wait { key: gate.into(), origin: graph.gate(gate).origin },
             StepKind::Blocked(on) => Action::Blocked { on },
-            StepKind::Poll | StepKind::Job(_) => continue,
+            StepKind::Poll | StepKind::Job(_) | StepKind::UnmovedIo => continue,
         };
         draft.push(task, start, end, action);
     }

@@ -37,7 +37,7 @@ impl Descriptors {
     }
 
     pub fn into_files(self) -> Vec<File> {
-        self.files.all
+        self.files.finish()
     }
 
     /// None if the call has no place in the trace, or has been put there already.

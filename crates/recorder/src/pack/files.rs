@@ -1,6 +1,6 @@
 //! Gives each file one number, by whatever path the program reached it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use longpole_trace::{File, FileId};
 
 use super::scope::Scope;
+use crate::mounts::mount_points;
 
 /// Bytes that are not UTF-8 become `\xNN`, and so does a backslash, so that different names stay different.
 pub fn printable(bytes: &[u8]) -> String {
@@ -26,12 +27,19 @@ pub struct Files {
     ids: HashMap<PathBuf, FileId>,
     real_folders: HashMap<PathBuf, PathBuf>,
     local_folders: HashMap<PathBuf, bool>,
+    mount_points: HashSet<PathBuf>,
 }
 
 impl Files {
     pub fn new(scope: Scope) -> Self {
         let (ids, real_folders, local_folders) = Default::default();
-        Self { all: Vec::new(), scope, ids, real_folders, local_folders }
+        let mount_points = mount_points().into_iter().map(PathBuf::from).collect();
+        Self { all: Vec::new(), scope, ids, real_folders, local_folders, mount_points }
+    }
+
+    pub fn finish(mut self) -> Vec<File> {
+        self.scope.assign_roles(&mut self.all);
+        self.all
     }
 
     /// For a path as the kernel gives it. None if the file is out of scope.
@@ -58,7 +66,9 @@ impl Files {
             return id;
         }
         let local = path.parent().is_some_and(|folder| self.is_local(folder));
-        self.all.push(File { path: printable(path.as_os_str().as_bytes()), local, ..File::default() });
+        let mount = path.ancestors().find(|above| self.mount_points.contains(*above));
+        let mount = mount.map(|point| point.iter().count() - 1);
+        self.all.push(File { path: printable(path.as_os_str().as_bytes()), local, mount, ..File::default() });
         *self.ids.entry(path.to_owned()).or_insert(self.all.len() as FileId - 1)
     }
 

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use longpole_trace::system::{SHARED_MEMORY, is_installed, is_no_storage};
+use longpole_trace::{File, Role, assign_roles};
 use nix::sys::statfs::{self, statfs};
 use serde::{Deserialize, Serialize};
 
@@ -33,13 +34,24 @@ pub struct Scope {
     only: Vec<OsString>,
     /// Nothing below the command's own folder is the system's.
     home: OsString,
+    /// TMPDIR.
+    temporary: Option<OsString>,
     #[serde(default)]
     pub sharing: Sharing,
 }
 
 impl Scope {
     pub fn new(only: Vec<OsString>, home: OsString) -> Self {
-        Self { only, home, sharing: Sharing::default() }
+        let temporary = std::env::var_os("TMPDIR").and_then(|folder| std::fs::canonicalize(folder).ok());
+        Self { only, home, temporary: temporary.map(OsString::from), sharing: Sharing::default() }
+    }
+
+    pub fn assign_roles(&self, files: &mut [File]) {
+        if self.only.is_empty() {
+            assign_roles(files, self.temporary.as_ref().map(Path::new));
+        } else {
+            files.iter_mut().for_each(|file| file.role = Some(Role::Chosen));
+        }
     }
 
     pub fn includes(&self, path: &Path) -> bool {

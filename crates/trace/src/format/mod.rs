@@ -27,6 +27,8 @@ pub enum Error {
     TooNew { path: PathBuf, version: u32 },
     #[error("{path} is damaged: {fault}")]
     Damaged { path: PathBuf, fault: String },
+    #[error("the trace has no file in {0}. To see its folders, use longpole show")]
+    EmptyFolder(String),
 }
 
 impl Error {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::host_file::{Block, Index};
 use super::{Error, Manifest, block};
-use crate::{Action, Event, File, FileId, Gap, Host, Nanos, RunInfo, Task, TaskId};
+use crate::{Action, Event, File, FileId, Gap, Host, Nanos, RunInfo, Task, TaskId, assign_roles};
 
 /// Ten years. No time in a trace is later, so that sums of a few cannot overflow.
 const LONGEST: Nanos = 10 * 365 * 86_400 * 1_000_000_000;
@@ -83,6 +83,7 @@ impl Trace {
             trace.add_gaps(index.gaps);
             trace.parts.push(part);
         }
+        assign_roles(&mut trace.files, None);
         Ok(trace)
     }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use longpole_graph::{FileSet, Graph, ProfileSummary, TraceWarnings, seconds};
+use longpole_graph::{FileSet, Folder, Graph, ProfileSummary, TraceWarnings, seconds};
 use longpole_trace::Trace;
 use serde::Serialize;
 
@@ -29,6 +29,7 @@ use crate::watchdog::{TIMEOUT_AFTER_HANG, guarded};
 pub struct Report {
     original: ProfileSummary,
     warnings: TraceWarnings,
+    folders: Vec<Folder>,
     needs: Needs,
     spins: bool,
     traced_hosts: usize,
@@ -105,7 +106,7 @@ struct Prepared {
 
 /// For a large trace this takes seconds. It writes nothing.
 fn prepare(settings: &Settings, processes: &[Process]) -> Result<Prepared, longpole_trace::Error> {
-    let mut graph = Graph::build(Trace::open(&settings.trace)?)?;
+    let mut graph = Graph::build(Trace::open(&settings.trace)?, &settings.selection)?;
     let (original, warnings) = (graph.io_summary(), graph.warnings());
     let placement = Placement::new(&graph, processes);
     let spins = settings.spin.unwrap_or_else(|| placement.each_task_has_a_core(&graph, processes));
@@ -113,6 +114,7 @@ fn prepare(settings: &Settings, processes: &[Process]) -> Result<Prepared, longp
     let report = Report {
         original,
         warnings,
+        folders: graph.folders,
         needs: Needs::of(&graph.file_set, &scripts, &placement),
         spins,
         traced_hosts: placement.traced_hosts,

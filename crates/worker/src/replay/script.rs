@@ -160,7 +160,7 @@ impl Writer<'_> {
                         instruction: job_start as u32,
                     })
                 }
-                StepKind::Poll | StepKind::Blocked(_) | StepKind::Job(_) => None,
+                StepKind::Poll | StepKind::Blocked(_) | StepKind::Job(_) | StepKind::UnmovedIo => None,
             };
             let operation = operation.map(|operation| self.in_turn(step, operation));
             pause = pause.saturating_add(self.fixed_wait(step));
@@ -194,7 +194,7 @@ impl Writer<'_> {
     /// The waiting that is replayed as a pause. A launcher's or a parent's never is: it spans the whole run.
     fn fixed_wait(&self, step: &Step) -> Nanos {
         let is_fixed = match step.kind {
-            StepKind::Blocked(_) => true,
+            StepKind::Blocked(_) | StepKind::UnmovedIo => true,
             StepKind::Io(_) => false,
             StepKind::Wait(gate) if self.graph.gate(gate).origin == Origin::Process => false,
             _ => self.settings.mode == Mode::ThinkLimited,

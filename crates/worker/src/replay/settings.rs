@@ -1,5 +1,6 @@
 //! What a replay is to do.
 
+use longpole_graph::Selection;
 use longpole_trace::Layout;
 use serde::Deserialize;
 
@@ -10,6 +11,7 @@ use crate::protocol::RawPath;
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     pub trace: RawPath,
+    pub selection: Selection,
     pub directory: RawPath,
     pub mode: Mode,
     /// None to spin only if every task has a core.

@@ -38,7 +38,7 @@ def measured(
             prefix="longpole-", dir=directory if options.launcher else None
         ) as folder:
             _native.save_graph(savings.mended(codes).as_graph()[0], savings.calls.graph, Path(folder))
-            done = replay(folder, directory, launcher=options.launcher)
+            done = replay(folder, directory, launcher=options.launcher, only=["/"])
         warnings.update({warning.code: warning for warning in done.warnings if warning.code not in warnings})
         return done.seconds or 0.0
 

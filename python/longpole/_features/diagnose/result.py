@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from longpole._base.folders import FolderSummary
 from longpole._base.results import Caveat, Estimate, Reportable, Result, internal
 from longpole._features.diagnose.overview import Overview
 from longpole._inputs.darshan.counters import Counters
@@ -49,6 +50,8 @@ class Diagnosis(Reportable):
     replayed_seconds: float | None = None
     """Without any remedy."""
     measured_together: float | None = None
+    folders: tuple[FolderSummary, ...] = ()
+    """Which files were looked at. It is empty if nothing was selected."""
     warnings: tuple[Caveat, ...]
     overview: Overview | Counters = internal()
     """Of a log it is worked out only for the page, because that reads the whole DXT trace."""

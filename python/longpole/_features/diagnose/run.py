@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from longpole._base.errors import InputError
+from longpole._base.folders import selection_of
 from longpole._base.options import takes
 from longpole._base.results import Caveat
 from longpole._features.diagnose import overview
@@ -18,7 +19,7 @@ from longpole._features.diagnose.prices import PriceRange, half_size_of, times_b
 from longpole._features.diagnose.result import LEAST_SHARE, Diagnosis, Finding
 from longpole._features.diagnose.trace_savings import TraceSavings
 from longpole._inputs.darshan.counters import Counters
-from longpole._inputs.traces.opening import load_counters, load_graph
+from longpole._inputs.traces.opening import folders_of, load_counters, load_graph
 from longpole._render.phrases import percent
 
 if TYPE_CHECKING:
@@ -39,6 +40,10 @@ def diagnose(options: DiagnoseOptions) -> Diagnosis:
     storage, log = tuple(map(os.fsdecode, given)), load_counters(name)
     model = _model(storage, options) if storage else None
     if not log:
+        return _of_trace(name, storage, model, options)
+    if options.only:
+        if not log.has_all_requests:
+            raise InputError(f"{name} does not hold each request, so --only has none to choose from.")
         return _of_trace(name, storage, model, options)
     if log.has_all_requests and (model or options.directory is not None):
         return _with_counters(_of_trace(name, storage, model, options), log)
@@ -86,7 +91,8 @@ def _of_log(name: str, storage: tuple[str, ...], model: "Modelled | None", log: 
 def _of_trace(
     name: str, storage: tuple[str, ...], model: "Modelled | None", options: DiagnoseOptions
 ) -> Diagnosis:
-    graph, lacks = load_graph(name)
+    is_elsewhere = model or options.directory is not None
+    graph, lacks = load_graph(name, selection_of(options.only, "data" if is_elsewhere else "everything"))
     calls = Calls.of(graph)
     half_size = (model and model.half_size) or next(
         filter(None, map(half_size_of, times_by_size(calls))), None
@@ -112,6 +118,7 @@ def _of_trace(
         together=savings.together([finding.code for finding in findings]),
         minor=tuple(minor),
         warnings=(*warnings, *blind, *_about_prices(findings, half_size)),
+        folders=folders_of(graph),
         overview=overview.of_trace(calls),
     )
     if options.directory is None:

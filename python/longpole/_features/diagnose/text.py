@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from longpole._base.folders import what_moves
 from longpole._base.units import format_value
 from longpole._base.wording import counted, listing, printable
 from longpole._features.diagnose.result import LEAST_SHARE, Diagnosis, Finding
@@ -19,6 +20,8 @@ def summary(result: Diagnosis) -> list[Block]:
     if result.minor:
         names = listing([name(one) for one in result.minor])
         blocks.append(Text(f"Seen, but each saves under {percent(LEAST_SHARE)}: {names}."))
+    if any(folder.stays for folder in result.folders):
+        blocks.append(Text(what_moves(result.folders)))
     where = f" on {source_names(result.storage)}" * (result.basis == "samples")
     title = f"{printable(Path(result.trace).name)}: {format_value(result.seconds, 's')}{where}"
     return [Section(title, blocks), *map(_details, range(1, len(result.findings) + 1), result.findings)]

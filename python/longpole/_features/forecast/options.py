@@ -6,12 +6,13 @@ from dataclasses import KW_ONLY, dataclass
 from longpole._base.arguments import Time, at_least, positive, whole
 from longpole._base.files import StrPath
 from longpole._base.options import REQUIRED, option, repeatable, switch
+from longpole._features.options import SelectionOptions
 from longpole._models.method import Seeded
 from longpole._models.options import Names, ValueOptions
 
 
 @dataclass(frozen=True)
-class ForecastOptions(ValueOptions, Seeded):
+class ForecastOptions(SelectionOptions, ValueOptions, Seeded):
     trace: StrPath
     storage: StrPath | Sequence[StrPath] | Mapping[str, object] = repeatable(
         "FILE...", "Samples: a file for each system to compare. Join one system's files by commas.", REQUIRED

@@ -8,10 +8,12 @@ from dataclasses import KW_ONLY, dataclass, replace
 from longpole._base.arguments import several
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.folders import selection_of
 from longpole._base.options import takes
 from longpole._base.outputs import refuse_input
 from longpole._features.forecast.probe_steps import steps_for
 from longpole._features.forecast.workload import Demand, Workload
+from longpole._features.options import SelectionOptions
 from longpole._features.probe.arguments import CycleOptions, parse_counts
 from longpole._features.probe.layouts.of_jobs import JobLayouts, LayoutOptions
 from longpole._features.probe.options import Step
@@ -23,7 +25,7 @@ _BYPASSES = {"direct": "auto", "synced": "sync", "cached": "fsync"}
 
 
 @dataclass(frozen=True)
-class ProbeForOptions(CycleOptions, LayoutOptions):
+class ProbeForOptions(SelectionOptions, CycleOptions, LayoutOptions):
     trace: StrPath
     directory: StrPath
     _: KW_ONLY
@@ -38,7 +40,7 @@ def probe_for(options: ProbeForOptions) -> Probe:
     bypass for all requests; by default each kind uses the cache as the program's did.
     """
     trace, cache = options.trace, options.cache
-    graph, caveats = load_graph(trace)
+    graph, caveats = load_graph(trace, selection_of(options.only))
     outline = Workload.of(graph).outline
     del graph
     if not outline.demands:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from longpole._base.folders import FolderSummary
 from longpole._base.results import Caveat, Estimate, Reportable, Result, internal
 
 LEVELS = ("0.05", "0.5", "0.95", "0.99")
@@ -51,6 +52,7 @@ class Forecast(Reportable):
     quantiles: Mapping[str, Estimate]
     """Those of the first system."""
     systems: tuple[SystemForecast, ...]
+    folders: tuple[FolderSummary, ...]
     deadline: float | None
     what_if: WhatIf
     runs: int

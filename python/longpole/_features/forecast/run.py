@@ -8,6 +8,7 @@ import numpy as np
 
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.folders import selection_of
 from longpole._base.options import takes
 from longpole._base.results import Caveat, Estimate
 from longpole._base.samples import Samples
@@ -21,7 +22,7 @@ from longpole._features.forecast.result import LEVELS, Forecast, SystemForecast,
 from longpole._features.forecast.storage import Storage
 from longpole._features.forecast.workload import Workload
 from longpole._inputs import Data
-from longpole._inputs.traces.opening import load_graph
+from longpole._inputs.traces.opening import folders_of, load_graph
 from longpole._models.groups import as_tuple
 from longpole._models.intervals import ratio
 from longpole._models.method import Method
@@ -55,8 +56,8 @@ def forecast(options: ForecastOptions) -> Forecast:
     if unknown := sorted(set(what_if.mend) - known - {BLAMED}):
         raise InputError(f'the samples have no target or host "{unknown[0]}" to mend.')
 
-    graph, caveats = load_graph(options.trace)
-    traced = Workload.of(graph)
+    graph, caveats = load_graph(options.trace, selection_of(options.only))
+    traced, folders = Workload.of(graph), folders_of(graph)
     workload = Workload.of(graph, options.ranks) if options.ranks else traced
     del graph
     forecaster = _Forecaster(traced, workload, what_if, limit, options.runs or default_runs(workload), method)
@@ -73,6 +74,7 @@ def forecast(options: ForecastOptions) -> Forecast:
         traced_seconds=traced.outline.traced_seconds,
         quantiles=results[0].quantiles,
         systems=tuple(results),
+        folders=folders,
         deadline=limit,
         what_if=what_if,
         runs=forecaster.runs,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from longpole._base.folders import what_moves
 from longpole._base.results import clearly_below
 from longpole._base.units import format_number, format_value
 from longpole._base.wording import counted, quantile_name
@@ -20,6 +21,7 @@ def summary(forecast: Forecast) -> list[Block]:
     ]
     if len(forecast.systems) > 1:
         blocks.append(Section("Compared", list(_comparison(forecast))))
+    blocks += [Text(what_moves(forecast.folders))] * bool(forecast.folders)
     traced = format_value(forecast.traced_seconds, "s")
     return [*blocks, Text(f"From {forecast.runs:,} simulated runs. The traced run took {traced}.")]
 

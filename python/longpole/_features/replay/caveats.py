@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 
-from longpole._base.errors import InputError
+from longpole._base.errors import InputError, LongpoleError
 from longpole._base.results import Caveat
 from longpole._base.units import format_size, format_value
 from longpole._base.wording import counted
 from longpole._worker.directory_jobs import Place
-from longpole._worker.trace_jobs import ReplayReport
+from longpole._worker.trace_jobs import Repetition, ReplayReport
 
 _NOTABLE_SHARE = 0.05
 _LATE_SHARE = 0.05
 _LATE_SECONDS = 0.02
+# A run that is late by this share, and by this many seconds, says nothing of the storage.
+_USELESS_SHARE = 0.5
+_USELESS_SECONDS = 0.1
 
 
 def refuse_the_impossible(report: ReplayReport, place: Place) -> None:
@@ -28,6 +31,22 @@ def refuse_the_impossible(report: ReplayReport, place: Place) -> None:
             f"the replay needs {format_size(needed)} of buffers on {host}, which has "
             f"{format_size(spare)} to spare. Spread it over more hosts with --launcher."
         )
+
+
+def refuse_lateness(report: ReplayReport, mode: str) -> None:
+    late = [run for run in report.runs if _is_late(run, mode, _USELESS_SHARE, _USELESS_SECONDS)]
+    if late and 2 * len(late) >= len(report.runs):  # Then the median rests on one of them.
+        delay, whole = (format_value(time, "s") for time in (late[0].lateness, late[0].activity.seconds))
+        advice = " leave them free with --compute sleep," * report.spins
+        raise LongpoleError(
+            f"{delay} of the replay's {whole} was its own delay in running "
+            f"{counted(report.needs.threads, 'thread')}, so there is no result. Use a quieter host, add "
+            f"cores with --launcher,{advice} or simulate the job with longpole forecast."
+        )
+
+
+def _is_late(run: Repetition, mode: str, share: float, seconds: float) -> bool:
+    return mode in ("causal", "think-limited") and run.lateness > max(share * run.activity.seconds, seconds)
 
 
 def about_replay(report: ReplayReport, mode: str) -> Iterator[Caveat]:
@@ -71,8 +90,7 @@ def _about_runs(report: ReplayReport, mode: str) -> Iterator[Caveat]:
             "A forecast counts that time: longpole probe DIR --for TRACE, and then longpole forecast.",
         )
     run = min(report.runs, key=lambda run: run.lateness)
-    is_late = run.lateness > max(_LATE_SHARE * run.activity.seconds, _LATE_SECONDS)
-    if is_late and mode in ("causal", "think-limited"):
+    if _is_late(run, mode, _LATE_SHARE, _LATE_SECONDS):
         yield Caveat(
             "replayer_late",
             f"{format_value(run.lateness, 's')} of the time was the replayer's own delay.",

@@ -6,14 +6,14 @@ from dataclasses import KW_ONLY, dataclass
 from longpole._base.arguments import Time, at_least, whole
 from longpole._base.files import StrPath
 from longpole._base.options import REQUIRED, option, switch
-from longpole._features.options import LaunchOptions
+from longpole._features.options import LaunchOptions, SelectionOptions
 from longpole._features.probe.layouts.of_jobs import LayoutOptions
 
 MODES = ("causal", "think-limited", "afap", "timed")
 
 
 @dataclass(frozen=True)
-class ReplayOptions(LaunchOptions, LayoutOptions):
+class ReplayOptions(SelectionOptions, LaunchOptions, LayoutOptions):
     trace: StrPath
     directory: StrPath = option("DIR", "A directory on the storage to try.", REQUIRED, flag="--dir")
     _: KW_ONLY

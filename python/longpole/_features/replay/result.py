@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from longpole._base.activity import Activity, Bandwidth, ResponseTimes
+from longpole._base.folders import FolderSummary
 from longpole._base.results import Caveat, Reportable
 from longpole._worker.trace_jobs import Needs
 
@@ -28,6 +29,7 @@ class Replay(Reportable):
     bandwidth: Bandwidth | None
     response_times: Mapping[str, ResponseTimes]
     original: Activity
+    folders: tuple[FolderSummary, ...]
     needs: Needs
     warnings: tuple[Caveat, ...]
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from longpole._base.errors import InputError, LongpoleError
 from longpole._base.files import absolute
+from longpole._base.folders import selection_of
 from longpole._base.options import takes
 from longpole._base.results import Caveat
 from longpole._base.units import parse_time
 from longpole._features.probe.layouts.of_jobs import DEFAULT, JobLayouts
-from longpole._features.replay.caveats import about_replay, refuse_the_impossible
+from longpole._features.replay.caveats import about_replay, refuse_lateness, refuse_the_impossible
 from longpole._features.replay.options import ReplayOptions
 from longpole._features.replay.result import Replay
 from longpole._inputs.traces.opening import trace_folder
@@ -64,7 +65,9 @@ def replay(options: ReplayOptions) -> Replay:
                 if own not in (directory, directories[DEFAULT])
             ]
         how = options.mode, _SPINS[options.compute], options.compute_scale, options.repeat, options.dry_run
-        job = RunReplay(absolute(folder), directory, *how, place.free_bytes, others)
+        job = RunReplay(
+            absolute(folder), selection_of(options.only), directory, *how, place.free_bytes, others
+        )
         try:
             report = session.measure(job, [directory], progress=options.progress)
         except JobRefused as error:
@@ -76,6 +79,7 @@ def replay(options: ReplayOptions) -> Replay:
         aftermath = f"{left[0]} could not be removed." if left else "The replay's files are removed."
         is_interrupted = stop.name or report.ending.interrupted
         raise (KeyboardInterrupt if is_interrupted else LongpoleError)(f"{cause} {aftermath}")
+    refuse_lateness(report, job.mode)
     caveats += [*(found.warning() for found in place.leftovers), *about_replay(report, job.mode)]
     return _result(os.fsdecode(trace), place, job, report, [*lacks, *caveats])
 
@@ -97,6 +101,7 @@ def _result(trace: str, place: Place, job: RunReplay, report: ReplayReport, cave
         bandwidth=middle.bandwidth if middle else None,
         response_times=middle.response_times if middle else {},
         original=report.original,
+        folders=report.folders,
         needs=report.needs,
         warnings=tuple(caveats),
     )

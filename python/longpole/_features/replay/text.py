@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from longpole._base.activity import Bandwidth
+from longpole._base.folders import what_moves
 from longpole._base.units import format_number, format_size
 from longpole._base.wording import counted, printable
 from longpole._features.replay.result import Replay
@@ -16,9 +17,10 @@ _COLUMNS = 60
 
 
 def summary(replay: Replay, sparklines: bool = True) -> list[Block]:
+    moved = [Text(what_moves(replay.folders))] * bool(replay.folders)
     if replay.seconds is None or replay.bandwidth is None:
-        return [Section(title(replay), [Text(_plan(replay))])]
-    blocks: list[Block] = [Text(" ".join(_findings(replay, replay.seconds)))]
+        return [Section(title(replay), [Text(_plan(replay)), *moved])]
+    blocks: list[Block] = [Text(" ".join(_findings(replay, replay.seconds))), *moved]
     if sparklines and (replay.bytes_read or replay.bytes_written):
         blocks.append(_bandwidth(replay, replay.bandwidth, replay.seconds))
     if replay.response_times:

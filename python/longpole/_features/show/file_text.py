@@ -4,9 +4,10 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from longpole._base.folders import REASONS, FolderSummary
 from longpole._base.units import format_size, format_value
 from longpole._base.wording import counted, printable
-from longpole._features.show.result import FileSummary
+from longpole._features.show.result import FileSummary, MountSummary
 from longpole._render.blocks import Table
 from longpole._render.phrases import percent
 
@@ -29,10 +30,8 @@ def costliest(files: Files) -> Iterator[str]:
 
 def file_tables(files: Files, most: int, longest_path: int | None) -> Iterator[Table]:
     def row(name: str, some: Files) -> list[str]:
-        if longest_path and len(name) > longest_path:
-            name = f"...{name[3 - longest_path :]}"
         return [
-            printable(name),
+            _shortened(name, longest_path),
             *sizes(sum(file.bytes_read for file in some), sum(file.bytes_written for file in some)),
             f"{sum(file.reads for file in some):,}",
             f"{sum(file.writes for file in some):,}",
@@ -50,6 +49,30 @@ def file_tables(files: Files, most: int, longest_path: int | None) -> Iterator[T
         yield table("folder", folders)
     if files:
         yield table("file", [(file.path, [file]) for file in files])
+
+
+def place_tables(
+    mounts: Sequence[MountSummary], folders: Sequence[FolderSummary], most: int, longest_path: int | None
+) -> Iterator[Table]:
+    """Unlike the tables of files, these also count look-ups of files that were never opened."""
+
+    def row(place: MountSummary | FolderSummary) -> list[str]:
+        amounts = f"{place.files:,}", f"{place.calls:,}", *sizes(place.bytes_read, place.bytes_written)
+        return [_shortened(place.path or ".", longest_path), *amounts, format_value(place.io_seconds, "s")]
+
+    def fate(folder: FolderSummary) -> str:
+        return f"stays: {REASONS[folder.stays]}" if folder.stays else "moves"
+
+    columns = "files", "calls", "read", "written", "I/O"
+    if mounts:
+        yield Table([["mount", *columns], *map(row, mounts[:most])], "<>>>>>").of(len(mounts))
+    if len(folders) > 1:
+        rows = [[*row(folder), fate(folder)] for folder in folders[:most]]
+        yield Table([["tree", *columns, "in a replay"], *rows], "<>>>>><").of(len(folders))
+
+
+def _shortened(path: str, longest: int | None) -> str:
+    return printable(f"...{path[3 - longest :]}" if longest and len(path) > longest else path)
 
 
 def sizes(*counts: int) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from longpole._base.activity import Activity
+from longpole._base.folders import FolderSummary
 from longpole._base.results import Caveat, Reportable, Result
 from longpole._features.show.throttling import Throttling
 
@@ -34,6 +35,16 @@ class FileSummary(Result):
     bytes_written: int
     reads: int
     writes: int
+    io_seconds: float
+
+
+@dataclass(frozen=True)
+class MountSummary(Result):
+    path: str
+    files: int
+    calls: int
+    bytes_read: int
+    bytes_written: int
     io_seconds: float
 
 
@@ -75,6 +86,9 @@ class TraceSummary(Activity, Reportable):
     files: tuple[FileSummary, ...]
     """By their I/O time, the longest first."""
     critical_path: CriticalPath
+    mounts: tuple[MountSummary, ...] = ()
+    folders: tuple[FolderSummary, ...] = ()
+    """As ``replay`` and ``forecast`` divide them by default. Both are in the order of ``files``."""
     warnings: tuple[Caveat, ...] = ()
     throttling: Throttling | None = None
     """Only from the ``trace`` that did the throttling."""

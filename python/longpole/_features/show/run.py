@@ -1,15 +1,17 @@
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 
 import msgspec
 
+from longpole._base.folders import FolderSummary
 from longpole._base.options import takes
 from longpole._base.outputs import CALL_LIST, TIMELINE, TRACE_SAMPLES, check_outputs, open_output
 from longpole._base.sample_file import cell, header_text
 from longpole._base.trace_warnings import TraceWarnings
 from longpole._features.show.options import ShowOptions
-from longpole._features.show.result import TraceSummary
+from longpole._features.show.result import MountSummary, TraceSummary
 from longpole._inputs.traces.opening import load_counters, load_graph
 
 
@@ -57,9 +59,20 @@ def _of_trace(folder: str, options: ShowOptions) -> TraceSummary:
     return replace(
         summary,
         files=tuple(sorted(summary.files, key=lambda file: -file.io_seconds)),
+        mounts=_by_mount(summary.folders),
         waited_for=awaited.name if awaited and awaited.awaited_seconds else None,
         warnings=(
             *caveats,
             *msgspec.convert(found["trace_warnings"], TraceWarnings).caveats(summary.seconds),
         ),
     )
+
+
+def _by_mount(folders: Sequence[FolderSummary]) -> tuple[MountSummary, ...]:
+    def total(mount: str) -> MountSummary:
+        inside = [folder for folder in folders if folder.mount == mount]
+        sums = ((one.files, one.calls, one.bytes_read, one.bytes_written, one.io_seconds) for one in inside)
+        return MountSummary(mount, *map(sum, zip(*sums, strict=True)))
+
+    mounts = map(total, dict.fromkeys(folder.mount for folder in folders))
+    return tuple(sorted(mounts, key=lambda mount: -mount.io_seconds))

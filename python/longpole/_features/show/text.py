@@ -7,7 +7,7 @@ from itertools import groupby
 from longpole._base.activity import ResponseTimes
 from longpole._base.units import format_size, format_value
 from longpole._base.wording import counted, printable
-from longpole._features.show.file_text import costliest, file_tables, sizes
+from longpole._features.show.file_text import costliest, file_tables, place_tables, sizes
 from longpole._features.show.result import RankSummary, TraceSummary
 from longpole._features.show.throttling_text import account
 from longpole._render.blocks import Block, Section, Table, Text
@@ -34,6 +34,7 @@ def answer(trace: TraceSummary) -> list[Block]:
 def tables(trace: TraceSummary, most: int, longest_path: int | None = None) -> Iterator[Table]:
     if trace.ranks:
         yield _ranks(trace, most)
+    yield from place_tables(trace.mounts, trace.folders, most, longest_path)
     yield from file_tables(trace.files, most, longest_path)
     if trace.response_times:
         yield _response_times(trace.response_times)

@@ -1,5 +1,6 @@
 """The way in for a trace: our own folder, or another tool's file, which is converted for the occasion."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator
@@ -7,9 +8,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from longpole import _native
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.folders import FolderSummary, Selection
 from longpole._base.results import Caveat
 
 if TYPE_CHECKING:
@@ -47,9 +51,15 @@ def load_counters(trace: StrPath) -> "Counters | None":
     return logged_counters(name)
 
 
-def load_graph(trace: StrPath) -> tuple[_native.Graph, tuple[Caveat, ...]]:
+def load_graph(
+    trace: StrPath, selection: Selection = "everything"
+) -> tuple[_native.Graph, tuple[Caveat, ...]]:
     with trace_folder(trace) as (folder, caveats):
         try:
-            return _native.Graph(folder), caveats
+            return _native.Graph(folder, json.dumps(selection)), caveats
         except _native.BadTrace as error:
             raise InputError(f"{error}.") from None
+
+
+def folders_of(graph: _native.Graph) -> tuple[FolderSummary, ...]:
+    return msgspec.json.decode(graph.folders(), type=tuple[FolderSummary, ...])

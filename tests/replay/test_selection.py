@@ -1,0 +1,154 @@
+"""Which files move to the other storage, and that the rest keep their times."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import longpole
+import pytest
+from forecast.worlds import BLOCK, Samples, constant, median
+
+VENV = "/home/me/venv"
+
+
+def read(task, *paths, times=1, milliseconds=0.001):
+    for path in paths:
+        with task.open(path, os.O_RDONLY, BLOCK) as file:
+            for _ in range(times):
+                file.read(BLOCK, until=task.now + milliseconds)
+
+
+def imports(task, folder):
+    task.call(f"{VENV}/pyvenv.cfg", {"Stat": {"size": 1}})
+    read(task, f"{VENV}/lib/python3.11/site-packages/setup.pth", "/home/me/job/script.py")
+    read(task, *(f"{folder}/module{number}.py" for number in range(200)))
+
+
+def fates(trace):
+    return {folder.path: folder.stays for folder in longpole.show(trace).folders if folder.files}
+
+
+@pytest.fixture
+def two_mounts(draft):
+    main = draft.main()
+    read(main, "/scratch/set/a", times=10)
+    read(main, "/home/me/table", milliseconds=200)
+    return draft.save()
+
+
+def test_the_mount_with_less_io_keeps_its_time_in_a_replay(two_mounts, place):
+    result = longpole.replay(two_mounts, place, compute_scale=0)
+    assert (result.bytes_read, result.original.bytes_read, result.needs.input_files) == (10 * BLOCK,) * 2 + (
+        1,
+    )
+    assert result.seconds >= 0.2
+    assert {one.path: one.stays for one in result.folders} == {
+        "/scratch/set": None,
+        "/home/me": "other_mount",
+    }
+
+
+@pytest.mark.parametrize(("only", "expected"), [([], 300), (["/home"], 10), (["/"], 110)])
+def test_a_forecast_prices_only_what_moves(two_mounts, tmp_path, only, expected):
+    storage = Samples(tmp_path / "samples.csv")
+    storage.add(constant(10), op="read", cache="keep"), storage.add(constant(10), op="read", cache="bypass")
+    result = longpole.forecast(two_mounts, storage.path, only=only)
+    assert median(result) == pytest.approx(expected, rel=0.05)
+
+
+def test_every_command_takes_only(two_mounts, place, tmp_path, cli, cli_json):
+    only = "--only", "/home/me"
+    assert cli_json("replay", two_mounts, "--dir", place, *only)["bytes_read"] == BLOCK
+    assert "Moved: /home/me (1 file" in cli("replay", two_mounts, "--dir", place, "--dry-run", *only).stdout
+    assert [one["stays"] for one in cli_json("diagnose", two_mounts, *only)["folders"]] == [
+        None,
+        "not_chosen",
+    ]
+    with pytest.raises(longpole.InputError, match="no file in /home/m\\."):
+        longpole.probe_for(two_mounts, place, out=tmp_path / "out.csv", only="/home/m")
+
+
+def test_show_sums_up_by_mount(two_mounts):
+    mounts = [(one.path, one.files, one.calls, one.bytes_read) for one in longpole.show(two_mounts).mounts]
+    assert mounts == [("/home", 1, 3, BLOCK), ("/scratch", 1, 12, 10 * BLOCK)]
+
+
+def test_packages_stay_however_little_data_there_is_beside_them(draft):
+    imports(main := draft.main(), f"{VENV}/lib/python3.11/site-packages")
+    read(main, "/home/me/job/data", times=20)
+    assert fates(draft.save()) == {"/home/me/job": None, VENV: "packages"}
+
+
+@pytest.mark.parametrize("folder", [f"{VENV}/lib/python3.11/site-packages", "/scratch/me/packages"])
+def test_an_import_storm_is_the_jobs_data(draft, place, folder):
+    imports(draft.main(), folder)
+    assert longpole.replay(draft.save(), place, dry_run=True).needs.input_files >= 200
+
+
+def test_a_projects_own_packages_go_with_it(draft):
+    read(main := draft.main(), "/work/job/data", times=100)
+    read(main, "/work/job/.venv/lib/python3.11/site-packages/a.py")
+    assert fates(draft.save()) == {"/work/job": None}
+
+
+def test_a_job_with_nothing_but_temporary_files_moves_those(draft):
+    read(main := draft.main(), "/tmp/spill")
+    main.call("/tmp/spill", "Unlink")
+    assert fates(draft.save()) == {"/tmp": None}
+
+
+def test_a_file_that_is_renamed_into_the_data_moves(draft, place):
+    with (main := draft.main()).open("/stage/new") as file:
+        file.write(100)
+    main.call("/stage/new", {"Rename": {"to": draft.file("/data/old")}})
+    assert longpole.replay(draft.save(), place, only="/data").bytes_written == 100
+
+
+def test_a_file_that_stays_still_orders_the_tasks(draft, place):
+    writer, reader = draft.ranks(2)
+    read(writer, "/data/a", milliseconds=1000)
+    with writer.open("/flags/done"):
+        pass
+    for time in (0, 400, 800):
+        reader.until(time).call("/flags/done", {"Stat": {"size": 0}}, -2)
+    reader.until(1200).call("/flags/done", {"Stat": {"size": 0}}).until(1700)
+    storage = Samples(place / "samples.csv").add(constant(3000), op="read", cache="bypass")
+    assert median(longpole.forecast(draft.save(), storage, only="/data")) == pytest.approx(3700, rel=0.01)
+
+
+@pytest.mark.parametrize("anonymise", [False, True])
+def test_a_build_moves_without_the_headers_and_the_compilers_files(tmp_path, monkeypatch, needs, anonymise):
+    needs("make", "cc")
+    (project := tmp_path / "project").mkdir()
+    (project / "a.c").write_text("#include <stdio.h>\nint answer(void) { return EOF; }\n")
+    monkeypatch.chdir(project)
+    summary = longpole.trace(["make", "-s", "-j2", "a.o"], tmp_path / "trace", anonymise=anonymise)
+    (moved,) = (folder for folder in summary.folders if folder.files and not folder.stays)
+    assert (moved.files, {"system", "temporary"} <= {one.stays for one in summary.folders}) == (2, True)
+    assert anonymise or Path(moved.path) == project
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+def test_a_trace_knows_its_mounts_and_what_its_only_chose(tmp_path, slowfs, chosen):
+    mount = slowfs(tmp_path / "mount").path
+    script = f"echo >{tmp_path}/log; dd if=/dev/zero of={mount}/data count=50 status=none"
+    only = ["--only", tmp_path] * chosen
+    subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "longpole",
+            "trace",
+            "--out",
+            tmp_path / "trace",
+            *only,
+            "--",
+            "sh",
+            "-c",
+            script,
+        ],
+        check=True,
+        capture_output=True,
+    )
+    assert fates(tmp_path / "trace") == {str(mount): None, str(tmp_path): None if chosen else "other_mount"}
