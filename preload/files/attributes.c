@@ -69,11 +69,11 @@ PLAIN(chmod, SetAttributes, BY_PATH, (path, mode), const char *path, mode_t mode
 PLAIN(fchmod, SetAttributes, BY_DESCRIPTOR, (descriptor, mode), int descriptor, mode_t mode)
 PLAIN(fchmodat, SetAttributes, BY_EITHER, (directory, path, mode, flags), int directory, const char *path,
       mode_t mode, int flags)
-PLAIN(chown, SetAttributes, BY_PATH, (path, user, group), const char *path, uid_t user, gid_t group)
-PLAIN(lchown, SetAttributes, BY_PATH, (path, user, group), const char *path, uid_t user, gid_t group)
-PLAIN(fchown, SetAttributes, BY_DESCRIPTOR, (descriptor, user, group), int descriptor, uid_t user,
+PLAIN(chown, SetOwner, BY_PATH, (path, user, group), const char *path, uid_t user, gid_t group)
+PLAIN(lchown, SetOwner, BY_PATH, (path, user, group), const char *path, uid_t user, gid_t group)
+PLAIN(fchown, SetOwner, BY_DESCRIPTOR, (descriptor, user, group), int descriptor, uid_t user,
       gid_t group)
-PLAIN(fchownat, SetAttributes, BY_EITHER, (directory, path, user, group, flags), int directory,
+PLAIN(fchownat, SetOwner, BY_EITHER, (directory, path, user, group, flags), int directory,
       const char *path, uid_t user, gid_t group, int flags)
 PLAIN(utime, SetAttributes, BY_PATH, (path, times), const char *path, const void *times)
 PLAIN(utimes, SetAttributes, BY_PATH, (path, times), const char *path, const void *times)

@@ -128,7 +128,7 @@ impl Demands {
                 on_name(self.history.outdated_stat(place).unwrap_or(cached))
             }
             Call::Access { .. } | Call::ReadLink => on_name(Op::Stat),
-            Call::SetAttributes => on_name(Op::Chmod),
+            Call::SetAttributes | Call::SetOwner => on_name(Op::Chmod),
             Call::MakeDirectory { .. } | Call::Link { .. } | Call::Symlink => on_name(Op::Mkdir),
             Call::Rename { .. } => on_name(Op::Rename),
             Call::Unlink | Call::RemoveDirectory => on_name(Op::Remove),

@@ -178,8 +178,9 @@ pub enum Call {
     Access {
         mode: u32,
     },
-    /// Mode, owner or times.
+    /// Mode or times.
     SetAttributes,
+    SetOwner,
     /// Begins to read a directory's entries.
     List,
     MakeDirectory {

@@ -45,6 +45,7 @@ pub fn call_name(io: &Io) -> &'static str {
         Call::StatFileSystem => "statfs",
         Call::Access { .. } => "access",
         Call::SetAttributes => "setattr",
+        Call::SetOwner => "chown",
         Call::List => "readdir",
         Call::MakeDirectory { .. } => "mkdir",
         Call::RemoveDirectory => "rmdir",

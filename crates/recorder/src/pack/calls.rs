@@ -226,6 +226,7 @@ fn plain(raw: Raw, position: &Cell<u64>) -> Option<(Call, i64)> {
         Raw::StatFileSystem { result } => (Call::StatFileSystem, result),
         Raw::Access { result, mode } => (Call::Access { mode: mode as u32 }, result),
         Raw::SetAttributes { result } => (Call::SetAttributes, result),
+        Raw::SetOwner { result } => (Call::SetOwner, result),
         Raw::List { result } => (Call::List, result),
         Raw::MakeDirectory { result, mode } => (Call::MakeDirectory { mode: mode as u32 }, result),
         Raw::Remove { result, directory: 0 } => (Call::Unlink, result),

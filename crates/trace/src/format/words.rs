@@ -141,6 +141,7 @@ codes! {
         28 ReadLink {}
         29 Reap { offset, submitter }
         30 AdviseMapping { offset, length, advice }
+        39 SetOwner {}
     }
     wrapped {
         40 Collective

@@ -13,7 +13,7 @@ use nix::sys::stat::{Mode, UtimensatFlags, fstat, fstatat, futimens, mkdirat, ut
 use nix::sys::statvfs::fstatvfs;
 use nix::sys::time::TimeSpec;
 use nix::unistd::{
-    AccessFlags, UnlinkatFlags, Whence, faccessat, fdatasync, fsync, ftruncate, linkat, lseek, syncfs,
+    AccessFlags, UnlinkatFlags, Whence, faccessat, fchown, fchownat, fdatasync, fsync, ftruncate, geteuid, linkat, lseek, syncfs,
     unlinkat,
 };
 
@@ -152,6 +152,7 @@ impl<'a> Caller<'a> {
             Call::Link { to } => linkat(root, path, root, self.paths[to as usize].as_str(), AtFlags::empty()),
             Call::Access { .. } => faccessat(root, path, AccessFlags::F_OK, AtFlags::empty()),
             Call::SetAttributes => utimensat(root, path, NOW, NOW, UtimensatFlags::NoFollowSymlink),
+            Call::SetOwner => fchownat(root, path, Some(geteuid()), None, AtFlags::AT_SYMLINK_NOFOLLOW),
             Call::ReadLink => {
                 readlinkat(root, path).map(drop).or_else(|error| ignoring(Errno::EINVAL, error))
             }
@@ -205,6 +206,7 @@ fn on_descriptor(call: Call, file: BorrowedFd) -> nix::Result<()> {
         Call::Stat { .. } => fstat(file).map(drop),
         Call::StatFileSystem => fstatvfs(file).map(drop),
         Call::SetAttributes => futimens(file, NOW, NOW),
+        Call::SetOwner => fchown(file, Some(geteuid()), None),
         Call::List => list(file),
         _ => Ok(()),
     }

@@ -30,7 +30,8 @@ _BY_PATH: dict[str, object] = {
     **dict.fromkeys(("unlink", "remove"), "Unlink"),
     "access": {"Access": {"mode": 0}},
     "faccessat": {"Access": {"mode": 0}},
-    **dict.fromkeys(("chmod", "chown", "lchown", "utime"), "SetAttributes"),
+    **dict.fromkeys(("chmod", "utime"), "SetAttributes"),
+    **dict.fromkeys(("chown", "lchown"), "SetOwner"),
     **dict.fromkeys(("readlink", "readlinkat"), "ReadLink"),
 }
 # The hosts' own clocks, as NTP keeps them.

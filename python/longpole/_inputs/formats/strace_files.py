@@ -167,7 +167,7 @@ class Files:
             self._sizes.pop(path, None)
             yield from self._io(call, path, "RemoveDirectory" if is_directory else "Unlink")
         elif name in _SETTERS:
-            yield from self._io(call, path, "SetAttributes")
+            yield from self._io(call, path, "SetOwner" if name == "fchownat" else "SetAttributes")
         elif name == "readlinkat":
             yield from self._io(call, path, "ReadLink")
         elif name.startswith("faccessat"):
@@ -222,7 +222,7 @@ class Files:
             extent = {"offset": count(arguments[2]), "length": count(arguments[3]), "mode": 0}
             yield from self._on(call, process, opened, {"Allocate": extent})
         elif name in ("fchmod", "fchown"):
-            yield from self._on(call, process, opened, "SetAttributes")
+            yield from self._on(call, process, opened, "SetOwner" if name == "fchown" else "SetAttributes")
         elif name == "fstat":
             yield from self._on(call, process, opened, self._stat(opened.path, call.text))
         elif name == "syncfs":
