@@ -4,7 +4,7 @@ The truth is the program itself. It needs root. To run only some programs or sto
 
     python -m benchmarks.everyday make tar slowfs
 
-With KEEP set to a folder, the traces and samples stay there.
+With KEEP set to a folder, the traces, the samples and the real times stay there.
 """
 
 import json
@@ -31,6 +31,8 @@ from testbed.slowfs import Settings
 from testbed.system import Failure
 
 RUNS, PROBE = 3, "5s"
+SHORT = 0.1
+"""In a shorter run, a few milliseconds are a large error."""
 SLOWFS = Settings(servers=4, latency_us=1500, megabytes_per_s=40, jitter_us=300, sync_us=5000, cached=True)
 MOOSEFS_DISK = Settings(servers=4, latency_us=1500, megabytes_per_s=40)
 SLOW = ("slowfs", "MooseFS", "throttled")
@@ -94,6 +96,7 @@ class Bench:
         (self.work / "in").mkdir(parents=True)
         self.program.make_inputs(self.work / "in")
         real = {storage.name: self._run_and_trace(storage) for storage in (fast, *slow)}
+        (self.work / "seconds.json").write_text(json.dumps(real))
         for storage in slow:
             for source, target in ((fast, storage), (storage, fast)):
                 answers = self._replay(source, target), self._forecast(source, target)
@@ -188,7 +191,7 @@ def summary(title: str, trials: Sequence[Trial]) -> Iterator[Row]:
             goal,
         )
     inside = [is_inside for trial in trials for is_inside in trial.inside()]
-    yield f"{title}: the 90% range holds", f"{statistics.mean(inside):.0%} of {len(inside)} runs", "80 to 98%"
+    yield f"{title}: the 90% range holds", f"{sum(inside)} of {len(inside)} runs", "80 to 98%"
 
 
 def run(names: Sequence[str] = (), keep: Path | None = None) -> Iterator[Row]:
@@ -207,6 +210,7 @@ def run(names: Sequence[str] = (), keep: Path | None = None) -> Iterator[Row]:
         yield from summary(f"to {storage.name}", [one for one in trials if one.judged_on == storage.name])
     yield from summary("to the disk", [one for one in trials if one.judged_on == fast.name])
     yield from summary("all", trials)
+    yield from summary(f"runs over {SHORT} s", [one for one in trials if min(one.real) > SHORT])
 
 
 if __name__ == "__main__":

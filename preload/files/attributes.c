@@ -71,10 +71,9 @@ PLAIN(fchmodat, SetAttributes, BY_EITHER, (directory, path, mode, flags), int di
       mode_t mode, int flags)
 PLAIN(chown, SetOwner, BY_PATH, (path, user, group), const char *path, uid_t user, gid_t group)
 PLAIN(lchown, SetOwner, BY_PATH, (path, user, group), const char *path, uid_t user, gid_t group)
-PLAIN(fchown, SetOwner, BY_DESCRIPTOR, (descriptor, user, group), int descriptor, uid_t user,
-      gid_t group)
-PLAIN(fchownat, SetOwner, BY_EITHER, (directory, path, user, group, flags), int directory,
-      const char *path, uid_t user, gid_t group, int flags)
+PLAIN(fchown, SetOwner, BY_DESCRIPTOR, (descriptor, user, group), int descriptor, uid_t user, gid_t group)
+PLAIN(fchownat, SetOwner, BY_EITHER, (directory, path, user, group, flags), int directory, const char *path,
+      uid_t user, gid_t group, int flags)
 PLAIN(utime, SetAttributes, BY_PATH, (path, times), const char *path, const void *times)
 PLAIN(utimes, SetAttributes, BY_PATH, (path, times), const char *path, const void *times)
 PLAIN(futimens, SetAttributes, BY_DESCRIPTOR, (descriptor, times), int descriptor, const void *times)

@@ -68,7 +68,9 @@ impl History {
                     host.outdated.insert(name, Op::StatWritten);
                 }
                 Call::Stat { .. } => history.stats.extend(host.outdated.remove(&name).map(|op| (place, op))),
-                Call::SetAttributes | Call::SetOwner | Call::Truncate { .. } => _ = host.outdated.remove(&name),
+                Call::SetAttributes | Call::SetOwner | Call::Truncate { .. } => {
+                    _ = host.outdated.remove(&name)
+                }
                 _ => host.note_name(io, names, now),
             }
         }

@@ -17,6 +17,6 @@ int main(void) {
     while (readdir(folder)) continue;
     closedir(folder);
     assert(!symlink("folder", "link") && !chdir("link") && !chmod("../link/a", 0400));
-    assert(!chown("a", geteuid(), -1));
+    assert(!chown("a", geteuid(), getegid()));
     assert(!rename("a", "b") && !unlink("b") && stat("b", &about) && !mkdir("c", 0700) && !rmdir("c"));
 }

@@ -13,8 +13,8 @@ use nix::sys::stat::{Mode, UtimensatFlags, fstat, fstatat, futimens, mkdirat, ut
 use nix::sys::statvfs::fstatvfs;
 use nix::sys::time::TimeSpec;
 use nix::unistd::{
-    AccessFlags, UnlinkatFlags, Whence, faccessat, fchown, fchownat, fdatasync, fsync, ftruncate, geteuid, linkat, lseek, syncfs,
-    unlinkat,
+    AccessFlags, UnlinkatFlags, Whence, faccessat, fchown, fchownat, fdatasync, fsync, ftruncate, geteuid,
+    linkat, lseek, syncfs, unlinkat,
 };
 
 use super::asynchronous::Requests;

@@ -15,10 +15,7 @@ from longpole._base.samples import Floats
 from longpole._features.forecast.workload import Workload
 from longpole._models.intervals import Z, level_margin, wilson
 
-MODEL_ERROR = 0.025
-"""The standard deviation, as a share of the running time, of all that the model leaves out."""
-
-_FACTORS = np.exp([MODEL_ERROR * NormalDist().inv_cdf((rank + 0.5) / 199) for rank in range(199)])
+_NORMAL = np.array([NormalDist().inv_cdf((rank + 0.5) / 199) for rank in range(199)])
 _RUNS_PER_REPLICATE = 0.05
 _DEFAULT_STEPS = 50_000_000
 _DEFAULT_RUNS = (40, 2000)
@@ -40,11 +37,16 @@ def simulate(workload: Workload, curves: Floats, setting: bytes, seed: int, runs
 class SimulatedRuns:
     """The replicates repeat the first few runs with the same random numbers, so only their curves differ."""
 
-    def __init__(self, workload: Workload, curves: Floats, setting: bytes, seed: int, runs: int) -> None:
+    def __init__(
+        self, workload: Workload, curves: Floats, setting: bytes, seed: int, runs: int, model_error: float
+    ) -> None:
+        self.model_error = model_error
         (self.times,) = simulate(workload, curves[:1], setting, seed, runs)
         few = math.ceil(runs * _RUNS_PER_REPLICATE)
         self.replicates = np.vstack([self.times[:few], simulate(workload, curves[1:], setting, seed, few)])
-        self.blurred = np.sort(np.multiply.outer(self.times, _FACTORS), axis=None)
+        # A real run differs from the simulated ones by the errors of both the model and the samples.
+        error = math.hypot(model_error, _robust_sd(np.log(np.median(self.replicates, axis=1))))
+        self.blurred = np.sort(np.multiply.outer(self.times, np.exp(error * _NORMAL)), axis=None)
 
     def quantile(self, level: float) -> Estimate:
         margin = level_margin(level, len(self.times))
@@ -64,7 +66,7 @@ class SimulatedRuns:
         """The samples' and the model's error, downward and upward, in logarithms."""
         logs = np.log(np.quantile(self.replicates, level, axis=1))
         below, above = logs[0] - logs.min(), logs.max() - logs[0]
-        return math.hypot(below, Z * MODEL_ERROR), math.hypot(above, Z * MODEL_ERROR)
+        return math.hypot(below, Z * self.model_error), math.hypot(above, Z * self.model_error)
 
     def chance_above(self, limit: float) -> Estimate:
         chance = float(np.mean(self.blurred > limit))

@@ -16,6 +16,7 @@ from longpole._base.units import parse_time
 from longpole._features.forecast.caveats import advised_once, beyond_the_samples
 from longpole._features.forecast.estimates import SimulatedRuns, default_runs, simulate
 from longpole._features.forecast.measurements import arrange, members, read_system, suspects
+from longpole._features.forecast.model_error import model_error
 from longpole._features.forecast.options import ForecastOptions
 from longpole._features.forecast.refusal import refuse_unfounded
 from longpole._features.forecast.result import LEVELS, Forecast, SystemForecast, WhatIf
@@ -149,7 +150,9 @@ class _Forecaster:
         """For the quantiles that are mostly the work of requests slower than any sample: without those."""
         if quantiles[LEVELS[-1]].value < _EXTRAPOLATED * np.median(calm.times):
             return {}
-        seen = SimulatedRuns(self.workload, storage.seen_curves(), setting, self.method.seed, self.runs)
+        seen = SimulatedRuns(
+            self.workload, storage.seen_curves(), setting, self.method.seed, self.runs, calm.model_error
+        )
         bounds = {level: replace(seen.quantile(float(level)), high=None) for level in LEVELS}
         return {
             level: bound
@@ -161,4 +164,5 @@ class _Forecaster:
         self, workload: Workload, storage: Storage, compute_scale: float, congestion: float, tail: bool = True
     ) -> SimulatedRuns:
         setting = storage.setting(compute_scale, congestion)
-        return SimulatedRuns(workload, storage.curves(tail), setting, self.method.seed, self.runs)
+        error = model_error(workload, storage, setting)
+        return SimulatedRuns(workload, storage.curves(tail), setting, self.method.seed, self.runs, error)

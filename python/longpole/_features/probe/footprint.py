@@ -149,7 +149,9 @@ def _lengthen_read_files(
     for key, kind in reads.items():
         span = min(_READ_SPAN, spare / sum(kind.files for kind in reads.values()))
         least = longest_inline // kind.shares[-1] + 1
-        blocks = max(least, min(int(span // kind.shares[0]), rounds or _READ_SPAN, key.per_file or _READ_SPAN))
+        blocks = max(
+            least, min(int(span // kind.shares[0]), rounds or _READ_SPAN, key.per_file or _READ_SPAN)
+        )
         # In a shared file, one rank's blocks are not adjacent.
         per_fill = 1 if kind.shared else max(1, min(blocks, _FILL_BYTES // kind.shares[0]))
         lengthened[key] = replace(kind, blocks=blocks, blocks_per_fill=per_fill)

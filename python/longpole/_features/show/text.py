@@ -16,7 +16,13 @@ from longpole._render.phrases import percent
 SHOWN = 10
 KINDS = ("read", "write", "sync", "open", "close", "metadata")
 
-_ORIGINS = {"mpi": "MPI", "file": "files", "process": "starts and ends", "channel": "pipes, sockets and locks", "throttling": "throttling"}
+_ORIGINS = {
+    "mpi": "MPI",
+    "file": "files",
+    "process": "starts and ends",
+    "channel": "pipes, sockets and locks",
+    "throttling": "throttling",
+}
 _NAMED_SEGMENTS = 8
 _LONGEST_COMMAND = 70
 _LONGEST_PATH = 56
