@@ -66,9 +66,6 @@ struct thread {
     struct thread_status *status;
     /* When it called vfork, until the parent runs again. */
     int64_t vfork_start;
-    /* The kernel's counts when it began, plus all that hooks have seen since. */
-    int64_t bytes_read, bytes_written;
-    bool counts_known;
 };
 
 extern struct process process;
@@ -79,6 +76,7 @@ void catch_up(void);
 void after_fork(void);
 void begin_thread(int cause);
 void end_thread(bool whole_process);
+long connect_in_spool(long line, const char *name, int64_t patience);
 
 static inline bool tracing(void) {
     if (__builtin_expect(!*process.begun || self.vfork_start, 0)) catch_up();
@@ -93,6 +91,15 @@ static inline char *setting_of(const char *name) {
     char *value = getenv(name);
     return value ? value - strlen(name) - 1 : NULL;
 }
+
+/* core/counts.c */
+void count_unlogged(enum kind kind, int64_t result);
+void count_quietly(enum kind kind, int64_t result);
+void log_counts_if_large(void);
+void log_kernels_counts(void);
+void log_counts(void);
+void forget_counts(void);
+void note_own_calls(void);
 
 /* core/waiting.c. A call of fewer nanoseconds did not wait. */
 enum { SHORTEST_WAIT = 100000 };
@@ -121,11 +128,18 @@ void remember_environment(void);
 void disown_descriptors(void);
 void share_descriptors(void);
 
+/* files/mappings.c */
+void expect_sampler(void);
+void sample_new_thread(void);
+void settle_faults(void);
+void note_buffer(const void *data, size_t length, bool is_filled);
+
 /* queues/uring_calls.c */
 void note_ring_mapped(int descriptor, int64_t offset, char *address);
 void note_rings_unmapped(const char *address);
 
 /* files/streams.c */
 void hook_streams(void);
+void hook_pipe_stream(void *stream);
 
 #pragma GCC visibility pop

@@ -48,7 +48,7 @@ static void name_anonymous(struct ends *ends, int descriptor) {
     long file = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     long length = KERNEL(read, file, text, sizeof text - 1);
     KERNEL(close, file);
-    if (length > 0) self.bytes_read += length;
+    count_unlogged(Kind_Read, length);
     const char *id = strstr(text, "eventfd-id:"); /* Since Linux 5.2. */
     uint64_t number =
         id ? (uint64_t)atol(id + strlen("eventfd-id:")) : mix((uint64_t)process.pid, (uint64_t)descriptor);

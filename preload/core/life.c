@@ -3,7 +3,9 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <sys/utsname.h>
 
 static volatile bool begun_without_a_page;
@@ -11,41 +13,23 @@ static volatile bool begun_without_a_page;
 struct process process = {.begun = &begun_without_a_page};
 THREAD_LOCAL struct thread self;
 
-/* The kernel's count of the bytes that this thread has moved shows whether any went past the hooks. */
-static bool count_bytes(int64_t *read, int64_t *written) {
-    char path[64], text[256] = "";
-    strcpy(put_number(stpcpy(path, "/proc/self/task/"), KERNEL(gettid)), "/io");
-    long file = KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return false;
-    KERNEL(read, file, text, sizeof text - 1);
-    KERNEL(close, file);
-    const char *reads = strstr(text, "rchar:"), *writes = strstr(text, "wchar:");
-    if (!reads || !writes) return false;
-    *read = atol(reads + strlen("rchar:"));
-    *written = atol(writes + strlen("wchar:"));
-    return true;
-}
-
 static void begin_log(int cause, int64_t parent) {
     int64_t start = self.log.birth = now();
     self.log.owner = KERNEL(gettid);
     LOG_TEXT(start, process.program, Begin, .cause = cause, .pid = process.pid, .parent = parent,
              .token = (int64_t)pthread_self(), .job = process.job, .rank = process.rank,
-             .ranks = process.ranks);
+             .ranks = process.ranks, .thread = self.log.owner);
     map_status();
-    self.counts_known = count_bytes(&self.bytes_read, &self.bytes_written);
+    sample_new_thread();
 }
 
 void begin_thread(int cause) { begin_log(cause, process.pid); }
 
 void end_thread(bool whole_process) {
-    if (whole_process) note_rings_unmapped(NULL);
-    int64_t end = now(), read = 0, written = 0;
-    if (self.counts_known && !process.is_launcher && count_bytes(&read, &written)) {
-        read -= self.bytes_read;
-        written -= self.bytes_written;
-    }
-    LOG(end, end, End, .whole_process = whole_process, .unseen_read = read, .unseen_written = written);
+    int64_t end = now();
+    settle_faults();
+    if (whole_process) note_rings_unmapped(NULL), log_kernels_counts();
+    LOG(end, end, End, whole_process);
 }
 
 /* Its name has the host's, in case the folder that holds it is shared. */
@@ -60,6 +44,21 @@ static bool make_spool(void) {
     struct stat spool = {0};
     KERNEL(newfstatat, AT_FDCWD, process.spool, &spool, AT_SYMLINK_NOFOLLOW);
     return S_ISDIR(spool.st_mode) && spool.st_uid == (uid_t)KERNEL(geteuid);
+}
+
+/* By way of the folder's descriptor, as an address has no room for a long path. */
+long connect_in_spool(long line, const char *name, int64_t patience) {
+    long spool = KERNEL(openat, AT_FDCWD, process.spool, O_PATH | O_CLOEXEC), error;
+    if (spool < 0) return spool;
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    strcpy(stpcpy(put_number(stpcpy(address.sun_path, "/proc/self/fd/"), spool), "/"), name);
+    /* A server that has no socket is still starting. A dead one refuses. */
+    for (int64_t deadline = now() + patience;; KERNEL(nanosleep, &(struct timespec){.tv_nsec = 2000000})) {
+        error = KERNEL(connect, line, &address, sizeof address);
+        if ((error != -ENOENT && error != -EAGAIN) || now() > deadline) break;
+    }
+    KERNEL(close, spool);
+    return error;
 }
 
 /* The kernel clears this page in a child, even after a fork that runs no handlers. */
@@ -93,6 +92,7 @@ static void begin_child(void) {
     process.traced &= !self.muted;
     self.vfork_start = 0;
     log_forget();
+    forget_counts();
     disown_descriptors();
     if (process.traced) begin_log(Cause_Fork, parent);
 }
@@ -125,7 +125,9 @@ __attribute__((constructor)) static void start(int argc, char **argv) {
         begin_log(Cause_Launcher, KERNEL(getppid));
     } else if (process.traced && process.job) {
         ensure_collector();
+        expect_sampler();
     }
+    if (tracing()) note_own_calls();
     remember_environment();
     allow_holds();
     errno = saved;

@@ -47,7 +47,7 @@ static bool may_grow_to(int64_t bytes) {
 
 static long write_at(long file, const void *data, int64_t bytes, int64_t offset) {
     long written = KERNEL(pwrite64, file, data, bytes, offset);
-    if (written > 0) self.bytes_written += written;
+    count_quietly(Kind_Write, written);
     return written;
 }
 
@@ -125,6 +125,7 @@ static void grow(struct log *log, const int64_t *encoded, int64_t bytes) {
         mark_loss();
     }
     KERNEL(close, file);
+    log_counts_if_large();
     KERNEL(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
 }
 

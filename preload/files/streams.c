@@ -25,6 +25,7 @@ static ssize_t stream_read(FILE *stream, void *data, ssize_t length) {
 }
 
 static ssize_t stream_write(FILE *stream, const void *data, ssize_t length) {
+    note_buffer(data, (size_t)length, false);
     struct call call = on_transfer(stream->_fileno);
     ssize_t result = real_write(stream, data, length);
     note_transfer(&call, Kind_Write, -1, (size_t)length, length && !result ? -1 : result, Style_Stream);
@@ -78,6 +79,15 @@ void hook_streams(void) {
                 replace(tables[1] + READ_SLOT + slot, hooks[slot]);
     table_is_hooked = sound;
     if (!sound) note_unseen("streams_estimated");
+}
+
+/* The streams of popen have a table of their own, which is not exported. Its address follows each FILE. */
+void hook_pipe_stream(void *stream) {
+    static bool is_done;
+    if (!table_is_hooked || __atomic_exchange_n(&is_done, true, __ATOMIC_RELAXED)) return;
+    void **slots = *(void ***)((FILE *)stream + 1) + READ_SLOT;
+    if (slots[0] == real_read) replace(slots, stream_read);
+    if (slots[1] == real_write) replace(slots + 1, stream_write);
 }
 
 static int flags_of(const char *mode) {

@@ -6,7 +6,7 @@
 void note_transfer(const struct call *call, enum kind kind, int64_t offset, size_t length, ssize_t result,
                    int style) {
     int64_t moved = result > 0 ? result : 0;
-    *(kind == Kind_Read ? &self.bytes_read : &self.bytes_written) += moved;
+    if (!call->handle) count_unlogged(kind, result);
     if (!call->start) return;
     if (call->channel) return note_passed(call, kind, length, result);
     int64_t end = now();
@@ -25,6 +25,7 @@ void note_transfer(const struct call *call, enum kind kind, int64_t offset, size
 
 #define SEQUENTIAL(name, kind)                                                                               \
     HOOK(ssize_t, name, int descriptor, void *data, size_t length) {                                         \
+        note_buffer(data, length, Kind_##kind == Kind_Read);                                                 \
         TRANSFER(kind, REAL_OR(name, (descriptor, data, length), KERNEL(name, descriptor, data, length)),    \
                  -1, length);                                                                                \
     }
@@ -33,6 +34,7 @@ SEQUENTIAL(write, Write)
 
 #define POSITIONAL(name, kind)                                                                               \
     HOOK(ssize_t, name, int descriptor, void *data, size_t length, off_t offset) {                           \
+        note_buffer(data, length, Kind_##kind == Kind_Read);                                                 \
         TRANSFER(kind, REAL(name)(descriptor, data, length, offset), offset, length);                        \
     }
 WITH_64(POSITIONAL, pread, Read)

@@ -97,8 +97,8 @@ HOOK(int, system, const char *command) {
 HOOK(FILE *, popen, const char *command, const char *mode) {
     int64_t start = tracing() ? now() : 0;
     share_descriptors();
-    self.counts_known = false; /* Such a stream has a table of its own, without our hooks. */
     FILE *stream = REAL(popen)(command, mode);
+    if (stream && start) hook_pipe_stream(stream);
     if (stream && start) LOG(start, now(), Spawn, .token = (intptr_t)stream);
     return stream;
 }

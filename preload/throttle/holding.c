@@ -3,7 +3,6 @@
 
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 /* How late the watchdog may be, before the program goes on without it. */
 #define GRACE INT64_C(10000000000)
@@ -28,21 +27,6 @@ void allow_holds(void) { has_watchdog = true; }
 
 void forget_verdicts(void) { unasked = 0; }
 
-/* By way of the folder's descriptor, as an address has no room for a long path. */
-static long connect_to_watchdog(long line) {
-    long spool = KERNEL(openat, AT_FDCWD, process.spool, O_PATH | O_CLOEXEC), error;
-    if (spool < 0) return spool;
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    strcpy(put_number(stpcpy(address.sun_path, "/proc/self/fd/"), spool), "/watchdog");
-    /* A watchdog that has no socket is still starting. A dead one refuses. */
-    for (int64_t deadline = now() + GRACE;; KERNEL(nanosleep, &(struct timespec){.tv_nsec = 2000000})) {
-        error = KERNEL(connect, line, &address, sizeof address);
-        if ((error != -ENOENT && error != -EAGAIN) || now() > deadline) break;
-    }
-    KERNEL(close, spool);
-    return error;
-}
-
 static bool receive(long line, struct answer *answer, int64_t limit) {
     for (int64_t deadline = now() + limit, left; (left = deadline - now()) > 0;) {
         struct timespec timeout = {left / 1000000000, left % 1000000000};
@@ -55,7 +39,7 @@ static bool receive(long line, struct answer *answer, int64_t limit) {
 static bool ask(const struct question *question, struct answer *answer) {
     long line = KERNEL(socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK);
     long bytes = (long)(sizeof question->thread + strlen(question->path) + 1);
-    bool answered = line >= 0 && !connect_to_watchdog(line) &&
+    bool answered = line >= 0 && !connect_in_spool(line, "watchdog", GRACE) &&
                     KERNEL(sendto, line, question, bytes, MSG_NOSIGNAL) == bytes &&
                     receive(line, answer, GRACE);
     if (answered && answer->verdict == Verdict_Wait) {

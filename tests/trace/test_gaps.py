@@ -9,7 +9,7 @@ import sys
 
 import longpole
 import pytest
-from longpole._base.trace_gaps import gap_warnings
+from longpole._base.trace_gaps import Gap, gap_warnings
 
 from testbed.system import CHECKOUT
 
@@ -18,12 +18,6 @@ from testbed.system import CHECKOUT
 def test_a_static_program_is_named(traced, program, starter):
     static = str(program("ending", "-static"))
     assert traced(*starter, static, gaps=None).gaps == {"untraced_programs": [static]}
-
-
-@pytest.mark.parametrize(("way", "code"), [("map", "mapped_files"), ("raw", "unseen_transfers")])
-def test_io_that_passes_the_hooks_is_a_warning(traced, program, way, code):
-    trace = traced(program("bypassing"), way, gaps=[code])
-    assert code in [warning.code for warning in longpole.show(trace.path).warnings]
 
 
 @pytest.mark.parametrize("name", ["ssh", "qsub", "docker"])
@@ -105,7 +99,7 @@ def test_every_gap_has_its_own_words_and_is_in_the_manual():
     codes = {code for source in sources for code in re.findall(pattern, source.read_text())}
     manual = "".join(page.read_text() for page in CHECKOUT.glob("docs/reference/*.md"))
     assert (
-        len({warning.message for warning in gap_warnings((code, []) for code in {*codes, "new"})})
+        len({warning.message for warning in gap_warnings([Gap(code, ()) for code in {*codes, "new"}])})
         == len(codes) + 1
     )
     assert len(codes) > 10 and [code for code in codes if f"`{code}`" not in manual] == []

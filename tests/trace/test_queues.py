@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from pathlib import Path
 
 import longpole
 import pytest
@@ -24,7 +25,7 @@ def depths(trace, call="read"):
 
 @pytest.fixture
 def queued(program):
-    if not all(os.path.exists(f"/usr/include/{header}.h") for header in ("libaio", "liburing")):
+    if not all(Path(f"/usr/include/{header}.h").exists() for header in ("libaio", "liburing")):
         pytest.skip("needs libaio and liburing")
     return program("queued", "-laio", "-luring")
 

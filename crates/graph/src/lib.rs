@@ -9,11 +9,13 @@
 //! | `build` | finds the gates of MPI, channels and processes, and tells waiting from computation |
 //! | `files` | finds the gates of files, and what must exist before the first call |
 //! | `selection` | says which files move to other storage |
+//! | `blindness` | says whether the trace lacks too much for an answer |
 //! | `cycle` | proves that every task can finish, or names those that cannot |
 //! | `summary`, `ranks`, `critical`, `profile` | where the time went |
 //! | `rewrite` | the graph as a table, and the graph of a changed table |
 //! | `export` | text, timeline and samples |
 
+mod blindness;
 mod build;
 mod critical;
 mod cycle;

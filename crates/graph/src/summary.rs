@@ -40,6 +40,9 @@ pub struct Summary {
 #[derive(Serialize)]
 pub struct TraceWarnings {
     gaps: Vec<Gap>,
+    /// The codes of those that could change an answer by a tenth, and the command for the advice about them.
+    pub blinding: Vec<String>,
+    command: Vec<String>,
     unmatched: u64,
     /// The most that one task with I/O, or with a descendant's, waited for no known cause, and that task.
     unexplained: Option<(f64, String)>,
@@ -127,8 +130,11 @@ impl Graph {
             behind_io.contains(&(name.job, name.rank, &name.spawns[..]))
         };
         let worst = (0..).zip(&self.sequences).filter(matters).map(blocked).max();
+        let gaps = self.gaps();
         TraceWarnings {
-            gaps: self.trace.gaps.clone(),
+            blinding: self.blinding(&gaps),
+            gaps,
+            command: self.trace.run.command.clone(),
             unmatched: self.unmatched,
             unexplained: worst.map(|(time, task)| (seconds(time), self.name(task))),
             cycle: self.cycle(),

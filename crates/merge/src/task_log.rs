@@ -1,12 +1,12 @@
 //! A task's events, and which of them are marks.
 //!
-//! A mark is a call that succeeded, or the start of another task. Failures and polls are not, as their number
-//! depends on timing. The task's end is one more mark, after the last.
+//! A mark is a call that succeeded, or the start of another task. Failures, polls, page faults and completions
+//! are not, as their number or order depends on timing. The task's end is one more mark, after the last.
 
 use std::mem::{Discriminant, discriminant};
 use std::path::Path;
 
-use longpole_trace::{Action, Call, Error, Event, Io, Nanos, Origin, TaskName, Trace};
+use longpole_trace::{Action, Call, Error, Event, Io, Nanos, Origin, Style, TaskName, Trace};
 
 use crate::fold_sleeps;
 
@@ -61,7 +61,8 @@ impl Recording {
 impl TaskLog {
     fn new(events: Vec<Event>) -> Self {
         let counts = |&index: &usize| match events[index].action {
-            Action::Io(io) => io.result >= 0,
+            Action::Io(Io { call: Call::Reap { .. }, .. }) => false,
+            Action::Io(io) => io.result >= 0 && io.call.style() != Some(Style::Mapped),
             action => matches!(action, Action::Spawn { .. } | Action::Launch { .. }),
         };
         let mut marks = Vec::new();

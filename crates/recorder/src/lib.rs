@@ -4,6 +4,7 @@
 //! rank there. When the command has ended, each packs its host's *spool* of logs, and the head saves them.
 //! Spools stay until their trace is saved, and *recovery* packs those that a head has left.
 
+mod faults;
 mod hosts;
 pub mod mounts;
 mod pack;
@@ -13,3 +14,8 @@ mod spool;
 pub use hosts::{collector, head, ignore_stop_signals, recovery};
 
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+fn page_bytes() -> u64 {
+    // SAFETY: it takes no pointer.
+    unsafe { nix::libc::sysconf(nix::libc::_SC_PAGESIZE) as u64 }
+}

@@ -34,6 +34,26 @@ pub enum Operation {
     Unrecorded,
 }
 
+/// The sampler's answer about a mapping.
+#[derive(Clone, Copy)]
+pub enum Sampling {
+    Begun,
+    /// The file is not one of the trace's, or is only shared memory.
+    Needless,
+    Refused,
+}
+
+/// What a call did to a range of addresses.
+#[derive(Clone, Copy)]
+pub enum Change {
+    Unmap,
+    Move,
+    Advise,
+    Sync,
+    /// The kernel has used all of it for the program.
+    Touch,
+}
+
 /// What a watchdog tells a thread that is about to make a call.
 #[derive(Clone, Copy)]
 pub enum Verdict {
@@ -66,6 +86,15 @@ macro_rules! records {
                     return Some(Self::$name { $($field: take_word(bytes)? as i64),* });
                 })*
                 None
+            }
+
+            /// Appends it as a record with no handle and no text.
+            pub fn encode(self, start: Nanos, end: Nanos, log: &mut Vec<u8>) {
+                let (kind, fields): (_, &[i64]) = match self {
+                    $(Self::$name { $($field),* } => (Kind::$name, &[$($field),*]),)*
+                };
+                let head = [kind as u64 | ((HEAD_WORDS + fields.len()) as u64) << 8, start, end];
+                log.extend(head.into_iter().chain(fields.iter().map(|&field| field as u64)).flat_map(u64::to_ne_bytes));
             }
         }
 

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 
 use longpole_trace::Nanos;
@@ -12,6 +14,9 @@ use longpole_trace::Nanos;
 use crate::raw::{Log, Raw, layout_hash};
 
 const OTHER_BUILD: &str = "the interposer and the worker are of different builds. Reinstall longpole";
+
+/// On a spool, this bit says that records were lost.
+const STICKY: u32 = 0o1000;
 
 /// How many ranks each job should have, or 0 if that is not known.
 pub type JobSizes = BTreeMap<u32, u32>;
@@ -70,7 +75,6 @@ impl Spool {
     }
 
     pub fn lost_records(&self) -> bool {
-        const STICKY: u32 = 0o1000;
         fs::metadata(&self.path).is_ok_and(|folder| folder.mode() & STICKY != 0)
     }
 
@@ -94,6 +98,26 @@ impl Spool {
         }
         Ok(jobs)
     }
+}
+
+pub fn mark_loss(spool: &Path) {
+    let _ = fs::set_permissions(spool, fs::Permissions::from_mode(STICKY | 0o700));
+}
+
+/// The socket gets its name once it listens, since the interposer takes a refusal for our death.
+pub fn listen(spool: &Path, name: &str) -> io::Result<UnixListener> {
+    let (folder, unready) = (File::open(spool)?, format!("{name}.new"));
+    let listener = UnixListener::bind(within(&folder, &unready))?;
+    fs::rename(within(&folder, &unready), within(&folder, name)).map(|()| listener)
+}
+
+pub fn connect(spool: &Path, name: &str) -> io::Result<UnixStream> {
+    UnixStream::connect(within(&File::open(spool)?, name))
+}
+
+/// By way of the folder's descriptor, as a socket's address has no room for a long path.
+fn within(folder: &File, name: &str) -> String {
+    format!("/proc/self/fd/{}/{name}", folder.as_raw_fd())
 }
 
 /// With the time at which each began, oldest first.

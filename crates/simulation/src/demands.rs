@@ -107,7 +107,9 @@ impl Demands {
             Call::Write { offset, .. } => (self.write(io, offset, moved), moved),
             Call::Sync { .. } if is_directory => on_name(Op::SyncDirectory),
             Call::Sync { .. } => self.sync(io.file),
-            Call::Complete { .. } | Call::Reap { .. } => return Cost::Nothing,
+            Call::Complete { .. } | Call::Reap { .. } | Call::Map { .. } | Call::AdviseMapping { .. } => {
+                return Cost::Nothing;
+            }
             Call::Open { .. } | Call::Close if is_directory || self.usage.has(io, flags::PATH_ONLY) => {
                 return Cost::Nothing;
             }

@@ -55,6 +55,11 @@ pub fn is_no_storage(path: &Path) -> bool {
     is_ipc(path) || is_below(path, &KERNEL_FOLDERS) && !path.starts_with(SHARED_MEMORY)
 }
 
+/// Whether it is an object of `shm_open`'s, which processes map to share memory.
+pub fn is_shared_memory(path: &Path) -> bool {
+    path.parent() == Some(Path::new(SHARED_MEMORY))
+}
+
 /// Whether it lies among the installed programs, libraries and settings.
 pub fn is_installed(path: &Path) -> bool {
     is_below(path, &SYSTEM_FOLDERS)

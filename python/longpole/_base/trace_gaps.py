@@ -1,15 +1,21 @@
 """What a trace lacks, in words."""
 
-from collections.abc import Iterable, Sequence
+import shlex
+from collections.abc import Sequence
+
+import msgspec
 
 from longpole._base.results import Caveat
+from longpole._base.units import format_size
 
 _NAMED = 5
+_STRACE = "To see it, give longpole the file calls.txt from: strace -f -ttt -T -o calls.txt {command}"
 
 _WORDS: dict[str, tuple[str, str | None]] = {
     "untraced_programs": (
         "the trace is partial: it has none of the I/O of {}.",
-        "A program cannot be traced if it is statically linked, setuid, or built for another C library.",
+        "A program cannot be traced if it is statically linked, setuid, or built for another C library. "
+        + _STRACE,
     ),
     "missing_ranks": (
         "the trace is partial: it has nothing of {}.",
@@ -26,11 +32,23 @@ _WORDS: dict[str, tuple[str, str | None]] = {
         "the trace is partial: on {} records were lost, most likely because the spool was full.",
         "Name a folder with more room: --spool DIR. A limit on the size or number of files can also do this.",
     ),
-    "mapped_files": ("the trace is partial: it lacks whatever went through memory mappings of {}.", None),
-    "kernel_queues": ("the trace is partial: it lacks the I/O that {} did through io_uring or libaio.", None),
+    "mapped_files": (
+        "the trace is partial: it lacks whatever went through memory mappings of {}.",
+        "To see it, run this on a host where sysctl kernel.perf_event_paranoid is 2 or less: "
+        "longpole trace --out job.trace -- {command}",
+    ),
+    "lost_faults": (
+        "the trace is partial: it lacks some page faults of {} on mapped files.",
+        "They need locked memory. Raise ulimit -l, and trace it again.",
+    ),
+    "kernel_queues": (
+        "the trace is partial: it lacks I/O that {} did through io_uring or libaio.",
+        "Have the program use libaio or liburing, or plain reads and writes, and run: "
+        "longpole trace --out job.trace -- {command}",
+    ),
     "unseen_transfers": (
-        "the trace may be partial: {} read or wrote without going through the C library.",
-        None,
+        "the trace is partial: it lacks the I/O that {} did without going through the C library.",
+        _STRACE,
     ),
     "unnamed_files": (
         "the trace is partial: {} used files whose names could not be found.",
@@ -69,16 +87,34 @@ _WORDS: dict[str, tuple[str, str | None]] = {
 }
 
 
-def gap_warnings(gaps: Iterable[tuple[str, Sequence[str]]]) -> tuple[Caveat, ...]:
-    """One warning for each pair of a code and its subjects. A later release may have written other codes."""
-    warnings, gaps = [], list(gaps)
-    has_lost_records = any(code == "lost_records" for code, _ in gaps)
-    for code, subjects in gaps:
-        message, advice = _WORDS.get(code, ("the trace lacks something of {}.", None))
-        if code == "missing_ranks" and has_lost_records:
+class Amount(msgspec.Struct, frozen=True):
+    bytes: int
+
+
+class Gap(msgspec.Struct, frozen=True):
+    code: str
+    subjects: tuple[str, ...]
+    amount: Amount | None = None
+
+
+def gap_warnings(gaps: Sequence[Gap], command: Sequence[str] = ()) -> tuple[Caveat, ...]:
+    """One warning for each. A later release may have written other codes."""
+    warnings, has_lost_records = [], any(gap.code == "lost_records" for gap in gaps)
+    for gap in gaps:
+        message, advice = _WORDS.get(gap.code, ("the trace lacks something of {}.", None))
+        if gap.code == "missing_ranks" and has_lost_records:
             advice = "Their records may be among those that were lost."
-        warnings.append(Caveat(code, message.format(_listed(subjects)), advice))
+        message = message.format(_listed(gap.subjects)) + _size(gap)
+        advice = advice and advice.format(command=shlex.join(command) or "COMMAND")
+        warnings.append(Caveat(gap.code, message, advice))
     return tuple(warnings)
+
+
+def _size(gap: Gap) -> str:
+    if not (gap.amount and gap.amount.bytes):
+        return ""
+    size = format_size(gap.amount.bytes)
+    return f" They hold {size}." if gap.code == "mapped_files" else f" The kernel counted {size} for it."
 
 
 def _listed(subjects: Sequence[str]) -> str:

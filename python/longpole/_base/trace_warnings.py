@@ -1,11 +1,13 @@
 """What stands between a trace and a faithful replay, in words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import msgspec
 
+from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._base.trace_gaps import gap_warnings
+from longpole._base.trace_gaps import Gap, gap_warnings
 from longpole._base.units import format_value
 from longpole._base.wording import counted
 
@@ -13,11 +15,7 @@ from longpole._base.wording import counted
 _UNEXPLAINED_SHARE = 0.05
 _UNEXPLAINED_SECONDS = 0.02
 _NAMED_WAITS = 8
-
-
-class Gap(msgspec.Struct, frozen=True):
-    code: str
-    subjects: tuple[str, ...]
+_TOO_MUCH = "That could change an answer by a tenth or more"
 
 
 class Stuck(msgspec.Struct, frozen=True):
@@ -28,12 +26,25 @@ class Stuck(msgspec.Struct, frozen=True):
 
 class TraceWarnings(msgspec.Struct, frozen=True):
     gaps: tuple[Gap, ...]
+    blinding: tuple[str, ...]
+    """The codes of the gaps that could change an answer by a tenth, the worst first."""
+    command: tuple[str, ...]
     unmatched: int
     unexplained: tuple[float, str] | None
     cycle: tuple[Stuck, ...] | None
 
+    def refuse_unusable(self) -> None:
+        """For the commands that say how long the job would take."""
+        if self.blinding:
+            worst = next(one for one in gap_warnings(self.gaps, self.command) if one.code == self.blinding[0])
+            raise InputError(f"{worst.message} {_TOO_MUCH}, so there is none. {worst.advice}")
+        if self.cycle:
+            raise InputError(self._describe_cycle())
+
     def caveats(self, seconds: float) -> Iterator[Caveat]:
-        yield from gap_warnings((gap.code, gap.subjects) for gap in self.gaps)
+        for one in gap_warnings(self.gaps, self.command):
+            refused = f" {_TOO_MUCH}, so replay, forecast and diagnose refuse this trace."
+            yield replace(one, message=one.message + refused) if one.code in self.blinding else one
         if self.unmatched:
             yield Caveat(
                 "unmatched_messages",
@@ -50,9 +61,9 @@ class TraceWarnings(msgspec.Struct, frozen=True):
                 "To find what it waits for, trace with --throttle.",
             )
         if self.cycle:
-            yield Caveat("dependency_cycle", self.describe_cycle())
+            yield Caveat("dependency_cycle", self._describe_cycle())
 
-    def describe_cycle(self) -> str:
+    def _describe_cycle(self) -> str:
         cycle = self.cycle or ()
         waits = [
             f"{one.task} waits for {other.task} ({one.origin} {one.gate})"

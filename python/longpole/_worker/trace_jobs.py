@@ -39,6 +39,8 @@ class EndTrace(Job[None], frozen=True):
     start: int
     end: int
     exit_code: int
+    counted: dict[str, int] | None
+    """The kernel's counts for the command and all that it reaped."""
 
 
 class SaveTrace(Job[None], frozen=True):

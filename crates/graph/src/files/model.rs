@@ -198,6 +198,10 @@ impl<'a> Model<'a> {
             }
             Call::Write { offset, style, .. } => {
                 let range = span(offset, io.result as u64);
+                // A page is read before it is changed.
+                if style == Style::Mapped && contents.first_size.is_some_and(|size| offset < size) {
+                    contents.read(range.clone(), by, causes);
+                }
                 if style.is_asynchronous() {
                     self.unfinished.insert((description, offset), range.end);
                 }

@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use longpole_trace::system::is_shared_memory;
 use longpole_trace::{Call, File, NO_HANDLE, Role, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -57,10 +58,16 @@ pub fn reasons(trace: &Trace, sequences: &[Sequence]) -> Reasons {
 
 fn usage(trace: &Trace, sequences: &[Sequence]) -> Vec<Usage> {
     let mut all = vec![Usage::default(); trace.files.len()];
+    let lacks_faults = trace.gaps.iter().any(|gap| gap.code == "mapped_files");
     for (_, io) in calls(sequences).filter(|(_, io)| io.result >= 0) {
         let usage = &mut all[io.file as usize];
         usage.weight += match io.call {
             Call::Read { .. } | Call::Write { .. } => 1.0 + io.result as f64 / BYTES_PER_CALL,
+            Call::Map { length, .. }
+                if lacks_faults && !is_shared_memory(trace.files[io.file as usize].path.as_ref()) =>
+            {
+                1.0 + length as f64 / BYTES_PER_CALL
+            }
             Call::Inherit { .. } | Call::Duplicate { .. } | Call::Seek { .. } | Call::Close => 0.0,
             // Python asks about its script's folder at every import.
             Call::Stat { .. } if trace.files[io.file as usize].directory => 0.0,

@@ -35,12 +35,13 @@ pub fn run(detaches: bool) -> Result<(), Error> {
     loop {
         match link.receive()? {
             Order::TellTime => link.send(&clock::now())?,
-            Order::Wait { keep } => {
+            Order::Wait { keep, scope } => {
                 if keep {
                     let _ = File::create(spool.journal()); // If this fails, the head may still fetch the logs.
                 }
                 if detaches {
                     detach()?;
+                    crate::faults::start(spool.path(), scope);
                     // Without a watchdog the ranks go on, and their logs say so.
                     let _ = super::watchdog::attend(spool.path());
                 }

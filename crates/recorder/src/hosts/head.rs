@@ -18,9 +18,9 @@ use super::journal::{Beginning, Ending, Entry, Journal};
 use super::registry::Registry;
 use super::watchdog::{self, CoordinatorPort, THROTTLE_VARIABLE, Throttle};
 use super::{HEAD_VARIABLE, kernel_id};
-use crate::Error;
-use crate::pack::{Root, Scope, Sharing};
+use crate::pack::{Counts, Root, Scope, Sharing};
 use crate::spool::{Spool, host_name};
+use crate::{Error, faults};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,6 +44,7 @@ pub struct EndTrace {
     start: Nanos,
     end: Nanos,
     exit_code: i32,
+    counted: Option<Counts>,
 }
 
 /// If it is dropped before the spools are removed, they stay, unless nothing was recorded.
@@ -71,6 +72,7 @@ impl Head {
             format!("cannot write in the spool: {}. Name another folder with --spool", without_number(&error))
         };
         let _lock = spool.create_locked().map_err(unwritable)?;
+        faults::start(spool.path(), beginning.scope.clone());
         let lead = |throttle| watchdog::lead(throttle, &beginning.scope, spool.path());
         let port = job.throttle.as_ref().map(lead).transpose()?;
         let coordinator = port.as_ref().map_or("off".into(), CoordinatorPort::address);
@@ -79,8 +81,8 @@ impl Head {
             Some(_) => Journal::create(&spool, &began).map_err(unwritable)?,
             None => Journal::none(),
         };
-        let registry =
-            Registry::open(spool.path(), port, Arc::new(journal)).inspect_err(|_| spool.remove())?;
+        let registry = Registry::open(spool.path(), port, Arc::new(journal), beginning.scope.clone())
+            .inspect_err(|_| spool.remove())?;
         let variables = [(HEAD_VARIABLE, registry.address.clone()), (THROTTLE_VARIABLE, coordinator)].into();
         Ok(Self { variables, prefix: job.spool, beginning, registry, spool, _lock })
     }
@@ -89,8 +91,8 @@ impl Head {
         self.spool.path().exists() && !self.spool.logs().is_ok_and(|logs| logs.is_empty())
     }
 
-    pub fn end(&self, EndTrace { pid, start, end, exit_code }: EndTrace) -> Ending {
-        let ending = Ending { exit_code, root: Root { pid, start, end: Some(end) } };
+    pub fn end(&self, EndTrace { pid, start, end, exit_code, counted }: EndTrace) -> Ending {
+        let ending = Ending { exit_code, root: Root { pid, start, end: Some(end), counted } };
         self.registry.journal.note(&Entry::Ended(ending));
         ending
     }

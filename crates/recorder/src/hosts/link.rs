@@ -93,6 +93,7 @@ pub enum Order {
     Wait {
         /// Whether the spool is to stay if the head is lost.
         keep: bool,
+        scope: Scope,
     },
     /// The answer is the host's jobs, and then its file in chunks.
     Pack(Scope),

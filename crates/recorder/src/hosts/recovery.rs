@@ -61,7 +61,7 @@ pub fn save(job: RecoverTrace) -> Result<impl FnOnce(), Error> {
 fn first_process(spool: &Spool) -> Result<Root, Error> {
     for (start, path) in spool.logs()? {
         if let Some(Raw::Begin { pid, .. }) = Log::new(path).next()?.map(|first| first.raw) {
-            return Ok(Root { pid, start, end: None });
+            return Ok(Root { pid, start, end: None, counted: None });
         }
     }
     Err("it holds no records".into())

@@ -12,6 +12,7 @@ use super::link::{Address, Hello, Link, Order};
 use super::listen_trigger::{ListenTrigger, closed_port, open_port};
 use super::watchdog::CoordinatorPort;
 use crate::Error;
+use crate::pack::Scope;
 
 pub struct Connection {
     pub hello: Hello,
@@ -34,6 +35,7 @@ impl Registry {
         spool: &Path,
         coordinator: Option<CoordinatorPort>,
         journal: Arc<Journal>,
+        scope: Scope,
     ) -> Result<Self, Error> {
         let (listener, listen_trigger) = (closed_port()?, ListenTrigger::install(spool));
         let address = Arc::new(Address::fresh(&listener)?);
@@ -46,9 +48,10 @@ impl Registry {
             })?;
             for stream in listener.incoming().map_while(Result::ok) {
                 let (address, connections, journal) = (address.clone(), connections.clone(), journal.clone());
+                let scope = scope.clone();
                 // A wrong secret, or a collector that dies at once, is no reason to stop.
-                let _ =
-                    thread::Builder::new().spawn(move || register(stream, &address, &connections, &journal));
+                let _ = thread::Builder::new()
+                    .spawn(move || register(stream, &address, &connections, &journal, scope));
             }
             Ok(())
         });
@@ -70,6 +73,7 @@ fn register(
     address: &Address,
     connections: &Mutex<Connections>,
     journal: &Journal,
+    scope: Scope,
 ) -> Result<(), Error> {
     let mut link = Link::new(stream)?;
     link.send(&address.greeting)?;
@@ -81,7 +85,7 @@ fn register(
     let mut connections = lock(connections);
     let offset = connections.get(&hello.host).map_or(offset, |earlier| earlier.offset.spanning(offset));
     journal.note(&Entry::Met(hello.host.clone(), Peer { kernel: hello.kernel.clone(), offset }));
-    link.send(&Order::Wait { keep: journal.is_kept() })?;
+    link.send(&Order::Wait { keep: journal.is_kept(), scope })?;
     connections.insert(hello.host.clone(), Connection { hello, offset, link });
     Ok(())
 }

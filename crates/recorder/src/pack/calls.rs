@@ -12,7 +12,7 @@ use super::layouts::add_component;
 use super::output::Output;
 use super::process_tree::Thread;
 use super::scope::Scope;
-use crate::raw::{Log, Operation, Raw, Record};
+use crate::raw::{Log, Operation, Raw, Record, Sampling};
 
 #[derive(Clone)]
 struct Descriptor {
@@ -20,6 +20,14 @@ struct Descriptor {
     handle: Handle,
     /// Duplicates share it.
     position: Rc<Cell<u64>>,
+    opening: Opening,
+}
+
+/// How a file was opened, and its size then.
+#[derive(Clone, Copy, Default)]
+pub struct Opening {
+    pub flags: u32,
+    pub size: u64,
 }
 
 pub struct Descriptors {
@@ -48,7 +56,7 @@ impl Descriptors {
             Raw::Open { result: 0, .. } => self.open(thread, record, log.text(0), out)?,
             Raw::Duplicate { original, .. } => {
                 let original = self.open.get(&(thread.image, original as u32))?.clone();
-                let handle = self.add(key, original.file, original.position);
+                let handle = self.add(key, original.file, original.position, original.opening);
                 Io {
                     file: original.file,
                     handle,
@@ -87,7 +95,9 @@ impl Descriptors {
             self.note_size(&io);
             let file = &mut self.files.all[io.file as usize];
             match (io.call, record.raw) {
-                (Call::Map { .. }, _) => _ = out.gap("mapped_files", file.path.clone()),
+                (_, Raw::Map { sampling, .. }) if sampling == Sampling::Refused as i64 => {
+                    out.gap("mapped_files", file.path.clone());
+                }
                 (Call::MakeDirectory { .. } | Call::RemoveDirectory | Call::List, _)
                 | (_, Raw::Stat { directory: 1, .. }) => file.directory = true,
                 _ => (),
@@ -97,21 +107,33 @@ impl Descriptors {
     }
 
     /// A `Duplicate` for what keeps the file open after the program has closed it.
-    pub fn hold(&mut self, thread: Thread, handle: u32) -> Option<Io> {
-        let original = self.open.get(&(thread.image, handle))?;
+    pub fn hold(&mut self, thread: Thread, handle: u32) -> Option<(Io, Opening)> {
+        let &Descriptor { file, handle: original, opening, .. } = self.open.get(&(thread.image, handle))?;
+        Some((Io { file, handle: self.new_handle(), call: Call::Duplicate { original }, result: 0 }, opening))
+    }
+
+    pub fn new_handle(&mut self) -> Handle {
         self.handles += 1;
-        let call = Call::Duplicate { original: original.handle };
-        Some(Io { file: original.file, handle: self.handles, call, result: 0 })
+        self.handles
+    }
+
+    pub fn size(&self, file: FileId) -> u64 {
+        self.sizes.get(file as usize).copied().unwrap_or(0)
     }
 
     /// What a queued request will do, on the record's handle or else on the `registered` one.
     pub fn request(&mut self, thread: Thread, record: &Record, registered: Option<Io>) -> Option<Io> {
         let Raw::Request { operation, offset, length, style, .. } = record.raw else { return None };
-        let unknown = |io: Io| Descriptor { file: io.file, handle: io.handle, position: Rc::default() };
+        let unknown = |io: Io| Descriptor {
+            file: io.file,
+            handle: io.handle,
+            position: Rc::default(),
+            opening: Opening::default(),
+        };
         let descriptor = self.open.get(&(thread.image, record.handle)).cloned().or(registered.map(unknown))?;
         let is = |wanted: Operation| operation == wanted as i64;
         let raw = if is(Operation::Read) {
-            let size = self.sizes.get(descriptor.file as usize).map_or(0, |&size| size as i64);
+            let size = self.size(descriptor.file) as i64;
             // Beyond the known end, another host may have written.
             let result =
                 if (0..=size).contains(&offset) && size > 0 { length.min(size - offset) } else { length };
@@ -140,10 +162,10 @@ impl Descriptors {
         self.sizes[io.file as usize] = size.max(self.sizes[io.file as usize]);
     }
 
-    fn add(&mut self, key: (u32, u32), file: FileId, position: Rc<Cell<u64>>) -> Handle {
-        self.handles += 1;
-        self.open.insert(key, Descriptor { file, handle: self.handles, position });
-        self.handles
+    fn add(&mut self, key: (u32, u32), file: FileId, position: Rc<Cell<u64>>, opening: Opening) -> Handle {
+        let handle = self.new_handle();
+        self.open.insert(key, Descriptor { file, handle, position, opening });
+        handle
     }
 
     fn open(&mut self, thread: Thread, record: &Record, path: &[u8], out: &mut Output) -> Option<Io> {
@@ -151,8 +173,9 @@ impl Descriptors {
         let deleted = path.strip_suffix(b" (deleted)");
         let file = self.files.by_real_path(deleted.unwrap_or(path))?;
         self.files.all[file as usize].directory |= directory != 0;
-        let handle = self.add((thread.image, record.handle), file, Rc::default());
         let (flags, mode, size) = (flags as i32, mode as u32, size as u64);
+        let opening = Opening { flags: portable(flags), size };
+        let handle = self.add((thread.image, record.handle), file, Rc::default(), opening);
         let io = |call| Io { file, handle, call, result: 0 };
         if inherited != 0 {
             return Some(io(Call::Inherit { flags: portable(flags), size }));
@@ -219,7 +242,7 @@ fn plain(raw: Raw, position: &Cell<u64>) -> Option<(Call, i64)> {
             let (kind, waits, whole_file) = (LockKind::from_code(kind as u64)?, waits != 0, whole_file != 0);
             (Call::Lock { kind, offset: offset as u64, length: length as u64, waits, whole_file }, result)
         }
-        Raw::Map { result, offset, length, writable } => {
+        Raw::Map { result, offset, length, writable, .. } => {
             (Call::Map { offset: offset as u64, length: length as u64, writable: writable != 0 }, result)
         }
         Raw::Stat { result, size, special: 0, .. } => (Call::Stat { size: size as u64 }, result),

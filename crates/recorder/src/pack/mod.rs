@@ -1,10 +1,12 @@
 //! Merges a host's logs by time, and so learns who started whom and where each file's position was.
 
+mod audit;
 mod calls;
 mod channels;
 mod files;
 mod layouts;
 mod live_names;
+mod mappings;
 mod messages;
 mod output;
 mod process_tree;
@@ -17,8 +19,10 @@ use std::collections::{BinaryHeap, HashMap};
 use longpole_trace::{Action, Amount, HostWriter, Nanos};
 
 use crate::Error;
-use crate::raw::{Log, Raw, Record};
+use crate::raw::{Log, Raw, Record, Sampling};
 use crate::spool::Spool;
+use audit::Audit;
+pub use audit::Counts;
 use calls::Descriptors;
 pub use live_names::{LiveNames, ThreadId};
 use output::Output;
@@ -50,6 +54,10 @@ struct Packer {
     tree: ProcessTree,
     descriptors: Descriptors,
     queues: queues::Queues,
+    mappings: mappings::Mappings,
+    audit: Audit,
+    /// By the kernel's id.
+    threads: HashMap<i64, Thread>,
     worlds: messages::Worlds,
     channels: channels::Channels,
 }
@@ -60,6 +68,7 @@ pub fn pack(
     root: Option<(Root, &str)>,
     writer: HostWriter,
 ) -> Result<(), Error> {
+    crate::faults::settle(spool.path());
     let mut out = Output::new(writer);
     let tree = ProcessTree::new(root, &mut out);
     let mut packer = Packer {
@@ -67,12 +76,15 @@ pub fn pack(
         tree,
         descriptors: Descriptors::new(scope),
         queues: Default::default(),
+        mappings: Default::default(),
+        audit: Audit::default(),
+        threads: HashMap::new(),
         worlds: Default::default(),
         channels: Default::default(),
     };
     let mut unopened = spool.logs()?.into_iter().enumerate().peekable();
     let (mut cursors, mut queue) = (HashMap::new(), BinaryHeap::<Reverse<(Nanos, usize)>>::new());
-    let mut last = 0;
+    let (mut last, mut first_silence) = (0, Nanos::MAX);
     loop {
         // A log is opened only when its time has come, so memory follows the threads that live at once.
         while let Some((id, (began, path))) =
@@ -82,6 +94,8 @@ pub fn pack(
             if let Some(next) = log.next()? {
                 cursors.insert(id, Cursor { log, next, thread: None });
                 queue.push(Reverse((began, id)));
+            } else {
+                first_silence = first_silence.min(began);
             }
         }
         let Some(Reverse((_, id))) = queue.pop() else { break };
@@ -92,10 +106,18 @@ pub fn pack(
             queue.push(Reverse((cursor.due(), id)));
         } else {
             last = last.max(cursor.next.end);
+            if cursor.thread.is_some() && !matches!(cursor.next.raw, Raw::End { .. } | Raw::Exec { .. }) {
+                first_silence = first_silence.min(cursor.next.end);
+            }
             cursors.remove(&id);
         }
     }
-    packer.finish(spool, last)
+    if spool.lost_records() {
+        let end = root.and_then(|(root, _)| root.end).unwrap_or(last);
+        let time = end.saturating_sub(first_silence);
+        packer.out.gap("lost_records", spool.host.clone()).grow(Amount { time, ..Amount::default() });
+    }
+    packer.finish(spool, last, root.and_then(|(root, _)| root.counted))
 }
 
 impl Packer {
@@ -118,16 +140,36 @@ impl Packer {
 
     fn take(&mut self, Cursor { log, next: record, thread }: &mut Cursor) {
         let out = &mut self.out;
-        let Some(thread) = *thread else {
-            *thread = self.tree.begin(record, log, out);
-            return;
+        let thread = match (record.raw, *thread) {
+            (Raw::Fault { thread, .. } | Raw::FaultsLost { thread }, _) => self.threads.get(&thread).copied(),
+            (Raw::Begin { thread: id, .. }, None) => {
+                *thread = self.tree.begin(record, log, out);
+                thread.inspect(|&thread| _ = self.threads.insert(id, thread))
+            }
+            (_, thread) => thread,
         };
+        let Some(thread) = thread else { return };
+        self.audit.observe(thread.process, record);
         match record.raw {
+            Raw::Begin { .. } => self.mappings.observe(thread, record, &mut self.descriptors, out),
             Raw::Spawn { .. }
             | Raw::Join { .. }
             | Raw::Exec { .. }
             | Raw::ExecFailed { .. }
-            | Raw::End { .. } => self.tree.follow(thread, record, log, out),
+            | Raw::End { .. } => {
+                self.mappings.observe(thread, record, &mut self.descriptors, out);
+                self.queues.follow(thread, record, &mut self.descriptors, out);
+                self.tree.follow(thread, record, log, out)
+            }
+            Raw::Fault { .. } | Raw::Range { .. } => {
+                self.mappings.follow(thread, record, &mut self.descriptors, out)
+            }
+            Raw::Unlogged { .. } | Raw::Counted { .. } | Raw::OwnCalls { .. } => (),
+            Raw::FaultsLost { .. } => {
+                let gap = out.gap_in("lost_faults", thread.task);
+                let time = gap.amount.map_or(0, |so_far| so_far.time) + (record.end - record.start);
+                gap.grow(Amount { time, ..Amount::default() });
+            }
             Raw::Unseen { calls } => {
                 let gap = out.gap_in(&files::printable(log.text(0)), thread.task);
                 if calls > 0 {
@@ -156,15 +198,16 @@ impl Packer {
                     self.queues.before(&action, thread.task, record.start, out);
                     out.push(thread.task, record.start, record.end, action);
                 }
+                if matches!(raw, Raw::Map { sampling, .. } if sampling == Sampling::Begun as i64) {
+                    self.mappings.observe(thread, record, &mut self.descriptors, out);
+                }
             }
         }
     }
 
-    fn finish(mut self, spool: &Spool, last: Nanos) -> Result<(), Error> {
-        if spool.lost_records() {
-            self.out.gap("lost_records", spool.host.clone());
-        }
-        self.tree.finish(spool, last, &mut self.out);
+    fn finish(mut self, spool: &Spool, last: Nanos, counted: Option<Counts>) -> Result<(), Error> {
+        let processes = self.tree.finish(spool, last, &mut self.out);
+        self.audit.finish(processes, counted, &mut self.out);
         self.worlds.finish(&mut self.out);
         self.out.finish(self.descriptors.into_files())
     }

@@ -8,14 +8,11 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use longpole_trace::{Action, Nanos, Obstacle, TaskId, TaskName};
 use serde::{Deserialize, Serialize};
 
+use super::audit::{Counts, Process};
 use super::files::printable;
 use super::output::Output;
 use crate::raw::{Cause, Log, Raw, Record};
 use crate::spool::{Spool, host_name};
-
-/// Loaders and name services read a little behind the hooks' backs.
-const MOST_UNSEEN_READ: i64 = 1 << 20;
-const MOST_UNSEEN_WRITTEN: i64 = 16 << 10;
 
 /// Programs that have others run where the interposer may not follow: hosts, batch jobs and containers.
 const DELEGATES: [&str; 12] = [
@@ -40,6 +37,8 @@ pub struct Root {
     pub start: Nanos,
     /// If nobody saw it, the last record stands for it.
     pub end: Option<Nanos>,
+    /// What the kernel counted for it, unless nobody saw that.
+    pub counted: Option<Counts>,
 }
 
 #[derive(Clone, Copy)]
@@ -55,6 +54,9 @@ pub struct Thread {
 struct Member {
     spawns: u32,
     pid: i64,
+    /// The process that started it.
+    parent: Option<TaskId>,
+    is_launcher: bool,
     image: u32,
     /// The program whose log should begin next.
     awaited: Option<String>,
@@ -112,6 +114,7 @@ impl ProcessTree {
         out.tasks[task as usize].program = printable(log.text(0));
         out.lives_until(task, time);
         if is(Cause::Launcher) {
+            self.member(task).is_launcher = true;
             self.member(task).launched = Some((job as u32, time));
             out.push(task, time, time, Action::Launch { job: job as u32 });
         } else if is(Cause::Program) && DELEGATES.iter().any(|name| name.as_bytes() == log.text(0)) {
@@ -159,10 +162,7 @@ impl ProcessTree {
                 });
                 out.push(thread.task, start, end, action.unwrap_or(Action::Blocked { on: Obstacle::Child }));
             }
-            Raw::End { whole_process, unseen_read, unseen_written } => {
-                if unseen_read > MOST_UNSEEN_READ || unseen_written > MOST_UNSEEN_WRITTEN {
-                    out.gap_in("unseen_transfers", thread.task);
-                }
+            Raw::End { whole_process } => {
                 self.end(thread.task, end, out);
                 if whole_process != 0 {
                     self.member(thread.process).ended = true;
@@ -172,23 +172,26 @@ impl ProcessTree {
         }
     }
 
-    /// `last` is when the last record ended.
-    pub fn finish(mut self, spool: &Spool, last: Nanos, out: &mut Output) {
+    /// `last` is when the last record ended. Returns the processes that can be audited, parents first.
+    pub fn finish(mut self, spool: &Spool, last: Nanos, out: &mut Output) -> Vec<Process> {
         if let Some(root) = self.root {
             self.end(0, root.end.unwrap_or(last), out);
         }
         // Then a log may lack its beginning or its end for want of room, which says nothing of the program.
         if spool.lost_records() {
-            return;
+            return Vec::new();
         }
         let is_here = spool.host == host_name();
-        for member in self.members {
-            if let Some(program) = member.awaited {
-                out.gap("untraced_programs", program);
-            } else if !member.ended && is_here && is_running(member.pid) {
-                out.gap_in("still_running", self.by_pid[&member.pid]);
+        let mut processes = Vec::new();
+        for (task, Member { pid, parent, is_launcher, awaited, ended, .. }) in (0..).zip(self.members) {
+            if awaited.is_none() && !ended && is_here && is_running(pid) {
+                out.gap_in("still_running", task);
+            }
+            if out.tasks[task as usize].process == task {
+                processes.push(Process { task, parent, is_launcher, untraced: awaited });
             }
         }
+        processes
     }
 
     fn member(&mut self, task: TaskId) -> &mut Member {
@@ -229,9 +232,9 @@ impl ProcessTree {
     ) -> TaskId {
         self.member(parent).spawns += 1;
         let ordinal = self.member(parent).spawns;
-        let parent = &out.tasks[parent as usize];
-        let child = out.add_task(parent.name.child(ordinal), process, &parent.program.clone(), start);
-        self.member(child);
+        let parent = out.tasks[parent as usize].clone();
+        let child = out.add_task(parent.name.child(ordinal), process, &parent.program, start);
+        self.member(child).parent = Some(parent.process);
         child
     }
 

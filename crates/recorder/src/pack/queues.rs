@@ -61,7 +61,7 @@ impl Queues {
         let (Record { start, end, .. }, task) = (*record, thread.task);
         match record.raw {
             Raw::Register { queue, slot } => {
-                let copy = descriptors.hold(thread, record.handle);
+                let copy = descriptors.hold(thread, record.handle).map(|(copy, _)| copy);
                 copy.inspect(|&copy| out.push(task, start, end, Action::Io(copy)));
                 self.slots.insert(((thread.image, queue), slot), copy);
             }
@@ -93,6 +93,14 @@ impl Queues {
                     }
                     None if end - start < SHORTEST_WAIT => (),
                     None => out.push(task, start, end, Action::Blocked { on: Obstacle::Channel }),
+                }
+            }
+            Raw::End { .. } => {
+                let is_own = |io: &Io| matches!(io.call, Call::Reap { submitter, .. } if submitter == task);
+                for queue in
+                    self.queues.values_mut().filter(|queue| queue.put_off.front().is_some_and(is_own))
+                {
+                    queue.catch_up(task, start, out);
                 }
             }
             _ => (),

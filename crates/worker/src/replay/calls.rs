@@ -50,7 +50,12 @@ impl<'a> Caller<'a> {
             Some(file) => file,
             None => self.open(io)?,
         };
+        let mapping = || &self.files.mappings[io.handle as usize];
         let moved = match io.call {
+            Call::Read { style: Style::Mapped, .. }
+            | Call::Write { style: Style::Mapped, .. }
+            | Call::AdviseMapping { .. } => mapping().call(io.call, file, &mut self.transfers.payload),
+            Call::Truncate { length } => mapping().truncate(file, length).map(|()| 0),
             Call::Read { style: Style::Copy | Style::Asynchronous, .. }
             | Call::Write { style: Style::Copy | Style::Asynchronous, .. } => {
                 self.transfer_indirectly(io, file)

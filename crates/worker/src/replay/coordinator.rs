@@ -24,7 +24,7 @@ use crate::scratch::{self, Scratch};
 use crate::team::{LEADER, Link, Tag, Wait};
 use crate::watchdog::{TIMEOUT_AFTER_HANG, guarded};
 
-/// There are no runs if there is a cycle or too little room.
+/// There are no runs if there is a cycle or too little room, or the trace is blind.
 #[derive(Serialize)]
 pub struct Report {
     original: ProfileSummary,
@@ -129,7 +129,12 @@ fn coordinate(settings: &Settings, prepared: Prepared, followers: &Followers) ->
     let Prepared { mut report, file_set, scripts } = prepared;
     let Report { needs, warnings, short_of_memory, runs, ending, .. } = &mut report;
     let fits = settings.free_bytes.is_none_or(|free| needs.disk_bytes <= free) && short_of_memory.is_none();
-    if fits && warnings.cycle.is_none() && !settings.dry_run && !followers.is_broken() {
+    if fits
+        && warnings.cycle.is_none()
+        && warnings.blinding.is_empty()
+        && !settings.dry_run
+        && !followers.is_broken()
+    {
         let scratch = Arc::new(Scratch::within(&settings.directory, &scratch::NAME));
         let script = followers.hand_out(scripts);
         ending.failure = repeat(settings, Arc::new(file_set), &script, &scratch, followers, runs).err();

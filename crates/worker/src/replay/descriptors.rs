@@ -20,6 +20,7 @@ use nix::unistd::{UnlinkatFlags, close, unlinkat};
 use rustc_hash::FxHashSet;
 
 use super::layouts::Layouts;
+use super::mappings::FileMapping;
 use super::script::Script;
 use crate::lustre::{self, StoredLayout};
 
@@ -53,6 +54,8 @@ pub struct Descriptors {
     is_direct: Vec<AtomicBool>,
     script: Arc<Script>,
     layouts: Layouts,
+    /// By handle.
+    pub mappings: Vec<FileMapping>,
     /// Files and data that were missing, and were made on the spot.
     pub mended: AtomicU64,
     pub went_without_direct: AtomicBool,
@@ -66,6 +69,7 @@ impl Descriptors {
             root_path: root_path.to_owned(),
             slots: holders.iter().map(|&count| (AtomicI32::new(CLOSED), AtomicU32::new(count))).collect(),
             is_direct: holders.iter().map(|_| AtomicBool::new(false)).collect(),
+            mappings: holders.iter().map(|_| FileMapping::default()).collect(),
             script,
             layouts,
             mended: AtomicU64::new(0),
@@ -182,6 +186,7 @@ impl Descriptors {
     }
 
     fn close(&self, handle: Handle) -> nix::Result<()> {
+        self.mappings[handle as usize].unmap();
         match self.slots[handle as usize].0.swap(CLOSED, AcqRel) {
             CLOSED => Ok(()),
             open => close(open),

@@ -12,6 +12,7 @@ mod followers;
 mod input_files;
 mod latch;
 mod layouts;
+mod mappings;
 mod name_expiry;
 mod placement;
 mod queues;

@@ -7,6 +7,7 @@ use longpole_trace::{Call, FileId, Handle, Io, Layout, NO_HANDLE, Origin, Style,
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::mappings::WRITE_CHUNK;
 use super::placement::Placement;
 use super::queues::{self, QueuePlan};
 use super::routing::{LatchId, Part, Route, Routing};
@@ -346,7 +347,7 @@ fn pair_copies(instructions: &mut [Instruction]) -> u64 {
         {
             buffer_bytes = buffer_bytes.max(COPY_CHUNK.min(io.result.max(0) as u64));
         } else if let Call::Read { length, style, .. } | Call::Write { length, style, .. } = &mut io.call {
-            buffer_bytes = buffer_bytes.max(*length);
+            buffer_bytes = buffer_bytes.max(if *style == Style::Mapped { WRITE_CHUNK } else { *length });
             if *style == Style::Copy {
                 *style = Style::Positional;
             }

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from longpole import _native
-from longpole._base.errors import InputError
 from longpole._base.samples import Floats
 from longpole._base.trace_warnings import TraceWarnings
 from longpole._models.memory import memory_time
@@ -73,8 +72,7 @@ class Calls:
     @staticmethod
     def of(graph: _native.Graph) -> "Calls":
         tables = msgspec.json.decode(_native.graph_tables(graph), type=Tables)
-        if tables.trace_warnings.cycle:
-            raise InputError(tables.trace_warnings.describe_cycle())
+        tables.trace_warnings.refuse_unusable()
         return Calls(graph, tables, graph.paths, (), **_native.graph_rows(graph))
 
     @property

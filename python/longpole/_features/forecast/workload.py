@@ -114,8 +114,7 @@ class Workload:
                 "Trace a run of the size that you need, on any storage."
             ) from None
         outline = msgspec.json.decode(script.outline, type=Outline)
-        if outline.warnings.cycle:
-            raise InputError(outline.warnings.describe_cycle())
+        outline.warnings.refuse_unusable()
         return Workload(script, outline)
 
     def warnings(self) -> Iterator[Caveat]:

@@ -18,8 +18,7 @@ _USELESS_SECONDS = 0.1
 
 
 def refuse_the_impossible(report: ReplayReport, place: Place) -> None:
-    if report.warnings.cycle:
-        raise InputError(report.warnings.describe_cycle())
+    report.warnings.refuse_unusable()
     if place.free_bytes is not None and report.needs.disk_bytes > place.free_bytes:
         raise InputError(
             f"the replay needs {format_size(report.needs.disk_bytes)} in {place.path}, which has "

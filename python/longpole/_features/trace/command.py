@@ -1,6 +1,7 @@
 """Runs the traced command as a shell would: with our files, our terminal and our signals."""
 
 import os
+import resource
 import signal
 import subprocess
 import time
@@ -29,8 +30,12 @@ class Command:
             raise InputError(f"cannot run {self._argv[0]}: {error.strerror}.") from error
         for number in self._early_signals:
             self._process.send_signal(number)
-        code = self._process.wait()
-        return EndTrace(self._process.pid, start, time.monotonic_ns(), 128 - code if code < 0 else code)
+        with suppress(ChildProcessError):
+            os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOWAIT)
+        # Reaping a child adds its counts to ours.
+        end, before, code, after = time.monotonic_ns(), _counts(), self._process.wait(), _counts()
+        counted = {name: after[name] - before[name] for name in before} or None
+        return EndTrace(self._process.pid, start, end, 128 - code if code < 0 else code, counted)
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
@@ -50,6 +55,15 @@ class Command:
             self._early_signals.append(number)
         elif not (number in FROM_KEYBOARD and _is_in_foreground()):  # then it has had its own
             self._process.send_signal(number)
+
+
+def _counts() -> dict[str, int]:
+    """Empty where the kernel keeps none."""
+    with suppress(OSError):
+        read, written, reads, writes = map(int, Path("/proc/self/io").read_text().split()[1:8:2])
+        system_time = round(resource.getrusage(resource.RUSAGE_CHILDREN).ru_stime * 1e9)
+        return {"read": read, "written": written, "calls": reads + writes, "system_time": system_time}
+    return {}
 
 
 def _is_in_foreground() -> bool:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
-from longpole._base.trace_gaps import gap_warnings
 from longpole._base.wording import counted, listing
 from longpole._inputs.format import Format
 from longpole._inputs.formats.strace_descriptors import SPAWNS, are_threads, open_files
@@ -77,7 +76,6 @@ class _ProcessTree:
             for number in self._unnamed
         }
         self._are_threads = are_threads(calls)
-        self._queuing: set[str] = set()
 
     def add(self, call: Call) -> None:
         start = call.start - self._zero
@@ -136,7 +134,7 @@ class _ProcessTree:
         elif _WAITS.fullmatch(name):
             yield BLOCKED
         elif name in _KERNEL_QUEUES:
-            self._queuing.add(thread.program)
+            self.draft.gaps["kernel_queues"].add(thread.program)
         else:
             yield from self._files.actions(call, process)
 
@@ -177,8 +175,6 @@ class _ProcessTree:
                     f" Of {listing(guessed, 5)}, only the sizes suggest a file, and not a pipe or socket."
                 )
             yield Caveat("files_unnamed", message, "Add -y to strace's flags.")
-        gaps = {"mapped_files": self._files.mapped, "kernel_queues": self._queuing}
-        yield from gap_warnings((code, sorted(subjects)) for code, subjects in gaps.items() if subjects)
 
 
 FORMAT = Format(

@@ -63,7 +63,6 @@ class Files:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._sizes: dict[str, int] = {}
-        self.mapped: set[str] = set()
 
     def actions(self, call: Call, process: Process) -> Iterator[Action]:
         name = call.name
@@ -98,8 +97,15 @@ class Files:
             for number in [number for number in process.descriptors if first <= number <= last]:
                 process.bind(number, process.descriptors[number] if "CLOEXEC" in call.text else None, True)
         elif name == "mmap" and (opened := process.opened(call.arguments[4])):
-            is_code = "MAP_DENYWRITE" in call.text or not is_storage(opened.path)
-            self.mapped |= set() if is_code else {opened.path}
+            yield from self._map(call, process, opened)
+
+    def _map(self, call: Call, process: Process, opened: Opened) -> Iterator[Action]:
+        _, length, protection, flags, _, offset = call.arguments
+        if "MAP_DENYWRITE" not in flags and is_storage(opened.path):  # The loader's mappings have that flag.
+            self._draft.gaps["mapped_files"].add(opened.path)
+            writable = "PROT_WRITE" in protection and "MAP_SHARED" in flags
+            what = {"offset": int(offset, 0), "length": count(length), "writable": writable}
+            yield from self._on(call, process, opened, {"Map": what})
 
     def _io(self, call: Call, path: str, what: object, handle: int = 0, result: int = 0) -> Iterator[Action]:
         if is_storage(path):

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -45,6 +46,7 @@ class Draft:
         self._hosts: dict[str, int] = {}
         self._files: dict[str, int] = {}
         self.directories: set[str] = set()
+        self.gaps: dict[str, set[str]] = defaultdict(set)
 
     def add_rank(self, host: str, job: int, rank: int, start: int) -> Thread:
         number, host_number = len(self.threads), self._hosts.setdefault(host, len(self._hosts))
@@ -77,6 +79,7 @@ class Draft:
         path = folder / "trace.json"
         manifest = json.loads(path.read_bytes())
         manifest["run"] |= {"command": self.command, "exit_code": self.exit_code}
+        manifest["gaps"] = [{"code": code, "subjects": sorted(names)} for code, names in self.gaps.items()]
         path.write_text(json.dumps(manifest))
 
 

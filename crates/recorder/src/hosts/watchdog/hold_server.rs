@@ -1,9 +1,7 @@
 //! Answers the threads of one host. `preload/throttle/holding.c` is the other side.
 
-use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Sender};
 use std::thread;
@@ -13,6 +11,7 @@ use super::settings::Throttle;
 use crate::Error;
 use crate::pack::{LiveNames, Scope, ThreadId};
 use crate::raw::Verdict;
+use crate::spool::listen;
 
 /// As a number of calls not to ask about.
 const ALL: i64 = i64::MAX;
@@ -45,7 +44,7 @@ impl HoldServer {
         mut self,
         mut settle: impl FnMut() -> Result<bool, Error> + Send + 'static,
     ) -> Result<(), Error> {
-        let listener = self.bind()?;
+        let listener = listen(&self.spool, "watchdog")?;
         let (holds, waiting) = mpsc::channel::<UnixStream>();
         let skipped = self.throttle.every - 1;
         thread::spawn(move || {
@@ -61,15 +60,6 @@ impl HoldServer {
             listener.incoming().map_while(Result::ok).for_each(|line| _ = self.serve(line, &holds))
         });
         Ok(())
-    }
-
-    /// By way of the folder's descriptor, as an address has no room for a long path.
-    fn bind(&self) -> io::Result<UnixListener> {
-        let folder = File::open(&self.spool)?;
-        let within = |name| format!("/proc/self/fd/{}/{name}", folder.as_raw_fd());
-        // It gets its name once it listens, since a thread takes a refusal for our death.
-        let listener = UnixListener::bind(within("watchdog.new"))?;
-        fs::rename(within("watchdog.new"), within("watchdog")).map(|()| listener)
     }
 
     fn serve(&mut self, line: UnixStream, holds: &Sender<UnixStream>) -> Result<(), Error> {

@@ -1,0 +1,47 @@
+"""Page faults on mapped files are reads and writes."""
+
+import os
+from pathlib import Path
+
+import longpole
+import pytest
+
+MIB = 1 << 20
+SIZE = 8 * MIB
+# A fault maps its neighbours too, so the use of the last ones does not show.
+WHOLE = pytest.approx(SIZE, abs=2 * MIB)
+
+
+@pytest.fixture
+def mapped(traced, program):
+    Path("input").write_bytes(os.urandom(SIZE))
+    return lambda way, *before, **options: traced(*before, program("mapped"), way, **options)
+
+
+def test_pages_are_read_in_the_order_of_their_use(mapped):
+    trace = mapped("scatter")
+    assert [offset / MIB for offset, _ in trace.spans("read", "input")] == [5, 1, 7, 2]
+    assert trace.moved("read")["input"] <= 4 * os.sysconf("SC_PAGESIZE")
+
+
+@pytest.mark.parametrize("way", ["thread", "fork"])
+def test_each_task_has_its_own_faults(mapped, way, tmp_path):
+    trace = mapped(way)
+    halves = {(read.node, read.offset // (SIZE // 2)) for read in trace.find("read", file="input")}
+    assert halves == {("main.1", 1), ("main", 0)}
+    replay = longpole.replay(trace.path, tmp_path)
+    assert replay.bytes_read == trace.moved("read")["input"] > SIZE / 2
+    assert not {"calls_failed", "missing_data"} & {warning.code for warning in replay.warnings}
+
+
+@pytest.mark.parametrize("way", ["populate", "copy"])
+def test_what_the_kernel_touches_is_read(mapped, way):
+    assert mapped(way).moved("read")["input"] == SIZE
+
+
+def test_a_shared_mapping_is_written_and_synced(mapped, tmp_path):
+    trace = mapped("write")
+    assert trace.moved("write")["output"] == WHOLE and not trace.moved("read")
+    assert trace.calls(file="output")[-2:] == ["sync", "close"]
+    replay = longpole.replay(trace.path, tmp_path)
+    assert replay.bytes_written == trace.moved("write")["output"] and "sync" in replay.response_times
