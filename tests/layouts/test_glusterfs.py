@@ -12,6 +12,7 @@ from longpole._features.probe.layouts.glusterfs import parse_path_info
 # The user may read everything, or it might not reach this Python.
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 AS_NOBODY += ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+LONGPOLE = [sys.executable, "-m", "longpole"]
 
 REPLICATED = (
     "((<DISTRIBUTE:rep-dht> (<REPLICATE:rep-replicate-1> <POSIX(/b4/r):n4:/b4/r/> <POSIX(/b3/r):n3:/b3/r/>) "
@@ -28,7 +29,7 @@ def user(hosts):
     variables = [f"{name}={home}" for name in ("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "LONGPOLE_CACHE")]
 
     def run(*arguments):
-        argv = [*AS_NOBODY, "env", *variables, sys.executable, "-m", "longpole", *arguments, "--json"]
+        argv = [*AS_NOBODY, "env", *variables, *LONGPOLE, *arguments, "--json"]
         return json.loads(hosts.run(*argv, cwd=home))
 
     run.home = home
@@ -56,6 +57,27 @@ def test_small_reads_reach_the_brick(glusterfs, user):
     options = ["--op=read", "--size=4k", "--rounds=6", "--interval=400ms"]
     out = user("probe", glusterfs.path, "--out=s.csv", *options)["out"]
     assert pd.read_csv(user.home / out, comment="#").seconds.min() >= 0.05
+
+
+def test_check_waits_for_the_bricks(hosts, glusterfs, user):
+    for disk in glusterfs.disks.values():
+        disk.configure(latency_us=20_000)
+    answers = user("check", glusterfs.path, "--size=4k", "--slowest-of=4", "--duration=4s")["answers"]
+    assert [answer["op"] for answer in answers] == ["write", "read"]
+    assert all(answer["quantiles"]["0.5"]["value"] >= 0.02 for answer in answers)
+    assert hosts.run("ls", "-A", glusterfs.path) == ""
+
+
+def test_a_replay_waits_for_the_bricks(hosts, glusterfs, user):
+    (user.home / "input").write_bytes(bytes(5 * 4096))
+    job = ["dd", "if=input", "of=copy", "bs=4k", "oflag=dsync"]
+    hosts.run(*LONGPOLE, "trace", "--out=job.trace", f"--only={user.home}", "--", *job, cwd=user.home)
+    for disk in glusterfs.disks.values():
+        disk.configure(latency_us=100_000)
+    replay = user("replay", "job.trace", "--dir", glusterfs.path)
+    assert (replay["bytes_read"], replay["bytes_written"]) == (5 * 4096, 5 * 4096)
+    assert replay["seconds"] >= 5 * 0.1
+    assert hosts.run("ls", "-A", glusterfs.path) == ""
 
 
 def test_replicas_are_one_target():
