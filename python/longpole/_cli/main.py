@@ -1,5 +1,7 @@
 """The commands, and how errors end them. A command's module is imported only when that command runs."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -104,6 +106,8 @@ def longpole() -> None:
 def main() -> None:
     # Nothing here multiplies matrices, and OpenBLAS would start a thread per core of a login node.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Collecting the modules' objects at the exit would be a fifth of a short command's time.
+    atexit.register(gc.freeze)
     if "_LONGPOLE_COMPLETE" in os.environ:
         importlib.import_module("longpole._cli.completing")  # which registers its shell with click
     try:
