@@ -52,7 +52,7 @@ def test_every_field_is_as_the_library_reads_it(name):
     ]
 
 
-def packed(order="<", compression=0, posix_version=4, trace_version=2):
+def packed(order="<", compression=0, posix_version=4, trace_version=2, rank=1, end=1.25):
     """A log of format 3.41, in which rank 1 of 2 writes 4 KiB to the second component of a Lustre file."""
 
     def pack(fields, *values):
@@ -64,7 +64,10 @@ def packed(order="<", compression=0, posix_version=4, trace_version=2):
     modules = {
         1: (posix_version, pack("Qq69q17d", 7, 1, *counters, *times)),
         8: (2, pack("Qq2q", 7, 1, 2, 3) + components + pack("3q", 3, 4, 5)),
-        10: (trace_version, pack("Qq8x64s2q", 7, 1, b"node1", 1, 0) + pack("2q2dQ", 8192, 4096, 1, 1.25, 9)),
+        10: (
+            trace_version,
+            pack("Qq8x64s2q", 7, rank, b"node1", 1, 0) + pack("2q2dQ", 8192, 4096, 1, end, 9),
+        ),
     }
     compress = (zlib.compress, bz2.compress, bytes)[compression]
     body = compress(pack("7q1024x", 0, 100, 0, 102, 500_000_000, 2, 0) + b"./app -v\nnfs\t/s")
@@ -110,6 +113,13 @@ def test_damage_is_refused_or_harmless():
         except longpole.InputError:
             continue
         assert found == content(whole)
+
+
+@pytest.mark.parametrize("damage", [{"rank": 1 << 62}, {"end": 1e300}, {"end": float("nan")}])
+def test_damage_that_no_checksum_shows_is_refused_too(damage, tmp_path):
+    (path := tmp_path / "job.darshan").write_bytes(packed(compression=2, **damage))
+    with pytest.raises(longpole.InputError, match="rank or time is impossible"):
+        longpole.show(path)
 
 
 def test_a_log_is_diagnosed_without_loading_the_other_formats(tmp_path):

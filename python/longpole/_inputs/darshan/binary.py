@@ -32,6 +32,8 @@ _SEGMENT = {"offset": "i8", "bytes": "i8", "start": "f8", "end": "f8"}
 _ZLIB, _UNCOMPRESSED = 0, 2
 _PIECE = 8 << 10
 _LARGEST_REGION = 4 << 30
+_MOST = 2**32
+"""Ranks, or seconds."""
 
 
 class UnknownVersionError(InputError):
@@ -172,6 +174,10 @@ class _Reader:
         calls = np.repeat(first, first["offset"])
         for place, (field, kind) in enumerate(_SEGMENT.items()):
             calls[field] = np.frombuffer(segments, self._order + kind)[place :: size // 8]
+        if not all((np.abs(calls[field]) < _MOST).all() for field in ("rank", "start", "end")):
+            raise InputError(
+                f"{self._name} is a damaged Darshan log: a request's rank or time is impossible."
+            )
         return Trace(calls, list(hosts))
 
     def _module(self, module: str) -> _Cursor:

@@ -26,6 +26,8 @@ Integers = NDArray[np.int64]
 
 def read(source: Source) -> tuple[Draft, list[Caveat]]:
     log = load(source, traced=True)
+    if not log.modules:
+        raise InputError(f"{source.name} has no records of POSIX, stdio or MPI-IO.")
     if not (requests := requests_of(log)).is_traced:
         raise InputError(
             f"{source.name} has only totals, and no DXT trace of POSIX requests. {how_to_get_requests(log)}"
