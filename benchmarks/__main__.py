@@ -16,7 +16,7 @@ SUITES = {
     "trace": ("trace_cost",),
     "forecast": ("forecast_speed", "forecast_accuracy"),
     "everyday": ("everyday",),
-    "diagnose": ("diagnose_accuracy", "diagnose_logs", "diagnose_speed"),
+    "diagnose": ("diagnose_accuracy", "loader_accuracy", "diagnose_logs", "diagnose_speed"),
     "throttle": ("throttle_accuracy",),
     "replay": ("replay_accuracy", "replay_speed"),
 }

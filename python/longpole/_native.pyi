@@ -133,8 +133,13 @@ class Script:
     def __init__(self, graph: Graph, ranks: int | None) -> None: ...
     @property
     def outline(self) -> str: ...
-    def run(self, curves: NDArray[np.float64], setting: bytes, seed: int, runs: int) -> NDArray[np.float64]:
-        """``curves`` is variants by curves by points. Returns each variant's running times in turn."""
+    def run(
+        self, curves: NDArray[np.float64], setting: bytes, seed: int, runs: int, waiting: bool
+    ) -> NDArray[np.float64]:
+        """``curves`` is variants by curves by points. Returns each variant's running times in turn.
+
+        With ``waiting``, it returns the shares of their time that loops wait for their workers instead.
+        """
 
 def curve_chances() -> NDArray[np.float64]: ...
 def rehearse(curves: NDArray[np.float64], rehearsal: bytes) -> NDArray[np.float64]: ...

@@ -27,8 +27,13 @@ if is_distributed := "RANK" in os.environ:
     torch.distributed.init_process_group("gloo")
     model = torch.nn.parallel.DistributedDataParallel(model)
 sampler = DistributedSampler(images) if is_distributed else None
+arrivals, requests = [], []
 for step, batch in enumerate(DataLoader(images, batch_size=8, sampler=sampler, num_workers=2), 1):
+    arrivals.append(time.perf_counter())
     model(batch).sum().backward()
     time.sleep(STEP_SECONDS)
     if is_distributed and step % STEPS_PER_CHECKPOINT == 0 and torch.distributed.get_rank() == 0:
         torch.save(model.state_dict(), f"out/step{step}.pt")
+    requests.append(time.perf_counter())
+waiting = sum(arrivals[1:]) - sum(requests[:-1])
+print(f"waited for data {waiting / (arrivals[-1] - arrivals[0]):.1%} of the time")

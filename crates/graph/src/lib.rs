@@ -12,6 +12,7 @@
 //! | `blindness` | says whether the trace lacks too much for an answer |
 //! | `cycle` | proves that every task can finish, or names those that cannot |
 //! | `summary`, `ranks`, `critical`, `profile` | where the time went |
+//! | `loaders` | loops that are fed by workers |
 //! | `rewrite` | the graph as a table, and the graph of a changed table |
 //! | `export` | text, timeline and samples |
 
@@ -23,6 +24,7 @@ pub mod export;
 mod files;
 mod graph;
 mod hidden_waits;
+mod loaders;
 mod profile;
 mod ranks;
 mod rewrite;
@@ -33,6 +35,7 @@ mod turns;
 pub use cycle::Cycle;
 pub use files::{Confined, Description, Extents, FileSet, Input, flags};
 pub use graph::*;
+pub use loaders::Loader;
 pub use profile::{Kind, Profile, ProfileSummary};
 pub use rewrite::Row;
 pub use selection::{Folder, Selection};

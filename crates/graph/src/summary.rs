@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::critical::Segment;
+use crate::loaders::LoaderSummary;
 use crate::ranks::{Rank, count_bytes};
 use crate::{
     Cycle, Folder, Graph, Kind, Profile, ProfileSummary, Selection, Sequence, StepKind, origin_name, seconds,
@@ -32,6 +33,7 @@ pub struct Summary {
     /// As a replay or forecast would divide them by default.
     folders: Vec<Folder>,
     critical_path: CriticalPath,
+    loaders: Vec<LoaderSummary>,
     #[serde(rename = "trace_warnings")]
     warnings: TraceWarnings,
 }
@@ -96,6 +98,7 @@ impl Graph {
             files: self.files(),
             folders: Folder::all(trace, &self.sequences, &Selection::Data.apply(trace, &self.sequences)),
             critical_path: self.describe(segments),
+            loaders: self.loaders().iter().map(|loader| self.loader_summary(loader)).collect(),
             warnings: self.warnings(),
         }
     }

@@ -43,6 +43,7 @@ impl Script {
                 "demands": script.demands,
                 "held_seconds": script.held_seconds,
                 "inputs": graph.file_set.inputs.len() + graph.file_set.directories.len(),
+                "loaders": script.loaders,
                 "steps": script.steps(),
                 "concurrency": script.concurrency(),
                 "traced_seconds": longpole_graph::seconds(graph.span().end - graph.span().start),
@@ -61,12 +62,15 @@ impl Script {
         setting: &[u8],
         seed: u64,
         runs: usize,
+        waiting: bool,
     ) -> PyResult<Array<'py>> {
         let setting: Setting = serde_json::from_slice(setting).map_err(invalid)?;
         let (py, variants, count) = (curves.py(), curves.shape()[0], curves.shape()[1]);
         let curves = rows(curves.as_slice()?);
         let run = |job: usize| {
-            self.script.run(&setting, &curves[job / runs * count..][..count], seed, (job % runs) as u64)
+            let outcome =
+                self.script.run(&setting, &curves[job / runs * count..][..count], seed, (job % runs) as u64);
+            if waiting { outcome.waiting_share } else { outcome.seconds }
         };
         let batch =
             in_parallel(py, rayon::current_num_threads)? * STEPS_PER_BATCH.div_ceil(self.script.steps() + 1);

@@ -97,13 +97,21 @@ impl Timing for ConcurrencyCounter {
     }
 }
 
+pub struct Outcome {
+    /// NaN if the tasks wait for each other in a cycle.
+    pub seconds: f64,
+    /// Of the time of the loops that are fed by workers, from each one's first batch to its last.
+    pub waiting_share: f64,
+}
+
 impl Script {
-    /// The running time, or NaN if the tasks wait for each other in a cycle.
-    pub fn run(&self, setting: &Setting, curves: &[Curve], seed: u64, run: u64) -> f64 {
+    pub fn run(&self, setting: &Setting, curves: &[Curve], seed: u64, run: u64) -> Outcome {
         let queues = setting.queues.iter().copied().map(Queue::new).collect();
         let (random, client) = (Random::new(seed, run), Client::new(&self.subjects.list));
         let subjects = &self.subjects.by_line;
-        Engine::new(self, &mut Modelled { setting, curves, queues, random, client, subjects }, 1.0).finish()
+        let mut timing = Modelled { setting, curves, queues, random, client, subjects };
+        let mut engine = Engine::new(self, &mut timing, 1.0);
+        Outcome { seconds: engine.finish(), waiting_share: engine.waiting_share() }
     }
 
     /// The most requests for data, and for metadata, that the dependencies let be under way at once.
@@ -155,6 +163,8 @@ struct Engine<'a, W> {
     /// The bits of a time of arrival, with the task in place of the lowest: one comparison orders them.
     arrivals: BinaryHeap<Reverse<u64>>,
     task_mask: u64,
+    /// By loader: the start and the end of each wait for a batch.
+    stamps: Vec<Vec<f64>>,
 }
 
 impl<'a, W: Timing> Engine<'a, W> {
@@ -181,10 +191,11 @@ impl<'a, W: Timing> Engine<'a, W> {
             ready: (0..count as u32).collect(),
             arrivals: BinaryHeap::with_capacity(count),
             task_mask: count.next_power_of_two() as u64 - 1,
+            stamps: vec![Vec::new(); script.loaders as usize],
         }
     }
 
-    fn finish(mut self) -> f64 {
+    fn finish(&mut self) -> f64 {
         while let Some(task) = self.ready.pop().or_else(|| self.serve_earliest()) {
             self.advance(task);
         }
@@ -193,6 +204,15 @@ impl<'a, W: Timing> Engine<'a, W> {
         }
         let ends = self.under_way.iter().map(|requests| requests.last_end);
         self.tasks.iter().map(|task| task.clock).chain(ends).fold(0.0, f64::max)
+    }
+
+    fn waiting_share(&self) -> f64 {
+        let (mut waiting, mut all) = (0.0, f64::MIN_POSITIVE);
+        for pair in self.stamps.iter().flat_map(|stamps| stamps.as_chunks::<2>().0.windows(2)) {
+            let ([_, previous], [start, end]) = (pair[0], pair[1]);
+            (waiting, all) = (waiting + end - start, all + end - previous);
+        }
+        waiting / all
     }
 
     /// Returns a task that can go on.
@@ -284,6 +304,7 @@ impl<'a, W: Timing> Engine<'a, W> {
                     let first = requests.and_then(|requests| requests.ends.pop());
                     clock = first.map_or(clock, |Reverse(end)| clock.max(f64::from_bits(end)));
                 }
+                Operation::Stamp(loader) => self.stamps[loader as usize].push(clock),
                 Operation::Signal(gate) => self.signal(gate, clock),
                 Operation::Wait(gate) if !self.pass(id, gate, &mut clock) => break,
                 Operation::Wait(_) | Operation::Jump(_) => (),

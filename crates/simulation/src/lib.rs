@@ -31,6 +31,7 @@ mod subjects;
 mod usage;
 
 pub use burst::Burst;
+pub use engine::Outcome;
 pub use request::Demand;
 pub use roles::{Roles, Unscalable};
 pub use script::Script;

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use longpole_graph::{GateId, Graph, Step, StepId, StepKind, Turn, Turns, seconds};
+use longpole_graph::{GateId, Graph, Loader, Step, StepId, StepKind, Turn, Turns, seconds};
 use longpole_trace::{Call, TaskId};
+use rustc_hash::FxHashSet;
 
 use crate::demands::{Cost, Demands, Overlap};
 use crate::request::Demand;
@@ -26,6 +27,8 @@ pub(crate) enum Operation {
     TakeTurn(u32),
     /// Only as such an entry: goes on at this line, to the end of the task that it is in.
     Jump(u32),
+    /// Notes the time for this loader, before and after its loop's wait for a batch.
+    Stamp(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -47,6 +50,8 @@ pub struct Script {
     pub demands: Vec<Demand>,
     /// The time of the calls that no probe measures, summed over the tasks.
     pub held_seconds: f64,
+    /// How many loops are fed by workers.
+    pub loaders: u32,
     pub(crate) lines: Vec<Line>,
     /// By task.
     pub(crate) parts: Vec<TaskScript>,
@@ -74,6 +79,8 @@ impl Script {
 pub(crate) struct Writer<'a> {
     graph: &'a Graph,
     zero: u64,
+    /// The waits for batches.
+    arrivals: FxHashSet<StepId>,
     demands: Demands,
     numbering: Numbering,
     script: Script,
@@ -83,13 +90,25 @@ pub(crate) struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(graph: &'a Graph) -> Self {
         let (numbering, script, turns) = Default::default();
-        Self { graph, zero: graph.span().start, demands: Demands::new(graph), numbering, script, turns }
+        let arrivals = graph.loaders().into_iter().flat_map(|Loader { consumer: task, batches, .. }| {
+            batches.into_iter().map(move |batch| StepId { task, step: batch.arrival })
+        });
+        Self {
+            graph,
+            zero: graph.span().start,
+            arrivals: arrivals.collect(),
+            demands: Demands::new(graph),
+            numbering,
+            script,
+            turns,
+        }
     }
 
     /// `rewire` gives each signal and wait its gate in the script, or leaves it out.
     pub fn add_task(&mut self, task: TaskId, mut rewire: impl FnMut(&Step, GateId) -> Option<GateId>) {
         let sequence = &self.graph.sequences[task as usize];
         let (first, mut compute) = (self.script.lines.len() as u32, 0);
+        let loader = self.script.loaders;
         self.demands.begin_task();
         self.numbering.begin_task(task, host_of(self.graph, task));
         for (index, (before, step)) in (0..).zip(sequence.paced()) {
@@ -98,6 +117,12 @@ impl<'a> Writer<'a> {
             for (demand, name) in step.io().map(|io| self.demands.lookups(io)).unwrap_or_default() {
                 self.push(std::mem::take(&mut compute), 0.0, Operation::Request(demand), None);
                 self.assign(About::Name(name));
+            }
+            let is_arrival = matches!(step.kind, StepKind::Wait(_))
+                && self.arrivals.contains(&StepId { task, step: index });
+            if is_arrival {
+                self.script.loaders = loader + 1;
+                self.push(std::mem::take(&mut compute), 0.0, Operation::Stamp(loader), None);
             }
             let operation = match step.kind {
                 StepKind::Io(io) => match self.demands.add(&io, StepId { task, step: index }, traced) {
@@ -128,6 +153,9 @@ impl<'a> Writer<'a> {
                 if let Some(io) = step.io() {
                     self.assign(self.demands.about(io));
                 }
+            }
+            if is_arrival {
+                self.push(0, 0.0, Operation::Stamp(loader), None);
             }
         }
         self.push(compute + sequence.tail(), 0.0, Operation::Hold, None);

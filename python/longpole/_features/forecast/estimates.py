@@ -26,12 +26,24 @@ def default_runs(workload: Workload) -> int:
     return int(np.clip(_DEFAULT_STEPS // max(workload.outline.steps, 1), *_DEFAULT_RUNS))
 
 
-def simulate(workload: Workload, curves: Floats, setting: bytes, seed: int, runs: int) -> Floats:
-    """Variants by runs."""
-    times = workload.script.run(np.ascontiguousarray(curves), setting, seed, runs)
+def simulate(
+    workload: Workload, curves: Floats, setting: bytes, seed: int, runs: int, waiting: bool = False
+) -> Floats:
+    """Variants by runs: the running times, or with ``waiting`` the shares that loops wait for data."""
+    times = workload.script.run(np.ascontiguousarray(curves), setting, seed, runs, waiting)
     if np.isnan(times).any():
         raise InputError("with that many ranks, the trace's ranks would wait for each other in a cycle.")
     return np.maximum(times, _INSTANT).reshape(len(curves), runs)
+
+
+def waiting_share(
+    workload: Workload, curves: Floats, setting: bytes, seed: int, runs: int, error: float
+) -> Estimate:
+    """The median. Its interval spans the replicates, and storage that is off by the ``error``."""
+    variants = np.concatenate([curves, np.multiply.outer(np.exp([-Z * error, Z * error]), curves[0])])
+    shares = simulate(workload, variants, setting, seed, math.ceil(runs * _RUNS_PER_REPLICATE), waiting=True)
+    medians = np.median(shares, axis=1).round(6)
+    return Estimate(float(medians[0]), float(medians.min()), float(medians.max()))
 
 
 class SimulatedRuns:

@@ -23,6 +23,12 @@ def model_error(workload: Workload, storage: Storage, setting: bytes) -> float:
     return max(math.hypot(*parts), _LEAST)
 
 
+def balance_error(storage: Storage) -> float:
+    """Of the storage's time over the computation's, which decides how long a loop waits for its workers."""
+    worst = max((ERRORS[_part(storage, source)] for source in storage.weights), default=0)
+    return math.hypot(worst, ERRORS["computation"])
+
+
 def shares(workload: Workload, storage: Storage, setting: bytes) -> dict[str, float]:
     """A part's share is how much longer the job runs if that part takes a little longer."""
     parts = [_part(storage, source) for source in storage.weights]

@@ -31,6 +31,8 @@ class SystemForecast(Result):
     """Of running past the deadline."""
     lost_to_stragglers: Estimate
     """How much the median would fall if no request took longer than the 90th percentile of its kind."""
+    waiting_for_data: Estimate | None
+    """The share of their time that loops wait for their workers, if the job has such loops."""
     from_means: float
     """The running time if each request took the mean of its kind, which ignores tail and contention."""
     ratio: Estimate | None

@@ -14,9 +14,9 @@ from longpole._base.results import Caveat, Estimate
 from longpole._base.samples import Samples
 from longpole._base.units import parse_time
 from longpole._features.forecast.caveats import advised_once, beyond_the_samples
-from longpole._features.forecast.estimates import SimulatedRuns, default_runs, simulate
+from longpole._features.forecast.estimates import SimulatedRuns, default_runs, simulate, waiting_share
 from longpole._features.forecast.measurements import arrange, members, read_system, suspects
-from longpole._features.forecast.model_error import model_error
+from longpole._features.forecast.model_error import balance_error, model_error
 from longpole._features.forecast.options import ForecastOptions
 from longpole._features.forecast.refusal import refuse_unfounded
 from longpole._features.forecast.result import LEVELS, Forecast, SystemForecast, WhatIf
@@ -126,6 +126,12 @@ class _Forecaster:
         at_least = self._lower_bounds(quantiles, calm, storage, storage.setting(*factors))
         flat = simulate(self.workload, storage.flat_curves(), storage.setting(*factors, queues=False), 0, 1)
         chances = np.geomspace(1 - 1 / _CURVE_POINTS, 1 / max(self.runs, 100), _CURVE_POINTS)
+        waiting = None
+        if outline.loaders:
+            curves, setting = storage.curves(not what_if.no_tail), storage.setting(*factors)
+            waiting = waiting_share(
+                self.workload, curves, setting, self.method.seed, self.runs, balance_error(storage)
+            )
         result = SystemForecast(
             name=name,
             sources=samples.sources,
@@ -133,6 +139,7 @@ class _Forecaster:
             at_least=tuple(at_least),
             miss_chance=None if self.limit is None else runs.chance_above(self.limit),
             lost_to_stragglers=runs.longer_than(calm),
+            waiting_for_data=waiting,
             from_means=flat.item(),
             ratio=None,
             without_what_if=plain,

@@ -58,6 +58,8 @@ def _details(forecast: Forecast, system: SystemForecast) -> Iterator[Block]:
     if system.miss_chance and forecast.deadline is not None:
         chance = phrases.percent_with_interval(system.miss_chance)
         yield Text(f"The chance of running longer than {format_value(forecast.deadline, 's')} is {chance}.")
+    if waiting := system.waiting_for_data:
+        yield Text(f"The job's loop waits for data {phrases.percent_with_interval(waiting)} of its time.")
     if lost.high == 0 and not forecast.what_if.no_tail:
         yield Text("Stragglers cost nothing.")
     elif not forecast.what_if.no_tail:

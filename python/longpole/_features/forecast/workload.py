@@ -80,6 +80,8 @@ class Outline(msgspec.Struct, frozen=True):
     held_seconds: float
     inputs: int
     """The files and directories that the job found in place."""
+    loaders: int
+    """The loops that are fed by workers."""
     steps: int
     concurrency: tuple[int, int]
     """The most requests at once: for data, and for metadata."""

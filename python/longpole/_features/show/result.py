@@ -68,6 +68,17 @@ class CriticalPath(Result):
 
 
 @dataclass(frozen=True)
+class LoaderSummary(Result):
+    """A loop that is fed by workers, from the arrival of its first batch to that of its last."""
+
+    task: str
+    workers: int
+    batches: int
+    seconds: float
+    waiting_seconds: float
+
+
+@dataclass(frozen=True)
 class TraceSummary(Activity, Reportable):
     trace: str
     command: tuple[str, ...]
@@ -89,6 +100,9 @@ class TraceSummary(Activity, Reportable):
     mounts: tuple[MountSummary, ...] = ()
     folders: tuple[FolderSummary, ...] = ()
     """As ``replay`` and ``forecast`` divide them by default. Both are in the order of ``files``."""
+    loaders: tuple[LoaderSummary, ...] = ()
+    waiting_for_data: float | None = None
+    """The share of their time that those loops waited for their workers."""
     warnings: tuple[Caveat, ...] = ()
     throttling: Throttling | None = None
     """Only from the ``trace`` that did the throttling."""

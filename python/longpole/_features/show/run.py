@@ -56,8 +56,10 @@ def _of_trace(folder: str, options: ShowOptions) -> TraceSummary:
             out.write(header_text({"pattern": "trace"}).encode())
             graph.write_samples(out, list(map(cell, summary.hosts)), list(map(cell, graph.paths)))
     awaited = max(summary.ranks, key=lambda rank: rank.awaited_seconds, default=None)
+    looping = sum(loader.seconds for loader in summary.loaders)
     return replace(
         summary,
+        waiting_for_data=sum(one.waiting_seconds for one in summary.loaders) / looping if looping else None,
         files=tuple(sorted(summary.files, key=lambda file: -file.io_seconds)),
         mounts=_by_mount(summary.folders),
         waited_for=awaited.name if awaited and awaited.awaited_seconds else None,

@@ -8,7 +8,7 @@ from longpole._base.activity import ResponseTimes
 from longpole._base.units import format_size, format_value
 from longpole._base.wording import counted, printable
 from longpole._features.show.file_text import costliest, file_tables, place_tables, sizes
-from longpole._features.show.result import RankSummary, TraceSummary
+from longpole._features.show.result import LoaderSummary, RankSummary, TraceSummary
 from longpole._features.show.throttling_text import account
 from longpole._render.blocks import Block, Section, Table, Text
 from longpole._render.phrases import percent
@@ -34,6 +34,8 @@ def summary(trace: TraceSummary) -> list[Block]:
 
 def answer(trace: TraceSummary) -> list[Block]:
     blocks: list[Block] = [Text(_overview(trace)), Text(" ".join(_findings(trace)))]
+    if trace.waiting_for_data is not None:
+        blocks.append(Text(_waiting_for_data(trace.waiting_for_data, trace.loaders)))
     return [*blocks, Text(account(trace.throttling))] if trace.throttling else blocks
 
 
@@ -88,6 +90,20 @@ def _findings(trace: TraceSummary) -> Iterator[str]:
             f"{duration(rank.awaited_seconds)} of their {duration(waiting)}."
         )
     yield from costliest(trace.files)
+
+
+def _waiting_for_data(share: float, loaders: Sequence[LoaderSummary]) -> str:
+    worst = max(loaders, key=lambda loader: loader.waiting_seconds)
+    details = (
+        f"{duration(worst.waiting_seconds)} of {duration(worst.seconds)}, over {worst.batches:,} batches "
+        f"from {counted(worst.workers, 'worker')}."
+    )
+    if len(loaders) == 1:
+        return f"The loop in {worst.task} waited for data {percent(share)} of its time: {details}"
+    return (
+        f"{len(loaders):,} loops waited for data {percent(share)} of their time. "
+        f"That in {worst.task} waited longest: {details}"
+    )
 
 
 def most_telling(ranks: Sequence[RankSummary], most: int) -> list[RankSummary]:
