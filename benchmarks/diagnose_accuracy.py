@@ -41,7 +41,7 @@ class Pair:
     """For a shell. ``$P`` is a directory on the storage, and ``$V`` the version."""
     bad: str = "bad"
     mended: str | None = "mended"
-    """None for the number of workers that the finding advises."""
+    """None for the number that the finding advises."""
 
     @property
     def is_prepared(self) -> bool:
@@ -69,6 +69,7 @@ PAIRS = {
     "h5py": Pair("independent_io", f"{_RANKS} --mca fcoll vulcan {_HABITS} columns $P $V"),
     "DataLoader": Pair("no_prefetch", f"{_HABITS} loader $P $V", "0", None),
     "DataLoader's worker": Pair("few_workers", f"{_HABITS} loader $P $V", "1", None),
+    "DataLoader's prefetch": Pair("short_prefetch", f"{_HABITS} uneven_loader $P $V", "2", None),
     **{code.replace("_", " "): Pair(code, f"{_HABITS} {code} $P $V") for code in _OWN},
 }
 
@@ -114,7 +115,7 @@ class Bench:
         )
         if not own:
             return "not found"
-        mended = pair.mended or re.findall(r"num_workers=(\d+)", own.advice)[0]
+        mended = pair.mended or re.findall(r"DataLoader\(\w+=(\d+)", own.advice)[0]
         before, after = self.seconds(pair.bad), self.seconds(mended)
         saved, first = before - after, results[0].findings[0].code
         stays = pair.code in (one.code for one in longpole.diagnose(self.trace(mended)).findings)

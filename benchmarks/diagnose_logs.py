@@ -3,12 +3,14 @@
 It takes the logs of the darshan package, and those below the folder that DARSHAN_LOGS names.
 """
 
+import compileall
 import csv
 import os
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import darshan
@@ -19,25 +21,29 @@ from longpole._inputs.traces.opening import load_counters
 
 from benchmarks.timing import LONGPOLE, Row, command_seconds, ratio
 
-_SCATTERED = ("independent_io", "strided_requests", "random_requests", "small_files")
+_SCATTERED = (
+    "independent_io",
+    "strided_requests",
+    "random_requests",
+    "small_files",
+    "small_collective_buffers",
+)
 _READS = ("small_reads", "repeated_reads", "data_sieving", *_SCATTERED)
 _WRITES = ("small_writes", "repeated_writes", "needless_syncs", *_SCATTERED)
-_UNEVEN = ("imbalance", "one_rank_io", "layout", "slow_target", "stragglers", "uneven_ranks")
+_UNEVEN = ("imbalance", "one_rank_io", "layout", "slow_target", "stragglers", "slow_ranks", "few_aggregators")
 
 # Drishti's serious findings: their codes, the findings of ours that answer them, and the times they concern.
 SERIOUS = {
     "small reads": ("P05 P15", _READS, [READ]),
     "small writes": ("P06 P16", _WRITES, [WRITE]),
     "misaligned in the file": ("P08", ("misaligned_requests", *_READS, *_WRITES), [READ, WRITE]),
-    "misaligned in memory": ("P07", (), [READ, WRITE]),
+    "misaligned in memory": ("P07", ("misaligned_memory",), [READ, WRITE]),
     "random requests": ("P11 P13", (*_SCATTERED, "repeated_reads", "repeated_writes"), [READ, WRITE]),
     "stdio": ("S01", ("small_reads", "small_writes"), [READ, WRITE]),
     "long metadata": ("P17", ("reopening", "small_files", "shared_opens", "slow_metadata"), [META]),
     "imbalance": ("P18 P19 P21 P22", _UNEVEN, [READ, WRITE, META]),
     "no collective calls": ("M02 M03", ("independent_io",), [READ, WRITE]),
 }
-# Misaligned memory costs at most one more copy of the data.
-_COPIED_PER_SECOND = 2e9
 
 
 def drishti(log: Path) -> set[str] | None:
@@ -57,8 +63,6 @@ def outcome(rule: str, result: Diagnosis) -> str:
     assert log
     seconds = log.seconds_by_rank(log.seconds[parts].sum(axis=0))
     most = seconds.max() - seconds.mean() * (rule == "imbalance")
-    if not answers:
-        most = min(most, log.bytes_by_rank().sum(axis=0).max() / _COPIED_PER_SECOND)
     if most < LEAST_SHARE * result.seconds:
         return "take under 2%"
     if any(finding.code in answers for finding in result.minor):
@@ -73,16 +77,19 @@ def run() -> Iterator[Row]:
     )
     outcomes: dict[str, Counter[str]] = defaultdict(Counter)
     ours, read_by_both = Counter[str](), []
-    for log in logs:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        theirs = list(pool.map(drishti, logs))
+    for log, codes in zip(logs, theirs, strict=True):
         result = longpole.diagnose(log)
+        longpole.show(log)
         ours.update(finding.code for finding in result.findings)
-        if (codes := drishti(log)) is not None:
+        if codes is not None:
             read_by_both.append(log)
         for rule in (rule for rule, (own, *_) in SERIOUS.items() if set(own.split()) & (codes or set())):
             outcomes[rule][found := outcome(rule, result)] += 1
             if found == "neither":
                 yield f"{rule} in {log.name}", f"a job of {result.seconds:.3g} s", ""
-    yield "logs that diagnose answers", f"{len(logs)}; Drishti {len(read_by_both)}", "all"
+    yield "logs that diagnose and show answer", f"{len(logs)}; Drishti {len(read_by_both)}", "all"
     for rule, counts in outcomes.items():
         found = ", ".join(f"{count} {name}" for name, count in counts.most_common())
         yield f"Drishti finds {rule} in {counts.total()}", found, "matched, or under 2%"
@@ -92,8 +99,9 @@ def run() -> Iterator[Row]:
 
 def speeds(logs: list[Path]) -> Iterator[Row]:
     """On the three largest."""
+    compileall.compile_dir(Path(longpole.__file__).parent, quiet=1)  # as pip has done for Drishti
     for log in sorted(logs, key=lambda log: -log.stat().st_size)[:3]:
-        times = command_seconds(["drishti", log], 2), command_seconds([LONGPOLE, "diagnose", log], 2)
+        times = command_seconds(["drishti", log]), command_seconds([LONGPOLE, "diagnose", log])
         yield f"speed over Drishti's on {log.name}", ratio(*times), "5×"
 
 

@@ -2,12 +2,14 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from pages import DOCS, files_of, steps_of
+from pages import DOCS, ROOT, files_of, steps_of
 
 DISK = {"latency_us": 4000, "jitter_us": 1000, "pareto_alpha": 2.5}
 _NUMBER = r"(?:about |[-+±<])?\d(?:[\d,.]*\d)?(?:e-?\d+)?(?: ?(?:[nµm]?s|(?:[KMG]i)?B|[KM%×])(?!\w))?"
@@ -102,3 +104,16 @@ def test_replaying_and_forecasting_lammps(follow, slowfs, needs, tmp_path):
 def test_diagnosing_a_slow_job(follow, slowfs, tmp_path):
     slowfs(tmp_path / "scratch", latency_us=5000)
     follow("questions/slow-job.md")
+
+
+def test_keeping_a_training_loop_busy(follow, slowfs, tmp_path):
+    if subprocess.run(
+        ["/usr/bin/python3", "-c", "import importlib.metadata as m; m.version('torch')"]
+    ).returncode:
+        pytest.skip("Debian's python3-torch is not installed")
+    slowfs(tmp_path / "scratch", latency_us=4000, cached=True)
+    shutil.copy(ROOT / "benchmarks/programs/everyday/train.py", tmp_path)
+    (images := tmp_path / "in/images").mkdir(parents=True)
+    for number in range(256):
+        np.save(images / f"{number}.npy", np.zeros((256, 256), np.uint8))
+    follow("questions/gpus.md")

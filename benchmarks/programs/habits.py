@@ -1,6 +1,6 @@
 """Programs with one bad habit, and mended: ``habits.py NAME DIRECTORY prepare|bad|mended``.
 
-Each prints the seconds that its work took. The loaders take a number of workers in place of the version.
+Each prints the seconds that its work took. A loader takes the number that mends it as its version.
 """
 
 import io
@@ -113,22 +113,30 @@ def blocking_checkpoints() -> Work:
 
 
 def loader() -> Work:
-    size, count = MIB, 64
-    path = data_file(size * count)
+    return _loading([MIB] * 64, 0.012, lambda: {"num_workers": int(version)})
+
+
+def uneven_loader() -> Work:
+    sizes = [12 * MIB if index % 16 == 10 else 256 * KIB for index in range(64)]
+    return _loading(sizes, 0.03, lambda: {"num_workers": 2, "prefetch_factor": int(version)})
+
+
+def _loading(sizes: list[int], step: float, options: Callable[[], dict[str, int]]) -> Work:
+    path = data_file(sum(sizes))
     if version == "prepare":
         sys.exit()
     import torch.utils.data
 
     class Samples(torch.utils.data.Dataset):  # type: ignore[misc]
         def __len__(self) -> int:
-            return count
+            return len(sizes)
 
         def __getitem__(self, index: int) -> int:
-            return len(os.pread(file, size, index * size))
+            return len(os.pread(file, sizes[index], sum(sizes[:index])))
 
     def work() -> None:
-        for _ in torch.utils.data.DataLoader(Samples(), num_workers=int(version)):
-            time.sleep(0.012)
+        for _ in torch.utils.data.DataLoader(Samples(), **options()):
+            time.sleep(step)
 
     file = os.open(path, os.O_RDONLY)
     return work

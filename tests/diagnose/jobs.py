@@ -158,21 +158,54 @@ def no_prefetch(draft, mended):
             compute(task, 15)
 
 
-def few_workers(draft, mended):
-    task = draft.main()
-    workers = [task.spawn() for _ in range(4 if mended else 1)]
-    feeder = workers[0].spawn(thread=True)
+def _pipe(task, verb, channel, until=0):
+    exchange = {"channel": channel, "medium": "Stream", "verb": verb, "amount": 1}
+    return task.act({"Exchange": exchange}, max(task.now, until)).now
+
+
+def loader(draft, workers, ahead, make, step, batches=100, task=None):
+    """As PyTorch's: the loop asks the workers in turn, and a thread of each passes its batches on."""
+    task, pipes = task or draft.main(), 100 * len(draft.nodes)
+    processes = [task.spawn() for _ in range(workers)]
+    threads, made = [process.spawn(thread=True) for process in processes], []
     with ExitStack() as stack:
-        files = opened(stack, workers, "/d/data", READ)
-        for step in range(100):
-            move(file := files[step % len(files)], "read", MIB, step * MIB)
-            compute(task.act({"Blocked": {"on": "Channel"}}, max(task.now, file.node.now)), 3)
-    feeder.act({"Blocked": {"on": "Thread"}}, task.now).act({"Signal": {"key": 1}})
-    task.act({"Wait": {"key": 1, "origin": "Process"}})
+        files = opened(stack, processes, "/d/data", READ)
+
+        def ask(batch):
+            worker, pipe = batch % workers, pipes + 3 * (batch % workers)
+            _pipe(processes[worker], "Take", pipe + 1, _pipe(task, "Put", pipe + 1))
+            make(files[worker], batch)
+            _pipe(threads[worker], "Take", pipe + 2, _pipe(processes[worker], "Put", pipe + 2))
+            made.append((pipe + 3, _pipe(threads[worker], "Put", pipe + 3)))
+
+        for batch in range(workers * ahead):
+            ask(batch)
+        for batch in range(batches):
+            _pipe(task, "Take", *made[batch])
+            if batch + workers * ahead < batches:
+                ask(batch + workers * ahead)
+            compute(task, step)
+
+
+def read_block(file, batch):
+    move(file, "read", MIB, batch * MIB)
+
+
+def few_workers(draft, mended):
+    loader(draft, 4 if mended else 1, 2, read_block, step=3)
+
+
+def short_prefetch(draft, mended):
+    def make(file, batch):
+        read_block(file, batch)
+        compute(file.node, 200 * (batch % 20 == 10))
+
+    loader(draft, 2, 8 if mended else 2, make, step=20)
 
 
 JOBS = [
     *(small_writes, small_reads, strided_requests, random_requests, repeated_reads, repeated_writes),
     *(needless_syncs, reopening, missing_files, small_files, independent_io, one_rank_io, imbalance),
     *(slow_target, stragglers, misaligned_requests, blocking_checkpoints, no_prefetch, few_workers),
+    short_prefetch,
 ]

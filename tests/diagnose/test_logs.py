@@ -77,6 +77,15 @@ PATTERNS = {
         ),
         ("MPI-IO", -1, "/s/all", {"COLL_WRITES": 400, "BYTES_WRITTEN": 400 * MIB, "F_WRITE_TIME": 200}),
     ],
+    "few_aggregators": [
+        *(("POSIX", n, "/s/all", moved("WRITE", 100, 4 * MIB, 50)) for n in range(2)),
+        ("MPI-IO", -1, "/s/all", {"COLL_WRITES": 40, "F_WRITE_TIME": 200}),
+        striped(8),
+    ],
+    "small_collective_buffers": [
+        *(("POSIX", n, "/s/all", moved("WRITE", 400, MIB, 50)) for n in range(4)),
+        ("MPI-IO", -1, "/s/all", {"COLL_WRITES": 40, "F_WRITE_TIME": 200}),
+    ],
     "blocking_checkpoints": own(moved("WRITE", 100, 2 * MIB, 20, F_WRITE_END_TIMESTAMP=99)),
 }
 
@@ -109,12 +118,32 @@ def test_one_open_that_hung_is_no_fault_of_the_small_files(log):
     assert (result.verdict, codes(result)) == ("cannot_tell", {"slow_metadata"})
 
 
-def test_equal_bytes_in_unequal_times_get_a_warning_and_no_number(log):
+def test_collective_calls_that_are_small_themselves_need_no_larger_buffer(log):
+    *aggregators, _ = PATTERNS["small_collective_buffers"]
+    calls = ("MPI-IO", -1, "/s/all", {"COLL_WRITES": 1600, "F_WRITE_TIME": 200})
+    assert longpole.diagnose(log(*aggregators, calls, ranks=4)).verdict == "healthy"
+
+
+def test_misaligned_memory_costs_at_most_one_more_copy(log):
+    result = longpole.diagnose(log(*own(moved("READ", 10_000, 4 * MIB, 50, MEM_NOT_ALIGNED=10_000)), ranks=4))
+    (seen,), copying = result.minor, 10_000 * 4 * MIB / 4e9
+    assert (seen.code, seen.saving.low) == ("misaligned_memory", 0)
+    assert (seen.saving.value, seen.saving.high) == pytest.approx((0.05 * copying, 1.1 * copying))
+
+
+def test_ranks_that_finish_one_after_another_may_only_have_taken_turns(log):
+    ranks = [("POSIX", n, f"/s/out.{n}", moved("WRITE", 100, 2 * MIB, 20 + n / 2)) for n in range(64)]
+    assert longpole.diagnose(log(*ranks)).findings == ()
+
+
+def test_equal_bytes_in_unequal_times_may_cost_the_difference_or_nothing(log):
     slowest = {"SLOWEST_RANK": 3, "F_SLOWEST_RANK_TIME": 60, "SLOWEST_RANK_BYTES": 20 * MIB}
     result = longpole.diagnose(
         log(("POSIX", -1, "/s/all", moved("READ", 40, 2 * MIB, 120) | slowest), ranks=4)
     )
-    assert (result.verdict, codes(result)) == ("cannot_tell", {"uneven_ranks"})
+    (first,) = result.findings
+    assert (first.code, first.ranks[0], first.saving.low) == ("slow_ranks", "rank3", 0)
+    assert first.saving.value == pytest.approx(60 - 120 / 4)
 
 
 def test_counters_without_their_header_last_as_long_as_their_io(log):
@@ -138,12 +167,14 @@ def test_the_known_bad_target_is_named_and_its_control_has_none(examples):
     bad, good = (longpole.diagnose(examples / f"sample-{which}ost.darshan") for which in ("bad", "good"))
     assert (bad.findings[0].code, "OST 14 " in bad.findings[0].message) == ("slow_target", True)
     assert "slow_target" not in [one.code for one in (*good.findings, *good.minor)]
+    assert "slow_ranks" not in [one.code for one in (*good.findings, *bad.findings)]
 
 
 def test_time_in_mpiio_is_io(reference):
     path = reference / "darshan" / "mpi_io_test_32ranks.darshan"
     result, summary = longpole.diagnose(path), longpole.show(path)
-    assert (result.verdict, codes(result)) == ("cannot_tell", {"time_within_mpiio"})
+    assert [finding.code for finding in result.findings] == ["slow_ranks"]
+    assert codes(result) == {"time_within_mpiio", "counters_only", "assumed_prices"}
     assert min(result.io_share, summary.critical_path.io_seconds / summary.seconds) > 0.5
 
 

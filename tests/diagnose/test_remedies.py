@@ -90,15 +90,48 @@ def test_the_jobs_own_large_requests_show_that_bandwidth_is_the_limit(draft):
     assert longpole.diagnose(draft.save()).verdict == "healthy"
 
 
-def test_a_remedy_in_a_worker_shortens_the_wait_for_it(draft):
-    task = draft.main()
-    with task.spawn().open("/d/data", READ) as file:
-        for step in range(1000):
-            move(file, "read", KIB, step * KIB)
-            if step % 10 == 9:
-                compute(task.act({"Blocked": {"on": "Channel"}}, file.node.now), 5)
-    saving = {one.code: one.saving.value for one in longpole.diagnose(draft.save()).findings}
-    assert saving["small_reads"] == pytest.approx(1.5, rel=0.02)
+@pytest.mark.parametrize("habit", ["needless_syncs", "small_writes"])
+def test_a_small_journal_among_small_files_is_not_to_be_packed(draft, habit):
+    jobs.small_files(draft, mended=False)
+    with draft.nodes[0].open("/d/journal", WRITE) as file:
+        for step in range(400 if habit == "small_writes" else 12):
+            move(file, "write", 100, step * 100)
+            if habit == "needless_syncs":
+                file.call({"Sync": {"data_only": True}}, until=file.node.now + 50)
+    first, second = longpole.diagnose(draft.save()).findings
+    assert (first.code, second.code, second.file_count) == (habit, "small_files", 128)
+
+
+def indirect(file, op, style, offset, milliseconds=2):
+    call = {op: {"offset": offset, "length": MIB, "style": style}}
+    file.call(call, MIB, file.node.now + milliseconds)
+
+
+def test_a_job_that_waits_for_page_faults_is_not_called_healthy_nor_told_to_buffer(draft):
+    with draft.main().open("/d/model", READ, 100 * MIB) as file:
+        for step in range(100):
+            indirect(file, "Read", "Mapped", step * MIB)
+    result = longpole.diagnose(draft.save())
+    assert (result.verdict, result.minor, codes(result)) == ("cannot_tell", (), {"indirect_io"})
+
+
+def test_bytes_that_a_queue_has_overwritten_must_be_read_again(draft):
+    with draft.main().open("/d/data") as file:
+        for _ in range(20):
+            indirect(file, "Write", "Uring", 0, 0.01)
+            move(file, "read", MIB, 0)
+    assert "repeated_reads" not in found(longpole.diagnose(draft.save()))
+
+
+def test_ranks_that_map_their_input_do_their_share_of_the_io(draft):
+    for rank in draft.ranks(4):
+        with rank.open("/d/in", READ, 32 * MIB) as file:
+            for step in range(8):
+                indirect(file, "Read", "Mapped", (8 * rank.id + step) * MIB)
+    with draft.nodes[0].open("/d/out", WRITE) as file:
+        for step in range(4):
+            move(file, "write", MIB, step * MIB)
+    assert found(longpole.diagnose(draft.save())) == []
 
 
 def test_a_job_that_waits_for_no_known_cause_is_not_called_healthy(draft):

@@ -26,7 +26,7 @@ pub use extents::Extents;
 use model::Model;
 
 /// What the I/O needs of a directory, wherever that is.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct FileSet {
     /// By file.
     pub paths: Vec<Confined>,
@@ -39,6 +39,7 @@ pub struct FileSet {
     pub descriptions: Vec<Description>,
 }
 
+#[derive(Clone)]
 pub struct Input {
     pub path: Confined,
     pub size: u64,

@@ -22,10 +22,13 @@ mod op {
     pub const LOOKUP: u8 = 6;
     /// Any call that found no such file.
     pub const MISSING: u8 = 7;
-    pub const OTHER_IO: u8 = 8;
-    pub const SIGNAL: u8 = 9;
-    pub const WAIT: u8 = 10;
-    pub const BLOCKED: u8 = 11;
+    /// Queued, mapped or copied: its time is not that of its bytes, or the program did not choose its size.
+    pub const INDIRECT_READ: u8 = 8;
+    pub const INDIRECT_WRITE: u8 = 9;
+    pub const OTHER_IO: u8 = 10;
+    pub const SIGNAL: u8 = 11;
+    pub const WAIT: u8 = 12;
+    pub const BLOCKED: u8 = 13;
 }
 
 /// One step. The rows of a task stand together, in its order.
@@ -82,15 +85,12 @@ impl Row {
 }
 
 fn op_of(io: &Io) -> u8 {
+    let is_indirect = |style: Style| style.is_asynchronous() || matches!(style, Style::Copy | Style::Mapped);
     match io.call {
         _ if io.result == NO_SUCH_FILE => op::MISSING,
         _ if io.result < 0 => op::OTHER_IO,
-        // Their times are not those of their bytes, or the program did not choose their sizes.
-        Call::Read { style, .. } | Call::Write { style, .. }
-            if style.is_asynchronous() || matches!(style, Style::Copy | Style::Mapped) =>
-        {
-            op::OTHER_IO
-        }
+        Call::Read { style, .. } if is_indirect(style) => op::INDIRECT_READ,
+        Call::Write { style, .. } if is_indirect(style) => op::INDIRECT_WRITE,
         Call::Read { .. } | Call::Write { .. } if io.result == 0 => op::LOOKUP,
         Call::Read { .. } => op::READ,
         Call::Write { .. } => op::WRITE,
@@ -153,7 +153,13 @@ impl Graph {
         for row in rows {
             let sequence = &mut sequences[row.task as usize];
             sequence.end += nanos(row.compute);
-            if let Some(kind) = row.step_kind(originals[row.origin as usize]) {
+            if let Some(mut kind) = row.step_kind(originals[row.origin as usize]) {
+                // A new thread has queued its own requests.
+                if let StepKind::Io(Io { call: Call::Reap { submitter, .. }, .. }) = &mut kind
+                    && row.task as usize >= self.sequences.len()
+                {
+                    *submitter = row.task;
+                }
                 let start = sequence.end;
                 sequence.end += if row.op == op::WAIT { 0 } else { nanos(row.seconds) };
                 sequence.steps.push(Step { start, end: sequence.end, kind });
@@ -161,8 +167,7 @@ impl Graph {
         }
         let origin = |gate: usize| self.gates.get(gate).map_or(Origin::Process, |gate| gate.origin);
         let gates = schedule::add_waiting(&mut sequences, origin)?;
-        let descriptions = self.file_set.descriptions.clone();
-        let file_set = crate::FileSet { descriptions, ..Default::default() };
+        let file_set = self.file_set.clone();
         Some(Graph { trace, sequences, gates, file_set, folders: Vec::new(), unmatched: self.unmatched })
     }
 }

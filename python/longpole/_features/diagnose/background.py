@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from longpole._base.samples import Floats
 from longpole._features.diagnose.calls import Calls, Integers, Op, ends, numbered, starts
 
 _SHORTEST_PAUSE = 1e-3
@@ -53,27 +54,42 @@ def handed_over(
     finish = np.searchsorted(calls.task, owners, "right") - 1
     begin_at = places[np.maximum(numbers - lead, first)]
     wait_at = np.where(numbers + lag > last, finish, places[np.minimum(numbers + lag, last)])
-    begun = calls.file[calls.op >= Op.SIGNAL].max(initial=0) + 1 + 2 * numbers
+    wait_place = wait_at + np.where((numbers + lag <= last) & (lag > 0), 0.3, 0.5)
+    moved = {name: column[rows] for name, column in calls.columns.items()} | changes
+    moved["compute"] = np.zeros(len(rows))
+    return in_threads(calls.without(rows), moved, batches, threads, begin_at, wait_place)
+
+
+def in_threads(
+    calls: Calls,
+    moved: _Columns,
+    batches: Integers,
+    threads: Integers,
+    begin_at: Integers,
+    wait_place: Floats,
+) -> Calls:
+    """Adds the ``moved`` rows, each with its batch and thread, as new threads of their batches' tasks.
+
+    A batch's task lets it begin after the row ``begin_at``, and waits for it at ``wait_place``. Fractions
+    place new rows among the old, and such a signal is at 0.4.
+    """
+    owners = calls.task[begin_at]
+    begun = calls.file[calls.op >= Op.SIGNAL].max(initial=0) + 1 + 2 * np.arange(len(owners))
     done = begun + 1
 
-    order = np.lexsort((threads, own[batches]))
-    moved = {name: column[rows] for name, column in calls.columns.items()} | changes
+    order = np.lexsort((threads, owners[batches]))
     moved, batches = {name: column[order] for name, column in moved.items()}, batches[order]
-    lanes = numbered(own[batches], threads[order])
-    moved |= {"task": len(calls.tasks) + lanes, "compute": np.zeros(len(rows))}
+    lanes = numbered(owners[batches], threads[order])
+    moved["task"] = len(calls.tasks) + lanes
     parts = numbered(lanes, batches)
     heads, tails = starts(parts), ends(parts)
 
-    # Fractions place the new rows among the old.
-    size, kept = len(calls.op), calls.without(rows).columns
+    size, kept, places = len(calls.op), calls.columns, np.arange(len(batches))
     blocks = [
         (np.arange(size), kept),
         (begin_at + 0.4, _gates(kept, begin_at, Op.SIGNAL, begun)),
-        (
-            wait_at + np.where((numbers + lag <= last) & (lag > 0), 0.3, 0.5),
-            _gates(kept, wait_at, Op.WAIT, done),
-        ),
-        (size + np.arange(len(rows)), moved),
+        (wait_place, _gates(kept, wait_place.astype(np.int64), Op.WAIT, done)),
+        (size + places, moved),
         (size + heads - 0.25, _gates(moved, heads, Op.WAIT, begun[batches[heads]])),
         (size + tails + 0.25, _gates(moved, tails, Op.SIGNAL, done[batches[tails]])),
     ]

@@ -24,7 +24,8 @@ _RANK = re.compile(r"(?:job\d+\.)?rank\d+")
 class Op(IntEnum):
     """crates/graph/src/rewrite explains them."""
 
-    NOTHING, READ, WRITE, SYNC, OPEN, CLOSE, LOOKUP, MISSING, OTHER_IO, SIGNAL, WAIT, BLOCKED = range(12)
+    NOTHING, READ, WRITE, SYNC, OPEN, CLOSE, LOOKUP, MISSING = range(8)
+    INDIRECT_READ, INDIRECT_WRITE, OTHER_IO, SIGNAL, WAIT, BLOCKED = range(8, 14)
 
 
 class Task(msgspec.Struct, frozen=True):
@@ -37,10 +38,27 @@ class Task(msgspec.Struct, frozen=True):
         return found[0] if (found := _RANK.match(self.name)) else None
 
 
+class Batch(msgspec.Struct, frozen=True):
+    worker: int
+    asked: float
+    asking: int
+    ready: int
+    arrival: int
+
+
+class Loader(msgspec.Struct, frozen=True):
+    """crates/graph/src/loaders.rs explains it and its batches."""
+
+    consumer: int
+    workers: int
+    batches: tuple[Batch, ...]
+
+
 class Tables(msgspec.Struct, frozen=True):
     tasks: tuple[Task, ...]
     open_flags: tuple[int, ...]
     """By handle."""
+    loaders: tuple[Loader, ...]
     trace_warnings: TraceWarnings
 
 
@@ -139,6 +157,16 @@ class Calls:
         return rows
 
     @cached_property
+    def is_written(self) -> Mask:
+        """By file, in whatever way."""
+        return self.files_of((self.op == Op.WRITE) | (self.op == Op.INDIRECT_WRITE))
+
+    @cached_property
+    def is_indirect(self) -> Mask:
+        """By file: whether it is also mapped, or read or written through a queue or by a copy."""
+        return self.files_of((self.op == Op.INDIRECT_READ) | (self.op == Op.INDIRECT_WRITE))
+
+    @cached_property
     def is_shared(self) -> Mask:
         """By file: whether several processes move its data."""
         rows = self.on_files(Op.READ, Op.WRITE)
@@ -158,6 +186,12 @@ class Calls:
         places: dict[str, int] = {}
         found = [places.setdefault(task.rank, len(places)) if task.rank else -1 for task in self.tasks]
         return list(places), np.array(found, np.int64)
+
+    @cached_property
+    def bytes_by_rank(self) -> Floats:
+        """In whatever way they were moved."""
+        names, ranks = self.ranks
+        return sums(ranks + 1, sums(self.task, self.bytes * self.is_io, len(ranks)), len(names) + 1)[1:]
 
 
 def numbered(*keys: NDArray[Any]) -> Integers:

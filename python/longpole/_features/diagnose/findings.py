@@ -13,6 +13,8 @@ from longpole._features.diagnose.result import LEAST_SHARE, Finding
 
 MODEL_ERROR = 0.1
 """The share by which an interval is widened, for what a really mended program does differently."""
+UNEXPLAINED = 0.1
+"""A job that spends this share of its time where no remedy can be tried is not called healthy."""
 
 _MOST_NAMED = 100
 

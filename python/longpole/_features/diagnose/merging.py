@@ -85,7 +85,7 @@ def by_blocks(calls: Calls, prices: Prices, strided: bool) -> tuple[Calls, Integ
 
     A read fetches the holes too. A write cannot, so its block must be full.
     """
-    changed, is_contended = [], calls.is_shared & calls.files_of(calls.op == Op.WRITE)
+    changed, is_contended = [], calls.is_shared & calls.is_written
     for op in (Op.READ, Op.WRITE):
         rows, stretches, is_strided = scattered(calls, op)
         kept = (is_strided == strided) & ~is_contended[calls.file[rows]]

@@ -1,8 +1,10 @@
 """Running times on storage of which there are samples, from the model that ``forecast`` uses."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
+from msgspec.structs import replace
 
 from longpole._base.results import Caveat
 from longpole._base.samples import Samples
@@ -23,6 +25,7 @@ class Modelled:
     def __init__(self, samples: Samples, seed: int) -> None:
         self._measurements, self.warnings = arrange(samples)
         self._method = Method(replicates=0, seed=seed)
+        self._outline = cache(lambda graph: Workload.of(graph).outline)
         self.half_size = next(filter(None, map(half_size_of, self._times_by_size())), None)
 
     def _times_by_size(self) -> Iterator[dict[float, float]]:
@@ -34,22 +37,31 @@ class Modelled:
                     if kind.size and (kind.op, kind.cached) == (op, cached)
                 }
 
-    @property
-    def prices(self) -> PriceRange:
+    def prices(self, calls: Calls) -> PriceRange:
         """Where the samples show how requests slow each other, the model's queue sets the limit."""
         known = PriceRange.around(self.half_size)
-        if all(levels[-1].count <= 1 for levels in self._measurements.kinds.values()):
-            return known
-        return PriceRange(*(Prices(each.half_size, known.hopeful.streams) for each in known))
+        has_crowds = any(levels[-1].count > 1 for levels in self._measurements.kinds.values())
+        matches = Storage(self._measurements, self._outline(calls.graph), self._method).matches
+        traced = sum(match.demand.traced_seconds for match in matches if match)
+        slowdown = sum(match.seconds for match in matches if match) / traced if traced else 1
+        streams = [known.hopeful.streams if has_crowds else each.streams for each in known]
+        return PriceRange(
+            *(Prices(each.half_size, count, slowdown) for each, count in zip(known, streams, strict=True))
+        )
 
     def __call__(self, calls: Calls, prices: Prices) -> float:
         workload = Workload.of(calls.as_graph()[0])
-        storage = Storage(self._measurements, workload.outline, self._method, prices.half_size)
+        outline = workload.outline
+        # Writers that a remedy adds stand for other hosts or files, and do not take turns to extend one.
+        if not any(demand.shared and demand.grows for demand in self._outline(calls.graph).demands):
+            own = (replace(demand, shared=demand.shared and not demand.grows) for demand in outline.demands)
+            outline = replace(outline, demands=tuple(own))
+        storage = Storage(self._measurements, outline, self._method, prices.half_size)
         runs = default_runs(workload) // _FEWER_RUNS
         return float(
             np.median(simulate(workload, storage.curves(), storage.setting(1, 1), self._method.seed, runs))
         )
 
     def caveats(self, calls: Calls, seconds: float) -> list[Caveat]:
-        outline = Workload.of(calls.graph).outline
+        outline = self._outline(calls.graph)
         return beyond_the_samples(Storage(self._measurements, outline, self._method), outline, seconds, 0)

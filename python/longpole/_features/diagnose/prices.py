@@ -17,11 +17,11 @@ from longpole._models.memory import memory_time
 
 BUFFER = 1 << 20
 """The size that remedies merge requests into."""
+MEMORY_BYTES_PER_SECOND = 4e9
 
 # The least, the usual and the most, for storage of which nothing else is known.
 _HALF_SIZES = (16 << 10, 256 << 10, 64 << 20)
 _STREAMS = (1, 4, 64)
-_MEMORY_BYTES_PER_SECOND = 4e9
 _FEWEST_OF_A_SIZE, _MOST_LOOKED_AT = 5, 500_000
 _LEAST_RANGE, _LEAST_LARGEST = 4, 32 << 10
 
@@ -33,16 +33,22 @@ class Prices:
     half_size: float
     streams: int
     """How many requests the storage serves at once, each as fast as one alone."""
+    slowdown: float = 1
+    """How many times as long the job's calls take on the priced storage as in its trace."""
 
     @property
     def is_cautious(self) -> bool:
         """Whether a remedy is to count only what it is sure of."""
         return self.streams == 1
 
+    @property
+    def is_hopeful(self) -> bool:
+        return self.streams == _STREAMS[-1]
+
     def scaled(self, seconds: Floats, requests: _Change, sizes: _Change) -> Floats:
         """The new time of what took ``seconds``, from the requests and their bytes, before and after."""
         before, after = (n * self.half_size + size for n, size in zip(requests, sizes, strict=True))
-        copying = np.minimum(np.divide(sizes[1], _MEMORY_BYTES_PER_SECOND), seconds)
+        copying = np.minimum(np.divide(sizes[1], MEMORY_BYTES_PER_SECOND), seconds)
         found: Floats = np.maximum(seconds * after / np.maximum(before, 1), copying)
         return found
 

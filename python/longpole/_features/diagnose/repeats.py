@@ -15,12 +15,9 @@ def repeats(calls: Calls, op: Op) -> Integers:
     rows = calls.by_file
     ops = calls.op[rows]
     if op == Op.READ:
-        kept, stretches = (
-            (ops == op) & ~calls.files_of(calls.op == Op.WRITE)[calls.file[rows]],
-            calls.uses(rows),
-        )
+        kept, stretches = (ops == op) & ~calls.is_written[calls.file[rows]], calls.uses(rows)
     else:
-        kept = (ops == op) & ~calls.is_shared[calls.file[rows]]
+        kept = (ops == op) & ~(calls.is_shared | calls.is_indirect)[calls.file[rows]]
         stretches = numbered(calls.uses(rows), np.cumsum((ops != op) & (ops != Op.LOOKUP)))
     rows, stretches = rows[kept], stretches[kept]
     keys = calls.bytes[rows], calls.offset[rows], stretches

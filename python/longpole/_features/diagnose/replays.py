@@ -21,15 +21,9 @@ def measured(
 ) -> Diagnosis:
     able = {remedy.code for remedy in REMEDIES if remedy.changes_requests}
     codes = [finding.code for finding in result.findings if finding.code in able]
-    if not codes or savings.loaders:
-        cause = (
-            "the job waits for its workers by means that a replay lacks"
-            if codes
-            else "no finding changes a request"
-        )
-        return replace(
-            result, warnings=(*result.warnings, Caveat("not_replayed", f"nothing was replayed: {cause}."))
-        )
+    if not codes:
+        untried = Caveat("not_replayed", "nothing was replayed: no finding changes a request.")
+        return replace(result, warnings=(*result.warnings, untried))
     warnings = {warning.code: warning for warning in result.warnings}
 
     def seconds(*codes: str) -> float:

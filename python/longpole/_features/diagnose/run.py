@@ -50,7 +50,7 @@ def diagnose(options: DiagnoseOptions) -> Diagnosis:
     if options.directory is not None:
         raise InputError(
             f"{name} does not hold each request, so --dir has nothing to replay. Run the job under longpole "
-            "trace, or with DXT_ENABLE_IO_TRACE=1 and enough DARSHAN_MODMEM."
+            "trace, or with DXT_ENABLE_IO_TRACE=1 and enough MAX_RECORDS for DXT_POSIX."
         )
     return _of_log(name, storage, model, log)
 
@@ -98,19 +98,16 @@ def _of_trace(
         filter(None, map(half_size_of, times_by_size(calls))), None
     )
     savings, warnings = TraceSavings(calls, PriceRange.around(half_size)), list(lacks)
-    if model and savings.loaders:
-        message = "the job waits for workers by means that the model lacks, so the times are the trace's own."
-        warnings.append(Caveat("samples_not_used", message))
-    elif model:
-        savings = TraceSavings(calls, model.prices, model)
+    if model:
+        savings = TraceSavings(calls, model.prices(calls), model)
         warnings += [*model.warnings, *_about_samples(model, savings, name)]
     findings, minor = ranked(list(savings.findings()), savings.seconds)
-    blind = list(calls.tables.trace_warnings.caveats(savings.traced_seconds))
+    blind = list(savings.blind_spots())
     path = json.loads(graph.summary())["critical_path"]
     result = Diagnosis(
         trace=name,
         storage=storage,
-        basis="samples" if model and not savings.loaders else "trace",
+        basis="samples" if model else "trace",
         verdict=_verdict(findings, [*blind, *(one for one in lacks if not one.code.endswith("_lacks"))]),
         seconds=savings.seconds,
         io_share=min(path["io_seconds"] / max(savings.traced_seconds, 1e-9), 1.0),

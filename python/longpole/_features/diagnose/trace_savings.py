@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from longpole._base.results import Estimate
-from longpole._features.diagnose.calls import Calls, sums
-from longpole._features.diagnose.findings import finding, saving
-from longpole._features.diagnose.loaders import find_loaders, released
+from longpole._base.results import Caveat, Estimate
+from longpole._base.units import format_value
+from longpole._base.wording import printable
+from longpole._features.diagnose.calls import Calls, Op, sums
+from longpole._features.diagnose.findings import UNEXPLAINED, finding, saving
 from longpole._features.diagnose.prices import PriceRange, Prices
 from longpole._features.diagnose.remedies import REMEDIES
 from longpole._features.diagnose.remedy import Remedy
@@ -24,7 +25,6 @@ def own_times(calls: Calls, prices: Prices) -> float:
 class TraceSavings:
     def __init__(self, calls: Calls, prices: PriceRange, model: Clock | None = None) -> None:
         self.calls, self.prices, self._model = calls, prices, model
-        self.loaders = find_loaders(calls)
         self.traced_seconds = own_times(calls, prices.usual)
         self.seconds = model(calls, prices.usual) if model else self.traced_seconds
         self._savings: dict[tuple[str, ...], Estimate] = {}
@@ -34,7 +34,7 @@ class TraceSavings:
         for remedy in REMEDIES:
             if not (remedy.rewrite and (found := remedy.rewrite(calls, self.prices.usual))):
                 continue
-            rows, saved = found.rows, self._saving([remedy], released(calls, found.calls, self.loaders))
+            rows, saved = found.rows, self._saving([remedy], found.calls)
             costs = calls.seconds[rows] + 1e-12
             ranks = [task.rank or task.name for task in calls.tasks], sums(calls.task[rows], costs)
             self._savings[remedy.code,] = saved
@@ -49,6 +49,22 @@ class TraceSavings:
         joint = self._saving(remedies, self._apply(remedies, self.prices.usual))
         return max(joint, *alone, key=lambda saved: saved.value)
 
+    def blind_spots(self) -> Iterator[Caveat]:
+        """What the trace lacks, and time that no remedy can be tried on."""
+        calls = self.calls
+        yield from calls.tables.trace_warnings.caveats(self.traced_seconds)
+        rows = calls.rows_of(calls.is_indirect)
+        rows = rows[calls.op[rows] >= Op.INDIRECT_READ]
+        longest = sums(calls.task[rows], calls.seconds[rows]).max(initial=0)
+        if longest > UNEXPLAINED * self.traced_seconds:
+            path = calls.paths[sums(calls.file[rows], calls.seconds[rows]).argmax()]
+            yield Caveat(
+                "indirect_io",
+                f"a task spent {format_value(longest, 's')} in page faults, queued requests or the kernel's "
+                f"copies, most on {printable(path)}. No remedy changes their sizes or their order.",
+                "To see them, run longpole show TRACE --text.",
+            )
+
     def mended(self, codes: Sequence[str]) -> Calls:
         return self._apply([_BY_CODE[code] for code in codes], self.prices.usual)
 
@@ -58,7 +74,7 @@ class TraceSavings:
         for remedy in sorted(remedies, key=REMEDIES.index):
             if remedy.rewrite and (found := remedy.rewrite(calls, prices)):
                 calls = found.calls
-        return released(self.calls, calls, self.loaders)
+        return calls
 
     def _saving(self, remedies: Sequence[Remedy], mended: Calls) -> Estimate:
         is_modelled = self._model and all(remedy.changes_requests for remedy in remedies)

@@ -41,6 +41,10 @@ class Records:
     slowest_bytes: Floats
     fastest_seconds: Floats
 
+    @property
+    def busiest_rank(self) -> Integers:
+        return np.where(self.rank < 0, self.slowest_rank, self.rank)
+
     def spread(self, amounts: Floats, wholes: Floats, slowest: Floats) -> Floats:
         """Sums by rank. Of a shared record, the slowest rank has its part, and the others equal ones."""
         own, shared = self.rank >= 0, self.rank < 0
@@ -78,6 +82,9 @@ class Counters(Records):
     first: Floats
     last: Floats
     misaligned: Floats
+    block_size: Floats
+    """What those are not aligned to."""
+    misaligned_memory: Floats
     opens: Floats
     stats: Floats
     syncs: Floats
@@ -91,6 +98,8 @@ class Counters(Records):
     """Through MPI-IO."""
 
     mpiio: Records
+    collective_calls: Floats
+    """By record of MPI-IO."""
     paths: list[str]
     running_time: float
     command: list[str]
@@ -180,6 +189,8 @@ class _Layer:
             "first": self.both("F_{}_START_TIMESTAMP"),
             "last": self.both("F_{}_END_TIMESTAMP"),
             "misaligned": self["FILE_NOT_ALIGNED"],
+            "block_size": self["FILE_ALIGNMENT"],
+            "misaligned_memory": self["MEM_NOT_ALIGNED"],
             "opens": np.maximum(self["OPENS"] - self["DUPS"] - self["FILENOS"] - self["FDOPENS"], 0),
             "stats": self["STATS"],
             "syncs": self["FSYNCS"] + self["FDSYNCS"],
@@ -225,6 +236,7 @@ def counters_of(name: str, log: Log, warnings: Sequence[Caveat] = ()) -> Counter
         is_collective=np.isin(file, mpiio.file[collective > 0]),
         is_only_written=((read == 0) & (written > 0))[file],
         mpiio=Records(ranks, **mpiio.records(ranks)),
+        collective_calls=collective,
         paths=[log.paths.get(each, "") for each in files],
         running_time=max(log.seconds, float(found["last"].max(initial=0)), 1e-9),
         command=log.command,

@@ -8,8 +8,9 @@ from longpole._features.diagnose.remedy import Remedy
 _MODULES = (
     *("repeated_reads", "repeated_writes", "needless_syncs", "reopening", "missing_files", "small_files"),
     *("small_writes", "small_reads", "independent_io", "strided_requests", "random_requests"),
-    *("misaligned_requests", "data_sieving", "shared_opens", "layout", "one_rank_io", "imbalance"),
-    *("slow_target", "stragglers", "few_workers", "no_prefetch", "blocking_checkpoints"),
+    *("misaligned_requests", "misaligned_memory", "data_sieving", "shared_opens", "layout", "one_rank_io"),
+    *("few_aggregators", "small_collective_buffers", "imbalance", "slow_target", "stragglers"),
+    *("few_workers", "short_prefetch", "no_prefetch", "blocking_checkpoints", "slow_ranks"),
 )
 
 REMEDIES: tuple[Remedy, ...] = tuple(import_module(f"{__name__}.{name}").REMEDY for name in _MODULES)

@@ -20,7 +20,7 @@ _ADVICE = (
 
 def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
     is_large = sums(calls.file[calls.is_data], calls.bytes[calls.is_data], len(calls.paths)) >= BUFFER / 4
-    rows = calls.rows_of(is_large & ~calls.files_of(calls.op == Op.READ))
+    rows = calls.rows_of(is_large & ~calls.files_of(calls.op == Op.READ) & ~calls.is_indirect)
     # A thread that mostly waits for work is such a writer already.
     tasks, computing = calls.task[rows], sums(calls.task, calls.compute)
     is_thread = np.array([task.process != number for number, task in enumerate(calls.tasks)])

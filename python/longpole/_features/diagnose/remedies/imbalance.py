@@ -4,7 +4,7 @@ import numpy as np
 
 from longpole._base.samples import Floats
 from longpole._base.units import format_size
-from longpole._features.diagnose.calls import Calls, sums
+from longpole._features.diagnose.calls import Calls
 from longpole._features.diagnose.prices import Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, reduced
 from longpole._inputs.darshan.counters import DATA, Counters
@@ -16,9 +16,8 @@ _ADVICE = "Divide the data evenly among the ranks, or let collective MPI-IO or a
 def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
     names, ranks = calls.ranks
     rows = np.flatnonzero(calls.is_data & (ranks >= 0)[calls.task])
-    owners = ranks[calls.task[rows]]
-    moved = sums(owners, calls.bytes[rows], len(names))
-    if (factors := _evening(moved)) is None:
+    owners, moved = ranks[calls.task[rows]], calls.bytes_by_rank
+    if (factors := _evening(moved)) is None or calls.bytes[rows].sum(dtype=float) < _NEARLY_ALL * moved.sum():
         return None
     sizes = np.ceil(calls.bytes[rows] * factors[owners])
     # Storage that is saturated takes as long whoever asks.
@@ -32,7 +31,7 @@ def reduce(log: Counters, prices: Prices) -> Reduction | None:
     moved = log.bytes_by_rank(~log.is_collective).sum(axis=0)
     if (factors := _evening(moved)) is None:
         return None
-    factors = np.maximum(factors[np.where(log.rank < 0, log.slowest_rank, log.rank)], 1 / prices.streams)
+    factors = np.maximum(factors[log.busiest_rank], 1 / prices.streams)
     records = np.flatnonzero(~log.is_collective & (factors <= 1))
     seconds = reduced(log, DATA, records, log.seconds[DATA, records] * factors[records])
     return Reduction(seconds, _message(f"rank{moved.argmax()}", moved), _ADVICE)

@@ -12,6 +12,7 @@ from longpole._inputs.darshan.counters import DATA, Counters
 _BLOCK = 4096
 _FEWEST = 20
 _SLOWER = 1.25
+_LEAST_SHARE = 0.1
 _ADVICE = (
     "Begin each request at a multiple of {0}: pad headers and records, call H5Pset_alignment(list, 1, {1}) "
     "in HDF5, or set the hint striping_unit={1}."
@@ -39,19 +40,19 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
 
 
 def reduce(log: Counters, prices: Prices) -> Reduction | None:
-    """A large request that begins within a stripe is one request more for the servers."""
+    """Such a request touches one block or stripe more. That costs a request, or the block's bytes if less."""
     count, moved = log.requests.sum(axis=0), log.bytes.sum(axis=0)
-    records = np.flatnonzero(
-        (log.stripe_size > 0) & (2 * log.misaligned > count) & (moved > count * BUFFER / 2)
-    )
+    blocks = np.where(log.stripe_size > 0, log.stripe_size, log.block_size)
+    is_large = (blocks > 0) & (moved > count * np.minimum(blocks, BUFFER / 2))
+    records = np.flatnonzero(is_large & (log.misaligned > _LEAST_SHARE * count))
     if not len(records):
         return None
-    stripe, moved = log.stripe_size[records], moved[records]
-    pieces = np.maximum(moved / stripe, count[records])
-    extra = log.misaligned[records] * (not prices.is_cautious)
+    block, moved = blocks[records], moved[records]
+    pieces = np.maximum(moved / block * (log.stripe_size[records] > 0), count[records])
+    extra = log.misaligned[records] * np.minimum(block / prices.half_size, 1) * (not prices.is_cautious)
     seconds = prices.scaled(log.seconds[DATA, records], (pieces + extra, pieces), (moved, moved))
-    message = f"{logged('request', log, DATA, records)}, and most began within a block."
-    advice = _ADVICE.format(format_size(stripe.max()), int(stripe.max()))
+    message = f"{logged('request', log, DATA, records)}, and many began within a block."
+    advice = _ADVICE.format(format_size(block.max()), int(block.max()))
     return Reduction(reduced(log, DATA, records, seconds), message, advice)
 
 

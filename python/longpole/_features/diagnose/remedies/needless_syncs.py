@@ -18,7 +18,7 @@ _ADVICE = (
 
 
 def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
-    rows = calls.on_files(Op.WRITE, Op.SYNC)
+    rows = calls.on_files(Op.WRITE, Op.INDIRECT_WRITE, Op.SYNC)
     uses, is_sync = calls.uses(rows), calls.op[rows] == Op.SYNC
     counts, written = sums(uses, is_sync), sums(uses, calls.bytes[rows])
     many = counts >= _FEWEST

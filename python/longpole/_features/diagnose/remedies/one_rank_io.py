@@ -21,7 +21,7 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
     names, ranks = calls.ranks
     rows = np.flatnonzero(calls.is_data & (ranks >= 0)[calls.task])
     moved = sums(ranks[calls.task[rows]], calls.bytes[rows], len(names))
-    if len(names) < 2 or moved.max() < max(_NEARLY_ALL * moved.sum(), _LEAST_BYTES):
+    if len(names) < 2 or moved.max() < max(_NEARLY_ALL * calls.bytes_by_rank.sum(), _LEAST_BYTES):
         return None
     rows, count = rows[ranks[calls.task[rows]] == moved.argmax()], min(len(names), prices.streams)
     # Each rank takes an equal stretch of a burst. A request that outweighs its share is cut into pieces.
@@ -48,7 +48,7 @@ def reduce(log: Counters, prices: Prices) -> Reduction | None:
     if log.ranks < 2 or moved.max() < max(_NEARLY_ALL * moved.sum(), _LEAST_BYTES):
         return None
     rank = int(moved.argmax())
-    records = np.flatnonzero(np.where(log.rank < 0, log.slowest_rank, log.rank) == rank)
+    records = np.flatnonzero(log.busiest_rank == rank)
     # A shared file serves no more ranks at once than it has stripes.
     stripes = np.where((log.stripe_count > 0) & (log.users > 1), log.stripe_count, log.ranks)[records]
     seconds = log.seconds[DATA, records] / np.minimum(stripes, min(log.ranks, prices.streams))

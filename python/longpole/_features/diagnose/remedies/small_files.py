@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from longpole._features.diagnose.calls import Calls, Op, numbered, starts, sums
+from longpole._base.samples import Floats
+from longpole._features.diagnose.calls import Calls, Integers, Mask, Op, numbered, starts, sums
 from longpole._features.diagnose.merging import buffered, merged
 from longpole._features.diagnose.prices import BUFFER, Prices
 from longpole._features.diagnose.remedy import Reduction, Remedy, Rewrite, reduced, requests
 from longpole._inputs.darshan.counters import DATA, META, Counters
+
+_Numbers = Integers | Floats
 
 _FEWEST = 32
 _OUTLIER = 20
@@ -20,7 +23,8 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
     data = np.flatnonzero(calls.is_data)
     sizes = np.zeros(len(calls.paths), np.int64)
     np.maximum.at(sizes, calls.file[data], calls.offset[data] + calls.bytes[data])
-    is_small = (sizes > 0) & (sizes <= BUFFER // 2)
+    counts = (np.bincount(calls.file[rows], minlength=len(sizes)) for rows in (data, calls.op == Op.SYNC))
+    is_small = _is_member((sizes > 0) & ~calls.is_indirect, sizes, *counts)
     visits = calls.on_files(Op.READ, Op.WRITE)
     visits = visits[starts(calls.uses(visits))]
     has_many = sums(calls.task[visits], is_small[calls.file[visits]], len(calls.tasks)) >= _FEWEST
@@ -44,7 +48,8 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
 
 def reduce(log: Counters, prices: Prices) -> Reduction | None:
     sizes = log.extent.max(axis=0, initial=0)
-    records = np.flatnonzero((log.bytes.sum(axis=0) > 0) & (sizes <= BUFFER // 2))
+    counts = log.requests.sum(axis=0) / log.sharers, log.syncs / log.sharers
+    records = np.flatnonzero(_is_member(log.bytes.sum(axis=0) > 0, sizes, *counts))
     ranks = log.rank[records] + 1
     records = records[np.bincount(ranks)[ranks] >= _FEWEST]
     if not len(records):
@@ -58,6 +63,14 @@ def reduce(log: Counters, prices: Prices) -> Reduction | None:
     seconds[META, records] -= np.minimum(seconds[META, records], _OUTLIER * np.median(seconds[META, records]))
     taken = (log.seconds - seconds)[META].sum() + log.seconds[DATA, records].sum()
     return Reduction(seconds, _message(len(records), sizes[records].sum(), taken), _ADVICE)
+
+
+def _is_member(is_used: Mask, sizes: _Numbers, requests: _Numbers, syncs: _Numbers) -> Mask:
+    """A journal, a database or a log may be small too, but is used again and again, and cannot be packed."""
+    is_small: Mask = is_used & (sizes <= BUFFER // 2) & (syncs < 2)
+    if is_small.any():
+        is_small &= requests <= _OUTLIER * np.median(requests[is_small])
+    return is_small
 
 
 def _message(count: int, size: float, seconds: float) -> str:
