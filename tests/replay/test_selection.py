@@ -86,6 +86,20 @@ def test_an_import_storm_is_the_jobs_data(draft, place, folder):
     assert longpole.replay(draft.save(), place, dry_run=True).needs.input_files >= 200
 
 
+def test_the_folders_above_packages_stay_with_them(tmp_path, monkeypatch):
+    for path in (tmp_path / "me/lib/site-packages/a.py", tmp_path / "me/job/data"):
+        path.parent.mkdir(parents=True), path.write_text("text")
+    monkeypatch.chdir(tmp_path / "me/job")
+    script = "realpath -e /usr/local ../lib/site-packages/a.py && stat /usr .. ../lib && cat data data"
+    moved = [
+        one
+        for one in longpole.trace(["sh", "-c", f"({script}) >/dev/null"], tmp_path / "trace").folders
+        if not one.stays
+    ]
+    assert [one.path for one in moved] == [str(tmp_path / "me/job")]
+    assert longpole.replay(tmp_path / "trace", tmp_path, dry_run=True).needs.directories == 0
+
+
 def test_a_projects_own_packages_go_with_it(draft):
     read(main := draft.main(), "/work/job/data", times=100)
     read(main, "/work/job/.venv/lib/python3.11/site-packages/a.py")

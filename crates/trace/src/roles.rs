@@ -42,7 +42,9 @@ pub fn assign_roles(files: &mut [File], temporary: Option<&Path>) {
         let is_part_of = |prefixes: &HashSet<&Path>| {
             parts().filter_map(Path::parent).any(|prefix| prefixes.contains(prefix))
         };
-        let is_software = SOFTWARE_FOLDERS.iter().any(|top| path.starts_with(top)) && parts().count() > 0;
+        let is_top = path.parent() == Some(Path::new("/")) || path == Path::new("/usr/local");
+        let is_software =
+            SOFTWARE_FOLDERS.iter().any(|top| path.starts_with(top)) && (is_top || parts().count() > 0);
         if is_installed(path) {
             Role::System
         } else if path.ancestors().any(|above| is_named(above, &PACKAGE_FOLDERS)) {

@@ -53,7 +53,28 @@ pub fn reasons(trace: &Trace, sequences: &[Sequence]) -> Reasons {
         let is_among_data = || folders.keys().any(|folder| Path::new(&file.path).starts_with(folder));
         reason.take_if(|_| Some(mount) == busiest && is_among_data());
     }
+    leave_folders_above(&mut reasons, files, &usage);
     reasons
+}
+
+/// To resolve a package's path, a program asks about each folder above it. Those stay too, unless they are the data's.
+fn leave_folders_above(reasons: &mut Reasons, files: &[File], usage: &[Usage]) {
+    let (mut of_data, mut above_staying) = (FxHashSet::default(), FxHashMap::default());
+    for ((reason, file), usage) in reasons.iter().zip(files).zip(usage) {
+        if let Some(reason) = *reason {
+            let above = Path::new(&file.path).ancestors().skip(1);
+            above.for_each(|folder| _ = above_staying.entry(folder).or_insert(reason));
+        } else if usage.weight > 0.0 {
+            of_data.insert(Path::new(if file.directory { file.path.as_str() } else { parent(&file.path) }));
+        }
+    }
+    for (reason, file) in reasons.iter_mut().zip(files) {
+        let path = Path::new(&file.path);
+        let is_in_data = || path.ancestors().any(|folder| of_data.contains(folder));
+        if reason.is_none() && file.directory && file.role != Some(Role::Chosen) && !is_in_data() {
+            *reason = above_staying.get(path).copied();
+        }
+    }
 }
 
 fn usage(trace: &Trace, sequences: &[Sequence]) -> Vec<Usage> {
