@@ -52,6 +52,9 @@ struct request {
     struct communicator *communicator;
     int peer, tag;
     int64_t serial;
+    /* Of MPI_Isendrecv, which is kept as its receive. */
+    bool is_exchange;
+    int64_t serial_of_send;
     struct Collective collective;
 };
 
@@ -73,20 +76,30 @@ int run_muted(struct mpi_call *call);
 void remember(word handle, void *object);
 void *recall(word handle);
 void *forget(word handle);
+/* How often it was called with this hash before. */
+uint64_t times_seen(uint64_t hash);
+
+/* world.c. A program starts MPI by MPI_Init, by sessions, or by both. */
+extern int world_rank;
+extern uint64_t world_id;
+/* The caller frees it. Zero if MPI is not running. */
+word group_of_world(void);
 
 /* communicators.c */
-extern int world_rank;
-void note_world(void);
+uint64_t mix(uint64_t hash, uint64_t value);
 struct communicator *communicator_of(word handle);
+int in_world(const struct communicator *communicator, int peer);
 void derive(word handle, const struct communicator *model);
 struct communicator *hold(struct communicator *communicator);
 void release(struct communicator *communicator);
 
 /* collectives.c */
 struct Collective next_collective(struct communicator *communicator, int flow, int root);
-void note_collective(struct Collective part, int64_t start, int64_t end);
+void note_collective(struct Collective part, int phase, int64_t start, int64_t end);
+void note_whole(const struct mpi_call *call, struct communicator *communicator, int flow, int root);
 
 /* requests.c */
+enum manner { BLOCKING, IMMEDIATE, PERSISTENT };
 void remember_request(word place, struct request request);
 
 /* messages.c */

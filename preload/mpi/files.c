@@ -8,9 +8,9 @@ static int run_together(struct mpi_call *call, struct communicator *members) {
     if (!members) return run(call);
     int64_t start = now();
     LOG(start, start, EnterMpiIo, 0);
-    note_collective(next_collective(members, Flow_Observed, 0), start, start);
+    note_collective(next_collective(members, Flow_Observed, 0), Phase_Whole, start, start);
     int error = run(call);
-    note_collective(next_collective(members, Flow_Observed, 0), start, call->end);
+    note_collective(next_collective(members, Flow_Observed, 0), Phase_Whole, start, call->end);
     return error;
 }
 

@@ -6,11 +6,6 @@ static int64_t next_serial(void) {
     return __atomic_add_fetch(&serial, 1, __ATOMIC_RELAXED);
 }
 
-/* Negative for MPI_PROC_NULL, and for a process of another world. */
-static int in_world(const struct communicator *communicator, int peer) {
-    return peer >= 0 && peer < communicator->peers ? communicator->world_rank_of_peer[peer] : -1;
-}
-
 void begin_message(struct request *request, int64_t start, int64_t end, bool blocking) {
     request->serial = next_serial();
     int to = in_world(request->communicator, request->peer);
@@ -23,13 +18,17 @@ void begin_message(struct request *request, int64_t start, int64_t end, bool blo
 
 void note_received(const struct request *request, const void *status, int64_t start, int64_t end,
                    bool only_probed) {
-    int from = in_world(request->communicator, status_field(status, abi.MPI_SOURCE));
-    if (from < 0) return;
-    LOG(start, end, Receive, request->communicator->id, from, world_rank, status_field(status, abi.MPI_TAG),
-        request->serial, only_probed);
+    int peer = status_field(status, abi.MPI_SOURCE), tag = status_field(status, abi.MPI_TAG);
+    /* MPICH leaves rubbish in the status of MPI_Isendrecv, so a wildcard stays unknown. */
+    if (request->is_exchange && !abi.is_open_mpi) peer = request->peer, tag = request->tag;
+    int from = in_world(request->communicator, peer);
+    if (from >= 0 && tag >= 0) {
+        LOG(start, end, Receive, request->communicator->id, from, world_rank, tag, request->serial,
+            only_probed);
+    } else if (peer != abi.MPI_PROC_NULL) {
+        note_blocked(start, Obstacle_Mpi);
+    }
 }
-
-enum manner { BLOCKING, IMMEDIATE, PERSISTENT };
 
 /* These all begin with (buffer, count, type, peer, tag, communicator), and any request comes next. */
 static int post(struct mpi_call *call, struct request request, enum manner manner) {
@@ -95,3 +94,21 @@ static int exchange(struct mpi_call *call, int communicator) {
 
 MPI_COUNTED_HOOK(Sendrecv, exchange(call, 10))
 MPI_COUNTED_HOOK(Sendrecv_replace, exchange(call, 7))
+
+/* The source and its tag come before the communicator, and the request after. */
+static int start_exchange(struct mpi_call *call, int communicator) {
+    int error = run_muted(call);
+    struct request sending = {SENDING, .peer = int_at(call, 3), .tag = int_at(call, 4)};
+    if (error || !(sending.communicator = communicator_of(handle_at(call, communicator)))) return error;
+    struct request receiving = {RECEIVING, .communicator = sending.communicator, .is_exchange = true,
+                                .peer = int_at(call, communicator - 2),
+                                .tag = int_at(call, communicator - 1)};
+    begin_message(&sending, call->start, call->start, false);
+    begin_message(&receiving, call->start, call->end, false);
+    if (sending.active) receiving.serial_of_send = sending.serial;
+    remember_request(call->argument[communicator + 1], receiving);
+    return 0;
+}
+
+MPI_COUNTED_HOOK(Isendrecv, start_exchange(call, 10))
+MPI_COUNTED_HOOK(Isendrecv_replace, start_exchange(call, 7))

@@ -51,3 +51,11 @@ void *forget(word handle) {
     free(entry);
     return object;
 }
+
+uint64_t times_seen(uint64_t hash) {
+    /* The top bit keeps this key apart from every handle. */
+    word key = hash | 1ul << 63;
+    uint64_t *count = recall(key);
+    if (!count && (count = calloc(1, sizeof *count))) remember(key, count);
+    return count ? __atomic_fetch_add(count, 1, __ATOMIC_RELAXED) : 0;
+}

@@ -27,7 +27,8 @@ static bool note_complete(word handle, const void *status, int64_t start, int64_
     bool happened = request->active && !was_cancelled(request, status);
     if (happened && request->kind == SENDING) LOG(start, end, SendEnd, request->serial);
     if (happened && request->kind == RECEIVING) note_received(request, status, start, end, false);
-    if (happened && request->kind == COLLECTIVE) note_collective(request->collective, start, end);
+    if (happened && request->kind == COLLECTIVE) note_collective(request->collective, Phase_End, start, end);
+    if (request->serial_of_send) LOG(start, end, SendEnd, request->serial_of_send), happened = true;
     request->active = request->cancelled = false;
     if (!request->persistent) discard(forget(handle));
     return happened;
@@ -95,6 +96,13 @@ FINISHES(Testall, .polls = true, .several = true, .flag = 2, .statuses = 3)
 FINISHES(Testany, .polls = true, .several = true, .indices = 2, .flag = 3, .statuses = 4)
 FINISHES(Testsome, .polls = true, .several = true, .finished_count = 2, .indices = 3, .statuses = 4)
 
+static void restart(struct request *request, const struct mpi_call *call) {
+    if (request->kind != COLLECTIVE) return begin_message(request, call->start, call->end, false);
+    request->active = true;
+    request->collective.sequence++;
+    note_collective(request->collective, Phase_Start, call->start, call->end);
+}
+
 static int start_all(struct mpi_call *call, int count, word array) {
     word before[count > 0 ? count : 1];
     for (int i = 0; i < count; i++) before[i] = handle_in(array, i);
@@ -103,7 +111,7 @@ static int start_all(struct mpi_call *call, int count, word array) {
         struct request *request = forget(before[i]);
         if (!request) continue;
         remember(handle_in(array, i), request); /* Open MPI may have replaced it. */
-        begin_message(request, call->start, call->end, false);
+        restart(request, call);
     }
     return error;
 }

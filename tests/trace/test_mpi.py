@@ -6,7 +6,9 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import longpole
 import pytest
+from forecast.worlds import Samples, constant, median
 
 RANKS = [f"rank{rank}" for rank in range(4)]
 ALL, FROM_ROOT, TO_ROOT, PREFIX = range(4)
@@ -55,6 +57,16 @@ def test_collectives_have_all_their_members_and_mpi_io_is_posix(traced_on_hosts,
     shapes = Counter((part.flow, part.root, part.size) for part, *_ in groups.values())
     assert (shapes[FROM_ROOT, 1, 2], shapes[TO_ROOT, 2, 4], shapes[PREFIX, 0, 4]) == (4, 1, 1)
     assert trace.moved("write")["shared"] == 4400
+
+
+@pytest.mark.parametrize("start", [[], ["sessions"]])
+def test_the_calls_of_mpi_4_pass_the_turn(traced_on_hosts, mpich, program, tmp_path, start):
+    """Nine writes of 10 s each take 90 s only if every one waits for the one before."""
+    trace = traced_on_hosts(*mpich.launcher(["n0"]), program("version4", compiler=mpich.compiler), *start)
+    assert envelopes(trace.find("send")) == envelopes(trace.find("receive"))
+    assert len(trace.find("send")) == 3 and not trace.find("blocked")
+    storage = Samples(tmp_path / "samples.csv").add(constant(10_000), size=4096, cache="bypass")
+    assert 88_000 < median(longpole.forecast(trace.path, storage)) < 98_000
 
 
 def test_a_killed_job_leaves_what_every_host_did(traced_on_hosts, mpi, program):
