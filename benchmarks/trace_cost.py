@@ -1,4 +1,7 @@
-"""What tracing costs in time, memory and bytes, beside DFTracer and the least that a tracer can do."""
+"""What tracing costs in time, memory and bytes, beside other tracers and the least that one can do.
+
+Darshan takes part if DARSHAN_LIBRARY names a libdarshan.so that was built without MPI.
+"""
 
 import importlib.util
 import os
@@ -7,6 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import longpole
@@ -65,13 +69,28 @@ def _added_nanoseconds(runs: Sequence[Callable[[], Figures]]) -> list[float]:
     return [other - plain for other in others]
 
 
-def _time_rows(bench: Bench) -> Iterator[Row]:
+def _peers(bench: Bench) -> Iterator[tuple[str, str, Callable[[], Figures]]]:
+    """Those that are installed, each with its goal."""
     floor = compile_c(bench.folder / "floor.so", PROGRAMS / "floor.c", "-shared", "-fPIC")
-    runs: list[Callable[[], Figures]] = [
-        bench.preloaded,
-        bench.traced,
-        lambda: bench.preloaded(LD_PRELOAD=floor, FLOOR_LOG=bench.folder / "log"),
-    ]
+    log = bench.folder / "log"
+    yield "the floor", "at most 1.2×", partial(bench.preloaded, LD_PRELOAD=floor, FLOOR_LOG=log)
+    if darshan := os.environ.get("DARSHAN_LIBRARY"):
+        # With its default memory, DXT would stop recording early in the run.
+        (config := bench.folder / "darshan.conf").write_text("MODMEM 64\nMAX_RECORDS 65536 DXT_POSIX\n")
+        settings = {
+            "ENABLE_NONMPI": 1,
+            "LOGPATH": bench.folder,
+            "CONFIG_PATH": config,
+            "EXCLUDE_DIRS": "none",
+        }
+        variables = {f"DARSHAN_{name}": value for name, value in settings.items()} | {
+            "DXT_ENABLE_IO_TRACE": 1
+        }
+        yield (
+            "Darshan's DXT",
+            "at most 0.5×",
+            partial(bench.preloaded, CALLS, LD_PRELOAD=darshan, **variables),
+        )
     if (dftracer := importlib.util.find_spec("dftracer")) and dftracer.submodule_search_locations:
         settings = {
             "ENABLE": 1,
@@ -82,15 +101,15 @@ def _time_rows(bench: Bench) -> Iterator[Row]:
         }
         variables = {f"DFTRACER_{name}": value for name, value in settings.items()}
         library = next(Path(dftracer.submodule_search_locations[0]).glob("lib*/libdftracer_preload.so"))
-        runs.append(lambda: bench.preloaded(CALLS // 10, LD_PRELOAD=library, **variables))
-    ours, least, *peers = _added_nanoseconds(runs)
-    yield (
-        "Time added to a call, against the floor's",
-        f"{ours / least:.2f}× ({ours:.0f} ns against {least:.0f} ns)",
-        "at most 1.5×",
-    )
-    for peer in peers:
-        yield "The same, against DFTracer's", f"{ours / peer:.3f}× ({ours:.0f} ns against {peer:,.0f} ns)", ""
+        yield "DFTracer", "", partial(bench.preloaded, CALLS // 10, LD_PRELOAD=library, **variables)
+
+
+def _time_rows(bench: Bench) -> Iterator[Row]:
+    names, goals, runs = zip(*_peers(bench), strict=True)
+    ours, *theirs = _added_nanoseconds([bench.preloaded, bench.traced, *runs])
+    for name, goal, peer in zip(names, goals, theirs, strict=True):
+        measured = f"{ours / peer:.2f}× ({ours:.0f} ns against {peer:,.0f} ns)"
+        yield f"Time added to a call, against {name}", measured, goal
 
 
 def _memory_rows(bench: Bench) -> Iterator[Row]:

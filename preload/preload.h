@@ -30,6 +30,7 @@
 #include "core/hooks.h"
 #include "core/kernel.h"
 #include "core/log.h"
+#include "core/quick_clock.h"
 #include "throttle/throttle.h"
 
 #pragma GCC visibility push(hidden)
@@ -123,6 +124,11 @@ void ensure_collector(void);
 
 /* processes/exec.c */
 void remember_environment(void);
+/* The name ends in "=". Null if it is not set. */
+const char *value_in(char *const environment[], const char *name);
+
+/* processes/torchrun.c */
+void note_torchrun_rank(int64_t time, int64_t pid, char *const environment[]);
 
 /* files/descriptors.c */
 void disown_descriptors(void);

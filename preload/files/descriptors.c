@@ -79,11 +79,13 @@ void note_opened(const struct call *call, int descriptor, int flags, unsigned mo
     }
 }
 
-static struct call begin(int descriptor, uint32_t entry) {
+static inline struct call begin(int descriptor, uint32_t entry, int64_t clock(void)) {
     uint32_t handle = entry >> FLAG_BITS;
     if (self.status && handle) before_call(descriptor, NULL);
     return (struct call){
-        .start = handle || entry == CHANNEL ? now() : 0,
+        .start = handle             ? clock()
+                 : entry == CHANNEL ? now()
+                                    : 0,
         .handle = handle,
         .position_unknown = entry & POSITION_UNKNOWN || handle < first_private,
         .channel = entry == CHANNEL,
@@ -99,16 +101,16 @@ static uint32_t identify(int descriptor) {
 
 static uint32_t if_file(uint32_t entry) { return entry > DEVICE ? entry : UNKNOWN; }
 
-struct call on_transfer(int descriptor) { return begin(descriptor, identify(descriptor)); }
+struct call on_transfer(int descriptor) { return begin(descriptor, identify(descriptor), quick_now); }
 
-struct call on_descriptor(int descriptor) { return begin(descriptor, if_file(identify(descriptor))); }
+struct call on_descriptor(int descriptor) { return begin(descriptor, if_file(identify(descriptor)), now); }
 
 /* Forgets it beforehand: once it is closed, another thread may be given its number. */
 struct call on_closing(int descriptor) {
     uint32_t entry = tracing() ? look_up(descriptor) : UNKNOWN;
     if (entry == CHANNEL) note_closing(descriptor);
     if (is_in_table(descriptor) && table[descriptor]) enter(descriptor, UNKNOWN);
-    return begin(descriptor, if_file(entry));
+    return begin(descriptor, if_file(entry), now);
 }
 
 void forget_descriptors(unsigned first, unsigned last) {

@@ -9,7 +9,7 @@ void note_transfer(const struct call *call, enum kind kind, int64_t offset, size
     if (!call->handle) count_unlogged(kind, result);
     if (!call->start) return;
     if (call->channel) return note_passed(call, kind, length, result);
-    int64_t end = now();
+    int64_t end = quick_now();
     if (offset < 0 && call->position_unknown) offset = KERNEL(lseek, call->descriptor, 0, SEEK_CUR) - moved;
     struct Write fields = {outcome(result), offset, (int64_t)length, style};
     log_append(&(struct record){kind, call->handle, call->start, end, &fields, sizeof fields, {NULL}});

@@ -86,3 +86,11 @@ def test_calls_keep_their_meaning_under_an_old_glibc(traced, program):
     old = program("old_dlsym", "-shared", "-fPIC")
     trace = traced("sh", "-c", f"LD_PRELOAD=$LD_PRELOAD:{old} {program('versioned')}")
     assert 100 in [event.size for event in trace.find("stat")]
+
+
+def test_times_from_the_processors_counter_agree_with_the_clock(traced, program, tmp_path):
+    trace = traced(program("stamped"))
+    zero = trace.manifest["hosts"][0]["zero"]
+    times = [time - zero for time in memoryview((tmp_path / "times").read_bytes()).cast("q")]
+    writes = zip(trace.find("write", file="file"), times[:-1], times[1:], strict=True)
+    assert max(max(before - write.start, write.end - after) for write, before, after in writes) < 1000
