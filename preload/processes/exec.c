@@ -34,10 +34,12 @@ static size_t place_of(const char *setting, char *const environment[]) {
     return place;
 }
 
-static const char *preloads_in(char *const environment[]) {
-    const char *setting = environment ? environment[place_of(PRELOAD, environment)] : NULL;
-    return setting ? setting + strlen(PRELOAD) : "";
+const char *value_in(char *const environment[], const char *name) {
+    const char *setting = environment ? environment[place_of(name, environment)] : NULL;
+    return setting ? setting + strlen(name) : NULL;
 }
+
+static const char *preloads_in(char *const environment[]) { return value_in(environment, PRELOAD) ?: ""; }
 
 static char *const *complete(char *const given[], char **completed, size_t room, char *preload) {
     if (!*library || !tracing()) return given;
@@ -62,20 +64,21 @@ static char *const *complete(char *const given[], char **completed, size_t room,
     environment = complete(environment, completed, COUNT(completed), preload)
 
 /* If no log of this pid begins afterwards, the packer knows that the program could not be traced. */
-static int64_t note_exec(const char *program) {
+static int64_t note_exec(const char *program, char *const environment[]) {
     if (!tracing()) return 0;
     log_counts();
     int64_t pid = KERNEL(getpid), time = now();
     if (in_vfork_child()) LOG(self.vfork_start, time, Spawn, .pid = pid);
     long checked = KERNEL(faccessat, -1, program, F_OK); /* Only for whether the text can be read. */
     if (checked != -EFAULT && checked != -ENAMETOOLONG) LOG_TEXT(time, program, Exec, pid);
+    note_torchrun_rank(time, pid, environment);
     return pid;
 }
 
 #define EXEC(name, program, arguments, ...)                                                                  \
     HOOK(int, name, __VA_ARGS__) {                                                                           \
         COMPLETE(environment);                                                                               \
-        int64_t pid = note_exec(program);                                                                    \
+        int64_t pid = note_exec(program, environment);                                                       \
         int result = REAL(name) arguments;                                                                   \
         if (pid) LOG(now(), now(), ExecFailed, pid);                                                         \
         return result;                                                                                       \
@@ -121,6 +124,7 @@ EXEC_LIST(execle, hook_execve, va_arg(rest, char **))
         if (error || !start) return error;                                                                   \
         LOG(start, now(), Spawn, .pid = *pid);                                                               \
         LOG_TEXT(start, path, Exec, *pid);                                                                   \
+        note_torchrun_rank(start, *pid, environment);                                                        \
         return 0;                                                                                            \
     }
 SPAWN(posix_spawn)

@@ -53,8 +53,9 @@ def decode(block):
 
 
 def node_name(name):
-    first = {0: "main", 1: "rank{rank}"}.get(name["job"], "job{job}.rank{rank}").format(**name)
-    return ".".join([first, *map(str, name["spawns"])])
+    nested, job = divmod(name["job"], 1_000_000)
+    jobs = [f"job{job}"] * (job > 1) + [f"torch{nested if nested > 1 else ''}"] * (nested > 0)
+    return ".".join([*jobs, f"rank{name['rank']}" if job else "main", *map(str, name["spawns"])])
 
 
 class Trace:

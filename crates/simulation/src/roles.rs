@@ -135,8 +135,20 @@ impl Rank {
 
 fn ranks(graph: &Graph) -> Result<Vec<Rank>, Unscalable> {
     let members = || (0..).zip(&graph.trace.tasks).filter(|(_, task)| task.name.job > 0);
-    let timing = members().filter(|(_, task)| task.name.spawns.is_empty()).count();
-    if timing < 2 || members().any(|(_, task)| task.name.job > 1 || task.name.rank as usize >= timing) {
+    let firsts = || members().filter(|(_, task)| task.name.spawns.is_empty());
+    let timing = firsts().count();
+    // torchrun starts each rank by itself, and they talk through sockets, whose pattern we cannot extend.
+    let is_spawned =
+        |(id, _): (TaskId, _)| match graph.sequences[id as usize].steps.first().map(|step| step.kind) {
+            Some(StepKind::Wait(gate)) => {
+                graph.gate(gate).origin == Origin::Process && graph.gate(gate).waits == 1
+            }
+            _ => false,
+        };
+    if timing < 2
+        || firsts().any(is_spawned)
+        || members().any(|(_, task)| task.name.job > 1 || task.name.rank as usize >= timing)
+    {
         return Err(Unscalable::NoJob);
     }
     let mut ranks: Vec<_> = (0..timing).map(|_| Rank::default()).collect();

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 /// The program by which scripts pause. One that polls runs it another number of times in each run.
 pub const SLEEP_PROGRAM: &str = "sleep";
 
+/// The nth job that torchrun starts within a launcher's job J is J + n times this, as in `preload/processes/torchrun.c`.
+const NESTED_JOB: u32 = 1_000_000;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TaskName {
     /// Counts the launchers that the command started, from 1. Outside any, it and the rank are 0.
@@ -37,13 +40,21 @@ impl TaskName {
     }
 }
 
-/// `main`, `main.2`, `rank3`, `rank3.1`, and in later jobs `job2.rank3`.
+/// `main`, `main.2`, `rank3`, `rank3.1`, in later jobs `job2.rank3`, and in a nested one `torch.rank3`.
 impl fmt::Display for TaskName {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let (outer, nested) = (self.job % NESTED_JOB, self.job / NESTED_JOB);
+        if outer > 1 {
+            write!(out, "job{outer}.")?;
+        }
+        match nested {
+            0 => (),
+            1 => write!(out, "torch.")?,
+            _ => write!(out, "torch{nested}.")?,
+        }
         match self.job {
             0 => write!(out, "main")?,
-            1 => write!(out, "rank{}", self.rank)?,
-            job => write!(out, "job{job}.rank{}", self.rank)?,
+            _ => write!(out, "rank{}", self.rank)?,
         }
         self.spawns.iter().try_for_each(|ordinal| write!(out, ".{ordinal}"))
     }

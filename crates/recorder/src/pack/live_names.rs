@@ -84,7 +84,9 @@ impl LiveNames {
                 }
                 match record.raw {
                     Raw::Begin { .. } | Raw::Spawn { .. } => self.records.push((record.start, owner, record)),
-                    Raw::Join { .. } | Raw::End { .. } => self.records.push((record.end, owner, record)),
+                    Raw::Rank { .. } | Raw::Join { .. } | Raw::End { .. } => {
+                        self.records.push((record.end, owner, record))
+                    }
                     _ => (),
                 }
             }

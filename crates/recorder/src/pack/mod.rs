@@ -161,6 +161,7 @@ impl Packer {
                 self.queues.follow(thread, record, &mut self.descriptors, out);
                 self.tree.follow(thread, record, log, out)
             }
+            Raw::Rank { .. } => self.tree.follow(thread, record, log, out),
             Raw::Fault { .. } | Raw::Range { .. } => {
                 self.mappings.follow(thread, record, &mut self.descriptors, out)
             }

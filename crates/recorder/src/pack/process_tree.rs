@@ -75,6 +75,8 @@ pub struct ProcessTree {
     by_pid: HashMap<i64, TaskId>,
     by_token: HashMap<(TaskId, i64), TaskId>,
     first_tasks: HashMap<TaskName, TaskId>,
+    /// For each job of torchrun, the one in which it runs. That is the job that its logs name.
+    outer_jobs: HashMap<u32, u32>,
     unclaimed_threads: HashSet<TaskId>,
     images: u32,
 }
@@ -149,6 +151,13 @@ impl ProcessTree {
             }
             Raw::ExecFailed { pid } => {
                 self.living(pid).inspect(|&task| self.member(task).awaited = None);
+            }
+            Raw::Rank { pid, job, rank } => {
+                let name = self.living(pid).map(|task| &mut out.tasks[task as usize].name);
+                if let Some(name) = name.filter(|name| !name.spawns.is_empty()) {
+                    self.outer_jobs.insert(job as u32, name.job);
+                    *name = TaskName::of_rank(job as u32, rank as u32);
+                }
             }
             Raw::Join { pid, token } => {
                 let known = if pid == 0 {
@@ -274,7 +283,10 @@ impl ProcessTree {
         time: Nanos,
         out: &mut Output,
     ) -> TaskId {
-        let in_job = |task: &TaskId| out.tasks[*task as usize].name.job == rank.job;
+        let in_job = |task: &TaskId| {
+            let job = &out.tasks[*task as usize].name.job;
+            *self.outer_jobs.get(job).unwrap_or(job) == rank.job
+        };
         if let Some(task) = self.living(pid).filter(in_job) {
             return task;
         }

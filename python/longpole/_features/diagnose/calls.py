@@ -18,7 +18,7 @@ from longpole._models.memory import memory_time
 Integers = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 
-_RANK = re.compile(r"(?:job\d+\.)?rank\d+")
+_RANK = re.compile(r"(?:job\d+\.)?(?:torch\d*\.)?rank\d+")
 
 
 class Op(IntEnum):
