@@ -107,7 +107,7 @@ def rewrite_graph(
 
 def save_graph(graph: Graph, original: Graph, folder: Path) -> None: ...
 def is_system_file(path: str) -> bool: ...
-def trace_layouts(folder: str) -> str:
+def trace_layouts(folder: str, selection: str) -> str:
     """JSON: pairs of a layout and its use. See crates/trace."""
 
 def write_trace(folder: str, hosts: str, files: str, tasks: Iterable[tuple[int, str, str]]) -> None:

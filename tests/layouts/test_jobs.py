@@ -106,3 +106,15 @@ def test_elsewhere_the_jobs_layouts_are_left_out_and_another_is_refused(trace, p
     assert "needs Lustre" in message(longpole.replay(trace, place, mode="afap"), "layout_not_set")
     with pytest.raises(longpole.InputError, match="needs Lustre"):
         longpole.replay(trace, place, stripe_count=2)
+
+
+def test_the_layouts_of_files_that_stay_do_not_count(tmp_path, place):
+    draft = Draft(tmp_path / "job.trace")
+    draft.layouts["/home/me/log"] = [component(2, MIB)]
+    main = draft.main()
+    for path, size in (("/home/me/log", 1), ("/scratch/data", MIB)):
+        with main.open(path) as file:
+            file.write(size)
+    trace = draft.save()
+    assert not longpole.replay(trace, place, mode="afap").warnings
+    assert message(longpole.replay(trace, place, mode="afap", only="/home"), "layout_not_set")

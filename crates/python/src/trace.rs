@@ -100,9 +100,16 @@ fn write_trace(folder: PathBuf, hosts: &str, files: &str, tasks: Bound<PyAny>) -
 }
 
 #[pyfunction]
-fn trace_layouts(py: Python, folder: PathBuf) -> PyResult<String> {
+fn trace_layouts(py: Python, folder: PathBuf, selection: &str) -> PyResult<String> {
+    let selection = serde_json::from_str(selection).map_err(bad)?;
     in_parallel(py, || {
-        serde_json::to_string(&Trace::open(&folder).map_err(bad)?.layouts().map_err(bad)?).map_err(bad)
+        let trace = Trace::open(&folder).map_err(bad)?;
+        if trace.files.iter().all(|file| file.layout.is_empty()) {
+            return Ok("[]".into());
+        }
+        let graph = longpole_graph::Graph::build(trace, &selection).map_err(bad)?;
+        let moved = graph.sequences.iter().flat_map(|sequence| &sequence.steps).filter_map(|step| step.io());
+        serde_json::to_string(&graph.trace.layouts(moved)).map_err(bad)
     })?
 }
 

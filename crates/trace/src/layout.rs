@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Call, Error, TaskId, Trace};
+use crate::{Call, Io, Trace};
 
 const O_CREAT: u32 = 0o100;
 
@@ -32,14 +32,10 @@ pub struct LayoutUse {
 }
 
 impl Trace {
-    /// Empty if no layout is known. Otherwise the files without one are listed too.
-    pub fn layouts(&self) -> Result<Vec<(&Layout, LayoutUse)>, Error> {
-        if self.files.iter().all(|file| file.layout.is_empty()) {
-            return Ok(Vec::new());
-        }
+    /// Of the files of these calls. Empty if no layout is known. Otherwise the files without one are listed too.
+    pub fn layouts<'a>(&self, calls: impl Iterator<Item = &'a Io>) -> Vec<(&Layout, LayoutUse)> {
         let mut uses = BTreeMap::<_, LayoutUse>::new();
-        for event in (0..self.tasks.len() as TaskId).flat_map(|task| self.events(task)) {
-            let Action::Io(io) = event?.action else { continue };
+        for io in calls {
             let Ok(bytes) = u64::try_from(io.result) else { continue };
             let used = uses.entry(&self.files[io.file as usize].layout).or_default();
             let add = |sizes: &mut BTreeMap<_, u64>| {
@@ -53,6 +49,6 @@ impl Trace {
                 _ => (),
             }
         }
-        Ok(uses.into_iter().collect())
+        if uses.keys().all(|layout| layout.is_empty()) { Vec::new() } else { uses.into_iter().collect() }
     }
 }

@@ -40,7 +40,7 @@ def probe_for(options: ProbeForOptions) -> Probe:
     bypass for all requests; by default each kind uses the cache as the program's did.
     """
     trace, cache = options.trace, options.cache
-    graph, caveats = load_graph(trace, selection_of(options.only))
+    graph, caveats = load_graph(trace, selection := selection_of(options.only))
     outline = Workload.of(graph).outline
     del graph
     if not outline.demands:
@@ -55,7 +55,7 @@ def probe_for(options: ProbeForOptions) -> Probe:
         files="open",
         rereads_own_files=True,
         back_to_back=True,
-        job_layouts=JobLayouts.of(trace, options),
+        job_layouts=JobLayouts.of(trace, selection, options),
     )
 
     def cycle(ranks: int | None) -> list[Step]:

@@ -42,7 +42,8 @@ def replay(options: ReplayOptions) -> Replay:
     if timeout <= 0:
         raise InputError("--timeout must be more than 0.")
     absolute(trace)  # Refuses an empty path.
-    layouts = JobLayouts.of(trace, options)
+    selection = selection_of(options.only)
+    layouts = JobLayouts.of(trace, selection, options)
     chosen, caveats = choose_launcher(options.launcher)
     # A launcher's first rank may be on another host, which has its own temporary files.
     with (
@@ -65,9 +66,7 @@ def replay(options: ReplayOptions) -> Replay:
                 if own not in (directory, directories[DEFAULT])
             ]
         how = options.mode, _SPINS[options.compute], options.compute_scale, options.repeat, options.dry_run
-        job = RunReplay(
-            absolute(folder), selection_of(options.only), directory, *how, place.free_bytes, others
-        )
+        job = RunReplay(absolute(folder), selection, directory, *how, place.free_bytes, others)
         try:
             report = session.measure(job, [directory], progress=options.progress)
         except JobRefused as error:

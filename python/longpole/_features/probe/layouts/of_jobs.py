@@ -1,5 +1,6 @@
 """A traced job's layouts on Lustre, for the files that stand for its own."""
 
+import json
 import math
 import os
 from collections import Counter
@@ -13,6 +14,7 @@ from longpole import _native
 from longpole._base.arguments import whole
 from longpole._base.errors import InputError
 from longpole._base.files import StrPath
+from longpole._base.folders import Selection
 from longpole._base.options import Options, option
 from longpole._base.results import Caveat
 from longpole._base.units import parse_size
@@ -54,14 +56,14 @@ class JobLayouts:
     """Or else the user chose one for all files."""
 
     @classmethod
-    def of(cls, trace: StrPath, options: LayoutOptions) -> "JobLayouts | None":
+    def of(cls, trace: StrPath, selection: Selection, options: LayoutOptions) -> "JobLayouts | None":
         size = 0 if options.stripe_size is None else parse_size(options.stripe_size)
         if size and not options.stripe_count:
             raise InputError("--stripe-size needs a --stripe-count other than 0.")
         if options.stripe_count:
             lustre.WantedLayout(options.stripe_count, size)  # It refuses an impossible size.
             return cls({(Component(None, options.stripe_count, size),): _Use()}, is_traced=False)
-        uses = _traced(trace) if options.stripe_count is None else {}
+        uses = _traced(trace, selection) if options.stripe_count is None else {}
         return cls(uses, is_traced=True) if uses else None
 
     @property
@@ -130,9 +132,9 @@ class JobLayouts:
         return directories, caveats
 
 
-def _traced(trace: StrPath) -> dict[Layout, _Use]:
+def _traced(trace: StrPath, selection: Selection) -> dict[Layout, _Use]:
     try:
-        listed = _native.trace_layouts(os.fsdecode(trace))
+        listed = _native.trace_layouts(os.fsdecode(trace), json.dumps(selection))
     except _native.BadTrace:  # It is another tool's trace, or its reader will say what is wrong.
         return {}
     return dict(msgspec.json.decode(listed, type=list[tuple[Layout, _Use]]))
