@@ -27,6 +27,12 @@ def private_store(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LONGPOLE_CACHE", str(base / "indexes"))
 
 
+@pytest.fixture(autouse=True)
+def busy_machine(monkeypatch):
+    """A replay of a few milliseconds is refused if other tests take its core. test_safety.py tests that refusal."""
+    monkeypatch.setattr("longpole._features.replay.caveats._USELESS_SECONDS", 60.0)
+
+
 @pytest.fixture
 def cli(tmp_path):
     """Runs the real command in a scratch folder, and checks its exit code."""

@@ -216,7 +216,7 @@ def test_storage_that_lacks_a_feature_is_reported_and_still_measured(draft, slow
     with main.open("/d/a", os.O_RDWR | os.O_CREAT | 0o40000) as file:
         file.write(65536)
         file.read(65536)
-    main.call("/d/a", {"Link": {"to": draft.file("/d/b")}})
+        file.call({"Allocate": {"offset": 0, "length": 1 << 20, "mode": 0}})
     result = longpole.replay(draft.save(), slowfs(refuse_direct=True, max_transfer_bytes=4096).path)
     assert (result.bytes_read, result.bytes_written) == (65536, 65536)
     assert codes(result) == ["calls_failed", "no_direct_io"]

@@ -90,7 +90,7 @@ def test_the_folders_above_packages_stay_with_them(tmp_path, monkeypatch):
     for path in (tmp_path / "me/lib/site-packages/a.py", tmp_path / "me/job/data"):
         path.parent.mkdir(parents=True), path.write_text("text")
     monkeypatch.chdir(tmp_path / "me/job")
-    monkeypatch.setenv("PATH", "/usr/bin:/bin"), monkeypatch.delenv("PWD", raising=False)
+    monkeypatch.setenv("PATH", "/var/empty/shims:/usr/bin:/bin"), monkeypatch.delenv("PWD", raising=False)
     script = "realpath -e /usr/local ../lib/site-packages/a.py && stat /usr .. ../lib && cat data data"
     moved = [
         one
@@ -98,6 +98,11 @@ def test_the_folders_above_packages_stay_with_them(tmp_path, monkeypatch):
         if not one.stays
     ]
     assert [one.path for one in moved] == [str(tmp_path / "me/job")]
+
+
+def test_storage_may_be_mounted_below_run(draft):
+    imports(draft.main(), "/run/media/disk/modules")
+    assert fates(draft.save())["/run/media/disk/modules"] is None
 
 
 def test_a_projects_own_packages_go_with_it(draft):

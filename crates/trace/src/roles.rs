@@ -45,7 +45,8 @@ pub fn assign_roles(files: &mut [File], temporary: Option<&Path>) {
         let is_top = path.parent() == Some(Path::new("/")) || path == Path::new("/usr/local");
         let is_software =
             SOFTWARE_FOLDERS.iter().any(|top| path.starts_with(top)) && (is_top || parts().count() > 0);
-        if is_installed(path) {
+        // A trace has files below /run only if the job works on storage that is mounted there.
+        if is_installed(path) && !path.starts_with("/run") {
             Role::System
         } else if path.ancestors().any(|above| is_named(above, &PACKAGE_FOLDERS)) {
             Role::Packages

@@ -24,6 +24,7 @@ const MAIN_SHARE: f64 = 0.1;
 #[derive(Clone, Default)]
 struct Usage {
     weight: f64,
+    was_found: bool,
     /// The job did not just inherit it, but used it by name.
     was_named: bool,
     was_changed: bool,
@@ -53,26 +54,31 @@ pub fn reasons(trace: &Trace, sequences: &[Sequence]) -> Reasons {
         let is_among_data = || folders.keys().any(|folder| Path::new(&file.path).starts_with(folder));
         reason.take_if(|_| Some(mount) == busiest && is_among_data());
     }
-    leave_folders_above(&mut reasons, files, &usage);
+    leave_searches(&mut reasons, files, &usage);
     reasons
 }
 
-/// To resolve a package's path, a program asks about each folder above it. Those stay too, unless they are the data's.
-fn leave_folders_above(reasons: &mut Reasons, files: &[File], usage: &[Usage]) {
-    let (mut of_data, mut above_staying) = (FxHashSet::default(), FxHashMap::default());
+/// Programs look for software along their search paths, and ask about each folder above what they find.
+fn leave_searches(reasons: &mut Reasons, files: &[File], usage: &[Usage]) {
+    let (mut of_data, mut tops, mut above_staying) =
+        (FxHashSet::default(), FxHashSet::default(), FxHashMap::default());
     for ((reason, file), usage) in reasons.iter().zip(files).zip(usage) {
         if let Some(reason) = *reason {
             let above = Path::new(&file.path).ancestors().skip(1);
             above.for_each(|folder| _ = above_staying.entry(folder).or_insert(reason));
         } else if usage.weight > 0.0 {
             of_data.insert(Path::new(if file.directory { file.path.as_str() } else { parent(&file.path) }));
+            tops.insert(beginning(&file.path, 1));
         }
     }
-    for (reason, file) in reasons.iter_mut().zip(files) {
+    for ((reason, file), usage) in reasons.iter_mut().zip(files).zip(usage) {
         let path = Path::new(&file.path);
         let is_in_data = || path.ancestors().any(|folder| of_data.contains(folder));
-        if reason.is_none() && file.directory && file.role != Some(Role::Chosen) && !is_in_data() {
-            *reason = above_staying.get(path).copied();
+        if reason.is_none() && usage.weight == 0.0 && file.role != Some(Role::Chosen) && !is_in_data() {
+            let is_far =
+                file.mount == Some(0) && !tops.is_empty() && !tops.contains(beginning(&file.path, 1));
+            *reason =
+                above_staying.get(path).copied().or((is_far && !usage.was_found).then_some(Reason::System));
         }
     }
 }
@@ -91,9 +97,10 @@ fn usage(trace: &Trace, sequences: &[Sequence]) -> Vec<Usage> {
             }
             Call::Inherit { .. } | Call::Duplicate { .. } | Call::Seek { .. } | Call::Close => 0.0,
             // Python asks about its script's folder at every import.
-            Call::Stat { .. } if trace.files[io.file as usize].directory => 0.0,
+            Call::Stat { .. } | Call::Access { .. } if trace.files[io.file as usize].directory => 0.0,
             _ => 1.0,
         };
+        usage.was_found = true;
         usage.was_named |= io.handle == NO_HANDLE || matches!(io.call, Call::Open { .. });
         match io.call {
             Call::Open { flags, .. } if flags & flags::NAMELESS != 0 => usage.was_removed = true,
