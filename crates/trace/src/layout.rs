@@ -12,6 +12,7 @@ const O_CREAT: u32 = 0o100;
 pub type Layout = Vec<Component>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Component {
     /// None is the end of the file.
     pub end: Option<u64>,
