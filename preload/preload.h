@@ -108,6 +108,8 @@ void note_blocked(int64_t start, int obstacle);
 void note_unseen(const char *code);
 void poll_failed_on(uint64_t channel, int64_t start);
 int64_t polling_on_since(uint64_t channel, int64_t start);
+int64_t polling_through(int64_t time);
+bool is_run_unbroken(void);
 static inline void poll_failed(int64_t start) { poll_failed_on(0, start); }
 static inline int64_t polling_since(int64_t start) { return polling_on_since(0, start); }
 

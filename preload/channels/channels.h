@@ -41,6 +41,9 @@ void note_pair(int socket, int64_t time, uint64_t address, bool accepts);
 /* select.c. The limit is negative if there is none, and 0 if the call only looks. */
 void note_select(int64_t start, int ready, int64_t limit);
 
+/* pauses.c */
+void note_pause(int64_t start, int64_t microseconds);
+
 /* objects.c: a semaphore, mutex or condition variable that is being watched. */
 struct object {
     const void *address;
@@ -63,6 +66,9 @@ struct object *watch_object(const void *address, uint64_t number, int medium, bo
 void forget_object(const void *address);
 bool is_worth_recording(struct object *object);
 /* `start` is 0 for a call that cannot wait. */
-void note_use(struct object *object, int64_t start, int verb);
+void note_use_of(struct object *object, int64_t start, int verb, int64_t amount);
+static inline void note_use(struct object *object, int64_t start, int verb) {
+    note_use_of(object, start, verb, 1);
+}
 
 #pragma GCC visibility pop

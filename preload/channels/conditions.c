@@ -52,11 +52,17 @@ HOOK(int, pthread_mutex_lock, pthread_mutex_t *mutex) {
     return error;
 }
 
+/* Its distance from the mutex is the same in every process that maps the two. */
+static int64_t name_of(const void *condition, const void *mutex) {
+    return (uint32_t)((uintptr_t)condition - (uintptr_t)mutex);
+}
+
 /* Until somebody waits, a condition's mutex is taken to be the last one locked. */
 static void note_notify(const void *condition) {
     struct object *known = find_object(condition);
     const void *mutex = known && known->mutex ? known->mutex : last_locked.mutex;
-    if (mutex) note_use(watch(mutex, last_locked.across_processes), 0, Verb_Notify);
+    if (mutex)
+        note_use_of(watch(mutex, last_locked.across_processes), 0, Verb_Notify, name_of(condition, mutex));
 }
 
 #define NOTIFY(name)                                                                                         \
@@ -80,7 +86,9 @@ static int64_t begin_sleep(const void *condition, const pthread_mutex_t *mutex) 
     HOOK(int, name, void *condition, pthread_mutex_t *mutex, ##__VA_ARGS__) {                                \
         int64_t start = begin_sleep(condition, mutex);                                                       \
         int error = REAL(name) arguments;                                                                    \
-        if (start) note_use(find_object(mutex), start, error ? Verb_Timeout : Verb_Sleep);                   \
+        if (start)                                                                                           \
+            note_use_of(find_object(mutex), start, error ? Verb_Timeout : Verb_Sleep,                        \
+                        name_of(condition, mutex));                                                          \
         return error;                                                                                        \
     }
 SLEEP(pthread_cond_wait, (condition, mutex))

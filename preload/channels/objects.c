@@ -78,12 +78,12 @@ bool is_worth_recording(struct object *object) {
     return true;
 }
 
-void note_use(struct object *object, int64_t start, int verb) {
+void note_use_of(struct object *object, int64_t start, int verb, int64_t amount) {
     /* A lock with a condition is a queue or the like, whose every use counts. */
     if (object && verb != Verb_Put && verb != Verb_Take) object->user = 0;
     if (is_worth_recording(object)) {
         int64_t end = now();
-        note_exchange(start ? start : end, end, object->channel, object->medium, verb, 1);
+        note_exchange(start ? start : end, end, object->channel, object->medium, verb, amount);
     } else if (start && verb != Verb_Timeout) {
         note_blocked(start, Obstacle_Thread);
     }

@@ -26,6 +26,7 @@ static int64_t limit_of(const long *time, long per_millisecond) {
         int64_t start = tracing_channels() ? now() : 0, time_limit = limit;                                  \
         int ready = REAL(name) arguments;                                                                    \
         if (watches || ready) note_select(start, ready, time_limit);                                         \
+        if (!watches && !ready && start) note_pause(start, time_limit * 1000);                               \
         return ready;                                                                                        \
     }
 SELECT(poll, count, timeout, (set, count, timeout), void *set, nfds_t count, int timeout)

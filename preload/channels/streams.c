@@ -9,7 +9,7 @@ struct ends {
     /* Zero for a terminal or another device. */
     uint64_t in, out;
     uint8_t medium;
-    bool is_named, is_socket, was_written;
+    bool is_named, is_socket, is_timer, was_written;
 };
 
 /* By descriptor. Only the pages that are used take memory. */
@@ -54,6 +54,7 @@ static void name_anonymous(struct ends *ends, int descriptor) {
         id ? (uint64_t)atol(id + strlen("eventfd-id:")) : mix((uint64_t)process.pid, (uint64_t)descriptor);
     ends->in = ends->out = on_this_host(number);
     ends->medium = Medium_Counter;
+    ends->is_timer = strstr(text, "clockid:");
 }
 
 static struct ends *ends_of(int descriptor, const void *wanted_peer) {
@@ -90,7 +91,7 @@ void note_passed(const struct call *call, enum kind kind, size_t length, ssize_t
     uint64_t channel = kind == Kind_Read ? ends->in : ends->out;
     if (result < 0 && errno == EAGAIN) return poll_failed_on(channel, call->start);
     int64_t start = polling_on_since(channel, call->start), end = now();
-    if (result < 0) {
+    if (result < 0 || ends->is_timer) {
         note_exchange(start, end, channel, ends->medium, Verb_Timeout, 0);
     } else if (kind == Kind_Read && length) {
         note_exchange(start, end, channel, ends->medium, Verb_Take, result);

@@ -45,6 +45,11 @@ void poll_failed_on(uint64_t channel, int64_t start) {
     polls.end = now();
 }
 
+/* When the present run began, if it has gone on since `time`. Otherwise 0. */
+int64_t polling_through(int64_t time) { return polls.end > time ? polls.start : 0; }
+
+bool is_run_unbroken(void) { return polls.place_in_log == self.log.next; }
+
 /* When the wait began that a successful poll has ended. */
 int64_t polling_on_since(uint64_t channel, int64_t start) {
     if (!polls.start || polls.channel != channel) return start;

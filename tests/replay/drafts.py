@@ -15,6 +15,7 @@ class Node:
         self.draft, self.id, self.name, self.host = draft, len(draft.nodes), name, host
         self.process = self.id if process is None else process
         self.start = self.now = start
+        self.program = "draft"
         self.events, self.serials, self.children = [], itertools.count(), itertools.count(1)
         draft.nodes.append(self)
 
@@ -39,9 +40,10 @@ class Node:
         yield file
         file.call("Close")
 
-    def spawn(self, thread=False):
+    def spawn(self, thread=False, program="draft"):
         name = self.name | {"spawns": [*self.name["spawns"], next(self.children)]}
         child = Node(self.draft, name, self.host, self.now, self.process if thread else None)
+        child.program = program
         self.act({"Spawn": {"child": child.id}})
         return child
 
@@ -59,6 +61,14 @@ class Node:
     def receive(self, source, until=None, tag=0, posted=None):
         serial = next(self.serials) if posted is None else posted
         return self.act({"Receive": {"envelope": _envelope(source, self, tag), "serial": serial}}, until)
+
+    def exchange(self, verb, channel=1, until=None, amount=1, medium="Stream"):
+        return self.act(
+            {"Exchange": {"channel": channel, "medium": medium, "verb": verb, "amount": amount}}, until
+        )
+
+    def pause(self, length, verb="Pause"):
+        return self.exchange(verb, 0, self.now + length, amount=length * 1000)
 
     def meet(self, sequence, until=None, flow="All", phase="Whole"):
         part = {"communicator": 1, "sequence": sequence, "member": self.name["rank"], "root": 0}
@@ -116,5 +126,5 @@ class Draft:
 
 def _stored(node):
     life = {"start": round(node.start * MS), "end": round(node.now * MS)}
-    table = {"name": node.name, "process": node.process, "program": "draft", "events": 0, **life}
+    table = {"name": node.name, "process": node.process, "program": node.program, "events": 0, **life}
     return node.host, json.dumps(table), json.dumps(node.events)

@@ -15,7 +15,8 @@ from longpole import InputError, LongpoleError
 
 # Each run knows its number, from a file that is not traced.
 COUNTING = "echo >> ../runs; run=0; while read x; do run=$((run + 1)); done < ../runs; "
-PAIR = "(echo 1 > a; echo) | (read x; echo 2 > b)"
+# Nothing passes through this pipe, so one run does not show who held it open.
+PAIR = "(echo 1 > a; :) | (read x; echo 2 > b)"
 WRONG_SECRET = """
 import os, socket
 if (hub := os.environ["LONGPOLE_TRACE_THROTTLE"]) != "off":
@@ -153,7 +154,7 @@ def test_the_period_is_refined_on_other_storage(throttled, program, work, tmp_pa
 
 
 def test_named_nodes_and_anonymising(throttled):
-    script = "(echo 1 > a; echo) | (read x; echo 2 > b; echo) | read x"
+    script = f"{PAIR} | (read x; :)"
     result = throttled("sh", "-c", script, throttle_nodes="main.1", anonymise=True)
     assert result.origins["throttling"] == 1 and result.warnings[-1].code == "nodes_not_throttled"
     later = longpole.show(result.trace)

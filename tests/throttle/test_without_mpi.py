@@ -21,6 +21,30 @@ else:
     theirs.recv(2)
     with open("second", "wb") as file: file.write(b"2")
 """
+LOADER = """
+import os, time
+requests, batches = os.pipe(), os.pipe()
+if os.fork():
+    os.write(requests[1], b"12")
+    for step in range(4):
+        os.read(batches[0], 1), os.write(requests[1], b"3"), time.sleep(0.02)
+    os.wait()
+else:
+    file = os.open("data", os.O_WRONLY | os.O_CREAT)
+    for step in range(4):
+        os.read(requests[0], 1), os.write(file, b"x"), os.write(batches[1], b"1")
+"""
+PIPE_AND_FLAG = """
+import mmap, os
+flag, pipe = mmap.mmap(-1, 1), os.pipe()
+if os.fork():
+    file = os.open("first", os.O_WRONLY | os.O_CREAT)
+    os.write(file, b"1"), os.write(pipe[1], b"1"), os.write(file, b"2"), flag.write(b"1"), os.wait()
+else:
+    os.read(pipe[0], 1)
+    while not flag[0]: pass
+    os.write(os.open("second", os.O_WRONLY | os.O_CREAT), b"3")
+"""
 
 
 def codes(result):
@@ -37,6 +61,20 @@ def test_turns_are_found(throttled, program, work, order, means):
     assert not (work.parent / "trace.runs").exists()
 
 
+def test_a_loader_has_the_same_dependencies_as_after_one_run(throttled, order):
+    plain, held = (
+        throttled(sys.executable, "-ISc", LOADER, out=str(on), throttle=on) for on in (False, True)
+    )
+    assert order(held.trace) == order(plain.trace) and held.origins["throttling"] == 0
+    assert held.critical_path.compute_seconds >= 4 * 0.02
+
+
+def test_a_wait_on_memory_leaves_the_pipe_beside_it_in_order(throttled, order):
+    result = throttled(sys.executable, "-ISc", PIPE_AND_FLAG)
+    assert order(result.trace) == {"main": [{}, {}], "main.1": [{"main": 2}]}
+    assert result.origins["throttling"] == result.origins["channel"] == 1
+
+
 def test_a_socket(throttled, order):
     result = throttled(sys.executable, "-ISc", OVER_A_SOCKET)
     assert order(result.trace) == {"main": [{}], "main.1": [{"main": 1}]}
@@ -49,7 +87,7 @@ def test_a_pipeline_of_scripts(throttled, order):
         "main.2": [{"main.1": 1}],
         "main.3": [{"main.1": 1, "main.2": 1}],
     }
-    assert result.origins["throttling"] == 2
+    assert (result.origins["channel"], result.origins["throttling"]) == (2, 0)
 
 
 @pytest.mark.parametrize("loop", ["until [ -e flag ]", "while [ -e lock ]"])
@@ -69,12 +107,13 @@ def test_auto_spares_the_steps_that_a_script_only_awaits(throttled):
     result = throttled("sh", "-c", script, throttle_nodes="auto")
     throttled_nodes = {run.node for run in result.throttling.runs}
     assert "main.2" in throttled_nodes and not throttled_nodes & {"main.1", "main.4"}
-    assert result.origins["throttling"] == 1 and "nodes_not_throttled" not in codes(result)
+    assert result.origins["channel"] == 1 and "nodes_not_throttled" not in codes(result)
 
 
 def test_a_script_that_waits_at_a_named_pipe_suggests_throttling(throttled):
     script = "mkfifo pipe; (sleep 0.3; true > pipe; sleep 0.1) & true < pipe; (: > a); wait"
-    assert "unexplained_waiting" in codes(throttled("sh", "-c", script, only=["a"], throttle=False))
+    result = throttled("sh", "-c", script, only=["a"], throttle=False)
+    assert "throttle=True" in next(w.advice for w in result.warnings if w.code == "unexplained_waiting")
 
 
 def test_a_watchdog_that_judges_too_soon_is_refuted(throttled, order):
@@ -98,9 +137,3 @@ def test_spinning_is_computation_only_to_subtraction(throttled, program, slowfs,
     result = throttled(*command, only=[fs.path], compute_from=method, blocked_after="50ms")
     second = next(rank for rank in result.ranks if rank.name == "main.1")
     assert (second.compute_seconds > second.waiting_seconds) == is_fixed
-
-
-def test_one_run_suggests_throttling(throttled, program, slowfs):
-    fs = slowfs(latency_us=30_000)
-    result = throttled(program("turns"), fs.path, 2, 4096, 0, "pipe", only=[fs.path], throttle=False)
-    assert "throttle=True" in next(w.advice for w in result.warnings if w.code == "unexplained_waiting")

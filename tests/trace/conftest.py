@@ -15,6 +15,7 @@ from types import SimpleNamespace
 import pytest
 from longpole._features.trace.record import record
 from probe.conftest import small_disk, wait_until  # noqa: F401
+from replay.conftest import order  # noqa: F401
 
 from testbed.system import CHECKOUT, compile_c
 

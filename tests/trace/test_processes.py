@@ -28,7 +28,7 @@ def test_each_thread_is_a_node_however_it_ends(traced, program):
     assert [len(trace.find("write", node=thread)) for thread in threads] == [2000] * 3
     assert [event.child for event in trace.find("join")] == threads
     assert {node.process for node in trace.nodes.values()} == {0}
-    assert trace.find("blocked", on=1)
+    assert {event.node for event in trace.find("exchange", medium=4)} == {"main", *threads}, "the barrier"
 
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])

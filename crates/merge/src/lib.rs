@@ -1,7 +1,7 @@
 //! Makes one trace of an unthrottled run, the *base*, and the runs in which one task each was throttled.
 //!
 //! The result has the base's calls at the base's times. MPI's events are gone, and signals and waits stand
-//! wherever throttling showed a dependency.
+//! wherever throttling showed a dependency that the base's channels do not explain.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -38,7 +38,7 @@ use serde::{Deserialize, Serialize};
 use align::AlignedRun;
 use edges::Evidence;
 pub use survey::{BaseSummary, survey};
-use task_log::Recording;
+use task_log::{Passage, Recording};
 pub use timing::Method;
 
 #[derive(Debug, thiserror::Error)]
@@ -94,17 +94,19 @@ pub fn compare(base: &Path, run: &Path) -> Result<(), Error> {
 }
 
 pub fn merge(base: &Path, throttled: &[PathBuf], out: &Path, options: &Options) -> Result<Merged, Error> {
-    let base = Recording::read(base)?;
+    let (graph, base) = (Graph::build(Trace::open(base)?, &Selection::Everything)?, Recording::read(base)?);
+    let passages = base.passages(&graph);
+    drop(graph);
     let mut runs = vec![AlignedRun::aligned(&base, &base)?];
     for folder in throttled {
         runs.push(AlignedRun::aligned(&base, &Recording::read(folder)?)?);
     }
     let mut evidence = Evidence { base: &base, runs: &runs, trusts_clocks: false };
-    let mut merged = write(&evidence, out, options)?;
+    let mut merged = write(&evidence, &passages, out, options)?;
     if Graph::build(Trace::open(out)?, &Selection::Everything)?.cycle().is_some() {
         // Edges that all follow the base's clocks to the nanosecond cannot form a cycle.
         evidence.trusts_clocks = true;
-        merged = write(&evidence, out, options)?;
+        merged = write(&evidence, &passages, out, options)?;
     }
     if options.anonymise {
         longpole_trace::anonymise(out)?;
@@ -112,7 +114,7 @@ pub fn merge(base: &Path, throttled: &[PathBuf], out: &Path, options: &Options) 
     Ok(merged)
 }
 
-fn write(evidence: &Evidence, out: &Path, options: &Options) -> Result<Merged, Error> {
+fn write(evidence: &Evidence, passages: &[Passage], out: &Path, options: &Options) -> Result<Merged, Error> {
     let (mut edges, refuted) = evidence.edges();
     let unexplained = barriers::infer(evidence, &mut edges);
     let is_sampled = !options.held_every_call || !unexplained.is_empty();
@@ -120,7 +122,8 @@ fn write(evidence: &Evidence, out: &Path, options: &Options) -> Result<Merged, E
     let rivals = refuted.iter().copied().collect();
     let handovers = if is_sampled { Vec::new() } else { contention::handovers(evidence, &edges, &rivals) };
     edges.extend(&handovers);
-    let waits = timing::place(evidence, reduce::needed(evidence.base, &edges), &handovers, options.method);
+    let waits =
+        timing::place(evidence, reduce::needed(evidence.base, passages, &edges), &handovers, options.method);
     let (draft, barriers) =
         output::draft(evidence.base, &waits, &starting::delays(evidence, &waits), is_sampled);
     draft.save(out)?;

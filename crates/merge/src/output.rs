@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use longpole_trace::{Action, Draft, Event, Host, Nanos, Obstacle, Origin, Task};
+use longpole_trace::{Action, Draft, Event, Host, Nanos, Obstacle, Origin, Task, Verb};
 
 use crate::busy::Busy;
 use crate::task_log::{self, Mark, Recording};
@@ -128,12 +128,21 @@ impl Writer<'_> {
         // A wait that only delays the task's end orders no I/O.
         let origin = if self.base.is_end(target) { Origin::Process } else { Origin::Throttling };
         let mut written: Vec<_> = earlier.iter().filter_map(|event| self.kept(*event)).collect();
-        written.extend(before);
-        written.push(Event { start, end, action: Action::Wait { key: self.keys[&target], origin } });
-        let later = events.iter().filter(|event| task_log::is_visible_wait(event) && event.end > end);
+        let (exchanges, waiting_since) = exchanges_around(events, start..end);
+        let (sooner, exchanges_after): (Vec<_>, Vec<_>) =
+            exchanges.into_iter().partition(|event| event.end <= waiting_since);
+        let first = written.len();
+        written.extend(before.into_iter().copied().chain(sooner));
+        written[first..].sort_by_key(|event| event.start);
+        written.push(Event {
+            start: waiting_since,
+            end,
+            action: Action::Wait { key: self.keys[&target], origin },
+        });
+        let later = events.iter().filter(|event| is_replaced(event) && event.end > end);
         let mut rest: Vec<_> =
             later.filter_map(|event| self.behind_io(event.start.max(end), event.end)).collect();
-        rest.extend(after);
+        rest.extend(after.into_iter().copied().chain(exchanges_after));
         rest.sort_by_key(|event| event.start);
         written.extend(rest);
         written
@@ -141,7 +150,7 @@ impl Writer<'_> {
 
     /// A wait that no I/O causes takes the same time on any storage, like computation.
     fn kept(&self, event: Event) -> Option<Event> {
-        if task_log::is_visible_wait(&event) { self.behind_io(event.start, event.end) } else { Some(event) }
+        if is_replaced(&event) { self.behind_io(event.start, event.end) } else { Some(event) }
     }
 
     /// The part of a wait during which others used the storage.
@@ -149,4 +158,29 @@ impl Writer<'_> {
         let length = self.busy.between(start, end);
         (length > 0).then_some(Event { start, end: start + length, action: LEFT_OUT })
     }
+}
+
+/// What passes through a channel is counted, so all of it must stay.
+fn is_replaced(event: &Event) -> bool {
+    task_log::is_visible_wait(event) && task_log::verb(event).is_none()
+}
+
+/// The exchanges among `events`, with their time during `wait` left out. Also returns when the last of those took
+/// effect, or else the start of `wait`.
+fn exchanges_around(events: &[Event], wait: Range<Nanos>) -> (Vec<Event>, Nanos) {
+    let (mut kept, mut since) = (Vec::new(), wait.start);
+    for (&event, verb) in events.iter().filter_map(|event| Some((event, task_log::verb(event)?))) {
+        let time = if verb.acts_at_once() { event.start } else { event.end };
+        let only_waits = verb.is_pause() || matches!(verb, Verb::Select | Verb::Timeout);
+        if event.end <= wait.start {
+            kept.push(event);
+        } else if time > wait.end {
+            kept.push(Event { start: event.start.max(wait.end), ..event });
+        } else if !only_waits {
+            let time = time.max(since);
+            kept.push(Event { start: std::mem::replace(&mut since, time), end: time, action: LEFT_OUT });
+            kept.push(Event { start: time, end: time, ..event });
+        }
+    }
+    (kept, since)
 }

@@ -1,12 +1,13 @@
-//! Drops the edges that other edges, starts and joins imply, by playing the base with vector clocks.
+//! Drops the edges that other edges, starts, joins and channels imply, by playing the base with vector clocks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use longpole_graph::GateId;
 use longpole_trace::{Action, Nanos};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edges::Edge;
-use crate::task_log::{Mark, Recording};
+use crate::task_log::{Mark, Passage, Recording, TaskLog};
 
 /// By task: how many of its marks are known to have ended.
 type Clock = FxHashMap<usize, usize>;
@@ -16,16 +17,20 @@ enum ClockEvent {
     Leaves(Mark),
     /// The second task learns all that the first knows, which has ended so many marks.
     Tells(usize, usize, usize),
+    /// The same, by way of a gate.
+    Signals(usize, GateId, usize),
+    Passes(usize, GateId),
 }
 
 /// The sources that each target needs.
-pub fn needed(base: &Recording, edges: &BTreeSet<Edge>) -> BTreeMap<Mark, Vec<Mark>> {
+pub fn needed(base: &Recording, passages: &[Passage], edges: &BTreeSet<Edge>) -> BTreeMap<Mark, Vec<Mark>> {
     let mut sources = BTreeMap::<Mark, Vec<Mark>>::new();
     edges.iter().for_each(|edge| sources.entry(edge.target).or_default().push(edge.source));
     let signalling: FxHashSet<Mark> = edges.iter().map(|edge| edge.source).collect();
     let (mut clocks, mut sent) =
         (vec![Clock::default(); base.task_logs.len()], FxHashMap::<Mark, Clock>::default());
-    for event in clock_events(base) {
+    let mut gates = FxHashMap::<GateId, Clock>::default();
+    for event in clock_events(base, passages) {
         match event {
             ClockEvent::Arrives(target) => {
                 let Some(sources) = sources.get_mut(&target) else { continue };
@@ -45,6 +50,11 @@ pub fn needed(base: &Recording, edges: &BTreeSet<Edge>) -> BTreeMap<Mark, Vec<Ma
                 theirs.insert(sender, done);
                 learn(&mut clocks[receiver], &theirs);
             }
+            ClockEvent::Signals(sender, gate, done) => {
+                clocks[sender].insert(sender, done);
+                learn(gates.entry(gate).or_default(), &clocks[sender]);
+            }
+            ClockEvent::Passes(waiter, gate) => learn(&mut clocks[waiter], gates.entry(gate).or_default()),
         }
     }
     sources.retain(|_, sources| !sources.is_empty());
@@ -58,7 +68,7 @@ fn learn(clock: &mut Clock, theirs: &Clock) {
 }
 
 /// In the order of time. Where clocks mislead, less is known, and a needless edge stays.
-fn clock_events(base: &Recording) -> impl Iterator<Item = ClockEvent> {
+fn clock_events(base: &Recording, passages: &[Passage]) -> impl Iterator<Item = ClockEvent> {
     let tasks = &base.trace.tasks;
     let ranks = |job| {
         (0..tasks.len()).filter(move |&id| tasks[id].name.job == job && tasks[id].name.spawns.is_empty())
@@ -85,6 +95,15 @@ fn clock_events(base: &Recording) -> impl Iterator<Item = ClockEvent> {
         }
         all.push((tasks[task].end, ClockEvent::Arrives(Mark { task, index })));
     }
-    all.sort_by_key(|&(time, _)| time);
+    for &Passage { time, task, gate, is_wait } in passages {
+        let TaskLog { events, marks } = &base.task_logs[task];
+        let done = marks.partition_point(|&mark| events[mark].end <= time);
+        all.push((
+            time,
+            if is_wait { ClockEvent::Passes(task, gate) } else { ClockEvent::Signals(task, gate, done) },
+        ));
+    }
+    // A wait ends at the very time of its last signal.
+    all.sort_by_key(|(time, event)| (*time, !matches!(event, ClockEvent::Signals(..))));
     all.into_iter().map(|(_, event)| event)
 }

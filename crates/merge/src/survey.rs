@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
-use longpole_trace::{Action, Call, Event, Flow, Nanos, TaskName};
+use longpole_trace::{Action, Call, Event, Exchange, Flow, Medium, Nanos, TaskName, Verb};
 use serde::Serialize;
 
 use crate::Error;
@@ -115,12 +115,21 @@ fn in_order_of_names(base: &Recording, mut role: Vec<usize>) -> impl Iterator<It
 /// whole run.
 fn longest_computation(base: &Recording) -> Nanos {
     let gaps = (0..).zip(&base.trace.tasks).zip(&base.task_logs).flat_map(|((id, task), task_log)| {
-        let starts =
-            task_log.events.iter().map(|event| event.start).chain((task.process == id).then_some(task.end));
-        let ends = std::iter::once(task.start).chain(task_log.events.iter().map(|event| event.end));
+        let events = || task_log.events.iter().filter(|event| ends_computation(event));
+        let starts = events().map(|event| event.start).chain((task.process == id).then_some(task.end));
+        let ends = std::iter::once(task.start).chain(events().map(|event| event.end));
         starts.zip(ends).map(|(start, since)| start.saturating_sub(since))
     });
     gaps.max().unwrap_or(0).max(MS)
+}
+
+/// The watchdog takes no notice of sleeps, nor of a lock that is free.
+fn ends_computation(event: &Event) -> bool {
+    let Action::Exchange(Exchange { medium, verb, .. }) = event.action else { return true };
+    match verb {
+        Verb::Put | Verb::Take => medium == Medium::Stream || event.end - event.start >= MS,
+        verb => matches!(verb, Verb::Sleep | Verb::Select),
+    }
 }
 
 fn longest_delivery(base: &Recording) -> Nanos {

@@ -3,10 +3,12 @@
 //! A mark is a call that succeeded, or the start of another task. Failures, polls, page faults and completions
 //! are not, as their number or order depends on timing. The task's end is one more mark, after the last.
 
+use std::collections::BTreeMap;
 use std::mem::{Discriminant, discriminant};
 use std::path::Path;
 
-use longpole_trace::{Action, Call, Error, Event, Io, Nanos, Origin, Style, TaskName, Trace};
+use longpole_graph::{GateId, Graph, StepKind};
+use longpole_trace::{Action, Call, Error, Event, Io, Nanos, Origin, Style, TaskName, Trace, Verb};
 
 use crate::fold_sleeps;
 
@@ -30,6 +32,14 @@ pub struct Recording {
     pub steady_names: Vec<TaskName>,
 }
 
+/// A signal or a wait by which channels explain the run.
+pub struct Passage {
+    pub time: Nanos,
+    pub task: usize,
+    pub gate: GateId,
+    pub is_wait: bool,
+}
+
 pub struct TaskLog {
     pub events: Vec<Event>,
     /// Indices of events.
@@ -43,6 +53,28 @@ impl Recording {
         let mut events = events.collect::<Result<_, _>>()?;
         let steady_names = fold_sleeps::fold(&mut trace.tasks, &mut events);
         Ok(Self { trace, task_logs: events.into_iter().map(TaskLog::new).collect(), steady_names })
+    }
+
+    /// `graph` is that of the same run.
+    pub fn passages(&self, graph: &Graph) -> Vec<Passage> {
+        let numbers: BTreeMap<_, _> = self.trace.tasks.iter().map(|task| &task.name).zip(0..).collect();
+        let mut all = Vec::new();
+        for (task, sequence) in graph.trace.tasks.iter().zip(&graph.sequences) {
+            let Some(&task) = numbers.get(&task.name) else { continue };
+            for step in &sequence.steps {
+                if let StepKind::Signal(gate) | StepKind::Wait(gate) = step.kind
+                    && graph.gate(gate).origin == Origin::Channel
+                {
+                    all.push(Passage {
+                        time: step.end,
+                        task,
+                        gate,
+                        is_wait: step.kind == StepKind::Wait(gate),
+                    });
+                }
+            }
+        }
+        all
     }
 
     pub fn is_end(&self, mark: Mark) -> bool {
@@ -154,5 +186,15 @@ pub fn is_mpi(event: &Event) -> bool {
 
 /// A call that the interposer saw, and that may have waited for another task.
 pub fn is_visible_wait(event: &Event) -> bool {
-    is_mpi(event) || matches!(event.action, Action::Blocked { .. })
+    is_mpi(event)
+        || matches!(event.action, Action::Blocked { .. })
+        || verb(event).is_some_and(|verb| !verb.is_pause())
+}
+
+/// What it did on a channel.
+pub fn verb(event: &Event) -> Option<Verb> {
+    match event.action {
+        Action::Exchange(exchange) => Some(exchange.verb),
+        _ => None,
+    }
 }

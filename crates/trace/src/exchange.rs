@@ -16,6 +16,17 @@ pub struct Exchange {
     pub amount: u64,
 }
 
+impl Verb {
+    pub fn is_pause(self) -> bool {
+        matches!(self, Self::Pause | Self::Retry)
+    }
+
+    /// Whether others can know of the call as soon as it begins, and not only when it ends.
+    pub fn acts_at_once(self) -> bool {
+        matches!(self, Self::Open | Self::Put | Self::Close | Self::Notify)
+    }
+}
+
 stored! {
     Medium {
         /// A pipe, or one direction of a socket. Amounts are bytes.
@@ -41,13 +52,17 @@ stored! {
         Take = 2,
         /// Will put no more.
         Close = 3,
-        /// Signals a condition variable of the lock.
+        /// Signals a condition variable of the lock. The amount names it.
         Notify = 4,
-        /// Sleeps on a condition variable of the lock until it is woken.
+        /// Sleeps on a condition variable of the lock until it is woken. The amount names it.
         Sleep = 5,
         /// Waits until some descriptor is ready. The amount is its time limit in milliseconds, or 0.
         Select = 6,
-        /// A take, sleep or select that reached its time limit.
+        /// A take, sleep or select that reached its time limit, or a read of a timer.
         Timeout = 7,
+        /// Sleeps for a set time, on no channel. The amount is that time in microseconds.
+        Pause = 8,
+        /// The same, after a poll that failed.
+        Retry = 9,
     }
 }

@@ -56,7 +56,7 @@ class TraceWarnings(msgspec.Struct, frozen=True):
             yield Caveat(
                 "unexplained_waiting",
                 f"{task} waited {format_value(waited, 's')} of {format_value(seconds, 's')} for something "
-                "that the trace does not name, such as a pipe, a condition variable or shared memory.",
+                "that the trace does not name, such as shared memory or a program outside the trace.",
                 "A replay takes that time as fixed, even if it would change with the storage. "
                 "To find what it waits for, trace with --throttle.",
             )

@@ -64,6 +64,10 @@ impl<'a> Builder<'a> {
         if one == other { 0 } else { self.trace.hosts[one].uncertainty + self.trace.hosts[other].uncertainty }
     }
 
+    pub fn gates(&self) -> &[Gate] {
+        &self.gates
+    }
+
     pub fn add_gate(&mut self, origin: Origin) -> GateId {
         self.gates.push(Gate::new(origin));
         self.is_inferred.push(false);

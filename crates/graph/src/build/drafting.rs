@@ -1,7 +1,7 @@
 //! Turns one task's events into steps, whose signals and waits have no gates yet.
 
 use longpole_trace::{
-    Action, Collective, Envelope, Error, Event, Nanos, Obstacle, Origin, Phase, TaskId, Trace, Verb,
+    Action, Collective, Envelope, Error, Event, Nanos, Obstacle, Origin, Phase, TaskId, Trace,
 };
 
 use super::builder::NO_GATE;
@@ -117,13 +117,12 @@ impl Endpoints {
             Action::Wait { key, origin } => self.keyed_waits.push((key, origin, steps.wait(&event))),
             Action::Exchange(exchange) => {
                 let wait = StepKind::Wait(NO_GATE);
-                let (signal, wait) =
-                    if matches!(exchange.verb, Verb::Open | Verb::Put | Verb::Close | Verb::Notify) {
-                        (steps.signal(start), steps.push(start, end, wait))
-                    } else {
-                        let wait = steps.push(start, end, wait);
-                        (steps.signal(end), wait)
-                    };
+                let (signal, wait) = if exchange.verb.acts_at_once() {
+                    (steps.signal(start), steps.push(start, end, wait))
+                } else {
+                    let wait = steps.push(start, end, wait);
+                    (steps.signal(end), wait)
+                };
                 self.exchanges.push(Use::new(exchange, (start, end), signal, wait));
             }
             Action::Blocked { on: Obstacle::Peer } => _ = steps.push(start, end, StepKind::Poll),

@@ -32,6 +32,7 @@ impl Graph {
         processes::connect_starts(&mut builder, &ends);
         let pools = channels::connect(&mut builder, &mut ends);
         processes::connect_ends(&mut builder, &ends);
+        channels::polling::connect(&mut builder, &ends);
         pools.mark_jobs(&mut builder, &ends);
         drop(ends);
         let reasons = selection.apply(&trace, &builder.sequences);

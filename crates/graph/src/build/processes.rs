@@ -12,7 +12,7 @@ use super::drafting::Endpoints;
 use crate::{GateId, Step, StepId, StepKind};
 
 /// The longest that one thread takes to react to another.
-const REACTION: Nanos = 10_000_000;
+pub const REACTION: Nanos = 10_000_000;
 
 /// So often, and for a tenth of its children, a parent must have replaced one that was not its youngest.
 const PROOF_OF_REPLACING: usize = 2;

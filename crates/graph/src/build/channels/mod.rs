@@ -9,10 +9,12 @@
 //! | `python` | the locks of which Python makes a condition variable |
 //! | `sections`, `queues` | the queue behind a lock with condition variables |
 //! | `selects` | waits on several descriptors, and time-outs that only poll |
+//! | `polling` | loops that sleep until another task is done |
 //! | `pools` | workers that take their jobs from one channel |
 
 mod amounts;
 mod locks;
+pub mod polling;
 mod pools;
 mod python;
 mod queues;
@@ -23,8 +25,9 @@ use longpole_trace::{ANY_CHANNEL, Exchange, Medium, Nanos, Origin, TaskId, Verb}
 use rustc_hash::FxHashSet;
 
 use super::Builder;
+use super::builder::NO_GATE;
 use super::drafting::Endpoints;
-use crate::{GateId, StepId};
+use crate::{GateId, StepId, StepKind};
 pub use pools::Pools;
 
 /// One call on a channel. It has two steps, a signal and a wait, in the order in which they would take effect.
@@ -68,6 +71,7 @@ struct Matcher<'a, 'b> {
 
 pub fn connect(builder: &mut Builder, ends: &mut [Endpoints]) -> Pools {
     python::fold_conditions(ends.iter_mut().map(|ends| &mut ends.exchanges));
+    ends.iter_mut().for_each(|ends| selects::fold_timers(&mut ends.exchanges));
     let mut uses: Vec<Use> = ends.iter().flat_map(|ends| &ends.exchanges).copied().collect();
     uses.retain(|one| one.channel != ANY_CHANNEL);
     uses.sort_by_key(|one| (one.channel, one.time()));
@@ -82,8 +86,16 @@ pub fn connect(builder: &mut Builder, ends: &mut [Endpoints]) -> Pools {
     }
     let Matcher { builder, unexplained, mut pools } = matcher;
     pools.add_futures(builder);
-    ends.iter().for_each(|ends| selects::resolve(builder, ends, &unexplained));
+    uses.retain(|one| {
+        matches!((one.medium, one.verb), (Medium::Stream | Medium::Counter, Verb::Put | Verb::Close))
+    });
+    uses.sort_by_key(|put| put.start);
+    ends.iter().for_each(|ends| selects::resolve(builder, ends, &unexplained, &uses));
     pools
+}
+
+fn is_bound(kind: StepKind) -> bool {
+    matches!(kind, StepKind::Signal(gate) | StepKind::Wait(gate) if gate != NO_GATE)
 }
 
 fn with_verb(uses: &[Use], verb: Verb) -> Vec<Use> {

@@ -6,13 +6,13 @@ use rustc_hash::FxHashMap;
 
 use super::Use;
 
-/// Rewrites each task's uses as those of a C program.
+/// Rewrites each task's uses as those of a C program, in which each new lock is a condition variable.
 pub fn fold_conditions<'a>(tasks: impl Iterator<Item = &'a mut Vec<Use>>) {
     let mut conditions = FxHashMap::default();
     let tasks: Vec<_> = tasks.map(|uses| fold_sleeps(uses, &mut conditions)).collect();
     for one in tasks.into_iter().flatten() {
         if let Some(&condition) = conditions.get(&one.channel) {
-            (one.channel, one.verb) = (condition, Verb::Notify);
+            *one = Use { channel: condition, verb: Verb::Notify, amount: one.channel, ..*one };
         }
     }
 }
@@ -33,7 +33,7 @@ fn fold_sleeps<'a>(uses: &'a mut Vec<Use>, conditions: &mut FxHashMap<u64, u64>)
         uses.pop_if(|last| (last.channel, last.verb) == (condition, Verb::Notify));
         rest.next_if(|next| (next.channel, next.verb) == (condition, Verb::Take));
         let verb = if one.verb == Verb::Take { Verb::Sleep } else { Verb::Timeout };
-        uses.push(Use { channel: condition, verb, ..one });
+        uses.push(Use { channel: condition, verb, amount: one.channel, ..one });
         conditions.insert(one.channel, condition);
     }
     uses

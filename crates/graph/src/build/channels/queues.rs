@@ -58,7 +58,7 @@ impl Matcher<'_, '_> {
     /// A sleep needs all that happened under the lock until it was woken.
     fn connect_wake_ups(&mut self, sections: &[Section], is_wanted: impl Fn(&Section) -> bool) {
         let woken = sections.iter().filter(|section| is_wanted(section));
-        let needs = woken.filter_map(|section| Some((section.entry.wait, section.waker? + 1))).collect();
+        let needs = woken.filter_map(|section| Some((section.entry.wait, section.last_waker? + 1))).collect();
         self.bind(&sections.iter().map(|section| section.signal).collect::<Vec<_>>(), needs);
     }
 }

@@ -19,8 +19,9 @@ pub struct Section {
     pub notified: Option<Use>,
     /// Whether it put or got an item, as far as can be told.
     pub counts: bool,
-    /// The first section that notified during its sleep.
+    /// The first and the last section that notified its condition during its sleep.
     pub waker: Option<usize>,
+    pub last_waker: Option<usize>,
 }
 
 impl Section {
@@ -40,8 +41,16 @@ impl Section {
 /// In the order of time.
 pub fn sections(builder: &mut Builder, uses: &[Use]) -> Vec<Section> {
     let (mut all, mut current) = (Vec::<Section>::new(), FxHashMap::<TaskId, usize>::default());
+    let mut notifies = Vec::new();
     for &one in uses.iter().filter(|one| !matches!(one.verb, Verb::Open | Verb::Put)) {
-        let fresh = Section { entry: one, signal: one.signal, notified: None, counts: false, waker: None };
+        let fresh = Section {
+            entry: one,
+            signal: one.signal,
+            notified: None,
+            counts: false,
+            waker: None,
+            last_waker: None,
+        };
         match (one.verb, current.get(&one.task()).map(|&index| &mut all[index])) {
             (Verb::Notify, Some(section)) => _ = section.notified.get_or_insert(one),
             (Verb::Sleep | Verb::Timeout, Some(section)) if section.notified.is_none() => {
@@ -55,10 +64,13 @@ pub fn sections(builder: &mut Builder, uses: &[Use]) -> Vec<Section> {
                 all.push(Section { notified: (one.verb == Verb::Notify).then_some(one), ..fresh });
             }
         }
+        if one.verb == Verb::Notify {
+            notifies.push((one, all[current[&one.task()]].entry.wait));
+        }
     }
     all.sort_by_key(Section::time);
     place_signals(&mut all);
-    find_wakers(&mut all);
+    find_wakers(&mut all, &notifies);
     mark_counted(&mut all);
     all
 }
@@ -75,13 +87,19 @@ fn place_signals(sections: &mut [Section]) {
     }
 }
 
-fn find_wakers(sections: &mut [Section]) {
-    let notifying = sections.iter().enumerate().filter_map(|(index, one)| Some((one.notified?.start, index)));
-    let mut notifies: Vec<_> = notifying.collect();
+/// Each notify comes with the entry of its section.
+fn find_wakers(sections: &mut [Section], notifies: &[(Use, StepId)]) {
+    let indices: FxHashMap<_, usize> = sections.iter().map(|section| section.entry.wait).zip(0..).collect();
+    let mut notifies: Vec<_> =
+        notifies.iter().map(|(notify, entry)| (notify.amount, notify.start, indices[entry])).collect();
     notifies.sort_unstable();
     for (index, section) in sections.iter_mut().enumerate().filter(|(_, section)| section.has_slept()) {
-        let first = notifies.get(notifies.partition_point(|&(time, _)| time < section.entry.start));
-        section.waker = first.map(|&(_, waker)| waker).filter(|&waker| waker < index);
+        let Use { amount: condition, start, end, .. } = section.entry;
+        let before = |time| notifies.partition_point(|&notify| notify < (condition, time, 0));
+        let meanwhile = notifies[before(start)..before(end + 1)].iter().map(|&(.., waker)| waker);
+        let mut wakers = meanwhile.filter(|&waker| waker < index);
+        section.waker = wakers.next();
+        section.last_waker = wakers.next_back().or(section.waker);
     }
 }
 

@@ -1,27 +1,36 @@
 //! Gives a wait on several descriptors to the call that follows it, and tells polling from sleeping.
 
-use longpole_trace::{ANY_CHANNEL, Medium, Obstacle, Verb};
+use longpole_trace::{ANY_CHANNEL, Medium, Nanos, Obstacle, Origin, Verb};
 use rustc_hash::FxHashSet;
 
-use super::Use;
+use super::{Use, is_bound};
 use crate::build::Builder;
-use crate::build::builder::NO_GATE;
 use crate::build::drafting::Endpoints;
 use crate::build::messages::HELD_UP;
 use crate::{StepId, StepKind};
 
-pub fn resolve(builder: &mut Builder, ends: &Endpoints, unexplained: &FxHashSet<StepId>) {
-    let served = resolve_selects(builder, ends, unexplained);
+/// A task wakes within one part in so many of its wait.
+const PROMPT: Nanos = 10;
+
+/// A select that a timer's descriptor ends has timed out.
+pub fn fold_timers(uses: &mut [Use]) {
+    for index in 1..uses.len() {
+        let (select, tick) = (uses[index - 1], uses[index]);
+        if (select.verb, tick.medium, tick.verb) == (Verb::Select, Medium::Counter, Verb::Timeout) {
+            uses[index - 1].verb = Verb::Timeout;
+        }
+    }
+}
+
+/// `puts` are those of all descriptors, in the order of time.
+pub fn resolve(builder: &mut Builder, ends: &Endpoints, unexplained: &FxHashSet<StepId>, puts: &[Use]) {
+    let served = resolve_selects(builder, ends, unexplained, puts);
     resolve_timeouts(builder, ends, &served);
 }
 
 /// What a wait with a time limit is for: its channel, or for a select its limit.
 fn subject(one: &Use) -> (u64, u64) {
     (one.channel, if one.channel == ANY_CHANNEL { one.amount } else { 0 })
-}
-
-fn is_bound(kind: StepKind) -> bool {
-    matches!(kind, StepKind::Signal(gate) | StepKind::Wait(gate) if gate != NO_GATE)
 }
 
 /// Whether a step between the two passes the test.
@@ -38,9 +47,11 @@ fn resolve_selects(
     builder: &mut Builder,
     ends: &Endpoints,
     unexplained: &FxHashSet<StepId>,
+    puts: &[Use],
 ) -> FxHashSet<(u64, u64)> {
     // The next wait that has a cause, and whether another select comes before it.
     let (mut served, mut next) = (FxHashSet::default(), None::<(StepId, bool)>);
+    let mut reads_from_outside = false;
     let mut joins = ends.joins.iter().rev().map(|&(_, wait)| wait).peekable();
     for one in ends.exchanges.iter().rev() {
         while let Some(join) = joins.next_if(|&join| join > one.wait) {
@@ -51,7 +62,12 @@ fn resolve_selects(
         if one.verb == Verb::Select || is_unseen_end {
             next = next.filter(|&(wait, _)| !any_between(builder, one.wait, wait, is_io));
             let Some((wait, is_taken)) = next else {
-                mark_blocked(builder, one);
+                if one.verb == Verb::Select && !reads_from_outside && bind_by_time(builder, one, puts) {
+                    next = Some((one.wait, true));
+                    served.insert(subject(one));
+                } else {
+                    mark_blocked(builder, one);
+                }
                 continue;
             };
             if is_taken || any_between(builder, one.wait, wait, is_bound) {
@@ -64,12 +80,26 @@ fn resolve_selects(
         } else if unexplained.contains(&one.wait) {
             mark_blocked(builder, one);
             next = next.filter(|_| one.verb == Verb::Put);
+            reads_from_outside |= one.verb == Verb::Take;
         } else if is_bound(builder.step(one.wait).kind) {
             served.insert(subject(one));
             next = if one.medium == Medium::Lock { next } else { Some((one.wait, false)) };
         }
     }
     served
+}
+
+/// A thread that is told to stop may never read what woke it. Returns whether a put came just in time for that.
+fn bind_by_time(builder: &mut Builder, select: &Use, puts: &[Use]) -> bool {
+    let earliest = select.end - (select.end - select.start) / PROMPT;
+    let earlier = puts[..puts.partition_point(|put| put.start <= select.end)].iter().rev();
+    let mut timely = earlier.take_while(|put| put.start >= earliest);
+    let Some(put) = timely.find(|put| builder.clock_error(put.task(), select.task()) == 0) else {
+        return false;
+    };
+    let gate = builder.connect(put.signal, select.wait, Origin::Channel);
+    builder.mark_inferred(gate);
+    true
 }
 
 fn mark_blocked(builder: &mut Builder, one: &Use) {
@@ -119,7 +149,8 @@ fn resolve_timeouts(builder: &mut Builder, ends: &Endpoints, served: &FxHashSet<
 
 /// An event loop that is woken early goes on to wait for the rest of its timer.
 fn has_timers(uses: &[Use]) -> bool {
-    let selects: Vec<_> = uses.iter().filter(|one| one.channel == ANY_CHANNEL).collect();
+    let selects: Vec<_> =
+        uses.iter().filter(|one| one.channel == ANY_CHANNEL && !one.verb.is_pause()).collect();
     let waits_for_the_rest = |pair: &[&Use]| {
         (pair[0].verb, pair[1].verb) == (Verb::Select, Verb::Timeout) && pair[1].amount < pair[0].amount
     };
