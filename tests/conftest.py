@@ -29,7 +29,7 @@ def private_store(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def busy_machine(monkeypatch):
-    """A replay of a few milliseconds is refused if other tests take its core. test_safety.py tests that refusal."""
+    """Other tests may take the core of a short replay. Its refusal for lateness is tested by the command."""
     monkeypatch.setattr("longpole._features.replay.caveats._USELESS_SECONDS", 60.0)
 
 
