@@ -100,6 +100,7 @@ void log_counts_if_large(void);
 void log_kernels_counts(void);
 void log_counts(void);
 void forget_counts(void);
+int64_t childrens_time(void);
 void note_own_calls(void);
 
 /* core/waiting.c. A call of fewer nanoseconds did not wait. */

@@ -48,6 +48,8 @@ static int64_t system_time(int whose) {
     return usage.ru_stime.tv_sec * 1000000000 + usage.ru_stime.tv_usec * 1000;
 }
 
+int64_t childrens_time(void) { return system_time(RUSAGE_CHILDREN); }
+
 void log_kernels_counts(void) {
     char text[256] = "";
     long file = KERNEL(openat, AT_FDCWD, "/proc/self/io", O_RDONLY | O_CLOEXEC);
@@ -59,7 +61,7 @@ void log_kernels_counts(void) {
     if (length > 0)
         LOG(time, time, Counted, number_after("rchar:", text), number_after("wchar:", text),
             number_after("syscr:", text) + number_after("syscw:", text), system_time(RUSAGE_SELF),
-            system_time(RUSAGE_CHILDREN));
+            childrens_time());
 }
 
 /* The first object is the program. Go's linker signs it with a note. */

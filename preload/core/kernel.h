@@ -27,6 +27,10 @@ static inline long kernel(long number, long a, long b, long c, long d, long e, l
 
 static inline bool kernel_failed(long result) { return result < 0 && result >= -4095; }
 
+static inline long system_call(long number, const long a[6]) {
+    return kernel(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
 /* A result as the C library would give it. */
 static inline long with_errno(long result) {
     if (!kernel_failed(result)) return result;

@@ -26,8 +26,8 @@ static void begin_log(int cause, int64_t parent) {
 void begin_thread(int cause) { begin_log(cause, process.pid); }
 
 void end_thread(bool whole_process) {
-    int64_t end = now();
     settle_faults();
+    int64_t end = now();
     if (whole_process) note_rings_unmapped(NULL), log_kernels_counts();
     LOG(end, end, End, whole_process);
 }

@@ -18,13 +18,13 @@ static void note_stat(const struct call *call, mode_t mode, int64_t size) {
 #define NEW_STAT(name, target, arguments, system_call, ...)                                                  \
     STAT_BY(name, target, REAL_OR(name, arguments, system_call), __VA_ARGS__)
 #define STAT_BY(name, target, real_call, ...)                                                                \
-    HOOK(int, name, __VA_ARGS__) {                                                                           \
-        struct call call = target;                                                                           \
-        int result = real_call;                                                                              \
-        if (result == 0) note_stat(&call, file->st_mode, file->st_size);                                     \
-        if (result != 0) NOTE(call, Stat, .result = -errno);                                                 \
-        return result;                                                                                       \
-    }
+    HOOK(int, name, __VA_ARGS__) { TRACE_STAT(target, real_call); }
+#define TRACE_STAT(target, real_call)                                                                        \
+    struct call call = target;                                                                               \
+    int result = real_call;                                                                                  \
+    if (result == 0) note_stat(&call, file->st_mode, file->st_size);                                         \
+    if (result != 0) NOTE(call, Stat, .result = -errno);                                                     \
+    return result
 #define BY_PATH on_path(AT_FDCWD, path)
 #define BY_DESCRIPTOR on_descriptor(descriptor)
 #define BY_EITHER on_path_or_descriptor(directory, path, flags)
@@ -56,6 +56,12 @@ struct extended {
 };
 STAT(statx, BY_EITHER, (directory, path, flags, mask, file), int directory, const char *path, int flags,
      unsigned mask, struct extended *file)
+
+long statx_by_number(long number, const long a[6]) {
+    struct extended *file = (struct extended *)a[4];
+    TRACE_STAT(on_path_or_descriptor((int)a[0], (const char *)a[1], (int)a[2]),
+               (int)with_errno(system_call(number, a)));
+}
 
 #define PLAIN(name, kind, target, arguments, ...)                                                            \
     HOOK(int, name, __VA_ARGS__) { TRACE(target, REAL(name) arguments, kind); }

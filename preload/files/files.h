@@ -63,6 +63,10 @@ void note_passed(const struct call *call, enum kind kind, size_t length, ssize_t
 void note_closing(int descriptor);
 void forget_channel(int descriptor);
 
+/* For `syscall`, with its arguments. */
+long statx_by_number(long number, const long a[6]);
+long copy_by_number(long number, const long a[6]);
+
 #pragma GCC visibility pop
 
 static inline int64_t outcome(int64_t result) { return result < 0 ? -errno : result; }

@@ -13,7 +13,7 @@ enum { SMALLEST_BUFFER = 4096 };
 
 /* The addresses between which the process has sampled mappings. */
 static uintptr_t lowest = UINTPTR_MAX, highest;
-static bool may_write;
+static bool may_write, is_scanned;
 
 /* Another rank may still be starting this host's collector, which runs the sampler. */
 static int64_t patience;
@@ -37,12 +37,13 @@ static int ask_sampler(struct Watch request, const char *path) {
     }
     KERNEL(close, line);
     patience = 0;
+    if (answer == Sampling_Events || answer == Sampling_Scans) is_scanned = answer == Sampling_Scans;
     return answer;
 }
 
 static int watch(struct Watch request, const char *path) {
     int answer = ask_sampler(request, path);
-    if (answer != Sampling_Begun) return answer;
+    if (answer != Sampling_Events && answer != Sampling_Scans) return answer;
     uintptr_t start = (uintptr_t)request.address, end = start + (uintptr_t)request.length;
     while (lowest > start) __sync_bool_compare_and_swap(&lowest, lowest, start < lowest ? start : lowest);
     while (highest < end) __sync_bool_compare_and_swap(&highest, highest, end > highest ? end : highest);
@@ -54,31 +55,43 @@ void sample_new_thread(void) {
     if (highest && ask_sampler((struct Watch){0}, "") == Sampling_Refused) note_unseen("lost_faults");
 }
 
-/* The sampler tells writes from reads by a count that goes when the thread does. */
+/* What the sampler goes by ends with the thread: the count that tells writes from reads, and the page table.
+ */
 void settle_faults(void) {
-    if (may_write) ask_sampler((struct Watch){0}, "");
+    if (may_write || is_scanned) ask_sampler((struct Watch){0}, "");
+}
+
+/* The time at which a change of these addresses starts, or 0 if it is not to be recorded. */
+static int64_t before(int change, const void *address, size_t length) {
+    if (!may_be_mapped(address, length) || (is_scanned && change == Change_Touch)) return 0;
+    bool ends = change == Change_Unmap || change == Change_Move;
+    if (is_scanned)
+        ask_sampler(
+            ends ? (struct Watch){0, (intptr_t)address, (int64_t)length, .ends = 1} : (struct Watch){0}, "");
+    return now();
 }
 
 static void note_range(int64_t start, int change, const void *address, size_t length, int64_t value) {
     LOG(start, now(), Range, change, (intptr_t)address, (int64_t)length, value);
 }
 
-/* Faults that the kernel itself takes are not sampled. */
+/* Faults that the kernel itself takes have no event. */
 void note_buffer(const void *data, size_t length, bool is_filled) {
-    if (length >= SMALLEST_BUFFER && may_be_mapped(data, length))
+    if (length >= SMALLEST_BUFFER && before(Change_Touch, data, length))
         note_range(now(), Change_Touch, data, length, is_filled);
 }
 
 static void note_mapping(const struct call *call, void *address, struct Map map, int flags) {
+    map.mapped = now();
     if (address != MAP_FAILED) {
         const char *path = PATH_ON_STACK(path_of_descriptor, call->descriptor);
         map.address = (intptr_t)address;
         map.sampling =
-            watch((struct Watch){0, map.address, map.length, map.offset, map.writable}, path ? path : "");
+            watch((struct Watch){0, map.address, map.length, map.offset, map.writable, 0}, path ? path : "");
     }
     struct record record = {.kind = Kind_Map, .fields = &map, .field_bytes = sizeof map};
     note_call(call, &record);
-    if (map.sampling == Sampling_Begun && flags & (MAP_POPULATE | MAP_LOCKED))
+    if (map.sampling == Sampling_Events && flags & (MAP_POPULATE | MAP_LOCKED))
         note_range(now(), Change_Touch, address, (size_t)map.length, false);
 }
 
@@ -92,17 +105,17 @@ static void note_mapping(const struct call *call, void *address, struct Map map,
             note_range(now(), Change_Unmap, address, length, 0);                                             \
         if (worked && !(flags & MAP_ANONYMOUS)) note_ring_mapped(descriptor, offset, address);               \
         if (call.start)                                                                                      \
-            note_mapping(                                                                                    \
-                &call, address,                                                                              \
-                (struct Map){worked ? 0 : -errno, offset, (int64_t)length, writable, 0, Sampling_Needless},  \
-                flags);                                                                                      \
+            note_mapping(&call, address,                                                                     \
+                         (struct Map){worked ? 0 : -errno, offset, (int64_t)length, writable, 0,             \
+                                      Sampling_Needless, 0},                                                 \
+                         flags);                                                                             \
         return address;                                                                                      \
     }
 WITH_64(MAP, mmap)
 
 /* The whole body of a hook that changes a range of addresses. */
 #define CHANGE(real_call, change, value)                                                                     \
-    int64_t start = may_be_mapped(address, length) ? now() : 0;                                              \
+    int64_t start = before(change, address, length);                                                         \
     int result = real_call;                                                                                  \
     if (start && !result) note_range(start, change, address, length, value);                                 \
     return result
@@ -138,11 +151,12 @@ HOOK(void *, mremap, void *address, size_t length, size_t new_length, int flags,
     va_start(rest, flags);
     void *wanted = va_arg(rest, void *);
     va_end(rest);
-    int64_t start = may_be_mapped(address, length) ? now() : 0;
+    int64_t start = before(Change_Move, address, length);
     void *moved = REAL_OR(mremap, (address, length, new_length, flags, wanted),
                           KERNEL(mremap, address, length, new_length, flags, wanted));
     if (!start || moved == MAP_FAILED) return moved;
-    watch((struct Watch){.address = (intptr_t)moved, .length = (int64_t)new_length}, "");
+    watch((struct Watch){.address = (intptr_t)moved, .length = (int64_t)new_length, .writable = may_write},
+          "");
     note_range(start, Change_Move, address, new_length, (intptr_t)moved);
     return moved;
 }

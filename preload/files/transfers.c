@@ -102,6 +102,11 @@ WITH_64(SEND_FILE, sendfile)
 COPY_RANGE(copy_file_range)
 COPY_RANGE(splice)
 
+long copy_by_number(long number, const long a[6]) {
+    int from = (int)a[0], to = (int)a[2];
+    COPY(with_errno(system_call(number, a)), (off_t *)a[1], (off_t *)a[3]);
+}
+
 #define SEEK(name)                                                                                           \
     HOOK(off_t, name, int descriptor, off_t offset, int whence) {                                            \
         TRACE(on_descriptor(descriptor), REAL(name)(descriptor, offset, whence), Seek, .offset = offset,     \

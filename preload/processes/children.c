@@ -48,7 +48,7 @@ EXPORTED pid_t vfork(void) { return hook_fork(); }
 static void note_wait(int64_t start, pid_t child, bool ended) {
     if (!start || child < 0) return;
     if (child == 0) return poll_failed(start);
-    if (ended) LOG(polling_since(start), now(), Join, .pid = child);
+    if (ended) LOG(polling_since(start), now(), Join, .pid = child, .childrens_time = childrens_time());
 }
 
 #define WAIT(name, arguments, ...)                                                                           \
@@ -90,7 +90,7 @@ HOOK(int, system, const char *command) {
     share_descriptors();
     LOG(start, start, Spawn, .token = start);
     int status = REAL(system)(command);
-    LOG(start, now(), Join, .token = start);
+    LOG(start, now(), Join, .token = start, .childrens_time = childrens_time());
     return status;
 }
 
@@ -107,6 +107,6 @@ HOOK(int, pclose, FILE *stream) {
     int64_t start = tracing() ? now() : 0, token = (intptr_t)stream;
     on_closing(stream->_fileno);
     int status = REAL(pclose)(stream);
-    if (start) LOG(start, now(), Join, .token = token);
+    if (start) LOG(start, now(), Join, .token = token, .childrens_time = childrens_time());
     return status;
 }

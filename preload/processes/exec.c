@@ -67,6 +67,7 @@ static char *const *complete(char *const given[], char **completed, size_t room,
 static int64_t note_exec(const char *program, char *const environment[]) {
     if (!tracing()) return 0;
     log_counts();
+    if (!in_vfork_child()) settle_faults();
     int64_t pid = KERNEL(getpid), time = now();
     if (in_vfork_child()) LOG(self.vfork_start, time, Spawn, .pid = pid);
     long checked = KERNEL(faccessat, -1, program, F_OK); /* Only for whether the text can be read. */

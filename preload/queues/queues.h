@@ -28,10 +28,6 @@ void trap_inline_calls(const void *caller);
 
 #pragma GCC visibility pop
 
-static inline long system_call(long number, const long a[6]) {
-    return kernel(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-}
-
 #define IN_QUEUE_LIBRARY(real_call)                                                                          \
     ({                                                                                                       \
         inside_queue_library = true;                                                                         \

@@ -62,3 +62,9 @@ def test_a_small_helper_is_only_named(traced, program, tmp_path, kind):
 )
 def test_ordinary_programs_agree_with_the_kernel(traced, script):
     traced("sh", "-c", script, gaps=[])
+
+
+def test_calls_that_libuv_makes_by_number_are_seen(traced, program):
+    trace = traced(program("by_number"))
+    assert trace.moved("read") == {"from": 3000} and trace.moved("write") == {"from": 3000, "to": 3000}
+    assert [stat.size for stat in trace.find("stat", file="to")] == [3000]

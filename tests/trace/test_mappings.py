@@ -1,7 +1,8 @@
 """Page faults on mapped files are reads and writes."""
 
 import os
-from pathlib import Path
+import subprocess
+import sys
 
 import longpole
 import pytest
@@ -12,10 +13,19 @@ SIZE = 8 * MIB
 WHOLE = pytest.approx(SIZE, abs=2 * MIB)
 
 
-@pytest.fixture
-def mapped(traced, program):
-    Path("input").write_bytes(os.urandom(SIZE))
-    return lambda way, *before, **options: traced(*before, program("mapped"), way, **options)
+@pytest.fixture(params=["events", "scans"])
+def mapped(request, program, read_trace, tmp_path):
+    (tmp_path / "input").write_bytes(os.urandom(SIZE))
+
+    def run(way):
+        within = [program("no_perf")] if request.param == "scans" else []
+        tracing = [sys.executable, "-m", "longpole", "trace", "--out", "trace", "--"]
+        subprocess.run([*within, *tracing, program("mapped"), way], cwd=tmp_path, check=True)
+        trace = read_trace(tmp_path / "trace")
+        assert not trace.gaps
+        return trace
+
+    return run
 
 
 def test_pages_are_read_in_the_order_of_their_use(mapped):
@@ -45,3 +55,8 @@ def test_a_shared_mapping_is_written_and_synced(mapped, tmp_path):
     assert trace.calls(file="output")[-2:] == ["sync", "close"]
     replay = longpole.replay(trace.path, tmp_path)
     assert replay.bytes_written == trace.moved("write")["output"] and "sync" in replay.response_times
+
+
+def test_pages_that_were_read_are_written_later(mapped):
+    trace = mapped("update")
+    assert trace.moved("read")["input"] > SIZE / 2 and trace.moved("write")["input"] == WHOLE

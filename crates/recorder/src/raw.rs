@@ -35,12 +35,15 @@ pub enum Operation {
 }
 
 /// The sampler's answer about a mapping.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Sampling {
-    Begun,
+    /// It takes the kernel's event for each fault.
+    Events,
     /// The file is not one of the trace's, or is only shared memory.
     Needless,
     Refused,
+    /// It looks at the page table, now and then and whenever it is asked.
+    Scans,
 }
 
 /// What a call did to a range of addresses.

@@ -4,6 +4,7 @@ use longpole_graph::{Graph, StepId, flags};
 use longpole_trace::{Call, FileId, Handle, Io, NO_HANDLE, Style};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::faults::{Fault, LEAST_WINDOW, faults};
 use crate::history::History;
 use crate::names::{NameId, Names};
 use crate::request::{Demand, Op, Pattern, Request, Way};
@@ -39,6 +40,7 @@ pub struct Demands {
     numbers: FxHashMap<(Request, u32), u32>,
     usage: Usage,
     history: History,
+    faults: FxHashMap<StepId, Fault>,
     task: Progress,
 }
 
@@ -53,13 +55,23 @@ struct Progress {
     last_writes: FxHashMap<FileId, u32>,
     written_to: FxHashMap<FileId, u64>,
     read_to: FxHashMap<Handle, u64>,
+    /// The bytes that it has changed through mappings, and not synced yet.
+    dirtied: FxHashMap<FileId, u64>,
 }
 
 impl Demands {
     pub fn new(graph: &Graph) -> Self {
         let (list, numbers, task) = Default::default();
         let (usage, names) = (Usage::new(graph), Names::new(graph));
-        Self { list, numbers, history: History::new(graph, &usage, &names), usage, names, task }
+        Self {
+            list,
+            numbers,
+            history: History::new(graph, &usage, &names),
+            faults: faults(graph, &usage),
+            usage,
+            names,
+            task,
+        }
     }
 
     pub fn begin_task(&mut self) {
@@ -103,6 +115,16 @@ impl Demands {
             _ if io.result == NO_SUCH_FILE => on_name(Op::LookupMissing),
             _ if io.result == FILE_EXISTS => on_name(Op::LookupNew),
             _ if io.result < 0 => return Cost::Traced,
+            Call::Read { offset, style: Style::Mapped, .. } => self.mapped_read(io, place, offset, moved),
+            Call::Write { offset, style: Style::Mapped, .. } => {
+                match self.mapped_write(io, place, offset, moved) {
+                    Some(request) => request,
+                    None => return Cost::Traced,
+                }
+            }
+            Call::Sync { .. } | Call::Close if self.task.dirtied.contains_key(&io.file) => {
+                self.write_back(io)
+            }
             Call::Read { offset, .. } => (self.read(io, place, offset, moved), moved),
             Call::Write { offset, .. } => (self.write(io, offset, moved), moved),
             Call::Sync { .. } if is_directory => on_name(Op::SyncDirectory),
@@ -163,7 +185,7 @@ impl Demands {
     fn read(&mut self, io: &Io, place: StepId, offset: u64, bytes: u64) -> Request {
         let read = Request { way: Way::Direct, ..Request::new(Op::Read) };
         let pattern = match self.task.read_to.insert(io.handle, offset.saturating_add(bytes)) {
-            _ if self.usage.has(io, flags::DIRECT) => return read,
+            _ if self.usage.has(io, flags::DIRECT) && io.call.style() != Some(Style::Mapped) => return read,
             Some(end) if end == offset => Pattern::Streams,
             _ if offset == 0 => Pattern::Starts,
             _ => Pattern::Random,
@@ -172,6 +194,44 @@ impl Demands {
             Some(reuse) => Request { way: Way::Cached, pattern, reuse, ..read },
             None => Request { pattern, ..read },
         }
+    }
+
+    fn mapped_read(&mut self, io: &Io, place: StepId, offset: u64, bytes: u64) -> (Request, u64) {
+        let read = self.read(io, place, offset, bytes);
+        match self.faults[&place] {
+            _ if read.way == Way::Cached => (read, bytes),
+            Fault::Plain if bytes > LEAST_WINDOW => (Request { pattern: Pattern::Starts, ..read }, bytes),
+            Fault::Repeats | Fault::Plain => (read, bytes),
+            Fault::Streams => (Request { pattern: Pattern::Streams, ..read }, bytes),
+            Fault::Near(distance) => (Request::new(Op::FaultNear), distance),
+            Fault::Far(size) => (Request::new(Op::Fault), size),
+        }
+    }
+
+    /// A page is read before it is changed. None if it is in memory already.
+    fn mapped_write(&mut self, io: &Io, place: StepId, offset: u64, bytes: u64) -> Option<(Request, u64)> {
+        let dirtied = self.task.dirtied.entry(io.file).or_default();
+        *dirtied = dirtied.saturating_add(bytes);
+        let is_new = offset >= self.usage.files[io.file as usize].first_size.unwrap_or(0);
+        match self.faults[&place] {
+            Fault::Repeats => None,
+            _ if !is_new => Some(self.mapped_read(io, place, offset, bytes)),
+            Fault::Near(distance) if distance < LEAST_WINDOW / 2 => None,
+            Fault::Near(_) | Fault::Far(_) => Some((Request::new(Op::MapWrite), LEAST_WINDOW)),
+            Fault::Plain | Fault::Streams => Some((Request::new(Op::MapWrite), bytes)),
+        }
+    }
+
+    /// A sync or a close after writes through a mapping. What a close leaves in the cache, a later sync finds.
+    fn write_back(&mut self, io: &Io) -> (Request, u64) {
+        let dirtied = self.task.dirtied.remove(&io.file).unwrap_or(0);
+        let written = self.task.unsynced.remove(&io.file).map_or(0, |(_, bytes)| bytes);
+        let bytes = dirtied.saturating_add(written);
+        if io.call == Call::Close {
+            self.task.unsynced.insert(io.file, (Way::Cached, bytes));
+            return (Request::new(Op::MapFlush), dirtied);
+        }
+        (Request::new(Op::MapSync), bytes)
     }
 
     fn write(&mut self, io: &Io, offset: u64, bytes: u64) -> Request {

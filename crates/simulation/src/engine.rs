@@ -8,7 +8,6 @@ use std::collections::BinaryHeap;
 
 use crate::client::{Client, Role, Served};
 use crate::demands::Overlap;
-use crate::request::Op;
 use crate::script::{Line, Operation, Script, TaskScript};
 use crate::storage::{Curve, Queue, Random, Service, Setting};
 use crate::subjects::SubjectId;
@@ -117,9 +116,8 @@ impl Script {
     /// The most requests for data, and for metadata, that the dependencies let be under way at once.
     pub fn concurrency(&self) -> [u32; 2] {
         [true, false].map(|data| {
-            let moves_data = |op| matches!(op, Op::Read | Op::Write | Op::Sync);
             let is_counted =
-                self.demands.iter().map(|demand| moves_data(demand.request.op) == data).collect();
+                self.demands.iter().map(|demand| demand.request.op.moves_data() == data).collect();
             let mut counter = ConcurrencyCounter { is_counted, by_tick: Vec::new() };
             Engine::new(self, &mut counter, 0.0).finish();
             counter.by_tick.into_iter().max().unwrap_or(0)

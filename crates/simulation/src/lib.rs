@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `usage`, `names` | how the job uses each file, and the tree of their names |
 //! | `history` | what a host's caches have seen before each call |
+//! | `faults` | how each page fault lies to the earlier ones |
 //! | `request`, `demands` | what each call asks of the storage, in the probe's terms |
 //! | `subjects`, `client` | the client's caches during a run: names, read-ahead and write-back |
 //! | `script` | the graph in the few bytes a step that a run needs |
@@ -18,6 +19,7 @@ mod burst;
 mod client;
 mod demands;
 mod engine;
+mod faults;
 mod history;
 mod limits;
 mod names;

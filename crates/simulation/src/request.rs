@@ -35,6 +35,20 @@ pub enum Op {
     Chmod,
     Truncate,
     Lock,
+    /// Its size is the file's.
+    Fault,
+    /// Its size is the distance.
+    FaultNear,
+    MapWrite,
+    MapSync,
+    MapFlush,
+}
+
+impl Op {
+    pub fn moves_data(self) -> bool {
+        use Op::*;
+        matches!(self, Read | Write | Sync | Fault | FaultNear | MapWrite | MapSync | MapFlush)
+    }
 }
 
 /// How far a request goes. That of a sync is the way of the writes before it.

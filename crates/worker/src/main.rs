@@ -21,6 +21,7 @@ mod host;
 mod interrupt;
 mod job;
 mod lustre;
+mod mapping;
 mod payload;
 mod probe;
 mod protocol;

@@ -34,12 +34,11 @@ _WORDS: dict[str, tuple[str, str | None]] = {
     ),
     "mapped_files": (
         "the trace is partial: it lacks whatever went through memory mappings of {}.",
-        "To see it, run this on a host where sysctl kernel.perf_event_paranoid is 2 or less: "
-        "longpole trace --out job.trace -- {command}",
+        "To see it, run: longpole trace --out job.trace -- {command}",
     ),
     "lost_faults": (
         "the trace is partial: it lacks some page faults of {} on mapped files.",
-        "They need locked memory. Raise ulimit -l, and trace it again.",
+        "They wait in locked memory. Raise ulimit -l, and trace it again.",
     ),
     "kernel_queues": (
         "the trace is partial: it lacks I/O that {} did through io_uring or libaio.",
@@ -47,7 +46,7 @@ _WORDS: dict[str, tuple[str, str | None]] = {
         "longpole trace --out job.trace -- {command}",
     ),
     "unseen_transfers": (
-        "the trace is partial: it lacks the I/O that {} did without going through the C library.",
+        "the trace is partial: it lacks any I/O that {} did without going through the C library.",
         _STRACE,
     ),
     "unnamed_files": (

@@ -13,20 +13,22 @@ static void *pass(void *half) {
 int main(int argc, char **argv) {
     assert(argc == 2);
     const char *way = argv[1];
-    int writes = !strcmp(way, "write"), file = writes ? create("output") : open("input", O_RDONLY);
-    if (writes) assert(!ftruncate(file, SIZE));
+    int is_new = !strcmp(way, "write"), writes = is_new || !strcmp(way, "update");
+    int file = is_new ? create("output") : open("input", O_RDWR);
+    if (is_new) assert(!ftruncate(file, SIZE));
     int flags = MAP_SHARED | (strcmp(way, "populate") ? 0 : MAP_POPULATE);
     bytes = mmap(NULL, SIZE, PROT_READ | (writes ? PROT_WRITE : 0), flags, file, 0);
     assert(bytes != MAP_FAILED);
     close(file);
     if (writes) {
+        if (!is_new) pass(0), pass((void *)1), madvise(bytes, SIZE, MADV_NORMAL);
         memset(bytes, 1, SIZE);
         assert(!msync(bytes, SIZE, MS_SYNC));
     } else if (!strcmp(way, "scatter")) {
         madvise(bytes, SIZE, MADV_RANDOM);
         for (const char *digit = "5172"; *digit; digit++) {
             (void)((volatile char *)bytes)[(*digit - '0') * MIB];
-            usleep(20000);
+            madvise(bytes, SIZE, MADV_RANDOM); /* A scan knows the order from one such call to the next. */
         }
     } else if (!strcmp(way, "thread")) {
         pthread_t thread;

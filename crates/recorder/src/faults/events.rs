@@ -63,9 +63,9 @@ pub struct Events {
 
 impl Events {
     /// `taken` is what other rings have of the memory that we may lock.
-    pub fn new(thread: u64, taken: usize) -> io::Result<Self> {
+    pub fn new(thread: u64, is_main: bool, taken: usize) -> io::Result<Self> {
         let starts = open(thread, FAULT, TIME_AND_ADDRESS)?;
-        let ring_bytes = ring_bytes(taken);
+        let ring_bytes = ring_bytes(is_main, taken);
         let (bytes, access) = (page_bytes() as usize + ring_bytes, libc::PROT_READ | libc::PROT_WRITE);
         // SAFETY: it is a new mapping.
         let mapping = unsafe {
@@ -140,11 +140,11 @@ fn open(thread: u64, event: u64, fields: u64) -> io::Result<OwnedFd> {
     }
 }
 
-/// A share of what is left, so that there is room for many threads.
-fn ring_bytes(taken: usize) -> usize {
+/// A share of what is left, so that there is room for many threads. Most but the main ones are idle.
+fn ring_bytes(is_main: bool, taken: usize) -> usize {
     const FREE_FOR_EACH_CORE: usize = 512 << 10;
     let limit = getrlimit(RLIMIT_MEMLOCK).map_or(0, |(soft, _)| soft as usize);
     let free = FREE_FOR_EACH_CORE * std::thread::available_parallelism().map_or(1, usize::from);
-    let share = limit.saturating_add(free).saturating_sub(taken) / 8;
+    let share = limit.saturating_add(free).saturating_sub(taken) / if is_main { 8 } else { 32 };
     1 << share.clamp(page_bytes().max(16 << 10) as usize, 2 << 20).ilog2()
 }

@@ -1,7 +1,7 @@
 //! The head and the collectors, and what passes between them.
 
 mod assembly;
-mod clock;
+pub(crate) mod clock;
 pub mod collector;
 mod gathering;
 pub mod head;

@@ -4,6 +4,7 @@
 //! never reports its own, because it is static, was killed or exits behind the C library's back, is audited
 //! with its nearest ancestor that does.
 
+use std::cmp::Reverse;
 use std::ops::{Add, AddAssign};
 
 use longpole_trace::{Amount, Task, TaskId};
@@ -12,14 +13,16 @@ use serde::{Deserialize, Serialize};
 use super::output::Output;
 use crate::raw::{Cause, Raw, Record};
 
-/// What any process may use without a record: the loader's reads of its headers, the counts that it had not
-/// logged yet when it was killed, and the kernel's time to start and end it.
-const ALLOWED: Counts = Counts { read: 96 << 10, written: 64 << 10, calls: 128, system_time: 2_000_000 };
+/// What any process may move without a record: the loader's reads of its headers, and the counts that it had
+/// not logged yet when it was killed.
+const ALLOWED: Counts = Counts { read: 96 << 10, written: 64 << 10, calls: 128, system_time: 0 };
 /// One whose calls we do see may also load hundreds of libraries.
 const ALLOWED_IF_SEEN: Counts = Counts { read: 1 << 20, calls: 2000, ..ALLOWED };
 /// The kernel does not count calls such as `stat`, so one is assumed for so much system time. They take less,
 /// but much of that time is for memory.
 const SYSTEM_TIME_PER_CALL: i64 = 50_000;
+/// The most that the kernel is taken to need to start and end a helper. The job's main program has none free.
+const SYSTEM_TIME_OF_HELPER: i64 = 8_000_000;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Counts {
@@ -66,6 +69,8 @@ pub struct Process {
     pub task: TaskId,
     pub parent: Option<TaskId>,
     pub is_launcher: bool,
+    /// Known if its parent was seen to reap it.
+    pub system_time: Option<i64>,
     /// Its path, if the interposer could not enter it.
     pub untraced: Option<String>,
 }
@@ -88,8 +93,8 @@ struct Account {
 struct Suspect {
     code: &'static str,
     program: String,
-    /// How long it ran with its calls certainly hidden. Zero if it only showed us no call and no end.
-    hidden_for: i64,
+    /// The most system time that can have gone to hidden calls. None if it only showed us no call and no end.
+    hidden_time: Option<i64>,
 }
 
 #[derive(Default)]
@@ -124,21 +129,25 @@ impl Audit {
 
     /// `processes` come parents first. `of_command` is what the kernel counted for the first of all tasks.
     pub fn finish(mut self, processes: Vec<Process>, of_command: Option<Counts>, out: &mut Output) {
+        let whole_life =
+            out.tasks.iter().map(|task| task.end.saturating_sub(task.start)).max().unwrap_or(0) as i64;
         for process in processes.into_iter().rev() {
             let mut account = std::mem::take(self.account(process.task));
             let Task { program, start, end, .. } = out.tasks[process.task as usize].clone();
-            let life = end.saturating_sub(start).max(1) as i64;
+            let life = end.saturating_sub(start) as i64;
+            let free = if 2 * life < whole_life { SYSTEM_TIME_OF_HELPER } else { 0 };
+            let hidden_time = Some((process.system_time.unwrap_or(life) - free).max(0));
             let unseen =
-                |hidden_for| Suspect { code: "unseen_transfers", program: program.clone(), hidden_for };
+                |hidden_time| Suspect { code: "unseen_transfers", program: program.clone(), hidden_time };
             account.allowed += if account.has_used_files { ALLOWED_IF_SEEN } else { ALLOWED };
             match (account.at_end, process.untraced) {
                 // What a launcher's helpers do is none of the job's.
                 _ if process.is_launcher => account.allowed = ANY,
                 (_, Some(program)) => {
-                    account.suspects.push(Suspect { code: "untraced_programs", program, hidden_for: life })
+                    account.suspects.push(Suspect { code: "untraced_programs", program, hidden_time })
                 }
-                _ if account.makes_own_calls => account.suspects.push(unseen(life)),
-                (None, _) if !account.has_used_files => account.suspects.push(unseen(0)),
+                _ if account.makes_own_calls => account.suspects.push(unseen(hidden_time)),
+                (None, _) if !account.has_used_files => account.suspects.push(unseen(None)),
                 _ => (),
             }
             let outside = of_command.filter(|_| process.task == 0).map(|counted| (counted, account.seen));
@@ -147,7 +156,7 @@ impl Audit {
             }
             let Some(parent) = process.parent else {
                 // Nobody has the kernel's counts for these, so their gaps have no amount.
-                let hidden = account.suspects.into_iter().filter(|one| one.hidden_for > 0);
+                let hidden = account.suspects.into_iter().filter(|one| one.hidden_time.is_some());
                 hidden.for_each(|Suspect { code, program, .. }| _ = out.gap(code, program));
                 continue;
             };
@@ -177,18 +186,18 @@ impl Account {
         let mut suspects = std::mem::take(&mut self.suspects);
         let moved_data = read + written + calls > 0;
         // Every process spends some time in the kernel after it has reported, so that alone accuses none.
-        let hidden_for = suspects.iter().map(|one| one.hidden_for).fold(0, i64::saturating_add);
-        if hidden_for > 0 {
-            suspects.retain(|one| one.hidden_for > 0);
+        let hidden_time = suspects.iter().filter_map(|one| one.hidden_time).reduce(i64::saturating_add);
+        if hidden_time.is_some() {
+            suspects.retain(|one| one.hidden_time.is_some());
         } else if !moved_data {
             return;
         } else if suspects.is_empty() {
-            suspects.push(Suspect { code: "unseen_transfers", program, hidden_for });
+            suspects.push(Suspect { code: "unseen_transfers", program, hidden_time });
         }
-        let calls = calls.max(system_time.min(hidden_for) / SYSTEM_TIME_PER_CALL);
+        let calls = calls.max(system_time.min(hidden_time.unwrap_or(0)) / SYSTEM_TIME_PER_CALL);
         let mut amount = Amount { bytes: (read + written) as u64, calls: calls as u64, time: 0 };
-        // The counts cannot be told apart, so the one that ran longest gets them.
-        suspects.sort_by_key(|one| -one.hidden_for);
+        // The counts cannot be told apart, so the busiest gets them.
+        suspects.sort_by_key(|one| Reverse(one.hidden_time));
         for Suspect { code, program, .. } in suspects {
             out.gap(code, program).grow(std::mem::take(&mut amount));
         }

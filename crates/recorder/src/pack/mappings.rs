@@ -105,7 +105,10 @@ impl Mappings {
             Raw::Range { change, address, length, value } => {
                 (Some(change), address as u64, length as u64, value)
             }
-            Raw::Fault { address, writes, .. } => (None, address as u64, 1, writes),
+            Raw::Fault { address, length: 0, writes, .. } => (None, address as u64, 1, writes),
+            Raw::Fault { address, length, writes, .. } => {
+                (Some(Change::Touch as i64), address as u64, length as u64, writes)
+            }
             _ => return,
         };
         let (is, addresses) =
@@ -131,8 +134,11 @@ impl Mappings {
                 call
             } else {
                 let size = descriptors.size(mapping.holder.file);
-                let bytes =
-                    if change.is_some() { offset..end.min(size) } else { mapping.fault(offset, address) };
+                let bytes = match record.raw {
+                    Raw::Fault { length: 0, .. } => mapping.fault(offset, address),
+                    Raw::Fault { .. } => offset..end,
+                    _ => offset..end.min(size),
+                };
                 if bytes.is_empty() {
                     continue;
                 }
@@ -222,8 +228,19 @@ impl Mapping {
         let came_through =
             !self.is_random && within < PAGE_ENTRY && (ends_window || is_run && skipped < folio);
         let continues = end > 0 && (skipped == 0 || came_through);
-        self.touched.insert(if continues { start } else { own.start }, own.end);
-        if continues { end..own.end } else { own }
+        if !continues {
+            self.touched.insert(own.start, own.end);
+            return own;
+        }
+        // A run that nears pages which were touched ahead of it, as by memcpy, goes on into them unseen.
+        let ahead =
+            self.touched.range(own.end..own.end + 2 * FAULT_AROUND).next().map(|(&start, &end)| (start, end));
+        let (reached, joined) = ahead.filter(|_| skipped > 0).unwrap_or((own.end, own.end));
+        if reached < joined {
+            self.touched.remove(&reached);
+        }
+        self.touched.insert(start, joined);
+        end..reached
     }
 
     fn transfer(&self, Range { start: offset, end }: Range<u64>, writes: bool) -> Call {

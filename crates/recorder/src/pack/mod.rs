@@ -19,7 +19,7 @@ use std::collections::{BinaryHeap, HashMap};
 use longpole_trace::{Action, Amount, HostWriter, Nanos};
 
 use crate::Error;
-use crate::raw::{Log, Raw, Record, Sampling};
+use crate::raw::{Change, Log, Raw, Record, Sampling};
 use crate::spool::Spool;
 use audit::Audit;
 pub use audit::Counts;
@@ -39,12 +39,14 @@ struct Cursor {
 
 impl Cursor {
     /// A spawn must be met before anything that its child does, and a request before another thread reaps it.
+    /// A mapping must be known before its faults, and forgotten before its addresses are given out again.
     /// All else takes effect when it ends.
     fn due(&self) -> Nanos {
-        if matches!(self.next.raw, Raw::Spawn { .. } | Raw::Submitted { .. }) {
-            self.next.start
-        } else {
-            self.next.end
+        match self.next.raw {
+            Raw::Spawn { .. } | Raw::Submitted { .. } => self.next.start,
+            Raw::Map { mapped, .. } => mapped as Nanos,
+            Raw::Range { change, .. } if change == Change::Unmap as i64 => self.next.start,
+            _ => self.next.end,
         }
     }
 }
@@ -199,7 +201,8 @@ impl Packer {
                     self.queues.before(&action, thread.task, record.start, out);
                     out.push(thread.task, record.start, record.end, action);
                 }
-                if matches!(raw, Raw::Map { sampling, .. } if sampling == Sampling::Begun as i64) {
+                if matches!(raw, Raw::Map { sampling, .. } if [Sampling::Events as i64, Sampling::Scans as i64].contains(&sampling))
+                {
                     self.mappings.observe(thread, record, &mut self.descriptors, out);
                 }
             }

@@ -57,6 +57,9 @@ struct Member {
     /// The process that started it.
     parent: Option<TaskId>,
     is_launcher: bool,
+    /// Its own with its descendants', once it is reaped, and that of the processes that it has reaped.
+    system_time: Option<i64>,
+    childrens_time: i64,
     image: u32,
     /// The program whose log should begin next.
     awaited: Option<String>,
@@ -159,7 +162,9 @@ impl ProcessTree {
                     *name = TaskName::of_rank(job as u32, rank as u32);
                 }
             }
-            Raw::Join { pid, token } => {
+            Raw::Join { pid, token, childrens_time } => {
+                let so_far = &mut self.member(thread.process).childrens_time;
+                let reaped = childrens_time - std::mem::replace(so_far, childrens_time.max(*so_far));
                 let known = if pid == 0 {
                     self.by_token.get(&(thread.process, token))
                 } else {
@@ -167,6 +172,7 @@ impl ProcessTree {
                 };
                 let action = known.copied().map(|child| {
                     self.end(child, end, out);
+                    self.member(child).system_time = Some(reaped.max(0));
                     Action::Join { child }
                 });
                 out.push(thread.task, start, end, action.unwrap_or(Action::Blocked { on: Obstacle::Child }));
@@ -192,12 +198,14 @@ impl ProcessTree {
         }
         let is_here = spool.host == host_name();
         let mut processes = Vec::new();
-        for (task, Member { pid, parent, is_launcher, awaited, ended, .. }) in (0..).zip(self.members) {
+        for (task, Member { pid, parent, is_launcher, system_time, awaited, ended, .. }) in
+            (0..).zip(self.members)
+        {
             if awaited.is_none() && !ended && is_here && is_running(pid) {
                 out.gap_in("still_running", task);
             }
             if out.tasks[task as usize].process == task {
-                processes.push(Process { task, parent, is_launcher, untraced: awaited });
+                processes.push(Process { task, parent, is_launcher, system_time, untraced: awaited });
             }
         }
         processes

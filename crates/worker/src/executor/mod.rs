@@ -1,5 +1,6 @@
 //! The calls of one request, each timed and each checked.
 
+mod mapped;
 mod metadata;
 mod mpiio;
 mod posix;

@@ -14,6 +14,7 @@ use nix::libc;
 use nix::sys::stat::Mode;
 use serde::Deserialize;
 
+use super::mapped;
 use super::posix::{close, evict};
 use super::request::timed;
 use crate::clock::Nanos;
@@ -56,10 +57,23 @@ pub enum PreparedOp {
     Rename,
     Truncate,
     Lock,
+    /// A page fault in the middle of a file that is not cached.
+    Fault,
+    /// One that lies a block after such a one, in a file of three.
+    FaultNear,
+    /// The faults that fill a new file through a mapping.
+    MapWrite,
+    /// The sync after those.
+    MapSync,
+    /// The unmapping and closing after those.
+    MapFlush,
 }
 
 impl PreparedOp {
     pub fn writes(self) -> bool {
+        if matches!(self, Self::MapWrite | Self::MapSync | Self::MapFlush) {
+            return true;
+        }
         matches!(self, Self::StatWritten | Self::ReadWritten | Self::Flush | Self::FlushLate | Self::Sync)
     }
 
@@ -135,6 +149,17 @@ impl PreparedOp {
                 timed(spent, || file.set_len(1)).and_then(|()| file.set_len(0))
             }
             Self::Lock => lock(&open(path)?, spent),
+            Self::Fault => mapped::fault(&open(path)?, &[0.5], spent),
+            Self::FaultNear => mapped::fault(&open(path)?, &[1.0 / 3.0, 2.0 / 3.0], spent),
+            Self::MapWrite => mapped::write(path, data, spent).and_then(mapped::release),
+            Self::MapSync => {
+                let both = mapped::write(path, data, spent)?;
+                timed(spent, || both.0.sync_data()).and(mapped::release(both))
+            }
+            Self::MapFlush => {
+                let both = mapped::write(path, data, spent)?;
+                timed(spent, || mapped::release(both))
+            }
         }
     }
 }

@@ -1,16 +1,16 @@
 //! Page faults through a real mapping, so that the kernel reads around them as it did for the program.
 
 use std::ops::Range;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
 use longpole_trace::Call;
-use nix::errno::Errno;
 use nix::libc;
 use nix::sys::stat::fstat;
-use nix::unistd::{SysconfVar::PAGE_SIZE, ftruncate, sysconf};
+use nix::unistd::ftruncate;
 use parking_lot::Mutex;
 
+use crate::mapping::Mapping;
 use crate::payload::Payload;
 
 /// A write through a mapping needs no larger buffer.
@@ -29,13 +29,6 @@ struct State {
     pattern: i32,
 }
 
-struct Mapping {
-    address: usize,
-    bytes: u64,
-    writable: bool,
-    page: u64,
-}
-
 impl FileMapping {
     /// Returns the bytes moved.
     pub fn call(&self, call: Call, file: BorrowedFd, payload: &mut Payload) -> nix::Result<u64> {
@@ -50,8 +43,8 @@ impl FileMapping {
                 mapping.fault(&bytes, true)?;
                 for at in bytes.clone().step_by(WRITE_CHUNK as usize) {
                     let data = payload.fresh(WRITE_CHUNK.min(bytes.end - at) as usize);
-                    // SAFETY: it lies within the mapping and the file, and nothing reads it.
-                    unsafe { mapping.at(at).copy_from_nonoverlapping(data.as_ptr(), data.len()) };
+                    // SAFETY: it lies within the mapping and the file.
+                    unsafe { mapping.store(at, data) };
                 }
                 Ok(length)
             }
@@ -106,53 +99,5 @@ impl FileMapping {
             }
         };
         Ok((state.mapping.insert(mapping).clone(), bytes.start.min(size)..bytes.end.min(size)))
-    }
-}
-
-impl Mapping {
-    fn new(file: BorrowedFd, bytes: u64, writable: bool) -> nix::Result<Self> {
-        // More file systems allow a private one, and it reads alike.
-        let (access, sharing) = match writable {
-            true => (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED),
-            false => (libc::PROT_READ, libc::MAP_PRIVATE),
-        };
-        let page = sysconf(PAGE_SIZE)?.ok_or(Errno::EINVAL)? as u64;
-        // SAFETY: it is a new mapping.
-        let address =
-            unsafe { libc::mmap(std::ptr::null_mut(), bytes as usize, access, sharing, file.as_raw_fd(), 0) };
-        Ok(Self { address: Errno::result(address)? as usize, bytes, writable, page })
-    }
-
-    fn at(&self, offset: u64) -> *mut u8 {
-        (self.address + offset as usize) as *mut u8
-    }
-
-    fn advise(&self, bytes: &Range<u64>, advice: i32) -> nix::Result<()> {
-        let start = bytes.start - bytes.start % self.page;
-        let length = if bytes.is_empty() { 0 } else { bytes.end - start };
-        // SAFETY: it lies within the mapping, whose contents nothing depends on.
-        Errno::result(unsafe { libc::madvise(self.at(start).cast(), length as usize, advice) }).map(drop)
-    }
-
-    /// Since Linux 5.14 the kernel can take the faults for us, and report a failure in place of SIGBUS.
-    fn fault(&self, bytes: &Range<u64>, writes: bool) -> nix::Result<()> {
-        match self.advise(bytes, if writes { libc::MADV_POPULATE_WRITE } else { libc::MADV_POPULATE_READ }) {
-            Err(Errno::EINVAL) => {
-                for at in bytes.clone().step_by(self.page as usize) {
-                    // SAFETY: it lies within the mapping and the file.
-                    unsafe { self.at(at).read_volatile() };
-                }
-                Ok(())
-            }
-            Err(Errno::EFAULT) => Err(Errno::EIO),
-            outcome => outcome,
-        }
-    }
-}
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // SAFETY: nothing refers to it any more.
-        unsafe { libc::munmap(self.at(0).cast(), self.bytes as usize) };
     }
 }

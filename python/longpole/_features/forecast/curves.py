@@ -10,6 +10,7 @@ from longpole._base.results import Caveat
 from longpole._base.samples import Floats
 from longpole._features.forecast.measurements import Kind, ProbedLevel
 from longpole._features.forecast.rate_limit import find_rate_limit
+from longpole._features.probe.options import MAPPED_OPS
 from longpole._models.groups import Group
 from longpole._models.memory import memory_time
 from longpole._models.method import Method
@@ -56,7 +57,9 @@ class Source:
         size = self.kind.size or 0 if self.kind.transfers else 0
         if self.typical < memory_time(size, bypassed=self.kind.cached is False) and not self.levels[0].stall:
             return "memory"
-        return "storage" if self.kind.transfers or self.kind.op in ("sync", "flush") else "metadata"
+        return (
+            "storage" if self.kind.transfers or self.kind.op in ("sync", "flush", *MAPPED_OPS) else "metadata"
+        )
 
     @property
     def is_serial(self) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from longpole._features.forecast.client import ClientCaches
 from longpole._features.forecast.curves import Source
+from longpole._features.forecast.mappings import as_plain_calls
 from longpole._features.forecast.measurements import STREAM_START
 from longpole._features.forecast.workload import Demand, Outline
 from longpole._features.probe.options import STREAM
@@ -72,6 +73,8 @@ class Matcher:
     def match(self, demand: Demand) -> Match | None:
         if demand.is_lookup and (lookup := self._lookup(demand)):
             return lookup
+        if demand.is_mapped:
+            return self._mapped(demand)
         match demand.op:
             case "read":
                 return self._read(demand)
@@ -85,6 +88,16 @@ class Matcher:
             "lists" if demand.op == "list" and self._caches.learns_names_by_listing else _ROLES.get(demand.op)
         )
         return replace(found, client={"role": role}) if found and role else found
+
+    def _mapped(self, demand: Demand) -> Match | None:
+        if not (sources := self._caches.measured(demand.op)):
+            return self.match(as_plain_calls(demand))
+        source = _nearest(demand.size, sources)
+        if demand.op.startswith("fault"):  # Its size is none that it moves.
+            return Match(demand, source, source.typical)
+        if demand.op == "map-write":
+            return Match(demand, source, source.typical * demand.size / (source.kind.size or 1))
+        return Match(demand, source, _time_of(demand.size, sources))
 
     def _lookup(self, demand: Demand) -> Match | None:
         if not self._caches.cold_lookup:

@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from longpole._features.forecast.mappings import mapping_steps
 from longpole._features.forecast.workload import Demand, Outline
-from longpole._features.probe.options import STREAMED, Step
+from longpole._features.probe.options import MAPPED_OPS, STREAMED, Step
 
 MOST_THREADS = 256
 PAGE = 4096
@@ -35,10 +36,11 @@ def steps_for(outline: Outline, chosen: list[int] | None, ranks: int | None, cac
     """``chosen`` are the levels of concurrency, and ``cache`` its use, in place of the job's own."""
     transfers = list(_transfers(outline.demands, cache))
     wanted = [*transfers, *_syncs(outline, cache), *_calls(outline.demands, cache, ranks is not None)]
+    wanted += mapping_steps(outline.demands)
     least = _NEGLIGIBLE * sum(map(_cost, wanted))
     steps = []
     for step in sorted(wanted, key=_cost, reverse=True):
-        is_metadata = not (step.moves_data or step.op == "sync")
+        is_metadata = not (step.moves_data or step.op in ("sync", *MAPPED_OPS))
         levels = chosen or _levels(min(max(outline.concurrency[is_metadata], 1), ranks or MOST_THREADS))
         is_alone = (step.op == "sync" and step.size > _LARGEST_FLUSH) or _cost(step) < least
         steps += _at_levels(step, [1] if is_alone and not step.moves_data else levels)
@@ -144,7 +146,7 @@ def _call(op: str, uses: float, size: int = 0) -> Step:
 def _calls(demands: Sequence[Demand], cache: str | None, has_ranks: bool) -> Iterator[Step]:
     counts = Counter[str]()
     for demand in demands:
-        if not demand.moves_data:
+        if not (demand.moves_data or demand.is_mapped):
             counts[demand.op] += demand.count
     # The time of the probe's own look-ups is taken off that of its other calls.
     counts.update(dict.fromkeys(("lookup", "lookup-directory"), 1))

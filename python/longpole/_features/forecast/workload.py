@@ -9,6 +9,7 @@ from longpole import _native
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.trace_warnings import TraceWarnings
+from longpole._features.probe.options import MAPPED_OPS
 
 DATA_OPS = ("read", "write", "sync")
 
@@ -43,6 +44,10 @@ class Demand(msgspec.Struct, frozen=True):
     @property
     def moves_data(self) -> bool:
         return self.op in DATA_OPS
+
+    @property
+    def is_mapped(self) -> bool:
+        return self.op in MAPPED_OPS
 
     @property
     def measured_as(self) -> str:
@@ -90,7 +95,7 @@ class Outline(msgspec.Struct, frozen=True):
     roles: Roles | None
 
     def concurrency_of(self, demand: Demand) -> int:
-        return self.concurrency[not demand.moves_data]
+        return self.concurrency[not (demand.moves_data or demand.is_mapped)]
 
     @property
     def most_unsynced(self) -> float:

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 DATA_OPS = ("write", "read")
 OPS = (*DATA_OPS, "create", "stat", "open", "chmod", "remove")
+MAPPED_OPS = ("fault", "fault-near", "map-write", "map-sync", "map-flush")
 PREPARED_OPS = (
+    *MAPPED_OPS,
     *("lookup", "lookup-directory", "lookup-new", "lookup-missing", "lookup-old", "lookup-listed"),
     *("fstat", "stat-written", "stat-read", "read-reopened", "read-written", "read-late"),
     *(

@@ -103,6 +103,8 @@ class TraceSummary(Activity, Reportable):
     loaders: tuple[LoaderSummary, ...] = ()
     waiting_for_data: float | None = None
     """The share of their time that those loops waited for their workers."""
+    is_blind: bool = False
+    """Whether it lacks so much that ``replay``, ``forecast`` and ``diagnose`` refuse it."""
     warnings: tuple[Caveat, ...] = ()
     throttling: Throttling | None = None
     """Only from the ``trace`` that did the throttling."""

@@ -62,6 +62,7 @@ def _of_trace(folder: str, options: ShowOptions) -> TraceSummary:
         waiting_for_data=sum(one.waiting_seconds for one in summary.loaders) / looping if looping else None,
         files=tuple(sorted(summary.files, key=lambda file: -file.io_seconds)),
         mounts=_by_mount(summary.folders),
+        is_blind=bool(found["trace_warnings"]["blinding"]),
         waited_for=awaited.name if awaited and awaited.awaited_seconds else None,
         warnings=(
             *caveats,

@@ -72,6 +72,9 @@ def _overview(trace: TraceSummary) -> str:
 
 
 def _findings(trace: TraceSummary) -> Iterator[str]:
+    if trace.is_blind:
+        yield "The trace lacks too much to say where the time went: unseen I/O counts as computation below."
+        return
     path = trace.critical_path
     parts = {"I/O": path.io_seconds, "computation": path.compute_seconds, "unexplained": path.waiting_seconds}
     total = sum(parts.values()) or 1.0
