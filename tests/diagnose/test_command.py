@@ -28,6 +28,14 @@ def test_small_blocks_of_dd(recorder, slowfs, needs, tmp_path):
     assert [path.name for path in disk.path.iterdir()] == ["out"]
 
 
+def test_the_replays_keep_the_jobs_computation(slowfs, tmp_path):
+    disk = slowfs(latency_us=2000)
+    script = f"sleep 0.3; dd if=/dev/zero of={disk.path}/out bs=4k count=100"
+    longpole.trace(["sh", "-c", script], out=tmp_path / "job.trace")
+    result = longpole.diagnose(tmp_path / "job.trace", directory=disk.path)
+    assert result.replayed_seconds - result.findings[0].measured_saving > 0.3
+
+
 @pytest.mark.parametrize(
     "job",
     [
@@ -36,6 +44,7 @@ def test_small_blocks_of_dd(recorder, slowfs, needs, tmp_path):
         jobs.independent_io,
         jobs.one_rank_io,
         jobs.no_prefetch,
+        jobs.few_workers,
         jobs.blocking_checkpoints,
     ],
     ids=lambda job: job.__name__,

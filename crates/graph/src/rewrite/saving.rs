@@ -12,6 +12,8 @@ impl Graph {
     pub fn save(&self, folder: &Path, open_flags: &[u32]) -> Result<(), Error> {
         let mut draft = Draft::default();
         (draft.manifest.hosts, draft.files) = (self.trace.hosts.clone(), self.trace.files.clone());
+        // The graph's times are from the trace's start already.
+        draft.manifest.hosts.iter_mut().for_each(|host| host.zero = 0);
         let mut handles = 1..;
         for (task, sequence) in self.trace.tasks.iter().zip(&self.sequences) {
             let id = draft.add_task(task.name.clone(), task.host);
