@@ -66,6 +66,17 @@ def test_pythons_own_queues_and_pools_are_loaders(way, workers, tmp_path, monkey
     assert 8 <= found.batches <= 25
 
 
+def test_batches_in_shared_memory_are_not_taken_for_the_jobs_data(tmp_path):
+    program = (
+        "from multiprocessing.shared_memory import SharedMemory\n"
+        f"open('{tmp_path}/data', 'wb').write(bytes(4 << 20))\n"
+        "for _ in range(50): SharedMemory(create=True, size=4096).unlink()"
+    )
+    summary = longpole.trace([sys.executable, "-c", program], out=tmp_path / "job.trace")
+    stays = {folder.path: folder.stays for folder in summary.folders}
+    assert (stays[str(tmp_path)], stays["/dev/shm"]) == (None, "temporary")
+
+
 @pytest.mark.parametrize(("milliseconds", "share"), [(2, 0), (16, 0.5), (80, 0.9)])
 def test_forecast_gives_the_share_on_other_storage(draft, tmp_path, milliseconds, share):
     loader(draft, 2, 2, read_block, step=4)

@@ -117,6 +117,10 @@ fn by_role(files: &[File], usage: &[Usage]) -> Reasons {
     let removed: FxHashSet<_> = removed.map(|(file, _)| file.path.as_str()).collect();
     let reason = |(file, usage): (&File, &Usage)| match file.role? {
         Role::Ordinary | Role::Chosen => None,
+        // A data loader passes each batch in such an object, and they may outnumber its inputs.
+        Role::Temporary(_) if !usage.was_named && is_shared_memory(file.path.as_ref()) => {
+            Some(Reason::Temporary)
+        }
         Role::Temporary(names) => removed.contains(beginning(&file.path, names)).then_some(Reason::Temporary),
         // Software that the job installs or builds is its data. Python's cache is not.
         _ if usage.was_changed && !file.path.contains("__pycache__") => None,

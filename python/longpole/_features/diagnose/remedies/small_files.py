@@ -24,7 +24,8 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
     sizes = np.zeros(len(calls.paths), np.int64)
     np.maximum.at(sizes, calls.file[data], calls.offset[data] + calls.bytes[data])
     counts = (np.bincount(calls.file[rows], minlength=len(sizes)) for rows in (data, calls.op == Op.SYNC))
-    is_small = _is_member((sizes > 0) & ~calls.is_indirect, sizes, *counts)
+    is_used = (sizes > 0) & calls.files_of(calls.op == Op.OPEN) & ~calls.is_indirect
+    is_small = _is_member(is_used, sizes, *counts)
     visits = calls.on_files(Op.READ, Op.WRITE)
     visits = visits[starts(calls.uses(visits))]
     has_many = sums(calls.task[visits], is_small[calls.file[visits]], len(calls.tasks)) >= _FEWEST
