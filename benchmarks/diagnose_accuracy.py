@@ -30,7 +30,8 @@ STORAGE = {
 GOAL = "first, within 15%, gone"
 
 _HABITS = f"/usr/bin/python3 {PROGRAMS / 'habits.py'}"
-_PROBE = "--op write,read --size 4k,1MiB --cache bypass,keep --concurrency 1,4 --rounds 12 --force --out"
+_PROBE = "--op write,read --cache bypass,keep --concurrency 1,2,4,8 --duration 15s --force --size"
+_SIZES = ("4k", "1MiB")
 _RANKS = f"{' '.join(MPIRUN)} -np 2"
 
 
@@ -105,7 +106,7 @@ class Bench:
             self.seconds("prepare")
         self.disk.reset(settings)
 
-    def judge(self, samples: Path) -> str:
+    def judge(self, samples: list[Path]) -> str:
         pair = self.pair
         self.clear()
         trace = self.trace(pair.bad)
@@ -131,12 +132,13 @@ class Bench:
 def run(names: Sequence[str] = tuple(PAIRS)) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
-        program, samples = slowfs.build(work), work / "samples.csv"
+        program, samples = slowfs.build(work), [work / f"{size}.csv" for size in _SIZES]
         for storage, settings in STORAGE.items():
             with slowfs.mounted(program, work / "disk", replace(settings, seed=1)) as disk:
-                subprocess.run(
-                    [LONGPOLE, "probe", disk.path, *_PROBE.split(), samples], check=True, capture_output=True
-                )
+                # Apart, so that the small size is not left with as few rounds as the large one.
+                for size, out in zip(_SIZES, samples, strict=True):
+                    probe = [LONGPOLE, "probe", disk.path, *_PROBE.split(), size, "--out", out]
+                    subprocess.run(probe, check=True, capture_output=True)
                 for name in names:
                     yield f"{name} on {storage}", Bench(PAIRS[name], disk, work).judge(samples), GOAL
 

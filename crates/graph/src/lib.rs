@@ -35,7 +35,7 @@ mod turns;
 pub use cycle::Cycle;
 pub use files::{Confined, Description, Extents, FileSet, Input, flags};
 pub use graph::*;
-pub use loaders::Loader;
+pub use loaders::{Batch, Loader};
 pub use profile::{Kind, Profile, ProfileSummary};
 pub use rewrite::Row;
 pub use selection::{Folder, Selection};

@@ -84,20 +84,44 @@ impl Graph {
         loaders
     }
 
-    pub(crate) fn loader_summary(&self, loader: &Loader) -> LoaderSummary {
+    /// The consumer's waits for its batches, and between them for its workers: to hand over a descriptor, or
+    /// to end with their epoch.
+    pub fn waits_for_data(&self, loader: &Loader) -> Vec<u32> {
+        let name = |task: TaskId| &self.trace.tasks[task as usize].name;
+        let workers: FxHashSet<_> =
+            loader.batches.iter().map(|batch| &name(batch.worker).spawns[..]).collect();
+        let is_workers = |task: TaskId| {
+            let spawns = &name(task).spawns;
+            self.works_for(task, loader.consumer)
+                && (1..=spawns.len()).any(|depth| workers.contains(&spawns[..depth]))
+        };
         let steps = &self.sequences[loader.consumer as usize].steps;
-        let end = |batch: &Batch| steps[batch.arrival as usize].end;
-        let waited = |pair: &[Batch]| {
-            let since = &steps[pair[0].arrival as usize + 1..=pair[1].arrival as usize];
-            let polls = since.iter().rev().skip(1).take_while(|step| step.kind == StepKind::Poll);
-            polls.chain(since.last()).map(Step::length).sum::<Nanos>()
+        let is_for_worker = |&step: &u32| matches!(steps[step as usize].kind, StepKind::Wait(gate) if is_workers(self.gate(gate).last_signal.task));
+        // The loop begins with the batch that it asked for first, which others may overtake.
+        let early = loader.batches[..loader.batches.len() / 2].iter().enumerate();
+        let first =
+            early.min_by(|one, other| one.1.asked.total_cmp(&other.1.asked)).map_or(0, |(place, _)| place);
+        let mut waits = vec![loader.batches[first].arrival];
+        for pair in loader.batches[first..].windows(2) {
+            waits.extend(
+                (pair[0].arrival + 1..pair[1].arrival).filter(is_for_worker).chain([pair[1].arrival]),
+            );
+        }
+        waits
+    }
+
+    pub(crate) fn loader_summary(&self, loader: &Loader) -> LoaderSummary {
+        let (steps, waits) = (&self.sequences[loader.consumer as usize].steps, self.waits_for_data(loader));
+        let waited = |&wait: &u32| {
+            let polls = steps[..wait as usize].iter().rev().take_while(|step| step.kind == StepKind::Poll);
+            polls.chain([&steps[wait as usize]]).map(Step::length).sum::<Nanos>()
         };
         LoaderSummary {
             task: self.name(loader.consumer),
             workers: loader.workers,
             batches: loader.batches.len(),
-            seconds: seconds(end(&loader.batches[loader.batches.len() - 1]) - end(&loader.batches[0])),
-            waiting_seconds: seconds(loader.batches.windows(2).map(waited).sum()),
+            seconds: seconds(steps[waits[waits.len() - 1] as usize].end - steps[waits[0] as usize].end),
+            waiting_seconds: seconds(waits[1..].iter().map(waited).sum()),
         }
     }
 

@@ -161,7 +161,7 @@ struct Engine<'a, W> {
     /// The bits of a time of arrival, with the task in place of the lowest: one comparison orders them.
     arrivals: BinaryHeap<Reverse<u64>>,
     task_mask: u64,
-    /// By loader: the start and the end of each wait for a batch.
+    /// By loader: the start and the end of each wait for data.
     stamps: Vec<Vec<f64>>,
 }
 

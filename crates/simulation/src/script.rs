@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use longpole_graph::{GateId, Graph, Loader, Step, StepId, StepKind, Turn, Turns, seconds};
+use longpole_graph::{GateId, Graph, Step, StepId, StepKind, Turn, Turns, seconds};
 use longpole_trace::{Call, TaskId};
 use rustc_hash::FxHashSet;
 
@@ -27,7 +27,7 @@ pub(crate) enum Operation {
     TakeTurn(u32),
     /// Only as such an entry: goes on at this line, to the end of the task that it is in.
     Jump(u32),
-    /// Notes the time for this loader, before and after its loop's wait for a batch.
+    /// Notes the time for this loader, before and after its loop's wait for data.
     Stamp(u32),
 }
 
@@ -79,8 +79,7 @@ impl Script {
 pub(crate) struct Writer<'a> {
     graph: &'a Graph,
     zero: u64,
-    /// The waits for batches.
-    arrivals: FxHashSet<StepId>,
+    data_waits: FxHashSet<StepId>,
     demands: Demands,
     numbering: Numbering,
     script: Script,
@@ -90,13 +89,13 @@ pub(crate) struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(graph: &'a Graph) -> Self {
         let (numbering, script, turns) = Default::default();
-        let arrivals = graph.loaders().into_iter().flat_map(|Loader { consumer: task, batches, .. }| {
-            batches.into_iter().map(move |batch| StepId { task, step: batch.arrival })
+        let data_waits = graph.loaders().into_iter().flat_map(|loader| {
+            graph.waits_for_data(&loader).into_iter().map(move |step| StepId { task: loader.consumer, step })
         });
         Self {
             graph,
             zero: graph.span().start,
-            arrivals: arrivals.collect(),
+            data_waits: data_waits.collect(),
             demands: Demands::new(graph),
             numbering,
             script,
@@ -118,9 +117,9 @@ impl<'a> Writer<'a> {
                 self.push(std::mem::take(&mut compute), 0.0, Operation::Request(demand), None);
                 self.assign(About::Name(name));
             }
-            let is_arrival = matches!(step.kind, StepKind::Wait(_))
-                && self.arrivals.contains(&StepId { task, step: index });
-            if is_arrival {
+            let is_for_data = matches!(step.kind, StepKind::Wait(_))
+                && self.data_waits.contains(&StepId { task, step: index });
+            if is_for_data {
                 self.script.loaders = loader + 1;
                 self.push(std::mem::take(&mut compute), 0.0, Operation::Stamp(loader), None);
             }
@@ -154,7 +153,7 @@ impl<'a> Writer<'a> {
                     self.assign(self.demands.about(io));
                 }
             }
-            if is_arrival {
+            if is_for_data {
                 self.push(0, 0.0, Operation::Stamp(loader), None);
             }
         }

@@ -1,7 +1,7 @@
 """For remedies that change how workers feed a loop."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,10 @@ class Loop:
     """Those in which the workers make the batches."""
     batches: Integers
     """By row."""
+    spawns: Integers
+    """The loop's rows that follow the start of a worker."""
+    spawn_seconds: Floats
+    """How long each of those starts held the loop up."""
 
     worker: Integers
     work: Floats
@@ -48,6 +52,7 @@ class Change(NamedTuple):
     ahead: int
     message: str
     advice: str
+    added_workers: int = 0
 
 
 def loops(calls: Calls, prices: Prices) -> Iterator[Loop]:
@@ -80,6 +85,11 @@ def _loop(calls: Calls, loader: Loader, origins: Integers, firsts: Integers, bus
     places = np.arange(len(batches))
     under_way = places + 1 - np.searchsorted(np.sort(arrival), request, "right")
     ahead = max(int(np.quantile(under_way, 0.9, method="lower")), 1)
+    # A start takes the loop no longer than it takes the new task to come to life.
+    born = np.searchsorted(origins, firsts[np.unique(worker)])
+    signals = own.start + np.flatnonzero(calls.op[own] == Op.SIGNAL)
+    _, spawned, spawning = np.intersect1d(calls.file[born], calls.file[signals], return_indices=True)
+    spawns = signals[spawning] + 1
     return Loop(
         consumer=loader.consumer,
         workers=loader.workers,
@@ -87,6 +97,8 @@ def _loop(calls: Calls, loader: Loader, origins: Integers, firsts: Integers, bus
         step=max(busy[arrival.min() + 1 : arrival.max() + 1].sum() / (len(batches) - 1), 1e-9),
         rows=rows,
         batches=numbers,
+        spawns=spawns,
+        spawn_seconds=np.minimum(calls.compute[spawns], calls.compute[born[spawned] + 1]),
         worker=worker,
         work=sums(numbers, busy[rows], len(batches)),
         request=request,
@@ -104,8 +116,9 @@ def changed(calls: Calls, changes: Sequence[Change]) -> Rewrite | None:
     """New threads make the batches. The traced workers stay to pass their messages, and take no time."""
     if not changes:
         return None
-    parts, count = [], 0
-    for loop, threads, ahead, *_ in changes:
+    parts, count, compute = [], 0, calls.compute.copy()
+    for loop, threads, ahead, _, _, added_workers in changes:
+        compute[loop.spawns] += loop.spawn_seconds * added_workers / loop.workers
         numbers = np.arange(len(loop.work))
         begin_at = loop.request[np.maximum(numbers - (ahead - loop.ahead), loop.epoch)]
         parts.append((loop.rows, loop.batches + count, threads[loop.batches], begin_at, loop.arrival))
@@ -116,7 +129,7 @@ def changed(calls: Calls, changes: Sequence[Change]) -> Rewrite | None:
     is_moved[calls.is_io[rows]] = ~_is_passed(calls)[calls.file[rows[calls.is_io[rows]]]]
     moved = {name: column[rows] for name, column in calls.columns.items()}
     moved["op"], moved["seconds"] = moved["op"] * is_moved, moved["seconds"] * is_moved
-    kept = calls.without(rows[is_moved]).changed(rows, compute=0)
+    kept = replace(calls, compute=compute).without(rows[is_moved]).changed(rows, compute=0)
     worst = max(changes, key=lambda change: change.loop.work.mean() / change.loop.step)
     after = in_threads(kept, moved, batches, threads, begin_at, arrival + 0.3)
     return Rewrite(after, rows[is_moved & calls.is_io[rows]], worst.message, worst.advice)

@@ -24,7 +24,8 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
         advice = f"Use {count} workers, as with DataLoader(num_workers={count}), and give them cores enough."
         advice += " More may gain more, if the storage serves them at once." * (wanted > count)
         ahead = math.ceil(loop.ahead / loop.workers) * count
-        changes.append(Change(loop, np.arange(len(loop.work)) % count, ahead, message, advice))
+        threads = np.arange(len(loop.work)) % count
+        changes.append(Change(loop, threads, ahead, message, advice, count - loop.workers))
     return changed(calls, changes)
 
 
