@@ -42,15 +42,16 @@ ARGUMENTS = {
     "report": "out store split_at max_runs",
     "show": "trace text timeline samples force",
     "replay": "trace directory mode compute compute_scale repeat launcher timeout dry_run progress "
-    "stripe_count stripe_size",
+    "stripe_count stripe_size only",
     "trace": "command out only anonymise spool force environment stdout throttle throttle_every "
     "throttle_nodes compute_from blocked_after prepare validate_on budget progress",
     "finish_trace": "spool out anonymise force",
-    "forecast": f"trace storage deadline no_tail mend compute_scale congestion ranks runs seed {READING}",
+    "forecast": "trace storage deadline no_tail mend compute_scale congestion ranks runs seed "
+    f"only {READING}",
     "probe_for": "trace directory out concurrency cache bypass launcher targets rounds duration max_bytes "
     "timeout force dry_run progress "
-    "stripe_count stripe_size",
-    "diagnose": f"trace storage directory launcher seed {READING}",
+    "stripe_count stripe_size only",
+    "diagnose": f"trace storage directory launcher seed only {READING}",
     "write_report": "result path force",
 }
 CLASSES = "Advice Blame Check Fit Prediction Probe Run Runs Score Caveat Distribution Estimate Model"

@@ -47,6 +47,8 @@ def example(kind, name, objects):
             return objects[-1]
         case inspect.UnionType():
             return example(kind.types[0], name, objects)
+        case inspect.LiteralType():
+            return kind.values[0]
         case inspect.CollectionType():
             return [example(kind.item_type, name, objects)]
         case inspect.TupleType():
