@@ -16,6 +16,7 @@ static const char *const VERSIONS[][2] = {
     {"posix_spawnp", "GLIBC_2.15"},
     {"pthread_cond_signal", "GLIBC_2.3.2"},
     {"pthread_cond_broadcast", "GLIBC_2.3.2"},
+    {"realpath", "GLIBC_2.3"},
     {"quick_exit", "GLIBC_2.24"},
     {"io_getevents", "LIBAIO_0.4"},
 };

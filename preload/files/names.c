@@ -79,6 +79,18 @@ HOOK(ssize_t, readlinkat, int directory, const char *path, char *target, size_t 
     TRACE(on_path(directory, path), REAL(readlinkat)(directory, path, target, room), ReadLink);
 }
 
+/* Inside the C library these read each name of the path as a link. A compiler does so for all its files. */
+#define RESOLVE(name, arguments, ...)                                                                        \
+    HOOK(char *, name, const char *path, ##__VA_ARGS__) {                                                    \
+        struct call call = on_path(AT_FDCWD, path);                                                          \
+        char *resolved = REAL(name) arguments;                                                               \
+        NOTE(call, ReadLink, .result = outcome(resolved ? 0 : -1));                                          \
+        return resolved;                                                                                     \
+    }
+RESOLVE(realpath, (path, buffer), char *buffer)
+RESOLVE(__realpath_chk, (path, buffer, room), char *buffer, size_t room)
+RESOLVE(canonicalize_file_name, (path))
+
 HOOK(DIR *, opendir, const char *path) {
     struct call call = on_path(AT_FDCWD, path);
     DIR *directory = REAL(opendir)(path);
@@ -93,7 +105,7 @@ HOOK(int, closedir, DIR *directory) {
 /* The first call fetches a buffer of entries, and most later ones only take from it. */
 #define READ_ENTRY(name)                                                                                     \
     HOOK(void *, name, DIR *directory) {                                                                     \
-        if (!is_first_use(dirfd(directory))) return REAL(name)(directory);                               \
+        if (!is_first_use(dirfd(directory))) return REAL(name)(directory);                                   \
         struct call call = on_descriptor(dirfd(directory));                                                  \
         void *entry = REAL(name)(directory);                                                                 \
         NOTE(call, List, 0);                                                                                 \

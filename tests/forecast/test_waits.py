@@ -192,3 +192,24 @@ def test_a_thread_whose_timer_ticks_until_it_is_told_to_stop(draft, writer, take
     take(helper.exchange("Select", 0, put(main), amount=0), main.now)
     main.join(helper, helper.now)
     assert takes(SLOW) == SLOW
+
+
+def test_a_worker_reports_its_job_done_only_once_it_is(draft, writer, takes):
+    """It gets a job in one section, and reports in another, for which the main thread waits."""
+    work, idle = 40, 88
+    main = draft.main()
+    workers = [main.spawn(thread=True) for _ in range(2)]
+    writes = [writer(worker) for worker in workers]
+
+    def section(task, verb, condition, until=None):
+        task.until(task.now + 0.001).exchange("Take", medium="Lock")
+        return task.exchange(verb, 1, until, condition, "Lock")
+
+    for _ in range(3):
+        for worker, write, blocks in zip(workers, writes, (1, 2), strict=True):
+            section(worker, "Sleep", work, section(main.until(main.now + 0.2), "Notify", work).now + 0.001)
+            for _ in range(blocks):
+                write(FAST)
+        workers[0].exchange("Take", medium="Lock")
+        section(main, "Sleep", idle, section(workers[1], "Notify", idle).now + 0.001).pause(10)
+    assert takes(SLOW) == 3 * (2 * SLOW + 10)

@@ -35,8 +35,8 @@ def test_streams_are_recorded_as_they_reach_the_kernel(traced, program):
 def test_metadata_calls_name_one_file_by_whatever_path(traced, program):
     trace = traced(program("metadata"))
     assert " ".join(trace.calls(file="folder/a")) == (
-        "open truncate allocate advise lock lock sync sync stat close stat access set_attributes set_owner"
-        " rename"
+        "open truncate allocate advise lock lock sync sync stat close stat access read_link"
+        " set_attributes set_owner rename"
     )
     assert trace.calls(file="folder") == ["make_directory", "open", "list", "close"]
     assert trace.calls(file="folder/c") == ["make_directory", "remove_directory"]

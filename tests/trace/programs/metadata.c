@@ -14,6 +14,7 @@ int main(void) {
     assert(!fcntl(file, F_SETLKW, &(struct flock){.l_type = F_WRLCK, .l_start = 10, .l_len = 20}));
     assert(!flock(file, LOCK_SH) && !fsync(file) && !fdatasync(file) && !fstat(file, &about) && !close(file));
     assert(!statx(dirfd(folder), "a", 0, STATX_SIZE, &extended) && !access("folder/./a", R_OK));
+    assert(realpath("folder/a", data));
     while (readdir(folder)) continue;
     closedir(folder);
     assert(!symlink("folder", "link") && !chdir("link") && !chmod("../link/a", 0400));

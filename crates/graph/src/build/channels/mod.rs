@@ -98,6 +98,15 @@ fn is_bound(kind: StepKind) -> bool {
     matches!(kind, StepKind::Signal(gate) | StepKind::Wait(gate) if gate != NO_GATE)
 }
 
+/// Whether a step between the two passes the test.
+fn any_between(builder: &Builder, from: StepId, until: StepId, test: impl Fn(StepKind) -> bool) -> bool {
+    (from.step + 1..until.step).any(|step| test(builder.step(StepId { step, ..from }).kind))
+}
+
+fn is_io(kind: StepKind) -> bool {
+    matches!(kind, StepKind::Io(_))
+}
+
 fn with_verb(uses: &[Use], verb: Verb) -> Vec<Use> {
     uses.iter().filter(|one| one.verb == verb).copied().collect()
 }

@@ -5,8 +5,10 @@ use longpole_trace::{TaskId, Verb};
 use rustc_hash::FxHashMap;
 
 use super::sections::{Section, producers, sections};
-use super::{Matcher, Need, Use};
+use super::{Matcher, Need, Use, any_between, is_io};
 use crate::StepId;
+use crate::build::Builder;
+use crate::build::messages::HELD_UP;
 
 /// The counted sections of the producers, or of the consumers.
 #[derive(Default)]
@@ -43,7 +45,7 @@ impl Matcher<'_, '_> {
         }
         let taken = count_items(&sections, &puts, &mut gets, batch);
         count_room(&sections, &mut puts, &gets, &taken);
-        self.pools.offer(job_starts(&sections, produces));
+        self.pools.offer(job_starts(self.builder, &sections, produces));
         self.bind_any(&puts.signals(&sections), std::mem::take(&mut gets.needs));
         self.bind_any(&gets.signals(&sections), puts.needs);
         // What is left waits for something else than an item or room, such as the end of all work.
@@ -107,7 +109,19 @@ fn count_room(sections: &[Section], puts: &mut Side, gets: &Side, taken: &[usize
     puts.needs = numbered().map(need).collect();
 }
 
-fn job_starts(sections: &[Section], produces: impl Fn(&Section) -> bool) -> Vec<Use> {
-    let gets = sections.iter().filter(|section| !produces(section) && section.counts);
-    gets.map(|section| section.entry).filter(|entry| entry.verb != Verb::Notify).collect()
+/// A worker may report one job done in one section, and get the next in another. So of sections with no work
+/// between them, the job starts at the last sleep, or else at the last.
+fn job_starts(builder: &Builder, sections: &[Section], produces: impl Fn(&Section) -> bool) -> Vec<Use> {
+    let mut own: Vec<_> = sections.iter().filter(|section| !produces(section)).collect();
+    own.sort_by_key(|section| section.entry.wait);
+    let follows_at_once = |one: &&Section, next: &&Section| {
+        one.task() == next.task()
+            && next.entry.start < one.notified.unwrap_or(one.entry).end + HELD_UP
+            && !any_between(builder, one.entry.wait, next.entry.wait, is_io)
+    };
+    let start = |run: &[&Section]| {
+        let last = run.iter().rfind(|section| section.has_slept()).or(run.last())?;
+        (run.iter().any(|section| section.counts) && last.entry.verb != Verb::Notify).then_some(last.entry)
+    };
+    own.chunk_by(follows_at_once).filter_map(start).collect()
 }

@@ -3,7 +3,7 @@
 use longpole_trace::{ANY_CHANNEL, Medium, Nanos, Obstacle, Origin, Verb};
 use rustc_hash::FxHashSet;
 
-use super::{Use, is_bound};
+use super::{Use, any_between, is_bound, is_io};
 use crate::build::Builder;
 use crate::build::drafting::Endpoints;
 use crate::build::messages::HELD_UP;
@@ -31,15 +31,6 @@ pub fn resolve(builder: &mut Builder, ends: &Endpoints, unexplained: &FxHashSet<
 /// What a wait with a time limit is for: its channel, or for a select its limit.
 fn subject(one: &Use) -> (u64, u64) {
     (one.channel, if one.channel == ANY_CHANNEL { one.amount } else { 0 })
-}
-
-/// Whether a step between the two passes the test.
-fn any_between(builder: &Builder, from: StepId, until: StepId, test: impl Fn(StepKind) -> bool) -> bool {
-    (from.step + 1..until.step).any(|step| test(builder.step(StepId { step, ..from }).kind))
-}
-
-fn is_io(kind: StepKind) -> bool {
-    matches!(kind, StepKind::Io(_))
 }
 
 /// Returns the subjects of the waits that have a cause.
