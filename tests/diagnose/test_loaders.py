@@ -1,5 +1,6 @@
 """Loops that are fed by workers, in show, forecast and diagnose."""
 
+import os
 import sys
 
 import longpole
@@ -70,7 +71,7 @@ def test_batches_in_shared_memory_are_not_taken_for_the_jobs_data(tmp_path):
     program = (
         "from multiprocessing.shared_memory import SharedMemory\n"
         f"open('{tmp_path}/data', 'wb').write(bytes(4 << 20))\n"
-        "for _ in range(50): SharedMemory(create=True, size=4096).unlink()"
+        f"for n in range(50): SharedMemory(f'batch-{os.getpid()}-{{n}}', create=True, size=4096).unlink()"
     )
     summary = longpole.trace([sys.executable, "-c", program], out=tmp_path / "job.trace")
     stays = {folder.path: folder.stays for folder in summary.folders}
