@@ -64,10 +64,11 @@ void settle_faults(void) {
 /* The time at which a change of these addresses starts, or 0 if it is not to be recorded. */
 static int64_t before(int change, const void *address, size_t length) {
     if (!may_be_mapped(address, length) || (is_scanned && change == Change_Touch)) return 0;
-    bool ends = change == Change_Unmap || change == Change_Move;
-    if (is_scanned)
-        ask_sampler(
-            ends ? (struct Watch){0, (intptr_t)address, (int64_t)length, .ends = 1} : (struct Watch){0}, "");
+    if (is_scanned && (change == Change_Unmap || change == Change_Move)) {
+        ask_sampler((struct Watch){.address = (intptr_t)address, .length = (int64_t)length, .ends = 1}, "");
+    } else if (change != Change_Touch) {
+        settle_faults();
+    }
     return now();
 }
 

@@ -57,6 +57,8 @@ struct Progress {
     read_to: FxHashMap<Handle, u64>,
     /// The bytes that it has changed through mappings, and not synced yet.
     dirtied: FxHashMap<FileId, u64>,
+    /// The bytes of faults in order that no request stands for yet.
+    streamed: u64,
 }
 
 impl Demands {
@@ -115,12 +117,9 @@ impl Demands {
             _ if io.result == NO_SUCH_FILE => on_name(Op::LookupMissing),
             _ if io.result == FILE_EXISTS => on_name(Op::LookupNew),
             _ if io.result < 0 => return Cost::Traced,
-            Call::Read { offset, style: Style::Mapped, .. } => self.mapped_read(io, place, offset, moved),
-            Call::Write { offset, style: Style::Mapped, .. } => {
-                match self.mapped_write(io, place, offset, moved) {
-                    Some(request) => request,
-                    None => return Cost::Traced,
-                }
+            Call::Read { offset, style: Style::Mapped, .. }
+            | Call::Write { offset, style: Style::Mapped, .. } => {
+                return self.fault(io, place, offset, seconds);
             }
             Call::Sync { .. } | Call::Close if self.task.dirtied.contains_key(&io.file) => {
                 self.write_back(io)
@@ -196,30 +195,35 @@ impl Demands {
         }
     }
 
-    fn mapped_read(&mut self, io: &Io, place: StepId, offset: u64, bytes: u64) -> (Request, u64) {
+    /// An old page is read before it is changed.
+    fn fault(&mut self, io: &Io, place: StepId, offset: u64, seconds: f64) -> Cost {
+        let (bytes, writes) = (io.result.max(1) as u64, matches!(io.call, Call::Write { .. }));
+        if writes {
+            let dirtied = self.task.dirtied.entry(io.file).or_default();
+            *dirtied = dirtied.saturating_add(bytes);
+        }
+        let is_new = writes && offset >= self.usage.files[io.file as usize].first_size.unwrap_or(0);
         let read = self.read(io, place, offset, bytes);
-        match self.faults[&place] {
+        let (request, bytes) = match self.faults[&place] {
+            Fault::Repeats if writes => return Cost::Traced,
+            Fault::Near(distance) if is_new && distance < LEAST_WINDOW / 2 => return Cost::Traced,
+            Fault::Near(_) | Fault::Far(_) if is_new => (Request::new(Op::MapWrite), LEAST_WINDOW),
+            _ if is_new => (Request::new(Op::MapWrite), bytes),
             _ if read.way == Way::Cached => (read, bytes),
             Fault::Plain if bytes > LEAST_WINDOW => (Request { pattern: Pattern::Starts, ..read }, bytes),
             Fault::Repeats | Fault::Plain => (read, bytes),
-            Fault::Streams => (Request { pattern: Pattern::Streams, ..read }, bytes),
+            // The client reads whole windows, however few pages each fault maps.
+            Fault::Streams => {
+                self.task.streamed = self.task.streamed.saturating_add(bytes);
+                if self.task.streamed < LEAST_WINDOW / 2 {
+                    return Cost::Nothing;
+                }
+                (Request { pattern: Pattern::Streams, ..read }, std::mem::take(&mut self.task.streamed))
+            }
             Fault::Near(distance) => (Request::new(Op::FaultNear), distance),
             Fault::Far(size) => (Request::new(Op::Fault), size),
-        }
-    }
-
-    /// A page is read before it is changed. None if it is in memory already.
-    fn mapped_write(&mut self, io: &Io, place: StepId, offset: u64, bytes: u64) -> Option<(Request, u64)> {
-        let dirtied = self.task.dirtied.entry(io.file).or_default();
-        *dirtied = dirtied.saturating_add(bytes);
-        let is_new = offset >= self.usage.files[io.file as usize].first_size.unwrap_or(0);
-        match self.faults[&place] {
-            Fault::Repeats => None,
-            _ if !is_new => Some(self.mapped_read(io, place, offset, bytes)),
-            Fault::Near(distance) if distance < LEAST_WINDOW / 2 => None,
-            Fault::Near(_) | Fault::Far(_) => Some((Request::new(Op::MapWrite), LEAST_WINDOW)),
-            Fault::Plain | Fault::Streams => Some((Request::new(Op::MapWrite), bytes)),
-        }
+        };
+        Cost::Drawn(self.count(request, bytes, seconds))
     }
 
     /// A sync or a close after writes through a mapping. What a close leaves in the cache, a later sync finds.

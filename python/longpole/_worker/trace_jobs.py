@@ -32,6 +32,13 @@ class StartTrace(Job[dict[str, str]], frozen=True):
     how_to_finish: str | None
 
 
+class KernelCounts(Message, frozen=True):
+    read: int
+    written: int
+    calls: int
+    system_time: int
+
+
 class EndTrace(Job[None], frozen=True):
     """Times are nanoseconds of the monotonic clock."""
 
@@ -39,8 +46,8 @@ class EndTrace(Job[None], frozen=True):
     start: int
     end: int
     exit_code: int
-    counted: dict[str, int] | None
-    """The kernel's counts for the command and all that it reaped."""
+    counted: KernelCounts | None
+    """For the command and all that it reaped."""
 
 
 class SaveTrace(Job[None], frozen=True):

@@ -21,6 +21,8 @@ use crate::raw::Raw;
 
 /// A wait is no fault's if no page has appeared so many looks after it.
 const LOOKS_AFTER_A_WAIT: u32 = 4;
+/// A run is recorded in pieces as large as a fault usually maps.
+const PIECE: u64 = 64 << 10;
 
 pub struct Scan {
     pid: u64,
@@ -39,6 +41,8 @@ struct Thread {
     /// Its time waiting for storage that no page has yet, and when it was last seen at that.
     wait: (Nanos, Nanos),
     looks_since_wait: u32,
+    /// Its time off the processor as of that sight, unless it has slept since.
+    time_off: Option<Nanos>,
     /// The address after its last run.
     reached: u64,
     runs: Vec<Run>,
@@ -100,22 +104,19 @@ impl Scan {
 
 impl Thread {
     fn new(pid: u64, id: u64, spool: &Path) -> Self {
-        let (faults, new_faults, wait, looks_since_wait, reached, runs, unchanged, dirtied_ahead) =
-            Default::default();
-        let (folder, log, dirtying) =
-            (format!("/proc/{pid}/task/{id}"), FaultLog::new(id, spool), Dirtying::new(pid, id));
         Self {
-            folder,
-            log,
-            faults,
-            new_faults,
-            wait,
-            looks_since_wait,
-            reached,
-            runs,
-            dirtying,
-            unchanged,
-            dirtied_ahead,
+            folder: format!("/proc/{pid}/task/{id}"),
+            log: FaultLog::new(id, spool),
+            faults: 0,
+            new_faults: 0,
+            wait: (0, 0),
+            looks_since_wait: 0,
+            time_off: None,
+            reached: 0,
+            runs: Vec::new(),
+            dirtying: Dirtying::new(pid, id),
+            unchanged: VecDeque::new(),
+            dirtied_ahead: 0,
         }
     }
 
@@ -131,8 +132,14 @@ impl Thread {
         let waits_for_fuse =
             || state == "S" && read("wchan").is_some_and(|name| name == "request_wait_answer");
         if matches!(state, "D" | "I") || waits_for_fuse() {
-            (self.wait, self.looks_since_wait) = ((self.wait.0 + (now - since), now), 0);
+            // Between two sights of a wait, the scheduler's count is exact.
+            let ran = read("schedstat").and_then(|text| text.split(' ').next()?.parse().ok());
+            let time_off = ran.filter(|&ran| ran > 0).map(|ran| now.saturating_sub(ran));
+            let both = time_off.zip(std::mem::replace(&mut self.time_off, time_off));
+            let waited = both.map_or(now - since, |(new, old)| new.saturating_sub(old));
+            (self.wait, self.looks_since_wait) = ((self.wait.0 + waited, now), 0);
         } else {
+            self.time_off.take_if(|_| state != "R" || self.looks_since_wait >= LOOKS_AFTER_A_WAIT);
             self.looks_since_wait = self.looks_since_wait.saturating_add(1);
             if self.looks_since_wait > LOOKS_AFTER_A_WAIT {
                 self.wait = (0, 0);
@@ -142,7 +149,10 @@ impl Thread {
     }
 
     fn record(&mut self, now: Nanos) {
-        let transfers = self.transfers();
+        let pieces = |(Range { start, end }, writes): (Range<u64>, bool)| {
+            (start..end).step_by(PIECE as usize).map(move |at| (at..end.min(at + PIECE), writes))
+        };
+        let transfers = Vec::from_iter(self.transfers().into_iter().flat_map(pieces));
         if transfers.is_empty() {
             return;
         }

@@ -1,5 +1,6 @@
 //! Turns one thread's events into records.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::Path;
 
@@ -70,12 +71,18 @@ impl ThreadFaults {
             }
         });
         let writes = watched.may_be_written && !faults.is_empty() && self.were_writes(faults.len() as u64);
-        let (thread, writes) = (self.log.thread, writes.into());
-        let fault = |address| Raw::Fault { thread, address: address as i64, length: 0, writes };
-        let record = |(start, end, address): (_, _, Option<u64>)| {
-            (start, end, address.map_or(Raw::FaultsLost { thread }, fault))
+        // A page that faults again at once was read the first time.
+        let (thread, mut later_pages) = (self.log.thread, HashSet::new());
+        let mut fault = |address: u64| {
+            let writes = writes && later_pages.insert(address / page_bytes());
+            Raw::Fault { thread, address: address as i64, length: 0, writes: writes.into() }
         };
-        self.log.append(&Vec::from_iter(faults.into_iter().map(record)));
+        let record = |(start, end, address): (_, _, Option<u64>)| {
+            (start, end, address.map_or(Raw::FaultsLost { thread }, &mut fault))
+        };
+        let mut records = Vec::from_iter(faults.into_iter().rev().map(record));
+        records.reverse();
+        self.log.append(&records);
         !has_ended
     }
 

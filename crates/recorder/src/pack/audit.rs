@@ -25,6 +25,7 @@ const SYSTEM_TIME_PER_CALL: i64 = 50_000;
 const SYSTEM_TIME_OF_HELPER: i64 = 8_000_000;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Counts {
     read: i64,
     written: i64,

@@ -20,7 +20,7 @@ pub fn fault(file: &File, shares: &[f64], spent: &mut Nanos) -> io::Result<()> {
     let mapping = Mapping::new(file.as_fd(), length, false)?;
     for share in shares {
         let offset = (share * length as f64).round() as u64;
-        timed(spent, || mapping.fault(&(offset..offset + 1), false))?;
+        timed(spent, || mapping.touch(offset..offset + 1, false))?;
     }
     Ok(())
 }
@@ -32,9 +32,8 @@ pub fn write(path: &Path, data: &[u8], spent: &mut Nanos) -> io::Result<(File, M
     let (file, length) = (options.open(path)?, data.len() as u64);
     file.set_len(length)?;
     let mapping = Mapping::new(file.as_fd(), length, true)?;
-    timed(spent, || mapping.fault(&(0..length), true))?;
-    // SAFETY: it lies within the mapping and the file.
-    unsafe { mapping.store(0, data) };
+    timed(spent, || mapping.touch(0..length, true))?;
+    mapping.store(0, data)?;
     Ok((file, mapping))
 }
 

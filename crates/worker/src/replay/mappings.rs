@@ -23,7 +23,7 @@ pub struct FileMapping(Mutex<State>);
 #[derive(Default)]
 struct State {
     mapping: Option<Arc<Mapping>>,
-    /// What the file is known to have. A page beyond its end raises SIGBUS.
+    /// What the file is known to have.
     size: u64,
     /// Whether the program said that it reads at random, or in order.
     pattern: i32,
@@ -36,15 +36,12 @@ impl FileMapping {
         match call {
             Call::Read { offset, length, .. } => {
                 let (mapping, bytes) = self.covering(file, span(offset, length), false)?;
-                mapping.fault(&bytes, false).map(|()| length)
+                mapping.touch(bytes, false).map(|()| length)
             }
             Call::Write { offset, length, .. } => {
                 let (mapping, bytes) = self.covering(file, span(offset, length), true)?;
-                mapping.fault(&bytes, true)?;
                 for at in bytes.clone().step_by(WRITE_CHUNK as usize) {
-                    let data = payload.fresh(WRITE_CHUNK.min(bytes.end - at) as usize);
-                    // SAFETY: it lies within the mapping and the file.
-                    unsafe { mapping.store(at, data) };
+                    mapping.store(at, payload.fresh(WRITE_CHUNK.min(bytes.end - at) as usize))?;
                 }
                 Ok(length)
             }

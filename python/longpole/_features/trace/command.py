@@ -1,5 +1,6 @@
 """Runs the traced command as a shell would: with our files, our terminal and our signals."""
 
+import operator
 import os
 import resource
 import signal
@@ -12,7 +13,7 @@ from typing import IO, Any
 
 from longpole._base.errors import InputError
 from longpole._process.signals import FROM_KEYBOARD
-from longpole._worker.trace_jobs import EndTrace
+from longpole._worker.trace_jobs import EndTrace, KernelCounts
 
 
 class Command:
@@ -34,7 +35,7 @@ class Command:
             os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOWAIT)
         # Reaping a child adds its counts to ours.
         end, before, code, after = time.monotonic_ns(), _counts(), self._process.wait(), _counts()
-        counted = {name: after[name] - before[name] for name in before} or None
+        counted = KernelCounts(*map(operator.sub, after, before)) if before and after else None
         return EndTrace(self._process.pid, start, end, 128 - code if code < 0 else code, counted)
 
     @contextmanager
@@ -57,13 +58,13 @@ class Command:
             self._process.send_signal(number)
 
 
-def _counts() -> dict[str, int]:
-    """Empty where the kernel keeps none."""
+def _counts() -> tuple[int, ...]:
+    """In the order of ``KernelCounts``, or empty where the kernel keeps none."""
     with suppress(OSError):
         read, written, reads, writes = map(int, Path("/proc/self/io").read_text().split()[1:8:2])
         system_time = round(resource.getrusage(resource.RUSAGE_CHILDREN).ru_stime * 1e9)
-        return {"read": read, "written": written, "calls": reads + writes, "system_time": system_time}
-    return {}
+        return read, written, reads + writes, system_time
+    return ()
 
 
 def _is_in_foreground() -> bool:
