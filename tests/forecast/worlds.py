@@ -24,12 +24,13 @@ class Samples:
     def __init__(self, path, pattern="back-to-back"):
         self.path, self.pattern, self.rows, self.random = path, pattern, [], np.random.default_rng(1)
         self.settings, self.sync, self.closing = {}, 0, lambda request: 0
+        self.now = 0.0
 
     def add(
         self, service, levels=(1,), servers=1000, n=200, op="write", size=BLOCK, cache="keep", target="."
     ):
         for level in levels:
-            clients, free = [0.0] * level, [0.0] * servers
+            clients, free = [self.now] * level, [self.now] * servers
             for request in range(n):
                 if self.pattern == "rounds" and request % level == 0:
                     clients = [max(clients)] * level
@@ -41,7 +42,8 @@ class Samples:
                 times = ",".join(
                     f"{time / 1e3:.9f}" for time in (end - start, 0, self.sync, self.closing(request))
                 )
-                self.rows.append(f"0,0,h,{target},{kind},,,{len(self.rows)},{times},")
+                self.rows.append(f"0,0,h,{target},{kind},,,{start / 1e3:.9f},{times},")
+            self.now = max(clients)
         settings = [
             f'# {name}: "{value}"' for name, value in {"pattern": self.pattern, **self.settings}.items()
         ]

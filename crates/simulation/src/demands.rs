@@ -5,13 +5,15 @@ use longpole_trace::{Call, FileId, Handle, Io, NO_HANDLE, Style};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::faults::{Fault, LEAST_WINDOW, faults};
-use crate::history::History;
+use crate::history::{History, PAGE};
 use crate::names::{NameId, Names};
 use crate::request::{Demand, Op, Pattern, Request, Way};
 use crate::subjects::About;
 use crate::usage::Usage;
 
 const SIZES_PER_DOUBLING: f64 = 4.0;
+/// Linux's by default. Once it is under way, it also covers reads that skip less.
+const READ_AHEAD: u64 = 128 << 10;
 const NO_SUCH_FILE: i64 = -2;
 const FILE_EXISTS: i64 = -17;
 
@@ -47,18 +49,45 @@ pub struct Demands {
 /// Where the current task stands with its files.
 #[derive(Default)]
 struct Progress {
-    /// What the next sync has to do: the way of the writes, and their bytes.
-    unsynced: FxHashMap<FileId, (Way, u64)>,
+    unsynced: FxHashMap<FileId, Unsynced>,
     /// Those that it has created and not synced yet.
     new: FxHashSet<FileId>,
     /// The demand of the last write since the file was closed.
     last_writes: FxHashMap<FileId, u32>,
     written_to: FxHashMap<FileId, u64>,
-    read_to: FxHashMap<Handle, u64>,
     /// The bytes that it has changed through mappings, and not synced yet.
     dirtied: FxHashMap<FileId, u64>,
     /// The bytes of faults in order that no request stands for yet.
     streamed: u64,
+    /// Where the last read ended, and how much the next may skip and still be read ahead for.
+    read_to: FxHashMap<Handle, (u64, u64)>,
+    directories: FxHashMap<NameId, OpenDirectory>,
+}
+
+/// What the next sync of a file has to do.
+#[derive(Clone, Copy)]
+struct Unsynced {
+    way: Way,
+    bytes: u64,
+    grows: bool,
+}
+
+#[derive(Default)]
+struct OpenDirectory {
+    descriptors: u32,
+    is_listed: bool,
+}
+
+impl OpenDirectory {
+    fn note(&mut self, call: Call) {
+        match call {
+            Call::Open { .. } | Call::Inherit { .. } | Call::Duplicate { .. } => self.descriptors += 1,
+            Call::Close => self.descriptors = self.descriptors.saturating_sub(1),
+            Call::List => self.is_listed = true,
+            _ => (),
+        }
+        self.is_listed &= self.descriptors > 0;
+    }
 }
 
 impl Demands {
@@ -94,7 +123,9 @@ impl Demands {
             _ => Vec::new(),
         };
         let file = (!self.usage.files[io.file as usize].is_directory).then(|| self.names.of(io.file));
-        let op = |name| if Some(name) == file { Op::Lookup } else { Op::LookupDirectory };
+        let directory = file.and_then(|file| self.task.directories.get(&self.names.parent(file)));
+        let last = if directory.is_some_and(|open| open.is_listed) { Op::LookupListed } else { Op::Lookup };
+        let op = |name| if Some(name) == file { last } else { Op::LookupDirectory };
         names.into_iter().map(|name| (self.count(Request::new(op(name)), 0, 0.0), name)).collect()
     }
 
@@ -112,6 +143,9 @@ impl Demands {
     pub fn add(&mut self, io: &Io, place: StepId, seconds: f64) -> Cost {
         let (moved, is_directory) =
             (io.result.max(1) as u64, self.usage.files[io.file as usize].is_directory);
+        if is_directory && io.result >= 0 {
+            self.task.directories.entry(self.names.of(io.file)).or_default().note(io.call);
+        }
         let on_name = |op| (Request::new(op), 0);
         let (request, bytes) = match io.call {
             _ if io.result == NO_SUCH_FILE => on_name(Op::LookupMissing),
@@ -124,7 +158,7 @@ impl Demands {
             Call::Sync { .. } | Call::Close if self.task.dirtied.contains_key(&io.file) => {
                 self.write_back(io)
             }
-            Call::Read { offset, .. } => (self.read(io, place, offset, moved), moved),
+            Call::Read { offset, .. } => self.read(io, place, offset, moved),
             Call::Write { offset, .. } => (self.write(io, offset, moved), moved),
             Call::Sync { .. } if is_directory => on_name(Op::SyncDirectory),
             Call::Sync { .. } => self.sync(io.file),
@@ -181,18 +215,24 @@ impl Demands {
         }
     }
 
-    fn read(&mut self, io: &Io, place: StepId, offset: u64, bytes: u64) -> Request {
+    fn read(&mut self, io: &Io, place: StepId, offset: u64, bytes: u64) -> (Request, u64) {
         let read = Request { way: Way::Direct, ..Request::new(Op::Read) };
-        let pattern = match self.task.read_to.insert(io.handle, offset.saturating_add(bytes)) {
-            _ if self.usage.has(io, flags::DIRECT) && io.call.style() != Some(Style::Mapped) => return read,
-            Some(end) if end == offset => Pattern::Streams,
-            _ if offset == 0 => Pattern::Starts,
-            _ => Pattern::Random,
-        };
-        match self.history.reuse(place) {
-            Some(reuse) => Request { way: Way::Cached, pattern, reuse, ..read },
-            None => Request { pattern, ..read },
+        let is_mapped = io.call.style() == Some(Style::Mapped);
+        if self.usage.has(io, flags::DIRECT) && !is_mapped {
+            return (read, bytes);
         }
+        let last = self.task.read_to.get(&io.handle);
+        let skipped = last.and_then(|&(end, reach)| offset.checked_sub(end).filter(|&gap| gap < reach));
+        let (pattern, reach) = match skipped {
+            Some(_) => (Pattern::Streams, READ_AHEAD),
+            None if offset == 0 => (Pattern::Starts, PAGE),
+            None => (Pattern::Random, PAGE),
+        };
+        // Page faults have their own read-ahead.
+        self.task.read_to.insert(io.handle, (offset.saturating_add(bytes), if is_mapped { 1 } else { reach }));
+        let (way, reuse) =
+            self.history.reuse(place).map_or((Way::Direct, read.reuse), |one| (Way::Cached, one));
+        (Request { way, pattern, reuse, ..read }, bytes.saturating_add(skipped.unwrap_or(0)))
     }
 
     /// An old page is read before it is changed.
@@ -203,7 +243,7 @@ impl Demands {
             *dirtied = dirtied.saturating_add(bytes);
         }
         let is_new = writes && offset >= self.usage.files[io.file as usize].first_size.unwrap_or(0);
-        let read = self.read(io, place, offset, bytes);
+        let (read, _) = self.read(io, place, offset, bytes);
         let (request, bytes) = match self.faults[&place] {
             Fault::Repeats if writes => return Cost::Traced,
             Fault::Near(distance) if is_new && distance < LEAST_WINDOW / 2 => return Cost::Traced,
@@ -229,10 +269,10 @@ impl Demands {
     /// A sync or a close after writes through a mapping. What a close leaves in the cache, a later sync finds.
     fn write_back(&mut self, io: &Io) -> (Request, u64) {
         let dirtied = self.task.dirtied.remove(&io.file).unwrap_or(0);
-        let written = self.task.unsynced.remove(&io.file).map_or(0, |(_, bytes)| bytes);
+        let written = self.task.unsynced.remove(&io.file).map_or(0, |unsynced| unsynced.bytes);
         let bytes = dirtied.saturating_add(written);
         if io.call == Call::Close {
-            self.task.unsynced.insert(io.file, (Way::Cached, bytes));
+            self.task.unsynced.insert(io.file, Unsynced { way: Way::Cached, bytes, grows: false });
             return (Request::new(Op::MapFlush), dirtied);
         }
         (Request::new(Op::MapSync), bytes)
@@ -246,28 +286,39 @@ impl Demands {
             true if file.is_sized_ahead => Pattern::Fills,
             true => Pattern::Appends,
         };
-        let write = Request { pattern, shared: file.is_shared, ..Request::new(Op::Write) };
+        let unaligned =
+            offset % PAGE != 0 && offset / PAGE != (end - 1) / PAGE && !self.usage.has(io, flags::DIRECT);
+        let write = Request { pattern, shared: file.is_shared, unaligned, ..Request::new(Op::Write) };
         if self.usage.has(io, flags::DATA_SYNC | flags::SYNC) {
             return Request { way: Way::Synced, ..write };
         }
         let way = if self.usage.has(io, flags::DIRECT) { Way::Direct } else { Way::Cached };
-        let earlier =
-            self.task.unsynced.get(&io.file).filter(|_| way == Way::Cached).map_or(0, |sync| sync.1);
-        self.task.unsynced.insert(io.file, (way, earlier.saturating_add(bytes)));
+        let unsynced = self.task.unsynced.entry(io.file).or_insert(Unsynced { way, bytes: 0, grows: false });
+        *unsynced = Unsynced {
+            way,
+            bytes: if way == Way::Cached { unsynced.bytes.saturating_add(bytes) } else { bytes },
+            grows: unsynced.grows || pattern != Pattern::Random,
+        };
         Request { way, ..write }
     }
 
     /// With nothing to write, it still waits for the journal.
     fn sync(&mut self, file: FileId) -> (Request, u64) {
-        let (way, bytes) = self.task.unsynced.remove(&file).unwrap_or((Way::Cached, 1));
-        let pattern = if self.task.new.remove(&file) { Pattern::Starts } else { Pattern::Random };
+        let nothing = Unsynced { way: Way::Cached, bytes: 1, grows: false };
+        let Unsynced { way, bytes, grows } = self.task.unsynced.remove(&file).unwrap_or(nothing);
+        let pattern = match self.task.new.remove(&file) {
+            true => Pattern::Starts,
+            false if grows => Pattern::Appends,
+            false => Pattern::Random,
+        };
         (Request { way, pattern, ..Request::new(Op::Sync) }, bytes)
     }
 
     fn close(&mut self, file: FileId) -> Op {
         let Some(write) = self.task.last_writes.remove(&file) else { return Op::Close };
         self.list[write as usize].closes += 1;
-        if matches!(self.task.unsynced.get(&file), Some((Way::Cached, _))) { Op::Flush } else { Op::Close }
+        let is_cached = self.task.unsynced.get(&file).is_some_and(|unsynced| unsynced.way == Way::Cached);
+        if is_cached { Op::Flush } else { Op::Close }
     }
 
     fn count(&mut self, request: Request, bytes: u64, seconds: f64) -> u32 {

@@ -13,7 +13,9 @@ use crate::names::{NameId, Names};
 use crate::request::Op;
 use crate::usage::{Usage, calls, host_of};
 
-const PAGE: u64 = 4096;
+pub const PAGE: u64 = 4096;
+/// An unaligned write this short leaves many of its pages filled only in part.
+const LONGEST_PATCH: u64 = 4 * PAGE;
 /// Any client has room for this much.
 const LEAST_CAPACITY: u64 = 64 << 20;
 
@@ -23,6 +25,8 @@ pub struct Reuse {
     pub reopened: bool,
     /// It has written to the file, here or elsewhere.
     pub written: bool,
+    /// The data came from writes that filled their pages only in part.
+    pub patched: bool,
     /// The cache must hold about so many bytes for the data to be there still.
     pub room: u64,
 }
@@ -110,6 +114,7 @@ struct Use {
     at: Tick,
     /// The host's count of bytes moved, by then.
     moved: u64,
+    is_patch: bool,
 }
 
 struct CachedFile {
@@ -146,26 +151,28 @@ impl Host {
         let reuse = (oldest.at > outdated).then(|| Reuse {
             reopened: cached.opened > oldest.at,
             written: cached.written >= oldest.at,
+            patched: oldest.is_patch,
             room: if room < LEAST_CAPACITY { 0 } else { to_two_digits(room) },
         });
         // Whole pages are fetched. But in a stream every read counts, as it does in the probe's.
         let is_in_order = cached.read_to.replace(range.end) == Some(range.start);
         let pages = range.start / PAGE * PAGE..range.end.div_ceil(PAGE).saturating_mul(PAGE);
-        self.touch(file, if is_in_order || reuse.is_some() { range } else { pages }, now);
+        self.touch(file, if is_in_order || reuse.is_some() { range } else { pages }, now, false);
         reuse
     }
 
     fn write(&mut self, file: FileId, range: Range<u64>, now: Tick) {
-        self.touch(file, range, now).written = now;
+        let is_patch = (range.start | range.end) % PAGE != 0 && range.end - range.start <= LONGEST_PATCH;
+        self.touch(file, range, now, is_patch).written = now;
     }
 
-    fn touch(&mut self, file: FileId, range: Range<u64>, now: Tick) -> &mut CachedFile {
+    fn touch(&mut self, file: FileId, range: Range<u64>, now: Tick, is_patch: bool) -> &mut CachedFile {
         let (cached, bytes) = (self.files.entry(file).or_default(), range.end - range.start);
         if cached.uses.within(range.clone()).any(|last| last.at == 0) {
             self.distinct = self.distinct.saturating_add(bytes);
         }
         self.moved = self.moved.saturating_add(bytes);
-        cached.uses.paint(range, Use { at: now, moved: self.moved });
+        cached.uses.paint(range, Use { at: now, moved: self.moved, is_patch });
         cached
     }
 

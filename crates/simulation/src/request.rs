@@ -17,6 +17,8 @@ pub enum Op {
     Close,
     /// The last name of a file's path.
     Lookup,
+    /// The same, in a directory that the task has listed and still has open.
+    LookupListed,
     LookupDirectory,
     LookupMissing,
     /// One that no cache may answer.
@@ -67,13 +69,13 @@ pub enum Way {
 #[serde(rename_all = "lowercase")]
 pub enum Pattern {
     Random,
-    /// It makes its file longer.
+    /// It makes its file longer. Or a sync of writes that went past the earlier ones.
     Appends,
     /// It is the first in its part of a file that has its length already.
     Fills,
     /// A read at the start of a file, which sets off read-ahead. Or the first sync of a new file.
     Starts,
-    /// A read that goes on from the last.
+    /// A read that goes on from the last. Its size includes what it skips.
     Streams,
 }
 
@@ -86,11 +88,14 @@ pub struct Request {
     pub reuse: Reuse,
     /// Whether it writes to a file that several tasks use.
     pub shared: bool,
+    /// Whether it is a write that begins within a page and goes on into the next.
+    pub unaligned: bool,
 }
 
 impl Request {
     pub fn new(op: Op) -> Self {
-        Self { op, way: Way::Cached, pattern: Pattern::Random, reuse: Reuse::default(), shared: false }
+        let (reuse, shared, unaligned) = Default::default();
+        Self { op, way: Way::Cached, pattern: Pattern::Random, reuse, shared, unaligned }
     }
 }
 

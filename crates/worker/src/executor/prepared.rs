@@ -20,6 +20,8 @@ use super::request::timed;
 use crate::clock::Nanos;
 
 const LONGEST_WRITE: usize = 1 << 20;
+/// The probe reserves so many blocks for `SyncAppended`.
+const MOST_APPENDED: u64 = 4;
 
 /// docs/internals/client-caches.md says what the forecast learns from each.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -34,7 +36,7 @@ pub enum PreparedOp {
     LookupMissing,
     /// Of a name that nothing else uses. It is slow whenever the client has stopped trusting it.
     LookupOld,
-    /// The same, just after its directory was listed.
+    /// The same, while its directory is open and has just been listed.
     LookupListed,
     Fstat,
     StatWritten,
@@ -42,6 +44,8 @@ pub enum PreparedOp {
     /// Of what was read before the file was closed and opened again.
     ReadReopened,
     ReadWritten,
+    /// Of a page that was written in part, which some clients do not keep.
+    ReadPatched,
     /// The last block of a file that is read in order, after a pause in which the client may read ahead.
     ReadLate,
     Close,
@@ -50,11 +54,14 @@ pub enum PreparedOp {
     /// The same after a pause, in which the client may write back.
     FlushLate,
     Sync,
+    /// Of a block that made an old file longer.
+    SyncAppended,
     /// After a file was made in it.
     SyncDirectory,
     List,
     Mkdir,
     Rename,
+    /// Of a file with data, which its servers must hear of.
     Truncate,
     Lock,
     /// A page fault in the middle of a file that is not cached.
@@ -71,13 +78,12 @@ pub enum PreparedOp {
 
 impl PreparedOp {
     pub fn writes(self) -> bool {
-        if matches!(self, Self::MapWrite | Self::MapSync | Self::MapFlush) {
-            return true;
-        }
-        matches!(self, Self::StatWritten | Self::ReadWritten | Self::Flush | Self::FlushLate | Self::Sync)
+        use PreparedOp::*;
+        matches!(self, StatWritten | ReadWritten | ReadPatched | Flush | FlushLate | Sync | SyncAppended)
+            || matches!(self, MapWrite | MapSync | MapFlush)
     }
 
-    /// `path` is a file of whole blocks as long as `data`. If the call writes, it need not exist.
+    /// `path` is a file of whole blocks as long as `data`. A flush or a sync makes it if need be.
     pub fn make(self, path: &Path, data: &mut [u8], spent: &mut Nanos) -> io::Result<()> {
         match self {
             Self::Lookup => look_up(path, spent).and_then(|()| look_up(path, spent)),
@@ -85,7 +91,7 @@ impl PreparedOp {
             Self::LookupNew => look_up(&unused_name(path), spent),
             Self::LookupMissing => Self::Lookup.make(&unused_name(path), data, spent),
             Self::LookupOld => look_up(path, spent),
-            Self::LookupListed => list(parent(path)).and_then(|()| look_up(path, spent)),
+            Self::LookupListed => list(parent(path)).and_then(|_open| look_up(path, spent)),
             Self::Fstat => {
                 let file = open(path)?;
                 file.metadata()?;
@@ -110,6 +116,13 @@ impl PreparedOp {
                 let file = written(path, data)?;
                 timed(spent, || file.read_exact_at(data, 0)).and(close(file))
             }
+            Self::ReadPatched => {
+                let file = written(path, &[])?;
+                evict(&file)?;
+                file.write_all_at(&data[1..], 1)?;
+                file.sync_all()?;
+                timed(spent, || file.read_exact_at(&mut data[1..], 1)).and(close(file))
+            }
             Self::ReadLate => read_late(&open(path)?, data, spent),
             Self::Close => {
                 let file = open(path)?;
@@ -126,6 +139,7 @@ impl PreparedOp {
                 let file = written(path, data)?;
                 timed(spent, || file.sync_all()).and(close(file))
             }
+            Self::SyncAppended => sync_appended(written(path, &[])?, data, spent),
             Self::SyncDirectory => {
                 let (file, directory) = (unused_name(path), open(parent(path))?);
                 close(written(&file, &[])?)?;
@@ -133,7 +147,7 @@ impl PreparedOp {
                 timed(spent, || _ = directory.sync_all());
                 fs::remove_file(file)
             }
-            Self::List => in_new_directory(path, |directory| timed(spent, || list(directory))),
+            Self::List => in_new_directory(path, |directory| timed(spent, || list(directory).map(drop))),
             Self::Mkdir => {
                 let directory = unused_name(path);
                 fs::metadata(parent(path))?;
@@ -145,8 +159,8 @@ impl PreparedOp {
                 timed(spent, || fs::rename(path, &other)).and_then(|()| fs::rename(other, path))
             }
             Self::Truncate => {
-                let file = written(path, &[])?;
-                timed(spent, || file.set_len(1)).and_then(|()| file.set_len(0))
+                let (file, length) = (written(path, &[])?, data.len() as u64);
+                timed(spent, || file.set_len(length + 1)).and_then(|()| file.set_len(length))
             }
             Self::Lock => lock(&open(path)?, spent),
             Self::Fault => mapped::fault(&open(path)?, &[0.5], spent),
@@ -197,8 +211,9 @@ fn look_up(path: &Path, spent: &mut Nanos) -> io::Result<()> {
     }
 }
 
-fn list(directory: &Path) -> io::Result<()> {
-    fs::read_dir(directory)?.try_for_each(|entry| entry.map(drop))
+fn list(directory: &Path) -> io::Result<fs::ReadDir> {
+    let mut entries = fs::read_dir(directory)?;
+    entries.try_for_each(|entry| entry.map(drop)).map(|()| entries)
 }
 
 fn in_new_directory(path: &Path, call: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
@@ -216,6 +231,16 @@ fn flush_after(work: Nanos, path: &Path, data: &[u8], spent: &mut Nanos) -> io::
     let file = written(path, data)?;
     leave_time_for(work);
     timed(spent, || close(file))
+}
+
+fn sync_appended(file: File, data: &[u8], spent: &mut Nanos) -> io::Result<()> {
+    let (block, mut end) = (data.len() as u64, file.metadata()?.len());
+    if end >= MOST_APPENDED * block {
+        end = block;
+        file.set_len(end).and_then(|()| file.sync_all())?;
+    }
+    file.write_all_at(data, end)?;
+    timed(spent, || file.sync_all()).and(close(file))
 }
 
 fn read_late(file: &File, data: &mut [u8], spent: &mut Nanos) -> io::Result<()> {

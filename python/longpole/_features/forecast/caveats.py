@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from longpole._base.results import Caveat
 from longpole._base.units import format_size, format_value
+from longpole._features.forecast.kinds import PAGE
 from longpole._features.forecast.matching import Match
 from longpole._features.forecast.probe_steps import (
     LARGEST_SIZE,
     LARGEST_SYNC,
     MOST_THREADS,
     MUCH_CACHED,
-    PAGE,
 )
 from longpole._features.forecast.storage import Storage
 from longpole._features.forecast.workload import Outline
@@ -32,7 +32,7 @@ def beyond_the_samples(storage: Storage, outline: Outline, median: float, lost: 
     matches = sorted(filter(None, storage.matches), key=lambda match: -match.seconds)
     total = sum(match.seconds for match in matches)
     found = [*_about_traced_times(storage, outline, median), *_about_names(storage, outline, median)]
-    if not (storage.caches.dirty_bytes and storage.caches.measured("sync")):
+    if not (storage.caches.dirty_bytes and storage.caches.syncs(False)):
         found += _about_full_caches(matches, outline)
     for match in matches:
         # A stand-in's time says nothing of how long the real thing takes.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from longpole._features.forecast.curves import Source
-from longpole._features.forecast.measurements import STREAM_START
+from longpole._features.forecast.kinds import STREAM_START
 from longpole._features.forecast.workload import Demand
 from longpole._features.probe.options import STREAM
 
@@ -33,6 +33,13 @@ class ClientCaches:
         """At the smallest size, or 0 if it was not measured."""
         return next((one.typical for one in self.measured(op)), 0.0)
 
+    def syncs(self, appended: bool) -> list[Source]:
+        """One for each size. The other kind stands in for sizes beyond those of the wanted one."""
+        plain, grown = self.measured("sync"), self.measured("sync-appended")
+        wanted, other = (grown, plain) if appended else (plain, grown)
+        largest = max((one.kind.size or 0 for one in wanted), default=0)
+        return wanted + [one for one in other if (one.kind.size or 0) > 2 * largest]
+
     @cached_property
     def cold_lookup(self) -> tuple[Source, float] | None:
         """The samples for a name that the client does not know, and how long its look-up takes.
@@ -49,6 +56,8 @@ class ClientCaches:
         """For how long the client trusts the answer to this kind of look-up."""
         if not self.cold_lookup or self.time(op) > _HIT * self.cold_lookup[1]:
             return 0.0
+        if self.cold_lookup[0].resource == "memory":  # A local file system has no cause to forget.
+            return FOR_EVER
         # A client that asks for a file's name every time may still keep the others.
         return self._lifetime_shown_by("lookup-old") if self.lifetime_is_measurable else _USUAL_LIFETIME
 
@@ -84,8 +93,11 @@ class ClientCaches:
         if self._memory and reuse.room > self._memory:
             return False
         cold = (one for one in self._sources if one.kind.op in ("read", STREAM_START) and not one.kind.cached)
-        hit = _HIT * min((one.typical for one in cold), default=FOR_EVER)
+        hit = _HIT * min(
+            (float(one.curves[0, -1]) if one.limit else one.typical for one in cold), default=FOR_EVER
+        )
         trials = ["read-reopened"] * reuse.reopened + ["read-written"] * reuse.written
+        trials += ["read-patched"] * reuse.patched
         return all(self.time(op) < hit for op in trials)
 
     @cached_property

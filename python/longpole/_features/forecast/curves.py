@@ -8,8 +8,8 @@ import numpy as np
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.samples import Floats
-from longpole._features.forecast.measurements import Kind, ProbedLevel
-from longpole._features.forecast.rate_limit import find_rate_limit
+from longpole._features.forecast.kinds import Kind
+from longpole._features.forecast.measurements import ProbedLevel
 from longpole._features.probe.options import MAPPED_OPS
 from longpole._models.groups import Group
 from longpole._models.memory import memory_time
@@ -25,13 +25,13 @@ _NO_GAIN = 1.3
 class Source:
     def __init__(self, kind: Kind, levels: Sequence[ProbedLevel], method: Method) -> None:
         self.kind, self.crowding, self.levels, self._method = kind, Crowding(levels), levels, method
-        self.limit = find_rate_limit(levels) if kind.size and kind.transfers else None
+        self.limit = levels[0].pace
 
     @cached_property
     def typical(self) -> float:
         """The mean time alone, without the few slowest, whose luck would blur how it depends on size."""
         if self.limit:
-            return self.limit.pace
+            return self.limit.seconds
         alone = self.crowding.alone
         return max(float(np.minimum(alone, np.quantile(alone, 0.99)).mean()), 1e-12)
 
@@ -53,7 +53,7 @@ class Source:
     def resource(self) -> str:
         """What its requests compete for."""
         if self.limit:
-            return "limit"
+            return self.limit.limit
         size = self.kind.size or 0 if self.kind.transfers else 0
         if self.typical < memory_time(size, bypassed=self.kind.cached is False) and not self.levels[0].stall:
             return "memory"
@@ -77,7 +77,8 @@ class Source:
         """The time alone at each of ``CHANCES``: from the samples, and then from each bootstrap replicate."""
         shape = (1 + self._method.replicates, len(CHANCES))
         if self.limit:  # The stalls are the limit's work, and not the requests' own.
-            return np.full(shape, max(float(np.median(self.levels[0].seconds)), 1e-12))
+            own = min(float(np.quantile(self.levels[0].seconds, 0.25)), self.limit.seconds)
+            return np.full(shape, max(own, 1e-12))
         if not self.has_tail:
             return np.broadcast_to(np.quantile(self.crowding.alone, 1 - CHANCES), shape)
         return curves_of(Group({}, self.crowding.alone), self._method)

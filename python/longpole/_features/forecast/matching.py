@@ -5,12 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
-
 from longpole._features.forecast.client import ClientCaches
 from longpole._features.forecast.curves import Source
+from longpole._features.forecast.kinds import STREAM_START, along_sizes, distance
 from longpole._features.forecast.mappings import as_plain_calls
-from longpole._features.forecast.measurements import STREAM_START
 from longpole._features.forecast.workload import Demand, Outline
 from longpole._features.probe.options import STREAM
 from longpole._models.memory import memory_time
@@ -102,10 +100,12 @@ class Matcher:
     def _lookup(self, demand: Demand) -> Match | None:
         if not self._caches.cold_lookup:
             return None
-        hit, lifetime = self._caches.time(demand.op), self._caches.lifetime(demand.op)
+        op = "lookup" if demand.op == "lookup-listed" else demand.op
+        hit, lifetime = self._caches.time(op), self._caches.lifetime(op)
         source, time = self._caches.cold_lookup
-        if not lifetime and (own := self._caches.measured(demand.op)):
-            source, time = own[0], hit
+        # A client that keeps no names may still answer from a listing.
+        if not lifetime and (own := self._caches.measured(demand.op) or self._caches.measured(op)):
+            source, time = own[0], own[0].typical
         client: dict[str, str | float] = {"role": "looks_up", "hit": hit, "lifetime": lifetime}
         is_reused = lifetime and demand.op != "lookup-missing"
         most = self._outline.inputs if is_reused else math.inf
@@ -143,7 +143,7 @@ class Matcher:
         return not kept or any(one.resource == "memory" for one in kept)
 
     def _write(self, demand: Demand) -> Match | None:
-        if not (found := self._sized(demand, self._transfers(("write",), demand.cached))):
+        if not (found := self._sized(demand, self._transfers(("write",), demand.cached, demand.unaligned))):
             return None
         if demand.way == "direct":  # The probe syncs each.
             return replace(found, time=found.time * (1 - found.source.sync_share))
@@ -164,7 +164,7 @@ class Matcher:
     @cached_property
     def _overflow(self) -> tuple[Source, float] | None:
         """If the job leaves more in the cache than fits: the samples of draining it, and a writer's room."""
-        room, syncs = self._caches.dirty_bytes, self._caches.measured("sync")
+        room, syncs = self._caches.dirty_bytes, self._caches.syncs(False)
         if not (room and syncs and self._outline.most_unsynced > room):
             return None
         crowded = [one for one in syncs if len(one.levels) > 1]
@@ -173,7 +173,7 @@ class Matcher:
     def _sync(self, demand: Demand) -> Match | None:
         """The writes before it have had their own time already, with their share of a close."""
         writes = self._transfers(("write",), True)
-        if demand.flushes_cache and (syncs := self._caches.measured("sync")):
+        if demand.flushes_cache and (syncs := self._caches.syncs(demand.grows)):
             size = min(demand.size, self._overflow[1] if self._overflow else math.inf)
             closing = _time_of(size, writes) * _nearest(size, writes).closing_share if writes else 0.0
             time = max(_time_of(size, syncs) - closing, min(_time_of(size, syncs), syncs[0].typical))
@@ -199,7 +199,7 @@ class Matcher:
             return _time_of(size, sources)
         return _time_of(largest, sources) * (self._half_size + size) / (self._half_size + largest)
 
-    def _transfers(self, ops: Sequence[str], cached: bool) -> list[Source]:
+    def _transfers(self, ops: Sequence[str], cached: bool, unaligned: bool = False) -> list[Source]:
         """One for each size. Another use of the cache may stand in, and then another operation."""
 
         def unlikeness(source: Source) -> tuple[object, ...]:
@@ -212,15 +212,12 @@ class Matcher:
                 [*ops, kind.op].index(kind.op),
                 not kind.size,
                 not kind.has_habits,
+                kind.unaligned != unaligned,
             )
 
         able = [one for one in self._all if one.kind.transfers]
         best = min(map(unlikeness, able), default=None)
         return [source for source in able if unlikeness(source) == best]
-
-
-def distance(size: float | None, other: float | None) -> float:
-    return abs(math.log(size / other)) if size and other else 0.0
 
 
 def _nearest(size: float, sources: Sequence[Source]) -> Source:
@@ -232,20 +229,5 @@ def _sizes(sources: Sequence[Source]) -> tuple[int, ...]:
 
 
 def _time_of(size: float, sources: Sequence[Source]) -> float:
-    """Along straight lines through the measured sizes, as latency plus bytes over bandwidth would give.
-
-    Beyond them, the time grows at most in proportion to the size, and never falls as that rises.
-    """
-    points = sorted((source.kind.size, source.typical) for source in sources if source.kind.size)
-    if not points:
-        return sources[0].typical
-    if points[0][0] <= size <= points[-1][0]:
-        return float(np.interp(size, [point[0] for point in points], [point[1] for point in points]))
-    inward = points if size < points[0][0] else points[::-1]
-    (near, time), (far, far_time) = inward[0], inward[min(1, len(inward) - 1)]
-    least, most = sorted([time, time * size / near])
-    return (
-        most
-        if far == near
-        else min(max(time + (size - near) * (far_time - time) / (far - near), least), most)
-    )
+    times = {source.kind.size: source.typical for source in sources if source.kind.size}
+    return along_sizes(size, times) if times else sources[0].typical

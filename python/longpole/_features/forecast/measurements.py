@@ -11,18 +11,19 @@ from numpy.typing import NDArray
 from longpole._base.errors import InputError
 from longpole._base.results import Caveat
 from longpole._base.samples import Floats, Label, Labels, Samples, partition, refuse_aggregates
-from longpole._base.units import SECONDS_PER, format_size
+from longpole._base.units import SECONDS_PER
 from longpole._features.blame.rows import FACTORS
 from longpole._features.blame.run import blame_samples
-from longpole._features.forecast.rate_limit import usual_stall
-from longpole._features.probe.options import DATA_OPS, OPS, PREPARED_OPS, STREAM, STREAMED
+from longpole._features.forecast.kinds import STREAM_START, Kind
+from longpole._features.forecast.throttling import Pace, paces_of, without_debts
+from longpole._features.probe.options import OPS, PREPARED_OPS, STREAM, UNALIGNED_WRITE
 from longpole._inputs import Data
 from longpole._inputs.tables.cells import make_labels
 from longpole._models.groups import Grouping
 from longpole._models.method import Method
 from longpole._models.options import ValueOptions
 from longpole._models.storage.levels import LABELS, Level, levels_in, spread_and_one_host
-from longpole._worker.probe_jobs import GROWTHS
+from longpole._models.storage.rate_limit import usual_stall
 
 _MOST_SIZES = 40
 _TOLD_APART = ("op", "bytes", "concurrency", "cache", "pattern", "api", "files", "bypass", "sharing")
@@ -30,34 +31,6 @@ _SYNC, _CLOSE, _OFFSET = "sync_seconds", "close_seconds", "offset"
 # A stream's reads are those of a cache if most of their time goes to stalls of so many medians.
 _STALL_IN_MEDIANS = 4
 _STALLS_PER_BATCH, _MOST_BATCHES = 4, 40
-
-STREAM_START = "stream-start"
-"""The first read of a stream, which nothing has read ahead for."""
-
-
-@dataclass(frozen=True)
-class Kind:
-    """Requests that are alike but for their concurrency. None is what the samples do not say."""
-
-    op: str | None
-    cached: bool | None
-    size: int | None
-    files: str = ""
-    """The probe's setting of that name."""
-    shared: bool = False
-
-    @property
-    def transfers(self) -> bool:
-        return self.op in (*DATA_OPS, STREAM, STREAM_START, None)
-
-    @property
-    def has_habits(self) -> bool:
-        """Whether it was measured for a trace, with files that grew or were read ahead."""
-        return any(habit in self.files for habit in (*GROWTHS, STREAMED))
-
-    def __str__(self) -> str:
-        name = f"{self.op or 'request'}s" if self.op in (*OPS, None) else f'"{self.op}" calls'
-        return name + (f" of {format_size(self.size)}" if self.size else "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +40,7 @@ class ProbedLevel(Level):
     """Of ``seconds``, what was spent only when the file was closed."""
     stall: float = 0.0
     """If a stream came in bursts, the wait for one. ``seconds`` then has the means over several."""
-    starts: Floats | None = None
+    pace: Pace | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +49,29 @@ class Measurements:
     """The levels rise in concurrency."""
     memory: int | None = None
     """What the probe's host had available."""
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Those of one kind at one concurrency."""
+
+    kind: Kind
+    key: Mapping[str, Label]
+    rows: NDArray[np.intp]
+
+    def levels(self, samples: Samples) -> Iterator[Level]:
+        back_to_back = _setting(self.key, samples, "pattern") == "back-to-back"
+        return levels_in(samples, self.rows, _count(self.key, "concurrency"), back_to_back)
+
+    def parts(self, offsets: Floats) -> Iterator["_Rows"]:
+        """A file's first read has nothing read ahead for it, and its first write is aligned."""
+        first = offsets[self.rows] == 0
+        if self.kind.op == STREAM and first.any():
+            yield _Rows(replace(self.kind, op=STREAM_START), self.key, self.rows[first])
+        if self.kind.op != STREAM and (first.all() or not self.kind.unaligned):
+            yield self
+        elif not first.all():
+            yield replace(self, rows=self.rows[~first])
 
 
 def read_system(data: Data, options: ValueOptions) -> Samples:
@@ -105,9 +101,8 @@ def members(samples: Samples) -> set[tuple[str, str]]:
 def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple[Measurements, list[Caveat]]:
     """The rows of the ``mended`` targets and hosts are left out, so that their peers stand for them."""
     factor = SECONDS_PER[samples.unit or "s"]
-    samples = replace(
-        samples, values=samples.values * factor, lags=None if samples.lags is None else samples.lags * factor
-    )
+    lags = None if samples.lags is None else samples.lags * factor
+    samples = replace(samples, values=samples.values * factor, lags=lags, unit="s")
     kept = np.ones(len(samples.values), bool)
     for by, name in mended:
         labels = samples.labels[by]
@@ -119,17 +114,13 @@ def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple
     groups = partition(columns)
     # A trace holds MPI-IO as its POSIX calls.
     groups = [(key, rows) for key, rows in groups if key.get("api") in ("posix", "", None)] or groups
-    sides = {name: _numbers(samples, name) for name in (_SYNC, _CLOSE, _OFFSET)}
-    kinds: dict[Kind, list[ProbedLevel]] = defaultdict(list)
     everything = np.arange(len(kept))
-    # Writes come last, as they need the time of a close that has little to write.
-    for key, rows in sorted(groups, key=lambda group: group[0].get("op") == "write"):
-        for kind, own in _kinds(_kind(key, samples), everything[rows][kept[rows]], sides[_OFFSET]):
-            closes = sides[_CLOSE][own]
-            closing = _closing(closes, _count(key, "concurrency"), kinds) if kind.op == "write" else 0.0
-            kinds[kind] += _levels(
-                kind, key, samples, own, sides[_SYNC][own], closes, closing * kind.has_habits
-            )
+    known = [
+        _Rows(kind, key, everything[rows][kept[rows]])
+        for key, rows in groups
+        if (kind := _kind(key, samples))
+    ]
+    kinds = _levels_by_kind(samples, [group for group in known if len(group.rows)])
     if not kinds:
         raise InputError(
             "with those mended, no samples are left to stand for them."
@@ -161,13 +152,27 @@ def _number(label: Label) -> float:
     return number if 0 < number < math.inf else 0.0
 
 
-def _kinds(
-    kind: Kind | None, rows: NDArray[np.intp], offsets: Floats
-) -> Iterator[tuple[Kind, NDArray[np.intp]]]:
-    if kind:
-        starts = (offsets[rows] == 0) & (kind.op == STREAM)
-        parts = (replace(kind, op=STREAM_START), rows[starts]), (kind, rows[~starts])
-        yield from (part for part in parts if len(part[1]))
+def _levels_by_kind(samples: Samples, groups: Sequence[_Rows]) -> dict[Kind, list[ProbedLevel]]:
+    syncs, closes, offsets = (_numbers(samples, name) for name in (_SYNC, _CLOSE, _OFFSET))
+    whole: dict[Kind, list[Level]] = defaultdict(list)
+    for group in groups:
+        whole[group.kind] += group.levels(samples)
+    paces = paces_of(whole)
+
+    kinds: dict[Kind, list[ProbedLevel]] = defaultdict(list)
+    # Writes come last, as they need the time of a close that has little to write.
+    for group in sorted(groups, key=lambda group: group.kind.op == "write"):
+        own, pace = closes[group.rows], paces.get(group.kind)
+        grows = group.kind.op == "write" and group.kind.has_habits and own.any()
+        closing = _closing(own, _count(group.key, "concurrency"), kinds) if grows else 0.0
+        per_file = round(len(own) / np.count_nonzero(own)) if grows else None
+        is_direct = _setting(group.key, samples, "bypass") == "direct"
+        for part in group.parts(offsets):
+            for level in part.levels(samples):
+                level = replace(level if pace else without_debts(level, paces), writes_per_file=per_file)
+                syncing = float(syncs[part.rows].mean()) * is_direct
+                kinds[part.kind].append(_probed(level, part.kind, syncing, closing, pace))
+    return kinds
 
 
 def _closing(closes: Floats, concurrency: int | None, kinds: Mapping[Kind, Sequence[ProbedLevel]]) -> float:
@@ -180,30 +185,17 @@ def _closing(closes: Floats, concurrency: int | None, kinds: Mapping[Kind, Seque
     return max(float(closes.sum() - fixed * np.count_nonzero(closes)), 0) / len(closes)
 
 
-def _levels(
-    kind: Kind,
-    key: Mapping[str, Label],
-    samples: Samples,
-    rows: NDArray[np.intp],
-    syncs: Floats,
-    closes: Floats,
-    closing: float,
-) -> Iterator[ProbedLevel]:
-    syncing = float(syncs.mean()) if _setting(key, samples, "bypass") == "direct" else 0.0
-    back_to_back = _setting(key, samples, "pattern") == "back-to-back"
-    starts = None if samples.starts is None else np.sort(samples.starts[rows])
-    files = round(len(closes) / np.count_nonzero(closes)) if kind.has_habits and closes.any() else None
-    for level in levels_in(samples, rows, _count(key, "concurrency"), back_to_back):
-        seconds, stall = _smoothed(level.seconds) if kind.op == STREAM else (level.seconds + closing, 0.0)
-        mean = max(float(seconds.mean()), 1e-12)
-        own = replace(level, seconds=seconds, writes_per_file=files if kind.op == "write" else None)
-        yield ProbedLevel(
-            **vars(own),
-            sync_share=min(syncing / mean, 1.0),
-            closing_share=closing / mean,
-            stall=stall,
-            starts=starts if len(seconds) == len(rows) else None,
-        )
+def _probed(level: Level, kind: Kind, syncing: float, closing: float, pace: Pace | None) -> ProbedLevel:
+    is_read_ahead = kind.op == STREAM and not pace
+    seconds, stall = _smoothed(level.seconds) if is_read_ahead else (level.seconds + closing, 0.0)
+    mean = max(float(seconds.mean()), 1e-12)
+    return ProbedLevel(
+        **vars(replace(level, seconds=seconds)),
+        sync_share=min(syncing / mean, 1.0),
+        closing_share=closing / mean,
+        stall=stall,
+        pace=pace,
+    )
 
 
 def _smoothed(seconds: Floats) -> tuple[Floats, float]:
@@ -223,12 +215,14 @@ def _rounded(sizes: Labels) -> Labels:
 
 def _kind(key: Mapping[str, Label], samples: Samples) -> Kind | None:
     op = str(key.get("op", "")).lower() or None
+    unaligned = op == UNALIGNED_WRITE
+    op = "write" if unaligned else op
     is_own = op in (*PREPARED_OPS, STREAM) and "cache" in key
     if op not in (*OPS, None) and not is_own:
         return None
     cached = {"keep": True, "bypass": False}.get(str(key.get("cache")))
     shared = _setting(key, samples, "sharing") == "shared"
-    return Kind(op, cached, _count(key, "bytes"), _setting(key, samples, "files"), shared)
+    return Kind(op, cached, _count(key, "bytes"), _setting(key, samples, "files"), shared, unaligned)
 
 
 def _setting(key: Mapping[str, Label], samples: Samples, name: str) -> str:

@@ -1,16 +1,17 @@
 """The steps that measure a trace's demands, the costliest first."""
 
 import math
+import operator
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from longpole._features.forecast.kinds import APART, PAGE, distance
 from longpole._features.forecast.mappings import mapping_steps
 from longpole._features.forecast.workload import Demand, Outline
 from longpole._features.probe.options import MAPPED_OPS, STREAMED, Step
 
 MOST_THREADS = 256
-PAGE = 4096
 # A larger request's time is mostly bandwidth, so it follows from this one's.
 LARGEST_SIZE = 64 << 20
 LARGEST_SYNC = 16 << 20
@@ -29,6 +30,9 @@ _NEGLIGIBLE = 0.005
 # A step that only shows whether the client does something stands for so small a share of its demands.
 _TRIAL = 0.05
 _BLOCKS_BEFORE_A_PAUSE = 3
+# Where a larger sync begins hardly matters. The worker lets such a file grow to so many blocks.
+_LARGEST_APPENDED, _APPENDED_BLOCKS = 1 << 20, 4
+_SYNCS = ("sync", "sync-appended")
 _HABITS = {"appends": "appended", "fills": "sparse"}
 
 
@@ -40,7 +44,7 @@ def steps_for(outline: Outline, chosen: list[int] | None, ranks: int | None, cac
     least = _NEGLIGIBLE * sum(map(_cost, wanted))
     steps = []
     for step in sorted(wanted, key=_cost, reverse=True):
-        is_metadata = not (step.moves_data or step.op in ("sync", *MAPPED_OPS))
+        is_metadata = not (step.moves_data or step.op in (*_SYNCS, *MAPPED_OPS))
         levels = chosen or _levels(min(max(outline.concurrency[is_metadata], 1), ranks or MOST_THREADS))
         is_alone = (step.op == "sync" and step.size > _LARGEST_FLUSH) or _cost(step) < least
         steps += _at_levels(step, [1] if is_alone and not step.moves_data else levels)
@@ -80,24 +84,41 @@ def _count(demands: Sequence[Demand]) -> int:
 def _transfers(demands: Sequence[Demand], cache: str | None) -> Iterator[Step]:
     # The client may have dropped what the job reads again.
     evicted = [one.evicted() for one in demands if one.op == "read" and one.reuse.is_in_doubt and not cache]
-    kinds: dict[tuple[str, str, bool], list[Demand]] = defaultdict(list)
+    kinds: dict[tuple[str, str, bool, bool], list[Demand]] = defaultdict(list)
     for demand in (*demands, *evicted):
         if demand.moves_data and (cache or not demand.flushes_cache):
             way = cache or ("keep" if demand.cached else "bypass")
             is_stream = (demand.op, way) == ("read", "bypass") and demand.pattern != "random"
-            kinds[demand.measured_as, way, is_stream].append(demand)
-    for (op, way, is_stream), alike in kinds.items():
-        grain = 1 if way == "keep" or is_stream else PAGE  # as O_DIRECT demands
-        for size, own in _by_size(alike, grain, LARGEST_SIZE).items():
-            step = Step(op, size, 1, cache=way, uses=_count(own))
+            # Only a file that grows is written at other places than its start.
+            unaligned = demand.unaligned and demand.grows and way == "keep"
+            kinds[demand.measured_as, way, is_stream, unaligned].append(demand)
+    for (op, way, is_stream, unaligned), alike in kinds.items():
+        is_exact = is_stream or (op, way) == ("read", "keep")
+        fit = round if is_exact else _unaligned if unaligned else _aligned if way == "keep" else _whole_pages
+        for size, own in _by_size(alike, fit, LARGEST_SIZE).items():
+            step = Step(op, size, 1, cache=way, unaligned=unaligned, uses=_count(own))
             if is_stream:
                 yield replace(step, habit=STREAMED, per_file=_reads_per_file(size, own, alike))
             elif op == "write":
-                yield replace(
-                    step, habit=_HABITS.get(_commonest_pattern(own)), per_file=_writes_per_file(own)
-                )
+                habit = _HABITS.get(_commonest_pattern(own))
+                yield replace(step, habit=habit, per_file=_writes_per_file(step, own, demands))
             else:
                 yield step
+
+
+def _whole_pages(size: float) -> int:
+    """As O_DIRECT demands."""
+    return max(round(size / PAGE), 1) * PAGE
+
+
+def _aligned(size: float) -> int:
+    """The nearest size whose blocks never cross from within one page into the next."""
+    return _whole_pages(size) if size > PAGE else 1 << round(math.log2(size))
+
+
+def _unaligned(size: float) -> int:
+    """One whose blocks nearly always do."""
+    return max(round(size), PAGE) | 1
 
 
 def _commonest_pattern(demands: Sequence[Demand]) -> str:
@@ -106,10 +127,15 @@ def _commonest_pattern(demands: Sequence[Demand]) -> str:
     return max(counts, key=counts.__getitem__)
 
 
-def _writes_per_file(demands: Sequence[Demand]) -> int | None:
-    writes = [demand for demand in demands if demand.op == "write"]
-    closes = sum(demand.closes for demand in writes)
-    return round(_count(writes) / closes) if closes else None
+def _writes_per_file(step: Step, own: Sequence[Demand], every: Sequence[Demand]) -> int | None:
+    """So that a close finds as much to write as the job's do."""
+    writes = [demand for demand in every if demand.op == "write"]
+    if not (closes := sum(demand.closes for demand in writes)):
+        return None
+    like_all = sum(demand.bytes for demand in writes) / closes / max(step.size, PAGE)
+    own_closes = sum(demand.closes for demand in own)
+    most = _count(own) / own_closes if own_closes else math.inf
+    return max(round(min(like_all, most)), 1 + step.unaligned)
 
 
 def _reads_per_file(size: int, own: Sequence[Demand], every: Sequence[Demand]) -> int | None:
@@ -127,10 +153,12 @@ def _syncs(outline: Outline, cache: str | None) -> Iterator[Step]:
         return
     syncs = [demand for demand in outline.demands if demand.flushes_cache]
     steps = {}
-    for size, own in _by_size(syncs, PAGE, LARGEST_SYNC).items():
-        life = "fresh" if _commonest_pattern(own) == "starts" else "kept"
-        uses = max(sum(one.bytes for one in own) / size, _count(own))
-        steps[size] = replace(_call("sync", uses, size), habit=life)
+    for size, own in _by_size(syncs, lambda size: max(round(size), PAGE), LARGEST_SYNC).items():
+        pattern, uses = _commonest_pattern(own), max(sum(one.bytes for one in own) / size, _count(own))
+        if pattern == "appends" and size <= _LARGEST_APPENDED:
+            steps[size] = replace(_call("sync-appended", uses, size), per_file=_APPENDED_BLOCKS)
+        else:
+            steps[size] = replace(_call("sync", uses, size), habit="kept" if pattern == "random" else "fresh")
     fills = outline.most_unsynced > MUCH_CACHED * max(outline.concurrency[0], 1)
     if fills or max(steps, default=0) > _LARGEST_FLUSH:
         uses = _TRIAL * outline.most_unsynced / _LARGEST_FLUSH
@@ -147,7 +175,7 @@ def _calls(demands: Sequence[Demand], cache: str | None, has_ranks: bool) -> Ite
     counts = Counter[str]()
     for demand in demands:
         if not (demand.moves_data or demand.is_mapped):
-            counts[demand.op] += demand.count
+            counts["lookup" if demand.op == "lookup-listed" else demand.op] += demand.count
     # The time of the probe's own look-ups is taken off that of its other calls.
     counts.update(dict.fromkeys(("lookup", "lookup-directory"), 1))
     if cache != "keep":
@@ -156,14 +184,14 @@ def _calls(demands: Sequence[Demand], cache: str | None, has_ranks: bool) -> Ite
             yield Step("stat", 0, 1, cache="bypass", uses=counts["lookup"])
             counts["stat"] += 1
     for op, count in counts.items():
-        yield _call(op, count, PAGE * (op in ("flush", "stat-written", "stat-read")))
+        yield _call(op, count, PAGE * (op in ("flush", "stat-written", "stat-read", "truncate")))
 
 
 def _trials(demands: Sequence[Demand], transfers: Sequence[Step], cache: str | None) -> Iterator[Step]:
     """Whether the client keeps data, reads ahead and writes back while the job computes."""
     if cache:
         return
-    for event in ("reopened", "written"):
+    for event in ("reopened", "written", "patched"):
         if count := _count([demand for demand in demands if getattr(demand.reuse, event)]):
             yield _call(f"read-{event}", _TRIAL * count, PAGE)
     streams = [step for step in transfers if step.habit == STREAMED and step.per_file != 1]
@@ -178,18 +206,25 @@ def _trials(demands: Sequence[Demand], transfers: Sequence[Step], cache: str | N
         yield from (_call(op, _TRIAL * written / size, size) for op in ("flush", "flush-late"))
 
 
-def _by_size(demands: Sequence[Demand], grain: int, largest: int) -> dict[int, list[Demand]]:
-    """The sizes to measure, each with the demands that are nearest to it.
+def _by_size(demands: Sequence[Demand], fit: Callable[[float], int], largest: int) -> dict[int, list[Demand]]:
+    """The sizes to measure, each with the demands that are nearest to it. ``fit`` gives one that can be.
 
-    They are the smallest, the largest, and the weightiest between them that are not near one of those.
+    They are the middle one by weight, the largest, and those that then leave the least weight far from any.
     """
-    by_weight = sorted(demands, key=lambda demand: -demand.bytes - demand.count * _BYTES_PER_REQUEST)
-    sizes = [min(max(round(demand.size / grain), 1) * grain, largest) for demand in by_weight]
+    sizes = [fit(min(demand.size, largest)) for demand in demands]
+    weights = [demand.bytes + demand.count * _BYTES_PER_REQUEST for demand in demands]
+
+    def distances(picked: Sequence[int]) -> float:
+        return sum(map(operator.mul, weights, (min(distance(size, one) for one in picked) for size in sizes)))
+
     picked: list[int] = []
-    for size in (*sizes[:1], *sorted(sizes)[-1:], *sorted(sizes)[:1], *sizes):
-        if len(picked) < _MOST_SIZES and all(max(size, other) > 1.2 * min(size, other) for other in picked):
-            picked.append(size)
+    while len(picked) < _MOST_SIZES:
+        apart = sorted({size for size in sizes if all(distance(size, one) > APART for one in picked)})
+        if not apart:
+            break
+        is_open_above = len(picked) == 1 and apart[-1] > picked[0]
+        picked.append(apart[-1] if is_open_above else min(apart, key=lambda size: distances([*picked, size])))
     groups: dict[int, list[Demand]] = defaultdict(list)
-    for demand, size in zip(by_weight, sizes, strict=True):
-        groups[min(picked, key=lambda other: abs(math.log(size / other)))].append(demand)
+    for demand, size in zip(demands, sizes, strict=True):
+        groups[min(picked, key=lambda one: distance(size, one))].append(demand)
     return groups

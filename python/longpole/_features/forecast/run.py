@@ -145,7 +145,7 @@ class _Forecaster:
             without_what_if=plain,
             mended=tuple(sorted(member for _, member in mended)),
             servers=storage.servers,
-            rate_limited="limit" in storage.queues,
+            rate_limited=storage.is_rate_limited,
             curve=tuple(zip(np.quantile(runs.blurred, 1 - chances).tolist(), chances.tolist(), strict=True)),
         )
         median, lost = result.quantiles["0.5"].value, result.lost_to_stragglers.value

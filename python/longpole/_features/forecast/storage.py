@@ -6,7 +6,8 @@ import numpy as np
 from longpole._base.samples import Floats
 from longpole._features.forecast.client import ClientCaches
 from longpole._features.forecast.curves import Source
-from longpole._features.forecast.matching import Match, Matcher, distance
+from longpole._features.forecast.kinds import distance
+from longpole._features.forecast.matching import Match, Matcher
 from longpole._features.forecast.measurements import Measurements
 from longpole._features.forecast.workload import Outline
 from longpole._models.method import Method
@@ -49,7 +50,7 @@ class Storage:
     def resource_of(self, source: Source) -> str:
         cold = self.caches.cold_lookup
         is_local = cold and not source.kind.transfers and source.typical < _ON_THE_HOST * cold[1]
-        return "memory" if is_local else source.resource
+        return "memory" if is_local and not source.limit else source.resource
 
     def _fit_queue(self, resource: str) -> None:
         """A kind that was not measured in a crowd borrows the load of the nearest one that was."""
@@ -57,7 +58,7 @@ class Storage:
         if limits := {source: source.limit for source in used if source.limit}:
             self.queues[resource] = {"credit": max(limit.credit for limit in limits.values())}
             self._loads |= {
-                source: limit.pace / float(source.curves[0, 0]) for source, limit in limits.items()
+                source: limit.seconds / float(source.curves[0, 0]) for source, limit in limits.items()
             }
             return
         crowded = (one for one in self.sources if one.crowding.crowded and not _locks_directory(one))
@@ -79,6 +80,10 @@ class Storage:
     @property
     def servers(self) -> int | None:
         return int(self.queues["storage"]["servers"]) if "storage" in self.queues else None
+
+    @property
+    def is_rate_limited(self) -> bool:
+        return any(source.limit for source in self.weights)
 
     def curves(self, tail: bool = True) -> Floats:
         """Variants by sources by chances. The first variant is the samples', and the others replicates."""

@@ -17,6 +17,7 @@ DATA_OPS = ("read", "write", "sync")
 class Reuse(msgspec.Struct, frozen=True):
     reopened: bool = False
     written: bool = False
+    patched: bool = False
     room: int = 0
 
     @property
@@ -32,6 +33,7 @@ class Demand(msgspec.Struct, frozen=True):
     pattern: str
     reuse: Reuse
     shared: bool
+    unaligned: bool
     count: int
     bytes: float
     closes: int
@@ -67,7 +69,7 @@ class Demand(msgspec.Struct, frozen=True):
 
     @property
     def is_lookup(self) -> bool:
-        return self.op in ("lookup", "lookup-directory", "lookup-missing")
+        return self.op in ("lookup", "lookup-listed", "lookup-directory", "lookup-missing")
 
     def evicted(self) -> "Demand":
         """The same reads, if the cache no longer has their data."""

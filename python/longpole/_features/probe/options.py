@@ -19,19 +19,9 @@ MAPPED_OPS = ("fault", "fault-near", "map-write", "map-sync", "map-flush")
 PREPARED_OPS = (
     *MAPPED_OPS,
     *("lookup", "lookup-directory", "lookup-new", "lookup-missing", "lookup-old", "lookup-listed"),
-    *("fstat", "stat-written", "stat-read", "read-reopened", "read-written", "read-late"),
-    *(
-        "close",
-        "flush",
-        "flush-late",
-        "sync",
-        "sync-directory",
-        "list",
-        "mkdir",
-        "rename",
-        "truncate",
-        "lock",
-    ),
+    *("fstat", "stat-written", "stat-read", "read-reopened", "read-written", "read-patched", "read-late"),
+    *("close", "flush", "flush-late", "sync", "sync-appended", "sync-directory"),
+    *("list", "mkdir", "rename", "truncate", "lock"),
 )
 """For a trace: calls in a known state of the client's caches. crates/worker's ``prepared.rs`` has them."""
 APIS = ("posix", "mpiio", "mpiio-collective")
@@ -42,6 +32,7 @@ STREAMED = "streamed"
 """A file that is not cached is read from its start, with read-ahead."""
 STREAM = "stream"
 """What the samples call such a read."""
+UNALIGNED_WRITE = "write-unaligned"
 
 _MOST_RANKS = 2**20
 _MOST_STRIPES = 2000
@@ -87,6 +78,8 @@ class Step:
     For a call that moves no data, whether its file is kept or fresh."""
     per_file: int | None = None
     """The most blocks in a file that grows or is read in order."""
+    unaligned: bool = False
+    """Whether it stands for writes that begin within a page. Its size is then no whole number of pages."""
     uses: float | None = field(default=None, compare=False)
     """How many of a job's requests it stands for. The steps then share the time by what they cost it."""
     one_host: bool = False
@@ -118,7 +111,7 @@ class Step:
     @property
     def label(self) -> str:
         """Its operation, as the samples name it."""
-        return STREAM if self.habit == STREAMED else self.op
+        return STREAM if self.habit == STREAMED else UNALIGNED_WRITE if self.unaligned else self.op
 
     @property
     def needs_bypass(self) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longpole._base.samples import Floats, Label, Samples, partition
+from longpole._base.units import SECONDS_PER
 
 CONCURRENCY = ("concurrency", "threads")
 """The names of a column that says how many requests were under way at once."""
@@ -43,6 +44,8 @@ class Level:
     """For each request, the code of its target."""
     writes_per_file: int | None = None
     """If the files grew. The clients met before they began the next."""
+    starts: Floats | None = None
+    """In the same unit, if it is back to back."""
 
     @property
     def count(self) -> int:
@@ -155,7 +158,10 @@ def levels_in(
     def level(own: NDArray[np.intp], host_count: int, finishes: Floats | None = None) -> Level:
         timed_out = 0 if samples.timed_out is None else int(samples.timed_out[own].sum())
         codes = None if members is None else members[own]
-        return Level(concurrency, back_to_back, samples.values[own], timed_out, finishes, host_count, codes)
+        found = Level(concurrency, back_to_back, samples.values[own], timed_out, finishes, host_count, codes)
+        if not back_to_back or samples.starts is None or samples.unit not in SECONDS_PER:
+            return found
+        return replace(found, starts=samples.starts[own] / SECONDS_PER[samples.unit])
 
     rounds = None if back_to_back or not concurrency else _whole_rounds(samples, rows, concurrency)
     if rounds is None:

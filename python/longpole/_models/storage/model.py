@@ -10,6 +10,7 @@ from longpole import _native
 from longpole._base.errors import InputError
 from longpole._base.results import Estimate
 from longpole._base.samples import Floats, Label
+from longpole._base.units import SECONDS_PER
 from longpole._models.groups import Group, Key
 from longpole._models.method import Method
 from longpole._models.predictor import Predictor, Question
@@ -18,12 +19,11 @@ from longpole._models.storage.contention import Crowding, Limits, Setup
 from longpole._models.storage.curves import CHANCES, REPLICATES, curves_of, mean_of, stacked
 from longpole._models.storage.levels import NO_ONE, Level, spread_and_one_host, with_enough_samples
 from longpole._models.storage.limits import fit_limits
+from longpole._models.storage.rate_limit import find_rate_limit
 from longpole._models.summary import Prepared, prepare
 
 # A limit counts as reached once the bulk of a round takes this many times as long as it would without any.
 _SATURATED = 1.7
-# If a usual lone request is so many times quicker than the throughput allows, the limit is on the rate.
-_BEYOND_A_QUEUE = 3.0
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,8 @@ class StorageModel:
         self.limits = Limits()
         if self.crowding.crowded or self.one_host:
             self.limits = fit_limits(self.crowding, self.one_host, self._curves[0], self.targets(), False)
-        self.limits_rate = any(
-            limit and limit.load * self.mean_alone / limit.servers > _BEYOND_A_QUEUE * self.median_alone
-            for limit in vars(self.limits).values()
-        )
+        spreads = {"all hosts": self.levels, "one host": [self.levels[0], *self.one_host]}
+        self.limits_rate = bool(self.limits and find_rate_limit(spreads, SECONDS_PER.get(unit or "", 1.0)))
         if self.limits_rate:
             # The slow requests among lone ones are then the limit's work, and not their own.
             self._curves = np.broadcast_to(
@@ -110,10 +108,6 @@ class StorageModel:
         return stacked(
             [curves_of(tail, method.stream(at), self.family) for at, tail in enumerate(self.tails)]
         )
-
-    @cached_property
-    def median_alone(self) -> float:
-        return float(np.median(self.crowding.alone))
 
     @property
     def mean_alone(self) -> float:

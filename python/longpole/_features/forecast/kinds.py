@@ -1,0 +1,74 @@
+"""The kinds of request that samples tell apart, and the time of a size between theirs."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from longpole._base.units import format_size
+from longpole._features.probe.options import DATA_OPS, OPS, STREAM, STREAMED
+from longpole._worker.probe_jobs import GROWTHS
+
+PAGE = 4096
+SECTOR = 512
+"""Below this, the size of a request hardly matters."""
+APART = math.log(1.2)
+"""Sizes at less than this ``distance`` are as good as one."""
+
+STREAM_START = "stream-start"
+"""The first read of a stream, which nothing has read ahead for."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Requests that are alike but for their concurrency. None is what the samples do not say."""
+
+    op: str | None
+    cached: bool | None
+    size: int | None
+    files: str = ""
+    """The probe's setting of that name."""
+    shared: bool = False
+    unaligned: bool = False
+
+    @property
+    def reads(self) -> bool:
+        return (self.op or "").startswith(("read", STREAM))
+
+    @property
+    def transfers(self) -> bool:
+        return self.op in (*DATA_OPS, STREAM, STREAM_START, None)
+
+    @property
+    def has_habits(self) -> bool:
+        """Whether it was measured for a trace, with files that grew or were read ahead."""
+        return any(habit in self.files for habit in (*GROWTHS, STREAMED))
+
+    def __str__(self) -> str:
+        name = f"{self.op or 'request'}s" if self.op in (*OPS, None) else f'"{self.op}" calls'
+        return "unaligned " * self.unaligned + name + (f" of {format_size(self.size)}" if self.size else "")
+
+
+def distance(size: float | None, other: float | None) -> float:
+    return abs(math.log(max(size, SECTOR) / max(other, SECTOR))) if size and other else 0.0
+
+
+def along_sizes(size: float, times: Mapping[int, float], in_proportion: bool = False) -> float:
+    """Along straight lines through the measured sizes, as latency plus bytes over bandwidth would give.
+
+    Beyond them, the time grows at most in proportion to the size, and never falls as that rises. From one
+    size, it takes the longer of those two, unless it is known to be ``in_proportion``.
+    """
+    points = sorted(times.items())
+    if points[0][0] <= size <= points[-1][0]:
+        return float(np.interp(size, [point[0] for point in points], [point[1] for point in points]))
+    inward = points if size < points[0][0] else points[::-1]
+    near, time = inward[0]
+    # The slope between sizes that are nearly the same is all noise.
+    far, far_time = next((point for point in inward if distance(point[0], near) > APART), inward[0])
+    scaled = time * max(size, SECTOR) / max(near, SECTOR)
+    least, most = sorted([time, scaled])
+    if far == near:
+        return scaled if in_proportion else most
+    return min(max(time + (size - near) * (far_time - time) / (far - near), least), most)
