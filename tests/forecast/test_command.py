@@ -26,7 +26,11 @@ def test_the_answer_is_the_same_on_any_number_of_cores(cli_json, draft, samples,
     monkeypatch.setenv("RAYON_NUM_THREADS", "1")
     found = cli_json("forecast", trace, "--storage", f"{writes},{creations}")
     assert list(found["quantiles"]) == ["0.05", "0.5", "0.95", "0.99"]
-    assert all(each["low"] < each["value"] < each["high"] for each in found["quantiles"].values())
+    for level, each in found["quantiles"].items():
+        assert each["low"] < each["value"]
+        assert (
+            each["high"] is None if level in found["systems"][0]["at_least"] else each["value"] < each["high"]
+        )
     storage = {"both": [writes, creations]}
     assert longpole.forecast(trace, storage).to_dict()["quantiles"] == found["quantiles"]
     assert longpole.forecast(trace, storage, seed=1).to_dict()["quantiles"] != found["quantiles"]
@@ -67,7 +71,9 @@ def planned(trace, place, **options):
 
 
 def test_the_probe_goes_as_high_as_the_dependencies_allow(draft, tmp_path):
-    assert planned(chain(draft, 4, 3), tmp_path) == {("write", BLOCK, "keep", 1)}
+    steps = planned(chain(draft, 4, 3), tmp_path)
+    assert ("write", BLOCK, "keep", 1) in steps
+    assert {level for *_, level in steps} == {1}
     levels = {level for *_, level in planned(draft.folder, tmp_path, concurrency="4..8")}
     assert levels == {1, 4, 8}
 
@@ -79,7 +85,7 @@ def test_the_probe_uses_the_cache_as_the_program_did(draft, tmp_path):
     with main.open("/d/output") as file:
         file.write(1000)
         file.call({"Sync": {"data_only": False}})
-    wanted = {("read", 1 << 20, "bypass", 1), ("write", 1000, "keep", 1), ("write", 4096, "bypass", 1)}
+    wanted = {("stream", 1 << 20, "bypass", 1), ("write", 1024, "keep", 1), ("sync", 4096, "keep", 1)}
     assert planned(draft.save(), tmp_path) == wanted
 
 

@@ -1,6 +1,7 @@
 """The probe does what the program did, and the forecast charges each call only for its own work."""
 
 import csv
+import itertools
 import os
 
 import longpole
@@ -56,6 +57,59 @@ def test_the_probe_grows_its_files_as_the_program_did(draft, tmp_path, program, 
     assert [number for number, row in enumerate(rows) if float(row["close_seconds"])] == closes
 
 
+def write_log(draft):
+    """As SQLite does: each page follows a short header, and a sync follows each pair."""
+    with draft.main().open("/d/log") as file:
+        for frame in range(8):
+            file.write(24, frame * 4120)
+            file.write(4096, frame * 4120 + 24)
+            file.call(SYNC)
+        file.read(4096, 24)
+    return draft.save()
+
+
+def test_a_log_is_probed_with_unaligned_appends(draft, tmp_path):
+    result, rows = probed(write_log(draft), tmp_path, "write-unaligned")
+    assert [int(row["offset"]) for row in rows] == [4097 * block for block in range(8)]
+    assert {("write", 32), ("sync-appended", 4120), ("read-patched", 4096)} <= {
+        (step.op, step.size) for step in result.steps
+    }
+
+
+def test_an_unaligned_write_has_its_own_price(draft, samples):
+    samples.settings["files"], samples.offset = "appended", lambda request: request % 2 * 4097
+    turns = itertools.cycle([1, 2])
+    samples.add(lambda random: next(turns), op="write-unaligned", size=4097)
+    samples.add(constant(1), size=32)
+    samples.add(constant(100), op="sync", size=4096)
+    samples.add(constant(10), op="sync-appended", size=4120)
+    samples.add(constant(0.001), op="read", size=4096)
+    assert median(forecast(write_log(draft), samples.path)) == approx(8 * (1 + 2) + 100 + 7 * 10, rel=0.02)
+
+
+@pytest.mark.parametrize(("files", "op"), [(2, "sync-appended"), (1, "sync")])
+def test_ranks_that_sync_one_file_do_so_in_the_probe(draft, tmp_path, files, op):
+    for rank in draft.ranks(2):
+        with rank.open(f"/d/{rank.id % files}") as file:
+            for step in range(8):
+                file.write(BLOCK, (2 * step + rank.id) * BLOCK)
+                file.call(SYNC)
+    _, rows = probed(draft.save(), tmp_path, op)
+    places = [{row["offset"] for row in rows if row["rank"] == rank} for rank in "01"]
+    assert all(places)
+    assert places[0].isdisjoint(places[1]) == (files == 1)
+
+
+def test_the_probe_begins_with_what_costs_most(draft, tmp_path):
+    main = draft.main()
+    for name in range(100):
+        main.call(f"/d/{name}", "SetAttributes")
+    read_through(main, "/d/input", blocks=1)
+    result, _ = probed(draft.save(), tmp_path, "chmod")
+    order = result.settings["op"].split(",")
+    assert order.index("chmod") < order.index("stream") > order.index("lookup-new")
+
+
 def test_a_shared_file_grows_without_holes_at_each_level(draft, tmp_path):
     for rank in draft.ranks(2):
         with rank.open("/d/shared") as file:
@@ -73,18 +127,23 @@ def test_a_small_byte_budget_reaches_every_level(draft, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("program", "bypass"),
-    [({}, "none"), ({"last": SYNC}, "fsync"), ({"flags": os.O_WRONLY | os.O_CREAT | os.O_DSYNC}, "sync")],
+    ("program", "bypass", "synced"),
+    [
+        ({}, "none", []),
+        ({"last": SYNC}, "none", [4 * BLOCK]),
+        ({"flags": os.O_WRONLY | os.O_CREAT | os.O_DSYNC}, "sync", []),
+    ],
 )
-def test_the_probe_syncs_as_the_program_did(draft, tmp_path, program, bypass):
+def test_the_probe_syncs_as_the_program_did(draft, tmp_path, program, bypass, synced):
     plan = longpole.probe_for(write_files(draft, **program), tmp_path, out=tmp_path / "o.csv", dry_run=True)
     assert plan.settings["bypass"] == bypass
+    assert [step.size for step in plan.steps if step.op == "sync"] == synced
 
 
 def test_an_input_is_streamed_at_the_programs_own_size(draft, tmp_path):
     read_through(draft.main(), "/d/input", size=1000)
-    result, rows = probed(draft.save(), tmp_path, "read")
-    assert (result.settings["files"], codes(result) - {"memory_filesystem"}) == ("streamed", set())
+    result, rows = probed(draft.save(), tmp_path, "stream")
+    assert not codes(result) - {"memory_filesystem"}
     assert [(row["cache"], int(row["offset"])) for row in rows] == [("bypass", 1000 * n) for n in range(8)]
 
 

@@ -24,7 +24,7 @@ class Samples:
     def __init__(self, path, pattern="back-to-back"):
         self.path, self.pattern, self.rows, self.random = path, pattern, [], np.random.default_rng(1)
         self.settings, self.sync, self.closing = {}, 0, lambda request: 0
-        self.now = 0.0
+        self.now, self.pause, self.offset = 0.0, 0, lambda request: 0
 
     def add(
         self, service, levels=(1,), servers=1000, n=200, op="write", size=BLOCK, cache="keep", target="."
@@ -37,8 +37,8 @@ class Samples:
                 start = heapq.heappop(clients)
                 end = max(start, free[0]) + service(self.random)
                 heapq.heapreplace(free, end)
-                heapq.heappush(clients, end)
-                kind = f"{op},{size},0,{level},posix,{cache}"
+                heapq.heappush(clients, end + self.pause)
+                kind = f"{op},{size},{self.offset(request)},{level},posix,{cache}"
                 times = ",".join(
                     f"{time / 1e3:.9f}" for time in (end - start, 0, self.sync, self.closing(request))
                 )

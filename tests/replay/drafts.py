@@ -101,7 +101,7 @@ class OpenFile:
 class Draft:
     def __init__(self, folder):
         self.folder, self.nodes, self.paths, self.handles = folder, [], {}, itertools.count(1)
-        self.uncertainty, self.layouts = 0, {}
+        self.uncertainty, self.layouts, self.directories = 0, {}, set()
 
     def main(self):
         return Node(self, {"job": 0, "rank": 0, "spawns": []}, 0, 0)
@@ -117,7 +117,12 @@ class Draft:
         count = max(node.host for node in self.nodes) + 1
         hosts = [{"name": f"host{n}", "zero": 0, "uncertainty": self.uncertainty * MS} for n in range(count)]
         files = [
-            {"path": path, "directory": False, "local": False, "layout": self.layouts.get(path, [])}
+            {
+                "path": path,
+                "directory": path in self.directories,
+                "local": False,
+                "layout": self.layouts.get(path, []),
+            }
             for path in self.paths
         ]
         _native.write_trace(str(self.folder), json.dumps(hosts), json.dumps(files), map(_stored, self.nodes))

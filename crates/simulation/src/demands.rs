@@ -185,7 +185,8 @@ impl Demands {
                 on_name(self.history.outdated_stat(place).unwrap_or(cached))
             }
             Call::Access { .. } | Call::ReadLink => on_name(Op::Stat),
-            Call::SetAttributes | Call::SetOwner => on_name(Op::Chmod),
+            Call::SetAttributes => on_name(Op::Chmod),
+            Call::SetOwner => on_name(Op::Chown),
             Call::MakeDirectory { .. } | Call::Link { .. } | Call::Symlink => on_name(Op::Mkdir),
             Call::Rename { .. } => on_name(Op::Rename),
             Call::Unlink | Call::RemoveDirectory => on_name(Op::Remove),
@@ -311,7 +312,8 @@ impl Demands {
             false if grows => Pattern::Appends,
             false => Pattern::Random,
         };
-        (Request { way, pattern, ..Request::new(Op::Sync) }, bytes)
+        let shared = self.usage.files[file as usize].is_shared;
+        (Request { way, pattern, shared, ..Request::new(Op::Sync) }, bytes)
     }
 
     fn close(&mut self, file: FileId) -> Op {

@@ -33,8 +33,9 @@ pub enum Op {
     Fstat,
     StatWritten,
     StatRead,
-    /// Any change of mode, owner or times.
+    /// Any change of mode or times.
     Chmod,
+    Chown,
     Truncate,
     Lock,
     /// Its size is the file's.
@@ -86,7 +87,7 @@ pub struct Request {
     pub pattern: Pattern,
     /// Of a read that the cache can serve.
     pub reuse: Reuse,
-    /// Whether it writes to a file that several tasks use.
+    /// Whether it writes or syncs a file that several tasks use.
     pub shared: bool,
     /// Whether it is a write that begins within a page and goes on into the next.
     pub unaligned: bool,

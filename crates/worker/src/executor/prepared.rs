@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::io;
+use std::os::unix::fs::{FileExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
@@ -12,6 +12,7 @@ use nix::errno::Errno;
 use nix::fcntl::{self, FcntlArg, OFlag};
 use nix::libc;
 use nix::sys::stat::Mode;
+use nix::unistd::geteuid;
 use serde::Deserialize;
 
 use super::mapped;
@@ -61,6 +62,8 @@ pub enum PreparedOp {
     List,
     Mkdir,
     Rename,
+    /// Some clients first ask for the mode, to clear its set-user-ID bit.
+    Chown,
     /// Of a file with data, which its servers must hear of.
     Truncate,
     Lock,
@@ -84,12 +87,13 @@ impl PreparedOp {
     }
 
     /// `path` is a file of whole blocks as long as `data`. A flush or a sync makes it if need be.
-    pub fn make(self, path: &Path, data: &mut [u8], spent: &mut Nanos) -> io::Result<()> {
+    /// If ranks share it, this one's block is at `offset`.
+    pub fn make(self, path: &Path, offset: u64, data: &mut [u8], spent: &mut Nanos) -> io::Result<()> {
         match self {
             Self::Lookup => look_up(path, spent).and_then(|()| look_up(path, spent)),
-            Self::LookupDirectory => Self::Lookup.make(parent(path), data, spent),
+            Self::LookupDirectory => Self::Lookup.make(parent(path), offset, data, spent),
             Self::LookupNew => look_up(&unused_name(path), spent),
-            Self::LookupMissing => Self::Lookup.make(&unused_name(path), data, spent),
+            Self::LookupMissing => Self::Lookup.make(&unused_name(path), offset, data, spent),
             Self::LookupOld => look_up(path, spent),
             Self::LookupListed => list(parent(path)).and_then(|_open| look_up(path, spent)),
             Self::Fstat => {
@@ -136,7 +140,7 @@ impl PreparedOp {
                 flush_after(*spent, path, data, spent)
             }
             Self::Sync => {
-                let file = written(path, data)?;
+                let file = written_at(path, data, offset)?;
                 timed(spent, || file.sync_all()).and(close(file))
             }
             Self::SyncAppended => sync_appended(written(path, &[])?, data, spent),
@@ -157,6 +161,12 @@ impl PreparedOp {
                 let other = unused_name(path);
                 fs::metadata(path)?;
                 timed(spent, || fs::rename(path, &other)).and_then(|()| fs::rename(other, path))
+            }
+            Self::Chown => {
+                let file = open(path)?;
+                // Some file systems refuse, which takes its time too.
+                timed(spent, || _ = fchown(&file, Some(geteuid().as_raw()), None));
+                Ok(())
             }
             Self::Truncate => {
                 let (file, length) = (written(path, &[])?, data.len() as u64);
@@ -194,10 +204,15 @@ fn open(path: &Path) -> io::Result<File> {
 }
 
 fn written(path: &Path, data: &[u8]) -> io::Result<File> {
+    written_at(path, data, 0)
+}
+
+fn written_at(path: &Path, data: &[u8], offset: u64) -> io::Result<File> {
     let mut options = OpenOptions::new();
     options.read(true).write(true).create(true).truncate(false).mode(0o600).custom_flags(libc::O_NOFOLLOW);
-    let mut file = options.open(path)?;
-    data.chunks(LONGEST_WRITE).try_for_each(|piece| file.write_all(piece))?;
+    let file = options.open(path)?;
+    let mut pieces = data.chunks(LONGEST_WRITE).zip((offset..).step_by(LONGEST_WRITE));
+    pieces.try_for_each(|(piece, place)| file.write_all_at(piece, place))?;
     Ok(file)
 }
 

@@ -236,7 +236,7 @@ impl Rank {
         let (data, timing) = (self.payloads[0].room(piece.bytes), &mut record.timing);
         let outcome = match (files.kind.op, &piece.handle) {
             (Action::Metadata(op), _) => op.make(&piece.path, timing),
-            (Action::Prepared(op), _) => op.make(&piece.path, data, &mut timing.transfer),
+            (Action::Prepared(op), _) => op.make(&piece.path, record.offset, data, &mut timing.transfer),
             (_, Some(handle)) => handle.transfer(data, record.offset, timing),
             (_, None) => open_and_transfer(files, piece, data, record.offset, timing),
         };

@@ -33,6 +33,10 @@ class ClientCaches:
         """At the smallest size, or 0 if it was not measured."""
         return next((one.typical for one in self.measured(op)), 0.0)
 
+    def hit(self, op: str) -> float:
+        """What a name just looked up adds to a call: nothing, if the kernel has it."""
+        return next((one.typical * (one.resource != "memory") for one in self.measured(op)), 0.0)
+
     def syncs(self, appended: bool) -> list[Source]:
         """One for each size. The other kind stands in for sizes beyond those of the wanted one."""
         plain, grown = self.measured("sync"), self.measured("sync-appended")
@@ -54,10 +58,10 @@ class ClientCaches:
 
     def lifetime(self, op: str) -> float:
         """For how long the client trusts the answer to this kind of look-up."""
+        if self.cold_lookup and self.cold_lookup[0].resource == "memory":
+            return FOR_EVER  # A local file system has no cause to forget.
         if not self.cold_lookup or self.time(op) > _HIT * self.cold_lookup[1]:
             return 0.0
-        if self.cold_lookup[0].resource == "memory":  # A local file system has no cause to forget.
-            return FOR_EVER
         # A client that asks for a file's name every time may still keep the others.
         return self._lifetime_shown_by("lookup-old") if self.lifetime_is_measurable else _USUAL_LIFETIME
 
@@ -93,9 +97,7 @@ class ClientCaches:
         if self._memory and reuse.room > self._memory:
             return False
         cold = (one for one in self._sources if one.kind.op in ("read", STREAM_START) and not one.kind.cached)
-        hit = _HIT * min(
-            (float(one.curves[0, -1]) if one.limit else one.typical for one in cold), default=FOR_EVER
-        )
+        hit = _HIT * min((one.unthrottled for one in cold), default=FOR_EVER)
         trials = ["read-reopened"] * reuse.reopened + ["read-written"] * reuse.written
         trials += ["read-patched"] * reuse.patched
         return all(self.time(op) < hit for op in trials)

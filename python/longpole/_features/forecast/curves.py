@@ -36,6 +36,13 @@ class Source:
         return max(float(np.minimum(alone, np.quantile(alone, 0.99)).mean()), 1e-12)
 
     @property
+    def unthrottled(self) -> float:
+        """The same without the stalls of a limit on the rate."""
+        if not self.limit:
+            return self.typical
+        return float(np.clip(np.quantile(self.levels[0].seconds, 0.25), 1e-12, self.typical))
+
+    @property
     def mean(self) -> float:
         """At all levels together."""
         return float(np.concatenate([level.seconds for level in self.levels]).mean())
@@ -77,8 +84,7 @@ class Source:
         """The time alone at each of ``CHANCES``: from the samples, and then from each bootstrap replicate."""
         shape = (1 + self._method.replicates, len(CHANCES))
         if self.limit:  # The stalls are the limit's work, and not the requests' own.
-            own = min(float(np.quantile(self.levels[0].seconds, 0.25)), self.limit.seconds)
-            return np.full(shape, max(own, 1e-12))
+            return np.full(shape, self.unthrottled)
         if not self.has_tail:
             return np.broadcast_to(np.quantile(self.crowding.alone, 1 - CHANCES), shape)
         return curves_of(Group({}, self.crowding.alone), self._method)

@@ -28,7 +28,7 @@ _READS = {
 _STAND_INS = {
     **dict.fromkeys(("lookup-missing", "lookup-new", "fstat", "stat-written", "stat-read"), "stat"),
     **dict.fromkeys(("mkdir", "rename"), "create"),
-    "truncate": "chmod",
+    **dict.fromkeys(("truncate", "chown"), "chmod"),
 }
 # The directories and the files whose cached names the probe's call looks up. The job's are demands apart.
 _NAMES_PASSED = {
@@ -101,7 +101,7 @@ class Matcher:
         if not self._caches.cold_lookup:
             return None
         op = "lookup" if demand.op == "lookup-listed" else demand.op
-        hit, lifetime = self._caches.time(op), self._caches.lifetime(op)
+        hit, lifetime = self._caches.hit(op), self._caches.lifetime(op)
         source, time = self._caches.cold_lookup
         # A client that keeps no names may still answer from a listing.
         if not lifetime and (own := self._caches.measured(demand.op) or self._caches.measured(op)):
@@ -117,7 +117,7 @@ class Matcher:
             return None
         source = min(sources, key=lambda one: not one.kind.cached)
         directories, files = _NAMES_PASSED.get(source.kind.op or "", (0, 0))
-        passing = directories * self._caches.time("lookup-directory") + files * self._caches.time("lookup")
+        passing = directories * self._caches.hit("lookup-directory") + files * self._caches.hit("lookup")
         return Match(demand, source, max(source.typical - passing, 0))
 
     def _read(self, demand: Demand) -> Match | None:
@@ -158,8 +158,34 @@ class Matcher:
                 "room": room * per_byte * slowdown,
             }
             return replace(found, source=source, time=demand.size * per_byte, client=client)
-        share = found.source.closing_share * self._caches.early_write_back
+        closing = found.source.closing_share
+        if demand.cached and closing and self._drain:
+            own, (source, per_byte) = found.time * (1 - closing), self._drain
+            found = replace(found, source=source, time=own + demand.size * per_byte)
+            closing = 1 - own / found.time
+        share = closing * self._caches.early_write_back
         return replace(found, client={"role": "writes_back", "share": share}) if share else found
+
+    @cached_property
+    def _drain(self) -> tuple[Source, float] | None:
+        """If the client writes back, and the job syncs most of its data: those samples, and a byte's time.
+
+        They show better than those of closing a file how the job's syncs hinder each other.
+        """
+        demands = self._outline.demands
+        writes = [one for one in demands if one.op == "write" and one.cached]
+        sync = max((one for one in demands if one.flushes_cache), key=lambda one: one.bytes, default=None)
+        synced = sum(one.bytes for one in demands if one.flushes_cache)
+        if not (sync and self._caches.early_write_back and 2 * synced > sum(one.bytes for one in writes)):
+            return None
+        if not (syncs := self._caches.syncs(sync.grows)):
+            return None
+        return _nearest(sync.size, syncs), max(_time_of(sync.size, syncs) - self._least_sync, 0) / sync.size
+
+    @cached_property
+    def _least_sync(self) -> float:
+        """With next to nothing left to write, on a client that writes back."""
+        return min(filter(None, map(self._caches.time, ("sync", "sync-appended", "flush"))), default=0.0)
 
     @cached_property
     def _overflow(self) -> tuple[Source, float] | None:
@@ -176,7 +202,8 @@ class Matcher:
         if demand.flushes_cache and (syncs := self._caches.syncs(demand.grows)):
             size = min(demand.size, self._overflow[1] if self._overflow else math.inf)
             closing = _time_of(size, writes) * _nearest(size, writes).closing_share if writes else 0.0
-            time = max(_time_of(size, syncs) - closing, min(_time_of(size, syncs), syncs[0].typical))
+            whole_time = _time_of(size, syncs)
+            time = max(0 if self._drain else whole_time - closing, min(whole_time, self._least_sync))
             return Match(demand, _nearest(size, syncs), time, _sizes(syncs))
         if not (whole := self._sized(demand, self._transfers(("write",), False))):
             return None

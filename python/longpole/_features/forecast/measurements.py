@@ -15,7 +15,7 @@ from longpole._base.units import SECONDS_PER
 from longpole._features.blame.rows import FACTORS
 from longpole._features.blame.run import blame_samples
 from longpole._features.forecast.kinds import STREAM_START, Kind
-from longpole._features.forecast.throttling import Pace, paces_of, without_debts
+from longpole._features.forecast.throttling import Pace, is_read_ahead, paces_of, without_debts
 from longpole._features.probe.options import OPS, PREPARED_OPS, STREAM, UNALIGNED_WRITE
 from longpole._inputs import Data
 from longpole._inputs.tables.cells import make_labels
@@ -156,7 +156,10 @@ def _levels_by_kind(samples: Samples, groups: Sequence[_Rows]) -> dict[Kind, lis
     syncs, closes, offsets = (_numbers(samples, name) for name in (_SYNC, _CLOSE, _OFFSET))
     whole: dict[Kind, list[Level]] = defaultdict(list)
     for group in groups:
-        whole[group.kind] += group.levels(samples)
+        kind, firsts = group.kind, samples.values[group.rows[offsets[group.rows] == 0]]
+        for level in group.levels(samples):
+            if kind.op != STREAM or not is_read_ahead(level, kind.size or 1, firsts):
+                whole[kind].append(level)
     paces = paces_of(whole)
 
     kinds: dict[Kind, list[ProbedLevel]] = defaultdict(list)
@@ -186,8 +189,8 @@ def _closing(closes: Floats, concurrency: int | None, kinds: Mapping[Kind, Seque
 
 
 def _probed(level: Level, kind: Kind, syncing: float, closing: float, pace: Pace | None) -> ProbedLevel:
-    is_read_ahead = kind.op == STREAM and not pace
-    seconds, stall = _smoothed(level.seconds) if is_read_ahead else (level.seconds + closing, 0.0)
+    comes_in_bursts = kind.op == STREAM and not pace
+    seconds, stall = _smoothed(level.seconds) if comes_in_bursts else (level.seconds + closing, 0.0)
     mean = max(float(seconds.mean()), 1e-12)
     return ProbedLevel(
         **vars(replace(level, seconds=seconds)),

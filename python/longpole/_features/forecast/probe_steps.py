@@ -155,7 +155,9 @@ def _syncs(outline: Outline, cache: str | None) -> Iterator[Step]:
     steps = {}
     for size, own in _by_size(syncs, lambda size: max(round(size), PAGE), LARGEST_SYNC).items():
         pattern, uses = _commonest_pattern(own), max(sum(one.bytes for one in own) / size, _count(own))
-        if pattern == "appends" and size <= _LARGEST_APPENDED:
+        if 2 * _count([one for one in own if one.shared]) > _count(own) and size <= _LARGEST_FLUSH:
+            steps[size] = replace(_call("sync", uses, size), shares_file=True)
+        elif pattern == "appends" and size <= _LARGEST_APPENDED:
             steps[size] = replace(_call("sync-appended", uses, size), per_file=_APPENDED_BLOCKS)
         else:
             steps[size] = replace(_call("sync", uses, size), habit="kept" if pattern == "random" else "fresh")

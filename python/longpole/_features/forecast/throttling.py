@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from longpole._base.samples import Floats
 from longpole._features.forecast.kinds import PAGE, Kind, along_sizes
 from longpole._models.storage.levels import Level
 from longpole._models.storage.rate_limit import STALL_FACTOR, find_rate_limit
@@ -34,6 +35,12 @@ def paces_of(kinds: Mapping[Kind, Sequence[Level]]) -> dict[Kind, Pace]:
             seconds = limit.paces.get(kind) or along_sizes(_whole_pages(kind), known, in_proportion=True)
             paces[kind] = Pace("read limit" if kind.reads else "write limit", seconds, limit.credit)
     return paces
+
+
+def is_read_ahead(level: Level, size: int, first_reads: Floats) -> bool:
+    """A stream stalls like clockwork for that too. But then its first read, which has no help, is slow."""
+    per_page = float(level.seconds.mean()) * max(PAGE / size, 1)
+    return not len(first_reads) or float(np.median(first_reads)) > per_page
 
 
 def _is_usable(level: Level) -> bool:

@@ -101,7 +101,9 @@ def _kind(
 ) -> FileKind:
     targets = placement.span(step)
     is_evicted_read = (step.op, step.api) == ("read", "posix") and step.needs_bypass and bypass != "direct"
-    life, shared = options.file_life(step), options.shared_file and step.moves_data and step.habit != STREAMED
+    life = options.file_life(step)
+    shared = options.shared_file and step.habit != STREAMED if step.moves_data else step.shares_file
+    shared &= len(targets) < 2 or step.moves_data
     should_be_cold = (step.op == "read" and not options.rereads_own_files) or (
         step.op in ("read", "stat", "open", "chmod", "remove") and step.cache == "bypass"
     )

@@ -21,7 +21,7 @@ PREPARED_OPS = (
     *("lookup", "lookup-directory", "lookup-new", "lookup-missing", "lookup-old", "lookup-listed"),
     *("fstat", "stat-written", "stat-read", "read-reopened", "read-written", "read-patched", "read-late"),
     *("close", "flush", "flush-late", "sync", "sync-appended", "sync-directory"),
-    *("list", "mkdir", "rename", "truncate", "lock"),
+    *("list", "mkdir", "rename", "chown", "truncate", "lock"),
 )
 """For a trace: calls in a known state of the client's caches. crates/worker's ``prepared.rs`` has them."""
 APIS = ("posix", "mpiio", "mpiio-collective")
@@ -80,6 +80,8 @@ class Step:
     """The most blocks in a file that grows or is read in order."""
     unaligned: bool = False
     """Whether it stands for writes that begin within a page. Its size is then no whole number of pages."""
+    shares_file: bool = False
+    """For a call that moves no data: whether all ranks use one file, which is kept."""
     uses: float | None = field(default=None, compare=False)
     """How many of a job's requests it stands for. The steps then share the time by what they cost it."""
     one_host: bool = False

@@ -94,7 +94,9 @@ def _gaps(level: Level, stall: float) -> Floats:
     # The requests of a crowd stall together.
     lasts = stalled[np.diff(ends[stalled], append=np.inf) > stall / 3]
     requests, times, busy = np.diff(lasts), np.diff(ends[lasts]), np.diff(np.cumsum(seconds)[lasts])
-    return np.array([requests, times])[:, (busy > _BUSY * times) & (requests > level.count)]
+    # Slow requests in a row have no quick ones to pay for.
+    alternates = 2 * np.sum(requests > level.count) > len(requests)
+    return np.array([requests, times])[:, (busy > _BUSY * times) & alternates]
 
 
 def _are_regular(requests: Floats, times: Floats) -> Floats:
