@@ -1,7 +1,6 @@
 """The steps that measure a trace's demands, the costliest first."""
 
 import math
-import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -217,7 +216,8 @@ def _by_size(demands: Sequence[Demand], fit: Callable[[float], int], largest: in
     weights = [demand.bytes + demand.count * _BYTES_PER_REQUEST for demand in demands]
 
     def distances(picked: Sequence[int]) -> float:
-        return sum(map(operator.mul, weights, (min(distance(size, one) for one in picked) for size in sizes)))
+        nearest = (min(distance(size, one) for one in picked) for size in sizes)
+        return sum(weight * far for weight, far in zip(weights, nearest, strict=True))
 
     picked: list[int] = []
     while len(picked) < _MOST_SIZES:

@@ -93,7 +93,7 @@ class Storage:
     def seen_curves(self) -> Floats:
         """Those in which no request takes longer than the slowest sample of its kind."""
         slowest = [source.crowding.alone.max() for source in self.weights or self.sources[:1]]
-        return np.minimum(self.curves(), np.array(slowest)[:, None])
+        return self.curves().clip(max=np.array(slowest)[:, None])
 
     def flat_curves(self) -> Floats:
         """One variant, in which each request takes the mean of its kind."""
