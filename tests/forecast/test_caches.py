@@ -172,6 +172,18 @@ def test_another_hosts_write_outdates_the_cache(draft, samples, hosts, reread):
     assert median(forecast(draft.save(), samples.path)) == approx(110 + reread, abs=0.2)
 
 
+@pytest.mark.parametrize(("trial", "reread"), [(0.015, 0.01), (2, 0.03)])
+def test_written_data_is_kept_unless_reading_it_was_slow(draft, samples, trial, reread):
+    with draft.main().open("/d/f") as file:
+        file.write(BLOCK)
+        file.read(BLOCK)
+    samples.add(constant(0.01))
+    samples.add(constant(0.01), op="read")
+    samples.add(constant(0.03), op="read", cache="bypass")
+    result = forecast(draft.save(), calls(samples, 4096, read_written=trial))
+    assert median(result) == approx(0.01 + reread, abs=0.003)
+
+
 def test_a_caching_client_is_probed_cold_from_one_host(draft, slowfs, tmp_path):
     stat_all(main := draft.main())
     stat_all(main)

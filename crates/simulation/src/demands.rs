@@ -230,7 +230,9 @@ impl Demands {
             None => (Pattern::Random, PAGE),
         };
         // Page faults have their own read-ahead.
-        self.task.read_to.insert(io.handle, (offset.saturating_add(bytes), if is_mapped { 1 } else { reach }));
+        self.task
+            .read_to
+            .insert(io.handle, (offset.saturating_add(bytes), if is_mapped { 1 } else { reach }));
         let (way, reuse) =
             self.history.reuse(place).map_or((Way::Direct, read.reuse), |one| (Way::Cached, one));
         (Request { way, pattern, reuse, ..read }, bytes.saturating_add(skipped.unwrap_or(0)))

@@ -100,7 +100,8 @@ class ClientCaches:
         hit = _HIT * min((one.unthrottled for one in cold), default=FOR_EVER)
         trials = ["read-reopened"] * reuse.reopened + ["read-written"] * reuse.written
         trials += ["read-patched"] * reuse.patched
-        return all(self.time(op) < hit for op in trials)
+        found = (one for op in trials for one in self.measured(op))
+        return all(one.typical < hit or one.resource == "memory" for one in found)
 
     @cached_property
     def read_ahead(self) -> float:

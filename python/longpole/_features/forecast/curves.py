@@ -19,6 +19,7 @@ from longpole._models.storage.curves import CHANCES, curves_of
 from longpole._models.summary import Prepared, prepare
 
 _RELEVANT_WARNINGS = ("timed_out", "few_samples", "drift")
+_MOVING_DATA = ("sync", "sync-appended", "flush", *MAPPED_OPS)
 _NO_GAIN = 1.3
 
 
@@ -64,9 +65,7 @@ class Source:
         size = self.kind.size or 0 if self.kind.transfers else 0
         if self.typical < memory_time(size, bypassed=self.kind.cached is False) and not self.levels[0].stall:
             return "memory"
-        return (
-            "storage" if self.kind.transfers or self.kind.op in ("sync", "flush", *MAPPED_OPS) else "metadata"
-        )
+        return "storage" if self.kind.transfers or self.kind.op in _MOVING_DATA else "metadata"
 
     @property
     def is_serial(self) -> bool:
