@@ -28,6 +28,16 @@ def test_small_blocks_of_dd(recorder, slowfs, needs, tmp_path):
     assert [path.name for path in disk.path.iterdir()] == ["out"]
 
 
+def test_writes_under_o_dsync_are_syncs_and_are_replayed_without_it(slowfs, tmp_path):
+    disk = slowfs(sync_us=100_000, cached=True)
+    command = ["dd", "if=/dev/zero", f"of={disk.path}/out", "bs=1M", "count=12", "oflag=dsync"]
+    longpole.trace(command, out=tmp_path / "job.trace")
+    result = longpole.diagnose(tmp_path / "job.trace", directory=disk.path)
+    assert result.findings[0].code == "needless_syncs"
+    assert result.findings[0].message.startswith("12 syncs")
+    assert result.findings[0].measured_saving > 0.3
+
+
 def test_the_replays_keep_the_jobs_computation(slowfs, tmp_path):
     disk = slowfs(latency_us=2000)
     script = f"sleep 0.3; dd if=/dev/zero of={disk.path}/out bs=4k count=100"

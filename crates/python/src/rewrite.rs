@@ -53,7 +53,7 @@ fn graph_tables(graph: &Graph) -> String {
     let (graph, tasks) = (&graph.0, &graph.0.trace.tasks);
     let task = |task: &longpole_trace::Task| json!({"name": task.name.to_string(), "host": task.host, "process": task.process});
     let tasks: Vec<_> = tasks.iter().map(task).collect();
-    json!({"tasks": tasks, "open_flags": graph.open_flags(), "loaders": graph.loaders(), "trace_warnings": graph.warnings()}).to_string()
+    json!({"tasks": tasks, "loaders": graph.loaders(), "trace_warnings": graph.warnings()}).to_string()
 }
 
 #[pyfunction]

@@ -41,6 +41,7 @@ pub struct Row {
     /// The gate of a signal or wait.
     pub file: u32,
     pub handle: u32,
+    /// The flags of an open.
     pub offset: u64,
     pub bytes: u64,
     /// The seconds of computation before it.
@@ -55,6 +56,8 @@ impl Row {
                 (self.op, self.file, self.handle) = (op_of(&io), io.file, io.handle);
                 if let (Call::Read { offset, .. } | Call::Write { offset, .. }, 1..) = (io.call, io.result) {
                     (self.offset, self.bytes) = (offset, io.result as u64);
+                } else if let Call::Open { flags, .. } = io.call {
+                    self.offset = flags.into();
                 }
             }
             StepKind::Signal(gate) => (self.op, self.file) = (op::SIGNAL, gate),
@@ -72,10 +75,15 @@ impl Row {
             (op::SIGNAL, _) => StepKind::Signal(self.file),
             (op::WAIT, _) => StepKind::Wait(self.file),
             (_, Some(StepKind::Io(mut io))) => {
-                if let (Call::Read { offset, length, .. } | Call::Write { offset, length, .. }, 1..) =
-                    (&mut io.call, self.bytes)
-                {
-                    (*offset, *length, io.result) = (self.offset, self.bytes, self.bytes as i64);
+                match (&mut io.call, self.bytes) {
+                    (Call::Write { .. }, _) if self.op == op::SYNC => {
+                        (io.call, io.result) = (Call::Sync { data_only: false }, 0);
+                    }
+                    (Call::Read { offset, length, .. } | Call::Write { offset, length, .. }, 1..) => {
+                        (*offset, *length, io.result) = (self.offset, self.bytes, self.bytes as i64);
+                    }
+                    (Call::Open { flags, .. }, _) => *flags = self.offset as u32,
+                    _ => (),
                 }
                 StepKind::Io(Io { file: self.file, handle: self.handle, ..io })
             }

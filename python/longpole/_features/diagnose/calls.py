@@ -56,8 +56,6 @@ class Loader(msgspec.Struct, frozen=True):
 
 class Tables(msgspec.Struct, frozen=True):
     tasks: tuple[Task, ...]
-    open_flags: tuple[int, ...]
-    """By handle."""
     loaders: tuple[Loader, ...]
     trace_warnings: TraceWarnings
 
@@ -80,6 +78,7 @@ class Calls:
     """For a signal or a wait, its gate."""
     handle: Integers
     offset: Integers
+    """For an open, its flags."""
     bytes: Integers
     compute: Floats
     """Before the step."""
@@ -109,6 +108,10 @@ class Calls:
         for name, value in values.items():
             columns[name][rows] = value
         return replace(self, **columns)
+
+    def taken(self, rows: Integers) -> "Calls":
+        """The table of these rows, which may repeat."""
+        return replace(self, **{name: column[rows] for name, column in self.columns.items()})
 
     def without(self, rows: Integers) -> "Calls":
         """The computation before those calls stays."""
@@ -143,8 +146,8 @@ class Calls:
 
     def has_flag(self, rows: Integers, flags: int) -> Mask:
         """Whether their file was opened with any of these."""
-        found: Mask = (np.array(self.tables.open_flags) & flags != 0)[self.handle[rows]]
-        return found
+        opens = np.flatnonzero(self.op == Op.OPEN)
+        return np.isin(self.handle[rows], self.handle[opens[self.offset[opens] & flags != 0]])
 
     def files_of(self, rows: Integers | Mask) -> Mask:
         """By file: whether one of these rows of I/O names it."""
