@@ -44,6 +44,14 @@ def test_each_window_is_read_once(draft, samples, window, is_shuffled):
     assert median(result) == approx(50 * SIZE / window, rel=0.03)
 
 
+def test_a_pass_backwards_waits_twice_for_each_window(draft, samples):
+    for distance in (32 * KIB << power for power in range(7)):
+        samples.add(constant(50 if distance >= MIB / 2 else 0.001), op="fault-near", size=distance)
+    storage = samples.add(constant(50), op="fault", size=8 * MIB)
+    result = longpole.forecast(reader(draft, range(SIZE - PAGE, PAGE, -PAGE)), storage, runs=20)
+    assert median(result) == approx(50 * 2 * SIZE / MIB, rel=0.03)
+
+
 def test_reads_stand_in_for_faults_that_were_not_measured(draft, samples):
     storage = samples.add(constant(5), op="read", size=128 * KIB, cache="bypass")
     result = longpole.forecast(reader(draft, range(PAGE, SIZE, MIB)), storage, runs=20)

@@ -44,6 +44,10 @@ def test_each_task_has_its_own_faults(mapped, way, tmp_path):
     assert not {"calls_failed", "missing_data"} & {warning.code for warning in replay.warnings}
 
 
+def test_a_pass_backwards_reads_it_all(mapped):
+    assert mapped("backwards").moved("read")["input"] == WHOLE
+
+
 @pytest.mark.parametrize("way", ["populate", "copy"])
 def test_what_the_kernel_touches_is_read(mapped, way):
     assert mapped(way).moved("read")["input"] == SIZE

@@ -77,7 +77,12 @@ impl Use {
     fn fault(&self, &Range { start, end }: &Range<u64>, size: u64) -> Fault {
         let any_used = |range| self.used.within(range).any(|used| used);
         let mut windows = (LEAST_WINDOW.ilog2()..=LARGEST_WINDOW.ilog2()).map(|power| 1 << power);
-        let around = |window: u64| start / window * window..(start / window * window).saturating_add(window);
+        // A pass backwards has no read-ahead, and gains only the lower half of each window.
+        let is_backward = any_used(end..end.saturating_add(1));
+        let around = |window: u64| {
+            let block = window >> u32::from(is_backward);
+            start / block * block..(start / block * block).saturating_add(block)
+        };
         if self.used.within(start..end).all(|used| used) {
             Fault::Repeats
         } else if self.is_random || start == 0 {

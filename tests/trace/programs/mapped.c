@@ -30,6 +30,8 @@ int main(int argc, char **argv) {
             (void)((volatile char *)bytes)[(*digit - '0') * MIB];
             madvise(bytes, SIZE, MADV_RANDOM); /* A scan knows the order from one such call to the next. */
         }
+    } else if (!strcmp(way, "backwards")) {
+        for (long at = SIZE - 1; at >= 0; at -= 64) (void)((volatile char *)bytes)[at];
     } else if (!strcmp(way, "thread")) {
         pthread_t thread;
         pthread_create(&thread, NULL, pass, (void *)1);

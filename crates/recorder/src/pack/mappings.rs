@@ -221,6 +221,14 @@ impl Mapping {
         if own.start < end {
             return own;
         }
+        // memcpy goes backwards between some addresses.
+        let above =
+            self.touched.range(own.end..own.end + FAULT_AROUND).next().map(|(&start, &end)| (start, end));
+        if let Some((reached, end)) = above.filter(|_| !self.is_random && page - within <= PAGE_ENTRY) {
+            self.touched.remove(&reached);
+            self.touched.insert(own.start, end);
+            return own.start..reached;
+        }
         let (skipped, is_run) = (own.start - end, end - start > page);
         let folio = (1 << own.start.trailing_zeros().min(LARGEST_FOLIO.ilog2())) as u64;
         let ends_window =
