@@ -137,6 +137,23 @@ def test_write_back_overlaps_computation_if_it_begins_before_the_close(draft, sa
     assert median(result) == approx(milliseconds, rel=0.02)
 
 
+def test_syncs_that_wait_for_each_other_in_the_untimed_write_are_seen_to_queue(draft, samples):
+    for rank in draft.ranks(2):
+        with rank.open("/d/shared") as file:
+            for step in range(20):
+                file.write(BLOCK, (2 * step + rank.id) * BLOCK)
+                file.call({"Sync": {"data_only": False}})
+    samples.add(constant(0.01))
+    samples.add(constant(10), op="sync")
+    # Each rank's sync seems as quick as alone, but the two take turns.
+    for number in range(200):
+        start = (samples.now + 10 * number) / 1e3
+        samples.rows.append(f"0,{number % 2},h,.,sync,{BLOCK},0,2,posix,keep,,,{start:.9f},0.01,0,0,0,")
+    assert median(forecast(draft.save(), samples.add(constant(1), op="stat", size=0))) == approx(
+        400, rel=0.05
+    )
+
+
 @pytest.mark.parametrize(("memory", "waiting"), [(100_000, 0), (1000, 800)])
 def test_writes_wait_once_the_cache_is_full(draft, samples, memory, waiting):
     """A fifth of the memory may be dirty, and a MiB takes 10 ms to drain."""

@@ -119,7 +119,7 @@ class ClientCaches:
     def early_write_back(self) -> float:
         """The share of what a close has to write that the client writes beforehand, given the time."""
         flushes, late = self.measured("flush"), self.time("flush-late")
-        if len(flushes) < 2 or not late:
+        if len(flushes) < 2 or not late or flushes[-1].resource == "memory":
             return 0.0
         least, whole = flushes[0].typical, flushes[-1].typical
         saving = whole - max(late, least)

@@ -159,7 +159,7 @@ class Matcher:
             }
             return replace(found, source=source, time=demand.size * per_byte, client=client)
         closing = found.source.closing_share
-        if demand.cached and closing and self._drain:
+        if demand.cached and closing and not found.source.limit and self._drain:
             own, (source, per_byte) = found.time * (1 - closing), self._drain
             found = replace(found, source=source, time=own + demand.size * per_byte)
             closing = 1 - own / found.time

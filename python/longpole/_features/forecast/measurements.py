@@ -30,6 +30,8 @@ _TOLD_APART = ("op", "bytes", "concurrency", "cache", "pattern", "api", "files",
 _SYNC, _CLOSE, _OFFSET = "sync_seconds", "close_seconds", "offset"
 # A stream's reads are those of a cache if most of their time goes to stalls of so many medians.
 _STALL_IN_MEDIANS = 4
+# Of a sync's time.
+_QUICK = 0.2
 _STALLS_PER_BATCH, _MOST_BATCHES = 4, 40
 
 
@@ -154,6 +156,7 @@ def _number(label: Label) -> float:
 
 def _levels_by_kind(samples: Samples, groups: Sequence[_Rows]) -> dict[Kind, list[ProbedLevel]]:
     syncs, closes, offsets = (_numbers(samples, name) for name in (_SYNC, _CLOSE, _OFFSET))
+    samples = _with_hidden_waits(samples, [group for group in groups if group.kind.op == "sync"])
     whole: dict[Kind, list[Level]] = defaultdict(list)
     for group in groups:
         kind, firsts = group.kind, samples.values[group.rows[offsets[group.rows] == 0]]
@@ -176,6 +179,29 @@ def _levels_by_kind(samples: Samples, groups: Sequence[_Rows]) -> dict[Kind, lis
                 syncing = float(syncs[part.rows].mean()) * is_direct
                 kinds[part.kind].append(_probed(level, part.kind, syncing, closing, pace))
     return kinds
+
+
+def _with_hidden_waits(samples: Samples, syncs: Sequence[_Rows]) -> Samples:
+    """The probe does not time the write before a sync, but that is where it may wait for another's sync.
+
+    If that write is quick alone, all that it takes longer in a crowd counts as the sync's.
+    """
+    if not syncs or samples.starts is None or "rank" not in samples.labels:
+        return samples
+    starts, ranks = samples.starts, samples.labels["rank"].codes
+    values, alone = samples.values.copy(), {}
+    for group in sorted(syncs, key=lambda group: _count(group.key, "concurrency") or 1):
+        rows = group.rows[np.lexsort((starts[group.rows], ranks[group.rows]))]
+        others_before = np.searchsorted(np.sort(np.delete(starts, rows)), starts[rows])
+        in_one_turn = (np.diff(others_before) == 0) & (ranks[rows[1:]] == ranks[rows[:-1]])
+        earlier, later = rows[:-1][in_one_turn], rows[1:][in_one_turn]
+        pauses = starts[later] - starts[earlier] - samples.values[earlier]
+        if _count(group.key, "concurrency") == 1:
+            if len(pauses) and (pause := np.median(pauses)) < _QUICK * np.median(values[rows]):
+                alone[group.kind] = pause
+        elif group.kind in alone:
+            values[later] += np.maximum(pauses - alone[group.kind], 0)
+    return replace(samples, values=values)
 
 
 def _closing(closes: Floats, concurrency: int | None, kinds: Mapping[Kind, Sequence[ProbedLevel]]) -> float:
