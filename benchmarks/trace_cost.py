@@ -16,7 +16,8 @@ from pathlib import Path
 import longpole
 from longpole._features.trace.record import record
 
-from benchmarks.timing import Row
+from benchmarks.everyday_programs import EVERYDAY
+from benchmarks.timing import LONGPOLE, Row
 from testbed.system import compile_c
 
 PROGRAMS = Path(__file__).with_name("programs")
@@ -134,8 +135,25 @@ def _size_rows(bench: Bench) -> Iterator[Row]:
         yield "Bytes per event, LAMMPS on 2 ranks", bench.bytes_per_event(), ""
 
 
+def _loader_rows(bench: Bench) -> Iterator[Row]:
+    loader = EVERYDAY["DataLoader"]
+    (bench.folder / "in").mkdir()
+    loader.make_inputs(bench.folder / "in")
+    script = f"began=$EPOCHREALTIME; {loader.command} >/dev/null && echo $began $EPOCHREALTIME >times"
+
+    def seconds(*before: object) -> float:
+        argv = [*map(str, before), "bash", "-c", script]
+        subprocess.run(argv, cwd=bench.folder, check=True, capture_output=True)
+        began, ended = map(float, (bench.folder / "times").read_text().split())
+        return ended - began
+
+    tracing = LONGPOLE, "trace", "--force", "--out", bench.trace, "--"
+    plain, traced = map(min, zip(*((seconds(), seconds(*tracing)) for _ in range(REPEATS)), strict=True))
+    yield "Time added to PyTorch's DataLoader job", f"{traced / plain - 1:.1%} of {plain:.2f} s", "under 2%"
+
+
 def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         bench = Bench(Path(folder))
-        for rows in (_time_rows, _memory_rows, _size_rows):
+        for rows in (_time_rows, _memory_rows, _size_rows, _loader_rows):
             yield from rows(bench)

@@ -46,7 +46,6 @@ void note_pause(int64_t start, int64_t microseconds);
 
 /* objects.c: a semaphore, mutex or condition variable that is being watched. */
 struct object {
-    const void *address;
     uint64_t channel;
     /* For a condition variable, its mutex. */
     const void *mutex;

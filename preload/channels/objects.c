@@ -13,33 +13,33 @@ enum {
     HOT_INTERVAL = 10000,
 };
 
-/* Threads race for the fields of a slot. That can cost a record, and never more. */
+/* Threads race for the fields of a slot. That can cost a record, and never more. The addresses lie apart, as
+ * every use of any mutex searches them. */
+static const void *addresses[SLOTS + CHOICES];
 static struct object objects[SLOTS + CHOICES];
 
 /* Neighbours stay neighbours, so that few of the table's pages are touched. */
-static struct object *first_choice(const void *address) {
+static size_t first_choice(const void *address) {
     uintptr_t number = (uintptr_t)address;
-    return &objects[((number >> 5) + (number >> 21) * 0x9e37) % SLOTS];
+    return ((number >> 5) + (number >> 21) * 0x9e37) % SLOTS;
 }
 
 struct object *find_object(const void *address) {
-    struct object *choices = first_choice(address);
-    for (struct object *object = choices; object < choices + CHOICES; object++)
-        if (__atomic_load_n(&object->address, __ATOMIC_RELAXED) == address) return object;
+    for (size_t first = first_choice(address), slot = first; slot < first + CHOICES; slot++)
+        if (__atomic_load_n(&addresses[slot], __ATOMIC_RELAXED) == address) return &objects[slot];
     return NULL;
 }
 
 /* Nothing tells us that a mutex is gone, so a full row gives up one that is a single process's. */
 static struct object *claim_slot(const void *address) {
-    struct object *choices = first_choice(address), *spare = NULL;
-    for (struct object *object = choices; object < choices + CHOICES; object++) {
-        const void *found = NULL;
-        if (__atomic_compare_exchange_n(&object->address, &found, address, false, __ATOMIC_RELAXED,
-                                        __ATOMIC_RELAXED) ||
-            found == address)
-            return object;
+    struct object *spare = NULL;
+    for (size_t first = first_choice(address), slot = first; slot < first + CHOICES; slot++) {
+        const void *found = __sync_val_compare_and_swap(&addresses[slot], NULL, address);
+        struct object *object = &objects[slot];
+        if (!found || found == address) return object;
         if (object->process && (!spare || object->counted < spare->counted)) spare = object;
     }
+    if (spare) __atomic_store_n(&addresses[spare - objects], address, __ATOMIC_RELAXED);
     return spare;
 }
 
@@ -48,7 +48,6 @@ struct object *watch_object(const void *address, uint64_t number, int medium, bo
     if (!object && !(object = claim_slot(address))) return NULL;
     int32_t owner = across_processes ? 0 : (int32_t)process.pid;
     *object = (struct object){
-        .address = address,
         .channel = mix(on_this_host(number), (uint64_t)owner),
         .counted = now(),
         .process = owner,
@@ -60,13 +59,13 @@ struct object *watch_object(const void *address, uint64_t number, int medium, bo
 
 void forget_object(const void *address) {
     struct object *object = find_object(address);
-    if (object) __atomic_store_n(&object->address, NULL, __ATOMIC_RELAXED);
+    if (object) __atomic_store_n(&addresses[object - objects], NULL, __ATOMIC_RELAXED);
 }
 
 bool is_worth_recording(struct object *object) {
     if (!object || object->is_hot) return false;
     if (object->process && object->process != process.pid) /* The child of a fork has a copy of its own. */
-        watch_object(object->address, object->channel, object->medium, false);
+        watch_object(addresses[object - objects], object->channel, object->medium, false);
     if (object->user == self.log.owner)
         return process.has_threads && object->uses < FIRST_USES && ++object->uses;
     object->user = 0;
