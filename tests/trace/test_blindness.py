@@ -68,3 +68,8 @@ def test_calls_that_libuv_makes_by_number_are_seen(traced, program):
     trace = traced(program("by_number"))
     assert trace.moved("read") == {"from": 3000} and trace.moved("write") == {"from": 3000, "to": 3000}
     assert [stat.size for stat in trace.find("stat", file="to")] == [3000]
+
+
+def test_ranks_that_cannot_report_are_refused(traced_on_hosts, openmpi, program, tmp_path):
+    trace = traced_on_hosts(*openmpi.launcher(), program("bypassing", "-DAS_GO"), "write", "9", gaps=None)
+    assert "strace" in refusal(longpole.replay, trace.path, tmp_path)

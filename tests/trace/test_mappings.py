@@ -64,3 +64,10 @@ def test_a_shared_mapping_is_written_and_synced(mapped, tmp_path):
 def test_pages_that_were_read_are_written_later(mapped):
     trace = mapped("update")
     assert trace.moved("read")["input"] > SIZE / 2 and trace.moved("write")["input"] == WHOLE
+
+
+def test_every_host_samples_its_ranks(traced_on_hosts, openmpi, program, shared_path):
+    (shared_path / "input").write_bytes(os.urandom(SIZE))
+    trace = traced_on_hosts(*openmpi.launcher(), program("mapped"), "scatter")
+    for rank in range(4):
+        assert [read.offset / MIB for read in trace.find("read", node=f"rank{rank}")] == [5, 1, 7, 2]

@@ -1,8 +1,10 @@
 //! One thread's page faults, from `perf_event_open`. Any user may ask for those of their own processes, unless
 //! `kernel.perf_event_paranoid` is above 2.
 
+use std::fs;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -25,6 +27,13 @@ const SET_OUTPUT: libc::Ioctl = 0x2405;
 /// The words of the first page that say how far the kernel has written, and how far we have read.
 const HEAD: usize = 128;
 const TAIL: usize = 129;
+
+/// The events have the host's clock, and a container may have another.
+static CLOCK_OFFSET: LazyLock<Option<i64>> = LazyLock::new(|| {
+    let offsets = fs::read_to_string("/proc/self/timens_offsets").ok()?;
+    let mut numbers = offsets.split_whitespace().skip(1).map(str::parse::<i64>);
+    Some(numbers.next()?.ok()? * 1_000_000_000 + numbers.next()?.ok()?)
+});
 
 /// The start of `perf_event_attr`.
 #[repr(C)]
@@ -98,6 +107,7 @@ impl Events {
         while tail < head {
             let word = |index: usize| memory[first + (tail as usize / 8 + index) % words].load(Acquire);
             let (kind, bytes, time, address) = (word(0) as u32, word(0) >> 48, word(1), word(2));
+            let time = time.wrapping_add_signed(CLOCK_OFFSET.unwrap_or(0));
             match (kind, bytes) {
                 (SAMPLE, 24) => each(Sample::Began { time, address }),
                 (SAMPLE, _) => each(Sample::Ended { time, address }),
