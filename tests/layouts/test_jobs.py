@@ -96,7 +96,7 @@ def test_a_probe_gives_each_kind_of_request_its_layout_or_all_another(
     kinds = {(row["op"], int(row["bytes"])): (row["stripe_count"], row["stripe_size"]) for row in rows(out)}
     assert kinds["write", 4096] == ("1", str(2**21))
     assert kinds["write", 2**18] == ("4", str(2**16))
-    assert kinds["read", 2**20] == ("2", str(2**19))
+    assert kinds["stream", 2**20] == ("2", str(2**19))
     layout = ("--stripe-count", 2, "--stripe-size", "1M")
     cli("probe", place, "--for", trace, "--out", out, "--force", "--rounds", 2, *layout)
     assert header(out)["layout"] == "raid0 2 x 1 MiB"

@@ -62,7 +62,7 @@ def test_a_probe_gives_each_kind_of_request_its_layout_or_all_another(trace, pla
         kinds = {
             (row["op"], int(row["bytes"])): (row["stripe_count"], row["stripe_size"]) for row in rows(out)
         }
-        return kinds["write", 4096], kinds["write", 2**18], kinds["read", 2**20]
+        return kinds["write", 4096], kinds["write", 2**18], kinds["stream", 2**20]
 
     assert probed(out) == (("1", str(2**21)), ("4", str(2**16)), ("2", str(2**19)))
     other = tmp_path / "other.csv"
