@@ -44,6 +44,19 @@ def test_each_window_is_read_once(draft, samples, window, is_shuffled):
     assert median(result) == approx(50 * SIZE / window, rel=0.03)
 
 
+@pytest.mark.parametrize("mapped_at_once", [PAGE, 512 * KIB])
+def test_a_pass_costs_the_same_however_its_faults_fell(draft, samples, mapped_at_once):
+    with draft.main().open("/d/file", os.O_RDONLY, size=SIZE) as file:
+        touch(file, "Read", [0])
+        for offset in range(PAGE, 16 * MIB, mapped_at_once):
+            file.call(
+                {"Read": {"offset": offset, "length": mapped_at_once, "style": "Mapped"}}, mapped_at_once
+            )
+    samples.settings["files"] = "streamed"
+    storage = samples.add(constant(2), op="stream", size=64 * KIB, cache="bypass")
+    assert median(longpole.forecast(draft.save(), storage, runs=20)) == approx(2 * 256, rel=0.03)
+
+
 def test_a_pass_backwards_waits_twice_for_each_window(draft, samples):
     for distance in (32 * KIB << power for power in range(7)):
         samples.add(constant(50 if distance >= MIB / 2 else 0.001), op="fault-near", size=distance)

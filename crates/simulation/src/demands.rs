@@ -57,8 +57,6 @@ struct Progress {
     written_to: FxHashMap<FileId, u64>,
     /// The bytes that it has changed through mappings, and not synced yet.
     dirtied: FxHashMap<FileId, u64>,
-    /// The bytes of faults in order that no request stands for yet.
-    streamed: u64,
     /// Where the last read ended, and how much the next may skip and still be read ahead for.
     read_to: FxHashMap<Handle, (u64, u64)>,
     directories: FxHashMap<NameId, OpenDirectory>,
@@ -255,14 +253,7 @@ impl Demands {
             _ if read.way == Way::Cached => (read, bytes),
             Fault::Plain if bytes > LEAST_WINDOW => (Request { pattern: Pattern::Starts, ..read }, bytes),
             Fault::Repeats | Fault::Plain => (read, bytes),
-            // The client reads whole windows, however few pages each fault maps.
-            Fault::Streams => {
-                self.task.streamed = self.task.streamed.saturating_add(bytes);
-                if self.task.streamed < LEAST_WINDOW / 2 {
-                    return Cost::Nothing;
-                }
-                (Request { pattern: Pattern::Streams, ..read }, std::mem::take(&mut self.task.streamed))
-            }
+            Fault::Streams => (Request::new(Op::FaultStream), bytes),
             Fault::Near(distance) => (Request::new(Op::FaultNear), distance),
             Fault::Far(size) => (Request::new(Op::Fault), size),
         };

@@ -42,6 +42,8 @@ pub enum Op {
     Fault,
     /// Its size is the distance.
     FaultNear,
+    /// One of a pass through the file. The probe measures it as reads.
+    FaultStream,
     MapWrite,
     MapSync,
     MapFlush,
@@ -50,7 +52,7 @@ pub enum Op {
 impl Op {
     pub fn moves_data(self) -> bool {
         use Op::*;
-        matches!(self, Read | Write | Sync | Fault | FaultNear | MapWrite | MapSync | MapFlush)
+        matches!(self, Read | Write | Sync | Fault | FaultNear | FaultStream | MapWrite | MapSync | MapFlush)
     }
 }
 

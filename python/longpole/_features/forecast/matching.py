@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import msgspec
+
 from longpole._features.forecast.client import ClientCaches
 from longpole._features.forecast.curves import Source
 from longpole._features.forecast.kinds import STREAM_START, along_sizes, distance
-from longpole._features.forecast.mappings import as_plain_calls
+from longpole._features.forecast.mappings import as_plain_calls, as_stream
 from longpole._features.forecast.workload import Demand, Outline
 from longpole._features.probe.options import STREAM
 from longpole._models.memory import memory_time
@@ -71,6 +73,8 @@ class Matcher:
     def match(self, demand: Demand) -> Match | None:
         if demand.is_lookup and (lookup := self._lookup(demand)):
             return lookup
+        if demand.op == "fault-stream":
+            return self._pass(demand)
         if demand.is_mapped:
             return self._mapped(demand)
         match demand.op:
@@ -86,6 +90,14 @@ class Matcher:
             "lists" if demand.op == "list" and self._caches.learns_names_by_listing else _ROLES.get(demand.op)
         )
         return replace(found, client={"role": role}) if found and role else found
+
+    def _pass(self, demand: Demand) -> Match | None:
+        if not (found := self._read(as_stream(demand))):
+            return None
+        share = demand.size / found.demand.size
+        hit = {"hit": float(found.client["hit"]) * share} if "hit" in found.client else {}
+        reads = msgspec.structs.replace(found.demand, count=demand.count, bytes=demand.bytes)
+        return Match(reads, found.source, found.time * share, client={**found.client, **hit})
 
     def _mapped(self, demand: Demand) -> Match | None:
         if not (sources := self._caches.measured(demand.op)):

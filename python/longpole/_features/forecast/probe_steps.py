@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from longpole._features.forecast.kinds import APART, PAGE, distance
-from longpole._features.forecast.mappings import mapping_steps
+from longpole._features.forecast.mappings import as_stream, mapping_steps
 from longpole._features.forecast.workload import Demand, Outline
 from longpole._features.probe.options import MAPPED_OPS, STREAMED, Step
 
@@ -37,7 +37,7 @@ _HABITS = {"appends": "appended", "fills": "sparse"}
 
 def steps_for(outline: Outline, chosen: list[int] | None, ranks: int | None, cache: str | None) -> list[Step]:
     """``chosen`` are the levels of concurrency, and ``cache`` its use, in place of the job's own."""
-    transfers = list(_transfers(outline.demands, cache))
+    transfers = list(_transfers(list(map(as_stream, outline.demands)), cache))
     wanted = [*transfers, *_syncs(outline, cache), *_calls(outline.demands, cache, ranks is not None)]
     wanted += mapping_steps(outline.demands)
     least = _NEGLIGIBLE * sum(map(_cost, wanted))

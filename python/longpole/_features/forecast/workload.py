@@ -49,7 +49,7 @@ class Demand(msgspec.Struct, frozen=True):
 
     @property
     def is_mapped(self) -> bool:
-        return self.op in MAPPED_OPS
+        return self.op in (*MAPPED_OPS, "fault-stream")
 
     @property
     def measured_as(self) -> str:
