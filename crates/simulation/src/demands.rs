@@ -280,8 +280,9 @@ impl Demands {
             true if file.is_sized_ahead => Pattern::Fills,
             true => Pattern::Appends,
         };
-        let unaligned =
-            offset % PAGE != 0 && offset / PAGE != (end - 1) / PAGE && !self.usage.has(io, flags::DIRECT);
+        let unaligned = !offset.is_multiple_of(PAGE)
+            && offset / PAGE != (end - 1) / PAGE
+            && !self.usage.has(io, flags::DIRECT);
         let write = Request { pattern, shared: file.is_shared, unaligned, ..Request::new(Op::Write) };
         if self.usage.has(io, flags::DATA_SYNC | flags::SYNC) {
             return Request { way: Way::Synced, ..write };

@@ -162,7 +162,8 @@ impl Host {
     }
 
     fn write(&mut self, file: FileId, range: Range<u64>, now: Tick) {
-        let is_patch = (range.start | range.end) % PAGE != 0 && range.end - range.start <= LONGEST_PATCH;
+        let is_patch =
+            !(range.start | range.end).is_multiple_of(PAGE) && range.end - range.start <= LONGEST_PATCH;
         self.touch(file, range, now, is_patch).written = now;
     }
 
