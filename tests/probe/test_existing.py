@@ -3,9 +3,13 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import longpole
 import pytest
+from longpole._features.probe import existing
+
+from testbed.system import compile_c
 
 BLOCK = 4096
 
@@ -83,6 +87,31 @@ def test_a_data_set_is_written_once_for_each_target_and_kept(place, tmp_path):
     assert (second.n, second.bytes_moved, second.settings["read_data"]) == (32, 2 * 2**20, "data set")
     assert {path: state for path, state in states(place).items() if path.is_file()}.items() <= kept.items()
     assert probe("third.csv", "3MiB").n == 48
+
+
+@pytest.fixture
+def seeming_holes(tmp_path, monkeypatch):
+    """The worker finds holes in the first so many files that it examines."""
+
+    def preload(times):
+        source = Path(__file__).with_name("seeming_holes.c")
+        library = compile_c(tmp_path / "holes.so", "-shared", "-fPIC", f"-DTIMES={times}", source)
+        monkeypatch.setenv("LD_PRELOAD", str(library))
+
+    return preload
+
+
+def test_a_data_set_whose_blocks_are_counted_late_is_waited_for(place, out, seeming_holes):
+    seeming_holes(2)
+    result = longpole.probe(place, out=out, op="read", size="64k", data_set="1MiB")
+    assert (result.n, result.bytes_moved) == (16, 2 * 2**20)
+
+
+def test_a_data_set_whose_blocks_are_never_counted_is_refused(place, out, seeming_holes, monkeypatch):
+    seeming_holes(10**6)
+    monkeypatch.setattr(existing, "_ALLOCATION_SECONDS", 0)
+    with pytest.raises(longpole.InputError, match="too few blocks in the data set"):
+        longpole.probe(place, out=out, op="read", size="64k", data_set="1MiB")
 
 
 def test_a_dry_run_writes_no_data_set(place, out):

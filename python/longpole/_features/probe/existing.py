@@ -1,6 +1,7 @@
 """Reads of data that the run has not just written: the user's own files, or a data set that is kept."""
 
 import random
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,6 +22,8 @@ _FILE_BYTES = 64 * 2**20
 SAFE_SHARE = 0.9
 _WARM_SECONDS = 3600
 _DAY = 86400
+# ZFS counts a file's blocks only with its next transaction group. Until then the file seems to have holes.
+_ALLOCATION_SECONDS = 30
 # O_DIRECT needs aligned offsets, and this is the largest page.
 _ALIGNMENT = 64 * 2**10
 
@@ -104,14 +107,24 @@ def find_data(
             for target, folder in zip(placement.targets, folders, strict=True)
         ]
 
-    lacking = [max(each - sum(file.bytes for file in one), 0) for one in kept()]
-    lacking = [-(-count // largest) * largest for count in lacking]
+    def lacks(by_target: Sequence[Sequence[DataFile]]) -> list[int]:
+        return [max(each - sum(file.bytes for file in one), 0) for one in by_target]
+
+    lacking = [-(-count // largest) * largest for count in lacks(kept())]
     _check_room(sum(lacking), options, survey)
     file_bytes = -(-_FILE_BYTES // largest) * largest
     for target, folder, count in zip(placement.targets, folders, lacking, strict=True):
         for done in range(0, 0 if options.dry_run else count, file_bytes):
             session.run(KeepData(target.directory, folder, min(file_bytes, count - done)))
-    return ExistingData(kept(), sum(lacking), "data set")
+    deadline = time.monotonic() + _ALLOCATION_SECONDS
+    while any(lacks(whole := kept())) and not options.dry_run:
+        if time.monotonic() > deadline:
+            raise InputError(
+                "the file system reports holes or too few blocks in the data set that was just written, so "
+                f"reads of it might reach no disk. Remove {FOLDER} under {directory}, and go without."
+            )
+        time.sleep(0.5)
+    return ExistingData(whole, sum(lacking), "data set")
 
 
 def _is_on(target: Target, file: DataFile) -> bool:
