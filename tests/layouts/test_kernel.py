@@ -1,5 +1,7 @@
 """The scheduled probe, on a local disk that a stand-in lfs describes."""
 
+import socket
+
 import longpole
 import pytest
 from longpole._base.runs import Entry, Run, TargetScore
@@ -39,14 +41,15 @@ def test_every_share_of_many_osts_meets_every_server():
 
 def test_targets_have_the_sites_names_and_what_the_client_knows(site, place, out):
     site.configure(osts={12: "", 13: "", 14: "D"})
-    for index, server, pages in ((12, 2, 1024), (13, 2, 1024), (14, 3, 16)):
+    for index, nid, pages in ((12, "10.0.0.2@o2ib", 1024), (13, "0@lo", 1024), (14, "10.0.0.3@o2ib", 16)):
         device = f"osc/testfs-OST{index:04x}-osc-ffff9e2a4c1b3000"
-        site.show(device, ost_conn_uuid=f"10.0.0.{server}@o2ib", max_pages_per_rpc=pages)
+        site.show(device, ost_conn_uuid=nid, max_pages_per_rpc=pages)
     longpole.probe(place, out=out, osts="all", size="4k", rounds=30)
     named = {one.name: (one.label, one.server, one.notes) for one in longpole.blame(out).ranking}
     tunable = "max_pages_per_rpc is 16 on this client, and 1024 for most OSTs"
     assert named["14"] == ("testfs-OST000e", "oss3", ("marked degraded", "40% full", tunable))
     assert named["12"] == ("testfs-OST000c", "10.0.0.2@o2ib", ("40% full",))
+    assert named["13"][1] == socket.gethostname().partition(".")[0]
 
 
 def test_a_campaign_has_fixed_targets_and_every_size_cached_and_cold(site, place):

@@ -1,6 +1,7 @@
 """What a Lustre client shows an ordinary user in sysfs: each OST's server, and tunables."""
 
 import re
+import socket
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -12,6 +13,7 @@ from longpole._features.probe.layouts.tools import ToolError, ToolHung, Tools
 
 _TUNABLES = ("max_pages_per_rpc", "max_rpcs_in_flight", "max_dirty_mb", "checksums", "short_io_bytes")
 _LOOKUP_SECONDS = 5.0
+_THIS_HOST = "0@lo"  # A client that is mounted on the server itself sees this.
 
 
 def _parameter(device: str, name: str) -> str | None:
@@ -65,11 +67,12 @@ def _notes(index: int, ost: Ost, tunables: Mapping[str, Mapping[int, str | None]
 
 def _host_names(nids: Sequence[str], tools: Tools) -> dict[str, str]:
     """One that has no name stands for itself. Unlike the resolver, ``getent`` can be given up."""
-    addresses = {nid: nid.partition("@")[0] for nid in nids}
+    addresses = {nid: nid.partition("@")[0] for nid in nids if nid != _THIS_HOST}
     names: dict[str, str] = {}
     with suppress(ToolError, ToolHung):
         if addresses:
             found = Tools(_LOOKUP_SECONDS, tools.stop).run("getent", "hosts", *addresses.values()).text
             rows = (line.split() for line in found.splitlines())
             names = {row[0]: row[1].partition(".")[0] for row in rows if len(row) > 1}
-    return {nid: names.get(address, nid) for nid, address in addresses.items()}
+    named = {nid: names.get(address, nid) for nid, address in addresses.items()}
+    return named | {_THIS_HOST: socket.gethostname().partition(".")[0]}
