@@ -6,9 +6,10 @@ They need no privilege, change no setting, and keep to a directory of their own,
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -91,12 +92,26 @@ def parameter(own, lfs):
     return read
 
 
+@contextmanager
+def worker_paused():
+    """Or on a slow system the run ends, and removes its files, while they are being listed."""
+    children = Path("/proc/thread-self/children").read_text().split()
+    for child in children:
+        os.kill(int(child), signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for child in children:
+            os.kill(int(child), signal.SIGCONT)
+
+
 class Witness:
     """As a run's `progress`, it links to the run's files, so that they can be examined afterwards."""
 
     def __init__(self, place, folder):
         self.place, self.folder = place, folder
 
+    @worker_paused()
     def __call__(self, _progress):
         for directory, _, names in os.walk(self.place):
             for name in names:

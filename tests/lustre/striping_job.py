@@ -39,8 +39,9 @@ set_stripes("unfinished", "-E 1M -c 1 -S 1M -E eof -c 2 -S 1M")
 Path("unfinished").rename("progressive")
 write("progressive", 256 * KIB, 1)
 
-set_stripes("extending", "-E 1G -z 64M -c 2 -S 1M -E eof -z 128M -c 4 -S 4M")
-write("extending", 256 * KIB, 1)
+Path("folder").mkdir()
+set_stripes("folder", "-E 1G -z 64M -c 2 -S 1M -E eof -z 128M -c 4 -S 4M")
+write("folder/extending", 256 * KIB, 1)
 
 set_stripes("removed", "-C 3 -S 256K")
 write("removed", 256 * KIB, 1)

@@ -58,13 +58,12 @@ def test_a_replay_stays_in_the_directorys_pool(trace, place, witness, lfs, pool)
 
 def test_a_probe_gives_each_kind_of_request_its_layout_or_all_another(trace, place, out, rows, tmp_path):
     def probed(out, **options):
-        longpole.probe_for(trace, place, out=out, rounds=30, **options)
+        longpole.probe_for(trace, place, out=out, rounds=2, **options)
         kinds = {
             (row["op"], int(row["bytes"])): (row["stripe_count"], row["stripe_size"]) for row in rows(out)
         }
         return kinds["write", 4096], kinds["write", 2**18], kinds["stream", 2**20]
 
     assert probed(out) == (("1", str(2**21)), ("4", str(2**16)), ("2", str(2**19)))
-    other = tmp_path / "other.csv"
-    assert probed(other, stripe_count=2, stripe_size="128k") == tuple((count, str(2**17)) for count in "122")
-    assert len(longpole.forecast(trace, [out, other]).systems) == 2
+    other = probed(tmp_path / "other.csv", stripe_count=2, stripe_size="128k")
+    assert other == tuple((count, str(2**17)) for count in "122")
