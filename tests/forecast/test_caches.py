@@ -106,6 +106,16 @@ def test_read_ahead_overlaps_computation(draft, samples, late, each):
     assert median(result) == approx(100 * each, rel=0.02)
 
 
+@pytest.mark.parametrize(("header", "waits"), [(BLOCK, 1), (BLOCK // 16, 2)])
+def test_reading_a_small_header_does_not_bring_the_body(draft, samples, header, waits):
+    main, times = draft.main(), itertools.cycle([3, HIT])
+    with main.open("/d/image", os.O_RDONLY, header + BLOCK) as file:
+        file.read(header)
+        file.read(BLOCK, header)
+    streamed(samples, lambda random: next(times), blocks=2)
+    assert median(forecast(draft.save(), samples.path)) == approx(3 * waits, rel=0.05)
+
+
 @pytest.mark.parametrize(("first", "is_limit"), [(10, False), (0.05, True)])
 def test_the_bursts_of_read_ahead_are_no_rate_limit(draft, samples, first, is_limit):
     bursts = every(25, 100, 0.05)

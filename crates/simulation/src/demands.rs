@@ -14,6 +14,8 @@ use crate::usage::Usage;
 const SIZES_PER_DOUBLING: f64 = 4.0;
 /// Linux's by default. Once it is under way, it also covers reads that skip less.
 const READ_AHEAD: u64 = 128 << 10;
+/// Linux at first fetches at most so many times what was read, so a header's read does not bring the body.
+const FIRST_WINDOW: u64 = 4;
 const NO_SUCH_FILE: i64 = -2;
 const FILE_EXISTS: i64 = -17;
 
@@ -222,7 +224,9 @@ impl Demands {
         }
         let last = self.task.read_to.get(&io.handle);
         let skipped = last.and_then(|&(end, reach)| offset.checked_sub(end).filter(|&gap| gap < reach));
+        let outruns = offset < READ_AHEAD && offset.saturating_add(bytes) > FIRST_WINDOW * offset.max(PAGE);
         let (pattern, reach) = match skipped {
+            Some(_) if outruns && !is_mapped => (Pattern::Starts, READ_AHEAD),
             Some(_) => (Pattern::Streams, READ_AHEAD),
             None if offset == 0 => (Pattern::Starts, PAGE),
             None => (Pattern::Random, PAGE),

@@ -76,7 +76,7 @@ pub enum Pattern {
     Appends,
     /// It is the first in its part of a file that has its length already.
     Fills,
-    /// A read at the start of a file, which sets off read-ahead. Or the first sync of a new file.
+    /// A read at or near the start of a file, which sets off read-ahead. Or the first sync of a new file.
     Starts,
     /// A read that goes on from the last. Its size includes what it skips.
     Streams,
