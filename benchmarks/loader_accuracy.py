@@ -45,7 +45,7 @@ def run() -> Iterator[Row]:
             forecast = longpole.forecast(fast, storage=samples).systems[0].waiting_for_data
             assert forecast
             yield (
-                f"waiting for data at {latency / 1000:g} ms a request: show, and a forecast from a local disk",
+                f"waiting for data at {latency / 1000:g} ms a request: show, and a forecast from a disk",
                 f"{shown:.1%} and {forecast.value:.1%} ({forecast.low:.1%} to {forecast.high:.1%})",
                 f"{real:.1%}",
             )
