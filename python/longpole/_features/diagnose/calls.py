@@ -111,7 +111,8 @@ class Calls:
 
     def taken(self, rows: Integers) -> "Calls":
         """The table of these rows, which may repeat."""
-        return replace(self, **{name: column[rows] for name, column in self.columns.items()})
+        columns: dict[str, Any] = {name: column[rows] for name, column in self.columns.items()}
+        return replace(self, **columns)
 
     def without(self, rows: Integers) -> "Calls":
         """The computation before those calls stays."""
