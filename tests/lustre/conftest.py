@@ -109,14 +109,15 @@ class Witness:
     """As a run's `progress`, it links to the run's files, so that they can be examined afterwards."""
 
     def __init__(self, place, folder):
-        self.place, self.folder = place, folder
+        self.place, self.folder, self.seen = place, folder, set()
 
     @worker_paused()
     def __call__(self, _progress):
         for directory, _, names in os.walk(self.place):
-            for name in names:
+            for file in {Path(directory, name) for name in names} - self.seen:
+                self.seen.add(file)
                 with suppress(FileExistsError, FileNotFoundError):
-                    os.link(Path(directory, name), self.folder / f"{Path(directory).name}:{name}")
+                    os.link(file, self.folder / f"{file.parent.name}:{file.name}")
 
     def layouts(self, pattern):
         """What `lfs getstripe` says of each file whose name matches, by that name and its folder's."""
@@ -126,6 +127,7 @@ class Witness:
     def forget(self):
         shutil.rmtree(self.folder)
         self.folder.mkdir()
+        self.seen.clear()
 
 
 @pytest.fixture
