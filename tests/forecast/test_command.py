@@ -107,3 +107,12 @@ def test_a_probe_for_a_trace_finds_the_one_server(cli, draft, slowfs, tmp_path):
     # A busy machine can only add to the server's own time.
     assert result.quantiles["0.5"].value > 0.9 * 4 * 10 * 0.025
     assert not [code for code in codes(result) if code.startswith("unmeasured")]
+
+
+@pytest.mark.parametrize(("second_size", "is_mixed"), [(BLOCK, True), (2 * BLOCK, False)])
+def test_layouts_are_mixed_only_within_one_kind_of_request(draft, samples, second_size, is_mixed):
+    for size, stripes in ((BLOCK, 1), (second_size, 4)):
+        samples.stripes = f"{stripes},65536"
+        path = samples.add(lambda _: 1, size=size)
+    result = longpole.forecast(writers(draft, 1, 2), path)
+    assert ("mixed_samples" in codes(result)) == is_mixed

@@ -25,6 +25,7 @@ class Samples:
         self.path, self.pattern, self.rows, self.random = path, pattern, [], np.random.default_rng(1)
         self.settings, self.sync, self.closing = {}, 0, lambda request: 0
         self.now, self.pause, self.offset = 0.0, 0, lambda request: 0
+        self.stripes = ","
 
     def add(
         self, service, levels=(1,), servers=1000, n=200, op="write", size=BLOCK, cache="keep", target="."
@@ -42,7 +43,7 @@ class Samples:
                 times = ",".join(
                     f"{time / 1e3:.9f}" for time in (end - start, 0, self.sync, self.closing(request))
                 )
-                self.rows.append(f"0,0,h,{target},{kind},,,{start / 1e3:.9f},{times},")
+                self.rows.append(f"0,0,h,{target},{kind},{self.stripes},{start / 1e3:.9f},{times},")
             self.now = max(clients)
         settings = [
             f'# {name}: "{value}"' for name, value in {"pattern": self.pattern, **self.settings}.items()

@@ -131,13 +131,19 @@ def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple
         )
     for levels in kinds.values():
         levels[:] = sorted(spread_and_one_host(levels)[0], key=lambda level: level.count)
-    mixed = [
-        name for name in samples.kinds if name not in _TOLD_APART and len(samples.labels[name].names) > 1
-    ]
+    mixed = [name for name in samples.kinds if name not in _TOLD_APART and _varies(samples, name, known)]
     message = f"the samples differ in {', '.join(mixed)}, and are taken together."
     caveats = [Caveat("mixed_samples", message, "Give each set-up its own --storage.")] if mixed else []
     memory = samples.settings.get("memory", "")
     return Measurements(kinds, int(memory) if memory.isdecimal() else None), caveats
+
+
+def _varies(samples: Samples, column: str, groups: Sequence[_Rows]) -> bool:
+    """Within one kind of request. Kinds may well differ: on Lustre each has its files' layout."""
+    codes: dict[Kind, set[int]] = defaultdict(set)
+    for group in groups:
+        codes[group.kind].update(np.unique(samples.labels[column].codes[group.rows]).tolist())
+    return any(len(seen) > 1 for seen in codes.values())
 
 
 def _numbers(samples: Samples, column: str) -> Floats:
