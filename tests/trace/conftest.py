@@ -154,7 +154,7 @@ def traced_on_hosts(hosts, shared_path):
             "--",
             *command,
         ]
-        # Over UCX, MPICH may hang in MPI_Finalize between these hosts, traced or not.
+        # Over UCX, MPICH may hang between these hosts, traced or not: messages.c does in MPI_Testsome.
         done = hosts.attempt("env", "MPIR_CVAR_CH4_NETMOD=ofi", *argv, cwd=shared_path)
         assert done.stdout, done.stderr
         trace = Trace(shared_path / "trace")
