@@ -8,7 +8,7 @@ static struct call on_path_or_descriptor(int directory, const char *path, int fl
     return unnamed && directory != AT_FDCWD ? on_descriptor(directory) : on_path(directory, path);
 }
 
-static void note_stat(const struct call *call, mode_t mode, int64_t size) {
+void note_stat(const struct call *call, mode_t mode, int64_t size) {
     NOTE(*call, Stat, .size = size, .directory = S_ISDIR(mode),
          .special = !S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode));
 }

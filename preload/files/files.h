@@ -31,6 +31,9 @@ bool is_first_use(int descriptor);
 void note_opened(const struct call *call, int descriptor, int flags, unsigned mode);
 void note_duplicate(const struct call *call, int descriptor);
 
+/* attributes.c */
+void note_stat(const struct call *call, mode_t mode, int64_t size);
+
 /* layouts.c */
 void note_layout(const struct call *call);
 

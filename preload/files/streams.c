@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 static bool table_is_hooked;
 /* The descriptor is not yet known as the stream's. */
@@ -16,6 +17,7 @@ static ssize_t (*real_read)(FILE *, void *, ssize_t);
 static ssize_t (*real_write)(FILE *, const void *, ssize_t);
 static off_t (*real_seek)(FILE *, off_t, int);
 static int (*real_close)(FILE *);
+static int (*real_stat)(FILE *, struct stat *);
 
 static ssize_t stream_read(FILE *stream, void *data, ssize_t length) {
     struct call call = on_transfer(stream->_fileno);
@@ -40,10 +42,19 @@ static off_t stream_seek(FILE *stream, off_t offset, int whence) {
 
 static int stream_close(FILE *stream) { TRACE(on_closing(stream->_fileno), real_close(stream), Close); }
 
+/* A stream asks for the block size before its first transfer. A network file system may ask its server. */
+static int stream_stat(FILE *stream, struct stat *file) {
+    if (opening) return real_stat(stream, file);
+    struct call call = on_descriptor(stream->_fileno);
+    int result = real_stat(stream, file);
+    if (result == 0) note_stat(&call, file->st_mode, file->st_size);
+    return result;
+}
+
 /* struct _IO_jump_t has had this layout since glibc 2.1. */
-enum { READ_SLOT = 14, SLOTS = 4 };
+enum { READ_SLOT = 14, SLOTS = 5 };
 static const char *const SLOT_NAMES[SLOTS] = {"_IO_file_read", "_IO_file_write", "_IO_file_seek",
-                                              "_IO_file_close"};
+                                              "_IO_file_close", "_IO_file_stat"};
 
 static int is_read_only(struct dl_phdr_info *library, size_t size, void *page) {
     (void)size;
@@ -67,13 +78,15 @@ static bool replace(void **slot, void *hook) {
 /* Touches nothing unless every slot holds the function that it should. */
 void hook_streams(void) {
     void **tables[] = {dlsym(RTLD_NEXT, "_IO_file_jumps"), dlsym(RTLD_NEXT, "_IO_wfile_jumps")};
-    void *hooks[SLOTS] = {stream_read, stream_write, stream_seek, stream_close}, *real[SLOTS];
+    void *hooks[SLOTS] = {stream_read, stream_write, stream_seek, stream_close, stream_stat}, *real[SLOTS];
     bool sound = tables[0] && tables[1];
     for (int slot = 0; slot < SLOTS && sound; slot++) {
         real[slot] = dlsym(RTLD_NEXT, SLOT_NAMES[slot]);
         sound = tables[0][READ_SLOT + slot] == real[slot] && tables[1][READ_SLOT + slot] == real[slot];
     }
-    if (sound) real_read = real[0], real_write = real[1], real_seek = real[2], real_close = real[3];
+    if (sound)
+        real_read = real[0], real_write = real[1], real_seek = real[2], real_close = real[3],
+        real_stat = real[4];
     for (int slot = 0; slot < SLOTS && sound; slot++)
         sound = replace(tables[0] + READ_SLOT + slot, hooks[slot]) &&
                 replace(tables[1] + READ_SLOT + slot, hooks[slot]);

@@ -27,7 +27,7 @@ def test_a_position_is_followed_through_dup_seek_fork_and_append(traced, program
 def test_streams_are_recorded_as_they_reach_the_kernel(traced, program):
     trace = traced(program("streams", "-D_FORTIFY_SOURCE=2"))
     assert trace.spans("write", "text") == [(0, 15), (15, 4)]
-    assert trace.calls(file="text") == ["open", "write", "close", "open", "write"]
+    assert trace.calls(file="text") == ["open", "stat", "write", "close", "open", "stat", "write"]
     assert trace.spans("write", "other") == trace.spans("read", "other")[:1] == [(0, 5)]
     assert trace.moved("write")["wide"] == 4
 
