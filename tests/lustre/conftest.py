@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -109,10 +110,15 @@ class Witness:
     """As a run's `progress`, it links to the run's files, so that they can be examined afterwards."""
 
     def __init__(self, place, folder):
-        self.place, self.folder, self.seen = place, folder, set()
+        self.place, self.folder, self.seen, self.next_look = place, folder, set(), 0
+
+    def __call__(self, _progress):
+        if time.monotonic() > self.next_look:  # The worker must get to run in between.
+            self._link_new_files()
+            self.next_look = time.monotonic() + 0.2
 
     @worker_paused()
-    def __call__(self, _progress):
+    def _link_new_files(self):
         for directory, _, names in os.walk(self.place):
             for file in {Path(directory, name) for name in names} - self.seen:
                 self.seen.add(file)
