@@ -41,6 +41,7 @@ write("progressive", 256 * KIB, 1)
 
 Path("folder").mkdir()
 set_stripes("folder", "-E 1G -z 64M -c 2 -S 1M -E eof -z 128M -c 4 -S 4M")
+Path("folder/extending").touch()  # A file that is created with O_APPEND gets one stripe instead.
 write("folder/extending", 256 * KIB, 1)
 
 set_stripes("removed", "-C 3 -S 256K")
