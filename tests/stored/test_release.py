@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import zipfile
 
 import longpole
@@ -59,11 +60,17 @@ def test_the_model_gives_the_same_chances(monkeypatch):
     assert_kept(answer("score"), longpole.score("model.json", "samples.csv").to_dict())
 
 
+def renumbered(listing):
+    """A dependency's number only pairs its signals with its waits."""
+    numbers = {}
+    return re.sub(r"\d+(?= \*/)", lambda number: str(numbers.setdefault(number[0], len(numbers))), listing)
+
+
 @pytest.mark.parametrize("name", ["plain", "throttled"])
 def test_every_event_and_dependency_of_a_trace(cli, cli_json, tmp_path, name):
     (trace := tmp_path / f"{name}.trace").symlink_to(RELEASE / f"{name}.trace")
     events = (RELEASE / "answers" / f"{name}.txt").read_text().replace(" nodes)", " tasks)")
-    assert cli("show", trace, "--text").stdout == events
+    assert renumbered(cli("show", trace, "--text").stdout) == renumbered(events)
     then = answer(name)
     then["files"].sort(key=lambda file: -file["io_seconds"])  # the release ranked them by bytes
     assert_kept(then, cli_json("show", trace.name))
