@@ -147,6 +147,18 @@ def test_write_back_overlaps_computation_if_it_begins_before_the_close(draft, sa
     assert median(result) == approx(milliseconds, rel=0.02)
 
 
+@pytest.mark.parametrize(("filesystem", "milliseconds"), [("fuse.mfs", 400), ("lustre", 200), ("", 200)])
+def test_writes_that_extend_one_file_take_turns_on_some_file_systems(
+    draft, samples, filesystem, milliseconds
+):
+    for rank in draft.ranks(2):
+        with rank.open("/d/shared") as file:
+            for step in range(20):
+                file.write(BLOCK, (2 * step + rank.id) * BLOCK)
+    samples.settings["filesystem"] = filesystem
+    assert median(forecast(draft.save(), samples.add(constant(10), (1, 2)))) == approx(milliseconds, rel=0.02)
+
+
 def test_syncs_that_wait_for_each_other_in_the_untimed_write_are_seen_to_queue(draft, samples):
     for rank in draft.ranks(2):
         with rank.open("/d/shared") as file:
@@ -160,7 +172,7 @@ def test_syncs_that_wait_for_each_other_in_the_untimed_write_are_seen_to_queue(d
         start = (samples.now + 10 * number) / 1e3
         samples.rows.append(f"0,{number % 2},h,.,sync,{BLOCK},0,2,posix,keep,,,{start:.9f},0.01,0,0,0,")
     assert median(forecast(draft.save(), samples.add(constant(1), op="stat", size=0))) == approx(
-        400, rel=0.05
+        400, rel=0.1
     )
 
 

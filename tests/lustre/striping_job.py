@@ -13,6 +13,7 @@ LL_IOC_LOV_SETSTRIPE = 0x4008669A
 
 
 def write(name, size, count):
+    Path(name).touch()  # A file that is created with O_APPEND gets one stripe, whatever its directory says.
     with Path(name).open("ab", buffering=0) as file:
         for _ in range(count):
             file.write(bytes(size))
@@ -41,7 +42,6 @@ write("progressive", 256 * KIB, 1)
 
 Path("folder").mkdir()
 set_stripes("folder", "-E 1G -z 64M -c 2 -S 1M -E eof -z 128M -c 4 -S 4M")
-Path("folder/extending").touch()  # A file that is created with O_APPEND gets one stripe instead.
 write("folder/extending", 256 * KIB, 1)
 
 set_stripes("removed", "-C 3 -S 256K")

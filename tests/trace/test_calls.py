@@ -54,7 +54,7 @@ def test_temporary_files_are_created_and_the_unnamed_unlinked(traced, program):
     trace = traced(program("temporary"))
     named, unnamed = trace.moved("write")
     assert re.fullmatch(r"named\w{6}", named)
-    assert trace.calls(file=unnamed) == ["open", "unlink", "write", "close"]
+    assert trace.calls(file=unnamed) == ["open", "unlink", "stat", "write", "close"]
 
 
 def test_asynchronous_calls_are_submitted_and_completed(traced, program):

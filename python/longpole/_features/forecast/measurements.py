@@ -51,6 +51,7 @@ class Measurements:
     """The levels rise in concurrency."""
     memory: int | None = None
     """What the probe's host had available."""
+    filesystem: str = ""
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,8 @@ def arrange(samples: Samples, mended: Collection[tuple[str, str]] = ()) -> tuple
     message = f"the samples differ in {', '.join(mixed)}, and are taken together."
     caveats = [Caveat("mixed_samples", message, "Give each set-up its own --storage.")] if mixed else []
     memory = samples.settings.get("memory", "")
-    return Measurements(kinds, int(memory) if memory.isdecimal() else None), caveats
+    filesystem = samples.settings.get("filesystem", "")
+    return Measurements(kinds, int(memory) if memory.isdecimal() else None, filesystem), caveats
 
 
 def _varies(samples: Samples, column: str, groups: Sequence[_Rows]) -> bool:

@@ -21,6 +21,8 @@ TAIL_SHARE = 0.1
 _IN_A_DIRECTORY = ("create", "mkdir", "rename", "remove", "lookup", "lookup-new", "lookup-missing")
 # A call that takes less than this share of a cold look-up's time has not left the host.
 _ON_THE_HOST = 0.2
+# These let one write at a time on a host make a file longer. Lustre locks only the range that is written.
+_EXTEND_IN_TURNS = ("fuse", "ext", "xfs")
 
 
 class Storage:
@@ -32,6 +34,7 @@ class Storage:
             Source(kind, levels, method.stream(index))
             for index, (kind, levels) in enumerate(measurements.kinds.items())
         ]
+        self._filesystem = measurements.filesystem
         self.caches = ClientCaches(self.sources, measurements.memory)
         self.matches = list(
             map(Matcher(self.sources, self.caches, outline, half_size).match, outline.demands)
@@ -115,7 +118,7 @@ class Storage:
                 "queue": places[self.resource_of(source)] if waits else None,
                 "load": self._loads.get(source, 0.0),
                 "client": match.client,
-                "locks": queues and _locks(match),
+                "locks": queues and (_locks_directory(source) or self._locks_to_extend(match)),
             }
 
         services = [match and service(match) for match in self.matches]
@@ -124,16 +127,14 @@ class Storage:
             {"services": services, "queues": disciplines, "compute_scale": compute_scale}
         )
 
+    def _locks_to_extend(self, match: Match) -> bool:
+        """Samples of private files cannot show this."""
+        extends = match.demand.shared and match.demand.pattern == "appends" and not match.source.kind.shared
+        return extends and self._filesystem.startswith(_EXTEND_IN_TURNS)
+
 
 def _locks_directory(source: Source) -> bool:
     return source.kind.op in _IN_A_DIRECTORY and source.resource != "memory" and source.is_serial
-
-
-def _locks(match: Match) -> bool:
-    """A host lets one write at a time make a file longer, which samples of private files cannot show."""
-    demand = match.demand
-    extends = demand.shared and demand.pattern == "appends" and not match.source.kind.shared
-    return extends or _locks_directory(match.source)
 
 
 def _kinship(one: Source, other: Source) -> tuple[bool, float, bool]:
