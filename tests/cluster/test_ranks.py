@@ -197,11 +197,14 @@ print([step.n for step in run_cycle("{shared_path}", cycle, "{out}", options).st
     assert json.loads(hosts.run(sys.executable, "-c", script)) == [2, 12]
 
 
-def test_no_read_of_a_check_is_answered_by_the_clients_own_cache(hosts, moosefs, out, rows):
+@pytest.mark.parametrize(
+    "command",
+    ["check --concurrency 2 --max-bytes 8MiB --duration 5m", "probe --op read --files open --rounds 40"],
+)
+def test_no_read_is_answered_by_the_clients_own_cache(hosts, moosefs, out, rows, command):
     for disk in moosefs.disks.values():
         disk.configure(latency_us=10_000)
     # A server keeps the last 64 KiB of a file that it has read.
-    options = ["--size", "128k", "--concurrency", "2", "--max-bytes", "8MiB", "--duration", "5m"]
-    hosts.run(sys.executable, "-m", "longpole", "check", moosefs.path, "--out", out, *options)
+    hosts.run(sys.executable, "-m", "longpole", *command.split(), moosefs.path, "--out", out, "--size=128k")
     reads = [float(row["seconds"]) for row in rows(out) if row["op"] == "read"]
     assert len(reads) > 10 and min(reads) > 0.010

@@ -100,8 +100,8 @@ def _kind(
     step: Step, options: ParsedOptions, placement: Placement, world: World | None, bypass: str
 ) -> FileKind:
     targets = placement.span(step)
-    is_evicted_read = (step.op, step.api) == ("read", "posix") and step.needs_bypass and bypass != "direct"
     life = options.file_life(step)
+    is_lone_read = (step.op, step.api) == ("read", "posix") and step.needs_bypass and life != STREAMED
     shared = options.shared_file and step.habit != STREAMED if step.moves_data else step.shares_file
     shared &= len(targets) < 2 or step.moves_data
     should_be_cold = (step.op == "read" and not options.rereads_own_files) or (
@@ -124,7 +124,7 @@ def _kind(
         life=life,
         shared=shared,
         made_elsewhere=made_elsewhere,
-        reopens=placement.reads_ahead and is_evicted_read,
+        reopens=is_lone_read and (placement.buffers_reads or (placement.reads_ahead and bypass != "direct")),
         targets=targets,
         slots=slots,
         blocks=1 if step.moves_data else step.per_file or 1,

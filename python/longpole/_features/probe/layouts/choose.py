@@ -80,6 +80,7 @@ def place_files(
     placement = replace(placement, caveats=(*caveats, *placement.caveats))
     if "glusterfs" in map(_system, survey.targets):
         placement = replace(placement, longest_inline=glusterfs.LONGEST_INLINE)
+    placement = replace(placement, buffers_reads=any(map(_is_moosefs, survey.targets)))
     return _with_client(placement, survey.targets[0], tools) if on_lustre else placement
 
 
@@ -101,6 +102,10 @@ def _with_client(placement: Placement, place: Place, tools: Tools) -> Placement:
 
 def _system(place: Place) -> str:
     return system_of(place.mount.filesystem)
+
+
+def _is_moosefs(place: Place) -> bool:
+    return place.mount.filesystem == "fuse.mfs" or place.mount.source.startswith("mfs#")
 
 
 def _with_defaults(

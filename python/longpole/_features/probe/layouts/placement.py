@@ -30,6 +30,8 @@ class Placement:
     caveats: tuple[Caveat, ...] = ()
     reads_ahead: bool = False
     """Whether only O_DIRECT stops the client from reading ahead."""
+    buffers_reads: bool = False
+    """Whether not even O_DIRECT does, and the client keeps what it has read while the file is open."""
     longest_inline: int = 0
     """The client fetches a file up to this long with its attributes, and serves even O_DIRECT from that."""
 
