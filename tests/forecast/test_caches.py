@@ -171,9 +171,7 @@ def test_syncs_that_wait_for_each_other_in_the_untimed_write_are_seen_to_queue(d
     for number in range(200):
         start = (samples.now + 10 * number) / 1e3
         samples.rows.append(f"0,{number % 2},h,.,sync,{BLOCK},0,2,posix,keep,,,{start:.9f},0.01,0,0,0,")
-    assert median(forecast(draft.save(), samples.add(constant(1), op="stat", size=0))) == approx(
-        400, rel=0.1
-    )
+    assert median(forecast(draft.save(), samples.add(constant(1), op="stat", size=0))) == approx(400, rel=0.1)
 
 
 @pytest.mark.parametrize(("memory", "waiting"), [(100_000, 0), (1000, 800)])

@@ -12,15 +12,26 @@ from longpole._features.forecast.estimates import simulate
 from longpole._features.forecast.storage import Storage
 from longpole._features.forecast.workload import Workload
 
-ERRORS = {"computation": 0.04, "direct": 0.025, "cached": 0.1, "metadata": 0.1}
+ERRORS = {"computation": 0.07, "large": 0.025, "cached": 0.16, "small": 0.2}
+"""Large transfers reach the storage. Small ones count with metadata, since latency decides their time."""
 
 _LEAST = 0.025
+_LARGE = 32 << 10
+# Computation in short pieces is less certain: after a call that blocked, the processor's caches are cold.
+_SECONDS_PER_STEP, _MOST_FOR_COMPUTATION = 100e-6, 0.3
 _STRETCH = 1.1
 
 
 def model_error(workload: Workload, storage: Storage, setting: bytes) -> float:
-    parts = (share * ERRORS[part] for part, share in shares(workload, storage, setting).items())
-    return max(math.hypot(*parts), _LEAST)
+    seconds, shares = _shares(workload, storage, setting)
+    computation = max(1 - sum(shares.values()), 0)
+    steps_in_a_row = workload.outline.steps / max(*workload.outline.concurrency, 1)
+    of_computation = np.clip(
+        _SECONDS_PER_STEP * steps_in_a_row / seconds,
+        ERRORS["computation"] * computation,
+        _MOST_FOR_COMPUTATION * computation,
+    )
+    return max(math.hypot(of_computation, *(ERRORS[part] * shares[part] for part in shares)), _LEAST)
 
 
 def balance_error(storage: Storage) -> float:
@@ -29,21 +40,20 @@ def balance_error(storage: Storage) -> float:
     return math.hypot(worst, ERRORS["computation"])
 
 
-def shares(workload: Workload, storage: Storage, setting: bytes) -> dict[str, float]:
-    """A part's share is how much longer the job runs if that part takes a little longer."""
+def _shares(workload: Workload, storage: Storage, setting: bytes) -> tuple[float, dict[str, float]]:
+    """The running time, and for each part how much of a small change in its time reaches that."""
     parts = [_part(storage, source) for source in storage.weights]
     found = list(dict.fromkeys(parts))
     factors = np.array([[_STRETCH if part == one else 1 for part in parts] for one in (None, *found)])
-    plain, *stretched = simulate(workload, storage.curves(tail=False)[0] * factors[..., None], setting, 0, 1)
-    own = {
-        part: max(math.log(time[0] / plain[0], _STRETCH), 0)
-        for part, time in zip(found, stretched, strict=True)
-    }
-    return {"computation": max(1 - sum(own.values()), 0), **own}
+    curves = storage.curves(tail=False)[0] * factors[..., None]
+    plain, *stretched = simulate(workload, curves, setting, 0, 1)[:, 0].tolist()
+    shares = (max(math.log(seconds / plain, _STRETCH), 0) for seconds in stretched)
+    return plain, dict(zip(found, shares, strict=True))
 
 
 def _part(storage: Storage, source: Source) -> str:
-    if not source.kind.transfers:
-        return "metadata"
-    roles = {match.client["role"] for match in storage.matches if match and match.source is source}
-    return "direct" if roles <= {"passes", "flushes"} and source.resource != "memory" else "cached"
+    matches = [match for match in storage.matches if match and match.source is source]
+    if not source.kind.transfers or all(match.demand.size < _LARGE for match in matches):
+        return "small"
+    is_plain = all(match.client["role"] in ("passes", "flushes") for match in matches)
+    return "large" if is_plain and source.resource != "memory" else "cached"
