@@ -17,17 +17,16 @@ ERRORS = {"computation": 0.07, "large": 0.025, "cached": 0.16, "small": 0.2}
 
 _LEAST = 0.025
 _LARGE = 32 << 10
-# Computation in short pieces is less certain: after a call that blocked, the processor's caches are cold.
-_SECONDS_PER_STEP, _MOST_FOR_COMPUTATION = 100e-6, 0.3
+# A short computation is less certain, since starts of processes and waits for a core weigh more in it.
+_LEAST_SECONDS, _MOST_FOR_COMPUTATION = 0.04, 0.5
 _STRETCH = 1.1
 
 
 def model_error(workload: Workload, storage: Storage, setting: bytes) -> float:
     seconds, shares = _shares(workload, storage, setting)
     computation = max(1 - sum(shares.values()), 0)
-    steps_in_a_row = workload.outline.steps / max(*workload.outline.concurrency, 1)
     of_computation = np.clip(
-        _SECONDS_PER_STEP * steps_in_a_row / seconds,
+        _LEAST_SECONDS / seconds,
         ERRORS["computation"] * computation,
         _MOST_FOR_COMPUTATION * computation,
     )
