@@ -109,7 +109,9 @@ def test_a_folder_that_is_swapped_after_the_submission_is_not_run(tmp_path, mome
     (job / "msgspec.py").write_text(f"open({str(mark)!r}, 'w')")
     (tmp_path / "gate.go").touch()
     longpole.tick(config=site.config, wait=True)
-    assert not mark.exists() and "another user could have" in (tmp_path / "aside/log.txt").read_text()
+    # tick does not wait for a job whose folder it distrusts.
+    wait_until(lambda: "another user could have" in (tmp_path / "aside/log.txt").read_text(), "the refusal")
+    assert not mark.exists()
 
 
 def test_links_in_the_store_lead_nowhere(tmp_path):

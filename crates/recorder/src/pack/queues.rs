@@ -95,6 +95,14 @@ impl Queues {
                     None => out.push(task, start, end, Action::Blocked { on: Obstacle::Channel }),
                 }
             }
+            // A process ends only once its requests have, whether or not it was seen to ask.
+            Raw::End { whole_process: 1 } => {
+                for (_, queue) in self.queues.iter_mut().filter(|(id, _)| id.0 == thread.image) {
+                    queue.put_off.extend(std::mem::take(&mut queue.under_way).into_values().flatten());
+                    queue.count = 0;
+                    queue.catch_up(task, start, out);
+                }
+            }
             Raw::End { .. } => {
                 let is_own = |io: &Io| matches!(io.call, Call::Reap { submitter, .. } if submitter == task);
                 for queue in
