@@ -100,6 +100,19 @@ def test_ranks_that_sync_one_file_do_so_in_the_probe(draft, tmp_path, files, op)
     assert places[0].isdisjoint(places[1]) == (files == 1)
 
 
+@pytest.mark.parametrize("op", ["read", "write"])
+@pytest.mark.parametrize("files", [1, 4])
+def test_random_requests_to_one_file_are_spread_over_one_as_long(draft, tmp_path, op, files):
+    length = 256 * BLOCK
+    for rank in draft.ranks(4):
+        with rank.open(f"/d/{rank.id % files}", os.O_RDWR | os.O_DIRECT, length) as file:
+            for step in range(8):
+                getattr(file, op)(BLOCK, length - (1 + 4 * step + rank.id) * BLOCK)
+    _, rows = probed(draft.save(), tmp_path, op)
+    quarters = {4 * int(row["offset"]) // length for row in rows}
+    assert quarters == ({0, 1, 2} if files == 1 else {0})
+
+
 def test_the_probe_begins_with_what_costs_most(draft, tmp_path):
     main = draft.main()
     for name in range(100):

@@ -41,6 +41,7 @@ impl Script {
             };
             let outline = json!({
                 "demands": script.demands,
+                "main_files": script.main_files,
                 "held_seconds": script.held_seconds,
                 "inputs": graph.file_set.inputs.len() + graph.file_set.directories.len(),
                 "loaders": script.loaders,

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::faults::{Fault, LEAST_WINDOW, faults};
 use crate::history::{History, PAGE};
+use crate::main_files::RandomRequests;
 use crate::names::{NameId, Names};
 use crate::request::{Demand, Op, Pattern, Request, Way};
 use crate::subjects::About;
@@ -41,6 +42,7 @@ pub enum Cost {
 pub struct Demands {
     pub list: Vec<Demand>,
     pub names: Names,
+    pub random_requests: RandomRequests,
     numbers: FxHashMap<(Request, u32), u32>,
     usage: Usage,
     history: History,
@@ -92,10 +94,11 @@ impl OpenDirectory {
 
 impl Demands {
     pub fn new(graph: &Graph) -> Self {
-        let (list, numbers, task) = Default::default();
+        let (list, random_requests, numbers, task) = Default::default();
         let (usage, names) = (Usage::new(graph), Names::new(graph));
         Self {
             list,
+            random_requests,
             numbers,
             history: History::new(graph, &usage, &names),
             faults: faults(graph, &usage),
@@ -194,6 +197,9 @@ impl Demands {
             Call::Lock { .. } => on_name(Op::Lock),
             _ => return Cost::Traced,
         };
+        if let Call::Read { offset, .. } | Call::Write { offset, .. } = io.call {
+            self.random_requests.note(request, io.file, offset.saturating_add(moved));
+        }
         let number = self.count(request, bytes, seconds);
         if request.op == Op::Write {
             self.task.last_writes.insert(io.file, number);

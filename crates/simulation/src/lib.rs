@@ -6,6 +6,7 @@
 //! | `history` | what a host's caches have seen before each call |
 //! | `faults` | how each page fault lies to the earlier ones |
 //! | `request`, `demands` | what each call asks of the storage, in the probe's terms |
+//! | `main_files` | whether the job keeps to one file |
 //! | `subjects`, `client` | the client's caches during a run: names, read-ahead and write-back |
 //! | `script` | the graph in the few bytes a step that a run needs |
 //! | `roles`, `scaling` | whether and how a trace stands for more ranks |
@@ -22,6 +23,7 @@ mod engine;
 mod faults;
 mod history;
 mod limits;
+mod main_files;
 mod names;
 mod request;
 mod roles;

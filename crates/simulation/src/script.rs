@@ -7,6 +7,7 @@ use longpole_trace::{Call, TaskId};
 use rustc_hash::FxHashSet;
 
 use crate::demands::{Cost, Demands, Overlap};
+use crate::main_files::MainFiles;
 use crate::request::Demand;
 use crate::subjects::{About, Numbering, Subjects};
 use crate::usage::host_of;
@@ -48,6 +49,7 @@ pub(crate) struct TaskScript {
 #[derive(Default)]
 pub struct Script {
     pub demands: Vec<Demand>,
+    pub main_files: MainFiles,
     /// The time of the calls that no probe measures, summed over the tasks.
     pub held_seconds: f64,
     /// How many loops are fed by workers.
@@ -178,7 +180,8 @@ impl<'a> Writer<'a> {
     }
 
     pub fn finish(self) -> Script {
+        let main_files = self.demands.random_requests.main_files();
         let (demands, subjects) = (self.demands.list, self.numbering.subjects);
-        Script { demands, subjects, turns: self.turns.into_lists(), ..self.script }
+        Script { demands, main_files, subjects, turns: self.turns.into_lists(), ..self.script }
     }
 }

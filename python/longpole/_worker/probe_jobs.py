@@ -65,6 +65,7 @@ class FileKind:
     slots: int
     blocks: int = 1
     blocks_per_fill: int = 1
+    blocks_apart: int | None = None
     existing: tuple[Blocks, ...] = ()
     """For each target, if the files are existing ones."""
 

@@ -88,6 +88,8 @@ pub struct FileKind {
     pub blocks: usize,
     /// How many blocks one call writes while the file is filled.
     pub blocks_per_fill: usize,
+    /// In a shared file, from the start of one slot to the next. Without it, their blocks lie side by side.
+    pub blocks_apart: Option<usize>,
     /// For each of its targets, if its files are existing ones.
     pub existing: Vec<Blocks>,
 }
@@ -176,10 +178,13 @@ impl FileKind {
         self.shares[0]
     }
 
-    /// In a shared file, the slots' blocks lie side by side.
     #[inline]
     pub fn offset(&self, slot: usize, block: usize) -> u64 {
-        let place = if self.shared { block * self.slots + slot } else { block };
+        let place = match self.blocks_apart {
+            Some(apart) => slot * apart + block,
+            None if self.shared => block * self.slots + slot,
+            None => block,
+        };
         place as u64 * self.block_bytes() as u64
     }
 

@@ -38,6 +38,7 @@ _HABITS = {"appends": "appended", "fills": "sparse"}
 def steps_for(outline: Outline, chosen: list[int] | None, ranks: int | None, cache: str | None) -> list[Step]:
     """``chosen`` are the levels of concurrency, and ``cache`` its use, in place of the job's own."""
     transfers = list(_transfers(list(map(as_stream, outline.demands)), cache))
+    transfers = [_in_main_file(step, outline) for step in transfers]
     wanted = [*transfers, *_syncs(outline, cache), *_calls(outline.demands, cache, ranks is not None)]
     wanted += mapping_steps(outline.demands)
     least = _NEGLIGIBLE * sum(map(_cost, wanted))
@@ -103,6 +104,11 @@ def _transfers(demands: Sequence[Demand], cache: str | None) -> Iterator[Step]:
                 yield replace(step, habit=habit, per_file=_writes_per_file(step, own, demands))
             else:
                 yield step
+
+
+def _in_main_file(step: Step, outline: Outline) -> Step:
+    is_random = step.needs_bypass and not step.habit
+    return replace(step, file_length=outline.main_files[step.op]) if is_random else step
 
 
 def _whole_pages(size: float) -> int:

@@ -84,6 +84,8 @@ class Roles(msgspec.Struct, frozen=True):
 
 class Outline(msgspec.Struct, frozen=True):
     demands: tuple[Demand, ...]
+    main_files: dict[str, int | None]
+    """For reads and for writes: the length of the file that gets most of the random ones, if one does."""
     held_seconds: float
     inputs: int
     """The files and directories that the job found in place."""

@@ -1,5 +1,6 @@
 """The files that a cycle needs, and whether they and the buffers fit."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +22,9 @@ _FILL_BYTES = 2**20
 # Longer read files are a luxury, and get only this share of the space and of the byte budget.
 _SPARE_SHARE = 0.1
 _MOST_SPARE_BYTES = 2**30
+
+# So that the ranks' places in one file do not all fall on one stripe.
+_UNEVEN = math.sqrt(0.8)
 
 # Ranks meet when their growing files are full, which should be seldom.
 _GROWTH_SPAN = 64 * 2**20
@@ -70,7 +74,7 @@ def longest_file(step: Step, options: ParsedOptions, ranks: int) -> int:
     """No file of the step gets longer than this, however much room there is."""
     span = _READ_SPAN if (step.op, step.cache) == ("read", "bypass") else 0
     span = _growth_span(step) if step.habit in GROWTHS else span
-    return max(step.size, span) * (ranks if options.shared_file else 1)
+    return max(max(step.size, span) * (ranks if options.shared_file else 1), step.file_length or 0)
 
 
 def size_up(
@@ -87,6 +91,7 @@ def size_up(
     # A climb needs its bytes for rounds.
     spare = 0 if options.climb else _spare_bytes(cycle, options, survey, Footprint(kinds))
     kinds |= _lengthen_read_files(kinds, spare, options.rounds, placement.longest_inline)
+    kinds |= {key: _spread(kind, key.file_length, spare) for key, kind in kinds.items() if key.file_length}
     kinds |= {key: _lengthened(kind, key, survey, world) for key, kind in kinds.items() if kind.grows}
     kinds |= _with_blocks(kinds, cycle, data, options)
     footprint = Footprint(kinds)
@@ -158,6 +163,14 @@ def _lengthen_read_files(
         per_fill = 1 if kind.shared else max(1, min(blocks, _FILL_BYTES // kind.shares[0]))
         lengthened[key] = replace(kind, blocks=blocks, blocks_per_fill=per_fill)
     return lengthened
+
+
+def _spread(kind: FileKind, length: int, spare: float) -> FileKind:
+    """The file is sparse, but it must fit even where holes take space."""
+    if len(kind.targets) > 1 or kind.slots == 1:
+        return kind
+    apart = max(int(min(length, spare) * _UNEVEN / kind.slots) // kind.shares[0], 1)
+    return replace(kind, shared=True, blocks_apart=apart, blocks=min(kind.blocks, apart))
 
 
 def _with_blocks(

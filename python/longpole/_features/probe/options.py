@@ -82,6 +82,8 @@ class Step:
     """Whether it stands for writes that begin within a page. Its size is then no whole number of pages."""
     shares_file: bool = False
     """For a call that moves no data: whether all ranks use one file, which is kept."""
+    file_length: int | None = None
+    """For a transfer: all ranks use one file of about this length, each at a place of its own."""
     uses: float | None = field(default=None, compare=False)
     """How many of a job's requests it stands for. The steps then share the time by what they cost it."""
     one_host: bool = False
