@@ -47,7 +47,6 @@ static uint32_t new_entry(bool position_unknown) {
 
 /* The kernel's name for the file has no links in it, whatever name the program used. */
 __attribute__((noinline)) static uint32_t examine(int descriptor, int64_t start, struct Open open) {
-    int64_t end = now();
     struct stat file = {0};
     if (KERNEL(fstat, descriptor, &file)) return UNKNOWN;
     if (!S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode)) {
@@ -63,6 +62,8 @@ __attribute__((noinline)) static uint32_t examine(int descriptor, int64_t start,
     if (open.inherited) open.flags = KERNEL(fcntl, descriptor, F_GETFL);
     open.size = file.st_size;
     open.directory = S_ISDIR(file.st_mode);
+    /* Our own look may have asked the storage, so a replay must not take it for computation. */
+    int64_t end = now();
     uint32_t entry = new_entry(open.inherited || open.flags & O_APPEND);
     log_append(&(struct record){
         Kind_Open, entry >> FLAG_BITS, start ? start : end, end, &open, sizeof open, {path}});

@@ -40,13 +40,15 @@ __attribute__((noinline)) static void note_path(const struct call *call, struct 
     int64_t result = *(const int64_t *)record->fields;
     if (result == -EFAULT || result == -EINVAL || result == -ENAMETOOLONG) return;
     record->texts[0] = PATH_ON_STACK(absolute_path, call->descriptor, call->path ? call->path : "");
+    record->end = now(); /* Or a replay would take our look for computation. */
     if (record->texts[0] && *record->texts[0]) log_append(record);
     record->texts[0] = NULL;
 }
 
 void note_call(const struct call *call, struct record *record) {
     record->start = call->start;
-    record->end = now();
     record->handle = call->handle;
-    call->handle ? log_append(record) : note_path(call, record);
+    if (!call->handle) return note_path(call, record);
+    record->end = now();
+    log_append(record);
 }
