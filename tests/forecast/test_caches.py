@@ -240,11 +240,27 @@ def test_one_far_size_carries_no_forecast(draft, samples):
         forecast(writers(draft, 1, 100, size=4096), samples.add(constant(500), size=64 * MIB))
 
 
+def test_the_rare_misses_of_a_cache_are_no_tail(draft, samples):
+    with draft.main().open("/d/file") as file:
+        file.write(4096)
+        for _ in range(1000):
+            file.read(4096)
+    samples.add(constant(100), size=4096)
+    misses = every(20, 2, 0)
+    samples.add(lambda random: misses(random) + HIT * random.uniform(1, 2), op="read", size=4096, n=100)
+    system = longpole.forecast(draft.save(), samples.path).systems[0]
+    assert system.quantiles["0.5"].value * 1e3 == approx(100 + 1000 / 20 * 2, rel=0.1)
+    assert system.quantiles["0.99"].value < 2 * system.quantiles["0.5"].value
+    assert not system.at_least
+
+
 def test_a_percentile_that_is_mostly_extrapolation_is_a_lower_bound(cli, draft, samples):
     trace, storage = writers(draft, 1, 200), samples.add(pareto(1.1), n=100)
     system = longpole.forecast(trace, storage).systems[0]
     slowest = 1e3 * max(float(row.split(",")[13]) for row in samples.rows)
     assert ("0.99" in system.at_least, "0.05" in system.at_least) == (True, False)
     assert system.quantiles["0.99"].high is None
+    values = [quantile.value for quantile in system.quantiles.values()]
+    assert values == sorted(values)
     assert system.quantiles["0.99"].value * 1e3 < 200 * slowest
     assert "beyond the samples" in cli("forecast", trace, "--storage", storage).stdout

@@ -49,9 +49,9 @@ def test_mending_what_is_not_there(draft, samples):
 @pytest.mark.parametrize("between", [None, barrier, halo])
 @pytest.mark.parametrize("traced", [2, 3])
 def test_a_scaled_trace_is_like_one_of_that_size(draft, samples, tmp_path, between, traced):
-    storage = samples.add(pareto(2.5), n=2000)
-    scaled = forecast(writers(draft, traced, 30, 1, between), storage, 400, ranks=16)
-    real = forecast(writers(Draft(tmp_path / "large"), 16, 30, 1, between), storage, 400)
+    storage = samples.add(lambda random: 100 * pareto(2.5)(random), n=2000)
+    scaled = forecast(writers(draft, traced, 30, 100, between), storage, 400, ranks=16)
+    real = forecast(writers(Draft(tmp_path / "large"), 16, 30, 100, between), storage, 400)
     assert median(scaled) == approx(median(real), rel=0.03)
     assert scaled.quantiles["0.5"].value > scaled.systems[0].without_what_if.high
     assert "scaled" in codes(scaled)

@@ -62,8 +62,7 @@ class Source:
         """What its requests compete for."""
         if self.limit:
             return self.limit.limit
-        size = self.kind.size or 0 if self.kind.transfers else 0
-        if self.typical < memory_time(size, bypassed=self.kind.cached is False) and not self.levels[0].stall:
+        if self._is_quick(self._usual if self.kind.reads else self.typical):
             return "memory"
         return "storage" if self.kind.transfers or self.kind.op in _MOVING_DATA else "metadata"
 
@@ -75,8 +74,20 @@ class Source:
 
     @property
     def has_tail(self) -> bool:
-        """Whether its slowest samples say anything of slower ones. In memory they are the scheduler's."""
-        return not (self.limit or self.resource == "memory" or self.levels[0].stall)
+        """Whether its slowest samples say anything of slower ones.
+
+        If a cache answers most requests, the slow ones are its misses, or the scheduler's doing.
+        """
+        return not (self.limit or self._is_quick(min(self._usual, self.typical)) or self.levels[0].stall)
+
+    @cached_property
+    def _usual(self) -> float:
+        """A client may ask its server now and then whether its copy still holds."""
+        return float(np.median(self.crowding.alone)) if self.kind.cached else self.typical
+
+    def _is_quick(self, seconds: float) -> bool:
+        size = self.kind.size or 0 if self.kind.transfers else 0
+        return seconds < memory_time(size, bypassed=self.kind.cached is False) and not self.levels[0].stall
 
     @cached_property
     def curves(self) -> Floats:

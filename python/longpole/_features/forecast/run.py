@@ -160,12 +160,14 @@ class _Forecaster:
         seen = SimulatedRuns(
             self.workload, storage.seen_curves(), setting, self.method.seed, self.runs, calm.model_error
         )
-        bounds = {level: replace(seen.quantile(float(level)), high=None) for level in LEVELS}
-        return {
-            level: bound
-            for level, bound in bounds.items()
-            if quantiles[level].value > _EXTRAPOLATED * bound.value
-        }
+        bounds, below = {}, 0.0
+        for level in LEVELS:
+            bound = seen.quantile(float(level))
+            if quantiles[level].value > _EXTRAPOLATED * bound.value:
+                bounds[level] = replace(bound, value=max(bound.value, below), high=None)
+            else:
+                below = quantiles[level].value
+        return bounds
 
     def _runs(
         self, workload: Workload, storage: Storage, compute_scale: float, congestion: float, tail: bool = True

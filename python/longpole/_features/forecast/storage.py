@@ -82,7 +82,8 @@ class Storage:
 
     @property
     def servers(self) -> int | None:
-        return int(self.queues["storage"]["servers"]) if "storage" in self.queues else None
+        is_used = any(self.resource_of(source) == "storage" for source in self._loads)
+        return int(self.queues["storage"]["servers"]) if is_used else None
 
     @property
     def is_rate_limited(self) -> bool:
