@@ -124,6 +124,37 @@ def test_a_file_that_is_renamed_into_the_data_moves(draft, place):
     assert longpole.replay(draft.save(), place, only="/data").bytes_written == 100
 
 
+def test_a_folder_that_is_renamed_into_the_chosen_data_moves_whole(draft, place):
+    (main := draft.main()).call("/stage/new", {"MakeDirectory": {"mode": 0o700}})
+    with main.open("/stage/new/file") as file:
+        file.write(100)
+    main.call("/stage/new", {"Rename": {"to": draft.file("/data/old")}})
+    assert longpole.replay(draft.save(), place, only="/data").bytes_written == 100
+
+
+@pytest.mark.parametrize(
+    ("script", "written"),
+    [
+        ('f=$(mktemp); fill "$f"; mv "$f" out', 1),
+        ('d=$(mktemp -d); fill "$d/a"; mv "$d/a" out; rmdir "$d"', 1),
+        ('cd "$(mktemp -d)"; mkdir x; fill x/a; fill b; fill c; mv b x; rm c; mv "$PWD" "$OLDPWD/out"', 2),
+    ],
+)
+def test_what_is_renamed_from_a_temporary_folder_is_copied(tmp_path, monkeypatch, place, script, written):
+    for folder in ("job", "temporary"):
+        (tmp_path / folder).mkdir()
+    monkeypatch.chdir(tmp_path / "job")
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "temporary"))
+    fill = 'fill() { dd if=/dev/zero of="$1" bs=1k count=512 status=none; }'
+    longpole.trace(["sh", "-c", f"{fill}; {script}"], out=tmp_path / "run.trace")
+    result = longpole.replay(tmp_path / "run.trace", place)
+    assert result.bytes_written == written * (512 << 10)
+    assert "calls_failed" not in {warning.code for warning in result.warnings}
+    storage = Samples(place / "samples.csv").add(constant(1000), size=128 << 10)
+    forecast = longpole.forecast(tmp_path / "run.trace", storage)
+    assert median(forecast) == pytest.approx(4000 * written, rel=0.2)
+
+
 def test_a_file_that_stays_still_orders_the_tasks(draft, place):
     writer, reader = draft.ranks(2)
     read(writer, "/data/a", milliseconds=1000)

@@ -6,6 +6,7 @@ use longpole_trace::{
 
 use super::builder::NO_GATE;
 use super::channels::Use;
+use crate::selection::Copies;
 use crate::{Sequence, Step, StepId, StepKind};
 
 /// The signals and waits of one task, with what is needed to match them.
@@ -42,12 +43,16 @@ pub struct Receive {
 }
 
 /// The first step is a wait for whoever started the task, and the last a signal for whoever awaits its end.
-pub fn draft(trace: &Trace, task: TaskId) -> Result<(Sequence, Endpoints), Error> {
+pub fn draft(trace: &Trace, task: TaskId, copies: &Copies) -> Result<(Sequence, Endpoints), Error> {
     let (start, end) = (trace.tasks[task as usize].start, trace.tasks[task as usize].end);
     let (mut steps, mut ends) = (Steps { task, steps: Vec::new() }, Endpoints::default());
     steps.push(start, start, StepKind::Wait(NO_GATE));
     for event in trace.events(task) {
-        ends.note(event?, &mut steps);
+        let event = event?;
+        match copies.replace(&event) {
+            Some(events) => events.for_each(|event| ends.note(event, &mut steps)),
+            None => ends.note(event, &mut steps),
+        }
     }
     steps.signal(end);
     steps.steps.shrink_to_fit();

@@ -12,19 +12,21 @@ use longpole_trace::{Error, TaskId, Trace};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::{Folder, Graph, Selection, files};
+use crate::selection::Copies;
+use crate::{Folder, Graph, Selection, Sequence, files};
 pub(crate) use builder::{Builder, NO_GATE};
 use drafting::Endpoints;
 
 impl Graph {
-    pub fn build(trace: Trace, selection: &Selection) -> Result<Self, Error> {
+    pub fn build(mut trace: Trace, selection: &Selection) -> Result<Self, Error> {
         if let Some(folder) = selection.empty_folder(&trace) {
             return Err(Error::EmptyFolder(folder.into()));
         }
-        let drafts =
-            (0..trace.tasks.len() as TaskId).into_par_iter().map(|task| drafting::draft(&trace, task));
-        let (sequences, mut ends): (Vec<_>, Vec<_>) =
-            drafts.collect::<Result<Vec<_>, _>>()?.into_iter().unzip();
+        let (mut sequences, mut ends) = draft_all(&trace, &Copies::default())?;
+        let mut reasons = selection.apply(&trace, &sequences);
+        if let Some(copies) = Copies::plan(&mut trace, &sequences, &mut reasons) {
+            (sequences, ends) = draft_all(&trace, &copies)?;
+        }
         let mut builder = Builder::new(&trace, sequences);
         let unmatched = messages::connect(&mut builder, &ends);
         collectives::connect(&mut builder, &ends);
@@ -35,7 +37,6 @@ impl Graph {
         channels::polling::connect(&mut builder, &ends);
         pools.mark_jobs(&mut builder, &ends);
         drop(ends);
-        let reasons = selection.apply(&trace, &builder.sequences);
         let folders = match selection {
             Selection::Everything => Vec::new(),
             _ => Folder::all(&trace, &builder.sequences, &reasons),
@@ -44,6 +45,12 @@ impl Graph {
         let (sequences, gates) = builder.finish();
         Ok(Self { trace, sequences, gates, file_set, folders, unmatched })
     }
+}
+
+fn draft_all(trace: &Trace, copies: &Copies) -> Result<(Vec<Sequence>, Vec<Endpoints>), Error> {
+    let tasks = (0..trace.tasks.len() as TaskId).into_par_iter();
+    let drafts = tasks.map(|task| drafting::draft(trace, task, copies));
+    Ok(drafts.collect::<Result<Vec<_>, _>>()?.into_iter().unzip())
 }
 
 /// The dependencies that the trace spells out.

@@ -9,6 +9,7 @@ use longpole_trace::system::is_shared_memory;
 use longpole_trace::{Call, File, NO_HANDLE, Role, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::staging::leaves_folder;
 use super::{Reason, Reasons, beginning, calls, mounts, parent};
 use crate::{Sequence, flags};
 
@@ -106,6 +107,12 @@ fn usage(trace: &Trace, sequences: &[Sequence]) -> Vec<Usage> {
             Call::Open { flags, .. } if flags & flags::NAMELESS != 0 => usage.was_removed = true,
             Call::Write { .. } | Call::MakeDirectory { .. } => usage.was_changed = true,
             Call::Unlink | Call::RemoveDirectory => usage.was_removed = true,
+            // What a job puts in place is no slight data, wherever it was made.
+            Call::Rename { to } if leaves_folder(&trace.files, io) => {
+                usage.was_removed = true;
+                let target = &mut all[to as usize];
+                (target.weight, target.was_named) = (target.weight.max(SLIGHT), true);
+            }
             _ => (),
         }
     }

@@ -2,15 +2,17 @@
 
 mod data;
 mod folders;
+mod staging;
 
 use std::path::Path;
 
-use longpole_trace::{Call, Io, Trace};
+use longpole_trace::{Call, File, Io, Trace};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{Sequence, Step};
 pub use folders::Folder;
+pub(crate) use staging::Copies;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -46,7 +48,7 @@ impl Selection {
                 trace.files.iter().map(|file| (!is_chosen(&file.path)).then_some(Reason::NotChosen)).collect()
             }
         };
-        join_renamed(&mut reasons, sequences);
+        join_renamed(&mut reasons, &trace.files, sequences);
         reasons
     }
 
@@ -66,23 +68,29 @@ fn calls(sequences: &[Sequence]) -> impl Iterator<Item = (&Step, &Io)> {
     sequences.iter().flat_map(|sequence| &sequence.steps).filter_map(|step| Some((step, step.io()?)))
 }
 
-/// If one name of a file moves, all do.
-fn join_renamed(reasons: &mut Reasons, sequences: &[Sequence]) {
+/// If one name of a file moves, all do, and so does what lies below them.
+fn join_renamed(reasons: &mut Reasons, files: &[File], sequences: &[Sequence]) {
     let pair = |(_, io): (_, &Io)| match io.call {
+        _ if staging::becomes_copy(files, reasons, io) => None,
         Call::Rename { to } | Call::Link { to } if io.result >= 0 => Some([io.file as usize, to as usize]),
         _ => None,
     };
     let mut pairs: Vec<_> = calls(sequences).filter_map(pair).collect();
-    let mut before = usize::MAX;
+    let (mut before, mut joined) = (usize::MAX, FxHashSet::default());
     while pairs.len() < before {
         before = pairs.len();
         pairs.retain(|&[from, to]| {
             let both_stay = reasons[from].is_some() && reasons[to].is_some();
-            if !both_stay {
-                (reasons[from], reasons[to]) = (None, None);
+            for file in [from, to] {
+                if !both_stay && reasons[file].take().is_some() {
+                    joined.insert(Path::new(&files[file].path));
+                }
             }
             both_stay
         });
+        for (reason, file) in reasons.iter_mut().zip(files).filter(|_| !joined.is_empty()) {
+            reason.take_if(|_| Path::new(&file.path).ancestors().any(|above| joined.contains(above)));
+        }
     }
 }
 
