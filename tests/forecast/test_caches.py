@@ -240,6 +240,17 @@ def test_one_far_size_carries_no_forecast(draft, samples):
         forecast(writers(draft, 1, 100, size=4096), samples.add(constant(500), size=64 * MIB))
 
 
+@pytest.mark.parametrize("pause", [100, 2000])
+def test_a_stat_after_a_read_is_one_request_even_if_the_name_has_expired(draft, samples, pause):
+    with (main := draft.main()).open("/d/file", os.O_RDONLY, 4096) as file:
+        file.read(4096)
+    main.until(main.now + pause).call("/d/file", STAT)
+    calls(samples, size=4096, stat_read=COLD)
+    samples.add(constant(HIT), op="read", size=4096, cache="bypass")
+    keeps_names(samples, 1000)
+    assert median(forecast(draft.save(), samples.path)) - pause == approx(2 * COLD, abs=COLD / 4)
+
+
 def test_the_rare_misses_of_a_cache_are_no_tail(draft, samples):
     with draft.main().open("/d/file") as file:
         file.write(4096)

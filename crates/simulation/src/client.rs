@@ -14,6 +14,8 @@ pub enum Role {
         hit: f64,
         lifetime: f64,
     },
+    /// It need not ask for the attributes if a look-up has just brought them.
+    Refreshes,
     /// It knows the name from then on.
     MakesName,
     /// It knows all names in the directory from then on.
@@ -94,6 +96,7 @@ impl<'a> Client<'a> {
                 }
                 arrival
             }
+            Role::Refreshes if ready == arrival => return arrival,
             Role::ReadsAhead { ahead, .. } => ready.clamp((arrival - ahead).max(0.0), arrival),
             Role::Flushes => ready.max(arrival),
             _ => arrival,
@@ -104,7 +107,7 @@ impl<'a> Client<'a> {
             self.states[parent].unlocked = end;
         }
         let (state, done, returns) = match role {
-            Role::Passes | Role::Flushes => return end,
+            Role::Passes | Role::Refreshes | Role::Flushes => return end,
             Role::Lists => (&mut self.states[own].listed, end, end),
             Role::LooksUp { .. } | Role::MakesName => (&mut self.states[own].ready, end, end),
             Role::ReadsAhead { hit, .. } => (&mut self.states[own].ready, end, end.max(arrival + hit)),

@@ -41,6 +41,7 @@ _NAMES_PASSED = {
 }
 _ROLES = {
     **dict.fromkeys(("create", "mkdir", "rename"), "makes_name"),
+    **dict.fromkeys(("stat-read", "stat-written"), "refreshes"),
     **dict.fromkeys(("sync", "flush"), "flushes"),
 }
 
