@@ -125,7 +125,7 @@ def _about_names(storage: Storage, outline: Outline, median: float) -> Iterator[
 
 def _about_reach(match: Match, storage: Storage, outline: Outline, has_tail: bool) -> Iterator[Caveat]:
     demand, source, sizes = match.demand, match.source, match.sizes
-    if demand.moves_data and not (sizes and beyond_sizes(match) <= _NEAR_SIZE):
+    if demand.moves_data and (beyond_sizes(match) > _NEAR_SIZE or not source.kind.size):
         measured = " to ".join(dict.fromkeys(map(format_size, (*sizes[:1], *sizes[-1:])))) or "no stated size"
         message = (
             f"the trace has {demand.op}s of {format_size(demand.size)}, and the samples are of {measured}."

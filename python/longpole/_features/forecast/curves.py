@@ -18,9 +18,9 @@ from longpole._models.storage.contention import Crowding
 from longpole._models.storage.curves import CHANCES, curves_of
 from longpole._models.summary import Prepared, prepare
 
-_RELEVANT_WARNINGS = ("timed_out", "few_samples", "drift")
 _MOVING_DATA = ("sync", "sync-appended", "flush", *MAPPED_OPS)
 _NO_GAIN = 1.3
+_NOTABLE_DRIFT = 0.1
 
 
 class Source:
@@ -105,11 +105,12 @@ class Source:
         return prepare([Group({}, self.crowding.alone, timed_out=timed_out)], "s")[0][0]
 
     def warnings(self) -> list[Caveat]:
+        if not self.has_tail:
+            return []
         try:
-            return (
-                []
-                if not self.has_tail
-                else [caveat for caveat in self._prepared.warnings if caveat.code in _RELEVANT_WARNINGS]
-            )
+            drift, warnings = self._prepared.summary.drift, self._prepared.warnings
         except InputError as cause:
             return [Caveat("few_samples", f"no tail is modelled, because {cause}")]
+        drifts = drift and abs(drift.median_after - drift.median_before) > _NOTABLE_DRIFT * self.typical
+        codes = ("timed_out", "few_samples", "drift") if drifts else ("timed_out", "few_samples")
+        return [caveat for caveat in warnings if caveat.code in codes]

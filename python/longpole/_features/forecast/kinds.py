@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from longpole._base.units import format_size
-from longpole._features.probe.options import DATA_OPS, OPS, STREAM, STREAMED
+from longpole._features.probe.options import DATA_OPS, STREAM, STREAMED
 from longpole._worker.probe_jobs import GROWTHS
 
 PAGE = 4096
@@ -18,6 +18,25 @@ APART = math.log(1.2)
 
 STREAM_START = "stream-start"
 """The first read of a stream, which nothing has read ahead for."""
+
+# By how the operation's name begins. The longest that fits counts.
+_IN_WORDS = {
+    STREAM: "sequential reads",
+    STREAM_START: "first reads",
+    "read-": "repeated reads",
+    "lookup": "look-ups",
+    "lookup-new": "look-ups of new names",
+    "lookup-missing": "look-ups of missing files",
+    "stat-read": "stats after a read",
+    "stat-written": "stats after a write",
+    "flush": "closes after writes",
+    "sync": "syncs",
+    "fault": "page faults",
+    "map-write": "writes to a mapping",
+    "map-sync": "syncs of a mapping",
+    "map-flush": "closes of a mapping",
+    "list": "listings",
+}
 
 
 @dataclass(frozen=True)
@@ -46,7 +65,8 @@ class Kind:
         return any(habit in self.files for habit in (*GROWTHS, STREAMED))
 
     def __str__(self) -> str:
-        name = f"{self.op or 'request'}s" if self.op in (*OPS, None) else f'"{self.op}" calls'
+        op = self.op or "request"
+        name = _IN_WORDS.get(max(filter(op.startswith, _IN_WORDS), key=len, default=""), f"{op}s")
         return "unaligned " * self.unaligned + name + (f" of {format_size(self.size)}" if self.size else "")
 
 

@@ -23,7 +23,11 @@ def summary(forecast: Forecast) -> list[Block]:
         blocks.append(Section("Compared", list(_comparison(forecast))))
     blocks += [Text(what_moves(forecast.folders))] * bool(forecast.folders)
     traced = format_value(forecast.traced_seconds, "s")
-    return [*blocks, Text(f"From {forecast.runs:,} simulated runs. The traced run took {traced}.")]
+    basis = (
+        f"From {forecast.runs:,} simulated runs. The traced run took {traced}. "
+        "The percentiles include the forecast's own error, so real runs may lie closer together."
+    )
+    return [*blocks, Text(basis)]
 
 
 def _suppositions(what_if: WhatIf, system: SystemForecast) -> str:
