@@ -116,7 +116,7 @@ class Bench:
         )
         if not own:
             return "not found"
-        mended = pair.mended or re.findall(r"DataLoader\(\w+=(\d+)", own.advice)[0]
+        mended = pair.mended or re.findall(r"(?:num_workers|prefetch_factor)=(\d+)", own.advice)[0]
         before, after = self.seconds(pair.bad), self.seconds(mended)
         saved, first = before - after, results[0].findings[0].code
         stays = pair.code in (one.code for one in longpole.diagnose(self.trace(mended)).findings)

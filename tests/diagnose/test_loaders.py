@@ -121,7 +121,7 @@ def test_no_worker_reads_ahead_into_the_next_epoch(draft):
         )
         compute(task, 50)
     result = longpole.diagnose(draft.save())
-    assert "num_workers=2)" in result.findings[0].advice
+    assert "num_workers=2." in result.findings[0].advice
     # Each epoch still waits for its first batch.
     assert savings(result)["few_workers"] == pytest.approx(3 * 19 * 0.005, rel=0.02)
 
@@ -129,4 +129,4 @@ def test_no_worker_reads_ahead_into_the_next_epoch(draft):
 def test_a_longer_queue_is_advised_only_to_workers_that_keep_up(draft):
     jobs.short_prefetch(draft, mended=False)
     (finding,) = longpole.diagnose(draft.save()).findings
-    assert "prefetch_factor=7)" in finding.advice
+    assert "prefetch_factor=7." in finding.advice

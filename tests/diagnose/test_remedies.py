@@ -115,6 +115,27 @@ def test_a_job_that_waits_for_page_faults_is_not_called_healthy_nor_told_to_buff
     assert (result.verdict, result.minor, codes(result)) == ("cannot_tell", (), {"indirect_io"})
 
 
+@pytest.mark.parametrize("style", ["Copy", "Mapped"])
+def test_small_files_that_are_copied_or_mapped_are_to_be_packed(draft, style):
+    task = draft.main()
+    for number in range(128):
+        with task.open(f"/d/{number}.jpg", READ, 8 * KIB) as file:
+            call = {"Read": {"offset": 0, "length": 8 * KIB, "style": style}}
+            file.call(call, 8 * KIB, task.now + 2.0625)
+    first = longpole.diagnose(draft.save()).findings[0]
+    assert (first.code, first.saving.value) == ("small_files", pytest.approx(0.254, rel=0.05))
+
+
+@pytest.mark.parametrize("name", ["{}", "{}.part"])
+def test_asking_whether_an_output_exists_is_no_search(draft, name):
+    task = draft.main()
+    for number in range(20):
+        task.call(f"/d/{number}", {"Stat": {"size": 0}}, -2, until=task.now + 10)
+        with task.open(f"/d/{name.format(number)}", WRITE) as file:
+            move(file, "write", MIB, 0)
+    assert found(longpole.diagnose(draft.save())) == []
+
+
 def test_bytes_that_a_queue_has_overwritten_must_be_read_again(draft):
     with draft.main().open("/d/data") as file:
         for _ in range(20):
@@ -168,6 +189,15 @@ def test_samples_of_two_sizes_price_a_buffer(tmp_path):
     )
     assert (result.seconds, result.findings[0].saving.value) == pytest.approx((0.512, 0.256), rel=0.01)
     assert "other_storage" in codes(result)
+
+
+def test_the_share_of_io_is_that_on_the_samples_storage(draft, tmp_path):
+    jobs.small_writes(draft, mended=False)
+    compute(draft.nodes[0], 10_240)
+    samples = Samples(tmp_path / "samples.csv").add(constant(60), size=4 * KIB)
+    result = longpole.diagnose(draft.save(), storage=samples)
+    assert result.io_share == pytest.approx(0.75, rel=0.01)
+    assert result.findings[0].saving.value <= result.io_share * result.seconds
 
 
 def test_samples_of_one_size_do_not_hide_a_buffers_gain(tmp_path):

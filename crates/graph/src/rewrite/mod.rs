@@ -25,10 +25,12 @@ mod op {
     /// Queued, mapped or copied: its time is not that of its bytes, or the program did not choose its size.
     pub const INDIRECT_READ: u8 = 8;
     pub const INDIRECT_WRITE: u8 = 9;
-    pub const OTHER_IO: u8 = 10;
-    pub const SIGNAL: u8 = 11;
-    pub const WAIT: u8 = 12;
-    pub const BLOCKED: u8 = 13;
+    /// Awaits a queued request.
+    pub const REAP: u8 = 10;
+    pub const OTHER_IO: u8 = 11;
+    pub const SIGNAL: u8 = 12;
+    pub const WAIT: u8 = 13;
+    pub const BLOCKED: u8 = 14;
 }
 
 /// One step. The rows of a task stand together, in its order.
@@ -79,8 +81,11 @@ impl Row {
                     (Call::Write { .. }, _) if self.op == op::SYNC => {
                         (io.call, io.result) = (Call::Sync { data_only: false }, 0);
                     }
-                    (Call::Read { offset, length, .. } | Call::Write { offset, length, .. }, 1..) => {
+                    (Call::Read { offset, length, style } | Call::Write { offset, length, style }, 1..) => {
                         (*offset, *length, io.result) = (self.offset, self.bytes, self.bytes as i64);
+                        if matches!(self.op, op::READ | op::WRITE) && is_indirect(*style) {
+                            *style = Style::Positional;
+                        }
                     }
                     (Call::Open { flags, .. }, _) => *flags = self.offset as u32,
                     _ => (),
@@ -92,8 +97,11 @@ impl Row {
     }
 }
 
+fn is_indirect(style: Style) -> bool {
+    style.is_asynchronous() || matches!(style, Style::Copy | Style::Mapped)
+}
+
 fn op_of(io: &Io) -> u8 {
-    let is_indirect = |style: Style| style.is_asynchronous() || matches!(style, Style::Copy | Style::Mapped);
     match io.call {
         _ if io.result == NO_SUCH_FILE => op::MISSING,
         _ if io.result < 0 => op::OTHER_IO,
@@ -102,6 +110,7 @@ fn op_of(io: &Io) -> u8 {
         Call::Read { .. } | Call::Write { .. } if io.result == 0 => op::LOOKUP,
         Call::Read { .. } => op::READ,
         Call::Write { .. } => op::WRITE,
+        Call::Reap { .. } | Call::Complete { .. } => op::REAP,
         Call::Sync { .. } | Call::SyncFileSystem => op::SYNC,
         Call::Open { .. } => op::OPEN,
         Call::Close => op::CLOSE,

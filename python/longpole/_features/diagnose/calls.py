@@ -25,7 +25,7 @@ class Op(IntEnum):
     """crates/graph/src/rewrite explains them."""
 
     NOTHING, READ, WRITE, SYNC, OPEN, CLOSE, LOOKUP, MISSING = range(8)
-    INDIRECT_READ, INDIRECT_WRITE, OTHER_IO, SIGNAL, WAIT, BLOCKED = range(8, 14)
+    INDIRECT_READ, INDIRECT_WRITE, REAP, OTHER_IO, SIGNAL, WAIT, BLOCKED = range(8, 15)
 
 
 class Task(msgspec.Struct, frozen=True):
@@ -117,6 +117,12 @@ class Calls:
     def without(self, rows: Integers) -> "Calls":
         """The computation before those calls stays."""
         return self.changed(rows, op=Op.NOTHING, seconds=0)
+
+    def made_direct(self, rows: Integers) -> "Calls":
+        """The copies and page faults among these rows become plain reads and writes."""
+        rows = rows[np.isin(self.op[rows], (Op.INDIRECT_READ, Op.INDIRECT_WRITE))]
+        ops = np.where(self.op[rows] == Op.INDIRECT_READ, Op.READ, Op.WRITE)
+        return self.changed(rows, op=ops) if len(rows) else self
 
     @cached_property
     def is_io(self) -> Mask:

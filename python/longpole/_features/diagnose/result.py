@@ -40,7 +40,7 @@ class Diagnosis(Reportable):
     seconds: float
     """The running time: as it was, or with ``samples`` as forecast."""
     io_share: float
-    """Of the running time as it was."""
+    """Of that running time."""
     findings: tuple[Finding, ...]
     """The costliest first."""
     together: Estimate

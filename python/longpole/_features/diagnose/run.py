@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from longpole._base.errors import InputError
@@ -46,7 +45,7 @@ def diagnose(options: DiagnoseOptions) -> Diagnosis:
             raise InputError(f"{name} does not hold each request, so --only has none to choose from.")
         return _of_trace(name, storage, model, options)
     if log.has_all_requests and (model or options.directory is not None):
-        return _with_counters(_of_trace(name, storage, model, options), log)
+        return _of_trace(name, storage, model, options, log)
     if options.directory is not None:
         raise InputError(
             f"{name} does not hold each request, so --dir has nothing to replay. Run the job under longpole "
@@ -89,7 +88,11 @@ def _of_log(name: str, storage: tuple[str, ...], model: "Modelled | None", log: 
 
 
 def _of_trace(
-    name: str, storage: tuple[str, ...], model: "Modelled | None", options: DiagnoseOptions
+    name: str,
+    storage: tuple[str, ...],
+    model: "Modelled | None",
+    options: DiagnoseOptions,
+    log: Counters | None = None,
 ) -> Diagnosis:
     is_elsewhere = model or options.directory is not None
     graph, lacks = load_graph(name, selection_of(options.only, "data" if is_elsewhere else "everything"))
@@ -102,15 +105,20 @@ def _of_trace(
         savings = TraceSavings(calls, model.prices(calls), model)
         warnings += [*model.warnings, *_about_samples(model, savings, name)]
     findings, minor = ranked(list(savings.findings()), savings.seconds)
-    blind = list(savings.blind_spots())
     path = json.loads(graph.summary())["critical_path"]
+    traced_share = min(path["io_seconds"] / max(savings.traced_seconds, 1e-9), 1.0)
+    blind = list(savings.blind_spots())
+    io_share = savings.modelled_io_share() if model else traced_share
+    if log and (share := log.io_seconds / log.running_time) - traced_share > LEAST_SHARE:
+        blind.append(_untraced(share, traced_share))
+        io_share = max(io_share, share)
     result = Diagnosis(
         trace=name,
         storage=storage,
         basis="samples" if model else "trace",
         verdict=_verdict(findings, [*blind, *(one for one in lacks if not one.code.endswith("_lacks"))]),
         seconds=savings.seconds,
-        io_share=min(path["io_seconds"] / max(savings.traced_seconds, 1e-9), 1.0),
+        io_share=io_share,
         findings=tuple(findings),
         together=savings.together([finding.code for finding in findings]),
         minor=tuple(minor),
@@ -125,18 +133,13 @@ def _of_trace(
     return measured(result, savings, options.directory, options)
 
 
-def _with_counters(result: Diagnosis, log: Counters) -> Diagnosis:
+def _untraced(share: float, traced_share: float) -> Caveat:
     """A DXT trace has only reads and writes, and the counters say how much else there was."""
-    share = log.io_seconds / log.running_time
-    if share - result.io_share <= LEAST_SHARE:
-        return result
-    untraced = Caveat(
+    return Caveat(
         "untraced_io",
-        f"I/O took {percent(share)} of the running time, and the DXT trace has {percent(result.io_share)}.",
+        f"I/O took {percent(share)} of the running time, and the DXT trace has {percent(traced_share)}.",
         "Without --storage and --dir, the counters are diagnosed, which have the rest.",
     )
-    verdict = _verdict(result.findings, [untraced])
-    return replace(result, io_share=share, verdict=verdict, warnings=(untraced, *result.warnings))
 
 
 def _verdict(

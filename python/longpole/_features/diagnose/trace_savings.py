@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+
 from longpole._base.results import Caveat, Estimate
 from longpole._base.units import format_value
 from longpole._base.wording import printable
@@ -28,6 +30,11 @@ class TraceSavings:
         self.traced_seconds = own_times(calls, prices.usual)
         self.seconds = model(calls, prices.usual) if model else self.traced_seconds
         self._savings: dict[tuple[str, ...], Estimate] = {}
+
+    def modelled_io_share(self) -> float:
+        """The share of the model's running time that would go if I/O took none."""
+        without = self.calls.without(np.flatnonzero(self.calls.is_io))
+        return max(1 - own_times(without, self.prices.usual) / max(self.seconds, 1e-9), 0)
 
     def findings(self) -> Iterator[Finding]:
         calls = self.calls
@@ -56,7 +63,8 @@ class TraceSavings:
         rows = calls.rows_of(calls.is_indirect)
         rows = rows[calls.op[rows] >= Op.INDIRECT_READ]
         longest = sums(calls.task[rows], calls.seconds[rows]).max(initial=0)
-        if longest > UNEXPLAINED * self.traced_seconds:
+        longest *= self.prices.usual.slowdown
+        if longest > UNEXPLAINED * self.seconds:
             path = calls.paths[sums(calls.file[rows], calls.seconds[rows]).argmax()]
             yield Caveat(
                 "indirect_io",

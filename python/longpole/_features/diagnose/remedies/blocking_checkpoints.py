@@ -12,9 +12,8 @@ from longpole._inputs.darshan.counters import READ, WRITE, Counters
 _FEWEST_BURSTS = 3
 _LEAST_COMPUTING = 0.05
 _ADVICE = (
-    "Copy the data to a buffer and write it while the job computes: in a thread, or with "
-    "MPI_File_iwrite_at_all, HDF5's asynchronous VOL or torch.distributed.checkpoint.async_save. "
-    "It needs memory for one burst."
+    "Copy each burst to a buffer, and write it in a thread while the job computes. Some libraries do that: "
+    "MPI with MPI_File_iwrite_at_all, HDF5 with its asynchronous VOL, and PyTorch with async_save."
 )
 
 

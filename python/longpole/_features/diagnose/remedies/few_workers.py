@@ -21,7 +21,7 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
         if count <= loop.workers:
             continue
         message = f"{describe(calls, loop)} It has {counted(loop.workers, 'worker')}."
-        advice = f"Use {count} workers, as with DataLoader(num_workers={count}), and give them cores enough."
+        advice = f"Use {count} workers, and give them cores enough. In PyTorch, set num_workers={count}."
         advice += " More may gain more, if the storage serves them at once." * (wanted > count)
         ahead = math.ceil(loop.ahead / loop.workers) * count
         threads = np.arange(len(loop.work)) % count

@@ -37,8 +37,8 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
         rows,
         f"{counted(len(first), 'burst')} of reading, of {format_value(reading, 's')} each, alternate with "
         f"{format_value(float(pause), 's')} of computation.",
-        f"Read the next batches while this one is computed, in {counted(count, 'worker')}: "
-        f"DataLoader(num_workers={count}, prefetch_factor={_BATCHES_AHEAD}), or threads of your own.",
+        f"Read the next batches while this one is computed, in {counted(count, 'worker')}. "
+        f"In PyTorch, that is DataLoader(num_workers={count}, prefetch_factor={_BATCHES_AHEAD}).",
     )
 
 

@@ -25,8 +25,8 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
             f"worker may be only {now} ahead."
         )
         advice = (
-            f"Let each worker be {each} batches ahead, as with DataLoader(prefetch_factor={each}), or "
-            f"lengthen the queue to {each * loop.workers}. It needs memory for that many batches."
+            f"Lengthen the queue to {each * loop.workers} batches, if there is memory for them. "
+            f"In PyTorch, set prefetch_factor={each}."
         )
         changes.append(Change(loop, loop.worker, each * loop.workers, message, advice))
     return changed(calls, changes)

@@ -20,14 +20,13 @@ _ADVICE = (
 
 
 def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
-    data = np.flatnonzero(calls.is_data)
+    data = calls.on_files(Op.READ, Op.WRITE, Op.INDIRECT_READ, Op.INDIRECT_WRITE)
     sizes = np.zeros(len(calls.paths), np.int64)
     np.maximum.at(sizes, calls.file[data], calls.offset[data] + calls.bytes[data])
     counts = (np.bincount(calls.file[rows], minlength=len(sizes)) for rows in (data, calls.op == Op.SYNC))
-    is_used = (sizes > 0) & calls.files_of(calls.op == Op.OPEN) & ~calls.is_indirect
+    is_used = (sizes > 0) & calls.files_of(calls.op == Op.OPEN) & ~calls.files_of(calls.op == Op.REAP)
     is_small = _is_member(is_used, sizes, *counts)
-    visits = calls.on_files(Op.READ, Op.WRITE)
-    visits = visits[starts(calls.uses(visits))]
+    visits = data[starts(calls.uses(data))]
     has_many = sums(calls.task[visits], is_small[calls.file[visits]], len(calls.tasks)) >= _FEWEST
     rows = calls.rows_of(is_small)
     rows = rows[has_many[calls.task[rows]] & (calls.op[rows] != Op.MISSING)]
@@ -35,6 +34,7 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
         return None
 
     # Each task reads one archive and writes another, which take the place of its first files.
+    calls = calls.made_direct(rows)
     data = rows[calls.is_data[rows]]
     data = data[np.lexsort((calls.op[data], calls.task[data]))]
     archives = numbered(calls.task[data], calls.op[data])
