@@ -122,8 +122,9 @@ def test_small_files_that_are_copied_or_mapped_are_to_be_packed(draft, style):
         with task.open(f"/d/{number}.jpg", READ, 8 * KIB) as file:
             call = {"Read": {"offset": 0, "length": 8 * KIB, "style": style}}
             file.call(call, 8 * KIB, task.now + 2.0625)
-    first = longpole.diagnose(draft.save()).findings[0]
-    assert (first.code, first.saving.value) == ("small_files", pytest.approx(0.254, rel=0.05))
+    result = longpole.diagnose(draft.save())
+    assert (found(result), result.together.value) == (["small_files"], pytest.approx(0.254, rel=0.05))
+    assert "indirect_io" not in codes(result)
 
 
 @pytest.mark.parametrize("name", ["{}", "{}.part"])

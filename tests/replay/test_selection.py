@@ -155,6 +155,25 @@ def test_what_is_renamed_from_a_temporary_folder_is_copied(tmp_path, monkeypatch
     assert median(forecast) == pytest.approx(4000 * written, rel=0.2)
 
 
+@pytest.mark.parametrize(("source", "destination"), [("/local/a", "/data/a"), ("/data/a", "/local/a")])
+def test_a_copy_to_or_from_the_data_does_not_keep_its_traced_time(draft, place, source, destination):
+    main, half = draft.main(), {"offset": 0, "length": BLOCK, "style": "Copy"}
+    with main.open(source, os.O_RDONLY, BLOCK) as one, main.open(destination) as other:
+        one.call({"Read": half}, BLOCK, main.now + 60_000)
+        other.call({"Write": half}, BLOCK, main.now)
+    (samples := Samples(place / "samples.csv")).add(constant(1000), op="write")
+    storage = samples.add(constant(1000), op="read")
+    assert median(longpole.forecast(draft.save(), storage, only="/data")) == pytest.approx(1000, rel=0.01)
+
+
+def test_the_time_of_a_copy_counts_for_its_destination(tmp_path):
+    (tmp_path / "a").write_bytes(bytes(8 << 20))
+    copy = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
+    longpole.trace([sys.executable, "-c", copy, tmp_path / "a", tmp_path / "b"], out=tmp_path / "run.trace")
+    files = {Path(file.path).name: file for file in longpole.show(tmp_path / "run.trace").files}
+    assert files["b"].io_seconds > files["a"].io_seconds
+
+
 def test_a_file_that_stays_still_orders_the_tasks(draft, place):
     writer, reader = draft.ranks(2)
     read(writer, "/data/a", milliseconds=1000)

@@ -12,7 +12,7 @@ use longpole_trace::{Error, TaskId, Trace};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::selection::Copies;
+use crate::selection::{Copies, charge_copies};
 use crate::{Folder, Graph, Selection, Sequence, files};
 pub(crate) use builder::{Builder, NO_GATE};
 use drafting::Endpoints;
@@ -27,6 +27,7 @@ impl Graph {
         if let Some(copies) = Copies::plan(&mut trace, &sequences, &mut reasons) {
             (sequences, ends) = draft_all(&trace, &copies)?;
         }
+        sequences.par_iter_mut().for_each(|sequence| charge_copies(&mut sequence.steps, &reasons));
         let mut builder = Builder::new(&trace, sequences);
         let unmatched = messages::connect(&mut builder, &ends);
         collectives::connect(&mut builder, &ends);

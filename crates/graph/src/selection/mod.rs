@@ -6,7 +6,7 @@ mod staging;
 
 use std::path::Path;
 
-use longpole_trace::{Call, File, Io, Trace};
+use longpole_trace::{Call, File, Io, Style, Trace};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
@@ -66,6 +66,22 @@ fn holds(spellings: &[String; 2], path: &str) -> bool {
 
 fn calls(sequences: &[Sequence]) -> impl Iterator<Item = (&Step, &Io)> {
     sequences.iter().flat_map(|sequence| &sequence.steps).filter_map(|step| Some((step, step.io()?)))
+}
+
+/// Gives the time of each copy in the kernel to its write, unless only its source moves.
+pub(crate) fn charge_copies(steps: &mut [Step], reasons: &Reasons) {
+    let moves = |io: &Io| reasons[io.file as usize].is_none();
+    for next in 1..steps.len() {
+        if let (Some(read), Some(write)) = (steps[next - 1].io(), steps[next].io())
+            && matches!(read.call, Call::Read { style: Style::Copy, .. })
+            && matches!(write.call, Call::Write { style: Style::Copy, .. })
+            && (moves(write) || !moves(read))
+            && steps[next].start <= steps[next - 1].end
+        {
+            let start = steps[next - 1].start;
+            (steps[next - 1].end, steps[next].start) = (start, start);
+        }
+    }
 }
 
 /// If one name of a file moves, all do, and so does what lies below them.

@@ -30,6 +30,7 @@ class TraceSavings:
         self.traced_seconds = own_times(calls, prices.usual)
         self.seconds = model(calls, prices.usual) if model else self.traced_seconds
         self._savings: dict[tuple[str, ...], Estimate] = {}
+        self._was_tried = np.zeros(len(calls.op), bool)
 
     def modelled_io_share(self) -> float:
         """The share of the model's running time that would go if I/O took none."""
@@ -44,7 +45,7 @@ class TraceSavings:
             rows, saved = found.rows, self._saving([remedy], found.calls)
             costs = calls.seconds[rows] + 1e-12
             ranks = [task.rank or task.name for task in calls.tasks], sums(calls.task[rows], costs)
-            self._savings[remedy.code,] = saved
+            self._savings[remedy.code,], self._was_tried[rows] = saved, True
             yield finding(remedy.code, found, (calls.paths, sums(calls.file[rows], costs)), ranks, saved)
 
     def together(self, codes: Sequence[str]) -> Estimate:
@@ -57,11 +58,11 @@ class TraceSavings:
         return max(joint, *alone, key=lambda saved: saved.value)
 
     def blind_spots(self) -> Iterator[Caveat]:
-        """What the trace lacks, and time that no remedy can be tried on."""
+        """What the trace lacks, and time that no remedy was tried on."""
         calls = self.calls
         yield from calls.tables.trace_warnings.caveats(self.traced_seconds)
         rows = calls.rows_of(calls.is_indirect)
-        rows = rows[calls.op[rows] >= Op.INDIRECT_READ]
+        rows = rows[(calls.op[rows] >= Op.INDIRECT_READ) & ~self._was_tried[rows]]
         longest = sums(calls.task[rows], calls.seconds[rows]).max(initial=0)
         longest *= self.prices.usual.slowdown
         if longest > UNEXPLAINED * self.seconds:
