@@ -61,6 +61,7 @@ def measure(folder: Path) -> Iterator[Row]:
         store.record(entry(kernel, run, values) for run, values in enumerate(series.T))
     store.pack()
     store.subjects()  # indexes the packed archives
+    del store  # saves that index
     flat = np.concatenate(everything)
 
     began = time.perf_counter()
