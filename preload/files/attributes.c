@@ -57,6 +57,19 @@ struct extended {
 STAT(statx, BY_EITHER, (directory, path, flags, mask, file), int directory, const char *path, int flags,
      unsigned mask, struct extended *file)
 
+bool recall_attributes(int descriptor, struct stat *file) {
+    enum { DONT_SYNC = 0x4000, TYPE_AND_SIZE = 0x201 };
+    union {
+        struct extended start;
+        char whole[256];
+    } known = {0};
+    if (KERNEL_PADDED(STATX_NUMBER, descriptor, "", AT_EMPTY_PATH | DONT_SYNC, TYPE_AND_SIZE, &known, 0, 0))
+        return false;
+    file->st_mode = known.start.st_mode;
+    file->st_size = known.start.st_size;
+    return (known.start.mask & TYPE_AND_SIZE) == TYPE_AND_SIZE;
+}
+
 long statx_by_number(long number, const long a[6]) {
     struct extended *file = (struct extended *)a[4];
     TRACE_STAT(on_path_or_descriptor((int)a[0], (const char *)a[1], (int)a[2]),

@@ -5,8 +5,8 @@
 
 HOOK(long, syscall, long number, ...) {
     /* Old headers lack these. */
-    enum { IS_ARM = SYS_io_submit == 2, CLOSE_RANGE = 436, IO_PGETEVENTS = IS_ARM ? 292 : 333 };
-    enum { STATX = IS_ARM ? 291 : 332, COPY_FILE_RANGE = IS_ARM ? 285 : 326 };
+    enum { CLOSE_RANGE = 436, IO_PGETEVENTS = IS_ARM ? 292 : 333 };
+    enum { COPY_FILE_RANGE = IS_ARM ? 285 : 326 };
     va_list rest;
     va_start(rest, number);
     long a[6];
@@ -18,7 +18,7 @@ HOOK(long, syscall, long number, ...) {
     if (number >= IO_URING_SETUP && number <= IO_URING_REGISTER)
         return with_errno(uring_system_call(number, a));
     /* libuv and others do not rely on the C library to have these. */
-    if (number == STATX) return statx_by_number(number, a);
+    if (number == STATX_NUMBER) return statx_by_number(number, a);
     if (number == COPY_FILE_RANGE) return copy_by_number(number, a);
     if (number == SYS_close) forget_descriptors((unsigned)a[0], (unsigned)a[0]);
     long result = REAL_OR(syscall, (number, a[0], a[1], a[2], a[3], a[4], a[5]), system_call(number, a));

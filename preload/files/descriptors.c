@@ -45,10 +45,17 @@ static uint32_t new_entry(bool position_unknown) {
     return __atomic_fetch_add(&next_handle, 1, __ATOMIC_RELAXED) << FLAG_BITS | position_unknown;
 }
 
+/* An open has just brought the size, and asking the server again would slow the job. But Lustre's open does
+ * not bring it, and a size of 0 may mean the same elsewhere. */
+static bool is_size_known(int descriptor, struct Open open, struct stat *file) {
+    if (open.inherited || process.host_has_lustre || !recall_attributes(descriptor, file)) return false;
+    return file->st_size || open.flags & (O_TRUNC | O_EXCL);
+}
+
 /* The kernel's name for the file has no links in it, whatever name the program used. */
 __attribute__((noinline)) static uint32_t examine(int descriptor, int64_t start, struct Open open) {
     struct stat file = {0};
-    if (KERNEL(fstat, descriptor, &file)) return UNKNOWN;
+    if (!is_size_known(descriptor, open, &file) && KERNEL(fstat, descriptor, &file)) return UNKNOWN;
     if (!S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode)) {
         if (self.status) self.status->in_call = false;
         /* Opening a named pipe waits for its other end. */

@@ -66,6 +66,13 @@ void note_passed(const struct call *call, enum kind kind, size_t length, ssize_t
 void note_closing(int descriptor);
 void forget_channel(int descriptor);
 
+/* attributes.c. The type and the size as the client last heard them, with no request to a server. */
+struct stat;
+bool recall_attributes(int descriptor, struct stat *file);
+
+/* Old headers lack these. */
+enum { IS_ARM = SYS_io_submit == 2, STATX_NUMBER = IS_ARM ? 291 : 332 };
+
 /* For `syscall`, with its arguments. */
 long statx_by_number(long number, const long a[6]);
 long copy_by_number(long number, const long a[6]);

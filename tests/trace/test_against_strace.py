@@ -87,3 +87,11 @@ def test_lammps(agrees, needs, tmp_path):
     needs("lmp", MPIRUN[0])
     (tmp_path / "script").write_text(LAMMPS)
     agrees(*MPIRUN, "--mca", "orte_tmpdir_base", "/dev/shm", "lmp", "-in", "script", "-screen", "none")
+
+
+def test_the_size_of_an_opened_file_costs_no_request_to_the_server(traced, needs, slowfs, tmp_path):
+    needs("strace")
+    (path := slowfs().path / "input").write_text("12345")
+    trace = traced("strace", "-yo", "log", "-e", "trace=fstat", "sh", "-c", f": <{path}")
+    assert [event.size for event in trace.find("open", file=str(path))] == [5]
+    assert str(path) not in (tmp_path / "log").read_text()
