@@ -199,6 +199,7 @@ def test_the_share_of_io_is_that_on_the_samples_storage(draft, tmp_path):
     result = longpole.diagnose(draft.save(), storage=samples)
     assert result.io_share == pytest.approx(0.75, rel=0.01)
     assert result.findings[0].saving.value <= result.io_share * result.seconds
+    assert result.findings[0].message.startswith("On the traced storage: 512 writes of 4 KiB took 1.04 s")
 
 
 def test_samples_of_one_size_do_not_hide_a_buffers_gain(tmp_path):

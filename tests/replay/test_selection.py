@@ -1,5 +1,6 @@
 """Which files move to the other storage, and that the rest keep their times."""
 
+import csv
 import os
 import subprocess
 import sys
@@ -166,12 +167,17 @@ def test_a_copy_to_or_from_the_data_does_not_keep_its_traced_time(draft, place, 
     assert median(longpole.forecast(draft.save(), storage, only="/data")) == pytest.approx(1000, rel=0.01)
 
 
-def test_the_time_of_a_copy_counts_for_its_destination(tmp_path):
+def test_a_copy_is_a_write_among_the_response_times(tmp_path):
     (tmp_path / "a").write_bytes(bytes(8 << 20))
     copy = "import shutil, sys; shutil.copyfile(*sys.argv[1:])"
     longpole.trace([sys.executable, "-c", copy, tmp_path / "a", tmp_path / "b"], out=tmp_path / "run.trace")
-    files = {Path(file.path).name: file for file in longpole.show(tmp_path / "run.trace").files}
-    assert files["b"].io_seconds > files["a"].io_seconds
+    summary = longpole.show(tmp_path / "run.trace", samples=tmp_path / "samples.csv")
+    rows = csv.DictReader(
+        line for line in (tmp_path / "samples.csv").read_text().splitlines() if line[0] != "#"
+    )
+    longest = max(float(row["seconds"]) for row in rows if row["op"] == "write")
+    assert summary.response_times["write"].slowest == pytest.approx(longest)
+    assert longest > (8 << 20) / 1e12
 
 
 def test_a_file_that_stays_still_orders_the_tasks(draft, place):

@@ -73,6 +73,12 @@ def test_every_event_and_dependency_of_a_trace(cli, cli_json, tmp_path, name):
     assert renumbered(cli("show", trace, "--text").stdout) == renumbered(events)
     then = answer(name)
     then["files"].sort(key=lambda file: -file["io_seconds"])  # the release ranked them by bytes
+    if copies := [float(time) for time in re.findall(r"^read\(.*<(.*)>\nwrite\(", events, re.MULTILINE)]:
+        writes = then["response_times"]["write"]  # the release left the time of copies out
+        then["response_times"]["write"] = {
+            "n": writes["n"],
+            "mean": writes["mean"] + sum(copies) / writes["n"],
+        }
     assert_kept(then, cli_json("show", trace.name))
     assert longpole.replay(trace, tmp_path, launcher="local").bytes_written == answer(name)["bytes_written"]
 

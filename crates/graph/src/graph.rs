@@ -1,6 +1,6 @@
 //! What the graph is made of.
 
-use longpole_trace::{Io, Nanos, Obstacle, Origin, TaskId, Trace};
+use longpole_trace::{Call, Io, Nanos, Obstacle, Origin, Style, TaskId, Trace};
 
 use crate::{FileSet, Folder};
 
@@ -120,6 +120,26 @@ impl Sequence {
     pub fn paced(&self) -> impl Iterator<Item = (Nanos, &Step)> {
         let ends = std::iter::once(self.start).chain(self.steps.iter().map(|step| step.end));
         self.steps.iter().zip(ends).map(|(step, before)| (step.start - before, step))
+    }
+
+    /// When the call of this step began. The two halves of a copy in the kernel are one call.
+    pub fn call_start(&self, index: usize) -> Nanos {
+        match &self.steps[..=index] {
+            [.., read, write]
+                if read.end == write.start
+                    && matches!(
+                        read.kind,
+                        StepKind::Io(Io { call: Call::Read { style: Style::Copy, .. }, .. })
+                    )
+                    && matches!(
+                        write.kind,
+                        StepKind::Io(Io { call: Call::Write { style: Style::Copy, .. }, .. })
+                    ) =>
+            {
+                read.start
+            }
+            _ => self.steps[index].start,
+        }
     }
 
     /// The computation after the last step.

@@ -106,8 +106,9 @@ impl Graph {
     pub fn io_summary(&self) -> ProfileSummary {
         let span = self.span();
         let profiles = self.sequences.par_iter().fold(Profile::default, |mut profile, sequence| {
-            for (step, io) in sequence.steps.iter().filter_map(|step| Some((step, step.io()?))) {
-                profile.add(io, step.start - span.start, step.end - span.start);
+            for (index, step) in sequence.steps.iter().enumerate() {
+                let Some(io) = step.io() else { continue };
+                profile.add(io, sequence.call_start(index) - span.start, step.end - span.start);
             }
             profile
         });

@@ -27,7 +27,7 @@ impl Graph {
         if let Some(copies) = Copies::plan(&mut trace, &sequences, &mut reasons) {
             (sequences, ends) = draft_all(&trace, &copies)?;
         }
-        sequences.par_iter_mut().for_each(|sequence| charge_copies(&mut sequence.steps, &reasons));
+        sequences.par_iter_mut().for_each(|sequence| charge_copies(sequence, &reasons));
         let mut builder = Builder::new(&trace, sequences);
         let unmatched = messages::connect(&mut builder, &ends);
         collectives::connect(&mut builder, &ends);

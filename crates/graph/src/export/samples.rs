@@ -21,7 +21,7 @@ pub fn write_samples(
             let moves_data = |io| matches!(Kind::of(io), Some(Kind::Read | Kind::Write)) && io.result > 0;
             step.io().is_some_and(|io| moves_data(io) && Kind::is_response_time(io))
         });
-        requests.extend(steps.map(|(index, step)| (step.start, StepId { task, step: index })));
+        requests.extend(steps.map(|(step, _)| (sequence.call_start(step as usize), StepId { task, step })));
     }
     requests.sort();
     let (zero, mut line) = (graph.span().start, Vec::new());
@@ -47,7 +47,7 @@ pub fn write_samples(
             offset,
             conditions: &conditions,
             start: start - zero,
-            response: step.length(),
+            response: step.end - start,
             open: 0,
             sync: 0,
             close: 0,

@@ -6,7 +6,7 @@ mod staging;
 
 use std::path::Path;
 
-use longpole_trace::{Call, File, Io, Style, Trace};
+use longpole_trace::{Call, File, Io, Trace};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
@@ -68,18 +68,17 @@ fn calls(sequences: &[Sequence]) -> impl Iterator<Item = (&Step, &Io)> {
     sequences.iter().flat_map(|sequence| &sequence.steps).filter_map(|step| Some((step, step.io()?)))
 }
 
-/// Gives the time of each copy in the kernel to its write, unless only its source moves.
-pub(crate) fn charge_copies(steps: &mut [Step], reasons: &Reasons) {
-    let moves = |io: &Io| reasons[io.file as usize].is_none();
-    for next in 1..steps.len() {
-        if let (Some(read), Some(write)) = (steps[next - 1].io(), steps[next].io())
-            && matches!(read.call, Call::Read { style: Style::Copy, .. })
-            && matches!(write.call, Call::Write { style: Style::Copy, .. })
-            && (moves(write) || !moves(read))
-            && steps[next].start <= steps[next - 1].end
+/// A copy in the kernel has its time in its read. If only the write moves, that time must go with it.
+pub(crate) fn charge_copies(sequence: &mut Sequence, reasons: &Reasons) {
+    let moves = |step: &Step| step.io().is_some_and(|io| reasons[io.file as usize].is_none());
+    for index in 1..sequence.steps.len() {
+        let start = sequence.call_start(index);
+        if let [read, write] = &mut sequence.steps[index - 1..=index]
+            && start < write.start
+            && moves(write)
+            && !moves(read)
         {
-            let start = steps[next - 1].start;
-            (steps[next - 1].end, steps[next].start) = (start, start);
+            (read.end, write.start) = (start, start);
         }
     }
 }

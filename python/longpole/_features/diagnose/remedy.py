@@ -45,6 +45,8 @@ class Remedy:
     """If it changes only their times, then neither a model of storage nor a replay can try it."""
     uses_prices: bool = True
     """If not, one rewriting of a trace serves for both ends of the interval."""
+    quotes_trace: bool = True
+    """If not, the times in its message are those on the priced storage."""
     takes_the_rest: bool = False
     """Whether in a log it saves only what the remedies before it have left."""
 

@@ -24,8 +24,7 @@ def summary(result: Diagnosis) -> list[Block]:
         blocks.append(Text(what_moves(result.folders)))
     where = f" on {source_names(result.storage)}" * (result.basis == "samples")
     title = f"{printable(Path(result.trace).name)}: {format_value(result.seconds, 's')}{where}"
-    details = (_details(place, one, result.basis) for place, one in enumerate(result.findings, 1))
-    return [Section(title, blocks), *details]
+    return [Section(title, blocks), *map(_details, range(1, len(result.findings) + 1), result.findings)]
 
 
 def name(finding: Finding) -> str:
@@ -66,9 +65,8 @@ def _savings(result: Diagnosis) -> Table:
     return Table([row[:width] for row in rows], "<<>>"[:width])
 
 
-def _details(place: int, finding: Finding, basis: str) -> Section:
-    evidence = "On the traced storage: " * (basis == "samples") + finding.message
-    blocks = [Text(evidence), *map(Text, _places(finding)), Text(finding.advice)]
+def _details(place: int, finding: Finding) -> Section:
+    blocks = [Text(finding.message), *map(Text, _places(finding)), Text(finding.advice)]
     return Section(f"{place}. {name(finding)}: saves {format_value(finding.saving.value, 's')}", blocks)
 
 

@@ -1,6 +1,7 @@
 """Savings from a trace: apply a remedy to its calls, and time the result."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,6 +43,8 @@ class TraceSavings:
         for remedy in REMEDIES:
             if not (remedy.rewrite and (found := remedy.rewrite(calls, self.prices.usual))):
                 continue
+            if self._model and remedy.quotes_trace:
+                found = replace(found, message=f"On the traced storage: {found.message}")
             rows, saved = found.rows, self._saving([remedy], found.calls)
             costs = calls.seconds[rows] + 1e-12
             ranks = [task.rank or task.name for task in calls.tasks], sums(calls.task[rows], costs)

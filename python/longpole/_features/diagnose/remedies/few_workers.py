@@ -29,4 +29,4 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
     return changed(calls, changes)
 
 
-REMEDY = Remedy("few_workers", rewrite)
+REMEDY = Remedy("few_workers", rewrite, quotes_trace=False)

@@ -42,4 +42,4 @@ def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
     )
 
 
-REMEDY = Remedy("no_prefetch", rewrite)
+REMEDY = Remedy("no_prefetch", rewrite, quotes_trace=False)

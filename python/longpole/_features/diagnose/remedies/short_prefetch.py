@@ -43,4 +43,4 @@ def _backlog(loop: Loop) -> float:
     return longest
 
 
-REMEDY = Remedy("short_prefetch", rewrite, uses_prices=False)
+REMEDY = Remedy("short_prefetch", rewrite, uses_prices=False, quotes_trace=False)
