@@ -91,9 +91,10 @@ fn join_renamed(reasons: &mut Reasons, files: &[File], sequences: &[Sequence]) {
         _ => None,
     };
     let mut pairs: Vec<_> = calls(sequences).filter_map(pair).collect();
-    let (mut before, mut joined) = (usize::MAX, FxHashSet::default());
+    let mut before = usize::MAX;
     while pairs.len() < before {
         before = pairs.len();
+        let mut joined = FxHashSet::default();
         pairs.retain(|&[from, to]| {
             let both_stay = reasons[from].is_some() && reasons[to].is_some();
             for file in [from, to] {
@@ -103,7 +104,10 @@ fn join_renamed(reasons: &mut Reasons, files: &[File], sequences: &[Sequence]) {
             }
             both_stay
         });
-        for (reason, file) in reasons.iter_mut().zip(files).filter(|_| !joined.is_empty()) {
+        if joined.is_empty() {
+            continue;
+        }
+        for (reason, file) in reasons.iter_mut().zip(files) {
             reason.take_if(|_| Path::new(&file.path).ancestors().any(|above| joined.contains(above)));
         }
     }

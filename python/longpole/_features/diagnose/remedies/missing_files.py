@@ -10,7 +10,8 @@ from longpole._features.diagnose.remedy import Remedy, Rewrite, traced
 
 def rewrite(calls: Calls, prices: Prices) -> Rewrite | None:
     rows = np.flatnonzero(calls.op == Op.MISSING)
-    rows = rows[~_is_output(calls)[calls.file[rows]]]
+    if len(rows) >= FEWEST:  # Most jobs are spared the look at every path.
+        rows = rows[~_is_output(calls)[calls.file[rows]]]
     if len(rows) < FEWEST:
         return None
     return Rewrite(
