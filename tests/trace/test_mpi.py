@@ -70,7 +70,10 @@ def test_the_calls_of_mpi_4_pass_the_turn(traced_on_hosts, mpich, program, tmp_p
 
 
 def test_a_killed_job_leaves_what_every_host_did(traced_on_hosts, mpi, program):
-    trace = traced_on_hosts(*mpi.launcher(), program("ring", compiler=mpi.compiler), "kill", code=None)
+    # The launcher may end before the ranks that it has killed.
+    script = '"$@"; code=$?; while grep -qs "(ring) [^Z]" /proc/[0-9]*/stat; do sleep 0.05; done; exit $code'
+    ring = program("ring", compiler=mpi.compiler)
+    trace = traced_on_hosts("sh", "-c", script, "-", *mpi.launcher(), ring, "kill", code=None)
     assert trace.exit_code != 0
     check_ring(trace)
 
